@@ -1,0 +1,18 @@
+"""Tree Explorer's engine: tables in, trees and boosted ensembles out."""
+
+from engine.data.reading import read_table
+from engine.errors import InputError
+from engine.models.cart import CARTClassifier, CARTRegressor
+from engine.models.lgbm_style import LGBMStyleClassifier, LGBMStyleRegressor
+from engine.models.xgb_style import XGBStyleClassifier, XGBStyleRegressor
+
+__all__ = [
+    "CARTClassifier",
+    "CARTRegressor",
+    "InputError",
+    "LGBMStyleClassifier",
+    "LGBMStyleRegressor",
+    "XGBStyleClassifier",
+    "XGBStyleRegressor",
+    "read_table",
+]

@@ -1,0 +1,1 @@
+"""Questions asked of a fitted model. Numbers only: wording belongs to `render`."""

@@ -1,0 +1,95 @@
+"""The losses that boosting minimises. Scores have shape (outputs, rows)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import prange
+from scipy import special
+
+from engine.native.arrays import Floats
+from engine.native.jit import helper, kernel, parallel
+from engine.native.threads import block_bounds, block_count
+
+SQUARED_ERROR, LOGISTIC, SOFTMAX = range(3)
+_SMALLEST = 1e-16
+
+
+class Loss(NamedTuple):
+    kind: int
+    outputs: int = 1
+    hessian_factor: float = 1.0  # the libraries scale softmax's p(1 − p) differently
+    centred_start: bool = False
+
+
+def starting_scores(loss: Loss, target: Floats, weights: Floats) -> Floats:
+    """The best constant prediction."""
+    if loss.kind == SQUARED_ERROR:
+        return np.array([np.average(target, weights=weights)])
+    shares = np.bincount(target.astype(np.int64), weights, max(loss.outputs, 2)) / weights.sum()
+    logs = np.log(np.maximum(shares, _SMALLEST))
+    if loss.kind == LOGISTIC:
+        return logs[1:] - logs[0]
+    return logs - logs.mean() * loss.centred_start
+
+
+def predictions(loss: Loss, scores: Floats) -> Floats:
+    """Shape (rows, classes) of probabilities, or (rows, 1) of numbers."""
+    if loss.kind == LOGISTIC:
+        positive = special.expit(scores[0])
+        return np.column_stack([1 - positive, positive])
+    return (special.softmax(scores, axis=0) if loss.kind == SOFTMAX else scores).T.copy()
+
+
+class Derivatives(NamedTuple):
+    target: Floats
+    weights: Floats
+    scores: Floats
+    pairs: Floats  # (outputs, rows, 2): gradient and hessian
+    largest: Floats  # (threads, 2): the largest size of each, by block
+
+
+@helper
+def _differentiate_block(loss: Loss, rows: Derivatives, block: int, blocks: int) -> None:
+    start, end = block_bounds(len(rows.target), block, blocks)
+    largest_gradient = largest_hessian = 0.0
+    for row in range(np.uint64(start), np.uint64(end)):
+        target, weight = rows.target[row], rows.weights[row]
+        total = 0.0
+        if loss.kind == SOFTMAX:
+            top = -np.inf
+            for output in range(loss.outputs):
+                top = max(top, rows.scores[output, row])
+            for output in range(loss.outputs):
+                rows.pairs[output, row, 0] = np.exp(rows.scores[output, row] - top)
+                total += rows.pairs[output, row, 0]
+        for output in range(loss.outputs):
+            if loss.kind == SQUARED_ERROR:
+                gradient, hessian = rows.scores[0, row] - target, 1.0
+            else:
+                if loss.kind == LOGISTIC:
+                    chance, truth = 1 / (1 + np.exp(-rows.scores[0, row])), target
+                else:
+                    chance, truth = rows.pairs[output, row, 0] / total, 1.0 * (target == output)
+                gradient = chance - truth
+                hessian = max(loss.hessian_factor * chance * (1 - chance), _SMALLEST)
+            rows.pairs[output, row, 0] = weight * gradient
+            rows.pairs[output, row, 1] = weight * hessian
+            largest_gradient = max(largest_gradient, weight * abs(gradient))
+            largest_hessian = max(largest_hessian, weight * hessian)
+    rows.largest[block, 0], rows.largest[block, 1] = largest_gradient, largest_hessian
+
+
+@parallel
+def _differentiate_blocks(loss: Loss, rows: Derivatives, blocks: int) -> None:
+    for block in prange(blocks):
+        _differentiate_block(loss, rows, np.int64(block), blocks)
+
+
+@kernel
+def differentiate(loss: Loss, rows: Derivatives, threads: int) -> None:
+    """Fill `rows.pairs` and `rows.largest` for the current scores."""
+    blocks = block_count(len(rows.target), threads)
+    if blocks > 1:
+        _differentiate_blocks(loss, rows, blocks)
+    else:
+        _differentiate_block(loss, rows, 0, blocks)

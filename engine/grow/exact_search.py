@@ -1,0 +1,233 @@
+"""The best split of one column in one node, trying every cut.
+
+Training and "why this split?" run this same code; the latter passes a `trace` to be filled with
+the gain of each cut.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.grow.impurity import Outcomes, Summary, gain_by_class, gain_by_mean
+from engine.grow.sorted_columns import GAP_RANK, count_present, rank_of, row_of
+from engine.native.arrays import Floats, Ints, Sides
+from engine.native.heap import Heap, new_heap, pop, push
+from engine.native.jit import helper, inline
+
+# With three or more classes, every subset is tried up to this many groups (levels in the node,
+# and its gaps). Beyond it the groups are ordered by each class's share in turn.
+MAX_EXHAUSTIVE_GROUPS = 12
+
+
+class LeafLimits(NamedTuple):
+    rows: int
+    weight: float
+
+
+class Cut(NamedTuple):
+    gain: float  # minus infinity when no cut is allowed
+    position: int  # entries, or groups, on the left
+    gap_side: int  # where the node's gaps go; with none, the side with more rows
+
+
+class Scratch(NamedTuple):
+    """Buffers for a search. A group is a level present in the node, or its gaps."""
+
+    class_weights: Floats
+    left_sums: Floats
+    group_rank: Ints
+    group_rows: Ints
+    group_weight: Floats
+    group_sums: Floats
+    group_order: Ints
+    group_side: Sides  # the best subset, after a search of a category
+    sorter: Heap
+
+
+def new_scratch(outputs: int, most_levels: int) -> Scratch:
+    groups = most_levels + 1
+    return Scratch(
+        np.zeros(outputs),
+        np.zeros(outputs),
+        np.zeros(groups, np.int64),
+        np.zeros(groups, np.int64),
+        np.zeros(groups),
+        np.zeros((groups, outputs)),
+        np.zeros(groups, np.int64),
+        np.zeros(groups, np.int8),
+        new_heap(groups),
+    )
+
+
+@inline
+def _is_allowed(node: Summary, limits: LeafLimits, left_rows: int, left_weight: float) -> bool:
+    lighter = min(left_weight, node.weight - left_weight)
+    fewer = min(left_rows, node.rows - left_rows)
+    return fewer >= limits.rows and lighter >= limits.weight and lighter > 0
+
+
+@inline
+def _clear(sums: Floats) -> None:
+    for at in range(len(sums)):
+        sums[at] = 0.0
+
+
+@helper
+def best_threshold(
+    entries: Ints,
+    outcomes: Outcomes,
+    node: Summary,
+    limits: LeafLimits,
+    scratch: Scratch,
+    trace: Floats,
+) -> Cut:
+    """Try the gaps on the right, then on the left. `trace[n]` is the cut after `n` entries."""
+    pairs, left_sums = outcomes.pairs, scratch.left_sums
+    present = count_present(entries)
+    gaps = node.rows - present
+    best = Cut(-np.inf, 0, 0)
+    for left_gaps in range(0, gaps + 1, max(gaps, 1)):
+        _clear(left_sums)
+        left_sum = left_weight = 0.0
+        # Gaps lie last, so a negative start adds them first. With gaps on the right, the cut
+        # after the last present value is "present against missing".
+        for at in range(-left_gaps, present - (left_gaps == gaps)):
+            entry = entries[at]
+            target, weight = pairs[row_of(entry), 0], pairs[row_of(entry), 1]
+            left_weight += weight
+            if outcomes.by_mean:
+                left_sum += weight * (target - node.mean)
+            else:
+                left_sums[np.uint32(target)] += weight
+            if at < 0 or rank_of(entries[at + 1]) == rank_of(entry):
+                continue
+            left_rows = left_gaps + at + 1
+            if not _is_allowed(node, limits, left_rows, left_weight):
+                continue
+            if outcomes.by_mean:
+                gain = gain_by_mean(outcomes, node, left_sum, left_weight)
+            else:
+                gain = gain_by_class(outcomes, node, scratch.class_weights, left_sums, left_weight)
+            if len(trace):
+                trace[at + 1] = max(trace[at + 1], gain)
+            if gain > best.gain + node.tie:
+                gaps_go_left = left_gaps > 0 if gaps else 2 * left_rows > node.rows
+                best = Cut(gain, at + 1, 0 if gaps_go_left else 1)
+    return best
+
+
+@helper
+def _gather_groups(entries: Ints, outcomes: Outcomes, node: Summary, scratch: Scratch) -> int:
+    group = -1
+    for entry in entries:
+        if group < 0 or rank_of(entry) != scratch.group_rank[group]:
+            group += 1
+            scratch.group_rank[group] = rank_of(entry)
+            scratch.group_rows[group], scratch.group_weight[group] = 0, 0.0
+            _clear(scratch.group_sums[group])
+        target, weight = outcomes.pairs[row_of(entry), 0], outcomes.pairs[row_of(entry), 1]
+        scratch.group_rows[group] += 1
+        scratch.group_weight[group] += weight
+        if outcomes.by_mean:
+            scratch.group_sums[group, 0] += weight * (target - node.mean)
+        else:
+            scratch.group_sums[group, np.uint32(target)] += weight
+    return group + 1
+
+
+@helper
+def _subset_gain(
+    outcomes: Outcomes, node: Summary, limits: LeafLimits, scratch: Scratch, rows: int, weight: float
+) -> float:
+    if not _is_allowed(node, limits, rows, weight):
+        return -np.inf
+    if outcomes.by_mean:
+        return gain_by_mean(outcomes, node, scratch.left_sums[0], weight)
+    return gain_by_class(outcomes, node, scratch.class_weights, scratch.left_sums, weight)
+
+
+@inline
+def _move_left(scratch: Scratch, group: int, sign: int) -> tuple[int, float]:
+    """Add a group to the left sums, or with sign -1 take it out. Returns its rows and weight."""
+    for output in range(len(scratch.left_sums)):
+        scratch.left_sums[output] += sign * scratch.group_sums[group, output]
+    return sign * scratch.group_rows[group], sign * scratch.group_weight[group]
+
+
+@helper
+def _try_every_subset(
+    groups: int, outcomes: Outcomes, node: Summary, limits: LeafLimits, scratch: Scratch
+) -> float:
+    """Walk the subsets in Gray-code order, one group moving at a time. The last stays right."""
+    _clear(scratch.left_sums)
+    best, best_members, members, left_rows, left_weight = -np.inf, 0, 0, 0, 0.0
+    for step in range(1, 1 << (groups - 1)):
+        group = 0
+        while not (step >> group) & 1:
+            group += 1
+        members ^= 1 << group
+        rows, weight = _move_left(scratch, group, 1 if (members >> group) & 1 else -1)
+        left_rows, left_weight = left_rows + rows, left_weight + weight
+        gain = _subset_gain(outcomes, node, limits, scratch, left_rows, left_weight)
+        if gain > best + node.tie:
+            best, best_members = gain, members
+    for group in range(groups):
+        scratch.group_side[group] = 1 - ((best_members >> group) & 1)
+    return best
+
+
+@helper
+def _try_orders(
+    groups: int,
+    outcomes: Outcomes,
+    node: Summary,
+    limits: LeafLimits,
+    scratch: Scratch,
+    trace: Floats,
+) -> float:
+    """Cut along the groups in order of mean; with three or more classes, of each class's share."""
+    best = -np.inf
+    first_output = 1 if outcomes.outputs == 2 and not outcomes.by_mean else 0
+    for output in range(first_output, 1 if outcomes.by_mean else outcomes.outputs):
+        for group in range(groups):
+            mean = scratch.group_sums[group, output] / scratch.group_weight[group]
+            push(scratch.sorter, group, mean)
+        for place in range(groups):
+            scratch.group_order[place] = pop(scratch.sorter)
+        _clear(scratch.left_sums)
+        best_size, left_rows, left_weight = 0, 0, 0.0
+        for size in range(1, groups):
+            rows, weight = _move_left(scratch, scratch.group_order[size - 1], 1)
+            left_rows, left_weight = left_rows + rows, left_weight + weight
+            gain = _subset_gain(outcomes, node, limits, scratch, left_rows, left_weight)
+            if len(trace) and outcomes.outputs <= 2:
+                trace[size] = gain
+            if gain > best + node.tie:
+                best, best_size = gain, size
+        if best_size:
+            for place in range(groups):
+                scratch.group_side[scratch.group_order[place]] = place >= best_size
+    return best
+
+
+@helper
+def best_subset(
+    entries: Ints,
+    outcomes: Outcomes,
+    node: Summary,
+    limits: LeafLimits,
+    scratch: Scratch,
+    trace: Floats,
+) -> Cut:
+    """Leaves the subset in `scratch.group_side`; the cut's position is the number of groups."""
+    groups = _gather_groups(entries, outcomes, node, scratch)
+    if outcomes.outputs > 2 and groups <= MAX_EXHAUSTIVE_GROUPS:
+        gain = _try_every_subset(groups, outcomes, node, limits, scratch)
+    else:
+        gain = _try_orders(groups, outcomes, node, limits, scratch, trace)
+    if scratch.group_rank[groups - 1] == GAP_RANK:
+        return Cut(gain, groups, 1 if scratch.group_side[groups - 1] else 0)
+    right_rows = 0
+    for group in range(groups):
+        right_rows += scratch.group_rows[group] * scratch.group_side[group]
+    return Cut(gain, groups, int(2 * right_rows >= node.rows))

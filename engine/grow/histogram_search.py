@@ -1,0 +1,187 @@
+"""The best split of one column, read from its histogram. No rows are needed.
+
+With T the L1 soft threshold, a node scores T(G)² / (H + λ), and a split gains the children's
+scores less the parent's. What XGBoost and LightGBM do differently is a `SplitRules` record.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.grow.histograms import Units
+from engine.grow.sapling import TIE
+from engine.native.arrays import Bytes, Ints
+from engine.native.heap import Heap, pop, push
+from engine.native.jit import helper, inline
+
+
+class CategoryRules(NamedTuple):
+    one_against_rest: int  # levels up to which only a single level is split off
+    smoothing: float  # levels are ordered by G / (H + smoothing)
+    min_level_rows: float  # rarer levels stay on the right
+    max_levels: int  # on the left
+    up_to_half: bool  # of the node's levels on the left
+    extra_l2: float
+    min_group_rows: int
+    learns_gaps: bool  # otherwise they go right
+
+
+class SplitRules(NamedTuple):
+    l1: float
+    l2: float
+    min_hessian: float
+    min_rows: int  # checked on counts estimated from the hessians, as LightGBM does
+    gaps_left_first: bool  # which side is tried first, and so wins a tie
+    unseen_gap_is_zero: bool  # otherwise it goes right
+    categories: CategoryRules
+
+
+class Totals(NamedTuple):
+    """A node as a whole."""
+
+    gradient: int
+    hessian: int
+    rows: int
+    units: Units
+
+
+class Found(NamedTuple):
+    score: float  # of both children; minus infinity when no split is allowed
+    position: int  # bins on the left; in a category, levels on the left
+    gap_side: int
+    left_gradient: int
+    left_hessian: int
+    l2: float  # that the children's values are to use
+
+
+@inline
+def nothing_found() -> Found:
+    return Found(-np.inf, 0, 0, 0, 0, 0.0)
+
+
+@inline
+def shrunk(gradient: float, l1: float) -> float:
+    return gradient - min(max(gradient, -l1), l1)
+
+
+@inline
+def node_score(gradient: int, hessian: int, units: Units, l1: float, l2: float) -> float:
+    return shrunk(gradient * units.gradient, l1) ** 2 / (hessian * units.hessian + l2)
+
+
+@inline
+def beats(score: float, best: float) -> bool:
+    return score > best * (1 + TIE)
+
+
+@inline
+def _estimated_rows(hessian: int, node: Totals) -> int:
+    return int(hessian * (node.rows / node.hessian) + 0.5)
+
+
+@inline
+def _children_score(
+    gradient: int, hessian: int, rows: int, node: Totals, rules: SplitRules, l2: float
+) -> float:
+    """For one child's sums, the other having the rest. Minus infinity if either is too small."""
+    lighter = min(hessian, node.hessian - hessian)
+    if lighter <= 0 or lighter * node.units.hessian < rules.min_hessian:
+        return -np.inf
+    if rules.min_rows and min(rows, node.rows - rows) < rules.min_rows:
+        return -np.inf
+    other = node_score(node.gradient - gradient, node.hessian - hessian, node.units, rules.l1, l2)
+    return node_score(gradient, hessian, node.units, rules.l1, l2) + other
+
+
+@helper
+def best_bin_cut(bins: Ints, node: Totals, rules: SplitRules) -> Found:
+    """Scan upwards, leaving the gaps (the last bin) on the right; downwards, on the left."""
+    value_bins = len(bins) - 1
+    has_gaps = bins[value_bins, 1] > 0
+    best = nothing_found()
+    for turn in range(1 + has_gaps):
+        downwards = rules.gaps_left_first != (turn == 1)
+        gradient = hessian = rows = 0
+        if rules.min_rows and not downwards:
+            # The right child's count is the sum over its bins, and the left's is what remains.
+            rows = node.rows
+            for at in range(len(bins)):
+                rows -= _estimated_rows(bins[at, 1], node)
+        for step in range(value_bins):
+            at = value_bins - 1 - step if downwards else step
+            if not bins[at, 1]:
+                continue
+            gradient += bins[at, 0]
+            hessian += bins[at, 1]
+            if rules.min_rows:
+                rows += _estimated_rows(bins[at, 1], node)
+            score = _children_score(gradient, hessian, rows, node, rules, rules.l2)
+            if not beats(score, best.score):
+                continue
+            if not downwards:
+                position = value_bins if hessian + bins[value_bins, 1] == node.hessian else at + 1
+                best = Found(score, position, 1, gradient, hessian, rules.l2)
+            elif hessian + bins[value_bins, 1] == node.hessian:
+                # "Present against missing" always keeps the present values on the left.
+                best = Found(score, value_bins, 1, gradient, hessian, rules.l2)
+            else:
+                left_gradient, left_hessian = node.gradient - gradient, node.hessian - hessian
+                best = Found(score, at, 0, left_gradient, left_hessian, rules.l2)
+    return best
+
+
+@helper
+def _order_levels(bins: Ints, node: Totals, rules: CategoryRules, sorter: Heap, order: Ints) -> int:
+    for at in range(len(bins) - 1):
+        if bins[at, 1] and _estimated_rows(bins[at, 1], node) >= rules.min_level_rows:
+            hessian = bins[at, 1] * node.units.hessian
+            push(sorter, at, bins[at, 0] * node.units.gradient / (hessian + rules.smoothing))
+    count = sorter.size[0]
+    for place in range(count):
+        order[place] = pop(sorter)
+    return count
+
+
+@helper
+def best_bin_subset(
+    bins: Ints, node: Totals, rules: SplitRules, sorter: Heap, order: Ints, sides: Bytes
+) -> Found:
+    """Try runs of levels on the left, and leave each bin's child in `sides`.
+
+    A run is a single level when there are few; otherwise it grows from either end of the order.
+    """
+    limits, gap_bin = rules.categories, len(bins) - 1
+    if gap_bin <= limits.one_against_rest:
+        for at in range(gap_bin):
+            order[at] = at
+        count, runs, longest, l2, group_rows = gap_bin, gap_bin, 1, rules.l2, 0
+    else:
+        count = _order_levels(bins, node, limits, sorter, order)
+        longest = min(limits.max_levels, (count + 1) // 2 if limits.up_to_half else count)
+        runs, l2, group_rows = 2, rules.l2 + limits.extra_l2, limits.min_group_rows
+    best, best_first, best_step = nothing_found(), 0, 0
+    for left_gaps in range(1 + (limits.learns_gaps and bins[gap_bin, 1] > 0)):
+        for run in range(runs):
+            from_the_top = gap_bin > limits.one_against_rest and run == 1
+            first, step = (count - 1, -1) if from_the_top else (run, 1)
+            gradient, hessian = left_gaps * bins[gap_bin, 0], left_gaps * bins[gap_bin, 1]
+            rows, rows_when_tried = _estimated_rows(hessian, node), 0
+            for length in range(1, longest + 1):
+                at = order[first + step * (length - 1)]
+                gradient += bins[at, 0]
+                hessian += bins[at, 1]
+                rows += _estimated_rows(bins[at, 1], node)
+                score = _children_score(gradient, hessian, rows, node, rules, l2)
+                too_few = group_rows and min(rows - rows_when_tried, node.rows - rows) < group_rows
+                if score == -np.inf or too_few:
+                    continue
+                rows_when_tried = rows
+                if beats(score, best.score):
+                    best = Found(score, length, 1 - left_gaps, gradient, hessian, l2)
+                    best_first, best_step = first, step
+    for at in range(gap_bin):
+        sides[at] = 1
+    for place in range(best.position):
+        sides[order[best_first + best_step * place]] = 0
+    sides[gap_bin] = best.gap_side
+    return best

@@ -1,0 +1,157 @@
+"""The half of histogram growing that touches rows: adding them up, and moving them to children.
+
+Gradients and hessians are held as 64-bit fixed-point integers. Integer sums are exact, so a
+histogram is the same however its rows are shared among threads, a sibling found by subtraction
+has no rounding error, and an empty bin is exactly zero.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import prange
+
+from engine.data.binning import MAX_BINS, BinnedRows
+from engine.native.arrays import Bytes, Floats, Ints, RowIds
+from engine.native.intrinsics import add_pair, prefetch_row
+from engine.native.jit import helper, inline, parallel
+from engine.native.threads import block_bounds, block_count
+
+_PREFETCH_DISTANCE = 16
+
+
+class Units(NamedTuple):
+    """What 1 stands for in a fixed-point sum."""
+
+    gradient: float
+    hessian: float
+
+
+class RowStore(NamedTuple):
+    by_row: Bytes
+    by_column: Bytes
+    first_bins: RowIds
+    pairs: Ints  # (rows, 2): gradient and hessian
+    order: RowIds  # a leaf's rows are one slice of this
+    spare: RowIds  # (2, rows): the left and right rows during a partition
+    bin_sides: Bytes  # each bin's child in the split being made
+    block_histograms: Ints  # one for each thread but the first
+    block_lefts: Ints
+    threads: int
+
+
+def new_row_store(binned: BinnedRows, histogram_size: int, threads: int) -> RowStore:
+    rows = len(binned.by_row)
+    return RowStore(
+        *binned,
+        np.empty((rows, 2), np.int64),
+        np.empty(rows, np.uint32),
+        np.empty((2, rows), np.uint32),
+        np.zeros(MAX_BINS + 1, np.uint8),
+        np.empty((threads - 1, histogram_size, 2), np.int64),
+        np.zeros(threads, np.int64),
+        threads,
+    )
+
+
+def units_for(largest_gradient: float, largest_hessian: float, rows: int) -> Units:
+    """The finest powers of two at which no sum of `rows` values can overflow."""
+    bounds = (max(largest * rows, 1e-250) for largest in (largest_gradient, largest_hessian))
+    return Units(*(math.ldexp(1.0, math.frexp(bound)[1] - 61) for bound in bounds))
+
+
+@helper
+def load_rows(store: RowStore, gradients: Floats, units: Units) -> None:
+    """Put every row back in the root, with this tree's (gradient, hessian)."""
+    per_gradient, per_hessian = 1 / units.gradient, 1 / units.hessian
+    for row in range(len(store.order)):
+        store.order[row] = row
+        store.pairs[row, 0] = np.int64(gradients[row, 0] * per_gradient)
+        # At least one unit, so that a bin with rows is never taken for empty.
+        store.pairs[row, 1] = max(np.int64(gradients[row, 1] * per_hessian), 1)
+
+
+@helper
+def _add_rows(store: RowStore, rows: RowIds, histogram: Ints) -> None:
+    for at in range(len(histogram)):
+        histogram[at, 0] = histogram[at, 1] = 0
+    by_row, pairs, first_bins = store.by_row, store.pairs, store.first_bins
+    for at in range(len(rows)):
+        ahead = rows[min(at + _PREFETCH_DISTANCE, len(rows) - 1)]
+        prefetch_row(by_row, ahead)
+        prefetch_row(pairs, ahead)
+        row = rows[at]
+        gradient, hessian, bins = pairs[row, 0], pairs[row, 1], by_row[row]
+        for column in range(len(first_bins)):
+            add_pair(histogram, first_bins[column] + bins[column], gradient, hessian)
+
+
+@parallel
+def _add_blocks(store: RowStore, rows: RowIds, histogram: Ints, blocks: int) -> None:
+    for block in prange(blocks):
+        _add_block(store, rows, histogram, np.int64(block), blocks)
+
+
+@helper
+def _add_block(store: RowStore, rows: RowIds, histogram: Ints, block: int, blocks: int) -> None:
+    start, end = block_bounds(len(rows), block, blocks)
+    _add_rows(store, rows[start:end], store.block_histograms[block - 1] if block else histogram)
+
+
+@inline
+def add_histogram(histogram: Ints, other: Ints, sign: int) -> None:
+    for at in range(len(histogram)):
+        add_pair(histogram, at, sign * other[at, 0], sign * other[at, 1])
+
+
+@helper
+def build_histogram(store: RowStore, start: int, end: int, histogram: Ints) -> None:
+    blocks = block_count(end - start, store.threads)
+    if blocks > 1:
+        _add_blocks(store, store.order[start:end], histogram, blocks)
+    else:
+        _add_rows(store, store.order[start:end], histogram)
+    for block in range(blocks - 1):
+        add_histogram(histogram, store.block_histograms[block], 1)
+
+
+@helper
+def _sort_block(store: RowStore, rows: RowIds, column: int, block: int, blocks: int) -> None:
+    """Copy one block's rows to the left and right spares, without branches."""
+    start, end = block_bounds(len(rows), block, blocks)
+    bins, lefts, rights = store.by_column[column], store.spare[0], store.spare[1]
+    left = right = np.uint64(start)
+    for row in rows[start:end]:
+        goes_right = np.uint64(store.bin_sides[bins[row]])
+        lefts[left] = rights[right] = row
+        left += np.uint64(1) - goes_right
+        right += goes_right
+    store.block_lefts[block] = np.int64(left) - start
+
+
+@parallel
+def _sort_blocks(store: RowStore, rows: RowIds, column: int, blocks: int) -> None:
+    for block in prange(blocks):
+        _sort_block(store, rows, column, np.int64(block), blocks)
+
+
+@helper
+def partition_rows(store: RowStore, start: int, end: int, column: int) -> int:
+    """Reorder a leaf's rows by `store.bin_sides`, left ones first. Returns how many those are."""
+    rows = store.order[start:end]
+    blocks = block_count(len(rows) // 4, store.threads)
+    if blocks > 1:
+        _sort_blocks(store, rows, column, blocks)
+    else:
+        _sort_block(store, rows, column, 0, blocks)
+    filled = left_rows = 0
+    for side in range(2):
+        left_rows = filled
+        for block in range(blocks):
+            first, last = block_bounds(len(rows), block, blocks)
+            count = last - first - store.block_lefts[block] if side else store.block_lefts[block]
+            source, target = store.spare[side][first:], rows[filled:]
+            for at in range(count):
+                target[at] = source[at]
+            filled += count
+    return left_rows

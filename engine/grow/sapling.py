@@ -1,0 +1,155 @@
+"""A binary tree while it grows, and its queue of open leaves. Both growers work on one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.native.arrays import Floats, Ints, Record, Records, Sides, run_members, run_starts
+from engine.native.heap import Heap, new_heap, pop, push
+from engine.native.jit import helper, inline, slicer
+from engine.native.keyed_random import derive
+from engine.tree.structure import NODE, RULE, Stop, Tree
+
+UNLIMITED = 2**31 - 1
+# Gains closer than this share of what a node could gain are a tie, which the first one wins.
+TIE = 1e-12
+
+BUD = np.dtype(
+    [
+        ("parent", np.int64),
+        ("first_child", np.int64),  # 0 while it is a leaf
+        ("depth", np.int64),
+        ("stop", np.int64),
+        ("key", np.uint64),  # seeds the node's random draws; depends only on its path
+        ("start", np.int64),  # the node's rows are this slice of the grower's row order
+        ("end", np.int64),
+        ("weight", np.float64),
+        ("impurity", np.float64),
+        # The best split found, whether or not it is made.
+        ("gain", np.float64),
+        ("column", np.int64),
+        ("position", np.int64),  # sorted rows, or bins, on the low side
+        ("threshold", np.float64),  # infinite for "present against missing"
+        ("gap_side", np.int64),
+        ("first_side", np.int64),  # where a category split's table starts in `sides`
+    ]
+)
+
+
+class Sapling(NamedTuple):
+    buds: Records
+    values: Floats
+    sides: Sides  # for each category split, every level's child, or NO_ANSWER
+    queue: Heap
+    used: Ints  # buds, then sides
+
+
+def new_sapling(outputs: int, capacity: int = 256, sides: int = 1024) -> Sapling:
+    return Sapling(
+        np.zeros(capacity, BUD),
+        np.zeros((capacity, outputs)),
+        np.zeros(sides, np.int8),
+        new_heap(capacity),
+        np.zeros(2, np.int64),
+    )
+
+
+def with_room(sapling: Sapling, widest_table: int) -> Sapling:
+    """The sapling, or a larger copy if it could not take another split."""
+    if has_room(sapling, widest_table):
+        return sapling
+    capacity = max(len(sapling.buds), 4 * sapling.used[0])
+    larger = new_sapling(sapling.values.shape[1], capacity, 4 * (sapling.used[1] + widest_table))
+    larger.used[:] = sapling.used
+    larger.sides[: sapling.used[1]] = sapling.sides[: sapling.used[1]]
+    olds = (sapling.buds, sapling.values, *sapling.queue)
+    for old, new in zip(olds, (larger.buds, larger.values, *larger.queue), strict=True):
+        new[: len(old)] = old
+    return larger
+
+
+@inline
+def has_room(sapling: Sapling, widest_table: int) -> bool:
+    room_for_table = sapling.used[1] + widest_table <= len(sapling.sides)
+    return sapling.used[0] + 2 <= len(sapling.buds) and room_for_table
+
+
+@helper
+def _add_bud(sapling: Sapling, parent: int, start: int, end: int) -> Record:
+    bud = sapling.buds[sapling.used[0]]
+    sapling.used[0] += 1
+    bud.parent, bud.first_child, bud.depth = parent, 0, 0
+    bud.start, bud.end = start, end
+    bud.stop, bud.gain, bud.impurity = Stop.NONE.value, 0.0, np.nan
+    return bud
+
+
+@helper
+def plant(sapling: Sapling, rows: int, seed: int) -> None:
+    """Start again from a bare root."""
+    sapling.used[0] = sapling.used[1] = sapling.queue.size[0] = 0
+    _add_bud(sapling, -1, 0, rows).key = np.uint64(seed)
+
+
+@helper
+def add_children(sapling: Sapling, node: int, left_rows: int) -> int:
+    """Split the node's slice after `left_rows`. Returns the left child; the right one follows."""
+    bud = sapling.buds[node]
+    bud.first_child = sapling.used[0]
+    bounds = (bud.start, bud.start + left_rows, bud.end)
+    for side in range(2):
+        child = _add_bud(sapling, node, bounds[side], bounds[side + 1])
+        child.depth, child.key = bud.depth + 1, derive(bud.key, side)
+    return bud.first_child
+
+
+@slicer
+def add_table(sapling: Sapling, node: int, levels: int) -> Sides:
+    """Room for the child of each level in the node's category split."""
+    first = sapling.buds[node].first_side = sapling.used[1]
+    sapling.used[1] += levels
+    return sapling.sides[first : first + levels]
+
+
+@helper
+def open_leaf(sapling: Sapling, node: int, best_first: bool) -> None:
+    """Queue a leaf that has a split to make. With equal keys the oldest goes first: level-wise."""
+    push(sapling.queue, node, -sapling.buds[node].gain if best_first else 0.0)
+
+
+@helper
+def next_leaf(sapling: Sapling, max_leaves: int) -> int:
+    """The leaf to split now, or -1 when the tree is finished."""
+    while sapling.queue.size[0]:
+        node = pop(sapling.queue)
+        if (sapling.used[0] + 1) // 2 < max_leaves:
+            return node
+        sapling.buds[node].stop = Stop.MAX_LEAVES.value
+    return -1
+
+
+def to_tree(sapling: Sapling, level_counts: Ints) -> Tree:
+    buds = sapling.buds[: sapling.used[0]]
+    is_split = buds["first_child"] > 0
+    nodes = np.zeros(len(buds), NODE)
+    for field in ("parent", "first_child", "depth", "stop", "weight", "impurity"):
+        nodes[field] = buds[field]
+    nodes["rows"] = buds["end"] - buds["start"]
+    nodes["child_count"], nodes["rule_count"] = 2 * is_split, is_split
+    nodes["first_rule"] = run_starts(nodes["rule_count"])
+    nodes["fallback"], nodes["gain"] = buds["gap_side"] * is_split, buds["gain"] * is_split
+
+    splits = buds[is_split]
+    levels = level_counts[splits["column"]]
+    has_cut = (levels == 0) & np.isfinite(splits["threshold"])
+    rules = np.zeros(len(splits), RULE)
+    rules["column"], rules["on_category"] = splits["column"], levels > 0
+    rules["cut_count"], rules["branch_count"] = has_cut, np.where(levels, levels, 1 + has_cut)
+    rules["first_cut"] = run_starts(rules["cut_count"])
+    rules["first_branch"] = run_starts(rules["branch_count"])
+    branches = np.zeros(rules["branch_count"].sum(), np.int32)
+    branches[rules["first_branch"][has_cut] + 1] = 1
+    tables = sapling.sides[run_members(splits["first_side"], levels)]
+    branches[run_members(rules["first_branch"], levels)] = tables
+    values = sapling.values[: len(buds)].copy()
+    return Tree(nodes, values, rules, splits["threshold"][has_cut], branches)

@@ -1,0 +1,155 @@
+"""What every estimator does with its input and its output, whatever it fits in between."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from engine.data.encoding import Schema, encode, learn_encoding
+from engine.errors import InputError
+from engine.models.settings import checked_settings
+from engine.native.arrays import Floats, frozen
+
+# Sums of squares of larger values would overflow.
+_LARGEST = 1e100
+
+
+@dataclass(frozen=True)
+class Training:
+    """Checked and encoded training rows. Those of no weight are already left out."""
+
+    schema: Schema
+    features: Floats
+    target: Floats  # a number, or an index into `classes`
+    weights: Floats
+    classes: NDArray[Any] | None
+    given_rows: int
+
+
+class Estimator(BaseEstimator):
+    """A family implements `_fit`, `_outputs` and `_importances`."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        settings = checked_settings(self)
+        training = self.prepare(X, y, sample_weight)
+        self._fit(training, settings)
+        self.schema_ = training.schema
+        self.n_features_in_ = len(training.schema.columns)
+        vars(self).pop("feature_names_in_", None)
+        if training.schema.named:
+            self.feature_names_in_ = np.array([c.name for c in training.schema.columns], object)
+        if training.classes is not None:
+            self.classes_, self.n_classes_ = training.classes, len(training.classes)
+        return self
+
+    def prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Training:
+        """The rows exactly as `fit` would use them."""
+        schema, features = learn_encoding(X)
+        rows = len(features)
+        if y is None:
+            raise InputError("Fitting requires y to be passed, but the target y is None.")
+        try:
+            labels = column_or_1d(y, warn=True)
+            if len(labels) != rows:
+                raise InputError(f"There are {rows:,} rows but {len(labels):,} target values.")
+            if gaps := int(pd.isna(labels).sum()):
+                raise InputError(f"The target is missing (NaN) in {gaps:,} rows. Leave those out.")
+            target, classes, weights = self._read_target(labels)
+            weights = weights * _read_weights(sample_weight, rows)
+        except ValueError as error:
+            raise InputError(str(error)) from error
+        if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.max() < _LARGEST):
+            raise InputError("Weights must be finite and not negative.")
+        if not weights.any():
+            raise InputError("All weights are zero. At least one row needs a weight.")
+        if not (kept := weights > 0).all():
+            features, target, weights = frozen(features[kept]), target[kept], weights[kept]
+        return Training(schema, features, frozen(target, np.float64), weights, classes, rows)
+
+    def encode(self, X: Any) -> Floats:
+        """New rows as the matrix that this model's trees read."""
+        check_is_fitted(self, "schema_")
+        return encode(self.schema_, X, type(self).__name__)
+
+    @property
+    def feature_importances_(self) -> NDArray[Any]:
+        check_is_fitted(self, "schema_")
+        return self._importances()
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def _read_target(self, labels: NDArray[Any]) -> tuple[Floats, NDArray[Any] | None, Floats]:
+        """The target as numbers, the classes if any, and the weight that its class gives a row."""
+        raise NotImplementedError
+
+    def _fit(self, training: Training, settings: dict[str, Any]) -> None:
+        raise NotImplementedError
+
+    def _outputs(self, features: Floats) -> Floats:
+        """Shape (rows, classes) of probabilities, or (rows, 1) of numbers."""
+        raise NotImplementedError
+
+    def _importances(self) -> NDArray[Any]:
+        raise NotImplementedError
+
+
+class Classifier(ClassifierMixin, Estimator):
+    def predict_proba(self, X: Any) -> Floats:
+        return self._outputs(self.encode(X))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def _read_target(self, labels: NDArray[Any]) -> tuple[Floats, NDArray[Any] | None, Floats]:
+        try:
+            codes, classes = pd.factorize(labels, sort=True)
+            # Two classes are enough to tell the kind, and spare a warning about many small ones.
+            check_classification_targets(labels if labels.dtype.kind == "f" else classes[:2])
+        except TypeError as error:
+            raise InputError("The target mixes numbers and text. Use one or the other.") from error
+        weights = np.ones(len(labels))
+        if (class_weight := getattr(self, "class_weight", None)) is not None:
+            weights = compute_sample_weight(class_weight, labels)
+        return codes.astype(np.float64), classes.astype(labels.dtype), weights
+
+
+class Regressor(RegressorMixin, Estimator):
+    def predict(self, X: Any) -> Floats:
+        return self._outputs(self.encode(X))[:, 0]
+
+    def _read_target(self, labels: NDArray[Any]) -> tuple[Floats, NDArray[Any] | None, Floats]:
+        try:
+            target = labels.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise InputError("The target is not numeric. Use a classifier for labels.") from error
+        if np.abs(target).max() >= _LARGEST:
+            raise InputError(f"The target holds infinity or a value beyond {_LARGEST:g}.")
+        return target, None, np.ones(len(target))
+
+
+def _read_weights(sample_weight: Any, rows: int) -> Floats:
+    if sample_weight is None or np.isscalar(sample_weight):
+        return np.full(rows, 1.0 if sample_weight is None else sample_weight, np.float64)
+    weights = check_array(sample_weight, dtype=np.float64, ensure_2d=False, input_name="weights")
+    if weights.shape != (rows,):
+        raise InputError(f"Give one weight for each of the {rows:,} rows, not {weights.shape}.")
+    return weights
+
+
+def draw_seed(random_state: Any) -> int:
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def as_shares(amounts: Floats) -> Floats:
+    return amounts / amounts.sum() if amounts.any() else amounts

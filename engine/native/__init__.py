@@ -1,0 +1,1 @@
+"""What every kernel needs: compilation, threads, array types and small data structures."""

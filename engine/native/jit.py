@@ -1,0 +1,79 @@
+"""The decorators that compile kernels, and the folder that keeps the compiled code.
+
+Kernels allocate nothing: Python hands them every buffer. That lets numba leave out reference
+counting, which otherwise dominates in small nodes and slows compilation.
+"""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+CACHE_VARIABLE = "TREE_EXPLORER_CACHE"
+_KERNEL_PACKAGES = ("native", "data", "tree", "grow", "boosting")
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+
+
+def sources_digest(engine_folder: Path) -> str:
+    """numba notices a change only in a kernel's own file, so the cache is keyed on them all."""
+    digest = hashlib.sha256(numba.__version__.encode())
+    for package in _KERNEL_PACKAGES:
+        for source in sorted((engine_folder / package).glob("*.py")):
+            digest.update(source.read_bytes())
+    # numba keeps each install apart anyway; a folder of its own can be marked as complete.
+    digest.update(os.fsencode(engine_folder) + os.fsencode(os.__file__))
+    return digest.hexdigest()[:16]
+
+
+@cache
+def cache_folder() -> Path:
+    root = os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("tree-explorer")
+    name = f"kernels-{sources_digest(Path(__file__).parents[1])}"
+    folder = Path(root) / name
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        # Private to this run: compiled code must never be loaded from where others can write.
+        folder = Path(tempfile.mkdtemp(prefix="tree-explorer-")) / name
+        folder.mkdir()
+    return folder
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It runs without the GIL and is cached on disk."""
+    # numba reads the setting while decorating; put it back for the host program's own kernels.
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = previous
+
+
+def helper(function: Function) -> Function:
+    """Compile a function into the kernels that call it."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def inline(function: Function) -> Function:
+    """A helper for inner loops, always expanded in place."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def slicer(function: Function) -> Function:
+    """A helper that returns part of an array, which numba allows only if it pastes the body in."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
+def parallel(function: Function) -> Function:
+    """A thin `prange` over a block helper. Call it only with blocks from `threads.claim`."""
+    return cast(Function, register_jitable(parallel=True, error_model="numpy", _nrt=True)(function))

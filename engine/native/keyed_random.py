@@ -1,0 +1,21 @@
+"""Randomness as a pure function of a key, so that any node's draw can be made again alone."""
+
+from typing import Any
+
+import numpy as np
+
+from engine.native.jit import inline
+
+
+@inline
+def derive(key: Any, salt: int) -> np.uint64:
+    """A new well-mixed key (SplitMix64's finaliser)."""
+    mixed = np.uint64(key) + np.uint64(salt + 1) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return mixed ^ (mixed >> np.uint64(31))
+
+
+@inline
+def draw_below(key: Any, salt: int, bound: int) -> np.int64:
+    return np.int64(derive(key, salt) % np.uint64(bound))

@@ -1,0 +1,47 @@
+"""Who may use numba's threads.
+
+Without OpenMP, two threads inside parallel code abort the whole process. So one fit at a time
+holds the threads, and any other runs the same block helpers alone, with the same result.
+"""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numba
+
+from engine.native.jit import inline
+
+# Below this many rows a block does not repay waking a thread.
+MIN_BLOCK_ROWS = 1024
+
+_holder = threading.Lock()
+
+
+@contextmanager
+def claim(n_jobs: int | None) -> Iterator[int]:
+    """Yield how many threads the caller may use. None, 0 and -1 ask for all; -2 for all but one."""
+    # Also starts the threading layer, which a kernel loaded from the cache expects to find.
+    previous = numba.get_num_threads()
+    available = numba.config.NUMBA_NUM_THREADS
+    asked = n_jobs or -1
+    count = min(asked, available) if asked > 0 else available + 1 + asked
+    if count <= 1 or not _holder.acquire(blocking=False):
+        yield 1
+        return
+    try:
+        numba.set_num_threads(count)
+        yield count
+    finally:
+        numba.set_num_threads(previous)
+        _holder.release()
+
+
+@inline
+def block_count(rows: int, threads: int) -> int:
+    return max(1, min(threads, rows // MIN_BLOCK_ROWS))
+
+
+@inline
+def block_bounds(rows: int, block: int, blocks: int) -> tuple[int, int]:
+    return rows * block // blocks, rows * (block + 1) // blocks

@@ -1,0 +1,32 @@
+"""Lets a caller follow a long fit, and cancel it by raising from the listener."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Listener = Callable[[float], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("progress_listener", default=None)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Send this thread's reports to `listener`."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def report(share_done: float) -> None:
+    if listener := _listener.get():
+        listener(min(share_done, 1.0))
+
+
+@contextmanager
+def portion(start: float, end: float) -> Iterator[None]:
+    """Treat the reports made inside as the stretch from `start` to `end` of the whole work."""
+    outer = _listener.get() or (lambda _: None)
+    with listening(lambda share: outer(start + share * (end - start))):
+        yield

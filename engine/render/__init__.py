@@ -1,0 +1,1 @@
+"""Words, scenes for the browser, and Plotly figures."""

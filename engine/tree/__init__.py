@@ -1,0 +1,1 @@
+"""The one tree structure, and what can be done with any tree."""

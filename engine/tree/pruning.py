@@ -1,0 +1,96 @@
+"""Cost-complexity pruning by the weakest link.
+
+A branch is worth the cost it saves per leaf it adds. The least worthy branch is cut, its
+ancestors' worth is brought up to date, and so on until only the root is left.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.native.arrays import Flags, Floats, Ints, Records
+from engine.native.heap import Heap, new_heap, pop, push
+from engine.native.jit import inline, kernel
+from engine.tree.structure import Tree
+
+
+@dataclass(frozen=True)
+class PruningPath:
+    """Entry 0 is the whole tree; each later entry cuts one more branch."""
+
+    alphas: Floats
+    costs: Floats  # summed over the leaves that remain
+    nodes: Ints  # the node made a leaf; -1 in entry 0
+    tree_size: int
+
+    def mask(self, alpha: float) -> Flags:
+        """The nodes to treat as leaves at `alpha`. As in scikit-learn, 0 prunes nothing."""
+        as_leaf = np.zeros(self.tree_size, bool)
+        if alpha > 0:
+            as_leaf[self.nodes[1 : np.searchsorted(self.alphas, alpha, side="right")]] = True
+        return as_leaf
+
+
+class _Branches(NamedTuple):
+    own_cost: Floats  # were the node a leaf
+    cost: Floats  # of the leaves now below it
+    leaves: Floats
+    is_cut: Flags
+
+
+def pruning_path(tree: Tree) -> PruningPath:
+    own_cost = tree.nodes["weight"] * tree.nodes["impurity"] / tree.nodes["weight"][0]
+    branches = _Branches(
+        own_cost,
+        tree.summed_upwards(own_cost * tree.is_leaf),
+        tree.summed_upwards(tree.is_leaf.astype(np.float64)),
+        np.zeros(len(tree), bool),
+    )
+    room = len(tree) - tree.leaf_count + 1
+    alphas, costs, nodes = np.zeros(room), np.full(room, branches.cost[0]), np.full(room, -1)
+    used = _cut_weakest_links(tree.nodes, branches, new_heap(len(tree)), alphas, costs, nodes)
+    # Rounding must not let α step back, or below zero.
+    return PruningPath(np.maximum.accumulate(alphas[:used]), costs[:used], nodes[:used], len(tree))
+
+
+@inline
+def _worth(branches: _Branches, node: int) -> float:
+    return (branches.own_cost[node] - branches.cost[node]) / (branches.leaves[node] - 1)
+
+
+@inline
+def _is_gone(nodes: Records, branches: _Branches, node: int) -> bool:
+    while node >= 0 and not branches.is_cut[node]:
+        node = nodes[node].parent
+    return node >= 0
+
+
+@kernel
+def _cut_weakest_links(
+    nodes: Records, branches: _Branches, queue: Heap, alphas: Floats, costs: Floats, order: Ints
+) -> int:
+    for node in range(len(nodes)):
+        if nodes[node].child_count:
+            push(queue, node, _worth(branches, node))
+    used = 1
+    while queue.size[0]:
+        node = pop(queue)
+        if _is_gone(nodes, branches, node):
+            continue
+        worth = _worth(branches, node)
+        # A cut below only ever raises a branch's worth, so a stale entry can wait to be refreshed.
+        if worth > queue.keys[node]:
+            push(queue, node, worth)
+            continue
+        branches.is_cut[node] = True
+        added_cost = branches.own_cost[node] - branches.cost[node]
+        lost_leaves = branches.leaves[node] - 1
+        ancestor = node
+        while ancestor >= 0:
+            branches.cost[ancestor] += added_cost
+            branches.leaves[ancestor] -= lost_leaves
+            ancestor = nodes[ancestor].parent
+        alphas[used], costs[used], order[used] = worth, branches.cost[0], node
+        used += 1
+    return used
