@@ -49,33 +49,42 @@ class Derivatives(NamedTuple):
 
 
 @helper
+def _softmax_into(scores: Floats, out: Floats) -> None:
+    """For (outputs, rows), leave each probability in `out[output, row, 0]`."""
+    for row in range(scores.shape[1]):
+        top, total = -np.inf, 0.0
+        for output in range(len(scores)):
+            top = max(top, scores[output, row])
+        for output in range(len(scores)):
+            out[output, row, 0] = np.exp(scores[output, row] - top)
+            total += out[output, row, 0]
+        for output in range(len(scores)):
+            out[output, row, 0] /= total
+
+
+@helper
 def _differentiate_block(loss: Loss, rows: Derivatives, block: int, blocks: int) -> None:
     start, end = block_bounds(len(rows.target), block, blocks)
+    target, weights = rows.target[start:end], rows.weights[start:end]
+    if loss.kind == SOFTMAX:
+        _softmax_into(rows.scores[:, start:end], rows.pairs[:, start:end])
     largest_gradient = largest_hessian = 0.0
-    for row in range(np.uint64(start), np.uint64(end)):
-        target, weight = rows.target[row], rows.weights[row]
-        total = 0.0
-        if loss.kind == SOFTMAX:
-            top = -np.inf
-            for output in range(loss.outputs):
-                top = max(top, rows.scores[output, row])
-            for output in range(loss.outputs):
-                rows.pairs[output, row, 0] = np.exp(rows.scores[output, row] - top)
-                total += rows.pairs[output, row, 0]
-        for output in range(loss.outputs):
+    for output in range(loss.outputs):
+        scores, pairs = rows.scores[output][start:end], rows.pairs[output][start:end]
+        if loss.kind == LOGISTIC:
+            for row in range(len(pairs)):
+                pairs[row, 0] = 1 / (1 + np.exp(-scores[row]))
+        label = 1 if loss.kind == LOGISTIC else output
+        for row in range(len(pairs)):
             if loss.kind == SQUARED_ERROR:
-                gradient, hessian = rows.scores[0, row] - target, 1.0
+                gradient, hessian = scores[row] - target[row], 1.0
             else:
-                if loss.kind == LOGISTIC:
-                    chance, truth = 1 / (1 + np.exp(-rows.scores[0, row])), target
-                else:
-                    chance, truth = rows.pairs[output, row, 0] / total, 1.0 * (target == output)
-                gradient = chance - truth
+                chance = pairs[row, 0]
+                gradient = chance - (target[row] == label)
                 hessian = max(loss.hessian_factor * chance * (1 - chance), _SMALLEST)
-            rows.pairs[output, row, 0] = weight * gradient
-            rows.pairs[output, row, 1] = weight * hessian
-            largest_gradient = max(largest_gradient, weight * abs(gradient))
-            largest_hessian = max(largest_hessian, weight * hessian)
+            pairs[row, 0], pairs[row, 1] = weights[row] * gradient, weights[row] * hessian
+            largest_gradient = max(largest_gradient, weights[row] * abs(gradient))
+            largest_hessian = max(largest_hessian, weights[row] * hessian)
     rows.largest[block, 0], rows.largest[block, 1] = largest_gradient, largest_hessian
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numba import prange
 
 from engine.data.encoding import Schema
+from engine.data.ranking import GAP_RANK, rank_column, row_of
 from engine.native.arrays import Bytes, Floats, Ints, Records, RowIds, run_starts
 from engine.native.jit import helper, kernel, parallel
 from engine.native.threads import block_bounds, block_count
@@ -72,15 +73,16 @@ def learn_binning(features: Floats, schema: Schema, max_bin: int, seed: int) -> 
 
 def bin_edges(values: Floats, max_bins: int) -> Floats:
     """Edges that give each distinct value a bin or, failing that, each bin a like share of rows."""
-    ordered = np.sort(values)
-    ordered = ordered[: np.searchsorted(ordered, np.nan)]
-    steps = np.flatnonzero(ordered[1:] != ordered[:-1])
+    entries = np.empty(len(values), np.int64)
+    rank_column(values, False, entries)
+    ranks = entries[: np.searchsorted(entries, GAP_RANK << 32)] >> 32
+    steps = np.flatnonzero(ranks[1:] != ranks[:-1])
     if len(steps) >= max_bins:
-        counts = np.diff(steps, prepend=-1, append=len(ordered) - 1)
+        counts = np.diff(steps, prepend=-1, append=len(ranks) - 1)
         filled = np.cumsum(np.minimum(counts, _fair_share(counts, max_bins)), dtype=np.float64)
         marks = filled[-1] * np.arange(1, max_bins) / max_bins
         steps = steps[np.unique(np.minimum(np.searchsorted(filled, marks), len(steps) - 1))]
-    low, high = ordered[steps], ordered[steps + 1]
+    low, high = values[row_of(entries[steps])], values[row_of(entries[steps + 1])]
     middle = low / 2 + high / 2
     return np.where(middle < high, middle, low)
 

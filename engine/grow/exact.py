@@ -20,7 +20,8 @@ from engine.grow.exact_search import (
 )
 from engine.grow.impurity import SQUARED_ERROR, Outcomes, Summary, summarise
 from engine.grow.sapling import UNLIMITED, Sapling
-from engine.grow.sorted_columns import GAP_RANK, partition, rank_of, row_of, sort_columns
+from engine.grow.sorted_columns import partition, sort_columns
+from engine.data.ranking import GAP_RANK, rank_of, row_of
 from engine.native.arrays import Bytes, Floats, Ints, Record
 from engine.native.jit import helper, inline, kernel, slicer
 from engine.native.keyed_random import draw_below

@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.grow.impurity import Outcomes, Summary, gain_by_class, gain_by_mean
-from engine.grow.sorted_columns import GAP_RANK, count_present, rank_of, row_of
+from engine.grow.sorted_columns import count_present
+from engine.data.ranking import GAP_RANK, rank_of, row_of
+from engine.native.intrinsics import PREFETCH_DISTANCE, prefetch_row
 from engine.native.arrays import Floats, Ints, Sides
 from engine.native.heap import Heap, new_heap, pop, push
 from engine.native.jit import helper, inline
@@ -82,6 +84,22 @@ def best_threshold(
     trace: Floats,
 ) -> Cut:
     """Try the gaps on the right, then on the left. `trace[n]` is the cut after `n` entries."""
+    # A constant lets the compiler make a tight loop of each case.
+    if outcomes.by_mean:
+        return _scan(entries, outcomes, node, limits, scratch, trace, True)
+    return _scan(entries, outcomes, node, limits, scratch, trace, False)
+
+
+@inline
+def _scan(
+    entries: Ints,
+    outcomes: Outcomes,
+    node: Summary,
+    limits: LeafLimits,
+    scratch: Scratch,
+    trace: Floats,
+    by_mean: bool,
+) -> Cut:
     pairs, left_sums = outcomes.pairs, scratch.left_sums
     present = count_present(entries)
     gaps = node.rows - present
@@ -92,10 +110,11 @@ def best_threshold(
         # Gaps lie last, so a negative start adds them first. With gaps on the right, the cut
         # after the last present value is "present against missing".
         for at in range(-left_gaps, present - (left_gaps == gaps)):
+            prefetch_row(pairs, row_of(entries[min(at + PREFETCH_DISTANCE, present - 1)]))
             entry = entries[at]
             target, weight = pairs[row_of(entry), 0], pairs[row_of(entry), 1]
             left_weight += weight
-            if outcomes.by_mean:
+            if by_mean:
                 left_sum += weight * (target - node.mean)
             else:
                 left_sums[np.uint32(target)] += weight
@@ -104,7 +123,7 @@ def best_threshold(
             left_rows = left_gaps + at + 1
             if not _is_allowed(node, limits, left_rows, left_weight):
                 continue
-            if outcomes.by_mean:
+            if by_mean:
                 gain = gain_by_mean(outcomes, node, left_sum, left_weight)
             else:
                 gain = gain_by_class(outcomes, node, scratch.class_weights, left_sums, left_weight)

@@ -13,11 +13,9 @@ from numba import prange
 
 from engine.data.binning import MAX_BINS, BinnedRows
 from engine.native.arrays import Bytes, Floats, Ints, RowIds
-from engine.native.intrinsics import add_pair, prefetch_row
+from engine.native.intrinsics import PREFETCH_DISTANCE, add_pair, prefetch_row
 from engine.native.jit import helper, inline, parallel
 from engine.native.threads import block_bounds, block_count
-
-_PREFETCH_DISTANCE = 16
 
 
 class Units(NamedTuple):
@@ -76,14 +74,25 @@ def _add_rows(store: RowStore, rows: RowIds, histogram: Ints) -> None:
     for at in range(len(histogram)):
         histogram[at, 0] = histogram[at, 1] = 0
     by_row, pairs, first_bins = store.by_row, store.pairs, store.first_bins
-    for at in range(len(rows)):
-        ahead = rows[min(at + _PREFETCH_DISTANCE, len(rows) - 1)]
-        prefetch_row(by_row, ahead)
-        prefetch_row(pairs, ahead)
-        row = rows[at]
-        gradient, hessian, bins = pairs[row, 0], pairs[row, 1], by_row[row]
+    # Four rows at a time: their loads overlap, and they share the walk along the columns.
+    for at in range(0, len(rows) - 3, 4):
+        for ahead in rows[at + PREFETCH_DISTANCE : at + PREFETCH_DISTANCE + 4]:
+            prefetch_row(by_row, ahead)
+            prefetch_row(pairs, ahead)
+        a, b, c, d = rows[at], rows[at + 1], rows[at + 2], rows[at + 3]
+        gradients = pairs[a, 0], pairs[b, 0], pairs[c, 0], pairs[d, 0]
+        hessians = pairs[a, 1], pairs[b, 1], pairs[c, 1], pairs[d, 1]
         for column in range(len(first_bins)):
-            add_pair(histogram, first_bins[column] + bins[column], gradient, hessian)
+            first = first_bins[column]
+            bins = by_row[a, column], by_row[b, column], by_row[c, column], by_row[d, column]
+            add_pair(histogram, first + bins[0], gradients[0], hessians[0])
+            add_pair(histogram, first + bins[1], gradients[1], hessians[1])
+            add_pair(histogram, first + bins[2], gradients[2], hessians[2])
+            add_pair(histogram, first + bins[3], gradients[3], hessians[3])
+    for row in rows[len(rows) // 4 * 4 :]:
+        for column in range(len(first_bins)):
+            place = first_bins[column] + by_row[row, column]
+            add_pair(histogram, place, pairs[row, 0], pairs[row, 1])
 
 
 @parallel

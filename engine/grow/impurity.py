@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.grow.sapling import TIE
-from engine.grow.sorted_columns import row_of
+from engine.data.ranking import row_of
 from engine.native.arrays import Floats, Ints
 from engine.native.jit import helper, inline
 

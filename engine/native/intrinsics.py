@@ -7,6 +7,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+PREFETCH_DISTANCE = 16  # rows
+
 
 def _row_pointer(context: Any, builder: Any, kinds: Any, array: Any, row: Any) -> Any:
     """The address of `array[row, 0]`."""

@@ -1,0 +1,15 @@
+"""Tree Explorer. Start it with `streamlit run app.py`."""
+
+import streamlit as st
+
+from explorer.pages import ensemble, grow, prune, race
+from explorer.shell import ICON, show_page
+
+st.set_page_config(page_title="Tree Explorer", page_icon=ICON, layout="wide", initial_sidebar_state=264)
+pages = [
+    st.Page(grow.page, title="Grow", url_path="grow", default=True),
+    st.Page(prune.page, title="Prune", url_path="prune"),
+    st.Page(ensemble.page, title="Ensemble", url_path="ensemble"),
+    st.Page(race.page, title="XGBoost vs LightGBM", url_path="xgboost-vs-lightgbm"),
+]
+show_page(st.navigation(pages, position="top"))

@@ -1,0 +1,132 @@
+"""A model's prediction over a grid of one or two columns, as patches that add up.
+
+A leaf covers the cells that its conditions on those columns allow. Splits on other columns are
+averaged out: each side counts by its share of the training rows. With no other columns, the
+surface is exactly the model's prediction.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.analysis.timeline import Timeline
+from engine.data.encoding import Column
+from engine.native.arrays import Flags, Floats
+from engine.tree.conditions import Condition, branch_conditions
+from engine.tree.structure import Tree
+
+CELLS = 180
+_GAP_CELLS = 20
+_MOST_BANDS = 20
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A scale from `low` to `high`, or equal `bands` of single values; then a band for gaps."""
+
+    column: int
+    low: float
+    high: float
+    bands: Floats
+    gap_cells: int
+
+    @property
+    def value_share(self) -> float:
+        return 1 - self.gap_cells / CELLS
+
+    @property
+    def cell_values(self) -> Floats:
+        middles = (np.arange(CELLS - self.gap_cells) + 0.5) / (CELLS - self.gap_cells)
+        if len(self.bands):
+            values = self.bands[(middles * len(self.bands)).astype(np.int64)]
+        else:
+            values = self.low + middles * (self.high - self.low)
+        return np.append(values, np.full(self.gap_cells, np.nan))
+
+    def place(self, values: Floats, jitter: Floats | float = 0.5) -> Floats:
+        """Positions from 0 to 1, spread across a band by `jitter`. NaN when off the axis."""
+        if len(self.bands):
+            band = np.minimum(np.searchsorted(self.bands, values), len(self.bands) - 1)
+            places = np.where(self.bands[band] == values, (band + jitter) / len(self.bands), np.nan)
+        else:
+            places = (values - self.low) / (self.high - self.low)
+            places = np.where((places >= 0) & (places <= 1), places, np.nan)
+        in_gap_band = self.value_share + jitter * (1 - self.value_share)
+        return np.where(np.isnan(values), in_gap_band, places * self.value_share)
+
+
+def axis_for(at: int, column: Column, values: Floats) -> Axis:
+    present = values[~np.isnan(values)]
+    gap_cells = _GAP_CELLS * (len(present) < len(values))
+    if not len(present):
+        return Axis(at, 0.0, 1.0, np.zeros(0), gap_cells)
+    distinct, counts = np.unique(present, return_counts=True)
+    if column.levels or len(distinct) <= (12 if column.whole else 1):
+        commonest = np.argsort(-counts, kind="stable")[:_MOST_BANDS]
+        return Axis(at, 0.0, 1.0, np.sort(distinct[commonest]), gap_cells)
+    low, high = distinct[0], distinct[-1]
+    inner_low, inner_high = np.quantile(present, [0.005, 0.995])
+    if reach := (inner_high - inner_low) / 4:  # a few far values must not squeeze the rest
+        low, high = max(low, inner_low - reach), min(high, inner_high + reach)
+    margin = (high - low) * 0.03
+    return Axis(at, float(low - margin), float(high + margin), np.zeros(0), gap_cells)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A tree, when its nodes are leaves, and what each adds to the outputs."""
+
+    tree: Tree
+    timeline: Timeline
+    amounts: Floats  # (nodes, outputs)
+
+
+@dataclass(frozen=True)
+class Patch:
+    cells: tuple[int, ...]  # for each axis, a bit per covered cell
+    first_step: int
+    until_step: int
+    amounts: Floats
+
+
+def _as_bits(flags: Flags) -> int:
+    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
+
+
+def _passing(condition: Condition, values: Floats) -> int:
+    if condition.levels is None:
+        passes = (values > condition.low) & (values <= condition.high)
+    else:
+        passes = np.isin(values, condition.levels)
+    return _as_bits(passes | (np.isnan(values) & condition.gaps))
+
+
+def patches(layers: Iterable[Layer], axes: list[Axis]) -> list[Patch]:
+    cell_values = [axis.cell_values for axis in axes]
+    merged: dict[tuple[tuple[int, ...], int, int], Floats] = defaultdict(lambda: np.zeros(1))
+    for layer in layers:
+        tree, rows = layer.tree, layer.tree.nodes["rows"].tolist()
+        cells, shares = {0: ((1 << CELLS) - 1,) * len(axes)}, {0: 1.0}
+        order = tree.split_order
+        for node, column in zip(order.tolist(), tree.split_column(order).tolist(), strict=True):
+            if node not in cells:
+                continue
+            if all(axis.column != column for axis in axes):
+                for child in tree.children(node):
+                    cells[child], shares[child] = cells[node], shares[node] * rows[child] / rows[node]
+                continue
+            for child, test in zip(tree.children(node), branch_conditions(tree, node), strict=True):
+                narrowed = tuple(
+                    bits & _passing(test, values) if axis.column == column else bits
+                    for bits, axis, values in zip(cells[node], axes, cell_values, strict=True)
+                )
+                if all(narrowed):
+                    cells[child], shares[child] = narrowed, shares[node]
+        firsts, untils = layer.timeline.leaf_from.tolist(), layer.timeline.leaf_until.tolist()
+        for node, covered in cells.items():
+            if firsts[node] < untils[node]:
+                key = covered, firsts[node], untils[node]
+                merged[key] = merged[key] + shares[node] * layer.amounts[node]
+    return [Patch(*key, amounts) for key, amounts in merged.items()]

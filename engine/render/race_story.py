@@ -1,0 +1,104 @@
+"""Level-wise against leaf-wise, on one play control."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.analysis.race import Race, Runner
+from engine.native.arrays import Floats
+from engine.render import palette, views
+from engine.render.picture import value_range
+from engine.render.scene import Json, class_cards, mean_cards, tree_scene
+from engine.render.wording import Phrasing, counted, number, percent, quoted
+
+
+@dataclass(frozen=True)
+class RaceStory:
+    playback: views.Playback
+    headline: Json
+    stage: Json
+
+
+def race_story(race: Race) -> RaceStory:
+    problem = race.level_wise.fit.problem
+    runners = {
+        "level-wise": (race.level_wise, "XGBoost’s default", palette.SECOND_ACCENT),
+        "leaf-wise": (race.leaf_wise, "LightGBM’s way", palette.ACCENT),
+    }
+    last = max(race.level_wise.timeline.last, race.leaf_wise.timeline.last)
+    leaves = np.arange(1, last + 2)
+
+    def padded(values: Floats) -> Floats:
+        """A tree that ran out of splits stays as it is."""
+        return np.pad(values, (0, last + 1 - len(values)), mode="edge")
+
+    panes, lines, shown_scores = [], [], []
+    measure = "accuracy" if problem.classes else "RMSE"
+    for name, (runner, whose, color) in runners.items():
+        panes.append(_pane(runner) | {"title": name.capitalize(), "subtitle": whose, "color": color})
+        loss, error = runner.scores.loss, padded(runner.scores.error.held_out)
+        lines.append(views.series(f"{name} held-out", padded(loss.held_out), color))
+        lines.append(views.series(f"{name} training", padded(loss.training), color, dashed=True))
+        help = f"Held-out {measure} of the {name} tree."
+        shown_scores.append(
+            {"label": f"{name} {measure}", "values": views.score_texts(problem, error), "help": help}
+        )
+    shown_scores.append(views.baseline_score(problem))
+    shown_scores.append({"label": "leaves", "values": [str(count) for count in leaves]})
+
+    captions = [("The root.", "Both start from the same rows and the same gradients.")]
+    for step in range(1, last + 1):
+        level, leaf = _move(race.level_wise, step), _move(race.leaf_wise, step)
+        text = f"Each {level}." if level == leaf else f"Level-wise {level}. Leaf-wise {leaf}."
+        captions.append((f"Split {step}.", text))
+    marks = [f"split {step} of {last}" for step in range(last + 1)]
+    chart = views.curves(f"Loss ({views.loss_name(problem)})", "leaves", leaves, lines, wide=True)
+    return RaceStory(
+        views.playback(leaves, last, even=True),
+        views.headline(*_finding(race), shown_scores),
+        views.stage(panes, captions, marks, verb="Play", aside=chart),
+    )
+
+
+def _pane(runner: Runner) -> Json:
+    fit, problem = runner.fit, runner.fit.problem
+    if problem.classes:
+        cards = class_cards(runner.outputs, problem.classes, rate_of=1)
+        cards.legend["note"] = f"chance of {quoted(problem.classes[1], 16)}"
+    else:
+        cards = mean_cards(runner.outputs[:, 0], problem.target_name, *value_range(fit), "predicts")
+    phrasing = Phrasing(fit.model.schema_, fit.features)
+    # The race is about the trees' shapes, which folding would hide.
+    return {"scene": tree_scene(runner.tree, cards, phrasing, runner.timeline), "unfolded": True}
+
+
+def _move(runner: Runner, step: int) -> str:
+    if step > runner.timeline.last:
+        return "has no split left"
+    node = int(runner.tree.split_order[step - 1])
+    about = runner.tree.nodes[node]
+    name = runner.fit.model.schema_.columns[runner.tree.split_column(node)].name
+    where = f"{counted(about['rows'], 'row')} at depth {about['depth']}"
+    return f"splits {where} on {name}, gaining {number(about['gain'])}"
+
+
+def _finding(race: Race) -> tuple[str, str]:
+    level, leaf = race.level_wise, race.leaf_wise
+    size = counted(leaf.tree.leaf_count, "leaf", "leaves")
+    if len(leaf.tree) == 1:
+        return "These settings allow neither tree a split", "Lower Leaf weight or Least gain."
+    if race.is_a_tie:
+        sentence = f"They reach the same {size} and the same predictions; at most the order differs."
+        return "Both trees come out the same here", sentence
+
+    def compared(ours: float, theirs: float) -> str:
+        if np.isclose(ours, theirs, rtol=1e-9, atol=0):
+            return "the same"
+        change = abs(ours - theirs) / max(theirs, 1e-12)
+        return f"{percent(change, 1)} {'lower' if ours < theirs else 'higher'}"
+
+    training = compared(leaf.scores.loss.training[-1], level.scores.loss.training[-1])
+    held_out = compared(leaf.scores.loss.held_out[-1], level.scores.loss.held_out[-1])
+    name = views.loss_name(leaf.fit.problem)
+    depths = f"It reaches depth {leaf.tree.depth}, level-wise {level.tree.depth}."
+    return f"Leaf-wise: training {name} is {training} at {size}", f"Held-out it is {held_out}. {depths}"

@@ -1,0 +1,56 @@
+// What surrounds a canvas: its legend, its tools and its tooltip.
+
+import { button, clamp, html, icon } from "./dom.js";
+import { rowsText } from "./measuring.js";
+
+export function legendItems({ keys = [], ramp, ends, note }) {
+  const items = keys.map(([name, color]) =>
+    html("span", { class: "key", title: name }, html("i", { style: `background: ${color}` }), name),
+  );
+  if (ramp) {
+    const scale = html("i", { class: "ramp", style: `background: linear-gradient(90deg, ${ramp})` });
+    items.push(html("span", { class: "key" }, ends[0], scale, ends[1]));
+  }
+  return note ? [...items, html("span", { class: "key note", title: note }, note)] : items;
+}
+
+export function tools(canvas, onFullScreen) {
+  const menu = html("span", { class: "menu", hidden: "" });
+  for (const format of ["svg", "png"]) {
+    const save = () => {
+      menu.hidden = true;
+      canvas.save(format);
+    };
+    menu.append(button(`Download ${format.toUpperCase()}`, format.toUpperCase(), save));
+  }
+  const toggleMenu = () => menu.toggleAttribute("hidden");
+  return html(
+    "div",
+    { class: "tools" },
+    button("Zoom out", icon("zoomOut"), () => canvas.viewport.zoom(1 / 1.3)),
+    button("Zoom in (or Ctrl and the wheel)", icon("zoomIn"), () => canvas.viewport.zoom(1.3)),
+    button("Fit to view", "Fit", () => canvas.fit()),
+    button("Unfold one more level", "Unfold", () => canvas.unfoldLevel(), "tool unfold"),
+    button("Fold back to what is readable", "Fold", () => canvas.rearrange(), "tool refold"),
+    button("Top-down or left-to-right", icon("turn"), () => canvas.turn()),
+    html("span", { class: "anchor" }, button("Download", icon("save"), toggleMenu), menu),
+    button("Full screen", icon("enlarge"), onFullScreen),
+  );
+}
+
+export function describe(tree, id, step) {
+  const node = tree.nodes[id];
+  const lines = [node.rule ?? "All training rows", `${rowsText(node)}. ${node.detail}.`];
+  if (tree.state(id, step) === "pruned") lines.push("Pruned away.");
+  else if (node.stop) lines.push(tree.reasons[node.stop]);
+  return lines;
+}
+
+export function showTooltip(tooltip, [first, ...rest], { x, y }) {
+  tooltip.replaceChildren(html("b", {}, first), ...rest.map((line) => html("span", {}, line)));
+  tooltip.hidden = false;
+  const { clientWidth, clientHeight } = tooltip.parentElement;
+  const fitsBelow = y + 22 + tooltip.offsetHeight < clientHeight;
+  tooltip.style.left = `${clamp(x + 12, 4, clientWidth - tooltip.offsetWidth - 4)}px`;
+  tooltip.style.top = `${Math.max(0, fitsBelow ? y + 22 : y - 14 - tooltip.offsetHeight)}px`;
+}

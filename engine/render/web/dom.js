@@ -1,0 +1,103 @@
+// Building elements, and measuring text. Strings only ever become text nodes.
+
+const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
+
+export function setAttributes(element, attributes) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value !== undefined && value !== null) element.setAttribute(name, value);
+  }
+  return element;
+}
+
+function filled(element, attributes, children) {
+  setAttributes(element, attributes).append(...children.filter(Boolean));
+  return element;
+}
+
+export function html(tag, attributes = {}, ...children) {
+  return filled(document.createElement(tag), attributes, children);
+}
+
+export function svg(tag, attributes = {}, ...children) {
+  return filled(document.createElementNS(SVG_NAMESPACE, tag), attributes, children);
+}
+
+export function clamp(value, low, high) {
+  return Math.min(Math.max(value, low), high);
+}
+
+export function grouped(count) {
+  return count.toLocaleString("en-US");
+}
+
+// Calls back when the element first has a size, when that changes, and once fonts have loaded.
+export function whenSized(element, signal, callback) {
+  const run = () => {
+    if (!signal.aborted && element.clientWidth && element.clientHeight) {
+      callback(element.clientWidth, element.clientHeight);
+    }
+  };
+  const observer = new ResizeObserver(run);
+  observer.observe(element);
+  signal.addEventListener("abort", () => observer.disconnect());
+  if (document.fonts.status !== "loaded") document.fonts.ready.then(run);
+}
+
+// Measures text in an element's font.
+export class Ruler {
+  constructor(element, size) {
+    this.context = document.createElement("canvas").getContext("2d");
+    this.font = `${size}px ${getComputedStyle(element).fontFamily}`;
+    this.widths = new Map();
+  }
+
+  width(text, weight = 400) {
+    const key = weight + text;
+    if (!this.widths.has(key)) {
+      this.context.font = `${weight} ${this.font}`;
+      this.widths.set(key, this.context.measureText(text).width);
+    }
+    return this.widths.get(key);
+  }
+
+  shorten(text, room, weight = 400) {
+    if (this.width(text, weight) <= room) return text;
+    const letters = [...text].slice(0, Math.max(1, Math.ceil(room / 3)));
+    while (letters.length > 1 && this.width(`${letters.join("")}…`, weight) > room) letters.pop();
+    return `${letters.join("").trimEnd()}…`;
+  }
+
+  // At most two lines, broken at a space.
+  wrap(text, room, weight = 400) {
+    if (this.width(text, weight) <= room) return [text];
+    const words = text.split(" ");
+    let count = 1;
+    while (this.width(words.slice(0, count + 1).join(" "), weight) <= room) count += 1;
+    if (count >= words.length || words.length === 2) return [this.shorten(text, room, weight)];
+    const lines = [words.slice(0, count), words.slice(count)];
+    return lines.map((line) => this.shorten(line.join(" "), room, weight));
+  }
+}
+
+const ICONS = {
+  play: "M5 3l8 5-8 5z",
+  pause: "M5 3v10M11 3v10",
+  back: "M10 3.5L5.5 8l4.5 4.5",
+  forward: "M6 3.5L10.5 8 6 12.5",
+  zoomOut: "M3.5 8h9",
+  zoomIn: "M3.5 8h9M8 3.5v9",
+  turn: "M2 8h4m0-4.5v9M6 3.5h4M6 12.5h4M10 2h4v3h-4zM10 11h4v3h-4z",
+  save: "M8 2.5v8M4.5 7L8 10.5 11.5 7M3 13.5h10",
+  enlarge: "M2.5 6V2.5H6M10 2.5h3.5V6M13.5 10v3.5H10M6 13.5H2.5V10",
+};
+
+export function icon(name) {
+  const attributes = { class: `icon ${name}`, viewBox: "0 0 16 16", "aria-hidden": "true" };
+  return svg("svg", attributes, svg("path", { d: ICONS[name] }));
+}
+
+export function button(label, content, onclick, className = "tool") {
+  const attributes = { type: "button", class: className, title: label, "aria-label": label };
+  return html("button", { ...attributes, onclick }, content);
+}

@@ -1,0 +1,73 @@
+// What clicks, hovering and keys do on a canvas.
+
+import { describe, showTooltip } from "./chrome.js";
+
+function nodeUnder(event) {
+  const element = event.target.closest("[data-node]");
+  return element ? Number(element.dataset.node) : null;
+}
+
+// The node that an arrow key leads to, among those shown.
+function neighbour({ tree, layout, selected }, key) {
+  if (selected === null || !layout.places.has(selected)) return 0;
+  const [up, down, before] = layout.sideways
+    ? ["ArrowLeft", "ArrowRight", "ArrowUp"]
+    : ["ArrowUp", "ArrowDown", "ArrowLeft"];
+  if (key === up) return Math.max(tree.nodes[selected].parent, 0);
+  if (key === down) return tree.children[selected][0] ?? selected;
+  const { labelStart } = layout.places.get(selected);
+  const level = [...layout.places].filter(([, place]) => place.labelStart === labelStart);
+  const at = level.findIndex(([id]) => id === selected);
+  return level[at + (key === before ? -1 : 1)]?.[0] ?? selected;
+}
+
+function pressKey(canvas, event) {
+  const { playhead, viewport, selected } = canvas;
+  const actions = {
+    " ": () => playhead.toggle(),
+    ",": () => playhead.seek(playhead.step - 1),
+    ".": () => playhead.seek(playhead.step + 1),
+    "+": () => viewport.zoom(1.3),
+    "=": () => viewport.zoom(1.3),
+    "-": () => viewport.zoom(1 / 1.3),
+    0: () => canvas.fit(),
+    Enter: () => selected !== null && canvas.toggleFold(selected),
+    Escape: () => canvas.select(null),
+  };
+  if (event.ctrlKey || event.metaKey || event.altKey || !canvas.layout) return;
+  if (event.key.startsWith("Arrow")) canvas.reveal(neighbour(canvas, event.key));
+  else if (event.key in actions) actions[event.key]();
+  else return;
+  event.preventDefault();
+  // Streamlit has single-key shortcuts of its own.
+  event.stopPropagation();
+}
+
+export function listen(canvas) {
+  const { surface, tooltip, viewport, playhead } = canvas;
+  let hovered = null;
+
+  function hover(id, event) {
+    if (id !== hovered) canvas.stress(id ?? canvas.selected);
+    hovered = id;
+    tooltip.hidden = true;
+    if (id === null || event.buttons) return;
+    const isBadge = event.target.closest(".badge");
+    const fold = canvas.open.has(id) ? "Click to fold it." : "Click to unfold it.";
+    const lines = isBadge
+      ? [`Split ${canvas.tree.nodes[id].number}`, fold]
+      : describe(canvas.tree, id, playhead.step);
+    showTooltip(tooltip, lines, viewport.local(event));
+  }
+
+  surface.addEventListener("pointermove", (event) => hover(nodeUnder(event), event));
+  surface.addEventListener("pointerleave", (event) => hover(null, event));
+  surface.addEventListener("keydown", (event) => pressKey(canvas, event));
+  surface.addEventListener("click", (event) => {
+    if (viewport.dragged) return;
+    const id = nodeUnder(event);
+    tooltip.hidden = true;
+    if (event.target.closest(".badge")) canvas.toggleFold(id);
+    else canvas.select(id);
+  });
+}

@@ -1,0 +1,69 @@
+// How large each card and edge label is, at each level of detail.
+
+import { clamp, grouped } from "./dom.js";
+
+export const FONT_SIZE = 12;
+export const LINE_HEIGHT = 14;
+// Text is hidden rather than drawn below 11 px.
+export const SMALLEST_READABLE_SCALE = 11 / FONT_SIZE;
+
+const WIDEST_CARD = 136;
+
+// From roomy to tight. A brief card shows only its figure and its bar.
+export const DENSITIES = [
+  { card: 132, height: 60, padding: 10, label: 190, gap: 18 },
+  { card: 112, height: 58, padding: 9, label: 132, gap: 12 },
+  { card: 84, height: 56, padding: 6, label: 106, gap: 4 },
+];
+export const BRIEF_DENSITIES = [
+  { card: 54, height: 31, padding: 5, label: 104, gap: 6, brief: true },
+  { card: 50, height: 31, padding: 4, label: 68, gap: 3, brief: true },
+];
+
+export function rowsText(node) {
+  return `${grouped(node.rows)} ${node.rows === 1 ? "row" : "rows"}`;
+}
+
+// A label is lines of [text, weight] pieces: the column's name plain, and the test bold.
+function labelLines([name, test, gaps], room, ruler) {
+  const fits = (line) => lineWidth(line, ruler) <= room;
+  const [named, tested, gapped] = [
+    [name, 400],
+    [test, 600],
+    [gaps, 400],
+  ];
+  const tail = gaps ? [tested, gapped] : [tested];
+  if (fits([named, ...tail])) return [[named, ...tail]];
+  if (gaps && fits([named, tested])) return [[named, tested], [gapped]];
+  const first = [[ruler.shorten(name, room), 400]];
+  if (fits(tail)) return [first, tail];
+  const lines = ruler.wrap(test, room, 600).map((text) => [[text, 600]]);
+  return [first, ...lines, ...(gaps ? [[gapped]] : [])];
+}
+
+function lineWidth(line, ruler) {
+  const spaces = (line.length - 1) * ruler.width(" ");
+  return line.reduce((sum, [text, weight]) => sum + ruler.width(text, weight), spaces);
+}
+
+function measure(node, density, ruler) {
+  const figure = ruler.width(node.figure, 600);
+  const content = density.brief
+    ? figure
+    : Math.max(ruler.width(node.title, 600) + 5 + figure, ruler.width(rowsText(node)));
+  const widest = Math.max(WIDEST_CARD, figure + 40);
+  const width = clamp(Math.ceil(content) + 2 * density.padding, density.card, widest);
+  const lines = node.edge ? labelLines(node.edge, density.label - 10, ruler) : [];
+  const labelWidth = Math.max(0, ...lines.map((line) => lineWidth(line, ruler) + 10));
+  const labelHeight = lines.length && lines.length * LINE_HEIGHT + 4;
+  return { width, height: density.height, lines, labelWidth, labelHeight };
+}
+
+// Measures a node when it is first asked for, since most of a large tree is never shown.
+export function sizer(nodes, density, ruler) {
+  const sizes = [];
+  return (id) => {
+    sizes[id] ??= measure(nodes[id], density, ruler);
+    return sizes[id];
+  };
+}

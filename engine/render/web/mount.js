@@ -1,0 +1,54 @@
+// The entry point: draws one view, and joins it to its playback.
+
+import { curves } from "./curves.js";
+import { html } from "./dom.js";
+import { headline } from "./headline.js";
+import { picture } from "./picture.js";
+import { joinPlayhead } from "./playhead.js";
+import { residuals } from "./residuals.js";
+import { stage } from "./stage.js";
+
+function stack({ views }, { build }) {
+  return html("div", { class: "stack" }, ...views.map(build));
+}
+
+const BUILDERS = { curves, headline, picture, residuals, stack, stage };
+const mounts = new WeakMap();
+
+// Runs again whenever the data or the theme changes, so it rebuilds only for a new picture.
+export default function mount({ data, parentElement, setTriggerValue }) {
+  const { playback, view, revision } = JSON.parse(data);
+  const identity = `${playback.id} ${revision}`;
+  const previous = mounts.get(parentElement);
+  if (previous?.identity === identity) {
+    previous.update(view);
+    return previous.remove;
+  }
+  const lifetime = new AbortController();
+  const root = html("div", { class: `root holds-${view.type}`, "data-playback": playback.id });
+  const current = {
+    identity,
+    update() {},
+    remove() {
+      lifetime.abort();
+      root.remove();
+      if (mounts.get(parentElement) === current) mounts.delete(parentElement);
+    },
+  };
+  const context = {
+    signal: lifetime.signal,
+    // Joined before the old view leaves, so that a playback they share keeps its place.
+    playhead: joinPlayhead(playback, lifetime.signal),
+    // A message can outlive its picture, so it names the playback that it is about.
+    send: (name, message) => setTriggerValue(name, { ...message, playback: playback.id }),
+    build: (part) => BUILDERS[part.type](part, context),
+    onUpdate(listener) {
+      current.update = listener;
+    },
+  };
+  previous?.remove();
+  mounts.set(parentElement, current);
+  root.append(context.build(view));
+  parentElement.append(root);
+  return current.remove;
+}

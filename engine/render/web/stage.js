@@ -1,0 +1,62 @@
+// One or more canvases over a play control.
+
+import { Canvas } from "./canvas.js";
+import { html } from "./dom.js";
+import { player } from "./player.js";
+
+const ASK_DELAY_MS = 120;
+const ASK_AGAIN_MS = 1500;
+
+export function stage(view, context) {
+  const { playhead, signal, send } = context;
+  const element = html("div", { class: view.aside ? "stage with-aside" : "stage" });
+  const actions = {
+    onSelect: (node) => send("selected", { node }),
+    onFullScreen: () =>
+      document.fullscreenElement ? document.exitFullscreen() : element.requestFullscreen(),
+  };
+  const canvases = view.panes.map((pane) => new Canvas(pane, context, actions));
+  let { panes } = view;
+  let asking = null;
+
+  // A pane has one scene for all steps, or a window of scenes by step that the server can move.
+  function showScenes() {
+    const { step } = playhead;
+    let isWaiting = false;
+    panes.forEach((pane, at) => {
+      const scene = pane.scene ?? pane.scenes[step];
+      isWaiting ||= !scene && step > 0;
+      canvases[at].setScene(scene, step ? "Fetching this round’s tree…" : pane.empty);
+    });
+    if (isWaiting) askAfter(ASK_DELAY_MS);
+    else stopAsking();
+  }
+
+  function askAfter(delay) {
+    asking ??= setTimeout(() => {
+      asking = null;
+      send("wanted", { step: playhead.step });
+      askAfter(ASK_AGAIN_MS);
+    }, delay);
+  }
+
+  function stopAsking() {
+    clearTimeout(asking);
+    asking = null;
+  }
+
+  playhead.on("step", signal, showScenes);
+  signal.addEventListener("abort", stopAsking);
+  context.onUpdate((newer) => {
+    panes = panes.map((pane, at) => (pane.scenes ? newer.panes[at] : pane));
+    stopAsking();
+    showScenes();
+  });
+  showScenes();
+  const aside = view.aside && context.build(view.aside);
+  element.append(
+    html("div", { class: "panes" }, ...canvases.map((canvas) => canvas.element)),
+    html("div", { class: "foot" }, player(view, context), aside),
+  );
+  return element;
+}

@@ -1,0 +1,64 @@
+"""Compiling the kernels ahead of their first use: `python -m engine.warmup`.
+
+Each finished stage leaves a marker beside the compiled code, which other processes can watch.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from engine.analysis.candidates import candidates
+from engine.data.binning import bin_rows, learn_binning
+from engine.data.encoding import learn_encoding
+from engine.grow.sorted_columns import sort_columns
+from engine.models.cart import CARTRegressor
+from engine.models.xgb_style import XGBStyleRegressor
+from engine.native import threads
+from engine.native.jit import cache_folder
+
+_X, _Y = np.arange(16.0).reshape(8, 2), np.arange(8.0)
+
+
+def _sorting() -> None:
+    schema, features = learn_encoding(_X)
+    sort_columns(features, schema.level_counts)
+
+
+def _explaining() -> None:
+    model = CARTRegressor().fit(_X, _Y)
+    candidates(model, model.prepare(_X, _Y), np.arange(len(_Y)))
+
+
+def _binning() -> None:
+    schema, features = learn_encoding(_X)
+    with threads.claim(1) as count:
+        bin_rows(features, learn_binning(features, schema, 4, 0), count)
+
+
+STAGES: dict[str, Callable[[], object]] = {
+    "sorting": _sorting,
+    "split search": lambda: CARTRegressor().fit(_X, _Y),
+    "routing and pruning": lambda: CARTRegressor(ccp_alpha=0.1).fit(_X, _Y).predict(_X),
+    "split explanations": _explaining,
+    "binning": _binning,
+    "boosting": lambda: XGBStyleRegressor(n_estimators=1).fit(_X, _Y),
+}
+
+
+def _marker(stage: str) -> Path:
+    return cache_folder() / f"{stage}.compiled"
+
+
+def is_compiled(stage: str) -> bool:
+    return _marker(stage).exists()
+
+
+def compile_all() -> None:
+    for stage, run in STAGES.items():
+        run()
+        _marker(stage).touch()
+
+
+if __name__ == "__main__":
+    compile_all()

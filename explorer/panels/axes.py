@@ -1,0 +1,47 @@
+"""Choosing the picture's columns, and the class that a page follows."""
+
+import streamlit as st
+
+from engine.analysis.problem import Fit
+from engine.render.picture import leading_columns
+from explorer.panels.data_form import Chosen
+
+
+def picture_columns(fit: Fit, chosen: Chosen) -> tuple[int, ...]:
+    """Until the visitor picks, the two columns that the model leans on most."""
+    names = [column.name for column in fit.model.schema_.columns]
+    if len(names) == 1:
+        return (0,)
+    table = chosen.source.name, fit.problem.target_name
+    picked = st.session_state.setdefault("axes", {}).setdefault(table, {})
+    leading = [names[at] for at in (leading_columns(fit) if len(names) > 2 else (0, 1))]
+
+    def pick(side: str, options: list[str], prefix: str, default: str) -> str:
+        key = f"axis:{side}"
+        st.session_state[key] = picked[side] if picked.get(side) in options else default
+        return st.selectbox(
+            f"Picture: {side}",
+            options,
+            format_func=lambda name: f"{prefix} {name}",
+            key=key,
+            on_change=lambda: picked.update({side: st.session_state[key]}),
+            label_visibility="collapsed",
+        )
+
+    with st.container(horizontal=True, wrap=False, gap="xsmall"):
+        across = pick("across", names, "→", leading[0])
+        others = [name for name in names if name != across]
+        # A numeric target can stand upright itself, which shows the fitted curve.
+        options = others if fit.problem.classes else [*others, fit.problem.target_name]
+        up = pick("up", options, "↑", next(name for name in leading if name != across))
+    return tuple(names.index(name) for name in (across, up) if name in names)
+
+
+def followed_class(chosen: Chosen, label: str, help: str) -> int:
+    """With three or more classes, the index of the one picked; otherwise 0."""
+    classes = chosen.problem.classes
+    if len(classes) <= 2:
+        return 0
+    key = f"class:{chosen.source.name}:{chosen.problem.target_name}"
+    name = st.sidebar.selectbox(label, classes, key=key, help=help, persist_state="session")
+    return classes.index(name)

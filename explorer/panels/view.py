@@ -1,0 +1,55 @@
+"""Mounting the engine's browser views, and hearing back from them."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from engine.render import assets
+from engine.render.scene import Json
+from engine.render.views import Playback
+
+_MESSAGES = ("selected", "wanted")
+
+
+@st.cache_resource(show_spinner=False, scope="session")
+def _component() -> Any:
+    return st.components.v2.component("tree_explorer", js=assets.script(), css=assets.styles())
+
+
+def show_view(
+    key: str,
+    playback: Playback,
+    view: Json,
+    revision: object = "",
+    on_message: Callable[[Json], None] | None = None,
+) -> None:
+    """The browser redraws only for a new playback or `revision`."""
+
+    def hear(name: str) -> None:
+        if message := st.session_state[key].get(name):
+            st.session_state[name] = message
+            if on_message:
+                on_message(message)
+
+    # Sent as one string, which Streamlit passes on without walking through it.
+    content = {"playback": asdict(playback), "view": view, "revision": str(revision)}
+    data = json.dumps(content, separators=(",", ":"), allow_nan=False)
+    listeners = {f"on_{name}_change": partial(hear, name) for name in _MESSAGES}
+    _component()(key=key, data=data, **listeners)
+
+
+def heard(name: str, playback: Playback) -> Json:
+    """The last message of this name about this playback. One about an earlier one is dropped."""
+    if st.session_state.get(name, {}).get("playback") != playback.id:
+        st.session_state[name] = {}
+    return st.session_state[name]
+
+
+def forget_messages() -> None:
+    """For a page that has just been opened, whose views start afresh."""
+    for name in _MESSAGES:
+        st.session_state.pop(name, None)

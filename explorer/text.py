@@ -1,0 +1,37 @@
+"""Showing text that may hold a user's words.
+
+Streamlit reads Markdown in most of its elements and no escaping stops all of it, so such text
+goes out as escaped HTML instead.
+"""
+
+from html import escape
+
+import streamlit as st
+
+
+class Markup(str):
+    """HTML that is already safe."""
+
+
+def tag(name: str, *children: str, kind: str = "", **attributes: str) -> Markup:
+    """An element of CSS class `kind`. Children that are not `Markup` stay text."""
+    named = {"class": kind} | attributes
+    opening = "".join(f' {key}="{escape(value)}"' for key, value in named.items() if value)
+    content = "".join(child if isinstance(child, Markup) else escape(child) for child in children)
+    return Markup(f"<{name}{opening}>{content}</{name}>")
+
+
+def show(*parts: Markup) -> None:
+    st.html(tag("div", *parts, kind="te"))
+
+
+def notice(message: str) -> None:
+    show(tag("p", message, kind="notice", role="alert"))
+
+
+def small_print(message: str) -> None:
+    show(tag("p", message, kind="small"))
+
+
+def section(title: str) -> None:
+    show(tag("p", title, kind="section"))

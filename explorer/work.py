@@ -1,0 +1,103 @@
+"""Doing a piece of work once: kept for reuse, with progress, and cancelled by a newer change."""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from engine import progress
+from explorer.text import notice
+
+Result = TypeVar("Result")
+
+PROGRESS_AFTER_SECONDS = 0.7
+ASK_BEYOND_SECONDS = 10.0
+_ESTIMATE_AFTER_SECONDS = 1.5
+_REDRAW_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Key:
+    """Names a result. One that depends on a visitor's own data is kept for that visitor alone."""
+
+    parts: tuple[Hashable, ...]
+    private: bool
+
+    def plus(self, *parts: Hashable) -> "Key":
+        return Key((*self.parts, *parts), self.private)
+
+
+class Store:
+    """The most recently used results."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity, self._lock = capacity, threading.Lock()
+        self._results: OrderedDict[Key, Any] = OrderedDict()
+
+    def get(self, key: Key) -> Any:
+        with self._lock:
+            if key in self._results:
+                self._results.move_to_end(key)
+            return self._results.get(key)
+
+    def put(self, key: Key, result: Any) -> None:
+        with self._lock:
+            self._results[key] = result
+            while len(self._results) > self._capacity:
+                self._results.popitem(last=False)
+
+
+_shared = Store(capacity=64)
+
+
+class _TooLong(Exception):
+    pass
+
+
+def compute(key: Key, work: Callable[[], Result], doing: str = "Working") -> Result:
+    store = st.session_state.setdefault("results", Store(capacity=12)) if key.private else _shared
+    if (result := store.get(key)) is None:
+        result = _watched(key, work, doing)
+        store.put(key, result)
+    return result
+
+
+def _watched(key: Key, work: Callable[[], Result], doing: str) -> Result:
+    began = drawn = time.monotonic()
+
+    def listen(share_done: float) -> None:
+        nonlocal drawn
+        # Touching the session is what lets Streamlit end this run when a newer one is waiting.
+        is_approved = st.session_state.get("approved") == key
+        now = time.monotonic()
+        if now - began > _ESTIMATE_AFTER_SECONDS and not is_approved and 0 < share_done < 0.5:
+            if (expected := (now - began) / share_done) > ASK_BEYOND_SECONDS:
+                raise _TooLong(expected)
+        if now - began > PROGRESS_AFTER_SECONDS and now - drawn > _REDRAW_SECONDS:
+            drawn = now
+            status().progress(share_done, f"{doing}…")
+
+    try:
+        with progress.listening(listen):
+            result = work()
+    except _TooLong as long:
+        with status().container():
+            notice(f"{doing} takes about {long.args[0]:.0f} seconds with these settings.")
+            st.button("Go ahead", on_click=st.session_state.update, args=({"approved": key},))
+        st.stop()
+    if drawn > began:
+        status().empty()
+    return result
+
+
+def reserve_status() -> None:
+    """Set aside the one place for progress, so that showing it moves no other element."""
+    st.session_state["status"] = st.empty()
+
+
+def status() -> Any:
+    return st.session_state["status"]
