@@ -5,7 +5,9 @@ import streamlit as st
 from explorer.pages import ensemble, grow, prune, race
 from explorer.shell import ICON, show_page
 
-st.set_page_config(page_title="Tree Explorer", page_icon=ICON, layout="wide", initial_sidebar_state=264)
+st.set_page_config(
+    page_title="Tree Explorer", page_icon=ICON, layout="wide", initial_sidebar_state=264
+)
 pages = [
     st.Page(grow.page, title="Grow", url_path="grow", default=True),
     st.Page(prune.page, title="Prune", url_path="prune"),

@@ -47,4 +47,6 @@ def toy(name: str, rows: int, noise: float, seed: int) -> Source:
 
 def own_file(title: str, content: bytes) -> Source:
     digest = hashlib.sha256(content).hexdigest()
-    return Source(digest, title, Key(("file", digest), private=True), read_table(io.BytesIO(content)))
+    return Source(
+        digest, title, Key(("file", digest), private=True), read_table(io.BytesIO(content))
+    )

@@ -74,9 +74,10 @@ def _watched(key: Key, work: Callable[[], Result], doing: str) -> Result:
         # Touching the session is what lets Streamlit end this run when a newer one is waiting.
         is_approved = st.session_state.get("approved") == key
         now = time.monotonic()
-        if now - began > _ESTIMATE_AFTER_SECONDS and not is_approved and 0 < share_done < 0.5:
-            if (expected := (now - began) / share_done) > ASK_BEYOND_SECONDS:
-                raise _TooLong(expected)
+        expected = (now - began) / max(share_done, 0.001)
+        is_foreseeable = now - began > _ESTIMATE_AFTER_SECONDS and share_done < 0.5
+        if is_foreseeable and expected > ASK_BEYOND_SECONDS and not is_approved:
+            raise _TooLong(expected)
         if now - began > PROGRESS_AFTER_SECONDS and now - drawn > _REDRAW_SECONDS:
             drawn = now
             status().progress(share_done, f"{doing}…")

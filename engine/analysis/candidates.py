@@ -56,7 +56,9 @@ def candidates(model: Any, training: Training, rows: Ints) -> list[Candidates]:
         best, groups = _trace_column(entries, levels > 0, outcomes, limits, scratch, trace)
         if levels:
             is_ordered = outcomes.outputs <= 2
-            ranks = scratch.group_rank[scratch.group_order[:groups] if is_ordered else slice(groups)]
+            ranks = scratch.group_rank[
+                scratch.group_order[:groups] if is_ordered else slice(groups)
+            ]
             cuts, gains = np.where(ranks == GAP_RANK, np.nan, ranks), trace[1 : groups * is_ordered]
         else:
             places = np.flatnonzero(np.isfinite(trace))

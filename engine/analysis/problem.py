@@ -124,4 +124,6 @@ def one_against_rest(problem: Problem, label: int) -> Problem:
     """The same rows, asking only whether each is of this class."""
     is_it = (problem.target == label).astype(np.int64)
     classes = (f"not {problem.classes[label]}", problem.classes[label])
-    return Problem(problem.target_name, problem.inputs, is_it, is_it * 1.0, classes, problem.held_out)
+    return Problem(
+        problem.target_name, problem.inputs, is_it, is_it * 1.0, classes, problem.held_out
+    )

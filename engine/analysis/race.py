@@ -35,7 +35,9 @@ class Race:
     def is_a_tie(self) -> bool:
         """Whether the finished trees group the training rows in the same way."""
         rows = self.level_wise.fit.problem.training_rows
-        pairs = self.level_wise.leaves[rows] * len(self.leaf_wise.tree) + self.leaf_wise.leaves[rows]
+        pairs = (
+            self.level_wise.leaves[rows] * len(self.leaf_wise.tree) + self.leaf_wise.leaves[rows]
+        )
         sizes = self.level_wise.tree.leaf_count, self.leaf_wise.tree.leaf_count
         return len(np.unique(pairs)) == sizes[0] == sizes[1]
 

@@ -52,8 +52,8 @@ def tree_scores(
         target, places = problem.target[part], leaves[part]
         if problem.classes:
             cells = places * outputs.shape[1] + target.astype(np.int64)
-            counts = np.bincount(cells, minlength=outputs.size).reshape(outputs.shape)
-            counts = tree.summed_upwards(counts)
+            in_leaves = np.bincount(cells, minlength=outputs.size).reshape(outputs.shape)
+            counts = tree.summed_upwards(in_leaves)
             error = counts.sum(axis=1) - counts[np.arange(len(tree)), outputs.argmax(axis=1)]
             loss = (counts * _surprise(outputs)).sum(axis=1)
         else:

@@ -115,7 +115,10 @@ def patches(layers: Iterable[Layer], axes: list[Axis]) -> list[Patch]:
                 continue
             if all(axis.column != column for axis in axes):
                 for child in tree.children(node):
-                    cells[child], shares[child] = cells[node], shares[node] * rows[child] / rows[node]
+                    cells[child], shares[child] = (
+                        cells[node],
+                        shares[node] * rows[child] / rows[node],
+                    )
                 continue
             for child, test in zip(tree.children(node), branch_conditions(tree, node), strict=True):
                 narrowed = tuple(

@@ -47,15 +47,18 @@ def growth(tree: Tree, pruned: Flags | None = None) -> Timeline:
 def pruning(tree: Tree, path: PruningPath) -> tuple[Timeline, Floats]:
     """Step 0 is the whole tree, and each later step raises α. Also returns each step's α."""
     # Branches that are equally weak go in one step, since no α lies between them.
-    is_new = np.diff(path.alphas[1:], prepend=-1.0) > 1e-9 * path.alphas[1:]
+    cut_at = np.where(path.alphas[1:] > 1e-13 * path.costs[-1], path.alphas[1:], 0.0)
+    is_new = np.diff(cut_at, prepend=-1.0) > 1e-9 * cut_at
     steps = np.cumsum(is_new)
     alphas = np.zeros(is_new.sum() + 1)
-    np.maximum.at(alphas, steps, path.alphas[1:])
+    np.maximum.at(alphas, steps, cut_at)
     split_until = np.where(tree.is_leaf, 0, NEVER)
     split_until[path.nodes[1:]] = steps
     parents = tree.nodes["parent"]
     for generation in tree.generations():
-        split_until[generation] = np.minimum(split_until[generation], split_until[parents[generation]])
+        split_until[generation] = np.minimum(
+            split_until[generation], split_until[parents[generation]]
+        )
     gone = np.append(NEVER, split_until[parents[1:]])
     always = np.zeros(len(tree), np.int64)
     return Timeline(len(alphas) - 1, always, split_until, split_until, gone), alphas

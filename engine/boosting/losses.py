@@ -8,7 +8,7 @@ from scipy import special
 
 from engine.native.arrays import Floats
 from engine.native.jit import helper, kernel, parallel
-from engine.native.threads import block_bounds, block_count
+from engine.native.threads import block_bounds, block_count, signed
 
 SQUARED_ERROR, LOGISTIC, SOFTMAX = range(3)
 _SMALLEST = 1e-16
@@ -91,7 +91,7 @@ def _differentiate_block(loss: Loss, rows: Derivatives, block: int, blocks: int)
 @parallel
 def _differentiate_blocks(loss: Loss, rows: Derivatives, blocks: int) -> None:
     for block in prange(blocks):
-        _differentiate_block(loss, rows, np.int64(block), blocks)
+        _differentiate_block(loss, rows, signed(block), blocks)
 
 
 @kernel

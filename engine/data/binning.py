@@ -13,7 +13,7 @@ from engine.data.encoding import Schema
 from engine.data.ranking import GAP_RANK, rank_column, row_of
 from engine.native.arrays import Bytes, Floats, Ints, Records, RowIds, run_starts
 from engine.native.jit import helper, kernel, parallel
-from engine.native.threads import block_bounds, block_count
+from engine.native.threads import block_bounds, block_count, signed
 
 MAX_BINS = 256
 EDGE_SAMPLE_ROWS = 200_000
@@ -139,7 +139,7 @@ def _bin_block(features: Floats, binning: Binning, out: BinnedRows, start: int, 
 @parallel
 def _bin_blocks(features: Floats, binning: Binning, out: BinnedRows, blocks: int) -> None:
     for block in prange(blocks):
-        start, end = block_bounds(len(features), np.int64(block), blocks)
+        start, end = block_bounds(len(features), signed(block), blocks)
         _bin_block(features, binning, out, start, end)
 
 

@@ -60,7 +60,7 @@ def learn_encoding(X: Any) -> tuple[Schema, Floats]:
     else:
         named, columns = False, [Column(name) for name in _default_names(table)]
     features = _to_matrix(table, columns)
-    has_gaps = np.isnan(features).any(axis=0)
+    has_gaps = np.asarray(np.isnan(features).any(axis=0))
     columns = [
         replace(column, whole=_all_whole(features[:, at]), has_gaps=bool(has_gaps[at]))
         for at, column in enumerate(columns)
@@ -132,7 +132,7 @@ def _labelled(name: str, values: pd.Series) -> tuple[Ints, list[str]]:
         codes, distinct = pd.factorize(values)
     except TypeError as error:
         raise TypeError(
-            f"Column “{name}” holds a list or a mapping: each argument must be a string or a number."
+            f"Column “{name}” holds a list or a dict: each argument must be a string or a number."
         ) from error
     return codes, [label_of(value) for value in distinct]
 

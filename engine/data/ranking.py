@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.native.arrays import Floats, Ints
+from engine.native.arrays import Floats, Ints, RowIds
 from engine.native.jit import helper, inline, kernel
 
 GAP_RANK = 2**31 - 1
@@ -51,7 +51,7 @@ def _digit(entry: int, number: int) -> np.uint64:
 
 
 @helper
-def _sort_by_upper_half(entries: Ints, spare: Ints, counts: Ints) -> None:
+def _sort_by_upper_half(entries: Ints, spare: Ints, counts: RowIds) -> None:
     if len(entries) <= _SHORT_RUN:
         for at in range(1, len(entries)):
             entry, place = entries[at], at
@@ -81,7 +81,7 @@ def _sort_by_upper_half(entries: Ints, spare: Ints, counts: Ints) -> None:
 
 @kernel
 def _rank(
-    values: Floats, bits: Ints, is_category: bool, entries: Ints, spare: Ints, counts: Ints
+    values: Floats, bits: Ints, is_category: bool, entries: Ints, spare: Ints, counts: RowIds
 ) -> None:
     present = gaps = 0
     for row in range(len(values)):

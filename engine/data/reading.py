@@ -35,7 +35,7 @@ def read_table(source: str | PathLike[str] | BinaryIO) -> Table:
     if not text.strip() or "\0" in text:
         raise InputError("The file is empty, or is not text. Save it as CSV and try again.")
     dialect = clevercsv.Sniffer().sniff(text[:20_000], delimiters=",;\t|")
-    separator = dialect and dialect.delimiter or ","
+    separator = (dialect and dialect.delimiter) or ","
     try:
         frame = pd.read_csv(
             io.StringIO(text), sep=separator, keep_default_na=False, na_values=["", "NA"]
@@ -44,7 +44,11 @@ def read_table(source: str | PathLike[str] | BinaryIO) -> Table:
         raise InputError(f"The file is not a regular table: {error}") from error
     frame = frame.replace([np.inf, -np.inf], np.nan)
     kinds: dict[str, Kind] = {
-        name: "empty" if values.isna().all() else "number" if values.dtype.kind in "fi" else "category"
+        name: "empty"
+        if values.isna().all()
+        else "number"
+        if values.dtype.kind in "fi"
+        else "category"
         for name, values in frame.items()
     }
     return Table(frame, kinds, [])

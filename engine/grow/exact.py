@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine import progress
+from engine.data.ranking import GAP_RANK, rank_of, row_of
 from engine.grow import sapling as growing
 from engine.grow.exact_search import (
     Cut,
@@ -21,7 +22,6 @@ from engine.grow.exact_search import (
 from engine.grow.impurity import SQUARED_ERROR, Outcomes, Summary, summarise
 from engine.grow.sapling import UNLIMITED, Sapling
 from engine.grow.sorted_columns import partition, sort_columns
-from engine.data.ranking import GAP_RANK, rank_of, row_of
 from engine.native.arrays import Bytes, Floats, Ints, Record
 from engine.native.jit import helper, inline, kernel, slicer
 from engine.native.keyed_random import draw_below

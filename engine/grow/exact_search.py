@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.data.ranking import GAP_RANK, rank_of, row_of
 from engine.grow.impurity import Outcomes, Summary, gain_by_class, gain_by_mean
 from engine.grow.sorted_columns import count_present
-from engine.data.ranking import GAP_RANK, rank_of, row_of
-from engine.native.intrinsics import PREFETCH_DISTANCE, prefetch_row
 from engine.native.arrays import Floats, Ints, Sides
 from engine.native.heap import Heap, new_heap, pop, push
+from engine.native.intrinsics import PREFETCH_DISTANCE, prefetch_row
 from engine.native.jit import helper, inline
 
 # With three or more classes, every subset is tried up to this many groups (levels in the node,
@@ -156,7 +156,12 @@ def _gather_groups(entries: Ints, outcomes: Outcomes, node: Summary, scratch: Sc
 
 @helper
 def _subset_gain(
-    outcomes: Outcomes, node: Summary, limits: LeafLimits, scratch: Scratch, rows: int, weight: float
+    outcomes: Outcomes,
+    node: Summary,
+    limits: LeafLimits,
+    scratch: Scratch,
+    rows: int,
+    weight: float,
 ) -> float:
     if not _is_allowed(node, limits, rows, weight):
         return -np.inf

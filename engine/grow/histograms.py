@@ -15,7 +15,7 @@ from engine.data.binning import MAX_BINS, BinnedRows
 from engine.native.arrays import Bytes, Floats, Ints, RowIds
 from engine.native.intrinsics import PREFETCH_DISTANCE, add_pair, prefetch_row
 from engine.native.jit import helper, inline, parallel
-from engine.native.threads import block_bounds, block_count
+from engine.native.threads import block_bounds, block_count, signed
 
 
 class Units(NamedTuple):
@@ -64,9 +64,9 @@ def load_rows(store: RowStore, gradients: Floats, units: Units) -> None:
     per_gradient, per_hessian = 1 / units.gradient, 1 / units.hessian
     for row in range(len(store.order)):
         store.order[row] = row
-        store.pairs[row, 0] = np.int64(gradients[row, 0] * per_gradient)
+        store.pairs[row, 0] = int(gradients[row, 0] * per_gradient)
         # At least one unit, so that a bin with rows is never taken for empty.
-        store.pairs[row, 1] = max(np.int64(gradients[row, 1] * per_hessian), 1)
+        store.pairs[row, 1] = max(int(gradients[row, 1] * per_hessian), 1)
 
 
 @helper
@@ -98,7 +98,7 @@ def _add_rows(store: RowStore, rows: RowIds, histogram: Ints) -> None:
 @parallel
 def _add_blocks(store: RowStore, rows: RowIds, histogram: Ints, blocks: int) -> None:
     for block in prange(blocks):
-        _add_block(store, rows, histogram, np.int64(block), blocks)
+        _add_block(store, rows, histogram, signed(block), blocks)
 
 
 @helper
@@ -141,7 +141,7 @@ def _sort_block(store: RowStore, rows: RowIds, column: int, block: int, blocks: 
 @parallel
 def _sort_blocks(store: RowStore, rows: RowIds, column: int, blocks: int) -> None:
     for block in prange(blocks):
-        _sort_block(store, rows, column, np.int64(block), blocks)
+        _sort_block(store, rows, column, signed(block), blocks)
 
 
 @helper

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.grow.sapling import TIE
 from engine.data.ranking import row_of
+from engine.grow.sapling import TIE
 from engine.native.arrays import Floats, Ints
 from engine.native.jit import helper, inline
 

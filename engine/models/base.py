@@ -42,7 +42,7 @@ class Estimator(BaseEstimator):
         self._fit(training, settings)
         self.schema_ = training.schema
         self.n_features_in_ = len(training.schema.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if training.schema.named:
             self.feature_names_in_ = np.array([c.name for c in training.schema.columns], object)
         if training.classes is not None:

@@ -76,7 +76,11 @@ class Boosted(Estimator):
         control=Control(PENALTIES, 0.0),
     )
     n_jobs: int | None = setting(
-        None, "Threads", "None or -1 uses every core. The result never depends on it.", Whole(), None
+        None,
+        "Threads",
+        "None or -1 uses every core. The result never depends on it.",
+        Whole(),
+        None,
     )
     random_state: Any = seed_setting(
         f"Seeds the sample of {EDGE_SAMPLE_ROWS:,} rows that sets the bins of a larger table."

@@ -139,7 +139,8 @@ class CART(Estimator):
             max_leaves=int(min(self.max_leaf_nodes or UNLIMITED, UNLIMITED)),
             split_rows=_row_count(self.min_samples_split, rows),
             leaf=LeafLimits(
-                _row_count(self.min_samples_leaf, rows), float(self.min_weight_fraction_leaf * weight)
+                _row_count(self.min_samples_leaf, rows),
+                float(self.min_weight_fraction_leaf * weight),
             ),
             min_gain=float(self.min_impurity_decrease * weight),
             columns_per_split=_column_count(self.max_features, training.features.shape[1]),

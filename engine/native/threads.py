@@ -7,8 +7,10 @@ holds the threads, and any other runs the same block helpers alone, with the sam
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numba
+import numpy as np
 
 from engine.native.jit import inline
 
@@ -45,3 +47,9 @@ def block_count(rows: int, threads: int) -> int:
 @inline
 def block_bounds(rows: int, block: int, blocks: int) -> tuple[int, int]:
     return rows * block // blocks, rows * (block + 1) // blocks
+
+
+@inline
+def signed(block: Any) -> Any:
+    """`prange` counts in unsigned integers, which would compile each block helper twice."""
+    return np.int64(block)

@@ -45,7 +45,7 @@ class BoostingStory:
         self.charts = views.stack(
             picture(plane, layers, ensemble.start, link, title="Fit so far"),
             residual_view(plane, residuals, left_over),
-            views.curves(f"Loss ({views.loss_name(problem)})", "rounds", rounds, lines, best=best),
+            views.loss_curves(problem, "rounds", rounds, lines, best=best),
         )
 
     def window(self, around: int) -> range:

@@ -34,12 +34,14 @@ class Plane:
 def leading_columns(fit: Fit) -> list[int]:
     """All the columns, those that the model leans on most first.
 
-    Two categories make a dull picture, so a number that the model uses is moved to the front.
+    Two categories make a dull picture, so a measurement that the model uses is put first.
     """
     importances, columns = fit.model.feature_importances_, fit.model.schema_.columns
     order = np.argsort(-importances, kind="stable").tolist()
-    numbers = [at for at in order if importances[at] > 0 and not columns[at].levels]
-    return list(dict.fromkeys(numbers[:1] + order))
+    for at in order[: np.count_nonzero(importances)]:
+        if not len(axis_for(at, columns[at], fit.features[:, at]).bands):
+            return list(dict.fromkeys([at, *order]))
+    return order
 
 
 def plane_for(fit: Fit, columns: tuple[int, ...]) -> Plane:
@@ -84,7 +86,9 @@ def picture(plane: Plane, layers: list[Layer], start: Floats, link: str, **more:
     if problem.classes:
         view["colors"] = palette.class_colors(len(problem.classes))
         view["points"]["label"] = target.astype(np.int64).tolist()
-        strip = (target + np.random.default_rng(0).uniform(0.2, 0.8, len(target))) / len(view["colors"])
+        strip = (target + np.random.default_rng(0).uniform(0.2, 0.8, len(target))) / len(
+            view["colors"]
+        )
         heights = plane.places[1] if view["y"] else strip
     elif view["y"]:
         low, high = value_range(plane.fit)
@@ -101,7 +105,12 @@ def picture(plane: Plane, layers: list[Layer], start: Floats, link: str, **more:
     view["points"]["y"] = heights.round(4).tolist()
     view["start"] = ((start - low) / size).tolist()
     view["patches"] = [
-        [[spans[bits] for bits in p.cells], p.first_step, p.until_step, (p.amounts / size).round(5).tolist()]
+        [
+            [spans[bits] for bits in p.cells],
+            p.first_step,
+            p.until_step,
+            (p.amounts / size).round(5).tolist(),
+        ]
         for p in found
     ]
     return view | more

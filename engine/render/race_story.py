@@ -35,13 +35,19 @@ def race_story(race: Race) -> RaceStory:
     panes, lines, shown_scores = [], [], []
     measure = "accuracy" if problem.classes else "RMSE"
     for name, (runner, whose, color) in runners.items():
-        panes.append(_pane(runner) | {"title": name.capitalize(), "subtitle": whose, "color": color})
+        panes.append(
+            _pane(runner) | {"title": name.capitalize(), "subtitle": whose, "color": color}
+        )
         loss, error = runner.scores.loss, padded(runner.scores.error.held_out)
         lines.append(views.series(f"{name} held-out", padded(loss.held_out), color))
         lines.append(views.series(f"{name} training", padded(loss.training), color, dashed=True))
         help = f"Held-out {measure} of the {name} tree."
         shown_scores.append(
-            {"label": f"{name} {measure}", "values": views.score_texts(problem, error), "help": help}
+            {
+                "label": f"{name} {measure}",
+                "values": views.score_texts(problem, error),
+                "help": help,
+            }
         )
     shown_scores.append(views.baseline_score(problem))
     shown_scores.append({"label": "leaves", "values": [str(count) for count in leaves]})
@@ -52,7 +58,7 @@ def race_story(race: Race) -> RaceStory:
         text = f"Each {level}." if level == leaf else f"Level-wise {level}. Leaf-wise {leaf}."
         captions.append((f"Split {step}.", text))
     marks = [f"split {step} of {last}" for step in range(last + 1)]
-    chart = views.curves(f"Loss ({views.loss_name(problem)})", "leaves", leaves, lines, wide=True)
+    chart = views.loss_curves(problem, "leaves", leaves, lines, wide=True)
     return RaceStory(
         views.playback(leaves, last, even=True),
         views.headline(*_finding(race), shown_scores),
@@ -88,7 +94,9 @@ def _finding(race: Race) -> tuple[str, str]:
     if len(leaf.tree) == 1:
         return "These settings allow neither tree a split", "Lower Leaf weight or Least gain."
     if race.is_a_tie:
-        sentence = f"They reach the same {size} and the same predictions; at most the order differs."
+        sentence = (
+            f"They reach the same {size} and the same predictions; at most the order differs."
+        )
         return "Both trees come out the same here", sentence
 
     def compared(ours: float, theirs: float) -> str:
@@ -100,5 +108,6 @@ def _finding(race: Race) -> tuple[str, str]:
     training = compared(leaf.scores.loss.training[-1], level.scores.loss.training[-1])
     held_out = compared(leaf.scores.loss.held_out[-1], level.scores.loss.held_out[-1])
     name = views.loss_name(leaf.fit.problem)
-    depths = f"It reaches depth {leaf.tree.depth}, level-wise {level.tree.depth}."
-    return f"Leaf-wise: training {name} is {training} at {size}", f"Held-out it is {held_out}. {depths}"
+    depths = f"Leaf-wise reaches depth {leaf.tree.depth}, and level-wise {level.tree.depth}."
+    title = f"At {size}, leaf-wise training {name} is {training}"
+    return title, f"On held-out rows it is {held_out}. {depths}"

@@ -1,4 +1,4 @@
-"""A tree as the plain data that the canvas draws. The browser lays it out; all words come from here."""
+"""A tree as the plain data that the canvas draws. The browser only lays it out."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -44,7 +44,9 @@ def class_cards(shares: Floats, classes: tuple[str, ...], rate_of: int | None = 
                 "figure": percent(row[shown]),
                 "color": ranked[0],
                 "bar": [piece for piece in pieces if piece[1] > piece[0]],
-                "detail": ", ".join(f"{classes[k]} {percent(row[k])}" for k in ranked[:5] if row[k]),
+                "detail": ", ".join(
+                    f"{classes[k]} {percent(row[k])}" for k in ranked[:5] if row[k]
+                ),
             }
         )
     return Cards(faces, palette.class_colors(len(classes)), class_legend(classes))

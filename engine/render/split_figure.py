@@ -44,7 +44,10 @@ def split_figure(
         places, cuts, gains = values, found.cuts[is_threshold], gains[is_threshold]
         edges, names = _bin_edges(column, values[~np.isnan(values)]), list(column.levels)
     if names:
-        x_axis |= {"tickvals": list(range(len(names))), "ticktext": [plain(shortened(n, 12)) for n in names]}
+        x_axis |= {
+            "tickvals": list(range(len(names))),
+            "ticktext": [plain(shortened(n, 12)) for n in names],
+        }
         x_axis["showticklabels"] = len(names) <= _MOST_LEVELS_NAMED
     scale = _MILLISECONDS_A_DAY if column.scale == "date" else 1
     x_axis |= {"type": "date" if column.scale == "date" else "linear"}
@@ -83,25 +86,38 @@ def split_figure(
         if np.isclose(gains[best] * node_weight, found.best_gain):
             line = {"color": palette.NEUTRAL, "width": 1, "dash": "dot"}
             at = cuts[best] * scale
-            shapes.append({"type": "line", "x0": at, "x1": at, "y0": 0, "y1": 1, "yref": "paper", "line": line})
+            shapes.append(
+                {
+                    "type": "line",
+                    "x0": at,
+                    "x1": at,
+                    "y0": 0,
+                    "y1": 1,
+                    "yref": "paper",
+                    "line": line,
+                }
+            )
     y_axis = {"rangemode": "tozero", "nticks": 3, "fixedrange": True, "automargin": True}
-    layout = {
+    layout: dict[str, Any] = {
         "xaxis": x_axis | {"fixedrange": True, "automargin": True},
-        "yaxis": y_axis | {"domain": [0.52 * bool(len(gains)), 1], "title": _title("rows")},
+        "yaxis": y_axis | {"domain": [0.52 * bool(len(gains)), 1]},
         "barmode": "stack",
         "bargap": 0.12,
         "showlegend": False,
         "height": 200,
         "margin": {"l": 0, "r": 4, "t": 4, "b": 0},
         "shapes": shapes,
+        "annotations": [_title("rows", 1, palette.NEUTRAL)],
     }
     if len(gains):
-        layout["yaxis2"] = y_axis | {"domain": [0, 0.44], "title": _title("gain")}
+        layout["yaxis2"] = y_axis | {"domain": [0, 0.44]}
+        layout["annotations"].append(_title("gain", 0.44, palette.ACCENT))
     return go.Figure(traces, layout)
 
 
-def _title(text: str) -> dict[str, Any]:
-    return {"text": text, "standoff": 4, "font": {"size": 12}}
+def _title(text: str, height: float, color: str) -> dict[str, Any]:
+    place = {"xref": "paper", "yref": "paper", "x": 1, "y": height, "yanchor": "top"}
+    return {"text": text, "showarrow": False, "font": {"size": 12, "color": color}, **place}
 
 
 def _bin_edges(column: Column, present: Floats) -> Floats:

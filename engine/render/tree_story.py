@@ -91,16 +91,26 @@ def growth_story(fit: Fit) -> TreeStory:
     steps = timeline.growth(told.tree, fit.model.pruned_)
     order = np.argsort(steps.split_from, kind="stable")[: steps.last].tolist()
     root = told.cards.faces[0]
-    guess = f"{quoted(root['title'])} for all" if problem.classes else f"their mean, {root['figure']}"
-    captions = [("The root.", f"With no question asked of the {told.rows(0)}, it predicts {guess}.")]
+    guess = (
+        f"{quoted(root['title'])} for all" if problem.classes else f"their mean, {root['figure']}"
+    )
+    captions = [
+        ("The root.", f"With no question asked of the {told.rows(0)}, it predicts {guess}.")
+    ]
     captions += [
         (f"Split {step}.", f"{told.rows(node)} divide: {told.contrast(node)}")
         for step, node in enumerate(order, 1)
     ]
     marks = [f"split {step:,} of {steps.last:,}" for step in range(steps.last + 1)]
     if steps.last:
-        among = "" if fit.model.growth_.columns_per_split >= fit.model.n_features_in_ else " of those drawn"
-        title = f"{quoted(told.column_name(0))} tells most{among} about {quoted(problem.target_name)}"
+        among = (
+            ""
+            if fit.model.growth_.columns_per_split >= fit.model.n_features_in_
+            else " of those drawn"
+        )
+        title = (
+            f"{quoted(told.column_name(0))} tells most{among} about {quoted(problem.target_name)}"
+        )
         sentence = told.contrast(0)
         sentence = sentence[0].upper() + sentence[1:]
     else:
@@ -113,7 +123,10 @@ def pruning_story(fit: Fit, alpha: float = 0.0) -> TreeStory:
     told = Told(fit)
     steps, alphas = timeline.pruning(told.tree, pruning_path(told.tree))
     leaves = steps.leaf_counts
-    captions = [("α = 0.", "The tree as grown. Raise α, the price of a leaf, to cut weak branches.")]
+    marks = ["α = 0", *(f"α = {number(value)}" if value else "α above 0" for value in alphas[1:])]
+    captions = [
+        ("α = 0.", "The tree as grown. Raise α, the price of a leaf, to cut weak branches.")
+    ]
     # A step's own cuts are the nodes that it turns into leaves.
     cut = np.flatnonzero((steps.leaf_from > 0) & (steps.leaf_from < steps.leaf_until))
     cut = cut[np.argsort(steps.leaf_from[cut], kind="stable")]
@@ -124,8 +137,7 @@ def pruning_story(fit: Fit, alpha: float = 0.0) -> TreeStory:
         if len(nodes) > 1:
             what = f"{len(nodes)} equally weak branches no longer pay"
         sizes = f"{leaves[step - 1]:,} leaves become {leaves[step]:,}"
-        captions.append((f"α = {number(alphas[step])}.", f"{what}: {sizes}."))
-    marks = [f"α = {number(value)}" for value in alphas]
+        captions.append((f"{marks[step]}.", f"{what}: {sizes}."))
     start = int(np.searchsorted(alphas, alpha, side="right")) - 1 if alpha else 0
     words = _pruning_finding(told, steps) if steps.last else _no_split(told)
     return _story(told, steps, start, words, captions, marks, "Prune")
@@ -164,7 +176,8 @@ def _pruning_finding(told: Told, steps: Timeline) -> tuple[str, str]:
         return f"All {leaves[0]:,} leaves earn their place", sentence
     verb = "do" if leaves[best] > 1 else "does"
     compared = "better than" if error[best] < error[0] else "as well as"
-    title = f"{counted(leaves[best], 'leaf', 'leaves')} {verb} {compared} {leaves[0]:,} on held-out rows"
+    size = counted(leaves[best], "leaf", "leaves")
+    title = f"{size} {verb} {compared} {leaves[0]:,} on held-out rows"
     return title, f"Held-out {measure} is {pruned} at that size, and {whole} for the whole tree."
 
 

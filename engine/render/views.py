@@ -1,4 +1,4 @@
-"""The views that follow a playhead, as plain data. `web/mount.js` names the code that draws each."""
+"""The views that follow a playhead, as plain data. `web/mount.js` names the code for each."""
 
 import uuid
 from collections.abc import Sequence
@@ -44,7 +44,9 @@ def compact(values: Floats) -> list[float]:
 
 def score_texts(problem: Problem, errors: Floats) -> list[str]:
     """Accuracy for classes, and root mean squared error for numbers."""
-    return [percent(1 - error, 1) if problem.classes else number(error) for error in errors.tolist()]
+    return [
+        percent(1 - error, 1) if problem.classes else number(error) for error in errors.tolist()
+    ]
 
 
 def baseline_score(problem: Problem) -> Json:
@@ -59,7 +61,9 @@ def baseline_score(problem: Problem) -> Json:
 
 def scores(problem: Problem, error: Curve, size_label: str, sizes: Any) -> list[Json]:
     measure = "accuracy" if problem.classes else "RMSE"
-    meaning = "The share of rows predicted rightly" if problem.classes else "Root mean squared error"
+    meaning = (
+        "The share of rows predicted rightly" if problem.classes else "Root mean squared error"
+    )
     held_out, training = problem.held_out.sum(), len(problem.training_rows)
     return [
         {
@@ -82,7 +86,9 @@ def headline(title: str, sentence: str, shown_scores: list[Json]) -> Json:
     return {"type": "headline", "title": title, "sentence": sentence, "scores": shown_scores}
 
 
-def stage(panes: list[Json], captions: list[tuple[str, str]], marks: list[str], **more: Any) -> Json:
+def stage(
+    panes: list[Json], captions: list[tuple[str, str]], marks: list[str], **more: Any
+) -> Json:
     """Tree canvases over one play control. `marks` name each step beside the scrubber."""
     return {"type": "stage", "panes": panes, "captions": captions, "marks": marks, **more}
 
@@ -112,8 +118,17 @@ def curves(title: str, x_name: str, x: Any, lines: list[Json], **more: Any) -> J
 def error_curves(problem: Problem, error: Curve, leaves: Any) -> Json:
     title = "Rows misclassified" if problem.classes else "Error (RMSE)"
     return curves(
-        title, "leaves", leaves, both_series(error), log=is_long(leaves), percent=bool(problem.classes)
+        title,
+        "leaves",
+        leaves,
+        both_series(error),
+        log=is_long(leaves),
+        percent=bool(problem.classes),
     )
+
+
+def loss_curves(problem: Problem, x_name: str, x: Any, lines: list[Json], **more: Any) -> Json:
+    return curves("Log loss" if problem.classes else "Loss (RMSE)", x_name, x, lines, **more)
 
 
 def loss_name(problem: Problem) -> str:

@@ -30,12 +30,12 @@ _SHORT_LIST_LENGTH = 30
 
 def number(value: float, digits: int = 3) -> str:
     """To about `digits` significant digits, never rounding a whole part away."""
-    size = abs(value)
-    if size and not 1e-5 <= size < 1e13:
-        return f"{value:.{digits}g}".replace("-", "−", value < 0)
+    size, sign = abs(value), "−" if value < 0 else ""
+    if size and not 1e-7 <= size < 1e13:
+        return f"{sign}{size:.{digits}g}"
     decimals = max(0, digits - 1 - math.floor(math.log10(size))) if size else 0
     text = f"{size:,.{decimals}f}"
-    return "−" * bool(value < 0) + (text.rstrip("0").rstrip(".") if decimals else text)
+    return sign + (text.rstrip("0").rstrip(".") if decimals else text)
 
 
 def digits_for(values: Floats) -> int:
@@ -160,7 +160,9 @@ def _listed(names: list[str], in_full: bool) -> str:
     shown = len(names)
     if not in_full:
         shown, length = 1, len(names[0])
-        while shown < len(names) and (length := length + len(names[shown]) + 2) <= _SHORT_LIST_LENGTH:
+        while (
+            shown < len(names) and (length := length + len(names[shown]) + 2) <= _SHORT_LIST_LENGTH
+        ):
             shown += 1
     if shown < len(names) - 1:
         return f"is {', '.join(names[:shown])} and {len(names) - shown} more"

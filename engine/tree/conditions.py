@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 from engine.tree.structure import NO_ANSWER, Tree
 
@@ -65,8 +66,7 @@ def edge_conditions(tree: Tree) -> dict[int, Condition]:
 def path_conditions(tree: Tree, node: int) -> list[Condition]:
     """The way from the root to `node`, as one condition per column."""
     merged: dict[int, Condition] = {}
-    path = tree.path_to(node)
-    for parent, child in zip(path, path[1:], strict=False):
+    for parent, child in pairwise(tree.path_to(node)):
         own = branch_conditions(tree, parent)[tree.children(parent).index(child)]
         merged[own.column] = own.within(merged.get(own.column, own))
     return list(merged.values())

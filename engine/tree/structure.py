@@ -79,7 +79,7 @@ class Tree:
     branches: NDArray[np.int32]
 
     def __post_init__(self) -> None:
-        dtypes = (NODE, np.float64, RULE, np.float64, np.int32)
+        dtypes: tuple[Any, ...] = (NODE, np.float64, RULE, np.float64, np.int32)
         for field, dtype in zip(fields(self), dtypes, strict=True):
             object.__setattr__(self, field.name, frozen(getattr(self, field.name), dtype))
 
@@ -134,7 +134,7 @@ class Tree:
         by_depth = np.argsort(self.nodes["depth"], kind="stable")
         return np.split(by_depth, np.cumsum(np.bincount(self.nodes["depth"]))[:-1])[1:]
 
-    def summed_upwards(self, amounts: Floats) -> Floats:
+    def summed_upwards(self, amounts: NDArray[Any]) -> Floats:
         """Each node's amount plus those of everything below it."""
         totals = amounts.astype(np.float64)
         for generation in reversed(self.generations()):

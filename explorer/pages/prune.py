@@ -16,7 +16,7 @@ def page() -> None:
         "Grow without a depth limit",
         True,
         key="overgrow",
-        help="Pruning usually starts from a tree that is too large. Off, it starts from Grow's tree.",
+        help="Pruning usually starts from too large a tree. Off, it starts from Grow’s tree.",
         persist_state="session",
     )
     alpha = recipe.settings["ccp_alpha"]

@@ -44,6 +44,8 @@ def page() -> None:
         problem = one_against_rest(problem, label)
     startup.wait_for("boosting")
     key = chosen.key.plus("race", label, *settings.items())
-    story = work.compute(key, lambda: race_story(run_race(problem, **settings)), "Growing both trees")
+    story = work.compute(
+        key, lambda: race_story(run_race(problem, **settings)), "Growing both trees"
+    )
     show_view("race-headline", story.playback, story.headline)
     show_view("race-stage", story.playback, story.stage)

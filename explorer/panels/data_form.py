@@ -1,4 +1,4 @@
-"""The sidebar's choice of table, target and hold-out. A choice that fails leaves the last in use."""
+"""The sidebar's choice of table, target and hold-out. If one fails, the last stays in use."""
 
 import os
 from dataclasses import dataclass
@@ -50,7 +50,9 @@ def data_form() -> Chosen:
         choices, summary, more = st.container(), st.container(), st.expander("Hold-out and seed")
         with more:
             share = st.slider("Held-out share", 10, 50, 25, 5, "%d%%", key="held_out") / 100
-            seed = st.number_input("Seed", 0, 2**31 - 1, 0, key="seed", help="For every random choice.")
+            seed = st.number_input(
+                "Seed", 0, 2**31 - 1, 0, key="seed", help="For every random choice."
+            )
         with choices:
             source = _source(state["table"], seed)
             target = _target(source)
@@ -75,7 +77,9 @@ def data_form() -> Chosen:
 
 def _choose(source: Source, target: str, share: float, seed: int) -> Chosen:
     key = source.key.plus(target, share, seed)
-    return Chosen(source, work.compute(key, lambda: pose(source.table, target, share, seed)), key, seed)
+    return Chosen(
+        source, work.compute(key, lambda: pose(source.table, target, share, seed)), key, seed
+    )
 
 
 def _take_upload(key: str) -> None:

@@ -34,8 +34,8 @@ def why_this_split(told: Told, node: int) -> None:
     figure = split_figure(column, values, training.target[rows], problem.classes, chosen, weight)
     st.plotly_chart(figure, key="split_figure", config={"displayModeBar": False})
     if gaps := int(np.isnan(values).sum()):
-        taker = tree.children(node)[tree.nodes["fallback"][node]]
-        small_print(f"{counted(gaps, 'row')} with no value went with {told.edges[taker]}.")
+        side = "second" if tree.nodes["fallback"][node] else "first"
+        small_print(f"{counted(gaps, 'row')} with no value took the {side} branch.")
     show(*_rivals(told, offers, chosen, weight), *_arithmetic(told, node))
 
 
@@ -58,16 +58,22 @@ def _section(title: str) -> Markup:
 
 def _rule(told: Told, node: int) -> None:
     chips = [
-        tag("span", shortened(str(told.phrasing.phrase(test)), 160), title=str(told.phrasing.phrase(test, True)))
+        tag(
+            "span",
+            shortened(str(told.phrasing.phrase(test)), 160),
+            title=str(told.phrasing.phrase(test, True)),
+        )
         for test in path_conditions(told.tree, node)
     ]
     held_out = int(told.fit.problem.held_out[rows_through(told.tree, told.leaves, node)].sum())
-    counts = f"{told.rows(node)} in training, {held_out:,} held out. {told.cards.faces[node]['detail']}."
+    counts = f"{told.rows(node)} in training, {held_out:,} held out"
     rule = tag("div", *(chips or [tag("span", "All rows")]), kind="rule")
     show(rule, tag("p", counts, kind="small"))
 
 
-def _rivals(told: Told, offers: list[Candidates], chosen: Candidates, weight: float) -> list[Markup]:
+def _rivals(
+    told: Told, offers: list[Candidates], chosen: Candidates, weight: float
+) -> list[Markup]:
     shown = [offer for offer in offers if np.isfinite(offer.best_gain)][:_MOST_RIVALS]
     if chosen.column not in [offer.column for offer in shown]:
         shown.append(chosen)

@@ -49,7 +49,9 @@ def model_form(role: Role, chosen: Chosen, hidden: Collection[str] = ()) -> Reci
             )
         estimator = families[name].estimator(bool(chosen.problem.classes))
         declared = {k: about for k, about in settings_of(estimator).items() if k not in hidden}
-        return Recipe(estimator, settings_form(role, declared, chosen) | {"random_state": chosen.seed})
+        return Recipe(
+            estimator, settings_form(role, declared, chosen) | {"random_state": chosen.seed}
+        )
 
 
 def settings_form(group: str, declared: Mapping[str, Setting], chosen: Chosen) -> dict[str, Any]:
@@ -76,7 +78,7 @@ def _widget(slot: str, name: str, about: Setting, control: Control, is_tiny: boo
         moved[slot] = texts[st.session_state[key]]
 
     st.session_state[key] = _text(control, value)
-    widget = st.selectbox if control.menu else st.select_slider
+    widget: Any = st.selectbox if control.menu else st.select_slider
     widget(f"{about.label} `{name}`", list(texts), key=key, help=about.help, on_change=remember)
     return value
 

@@ -24,7 +24,9 @@ COLUMN_WIDTHS = (5, 2)
 _CHARTS, _WHY, _ROWS = "Charts", "Why this split?", "Rows"
 
 
-def show_tree(page: str, chosen: Chosen, recipe: Recipe, tell: Callable[[Fit], TreeStory], *told_with: float) -> None:
+def show_tree(
+    page: str, chosen: Chosen, recipe: Recipe, tell: Callable[[Fit], TreeStory], *told_with: float
+) -> None:
     """`told_with` are the values, beyond the recipe's, on which the telling depends."""
     recipe = recipe.but(max_leaf_nodes=recipe.settings["max_leaf_nodes"] or MOST_LEAVES)
     key = chosen.key.plus(page, recipe.identity, *told_with)
@@ -50,7 +52,7 @@ def show_tree(page: str, chosen: Chosen, recipe: Recipe, tell: Callable[[Fit], T
         show_view(f"{page}-stage", story.playback, story.stage, on_message=open_inspector)
         if story.told.tree.leaf_count == MOST_LEAVES:
             small_print(f"The app stops growing a tree at {MOST_LEAVES:,} leaves.")
-    node = heard("selected", story.playback).get("node")
+    node = heard("selected", story.playback).get("node", 0)
     if node not in range(len(story.told.tree)):
         node = 0
     with side.container(key="side"):

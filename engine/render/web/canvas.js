@@ -173,7 +173,8 @@ export class Canvas {
     this.selected = id;
     this.playhead.emit("trace", null);
     this.stress(id);
-    this.spoken.textContent = id === null ? "" : describe(this.tree, id, this.playhead.step).join(" ");
+    this.spoken.textContent =
+      id === null ? "" : describe(this.tree, id, this.playhead.step).join(" ");
     this.onSelect(id);
   }
 
@@ -240,7 +241,9 @@ export class Canvas {
   // Saves all that is unfolded, at full size, whatever part is on screen.
   save(format) {
     if (!this.layout) return;
-    const [width, height] = [this.layout.width, this.layout.height].map((side) => side + 4 * MARGIN);
+    const [width, height] = [this.layout.width, this.layout.height].map(
+      (side) => side + 4 * MARGIN,
+    );
     const [edges, cards] = [svg("g"), svg("g")];
     const world = svg("g", { transform: `translate(${2 * MARGIN} ${2 * MARGIN})` }, edges, cards);
     const paper = svg("rect", { class: "paper", width, height });

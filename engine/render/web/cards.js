@@ -51,9 +51,20 @@ function drawLabel({ lines, labelWidth, labelHeight, width, height }, sideways) 
 
 function drawBar(node, colors, x, y, width, height) {
   const pieces = node.bar.map(([from, to, color]) =>
-    svg("rect", { x: x + from * width, y, width: (to - from) * width, height, fill: colors[color] }),
+    svg("rect", {
+      x: x + from * width,
+      y,
+      width: (to - from) * width,
+      height,
+      fill: colors[color],
+    }),
   );
-  return svg("g", { class: "bar" }, svg("rect", { class: "track", x, y, width, height }), ...pieces);
+  return svg(
+    "g",
+    { class: "bar" },
+    svg("rect", { class: "track", x, y, width, height }),
+    ...pieces,
+  );
 }
 
 function drawFace(node, colors, { width, height }, { padding, brief }, ruler) {
@@ -90,7 +101,8 @@ export function drawNode(tree, id, layout, ruler, isFolded) {
       style: `--tone: ${tree.colors[node.color]}`,
     },
     id && drawLabel(size, sideways),
-    isFolded && svg("rect", { ...box, class: "pile", x: box.x + 3, y: box.y + 4, width: width - 6 }),
+    isFolded &&
+      svg("rect", { ...box, class: "pile", x: box.x + 3, y: box.y + 4, width: width - 6 }),
     svg("rect", { ...box, class: "card" }),
     svg("g", { class: "face" }, ...drawFace(node, tree.colors, size, density, ruler)),
     glanceSize >= 22 && svg("text", { class: "glance", y: 7 }, node.figure),

@@ -9,7 +9,8 @@ export function shortNumber(value, digits = 3) {
   const size = Math.abs(value);
   const notation = size && size < 1e-4 ? "scientific" : size >= 1e4 ? "compact" : "standard";
   const options = { notation, maximumSignificantDigits: digits, useGrouping: false };
-  if (notation === "standard" && size >= 100) options.maximumSignificantDigits = Math.max(digits, 4);
+  if (notation === "standard" && size >= 100)
+    options.maximumSignificantDigits = Math.max(digits, 4);
   return value.toLocaleString("en-US", options).replace("-", "−");
 }
 
@@ -29,7 +30,11 @@ export function columnTicks(axis, count) {
   const text = (value) =>
     dates ? new Date(value * DAY_MS).toISOString().slice(0, 10) : shortNumber(value, 8);
   const ticks = bands.length
-    ? bands.map((band, at) => ({ at: (at + 0.5) / bands.length, text: band, band: 1 / bands.length }))
+    ? bands.map((band, at) => ({
+        at: (at + 0.5) / bands.length,
+        text: band,
+        band: 1 / bands.length,
+      }))
     : roundValues(low, high, dates ? count / 2 : count, dates ? 1 : 0).map((value) => ({
         at: (value - low) / (high - low),
         text: text(value),
@@ -66,8 +71,9 @@ function drawAxes({ xName, yName, xTicks, yTicks, grid }, width, height, ruler) 
   const parts = [
     ...rows.map(({ at, text }) => label(text, { class: "end", x: left - 5, y: box.y(at) + 4 })),
     ...(grid ? rows : []).map(({ at }) => svg("path", { d: `M${left} ${box.y(at)}h${box.width}` })),
-    ...spaced(columns, box.width, (tick) => ruler.width(tick.text)).map(({ at, text }) =>
-      label(text, { x: Math.min(box.x(at), width - ruler.width(text) / 2), y: bottom + 14 }),
+    ...spaced(columns, box.width, (tick) => ruler.width(tick.text) + 4 * !tick.band).map(
+      ({ at, text }) =>
+        label(text, { x: Math.min(box.x(at), width - ruler.width(text) / 2), y: bottom + 14 }),
     ),
     label(ruler.shorten(xName, box.width), { class: "name", x: box.x(0.5), y: height - 4 }),
     yName && label(ruler.shorten(yName, box.height), { class: "name", transform: turned }),

@@ -8,7 +8,10 @@ export function legendItems({ keys = [], ramp, ends, note }) {
     html("span", { class: "key", title: name }, html("i", { style: `background: ${color}` }), name),
   );
   if (ramp) {
-    const scale = html("i", { class: "ramp", style: `background: linear-gradient(90deg, ${ramp})` });
+    const scale = html("i", {
+      class: "ramp",
+      style: `background: linear-gradient(90deg, ${ramp})`,
+    });
     items.push(html("span", { class: "key" }, ends[0], scale, ends[1]));
   }
   return note ? [...items, html("span", { class: "key note", title: note }, note)] : items;

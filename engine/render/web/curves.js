@@ -57,7 +57,11 @@ export function curves(view, context) {
       const style = { stroke: color, "stroke-dasharray": dashed ? "5 3" : null };
       const past = svg("polyline", { class: "past", ...style });
       const dot = svg("circle", { class: "reading", r: 4, fill: color });
-      plot.append(svg("polyline", { class: "whole", points: points.join(" "), ...style }), past, dot);
+      plot.append(
+        svg("polyline", { class: "whole", points: points.join(" "), ...style }),
+        past,
+        dot,
+      );
       return { ys, points, past, dot };
     });
     if (best !== undefined) {

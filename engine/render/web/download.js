@@ -20,9 +20,9 @@ function plainColor(value) {
 function standalone(drawing) {
   const copy = drawing.cloneNode(true);
   const copies = copy.querySelectorAll("*");
-  drawing.querySelectorAll("*").forEach((original, at) => {
+  for (const [at, original] of drawing.querySelectorAll("*").entries()) {
     const style = getComputedStyle(original);
-    if (style.display === "none") return copies[at].remove();
+    if (style.display === "none") copies[at].remove();
     for (const name of ["class", "style", "data-node"]) copies[at].removeAttribute(name);
     for (const name of KEPT_STYLES) {
       copies[at].setAttribute(name, plainColor(style.getPropertyValue(name)));
@@ -32,8 +32,7 @@ function standalone(drawing) {
       const textLength = original.getComputedTextLength();
       setAttributes(copies[at], { textLength, lengthAdjust: "spacingAndGlyphs" });
     }
-    return undefined;
-  });
+  }
   copy.removeAttribute("class");
   return new XMLSerializer().serializeToString(copy);
 }

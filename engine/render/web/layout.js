@@ -45,7 +45,9 @@ function pack(tree, open, breadthOf, gap) {
 export function place(tree, open, { sizeOf, density, sideways }, room) {
   const breadthOf = (id) => {
     const size = sizeOf(id);
-    return sideways ? Math.max(size.height, size.labelHeight) : Math.max(size.width, size.labelWidth);
+    return sideways
+      ? Math.max(size.height, size.labelHeight)
+      : Math.max(size.width, size.labelWidth);
   };
   const { order, breadth } = pack(tree, open, breadthOf, density.gap);
   const levels = [];

@@ -16,7 +16,8 @@ export const DENSITIES = [
   { card: 84, height: 56, padding: 6, label: 106, gap: 4 },
 ];
 export const BRIEF_DENSITIES = [
-  { card: 54, height: 31, padding: 5, label: 104, gap: 6, brief: true },
+  { card: 54, height: 31, padding: 5, label: 106, gap: 4, brief: true },
+  { card: 50, height: 31, padding: 4, label: 86, gap: 3, brief: true },
   { card: 50, height: 31, padding: 4, label: 68, gap: 3, brief: true },
 ];
 

@@ -12,7 +12,7 @@ export function residuals({ title, x, places, heights, largest }, context) {
     grid: true,
     xTicks: (count) => columnTicks(x, count),
     yTicks: (count) =>
-      roundValues(-largest, largest, Math.max(count, 3)).map((value) => ({
+      roundValues(-largest, largest, Math.max(count, 4)).map((value) => ({
         at: up(value / largest),
         text: shortNumber(value),
       })),

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+BIOME := npx --yes @biomejs/biome@2.6.11
+
+.PHONY: run test lint format bench docs
+
+run: $(VENV)/.app
+	$(BIN)/tree-explorer $(ARGS)
+
+test: $(VENV)/.dev
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIOME) ci --error-on-warnings
+
+format: $(VENV)/.dev
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+	$(BIOME) check --write
+
+bench: $(VENV)/.dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+docs: $(VENV)/.app
+	$(BIN)/python -m engine.render.reference > docs/settings.md
+
+$(BIN)/python:
+	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Python 3.11 or later is needed: make PYTHON=python3.11')"
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.app: requirements.txt pyproject.toml | $(BIN)/python
+	@echo "Installing into $(VENV) ..."
+	$(PIP) --editable .
+	touch $@
+
+$(VENV)/.dev: requirements.txt pyproject.toml | $(BIN)/python
+	@echo "Installing into $(VENV), with the test tools ..."
+	$(PIP) --editable ".[dev]"
+	touch $@ $(VENV)/.app

@@ -1,0 +1,16 @@
+"""Prints the tables of docs/performance.md."""
+
+import argparse
+
+from benchmarks import app, compiling, fitting
+
+PARTS = {"fitting": fitting.report, "compiling": compiling.report, "app": app.report}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("--only", choices=PARTS)
+    only = parser.parse_args().only
+    for name, report in PARTS.items():
+        if only in (None, name):
+            print(f"\n## {name.capitalize()}\n", flush=True)
+            report()

@@ -1,0 +1,82 @@
+"""What a visitor waits for, in Chromium against the real server."""
+
+import statistics
+import tempfile
+import time
+
+from playwright.sync_api import Browser, Page
+
+from benchmarks import driving
+from benchmarks.measuring import print_row
+from engine.native.jit import CACHE_VARIABLE
+from explorer.sources import SAMPLES
+
+# From the release of the mouse to the first frame in which the tree and the charts are all new.
+_STOPWATCH = """() => {
+  const roots = () => [...document.querySelectorAll('[data-testid^="stBidiComponent"] *')]
+    .flatMap((host) => host.shadowRoot?.querySelector(".root") ?? []);
+  const before = roots()[0].dataset.playback;
+  const count = roots().length;
+  const isNew = (root) => root.dataset.playback !== before;
+  const isDrawn = () => roots().filter(isNew).length === count
+    && roots().some((root) => root.querySelector(".node"));
+  window.waited = new Promise((resolve) => addEventListener("pointerup", () => {
+    const began = performance.now();
+    const check = () => isDrawn()
+      ? requestAnimationFrame(() => resolve(performance.now() - began))
+      : requestAnimationFrame(check);
+    check();
+  }, { once: true, capture: true }));
+}"""
+
+
+def _start_to_tree(browser: Browser, env: dict[str, str], then: str = "") -> float:
+    page, began = driving.new_page(browser), time.perf_counter()
+    with driving.serving(env=env) as address:
+        page.goto(address)
+        page.locator(".node").first.wait_for(timeout=driving.PATIENCE_MS)
+        seconds = time.perf_counter() - began
+        page.goto(f"{address}/{then}")
+        driving.wait_for_tree(page)
+    page.close()
+    return seconds
+
+
+def _slider_seconds(page: Page, shares: list[float]) -> float:
+    """Each depth is new to the server, so nothing comes from its cache."""
+    waits = []
+    for share in shares:
+        page.evaluate(_STOPWATCH)
+        driving.drag_slider(page, "Depth", share)
+        waits.append(page.evaluate("window.waited") / 1000)
+        driving.wait_for_tree(page)
+    return statistics.median(waits)
+
+
+def report() -> None:
+    if not driving.CHROMIUM:
+        print("Skipped: there is no Chromium on PATH.")
+        return
+    with driving.chromium() as browser, tempfile.TemporaryDirectory() as empty:
+        env = {CACHE_VARIABLE: empty}
+        first = _start_to_tree(browser, env, then="ensemble")  # which waits for all the kernels
+        later = statistics.median(_start_to_tree(browser, env) for _ in range(3))
+        print(f"Command to first tree: {first:.1f} s the first time, {later:.1f} s afterwards.\n")
+        print_row("Depth slider to picture, s", "Grow", "Ensemble", heading=True)
+        depths = {
+            "": [d / 20 for d in (1, 3, 4, 5, 7)],
+            "ensemble": [d / 7 for d in (0, 1, 3, 4, 5)],
+        }
+        with driving.serving(env=env) as address:
+            for name, title in SAMPLES.items():
+                waits = []
+                for path, shares in depths.items():
+                    page = driving.new_page(browser)
+                    page.goto(f"{address}/{path}")
+                    driving.wait_for_tree(page)
+                    if name != "titanic":
+                        with driving.redrawing(page):
+                            driving.choose(page, "Table", title)
+                    waits.append(f"{_slider_seconds(page, shares):.2f}")
+                    page.close()
+                print_row(title, *waits)

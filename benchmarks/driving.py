@@ -1,0 +1,96 @@
+"""Starting the real app on loopback and working it in Chromium. The browser tests use this too."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from playwright.sync_api import Browser, Page, expect, sync_playwright
+
+ROOT = Path(__file__).parents[1]
+COMMAND = (sys.executable, "-c", "from explorer.cli import main; main()")
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+PATIENCE_MS = 120_000  # enough for a first start to compile
+
+_QUIET_FLAGS = (
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+)
+
+
+@contextmanager
+def serving(
+    command: Sequence[str] = COMMAND, folder: Path = ROOT, env: Mapping[str, str] | None = None
+) -> Iterator[str]:
+    """Yield the app's address once it accepts connections."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    server = subprocess.Popen(
+        [*command, "--port", str(port)],
+        cwd=folder,
+        env={**os.environ, "STREAMLIT_SERVER_HEADLESS": "true", **(env or {})},
+        stdout=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    try:
+        for _ in range(1200):
+            with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                break
+            if server.poll() is not None:
+                raise RuntimeError("The app ended as it started")
+            time.sleep(0.05)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(server.pid, signal.SIGKILL)  # with the compiler that it may have started
+        server.wait()
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET_FLAGS)
+
+
+def new_page(browser: Browser, dark: bool = False) -> Page:
+    return browser.new_page(
+        viewport={"width": 1366, "height": 768}, color_scheme="dark" if dark else "light"
+    )
+
+
+def wait_for_tree(page: Page) -> None:
+    page.locator(".node").first.wait_for(timeout=PATIENCE_MS)
+    page.locator('[data-test-script-state="notRunning"]').wait_for(timeout=PATIENCE_MS)
+
+
+@contextmanager
+def redrawing(page: Page) -> Iterator[None]:
+    """Wait, after the block, until the canvas shows something newly computed."""
+    stage = page.locator(".holds-stage")
+    before = stage.get_attribute("data-playback") or ""
+    yield
+    expect(stage).not_to_have_attribute("data-playback", before, timeout=PATIENCE_MS)
+    wait_for_tree(page)
+
+
+def choose(page: Page, label: str, option: str) -> None:
+    box = page.get_by_role("combobox", name=label)
+    box.click()
+    box.fill(option)
+    page.get_by_role("option", name=option).first.click()
+
+
+def drag_slider(page: Page, label: str, share: float) -> None:
+    """Click a sidebar slider at this share of its length."""
+    slider = page.get_by_test_id("stSlider").filter(has_text=label)
+    thumb, track = slider.get_by_role("slider").bounding_box(), slider.bounding_box()
+    assert thumb and track
+    page.mouse.click(
+        track["x"] + 7 + share * (track["width"] - 14), thumb["y"] + thumb["height"] / 2
+    )

@@ -1,0 +1,95 @@
+"""Fits on 200,000 × 28, beside scikit-learn, XGBoost and LightGBM."""
+
+import statistics
+import tempfile
+import warnings
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.datasets import make_classification
+from sklearn.metrics import log_loss
+
+from benchmarks.measuring import in_new_process, print_row, timed
+
+ROWS, HELD_OUT, COLUMNS, REPEATS = 200_000, 50_000, 28, 3
+
+Entrant = tuple[str, dict[str, Any]]
+
+
+class Result(NamedTuple):
+    seconds: float
+    megabytes: float
+    loss: float
+
+
+def _fit(folder: Path, entrant: Entrant) -> Result:
+    warnings.simplefilter("ignore")
+    X, y = np.load(folder / "X.npy"), np.load(folder / "y.npy")
+    module, name = entrant[0].rsplit(".", 1)
+    model = getattr(import_module(module), name)(**entrant[1])
+    model.fit(X[:3000], y[:3000])  # loads compiled code and starts threads
+    seconds, megabytes = timed(lambda: model.fit(X[:ROWS], y[:ROWS]))
+    if "n_estimators" in entrant[1]:
+        return Result(seconds, megabytes, log_loss(y[ROWS:], model.predict_proba(X[ROWS:])))
+    return Result(seconds, megabytes, 1 - model.score(X[ROWS:], y[ROWS:]))
+
+
+def _compare(folder: Path, work: str, target: float, ours: Entrant, *peers: Entrant) -> None:
+    """Entrants take turns, so that a busy spell on the machine falls on all alike."""
+    turns = [[in_new_process(_fit, folder, e) for e in (ours, *peers)] for _ in range(REPEATS)]
+    own, *theirs = (
+        Result(*map(statistics.median, zip(*runs, strict=True)))
+        for runs in zip(*turns, strict=True)
+    )
+    peer, (name, _) = min(zip(theirs, peers, strict=True), key=lambda pair: pair[0].seconds)
+    ratio = peer.seconds / own.seconds
+    print_row(
+        work,
+        name.split(".")[0],
+        f"{own.seconds:.2f} / {peer.seconds:.2f}",
+        f"**{ratio:.1f}×**",
+        f"{target}×, {'met' if ratio >= target else 'MISSED'}",
+        f"{own.loss:.4f} / {peer.loss:.4f}",
+        f"{own.megabytes:.0f} / {peer.megabytes:.0f}",
+    )
+
+
+def _boosters(leaf_wise: bool, threads: int) -> list[Entrant]:
+    """Ours, XGBoost and LightGBM, set to grow trees of the same shape under the same limits."""
+    shared = {"n_estimators": 100, "learning_rate": 0.1, "max_bin": 255, "n_jobs": threads}
+    shared |= {"reg_lambda": 1.0, "min_child_weight": 1.0}
+    xgb = shared | {"max_depth": 6}
+    lgbm = shared | {"max_depth": 6, "num_leaves": 64, "min_child_samples": 1}
+    ours = "engine.XGBStyleClassifier", xgb
+    if leaf_wise:
+        xgb = shared | {"max_depth": 0, "max_leaves": 31, "grow_policy": "lossguide"}
+        lgbm = lgbm | {"max_depth": -1, "num_leaves": 31}
+        ours = "engine.LGBMStyleClassifier", lgbm
+    return [
+        ours,
+        ("xgboost.XGBClassifier", xgb),
+        ("lightgbm.LGBMClassifier", lgbm | {"verbose": -1}),
+    ]
+
+
+def report() -> None:
+    X, y = make_classification(
+        ROWS + HELD_OUT, COLUMNS, n_informative=14, flip_y=0.05, random_state=0
+    )
+    headings = "Work", "Faster peer", "Seconds", "Speed", "Target", "Held-out loss", "Peak MB"
+    print_row(*headings, heading=True)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        # Values that float32 holds exactly, since the peers convert to it.
+        np.save(folder / "X.npy", np.ascontiguousarray(X.astype(np.float32), np.float64))
+        np.save(folder / "y.npy", y)
+        for work, depth in (("Exact tree, depth 8", 8), ("Exact tree, no limit", None)):
+            settings = {"max_depth": depth, "random_state": 0}
+            peer = "sklearn.tree.DecisionTreeClassifier", settings
+            _compare(folder, work, 6, ("engine.CARTClassifier", settings), peer)
+        for shape, leaf_wise in (("depth 6", False), ("31 leaves", True)):
+            for threads in (1, 2):
+                work = f"100 trees, {shape}, {threads} thread{'s' * (threads > 1)}"
+                _compare(folder, work, 1, *_boosters(leaf_wise, threads))

@@ -1,0 +1,38 @@
+"""Timing a call in a fresh process, and printing tables."""
+
+import multiprocessing
+import re
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+_STATUS = Path("/proc/self/status")
+
+
+def in_new_process(function: Callable[..., Result], *arguments: Any) -> Result:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def _megabytes(field: str) -> float:
+    found = re.search(rf"{field}:\s+(\d+)", _STATUS.read_text()) if _STATUS.exists() else None
+    return int(found[1]) / 1024 if found else float("nan")
+
+
+def timed(call: Callable[[], object]) -> tuple[float, float]:
+    """Seconds, and on Linux the megabytes by which peak resident memory passed its level before."""
+    if _STATUS.exists():
+        _STATUS.with_name("clear_refs").write_text("5")  # resets the peak
+    before, began = _megabytes("VmRSS"), time.perf_counter()
+    call()
+    return time.perf_counter() - began, _megabytes("VmHWM") - before
+
+
+def print_row(*cells: object, heading: bool = False) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+    if heading:
+        print_row(*["---"] * len(cells))

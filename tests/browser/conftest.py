@@ -1,0 +1,57 @@
+import os
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks import driving
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not driving.CHROMIUM:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no Chromium on PATH")
+    with driving.chromium() as launched:
+        yield launched
+
+
+@pytest.fixture(scope="session")
+def address(browser):
+    with driving.serving() as served:
+        yield served
+
+
+@pytest.fixture
+def page(browser):
+    """A new visitor. Any script error, or any request to another host, fails the test."""
+    opened, faults = driving.new_page(browser), []
+    local = ("http://127.0.0.1:", "blob:", "data:")
+    opened.on("pageerror", faults.append)
+    opened.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
+    yield opened
+    opened.close()
+    assert faults == []
+
+
+@pytest.fixture
+def visit(page, address):
+    def go(path="", table=None):
+        page.goto(f"{address}/{path}")
+        driving.wait_for_tree(page)
+        if table:
+            with driving.redrawing(page):
+                driving.choose(page, "Table", table)
+        return page
+
+    return go
+
+
+@pytest.fixture
+def upload(page):
+    def send(text, name="mine.csv"):
+        content = text.encode() if isinstance(text, str) else text
+        file = {"name": name, "mimeType": "text/csv", "buffer": content}
+        page.get_by_test_id("stFileUploaderDropzoneInput").set_input_files(file)
+
+    return send

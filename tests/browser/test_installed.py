@@ -1,0 +1,39 @@
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from benchmarks.driving import ROOT, choose, redrawing, serving, wait_for_tree
+from engine.native.jit import CACHE_VARIABLE
+
+
+def test_a_wheel_runs_the_whole_app_from_another_folder(page, tmp_path):
+    def run(*command):
+        subprocess.run(command, check=True, capture_output=True)
+
+    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT)
+    home, elsewhere = tmp_path / "venv", tmp_path / "elsewhere"
+    venv.create(home, symlinks=True)
+    python, (wheel,) = home / "bin" / "python", tmp_path.glob("*.whl")
+    run(
+        sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", "--no-index", wheel
+    )
+    # Lends the libraries. The checkout is not lent, since .pth files are not read from there.
+    packages = Path(sysconfig.get_path("purelib", vars={"base": home}))
+    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    elsewhere.mkdir()
+    (elsewhere / "mine.csv").write_text("a,b\n" + "1,x\n2,y\n" * 20)
+
+    command = [home / "bin" / "tree-explorer", "mine.csv"]
+    with serving(command, elsewhere, {CACHE_VARIABLE: str(tmp_path / "cache")}) as address:
+        page.goto(address)
+        expect(page.get_by_text("Compiling the engine")).to_be_visible()
+        wait_for_tree(page)
+        expect(page.locator(".finding h2")).to_have_text("“a” tells most about “b”")
+        expect(page.locator("button.play")).to_have_css("background-color", "rgb(20, 121, 107)")
+        with redrawing(page):
+            choose(page, "Table", "Palmer penguins")
+        expect(page.locator(".canvas .legend")).to_contain_text("Gentoo")

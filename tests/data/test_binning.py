@@ -1,0 +1,49 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from engine.data.binning import bin_edges, bin_rows, learn_binning
+from engine.data.encoding import learn_encoding
+from engine.native import threads
+from tests.helpers import numeric_data
+
+
+def binned(X, max_bin, n_jobs=1):
+    schema, features = learn_encoding(X)
+    binning = learn_binning(features, schema, max_bin, 0)
+    with threads.claim(n_jobs) as count:
+        return binning, bin_rows(features, binning, count)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize("max_bin", [2, 37, 256])
+def test_bins_equal_searchsorted(max_bin, n_jobs):
+    X, _ = numeric_data(0, rows=5000, gaps=0.1)
+    X[:, 0] = np.arange(5000)
+    binning, rows = binned(X, max_bin, n_jobs)
+    assert binning.columns["value_bins"].tolist() == [max_bin] + [min(max_bin, 255)] * 4
+    for at, values in enumerate(X.T):
+        expected = np.searchsorted(binning.edges[at], values)
+        expected[np.isnan(values)] = binning.columns["value_bins"][at]
+        assert rows.by_row[:, at].tolist() == rows.by_column[at].tolist() == expected.tolist()
+
+
+def test_few_values_are_cut_at_midpoints():
+    assert bin_edges(np.array([3, 1, np.nan, 1, 8.0]), 255).tolist() == [2, 5.5]
+    assert bin_edges(np.full(3, np.nan), 255).tolist() == []
+
+
+def test_neighbouring_floats_get_different_bins():
+    values = 1 + np.arange(4) * 2.0**-52
+    assert np.searchsorted(bin_edges(values, 255), values).tolist() == [0, 1, 2, 3]
+
+
+def test_one_very_common_value_does_not_use_up_the_bins():
+    values = np.append(np.zeros(9000), np.arange(1.0, 901))
+    counts = np.bincount(np.searchsorted(bin_edges(values, 10), values))
+    assert counts.tolist() == [9000] + [100] * 9
+
+
+def test_levels_beyond_the_bins_share_the_gap_bin():
+    _, rows = binned(pd.DataFrame({"c": [*"aabccc", None]}), 2)
+    assert rows.by_row[:, 0].tolist() == [0, 0, 2, 1, 1, 1, 2]

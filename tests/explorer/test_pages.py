@@ -1,0 +1,139 @@
+"""The pages, run without a browser."""
+
+import html
+import json
+import re
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from engine import warmup
+from engine.models.registry import FAMILIES
+from explorer import work
+from explorer.sources import SAMPLES, TOY_TITLES
+
+PAGES = ["grow", "prune", "ensemble", "race"]
+
+
+def script(name):
+    from importlib import import_module
+    from types import SimpleNamespace
+
+    from explorer.shell import show_page
+
+    show_page(SimpleNamespace(title=name, run=import_module(f"explorer.pages.{name}").page))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def compiled():
+    warmup.compile_all()
+
+
+def start(page="grow"):
+    return AppTest.from_function(script, args=(page,), default_timeout=120).run()
+
+
+def notices(app):
+    assert not app.exception
+    bodies = (element.proto.body for element in app.get("html"))
+    return [html.unescape(m) for body in bodies for m in re.findall('role="alert">(.*?)</p>', body)]
+
+
+def view(app, kind):
+    sent = (json.loads(json.loads(element.proto.json)) for element in app.get("bidi_component"))
+    return next(data["view"] for data in sent if data["view"]["type"] == kind)
+
+
+def upload(app, text, name="mine.csv"):
+    return app.file_uploader[0].upload(name, text.encode()).run()
+
+
+def rows(header, line, count=40):
+    return "\n".join([header, *(line(n) for n in range(count))])
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_table_on_every_page(page):
+    app = start(page)
+    for table in [*SAMPLES, *TOY_TITLES]:
+        app.selectbox(key="table").set_value(table).run()
+        assert notices(app) == [], table
+        assert len(view(app, "stage")["captions"]) > 2, table
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_both_ends_of_every_setting(page):
+    for key in [w.key for w in [*start(page).select_slider, *start(page).selectbox]]:
+        if key.startswith(("setting:", "family:", "target:", "axis:")):
+            app = start(page)
+            for end in (0, -1):
+                widget = next(w for w in [*app.select_slider, *app.selectbox] if w.key == key)
+                if widget.type == "selectbox":
+                    shown = widget.options[end]
+                    names = {family.title: name for name, family in FAMILIES.items()}
+                    widget.set_value(names.get(shown, shown.lstrip("→↑ "))).run()
+                else:
+                    widget.set_value(widget.options[end]).run()
+                assert notices(app) == [], (key, end)
+                assert view(app, "headline")["title"]
+
+
+def test_an_upload_is_drawn_at_once_with_its_last_column_as_the_target():
+    app = upload(
+        start(), rows("size,kind", lambda n: f"{n % 10},{'big' if n % 10 > 4 else 'small'}")
+    )
+    assert view(app, "headline")["title"] == "“size” tells most about “kind”"
+    app.sidebar.selectbox[1].set_value("size").run()
+    assert view(app, "headline")["title"] == "“kind” tells most about “size”"
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("\0\1\2\3" * 50, "could not be read"),
+        (rows("a,b", lambda n: f"{n % 7},yes"), "Pick another target"),
+        (rows("a,b", lambda n: f"{n % 3},{n % 2}", 4), "Add rows"),
+    ],
+)
+def test_a_bad_upload_says_what_to_do_and_the_table_stays(text, advice):
+    app = start()
+    app.selectbox(key="table").set_value("penguins").run()
+    before = view(app, "stage")
+    (message,) = notices(upload(app, text))
+    assert advice in message
+    assert "Palmer penguins" in message
+    assert view(app, "stage") == before
+    assert notices(app.selectbox(key="table").set_value("credit").run()) == []
+
+
+def test_an_impossible_setting_says_what_to_lower():
+    app = start()
+    app.select_slider(key="setting:tree:min_samples_leaf").set_value("500").run()
+    assert view(app, "headline")["sentence"].endswith("Lower Leaf size.")
+
+
+def test_the_race_says_when_it_is_a_tie():
+    app = start("race")
+    app.select_slider(key="setting:race:max_leaves").set_value("2").run()
+    assert view(app, "headline")["title"] == "Both trees come out the same here"
+
+
+def test_an_upload_is_never_kept_where_other_visitors_look(monkeypatch):
+    monkeypatch.setattr(work, "_shared", work.Store(100))
+    app = start()
+    shared = set(work._shared._results)
+    upload(app, rows("secret,b", lambda n: f"{n % 7},{n % 7 > 3}"))
+    assert "secret" in view(app, "headline")["title"]
+    assert set(work._shared._results) == shared
+
+
+def test_long_work_waits_for_a_button(monkeypatch):
+    monkeypatch.setattr(work, "_shared", work.Store(100))
+    monkeypatch.setattr(work, "_ESTIMATE_AFTER_SECONDS", 0)
+    monkeypatch.setattr(work, "ASK_BEYOND_SECONDS", 0)
+    app = start()
+    assert "Growing the tree takes about" in notices(app)[0]
+    assert not app.get("bidi_component")
+    app.button[0].click().run()
+    assert notices(app) == []
+    assert view(app, "stage")

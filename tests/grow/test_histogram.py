@@ -1,0 +1,109 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from engine import LGBMStyleClassifier, LGBMStyleRegressor, XGBStyleClassifier, XGBStyleRegressor
+from engine.grow import histogram
+from engine.tree.routing import leaves_of
+from engine.tree.structure import Stop
+from tests.helpers import grouping, mixed_data, numeric_data, threshold_splits
+
+
+def naive_tree(X, gradients, hessians, leaves, best_first, l2):
+    """Each row's leaf and step, adding the rows up again for every possible cut."""
+
+    def score(rows):
+        return gradients[rows].sum() ** 2 / (hessians[rows].sum() + l2)
+
+    def best_split(rows):
+        options = [(rows[left], rows[~left]) for x in X[rows].T for left in threshold_splits(x)]
+        gains = [score(left) + score(right) - score(rows) for left, right in options]
+        return (max(gains), options[np.argmax(gains)]) if gains and max(gains) > 1e-6 else None
+
+    groups = [np.arange(len(X))]
+    while len(groups) < leaves:
+        found = {at: split for at, rows in enumerate(groups) if (split := best_split(rows))}
+        at = max(found, key=lambda at: found[at][0]) if best_first else min(found)
+        groups = [*groups[:at], *groups[at + 1 :], *found[at][1]]
+    ids, steps = np.zeros(len(X), int), np.zeros(len(X))
+    for number, rows in enumerate(groups):
+        ids[rows], steps[rows] = number, -gradients[rows].sum() / (hessians[rows].sum() + l2)
+    return ids, steps
+
+
+@pytest.mark.parametrize("policy", ["depthwise", "lossguide"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tree_equals_a_naive_one(seed, policy):
+    X, y = numeric_data(seed, rows=203, gaps=0.1 * seed, distinct=9)
+    weights = np.random.default_rng(seed).uniform(0.5, 2, 203)
+    settings = {"max_depth": 0, "max_leaves": 11, "reg_lambda": 2, "min_child_weight": 0}
+    model = XGBStyleRegressor(n_estimators=1, learning_rate=1, grow_policy=policy, **settings)
+    model.fit(X, y, weights)
+    start = np.average(y, weights=weights)
+    ids, steps = naive_tree(X, weights * (start - y), weights, 11, policy == "lossguide", 2)
+    assert grouping(leaves_of(model.ensemble_.rounds[0][0], model.encode(X))) == grouping(ids)
+    assert_allclose(model.predict(X), start + steps)
+
+
+@pytest.mark.parametrize("style", [XGBStyleRegressor, LGBMStyleRegressor])
+def test_raw_rows_land_where_their_bins_did(style):
+    X, y = mixed_data(0, rows=3000)
+    X["code"] = np.random.default_rng(0).integers(0, 400, 3000).astype(str)
+    model = style(n_estimators=5, max_bin=32).fit(X, y)
+    for (tree,) in model.ensemble_.rounds:
+        landed = np.bincount(leaves_of(tree, model.encode(X)), minlength=len(tree))
+        assert_array_equal(landed, tree.nodes["rows"] * tree.is_leaf)
+        assert_array_equal(tree.nodes["stop"] > 0, tree.is_leaf)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("style", [XGBStyleClassifier, LGBMStyleClassifier])
+def test_threads_change_no_bit(style, classes):
+    X, y = mixed_data(0, rows=20_000, classes=classes)
+    one, two = (style(n_estimators=6, n_jobs=n).fit(X, y).predict_proba(X) for n in (1, 2))
+    assert_array_equal(one, two)
+
+
+def test_subtraction_equals_adding_up_both_children(monkeypatch):
+    X, y = mixed_data(1, rows=3000)
+    model = XGBStyleRegressor(n_estimators=3, max_depth=11)
+    subtracted = model.fit(X, y).predict(X)
+    assert len(model.ensemble_.rounds[0][0]) > 256  # outgrows its first buffers too
+    monkeypatch.setattr(histogram, "POOL_BYTES", 0)
+    assert_array_equal(model.fit(X, y).predict(X), subtracted)
+
+
+@pytest.mark.parametrize("style", [XGBStyleClassifier, LGBMStyleClassifier])
+@pytest.mark.parametrize("like", ["low", "high", "neither"])
+def test_gaps_learn_their_side(style, like):
+    x = np.tile([1, 2, np.nan], 60)
+    y = np.tile({"low": [0, 1, 0], "high": [0, 1, 1], "neither": [0, 0, 1]}[like], 60)
+    model = style(n_estimators=20, max_depth=1).fit(x[:, None], y)
+    assert_array_equal(model.predict(x[:, None]), y)
+    assert np.isfinite(model.ensemble_.rounds[0][0].cuts).all()
+
+
+def test_a_category_split_equals_brute_force_without_a_penalty():
+    rng = np.random.default_rng(3)
+    codes, y = rng.integers(0, 8, 300), rng.normal(size=300)
+    model = XGBStyleRegressor(n_estimators=1, max_depth=1, reg_lambda=0)
+    model.fit(pd.DataFrame({"c": codes.astype(str)}), y)
+    sides = [(subset >> codes) & 1 == 1 for subset in range(1, 128)]
+    best = max(sum((y[s] - y.mean()).sum() ** 2 / s.sum() for s in (left, ~left)) for left in sides)
+    assert model.ensemble_.rounds[0][0].nodes["gain"][0] == pytest.approx(best)
+
+
+@pytest.mark.parametrize(
+    ("model", "reason"),
+    [
+        (XGBStyleRegressor(max_depth=2), Stop.MAX_DEPTH),
+        (XGBStyleRegressor(max_leaves=3), Stop.MAX_LEAVES),
+        (XGBStyleRegressor(gamma=1e6), Stop.SMALL_GAIN),
+        (XGBStyleRegressor(min_child_weight=300), Stop.LEAF_WEIGHT),
+        (LGBMStyleRegressor(min_child_samples=300), Stop.LEAF_SIZE),
+    ],
+)
+def test_every_leaf_knows_why_it_stopped(model, reason):
+    tree = model.set_params(n_estimators=1).fit(*numeric_data(0)).ensemble_.rounds[0][0]
+    assert set(tree.nodes["stop"][tree.is_leaf]) == {reason}

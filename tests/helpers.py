@@ -1,0 +1,90 @@
+"""Tables and comparisons that several test files use."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from engine import read_table
+from engine.analysis.problem import pose
+
+ROOT = Path(__file__).parents[1]
+
+
+@cache
+def sample_table(name):
+    return read_table(ROOT / "sample_data" / f"{name}.csv")
+
+
+def sample(name):
+    frame = sample_table(name).frame
+    return frame.iloc[:, :-1], frame.iloc[:, -1]
+
+
+def sample_problem(name):
+    table = sample_table(name)
+    return pose(table, table.frame.columns[-1])
+
+
+def numeric_data(seed, rows=400, columns=5, classes=0, gaps=0.0, distinct=None):
+    """Values that float32 holds exactly, so that the peers see the same numbers."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, columns)).astype(np.float32).astype(np.float64)
+    if distinct:
+        X = rng.integers(1, distinct + 1, (rows, columns)).astype(np.float64)
+    z = (X - X.mean(axis=0)) / X.std(axis=0)
+    y = z[:, 0] + np.sin(2 * z[:, 1]) + z[:, 2] * z[:, 0] + 0.6 * rng.normal(size=rows)
+    if classes:
+        y = np.searchsorted(np.quantile(y, np.linspace(0.1, 1, classes + 1)[1:-1]), y)
+    X[rng.random(X.shape) < gaps] = np.nan
+    return X, y
+
+
+def mixed_data(seed, rows=300, classes=0):
+    """Every scale of column, each with gaps."""
+    rng = np.random.default_rng(seed)
+    grades = ["low", "fair", "good", "top"]
+    X = pd.DataFrame(
+        {
+            "size": rng.normal(50, 20, rows),
+            "count": rng.poisson(2, rows).astype(float),
+            "town": rng.choice(list("abcdefg"), rows),
+            "grade": pd.Categorical(rng.choice(grades, rows), grades, ordered=True),
+            "day": pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(0, 900, rows), "D"),
+        }
+    )
+    y = X["size"] / 20 + X["count"] / 2 + X["town"].isin(["b", "e"]) + X["grade"].cat.codes / 2
+    y = (y + (X["day"] > "2022-02-01") + rng.normal(size=rows)).to_numpy()
+    if classes:
+        y = np.searchsorted(np.quantile(y, np.linspace(0, 1, classes + 1)[1:-1]), y)
+    return X.mask(rng.random(X.shape) < 0.1), y
+
+
+def grouping(leaves):
+    """Leaf ids renamed by first appearance, so that equal partitions compare equal."""
+    return pd.factorize(leaves)[0].tolist()
+
+
+def cost(y, weights, criterion):
+    """Weight × impurity, straight from the definitions."""
+    if criterion == "squared_error":
+        return (weights * (y - np.average(y, weights=weights)) ** 2).sum()
+    shares = np.bincount(y, weights) / weights.sum()
+    shares = shares[shares > 0]
+    impurity = 1 - (shares**2).sum() if criterion == "gini" else -(shares * np.log2(shares)).sum()
+    return weights.sum() * impurity
+
+
+def gain(left, y, weights, criterion):
+    sides = sum(cost(y[side], weights[side], criterion) for side in (left, ~left))
+    return cost(y, weights, criterion) - sides
+
+
+def threshold_splits(values):
+    """Every way to cut a column of numbers, with its gaps on either side."""
+    gaps = np.isnan(values)
+    for value in np.unique(values[~gaps]):
+        for left in (values <= value, (values <= value) | gaps):
+            if not left.all():
+                yield left

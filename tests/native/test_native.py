@@ -1,0 +1,89 @@
+import heapq
+import os
+import shutil
+import subprocess
+import sys
+
+import numba
+import numpy as np
+import pytest
+
+from engine.native import jit, threads
+from engine.native.arrays import run_members
+from engine.native.heap import new_heap, pop, push
+from tests.helpers import ROOT
+
+
+def test_heap_equals_heapq():
+    rng = np.random.default_rng(0)
+    ours, theirs = new_heap(300), []
+    for item in rng.permutation(300).tolist():
+        key = float(rng.integers(20))
+        push(ours, item, key)
+        heapq.heappush(theirs, (key, item))
+        if rng.random() < 0.4:
+            assert pop(ours) == heapq.heappop(theirs)[1]
+    assert [pop(ours) for _ in theirs] == [item for _, item in sorted(theirs)]
+
+
+def test_run_members():
+    assert run_members(np.array([7, 0, 2]), np.array([2, 0, 3])).tolist() == [7, 8, 2, 3, 4]
+
+
+@pytest.mark.skipif(numba.config.NUMBA_NUM_THREADS < 2, reason="needs two cores")
+def test_only_one_caller_holds_the_threads_even_after_an_error():
+    with pytest.raises(KeyError), threads.claim(2) as first, threads.claim(2) as second:
+        assert (first, second) == (2, 1)
+        raise KeyError
+    with threads.claim(2) as again:
+        assert again == 2
+
+
+SIMULTANEOUS_FITS = """
+from concurrent.futures import ThreadPoolExecutor
+import numba, engine
+from tests.helpers import numeric_data
+
+X, y = numeric_data(0, rows=30_000, classes=3, gaps=0.05)
+def fit(n_jobs):
+    model = engine.LGBMStyleClassifier(n_estimators=8, n_jobs=n_jobs)
+    return model.fit(X, y).predict_proba(X).tobytes()
+alone = {fit(n_jobs) for n_jobs in (1, 2, 3, 4)}
+with ThreadPoolExecutor(6) as pool:
+    print(len(alone | set(pool.map(fit, [4] * 12))), numba.threading_layer())
+"""
+
+
+def test_simultaneous_fits_agree_on_the_threading_layer_that_aborts():
+    env = os.environ | {"NUMBA_THREADING_LAYER": "workqueue", "NUMBA_NUM_THREADS": "4"}
+    command = [sys.executable, "-c", SIMULTANEOUS_FITS]
+    done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, timeout=300)
+    assert done.stdout.split() == ["1", "workqueue"], done.stderr
+
+
+def test_cache_key_follows_a_callee_in_another_file(tmp_path):
+    copy = shutil.copytree(ROOT / "engine", tmp_path / "engine")
+    before = jit.sources_digest(copy)
+    assert jit.sources_digest(copy) == before
+    with (copy / "native" / "heap.py").open("a") as source:
+        source.write("\n")
+    assert jit.sources_digest(copy) != before
+
+
+def test_every_kernel_lies_where_the_cache_key_looks():
+    # The explanation kernel's own file is watched by numba, and no other kernel calls into it.
+    users = {
+        path.parent.name if path.parent.name in jit._KERNEL_PACKAGES else path.name
+        for path in (ROOT / "engine").rglob("*.py")
+        if any(f"\n@{name}\n" in path.read_text("utf-8") for name in ("kernel", "helper", "inline"))
+    }
+    assert users == {*jit._KERNEL_PACKAGES, "candidates.py"}
+
+
+def test_unwritable_cache_folder_gives_way_to_a_private_one(tmp_path, monkeypatch):
+    (tmp_path / "a file").touch()
+    monkeypatch.setenv(jit.CACHE_VARIABLE, str(tmp_path / "a file" / "cache"))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    folder = jit.cache_folder.__wrapped__()
+    assert folder.is_dir()
+    assert folder.parent.parent == tmp_path

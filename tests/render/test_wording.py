@@ -1,0 +1,113 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from engine import CARTClassifier, CARTRegressor, XGBStyleRegressor
+from engine.render.split_figure import plain
+from engine.render.wording import STOP_REASONS, Phrasing, number, percent
+from engine.tree.conditions import edge_conditions, path_conditions
+from engine.tree.routing import leaves_of, rows_through
+from engine.tree.structure import Stop
+from tests.helpers import mixed_data
+
+
+def edge_texts(X, y, **settings):
+    model = CARTClassifier(max_depth=1, **settings).fit(X, y)
+    phrasing = Phrasing(model.schema_, model.encode(X))
+    return [str(phrasing.phrase(test)) for test in edge_conditions(model.tree_).values()]
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([1, 2, 3, 4], ["x ≤ 2", "x ≥ 3"]),
+        ([1998, 1999, 2008, 2009], ["x ≤ 2003", "x ≥ 2004"]),
+        ([0.5, 9, 10, 11], ["x ≤ 9.5", "x > 9.5"]),
+        ([0.1, 0.123456789, 0.2, 0.3], ["x ≤ 0.162", "x > 0.162"]),
+        ([0, 1.00000011, 1.00000013, 2], ["x ≤ 1.00000012", "x > 1.00000012"]),
+        ([1, 2, 3, np.nan], ["x ≤ 2", "x ≥ 3 or missing"]),
+        ([1, 2, np.nan, np.nan], ["x is present", "x is missing"]),
+        (["a", "b", "c", None], ["x is a or b", "x is c or missing"]),
+        (["a", "a", None, None], ["x is a", "x is missing"]),
+        (pd.Categorical([*"SMLL"], [*"SML"], ordered=True), ["x ≤ M", "x ≥ L"]),
+        (pd.date_range("2024-02-28", periods=4), ["x ≤ 2024-02-29", "x ≥ 2024-03-01"]),
+    ],
+)
+def test_edges(values, expected):
+    assert edge_texts(pd.DataFrame({"x": values}), [0, 0, 1, 1]) == expected
+
+
+def test_a_long_list_of_levels_is_cut_short():
+    X = pd.DataFrame({"x": [f"town {n:03}" for n in range(200)]})
+    assert edge_texts(X, np.arange(200) % 2)[0] == "x is town 000, town 002, town 004 and 97 more"
+
+
+def follow_by_hand(X, text):
+    """Which rows pass a printed condition, read with no help from the engine."""
+    name, test = text.split(" ", 1)
+    column, gaps = X[name], test.endswith("missing")
+    test = test.removesuffix(" or missing")
+    read = {"grade": str, "day": pd.Timestamp, "town": str}.get(
+        name, lambda t: float(t.replace("−", "-"))
+    )
+    if test in ("is missing", "is present"):
+        passes = column.notna() & (test == "is present")
+    elif test.startswith("is "):
+        passes = column.isin([read(level) for level in re.split(", | or ", test[3:])])
+    else:
+        passes = column.notna()
+        for sign, value in re.findall(r"(≤|≥|>|from|to) (\S+)", test):
+            compare = {"≤": column.le, "to": column.le, ">": column.gt}.get(sign, column.ge)
+            passes &= compare(read(value))
+    return (passes | (column.isna() & gaps)).to_numpy()
+
+
+@pytest.mark.parametrize("boosted", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_following_the_printed_conditions_leads_where_the_model_does(seed, boosted):
+    X, y = mixed_data(seed, rows=500)
+    model = XGBStyleRegressor(n_estimators=1) if boosted else CARTRegressor(max_depth=7)
+    model.fit(X[:300], y[:300])
+    tree, features = model.ensemble_.rounds[0][0] if boosted else model.tree_, model.encode(X)
+    phrasing, leaves = Phrasing(model.schema_, features), leaves_of(tree, features)
+
+    def passing(condition):
+        return follow_by_hand(X, str(phrasing.phrase(condition)))
+
+    reached = {0: np.ones(500, bool)}
+    for node, condition in edge_conditions(tree).items():
+        reached[node] = reached[tree.nodes["parent"][node]] & passing(condition)
+        by_rule = np.all([passing(test) for test in path_conditions(tree, node)], axis=0)
+        expected = rows_through(tree, leaves, node).tolist()
+        assert (
+            np.flatnonzero(reached[node]).tolist() == np.flatnonzero(by_rule).tolist() == expected
+        )
+
+
+def test_numbers_and_shares():
+    values = [0, 0.012345, -2.5, 999.96, 1234567.8, np.float64(-3e-12)]
+    assert [number(value) for value in values] == [
+        "0",
+        "0.0123",
+        "−2.5",
+        "1,000",
+        "1,234,568",
+        "−3e-12",
+    ]
+    assert [percent(share) for share in (0, 0.001, 0.62, 0.999, 1)] == [
+        "0%",
+        "<1%",
+        "62%",
+        ">99%",
+        "100%",
+    ]
+
+
+def test_every_reason_to_stop_has_words():
+    assert set(STOP_REASONS) == set(Stop) - {Stop.NONE}
+
+
+def test_plotly_is_given_no_markup():
+    assert plain("<b>%{x}$a$") == "&lt;b&gt;&#37;{x}&#36;a&#36;"
