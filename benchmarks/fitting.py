@@ -60,7 +60,7 @@ def _boosters(leaf_wise: bool, threads: int) -> list[Entrant]:
     """Ours, XGBoost and LightGBM, set to grow trees of the same shape under the same limits."""
     shared = {"n_estimators": 100, "learning_rate": 0.1, "max_bin": 255, "n_jobs": threads}
     shared |= {"reg_lambda": 1.0, "min_child_weight": 1.0}
-    xgb = shared | {"max_depth": 6}
+    xgb: dict[str, Any] = shared | {"max_depth": 6}
     lgbm = shared | {"max_depth": 6, "num_leaves": 64, "min_child_samples": 1}
     ours = "engine.XGBStyleClassifier", xgb
     if leaf_wise:

@@ -40,6 +40,7 @@ def data_form() -> Chosen:
             titles,
             format_func=titles.__getitem__,
             key="table",
+            persist_state="session",
             on_change=state.pop,
             args=("file_error", None),
             label_visibility="collapsed",
@@ -49,9 +50,20 @@ def data_form() -> Chosen:
         st.file_uploader("Or drop in your own CSV", key=key, on_change=_take_upload, args=(key,))
         choices, summary, more = st.container(), st.container(), st.expander("Hold-out and seed")
         with more:
-            share = st.slider("Held-out share", 10, 50, 25, 5, "%d%%", key="held_out") / 100
+            share = (
+                st.slider(
+                    "Held-out share", 10, 50, 25, 5, "%d%%", key="held_out", persist_state="session"
+                )
+                / 100
+            )
             seed = st.number_input(
-                "Seed", 0, 2**31 - 1, 0, key="seed", help="For every random choice."
+                "Seed",
+                0,
+                2**31 - 1,
+                0,
+                key="seed",
+                persist_state="session",
+                help="For every random choice.",
             )
         with choices:
             source = _source(state["table"], seed)
