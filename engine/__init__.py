@@ -1,6 +1,6 @@
 """Tree Explorer's engine: tables in, trees and boosted ensembles out."""
 
-from engine.data.reading import read_table
+from engine.data.reading.table import read_table
 from engine.errors import InputError
 from engine.models.cart import CARTClassifier, CARTRegressor
 from engine.models.lgbm_style import LGBMStyleClassifier, LGBMStyleRegressor

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from engine import progress
+from engine import InputError, progress
 from explorer.text import notice
 
 Result = TypeVar("Result")
@@ -54,19 +54,32 @@ class Store:
 _shared = Store(capacity=64)
 
 
+@dataclass(frozen=True)
+class _Refusal:
+    message: str
+
+
 class _TooLong(Exception):
     pass
 
 
-def compute(key: Key, work: Callable[[], Result], doing: str = "Working") -> Result:
+def compute(
+    key: Key, work: Callable[[], Result], doing: str = "Working", may_ask: bool = True
+) -> Result:
+    """With `may_ask`, work that looks long waits for a button."""
     store = st.session_state.setdefault("results", Store(capacity=12)) if key.private else _shared
     if (result := store.get(key)) is None:
-        result = _watched(key, work, doing)
+        try:
+            result = _watched(key, work, doing, may_ask)
+        except InputError as error:
+            result = _Refusal(str(error))  # kept too, or a bad file would be read on every rerun
         store.put(key, result)
+    if isinstance(result, _Refusal):
+        raise InputError(result.message)
     return result
 
 
-def _watched(key: Key, work: Callable[[], Result], doing: str) -> Result:
+def _watched(key: Key, work: Callable[[], Result], doing: str, may_ask: bool) -> Result:
     began = drawn = time.monotonic()
 
     def listen(share_done: float) -> None:
@@ -76,7 +89,7 @@ def _watched(key: Key, work: Callable[[], Result], doing: str) -> Result:
         now = time.monotonic()
         expected = (now - began) / max(share_done, 0.001)
         is_foreseeable = now - began > _ESTIMATE_AFTER_SECONDS and share_done < 0.5
-        if is_foreseeable and expected > ASK_BEYOND_SECONDS and not is_approved:
+        if may_ask and is_foreseeable and expected > ASK_BEYOND_SECONDS and not is_approved:
             raise _TooLong(expected)
         if now - began > PROGRESS_AFTER_SECONDS and now - drawn > _REDRAW_SECONDS:
             drawn = now

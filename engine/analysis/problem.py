@@ -1,6 +1,6 @@
-"""A table, a target and a hold-out split: what every page fits its models to."""
+"""A table with a question put to it: what every page fits its models to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,121 +9,165 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from engine import progress
+from engine.analysis import holdout
+from engine.analysis.framing import Framing, guess_positive, guess_task
 from engine.data.encoding import label_of
-from engine.data.reading import Table
+from engine.data.reading.table import Table
 from engine.errors import InputError
 from engine.native.arrays import Flags, Floats, Ints
 
 MIN_ROWS = 8
-MAX_CLASSES = 50
-# A target of whole numbers with no more values than this, each well repeated, is read as classes.
-_MOST_CODED_CLASSES = 10
+MAX_CLASSES = 100
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    target_name: str
+    framing: Framing
     inputs: pd.DataFrame  # indexed by position in the table
     labels: NDArray[Any]  # the target as models are given it
     target: Floats  # the same as a number, or an index into `classes`
     classes: tuple[str, ...]  # empty for a numeric target
+    positive: int  # of two classes, the one that rates speak of; otherwise 0
+    weights: Floats  # from the weight column, or ones
     held_out: Flags
+    set_aside: dict[str, int]  # rows of the table that are not here, by reason
+
+    @property
+    def target_name(self) -> str:
+        return self.framing.target
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(self.framing.weight_column or (self.framing.balanced and self.classes))
 
     @cached_property
     def training_rows(self) -> Ints:
         return np.flatnonzero(~self.held_out)
 
     @property
-    def training_data(self) -> tuple[pd.DataFrame, NDArray[Any]]:
-        return self.inputs.iloc[self.training_rows], self.labels[self.training_rows]
+    def training_data(self) -> tuple[pd.DataFrame, NDArray[Any], Floats]:
+        """The arguments of a model's `fit`."""
+        rows = self.training_rows
+        weights = self.weights[rows]
+        if self.framing.balanced and self.classes:
+            codes = self.target[rows].astype(np.int64)
+            weights = (
+                weights * weights.sum() / (len(self.classes) * np.bincount(codes, weights)[codes])
+            )
+        return self.inputs.iloc[rows], self.labels[rows], weights
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     problem: Problem
-    model: Any
+    model: Any  # its `framing_` says what it was asked, and its schema how the file was read
     features: Floats  # of every row, held-out ones too
 
 
 def fit(problem: Problem, model: Any) -> Fit:
     model.fit(*problem.training_data)
+    model.framing_ = problem.framing
     progress.report(1.0)
     return Fit(problem, model, model.encode(problem.inputs))
 
 
-def pose(table: Table, target_name: str, held_out_share: float = 0.25, seed: int = 0) -> Problem:
-    """Rows without a target are left out."""
-    frame = table.frame.reset_index(drop=True)
-    frame = frame[frame[target_name].notna()]
-    columns = [name for name in table.usable_columns if name != target_name]
-    if len(frame) < MIN_ROWS:
+def pose(table: Table, framing: Framing) -> Problem:
+    name = framing.target
+    frame, set_aside = _usable_rows(table.frame, framing)
+    values = frame[name]
+    if table.kinds[name] == "date":
+        raise InputError(f"“{name}” holds dates, which cannot be predicted. Pick another target.")
+    if values.nunique() == 1:
         raise InputError(
-            f"Only {len(frame)} of the rows have a value for “{target_name}”, and at least "
-            f"{MIN_ROWS} are needed. Add rows, or pick another target."
-        )
-    values = frame[target_name]
-    distinct = values.nunique()
-    if distinct == 1:
-        raise InputError(
-            f"“{target_name}” is “{label_of(values.iloc[0])}” in every row, so there is nothing to "
+            f"“{name}” is “{label_of(values.iloc[0])}” in every row, so there is nothing to "
             "predict. Pick another target."
         )
+    columns = [column for column in table.kinds if framing.uses(table, column)]
     if not columns:
         raise InputError(
-            f"There is no column to predict “{target_name}” from. Add one of numbers or categories."
+            f"There is no column to predict “{name}” from. On the Data page, check the separator "
+            "and which columns are used."
         )
-    if _holds_classes(values, distinct):
-        if distinct > MAX_CLASSES:
-            raise InputError(
-                f"“{target_name}” has {distinct:,} different labels, and the limit is "
-                f"{MAX_CLASSES} classes. Pick another target."
-            )
-        labels = _class_labels(values)
+    has_classes = (
+        values.dtype.kind not in "fiu" or (framing.task or guess_task(values)) == "classes"
+    )
+    labels = _class_labels(values) if has_classes else values.to_numpy(np.float64)
+    target = pd.factorize(labels, sort=True)[0] if has_classes else labels
+    held_out = _held_out(frame, framing, target, has_classes)
+    if has_classes and not (is_known := np.isin(target, target[~held_out])).all():
+        set_aside["of a class that training never sees"] = int((~is_known).sum())
+        frame, labels, held_out = frame[is_known], labels[is_known], held_out[is_known]
+    if not held_out.any() or len(np.unique(labels[~held_out])) < 1 + has_classes:
+        raise InputError(
+            f"The rows cannot be divided so that both parts have values of “{name}” to compare. "
+            "Add rows, pick another target, or change the hold-out on the Data page."
+        )
+    classes, positive = tuple[str, ...](), 0
+    if has_classes:
         target, found = pd.factorize(labels, sort=True)
         classes = tuple(map(label_of, found))
-    else:
-        labels = target = values.to_numpy(np.float64)
-        classes = ()
-    held_out = hold_out(target, bool(classes), held_out_share, seed)
-    if not held_out.any():
+    if len(classes) == 2:
+        guess = guess_positive(classes, np.bincount(target))
+        positive = classes.index(framing.positive) if framing.positive in classes else guess
+    weights = frame[framing.weight_column] if framing.weight_column else np.ones(len(frame))
+    target, weights = np.asarray(target, np.float64), np.asarray(weights, np.float64)
+    return Problem(
+        framing, frame[columns], labels, target, classes, positive, weights, held_out, set_aside
+    )
+
+
+def _usable_rows(frame: pd.DataFrame, framing: Framing) -> tuple[pd.DataFrame, dict[str, int]]:
+    passing = [test.passes(frame[test.column]) for test in framing.filters]
+    needs = {
+        "outside the filter": np.all([np.ones(len(frame), bool), *passing], axis=0),
+        "without a target": frame[framing.target].notna().to_numpy(),
+    }
+    if column := framing.weight_column:
+        if (frame[column] < 0).any():
+            raise InputError(
+                f"“{column}” has negative values. Pick another column for the weights."
+            )
+        needs["without a weight"] = (frame[column] > 0).to_numpy()
+    kept, set_aside = np.ones(len(frame), bool), {}
+    for reason, is_met in needs.items():
+        if lost := int((kept & ~is_met).sum()):
+            set_aside[reason] = lost
+        kept &= is_met
+    if kept.sum() < MIN_ROWS:
+        lost_rows = "".join(f", {count:,} are {reason}" for reason, count in set_aside.items())
+        remedy = "Widen the filter" if "outside the filter" in set_aside else "Add rows"
         raise InputError(
-            f"Hardly any value of “{target_name}” occurs twice, so no row can be held out. "
-            "Add rows, or pick another target."
+            f"Only {kept.sum()} of the rows can be used{lost_rows}, and at least {MIN_ROWS} are "
+            f"needed. {remedy}, or pick another target."
         )
-    return Problem(target_name, frame[columns], labels, target * 1.0, classes, held_out)
-
-
-def _holds_classes(values: pd.Series, distinct: int) -> bool:
-    if values.dtype.kind not in "fiu" or distinct == 2:
-        return True
-    return distinct <= min(_MOST_CODED_CLASSES, len(values) / 5) and (values % 1 == 0).all()
+    return (frame if kept.all() else frame[kept]), set_aside
 
 
 def _class_labels(values: pd.Series) -> NDArray[Any]:
+    codes, distinct = pd.factorize(values)
+    if len(distinct) > MAX_CLASSES:
+        remedy = "Predict it as a number" if values.dtype.kind in "fiu" else "Pick another target"
+        raise InputError(
+            f"“{values.name}” has {len(distinct):,} different labels, and the limit is "
+            f"{MAX_CLASSES} classes. {remedy}."
+        )
     if values.dtype.kind in "fiu" and (values % 1 == 0).all():
         return values.to_numpy(np.int64)
-    codes, distinct = pd.factorize(values)
     return np.array([label_of(value) for value in distinct], object)[codes]
 
 
-def hold_out(target: NDArray[Any], has_classes: bool, share: float, seed: int) -> Flags:
-    """Take rows at even steps through the target's order, so both parts have its distribution."""
-    generator = np.random.default_rng(seed)
-    shuffled = generator.permutation(len(target))
-    order = shuffled[np.argsort(target[shuffled], kind="stable")]
-    marks = np.floor(np.arange(len(target) + 1) * share + generator.random())
-    held_out = np.zeros(len(target), bool)
-    held_out[order] = np.diff(marks) > 0
-    if has_classes:
-        # A class must be seen in training to be predicted at all.
-        held_out &= np.isin(target, target[~held_out])
-    return held_out
+def _held_out(
+    frame: pd.DataFrame, framing: Framing, target: NDArray[Any], has_classes: bool
+) -> Flags:
+    if framing.split == "date":
+        return holdout.latest(frame[framing.split_column], framing.held_out_share)
+    if framing.split == "group":
+        return holdout.by_group(frame[framing.split_column], framing.held_out_share, framing.seed)
+    return holdout.at_random(target, has_classes, framing.held_out_share, framing.seed)
 
 
 def one_against_rest(problem: Problem, label: int) -> Problem:
     """The same rows, asking only whether each is of this class."""
     is_it = (problem.target == label).astype(np.int64)
     classes = (f"not {problem.classes[label]}", problem.classes[label])
-    return Problem(
-        problem.target_name, problem.inputs, is_it, is_it * 1.0, classes, problem.held_out
-    )
+    return replace(problem, labels=is_it, target=is_it * 1.0, classes=classes, positive=1)

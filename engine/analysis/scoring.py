@@ -1,4 +1,7 @@
-"""Training and held-out error at every step of a timeline, or every round of boosting."""
+"""Training and held-out error at every step of a timeline, or every round of boosting.
+
+A weight column counts in every score. Balancing classes changes the fit, and never the scoring.
+"""
 
 from dataclasses import dataclass
 
@@ -30,7 +33,7 @@ class Scores:
 
 def _scores(problem: Problem, error_sums: list[Floats], loss_sums: list[Floats]) -> Scores:
     """From sums over the training rows and over the held-out rows."""
-    sizes = len(problem.training_rows), int(problem.held_out.sum())
+    sizes = np.bincount(problem.held_out, problem.weights)
 
     def curve(sums: list[Floats]) -> Curve:
         means = [np.maximum(total, 0) / size for total, size in zip(sums, sizes, strict=True)]
@@ -49,17 +52,19 @@ def tree_scores(
     """`leaves` is every row's leaf, and `outputs` what each node would predict as a leaf."""
     errors, losses = [], []
     for part in (~problem.held_out, problem.held_out):
-        target, places = problem.target[part], leaves[part]
+        target, weights, places = problem.target[part], problem.weights[part], leaves[part]
         if problem.classes:
             cells = places * outputs.shape[1] + target.astype(np.int64)
-            in_leaves = np.bincount(cells, minlength=outputs.size).reshape(outputs.shape)
+            in_leaves = np.bincount(cells, weights, outputs.size).reshape(outputs.shape)
             counts = tree.summed_upwards(in_leaves)
             error = counts.sum(axis=1) - counts[np.arange(len(tree)), outputs.argmax(axis=1)]
             loss = (counts * _surprise(outputs)).sum(axis=1)
         else:
             # Centred, so that a large offset costs no precision.
             centred, guess = target - outputs[0, 0], outputs[:, 0] - outputs[0, 0]
-            moments = [np.bincount(places, centred**power, len(tree)) for power in range(3)]
+            moments = [
+                np.bincount(places, weights * centred**power, len(tree)) for power in range(3)
+            ]
             rows, total, squares = tree.summed_upwards(np.column_stack(moments)).T
             error = loss = squares - 2 * guess * total + rows * guess**2
         errors.append(timeline.over_leaves(error))
@@ -80,8 +85,8 @@ def boosting_scores(fit: Fit, followed_rows: Ints, label: int) -> tuple[Scores, 
             loss = _surprise(outputs[everyone, problem.target.astype(np.int64)])
         else:
             error = loss = (outputs[:, 0] - problem.target) ** 2
-        errors.append(np.bincount(part, error, 2))
-        losses.append(np.bincount(part, loss, 2))
+        errors.append(np.bincount(part, error * problem.weights, 2))
+        losses.append(np.bincount(part, loss * problem.weights, 2))
         residuals.append(truth[followed_rows] - outputs[followed_rows, label])
         progress.report(number / len(ensemble.rounds))
     by_part = list(np.transpose(errors)), list(np.transpose(losses))
@@ -90,8 +95,11 @@ def boosting_scores(fit: Fit, followed_rows: Ints, label: int) -> tuple[Scores, 
 
 def baseline(problem: Problem) -> tuple[float, float]:
     """The best constant guess (a class's index, or the mean), and its held-out error."""
-    training, held_out = problem.target[~problem.held_out], problem.target[problem.held_out]
+    target, held_out = problem.target, problem.held_out
+    training_weights = problem.weights * ~held_out
     if problem.classes:
-        commonest = np.bincount(training.astype(np.int64)).argmax()
-        return float(commonest), float(np.mean(held_out != commonest))
-    return float(training.mean()), float(np.sqrt(np.mean((held_out - training.mean()) ** 2)))
+        guess = float(np.bincount(target.astype(np.int64), training_weights).argmax())
+        return guess, float(np.average(target != guess, weights=problem.weights * held_out))
+    guess = float(np.average(target, weights=training_weights))
+    squared = np.average((target - guess) ** 2, weights=problem.weights * held_out)
+    return guess, float(np.sqrt(squared))

@@ -13,6 +13,7 @@ from pandas.api import types
 from scipy import sparse
 from sklearn.utils import check_array
 
+from engine.data.reading.choices import FRAME_ATTRIBUTE
 from engine.errors import InputError
 from engine.native.arrays import Floats, Ints, frozen
 
@@ -36,6 +37,7 @@ class Column:
 class Schema:
     columns: tuple[Column, ...]
     named: bool  # learnt from a DataFrame, so later frames are matched by name
+    reading: str | None = None  # how `read_table` read the training file, as JSON
 
     @property
     def level_counts(self) -> Ints:
@@ -65,7 +67,8 @@ def learn_encoding(X: Any) -> tuple[Schema, Floats]:
         replace(column, whole=_all_whole(features[:, at]), has_gaps=bool(has_gaps[at]))
         for at, column in enumerate(columns)
     ]
-    return Schema(tuple(columns), named), features
+    reading = X.attrs.get(FRAME_ATTRIBUTE) if named else None
+    return Schema(tuple(columns), named, reading), features
 
 
 def encode(schema: Schema, X: Any, model_name: str = "the model") -> Floats:

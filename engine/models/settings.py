@@ -158,5 +158,4 @@ def class_weight_setting() -> Any:
         Instance(dict, "a dict of class to weight"),
         "balanced",
         None,
-        control=menu({None: "Every row counts the same", "balanced": "Balanced"}),
     )

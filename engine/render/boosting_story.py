@@ -6,6 +6,7 @@ from engine.analysis import timeline
 from engine.analysis.problem import Fit
 from engine.analysis.scoring import boosting_scores
 from engine.analysis.surface import Layer
+from engine.boosting.losses import predictions
 from engine.render import palette, views
 from engine.render.picture import picture, plane_for, residual_view
 from engine.render.scene import Json, step_cards, tree_scene
@@ -21,7 +22,7 @@ class BoostingStory:
     def __init__(self, fit: Fit, columns: tuple[int, ...], label: int) -> None:
         problem, ensemble = fit.problem, fit.model.ensemble_
         self._fit, self._phrasing = fit, Phrasing(fit.model.schema_, fit.features)
-        self._label = label if len(problem.classes) > 2 else len(problem.classes) // 2
+        self._label = label if len(problem.classes) > 2 else problem.positive
         self._trees = [trees[label if len(trees) > 1 else 0] for trees in ensemble.rounds]
         plane, rounds = plane_for(fit, columns), np.arange(len(self._trees) + 1)
         scores, residuals = boosting_scores(fit, plane.rows, self._label)
@@ -61,12 +62,15 @@ class BoostingStory:
             scale = "log-odds" if len(problem.classes) == 2 else "score"
             adds_to = f"the {scale} of {quoted(problem.classes[self._label])}"
             colors = palette.class_colors(len(problem.classes))
-            colors = [colors[0] if len(colors) == 2 else palette.NEUTRAL, colors[self._label]]
+            against = colors[1 - self._label] if len(colors) == 2 else palette.NEUTRAL
+            colors = [against, colors[self._label]]
+        # With two classes the model's score is the log-odds of the second.
+        sign = -1 if len(problem.classes) == 2 and self._label == 0 else 1
         largest = max(float(np.abs(tree.value).max()) for tree in self._trees) or 1.0
         scenes = {}
         for round_number in window:
             tree = self._trees[round_number - 1]
-            cards = step_cards(tree.value[:, 0], largest, adds_to, colors)
+            cards = step_cards(sign * tree.value[:, 0], largest, adds_to, colors)
             steps = timeline.one_round(tree, round_number)
             scenes[round_number] = tree_scene(tree, cards, self._phrasing, steps)
         pane = {"scenes": scenes, "empty": "No tree yet: every row gets the same prediction."}
@@ -75,12 +79,12 @@ class BoostingStory:
 
     def _captions(self) -> list[tuple[str, str]]:
         problem, loss = self._fit.problem, self._loss
-        training = problem.target[problem.training_rows]
+        ensemble = self._fit.model.ensemble_
+        start = predictions(ensemble.loss, ensemble.start[:, None])[0, self._label]
         if problem.classes:
-            share = percent(float(np.mean(training == self._label)))
-            guess = f"a {share} chance of {quoted(problem.classes[self._label])}"
+            guess = f"a {percent(start)} chance of {quoted(problem.classes[self._label])}"
         else:
-            guess = f"the mean, {number(training.mean(), digits_for(training))}"
+            guess = f"the mean, {number(start, digits_for(problem.target))}"
         captions = [("The start.", f"Every row is given {guess}.")]
         for at, tree in enumerate(self._trees, 1):
             size = counted(tree.leaf_count, "leaf", "leaves")

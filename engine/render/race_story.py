@@ -69,8 +69,8 @@ def race_story(race: Race) -> RaceStory:
 def _pane(runner: Runner) -> Json:
     fit, problem = runner.fit, runner.fit.problem
     if problem.classes:
-        cards = class_cards(runner.outputs, problem.classes, rate_of=1)
-        cards.legend["note"] = f"chance of {quoted(problem.classes[1], 16)}"
+        cards = class_cards(runner.outputs, problem.classes, rate_of=problem.positive)
+        cards.legend["note"] = f"chance of {quoted(problem.classes[problem.positive], 16)}"
     else:
         cards = mean_cards(runner.outputs[:, 0], problem.target_name, *value_range(fit), "predicts")
     phrasing = Phrasing(fit.model.schema_, fit.features)

@@ -8,7 +8,15 @@ import numpy as np
 from engine.analysis.timeline import Timeline
 from engine.native.arrays import Floats
 from engine.render import palette
-from engine.render.wording import STOP_REASONS, Phrasing, digits_for, number, percent, shortened
+from engine.render.wording import (
+    STOP_REASONS,
+    Phrasing,
+    digits_for,
+    isolated,
+    number,
+    percent,
+    shortened,
+)
 from engine.tree.conditions import edge_conditions
 from engine.tree.structure import Stop, Tree
 
@@ -45,7 +53,7 @@ def class_cards(shares: Floats, classes: tuple[str, ...], rate_of: int | None = 
                 "color": ranked[0],
                 "bar": [piece for piece in pieces if piece[1] > piece[0]],
                 "detail": ", ".join(
-                    f"{classes[k]} {percent(row[k])}" for k in ranked[:5] if row[k]
+                    f"{isolated(classes[k])} {percent(row[k])}" for k in ranked[:5] if row[k]
                 ),
             }
         )
@@ -110,7 +118,7 @@ def tree_scene(tree: Tree, cards: Cards, phrasing: Phrasing, timeline: Timeline)
     ]
     for child, condition in edge_conditions(tree).items():
         phrase = phrasing.phrase(condition)
-        nodes[child]["edge"] = phrase.name, phrase.test, phrase.gaps
+        nodes[child]["edge"] = isolated(phrase.name), phrase.test, phrase.gaps
         nodes[child]["rule"] = shortened(str(phrasing.phrase(condition, True)), _LONGEST_TOOLTIP)
     reasons = [STOP_REASONS.get(stop, "") for stop in Stop]
     return {"nodes": nodes, "colors": cards.colors, "legend": cards.legend, "reasons": reasons}

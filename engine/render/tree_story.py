@@ -43,8 +43,13 @@ class Told:
     def cards(self) -> Cards:
         problem = self.fit.problem
         if problem.classes:
-            return class_cards(self.tree.value, problem.classes)
-        return mean_cards(self.tree.value[:, 0], problem.target_name, *value_range(self.fit))
+            cards = class_cards(self.tree.value, problem.classes)
+        else:
+            cards = mean_cards(self.tree.value[:, 0], problem.target_name, *value_range(self.fit))
+        if problem.is_weighted:
+            note = "shares are weighted" if problem.classes else f"weighted {problem.target_name}"
+            cards.legend["note"] = note
+        return cards
 
     @cached_property
     def edges(self) -> dict[int, str]:
@@ -62,7 +67,9 @@ class Told:
         children, classes = self.tree.children(node), self.fit.problem.classes
         if classes:
             shares = self.tree.value[children.start : children.stop]
-            label = 1 if len(classes) == 2 else int(np.ptp(shares, axis=0).argmax())
+            label = self.fit.problem.positive
+            if len(classes) > 2:
+                label = int(np.ptp(shares, axis=0).argmax())
             subject, figures = quoted(classes[label]), [percent(s) for s in shares[:, label]]
         else:
             subject, figures = "the mean", [self.cards.faces[c]["figure"] for c in children]

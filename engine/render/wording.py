@@ -1,6 +1,7 @@
 """Numbers, conditions and stopping reasons in the user's words. All of it is plain text."""
 
 import math
+import unicodedata
 from bisect import bisect_right
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
@@ -58,7 +59,14 @@ def counted(count: float, one: str, many: str | None = None) -> str:
 
 
 def quoted(name: str, longest: int = 40) -> str:
-    return f"“{shortened(name, longest)}”"
+    return f"“{isolated(shortened(name, longest))}”"
+
+
+def isolated(text: str) -> str:
+    """Keeps right-to-left text from reordering the words and numbers around it."""
+    if text.isascii() or not any(unicodedata.bidirectional(c) in ("R", "AL") for c in text):
+        return text
+    return f"\u2068{text}\u2069"
 
 
 def shortened(text: str, longest: int) -> str:
@@ -87,7 +95,7 @@ class Phrase:
     gaps: str = ""
 
     def __str__(self) -> str:
-        return " ".join(filter(None, (self.name, self.test, self.gaps)))
+        return " ".join(filter(None, (isolated(self.name), self.test, self.gaps)))
 
 
 class Phrasing:
@@ -104,7 +112,7 @@ class Phrasing:
         if condition.only_gaps:
             return Phrase(column.name, "is missing")
         if condition.levels is not None:
-            test = _listed([column.levels[level] for level in condition.levels], in_full)
+            test = _listed([isolated(column.levels[level]) for level in condition.levels], in_full)
         else:
             test = self._range(condition)
         has_gaps = in_full or column.has_gaps or np.isnan(self._values(condition.column)[-1])

@@ -4,7 +4,8 @@ import streamlit as st
 
 from engine.analysis.problem import Fit
 from engine.render.picture import leading_columns
-from explorer.panels.data_form import Chosen
+from explorer.choice import Chosen
+from explorer.widgets import kept, record
 
 
 def picture_columns(fit: Fit, chosen: Chosen) -> tuple[int, ...]:
@@ -12,19 +13,19 @@ def picture_columns(fit: Fit, chosen: Chosen) -> tuple[int, ...]:
     names = [column.name for column in fit.model.schema_.columns]
     if len(names) == 1:
         return (0,)
-    table = chosen.source.name, fit.problem.target_name
-    picked = st.session_state.setdefault("axes", {}).setdefault(table, {})
+    picked = record("axes", chosen.opened.source.name, fit.problem.target_name)
     leading = [names[at] for at in (leading_columns(fit) if len(names) > 2 else (0, 1))]
 
     def pick(side: str, options: list[str], prefix: str, default: str) -> str:
-        key = f"axis:{side}"
-        st.session_state[key] = picked[side] if picked.get(side) in options else default
-        return st.selectbox(
+        return kept(
+            st.selectbox,
             f"Picture: {side}",
-            options,
+            picked,
+            side,
+            default,
+            f"axis:{side}",
+            options=options,
             format_func=lambda name: f"{prefix} {name}",
-            key=key,
-            on_change=lambda: picked.update({side: st.session_state[key]}),
             label_visibility="collapsed",
         )
 
@@ -42,6 +43,7 @@ def followed_class(chosen: Chosen, label: str, help: str) -> int:
     classes = chosen.problem.classes
     if len(classes) <= 2:
         return 0
-    key = f"class:{chosen.source.name}:{chosen.problem.target_name}"
-    name = st.sidebar.selectbox(label, classes, key=key, help=help, persist_state="session")
-    return classes.index(name)
+    arguments = {"options": classes, "help": help}
+    return classes.index(
+        kept(st.sidebar.selectbox, label, record("class"), "name", classes[0], "class", **arguments)
+    )

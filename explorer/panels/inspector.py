@@ -11,7 +11,7 @@ from engine.render.wording import STOP_REASONS, counted, number, shortened
 from engine.tree.conditions import path_conditions
 from engine.tree.routing import rows_through
 from engine.tree.structure import Stop
-from explorer.panels.data_form import Chosen
+from explorer.choice import Chosen
 from explorer.text import Markup, show, small_print, tag
 
 _MOST_RIVALS = 5
@@ -44,7 +44,7 @@ def node_rows(told: Told, node: int, chosen: Chosen) -> None:
     _rule(told, node)
     rows: Ints = rows_through(told.tree, told.leaves, node)
     listed = rows[:_MOST_ROWS_LISTED]
-    frame = chosen.source.table.frame.iloc[problem.inputs.index[listed]]
+    frame = chosen.opened.table.frame.iloc[problem.inputs.index[listed]]
     frame = frame[[problem.target_name, *problem.inputs.columns]]
     frame.index = np.where(problem.held_out[listed], "held out", "training")
     st.dataframe(frame, height=420, row_height=28, placeholder="")

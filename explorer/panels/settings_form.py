@@ -9,8 +9,9 @@ import streamlit as st
 from engine.models.base import Estimator
 from engine.models.registry import FAMILIES, Role
 from engine.models.settings import Control, Setting, settings_of
-from explorer.panels.data_form import Chosen
+from explorer.choice import Chosen
 from explorer.text import section
+from explorer.widgets import kept, record
 
 # Below this many training rows the usual starting sizes would leave little or nothing to split.
 _TINY_TABLE_ROWS = 60
@@ -39,18 +40,22 @@ def model_form(role: Role, chosen: Chosen, hidden: Collection[str] = ()) -> Reci
     with st.sidebar:
         section(role if len(families) > 1 else f"{role}: {families[name].title}")
         if len(families) > 1:
-            name = st.selectbox(
+            name = kept(
+                st.selectbox,
                 "Model",
-                families,
+                record("family"),
+                role,
+                name,
+                f"family:{role}",
+                options=list(families),
                 format_func=lambda key: families[key].title,
-                key=f"family:{role}",
-                persist_state="session",
                 label_visibility="collapsed",
             )
         estimator = families[name].estimator(bool(chosen.problem.classes))
         declared = {k: about for k, about in settings_of(estimator).items() if k not in hidden}
         return Recipe(
-            estimator, settings_form(role, declared, chosen) | {"random_state": chosen.seed}
+            estimator,
+            settings_form(role, declared, chosen) | {"random_state": chosen.problem.framing.seed},
         )
 
 
@@ -67,20 +72,14 @@ def settings_form(group: str, declared: Mapping[str, Setting], chosen: Chosen) -
 
 
 def _widget(slot: str, name: str, about: Setting, control: Control, is_tiny: bool) -> Any:
-    # Only what the visitor has moved is remembered, so the rest can start where the table suits.
-    moved = st.session_state.setdefault("moved", {})
     start = control.tiny_start if is_tiny and control.tiny_start is not None else control.start
-    value = moved[slot] if slot in moved and moved[slot] in control.stops else start
-    texts = {_text(control, stop): stop for stop in control.stops}
-    key = f"setting:{slot}"
-
-    def remember() -> None:
-        moved[slot] = texts[st.session_state[key]]
-
-    st.session_state[key] = _text(control, value)
+    stops = {_text(control, stop): stop for stop in control.stops}
     widget: Any = st.selectbox if control.menu else st.select_slider
-    widget(f"{about.label} `{name}`", list(texts), key=key, help=about.help, on_change=remember)
-    return value
+    label, default = f"{about.label} `{name}`", _text(control, start)
+    arguments = {"options": list(stops), "help": about.help}
+    return stops[
+        kept(widget, label, record("settings"), slot, default, f"setting:{slot}", **arguments)
+    ]
 
 
 def _text(control: Control, stop: Any) -> str:

@@ -10,8 +10,8 @@ from engine.render import views
 from engine.render.scene import Json
 from engine.render.tree_story import TreeStory
 from explorer import startup, work
+from explorer.choice import Chosen
 from explorer.panels.axes import picture_columns
-from explorer.panels.data_form import Chosen
 from explorer.panels.inspector import node_rows, why_this_split
 from explorer.panels.settings_form import Recipe
 from explorer.panels.view import heard, show_view

@@ -13,6 +13,7 @@ const WIDEST_CARD = 136;
 export const DENSITIES = [
   { card: 132, height: 60, padding: 10, label: 190, gap: 18 },
   { card: 112, height: 58, padding: 9, label: 132, gap: 12 },
+  { card: 84, height: 56, padding: 6, label: 132, gap: 6 },
   { card: 84, height: 56, padding: 6, label: 106, gap: 4 },
 ];
 export const BRIEF_DENSITIES = [

@@ -1,0 +1,69 @@
+"""How a file is to be read. None leaves a choice to the reader."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any, Literal, get_args
+
+from engine.errors import InputError
+
+Kind = Literal["number", "category", "date", "identifier", "text", "empty"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+# Where a table's frame carries its choices, so that a model fitted on it can keep them.
+FRAME_ATTRIBUTE = "tree_explorer_reading"
+
+
+@dataclass(frozen=True)
+class ColumnChoices:
+    kind: Kind | None = None
+    missing: tuple[str, ...] | None = None  # values that stand for a gap
+    decimal: str | None = None
+    day_first: bool | None = None
+    levels: tuple[str, ...] = ()  # their spelling, and if `ordered` their order
+    ordered: bool | None = None
+    merge: bool = True  # labels that differ only in case or spacing
+
+    def changed(self, changes: Mapping[str, Any]) -> "ColumnChoices":
+        known = [declared.name for declared in fields(self)]
+        if unknown := [name for name in changes if name not in known]:
+            raise InputError(f"A column has no choice {unknown[0]!r}. It has: {', '.join(known)}.")
+        allowed: dict[str, tuple[Any, ...]] = {"kind": KINDS, "decimal": (".", ",")}
+        for name, values in allowed.items():
+            if changes.get(name) not in (*values, None):
+                raise InputError(f"{name} must be one of {values}, not {changes[name]!r}.")
+        lists = {
+            name: (given,) if isinstance(given, str) else tuple(map(str, given))
+            for name in ("missing", "levels")
+            if (given := changes.get(name)) is not None
+        }
+        return replace(self, **{**changes, **lists})
+
+    def over(self, defaults: "ColumnChoices") -> "ColumnChoices":
+        """These choices where one was made, and the defaults elsewhere."""
+        unmade = asdict(ColumnChoices())
+        return replace(defaults, **{k: v for k, v in asdict(self).items() if v != unmade[k]})
+
+
+@dataclass(frozen=True)
+class Choices:
+    sheet: str | int | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    header_row: int | None = None  # counted from 1; 0 for no header
+    columns: Mapping[str, ColumnChoices] = field(default_factory=dict)
+
+    def changed(self, columns: Mapping[str, Mapping[str, Any]], **changes: Any) -> "Choices":
+        changed = {
+            name: self.columns.get(name, ColumnChoices()).changed(given)
+            for name, given in columns.items()
+        }
+        given = {name: value for name, value in changes.items() if value is not None}
+        return replace(self, columns={**self.columns, **changed}, **given)
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Choices":
+        return cls().changed(**json.loads(text))

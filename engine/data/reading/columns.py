@@ -1,0 +1,221 @@
+"""Deciding what one column holds, and reading it as that."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.data.reading.choices import ColumnChoices, Kind
+from engine.data.reading.dates import looks_like_date, parse_dates
+from engine.data.reading.gaps import is_gap_word
+from engine.data.reading.grid import Cells, Grid
+from engine.data.reading.identifiers import kind_of_labels, name_words, numbers_identify
+from engine.data.reading.labels import read_labels
+from engine.data.reading.notes import Note, examples, quote
+from engine.data.reading.numbers import (
+    Parsed,
+    likely_sentinels,
+    looks_like_number,
+    parse_numbers,
+    read_number,
+)
+
+_SAMPLED_CELLS = 200
+_STRAY_SHARE = 0.1
+_DATE_WORDS = {"date", "datum", "fecha", "dob", "dt", "birthday"}
+# A leading zero, or more digits than a float holds: a code, not a quantity.
+_CODE = r"^(0\d+|\d{17,})$"
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the rest of the file says."""
+
+    body: Grid
+    decimal: str | None
+    separator: str | None
+
+
+@dataclass(frozen=True)
+class ReadColumn:
+    values: pd.Series
+    choices: ColumnChoices  # all settled
+    notes: list[Note]
+
+
+def sample_of(cells: Cells) -> Cells:
+    """Cells from all along the column."""
+    return cells.take(
+        np.linspace(0, len(cells) - 1, min(len(cells), _SAMPLED_CELLS), dtype=np.int64)
+    )
+
+
+def read_column(
+    at: int, name: str, is_unnamed: bool, choices: ColumnChoices, context: Context
+) -> ReadColumn:
+    cells = context.body.columns[at]
+    if pc.any(is_blank := pc.equal(cells, "")).as_py():
+        cells = pc.if_else(is_blank, None, cells)
+    kind, notes = choices.kind, list[Note]()
+    words = [cell for cell in sample_of(cells.drop_null()).to_pylist() if not is_gap_word(cell)]
+    if kind is None and not any(cell.strip(",;|") for cell in words) and _is_void(cells):
+        is_junk = bool(words)
+        return _as_text(cells if is_junk else pa.nulls(len(cells), pa.string()), "empty")
+    if kind in ("identifier", "text", "empty"):
+        return _as_text(cells, kind)
+
+    def mostly(test: Callable[[str], bool]) -> bool:
+        return kind is None and 2 * sum(map(test, words)) >= len(words)
+
+    if (
+        kind == "date"
+        or (words and mostly(looks_like_date))
+        or (kind is None and _is_compact_date(name, words))
+    ):
+        leans_day_first = context.decimal == "," or context.separator == ";"
+        from_numbers = bool(words) and all(map(looks_like_number, words[:20]))
+        parsed = parse_dates(cells, choices.day_first, leans_day_first, from_numbers)
+        if kind or _is_mostly_read(parsed, cells):
+            return _as_parsed(parsed, cells, replace(choices, kind="date"), context)
+        notes = [_mixed_note(parsed, "date")]
+    elif kind == "number" or mostly(looks_like_number):
+        parsed = parse_numbers(cells, choices.decimal, context.decimal, context.separator)
+        is_whole = not (parsed.values > np.floor(parsed.values)).any()
+        if kind is None and is_whole and (code := _code_among(cells)):
+            notes = [
+                Note(
+                    f"kept as labels, since {quote(code)} looks like a code. If they are "
+                    "quantities, set the kind to number."
+                )
+            ]
+        elif kind is None and not _is_mostly_read(parsed, cells):
+            notes = [_mixed_note(parsed, "number")]
+        elif (
+            kind is None and is_whole and numbers_identify(parsed.values, name, at == 0, is_unnamed)
+        ):
+            return _as_parsed(
+                replace(parsed, notes=[]), cells, replace(choices, kind="identifier"), context
+            )
+        else:
+            column = _as_parsed(parsed, cells, replace(choices, kind="number"), context)
+            return replace(column, notes=column.notes + _number_doubts(name, column.values))
+
+    if kind is None and (kind := kind_of_labels(cells, name)) != "category":
+        return replace(_as_text(cells, kind), notes=[note for note in notes if note.is_doubt])
+    values, settled, label_notes = read_labels(cells, choices)
+    return ReadColumn(values, settled, notes + label_notes)
+
+
+def _is_void(cells: Cells) -> bool:
+    """Nothing but stray separators, or one and the same word for a gap."""
+    distinct = cells.drop_null().unique()[:20].to_pylist()
+    is_one_gap_word = (
+        len(distinct) == 1
+        and is_gap_word(distinct[0])
+        and distinct[0].casefold() not in ("none", "unknown")
+    )
+    return is_one_gap_word or not any(cell.strip(",;|") for cell in distinct)
+
+
+def _is_compact_date(name: str, words: list[str]) -> bool:
+    """20240131 is a date only in a column whose name says so."""
+    if not words or not _DATE_WORDS & set(name_words(name)):
+        return False
+    return all(len(w) == 8 and looks_like_date(f"{w[:4]}-{w[4:6]}-{w[6:]}") for w in words)
+
+
+def _code_among(cells: Cells) -> str | None:
+    maybe = cells.filter(
+        pc.or_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 16))
+    ).unique()
+    codes = maybe.filter(pc.match_substring_regex(maybe, _CODE))
+    return codes[0].as_py() if len(codes) else None
+
+
+def _strays(parsed: Parsed) -> Counter[str]:
+    return Counter({text: count for text, count in parsed.unread.items() if not is_gap_word(text)})
+
+
+def _is_mostly_read(parsed: Parsed, cells: Cells) -> bool:
+    strays, read = _strays(parsed), len(cells) - cells.null_count - parsed.unread.total()
+    if not strays or not read:
+        return bool(read)
+    distinct = len(pd.unique(parsed.values[~np.isnan(parsed.values)]))
+    # Beside 0, 1 and 2, a recurring "3+" is one more level.
+    if distinct <= 12 and any(
+        count > 2 and any(map(str.isdigit, text)) for text, count in strays.items()
+    ):
+        return False
+    is_placeholder = len(strays) <= 3 and distinct >= 20 and strays.total() <= read
+    return is_placeholder or strays.total() <= max(
+        _STRAY_SHARE * (read + strays.total()), min(2, read // 3)
+    )
+
+
+def _mixed_note(parsed: Parsed, kind: Kind) -> Note:
+    others = examples(_strays(parsed) or parsed.unread)
+    text = (
+        f"mixes {kind}s with {others}, so it was kept as labels. Set the kind to {kind} to make "
+        "those gaps."
+    )
+    return Note(text, is_doubt=True)
+
+
+def _as_text(cells: Cells, kind: Kind) -> ReadColumn:
+    return ReadColumn(pd.Series(cells, dtype="str"), ColumnChoices(kind), [])
+
+
+def _as_parsed(
+    parsed: Parsed, cells: Cells, choices: ColumnChoices, context: Context
+) -> ReadColumn:
+    values, notes = parsed.values, list(parsed.notes)
+    if gap_words := [text for text in parsed.unread if is_gap_word(text)]:
+        notes.append(Note(f"{examples(gap_words)} read as missing."))
+    if strays := _strays(parsed):
+        line = context.body.lines[pc.index(cells, next(iter(strays))).as_py()]
+        became = (
+            "1 cell became a gap"
+            if strays.total() == 1
+            else f"{strays.total():,} cells became gaps"
+        )
+        what = "dates" if choices.kind == "date" else "numbers"
+        text = (
+            f"{became} among the {what}: {examples(strays)} (first in {context.body.unit} "
+            f"{line:,})."
+        )
+        notes.append(Note(text, is_doubt=True))
+    if choices.missing:
+        if choices.kind == "date":
+            codes = parse_dates(pa.array(choices.missing), parsed.day_first, False, False).values
+        else:
+            codes = np.array([read_number(text) for text in choices.missing], np.float64)
+        values = np.where(np.isin(values, codes), np.array(None, values.dtype), values)
+    if (
+        values.dtype.kind == "f"
+        and (values == np.floor(values)).all()
+        and np.abs(values).max() < 2**53
+    ):
+        values = values.astype(np.int64)
+    settled = replace(
+        choices, decimal=parsed.decimal, day_first=parsed.day_first, levels=(), ordered=False
+    )
+    return ReadColumn(pd.Series(values, copy=False), settled, notes)
+
+
+def _number_doubts(name: str, column: pd.Series) -> list[Note]:
+    values = column.to_numpy(np.float64)
+    if np.isnan(values).all():
+        return []
+    advice = "may be a code for “missing”. It was left as it is; mark it as missing if so."
+    codes = [f"{value:.12g}" for value in likely_sentinels(values)]
+    notes = [Note(f"{code} {advice}", is_doubt=True, sentinel=code) for code in codes]
+    # A spreadsheet counts days from 1900. Without a telling name, only 2000 to 2034 are suspect.
+    low, high = (10_000, 70_000) if _DATE_WORDS & set(name_words(name)) else (36_525, 49_310)
+    if low < np.nanmin(values) < np.nanmax(values) < high:
+        text = "these numbers look like a spreadsheet’s dates. If they are, set the kind to date."
+        notes.append(Note(text, is_doubt=True))
+    return notes

@@ -1,0 +1,83 @@
+"""Telling columns that merely name a row from those that describe it."""
+
+import re
+
+import numpy as np
+import pyarrow.compute as pc
+
+from engine.data.reading.choices import Kind
+from engine.data.reading.grid import Cells
+from engine.data.reading.labels import seconds_of_day
+from engine.native.arrays import Floats
+
+_ID_WORDS = {
+    "id",
+    "uuid",
+    "guid",
+    "key",
+    "index",
+    "idx",
+    "no",
+    "nr",
+    "number",
+    "code",
+    "ref",
+    "row",
+}
+_ID_ENDINGS = re.compile(r"^(#|unnamed.*|rownames?|rowid|(user|customer|cust|passenger|order)id)$")
+# A column so named is a measurement even if it happens to count 1, 2, 3.
+_MEASURES = {
+    "year",
+    "month",
+    "week",
+    "day",
+    "hour",
+    "minute",
+    "time",
+    "age",
+    "x",
+    "t",
+    "dose",
+    "size",
+}
+_FEWEST_ROWS = 6
+
+
+def name_words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def is_named_as_id(name: str) -> bool:
+    words = name_words(name)
+    if words and (words[-1] in _ID_WORDS or words[0] == "id"):
+        return not _MEASURES & set(words)
+    return bool(_ID_ENDINGS.match(name.casefold()))
+
+
+def numbers_identify(values: Floats, name: str, is_first: bool, is_unnamed: bool) -> bool:
+    """For whole numbers. Being unique is not enough: the name or an unbroken count must agree."""
+    present = values[~np.isnan(values)]
+    is_named = is_named_as_id(name) or (is_unnamed and is_first)
+    is_count = len(present) >= _FEWEST_ROWS and np.ptp(present) == len(present) - 1
+    if (
+        not (is_named or is_count)
+        or len(present) < 3
+        or len(np.unique(present)) < 0.95 * len(present)
+    ):
+        return False
+    if is_named or _MEASURES & {word.removesuffix("s") for word in name_words(name)}:
+        return is_named
+    return bool((np.diff(present) == 1).all() and (is_first or present[0] in (0, 1)))
+
+
+def kind_of_labels(cells: Cells, name: str) -> Kind:
+    present = cells.drop_null()
+    share = pc.count_distinct(present).as_py() / len(present)
+    if share <= 0.5 or len(present) < (3 if is_named_as_id(name) else _FEWEST_ROWS):
+        return "category"
+    sample = present[:500].to_pylist()
+    if all(seconds_of_day(cell) is not None for cell in sample):
+        return "category"
+    if np.mean([len(cell.split()) for cell in sample]) >= 5 or np.mean(list(map(len, sample))) > 64:
+        return "text"
+    return "identifier" if share == 1 or (share >= 0.9 and len(present) >= 20) else "category"

@@ -1,0 +1,223 @@
+"""Numbers as people and spreadsheets write them."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.data.reading.grid import Cells, flags
+from engine.data.reading.notes import Note, examples, quote
+from engine.native.arrays import Floats
+
+_CURRENCY = (
+    r"(?:[A-Z]{0,2}\$|[£¥€₹₩₽₺₪₫₱฿₦₴¢円元]|kr\.?|zł|Kč|Rs\.?|Fr\."
+    r"|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|BRL|SEK|NOK|DKK|PLN|MXN|ZAR)"
+)
+# A unit needs a space before it unless it is a common one, so that 5A and 3rd stay labels.
+_UNIT = (
+    r"(?: ?(?:[kmcµμ]?[gml]|lbs?|oz|ft|mph|°[CF]?|[kMG](?:Wh?|B|Hz)|ms|min)"
+    r"| [^\W\d_]{1,12}[23]?(?:/\w{1,4})?)"
+)
+_NUMBER = re.compile(
+    rf"(?P<before>[-+(]*) ?(?P<currency>{_CURRENCY})? ?(?P<between>[-+(]*) ?"
+    r"(?P<digits>\d(?:[\d.,' ]*\d)?\.?|[.,]\d+|-)(?P<exponent>[eE][-+]?\d{1,3})?(?:[.,]-)?"
+    rf"(?P<closed>\)?)(?: ?(?P<percent>%)| ?(?P<after>{_CURRENCY})|(?P<unit>{_UNIT}))?"
+    r" ?(?P<end>[-)]?)"
+)
+_LOOKALIKES = str.maketrans("−–’\u066b\u066c\u066a", "--'.,%")  # the last three are Arabic
+_OTHER = {".": ",", ",": "."}
+# Plain, or grouped in threes, or in the Indian way; then any decimals.
+_DIGITS = {
+    mark: re.compile(
+        rf"(\d*|[1-9]\d{{0,2}}(?:[{other}' ]\d{{3}})+|[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}})"
+        rf"(?:[{mark}](\d*))?"
+    )
+    for mark, other in _OTHER.items()
+}
+# Digits that make sense only if this is the decimal mark.
+_PROOF = {
+    mark: rf"\d[{mark}](\d\d?|\d{{4,}})($|[^\d.,])|(^|[^\d.,])(0|\d{{4,}})?[{mark}]\d+($|[^\d.,])"
+    rf"|\d[{other}]\d{{2,3}}[{other}]\d{{3}}|\d[^\d{mark}]\d{{3}}[{mark}]\d"
+    for mark, other in _OTHER.items()
+}
+_EITHER_WAY = r"(^|[^\d.,])[1-9]\d{0,2}[.,]\d{3}($|[^\d.,])"
+
+
+class _Written(NamedTuple):
+    value: float
+    sign: str  # the currency, "%", or ""
+    unit: str
+
+
+@dataclass
+class Parsed:
+    """A column read as numbers or dates. What could not be read is NaN, or NaT."""
+
+    values: np.ndarray
+    unread: Counter[str]
+    notes: list[Note] = field(default_factory=list)
+    decimal: str | None = None
+    day_first: bool | None = None
+
+
+def _read(cell: str, mark: str) -> _Written | None:
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).translate(_LOOKALIKES)
+    if not (found := len(cell) < 60 and _NUMBER.fullmatch(cell)):
+        return None
+    opening, closing = found["before"] + found["between"], found["closed"] + found["end"]
+    if opening + closing not in ("", "+", "-", "()"):
+        return None
+    sign, unit = found["currency"] or found["after"] or found["percent"] or "", found["unit"] or ""
+    if found["digits"] == "-":  # an accountant's zero
+        return _Written(0.0, sign, "") if sign not in ("", "%") else None
+    if not (parts := _DIGITS[mark].fullmatch(found["digits"])):
+        return None
+    power = int((found["exponent"] or "e0")[1:]) - 2 * (sign == "%")
+    value = float(f"0{''.join(filter(str.isdecimal, parts[1]))}.{parts[2] or 0}e{power}")
+    return _Written(-value if opening + closing in ("-", "()") else value, sign, unit.strip())
+
+
+def read_number(cell: str, mark: str = ".") -> float | None:
+    written = _read(cell, mark) or _read(cell, _OTHER[mark])
+    return written.value if written else None
+
+
+def looks_like_number(cell: str) -> bool:
+    return read_number(cell) is not None
+
+
+def _count(cells: Cells, pattern: str) -> int:
+    return pc.sum(pc.match_substring_regex(cells, pattern)).as_py() or 0
+
+
+def usual_decimal(samples: list[Cells]) -> str | None:
+    """The decimal mark that the table's columns prove between them, if any."""
+    cells = pa.concat_arrays(samples)
+    cells = cells.filter(pc.match_substring_regex(cells, r"^[^\pL/:]*\d[^\pL/:]*$"))
+    points, commas = (_count(cells, _PROOF[mark]) for mark in ".,")
+    return None if points == commas else "." if points > commas else ","
+
+
+def _decimal(cells: Cells, usual: str | None, separator: str | None) -> tuple[str, list[Note]]:
+    points, commas = (_count(cells, _PROOF[mark]) for mark in ".,")
+    if points or commas:
+        return "." if points >= commas else ",", []
+    unsure = cells.filter(pc.match_substring_regex(cells, _EITHER_WAY))
+    mark = usual or "."
+    if not len(unsure):
+        return mark, []
+    example = unsure[0].as_py()
+    if not usual and separator == ";" and "," in example:
+        mark = ","
+    if mark == "." and "." in example and (usual or separator != ";"):
+        return mark, []
+    shown = "a decimal mark" if mark in example else "grouping thousands"
+    text = (
+        f"{quote(example)} can be read in two ways. The {'comma' if ',' in example else 'point'} "
+        f"was taken as {shown}. If that is wrong, set the column’s decimal mark."
+    )
+    return mark, [Note(text, is_doubt=True)]
+
+
+def _cast(cells: Cells) -> Floats:
+    return np.array(cells.cast(pa.float64()))
+
+
+def plain_numbers(cells: Cells) -> Floats | None:
+    """The quick way, for a column that a program wrote. Empty cells must be null."""
+    try:
+        _cast(cells[:50])  # failing on a whole column is slow
+        values = _cast(cells)
+    except pa.ArrowInvalid:
+        return None
+    return values if np.isfinite(values).sum() == len(cells) - cells.null_count else None
+
+
+def parse_numbers(
+    cells: Cells, mark: str | None, usual: str | None, separator: str | None
+) -> Parsed:
+    """`mark` is the user's choice of decimal mark, and `usual` the rest of the table's."""
+    is_pointed = mark == "." or (not mark and (usual == "." or (not usual and separator != ";")))
+    if is_pointed and (plain := plain_numbers(cells)) is not None:
+        return Parsed(plain, Counter(), decimal=".")
+    mark, notes = (mark, []) if mark else _decimal(cells, usual, separator)
+    simple = pc.match_substring_regex(cells, rf"^-?\d{{1,30}}([{mark}]\d+)?$").fill_null(False)
+    values = _cast(pc.replace_substring(pc.if_else(simple, cells, None), mark, "."))
+    is_other = ~flags(simple) & flags(cells.is_valid())
+    coded = cells.filter(pa.array(is_other)).dictionary_encode()
+    codes, texts = np.asarray(coded.indices), coded.dictionary.to_pylist()
+    counts = np.bincount(codes, minlength=len(texts)).tolist()
+
+    written, turned = [_read(text, mark) for text in texts], []
+    for at, text in enumerate(texts):
+        if not written[at] and (other_way := _read(text, _OTHER[mark])):
+            written[at] = other_way
+            turned.append(text)
+    units, signs = Counter[str](), Counter({"": len(cells) - cells.null_count - len(codes)})
+    for number, count in zip(written, counts, strict=True):
+        if number:
+            units[_singular(number.unit)] += count
+            signs[number.sign] += count
+    units[""] += signs[""] - sum(
+        c for n, c in zip(written, counts, strict=True) if n and not n.sign
+    )
+    unit = max(units, key=lambda name: units[name] * (1 if name else 0.5), default="")
+    read = [
+        n.value if n and _singular(n.unit) in ("", unit) and math.isfinite(n.value) else np.nan
+        for n in written
+    ]
+    values[is_other] = np.array(read)[codes]
+    unread = Counter({t: c for t, c, v in zip(texts, counts, read, strict=True) if math.isnan(v)})
+    if turned:
+        text = (
+            f"both decimal marks occur. {examples(turned)} had the other one, and were read by it."
+        )
+        notes.append(Note(text, is_doubt=True))
+    if unit:
+        notes.append(Note(f"read as numbers, without the unit {quote(unit)}."))
+    return Parsed(values, unread, notes + _sign_notes(+signs), decimal=mark)
+
+
+def _singular(unit: str) -> str:
+    return unit.removesuffix("s") if len(unit) > 2 else unit
+
+
+def _sign_notes(signs: Counter[str]) -> list[Note]:
+    notes = []
+    if "%" in signs:
+        mixed = " Values without the sign were left as they are." * (len(signs) > 1)
+        notes.append(
+            Note(f"percentages were read as shares, so 5% is 0.05.{mixed}", is_doubt=bool(mixed))
+        )
+    currencies = [sign for sign in signs if sign not in ("", "%")]
+    if len(currencies) > 1:
+        text = f"amounts in {examples(currencies)} are mixed, and were not converted."
+        notes.append(Note(text, is_doubt=True))
+    elif currencies:
+        notes.append(Note(f"read as amounts in {currencies[0]}."))
+    return notes
+
+
+def likely_sentinels(values: Floats) -> list[float]:
+    """Extreme values that look like a code for "missing"."""
+    found = []
+    for extreme in {float(np.nanmin(values)), float(np.nanmax(values))}:
+        text = f"{extreme:.12g}"
+        if not re.fullmatch(r"-?(9+\.9+|99+[78]?|8888+)|-(1|9|[1-9]00+)", text):
+            continue
+        rest = values[(values != extreme) & ~np.isnan(values)]
+        count = int((values == extreme).sum())
+        if len(np.unique(rest[:1000])) < 3 or (count == 1 and "999" not in text):
+            continue
+        distance, spread = np.abs(rest - extreme).min(), np.ptp(rest)
+        is_only_negative = extreme < 0 <= rest.min() and (extreme < -1 or spread > 10)
+        if distance > spread or is_only_negative:
+            found.append(extreme)
+    return sorted(found)

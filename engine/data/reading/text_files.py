@@ -1,0 +1,148 @@
+"""CSV and its relatives as a grid.
+
+The `csv` module reads any file, however irregular, and knows each row's line. When the rest of a
+file after its first rows is plainly one row to a line, Arrow reads that part many times faster.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import charset_normalizer
+import clevercsv
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from engine.data.reading import limits
+from engine.data.reading.choices import Choices
+from engine.data.reading.grid import Grid, from_rows, joined, trimmed
+from engine.data.reading.notes import Note
+from engine.errors import InputError
+
+SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
+FIRST_ROWS = 40
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_NOT_TEXT = (
+    "The file is not text in UTF-8, UTF-16 or Windows-1252, nor a workbook or Parquet. "
+    "If it is text, choose its encoding; otherwise save it as CSV."
+)
+_SNIFFED_CHARACTERS = 4000
+
+
+def read_text(content: bytes, choices: Choices) -> tuple[Grid, Choices]:
+    """Also returns the choices with the encoding and the separator that were used."""
+    text, encoding = _decode(content, choices.encoding)
+    data = text.removeprefix("\ufeff").encode()
+    del text
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if len(re.findall(rb"[\x00-\x08\x0e-\x1a]", data[:4096])) > max(2, len(data[:4096]) / 8):
+        raise InputError(_NOT_TEXT)
+    line_count = data.count(b"\n") + (not data.endswith(b"\n"))
+    limits.check_shape(line_count - 1, 1)
+    separator = choices.separator or _separator(data)
+    if len(separator) != 1 or separator in '"\n\r':
+        raise InputError(f"The separator must be one character, not {separator!r}.")
+
+    source = io.BytesIO(data)
+    records = _records(source, separator)
+    first = from_rows(islice(records, FIRST_ROWS))
+    limits.check_shape(line_count - 1, len(first.columns))
+    rest = _regular_rest(data, source.tell(), separator, first, line_count) or from_rows(records)
+    grid = joined([first, rest])
+    if encoding == "cp1252" and not choices.encoding:
+        text = (
+            "The file is not UTF-8, so it was read as Windows-1252. If letters look wrong, "
+            "choose its encoding."
+        )
+        grid.notes.append(Note(text))
+    return grid, replace(choices, encoding=encoding, separator=separator)
+
+
+def _decode(content: bytes, encoding: str | None) -> tuple[str, str]:
+    if encoding is None:
+        # Tables look untidy to the library, so ours is the first that decodes, not the tidiest.
+        matches = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1e9)
+        if not matches:
+            raise InputError(_NOT_TEXT)
+        found = min(matches, key=lambda match: _ENCODINGS.index(match.encoding))
+        return str(found), found.encoding
+    try:
+        return content.decode(encoding), encoding
+    except LookupError as error:
+        raise InputError(f"There is no encoding called {encoding!r}.") from error
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"Line {line:,} is not {encoding} text. Choose another encoding."
+        ) from error
+
+
+def _separator(data: bytes) -> str:
+    if declared := re.match(rb'"?sep=([ -~\t])"?\n', data):  # as Excel writes and expects it
+        return declared[1].decode()
+    opening = data[: 2**20].replace(b"\0", b"").decode(errors="ignore").split("\n", 60)[:60]
+    lines = [line[:_SNIFFED_CHARACTERS] for line in opening if line.strip()]
+    # The last of these lines are the least likely to be titles.
+    lines = lines[-max(3, _SNIFFED_CHARACTERS // max(map(len, lines), default=1)) :]
+    marks = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in lines) >= len(lines)]
+    # A space separates only in a file with nothing better to offer.
+    marks = [mark for mark in marks if mark != " "] or marks or [","]
+    dialect = clevercsv.Sniffer().sniff("\n".join(lines), delimiters=marks)
+    return (dialect and dialect.delimiter) or marks[0]
+
+
+def _records(source: io.BytesIO, separator: str) -> Iterator[tuple[int, list[str]]]:
+    taken: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for line in source:
+            taken.append(line.decode().strip(" \n") + "\n")
+            yield taken[-1]
+
+    reader, start = csv.reader(lines(), delimiter=separator, skipinitialspace=True), 1
+    try:
+        for record in reader:
+            if len(taken) > 1 or (record and record[-1].endswith("\n")):
+                # A cell may hold line breaks, but a stray quote must not swallow rows unseen.
+                list(csv.reader(taken, delimiter=separator, skipinitialspace=True, strict=True))
+            yield start, record
+            start = reader.line_num + 1
+            taken.clear()
+    except csv.Error as error:
+        raise InputError(
+            f"Line {start:,} has a quotation mark that is not closed, or a cell of over "
+            f"{csv.field_size_limit():,} characters. Mend that line."
+        ) from error
+
+
+def _regular_rest(
+    data: bytes, start: int, separator: str, first: Grid, line_count: int
+) -> Grid | None:
+    """The rows from byte `start` on, if each is one line with as many cells as the row before."""
+    is_spaced = separator == " " or data.find(f'{separator} "'.encode(), start) >= 0
+    last_line = data[data.rfind(b"\n", 0, -1) + 1 :]
+    if start == len(data) or is_spaced or last_line.count(b'"') % 2 or not separator.isascii():
+        return None
+    width, lines_read = max(int(first.widths[-1]), 1), data.count(b"\n", 0, start)
+    names = [str(at) for at in range(width)]
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(pa.py_buffer(data).slice(start)),
+            arrow_csv.ReadOptions(column_names=names, block_size=2**24),
+            arrow_csv.ParseOptions(
+                delimiter=separator, ignore_empty_lines=False, newlines_in_values=True
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if len(table) != line_count - lines_read:
+        return None
+    columns = [trimmed(cells).combine_chunks() for cells in table.columns]
+    return Grid(columns, np.arange(lines_read, line_count) + 1, np.full(len(table), width))

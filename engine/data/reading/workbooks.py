@@ -1,0 +1,90 @@
+"""One sheet of an Excel workbook as a grid."""
+
+import io
+import re
+import zipfile
+import zlib
+from dataclasses import replace
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook, PasswordError
+
+from engine.data.reading import limits
+from engine.data.reading.choices import Choices
+from engine.data.reading.grid import Grid, from_rows
+from engine.data.reading.notes import Note, examples, quote
+from engine.errors import InputError
+
+SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+_FILLED_CELL = re.compile(rb"""[<:]c\s[^>]*?\br=["']([A-Za-z]+)(\d+)["'][^>]*(?<!/)>""")
+_THREE_DECIMALS = re.compile(r"-?\d{1,3}\.\d{3}")
+
+
+def read_workbook(content: bytes, choices: Choices) -> tuple[Grid, Choices, list[str]]:
+    """Also returns the choices with the sheet that was used, and every sheet's name."""
+    try:
+        if content.startswith(SIGNATURES[0]):
+            _check_size(zipfile.ZipFile(io.BytesIO(content)))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheet = _sheet(book, choices.sheet)
+        limits.check_shape(sheet.height, sheet.width)
+        rows = (list(map(_cell_text, row)) for row in (sheet.iter_rows() if sheet.height else ()))
+        grid = from_rows(enumerate(rows, 1))
+    except PasswordError as error:
+        raise InputError("The workbook has a password. Save a copy without one.") from error
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"The workbook is damaged ({error}). Save it again, or as CSV.") from error
+    grid.unit = "row"
+    if others := [name for name in book.sheet_names if name != sheet.name]:
+        text = f"The sheet {quote(sheet.name)} was read. The workbook also has {examples(others)}."
+        grid.notes.append(Note(text))
+    return grid, replace(choices, sheet=sheet.name), book.sheet_names
+
+
+def _check_size(archive: zipfile.ZipFile) -> None:
+    if "xl/workbook.xml" not in archive.namelist():
+        raise InputError("The file is an archive, but no .xlsx workbook. Save it as .xlsx or CSV.")
+    limits.check_unpacked(sum(part.file_size for part in archive.infolist()))
+    # A sheet is loaded as one rectangle, so a lone far-off cell in a tiny file could fill memory.
+    # Reading each part to its end also proves the sizes that the archive claims.
+    for part in archive.infolist():
+        rows, columns, carried = 0, 0, b""
+        with archive.open(part) as stream:
+            while block := stream.read(2**22):
+                if cells := _FILLED_CELL.findall(carried + block):
+                    letters, numbers = map(set, zip(*cells, strict=True))
+                    rows = max(rows, *(int(number[:12]) for number in numbers))
+                    columns = max(columns, *map(_column_number, letters))
+                    limits.check_shape(rows, columns)
+                carried = block[-512:]
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(letters[:8].upper()[::-1]))
+
+
+def _sheet(book: Any, wanted: str | int | None) -> Any:
+    names = book.sheet_names
+    if wanted is None:
+        # The first that holds a table, which a cover page or a sheet of notes does not.
+        sizes = []
+        for name in names:
+            sheet = book.get_sheet_by_name(name)
+            if sheet.height > 8 and sheet.width > 1:
+                return sheet
+            sizes.append(sheet.height * (sheet.width > 1))
+        wanted = sizes.index(max(sizes, default=0)) if sizes else 0
+    if isinstance(wanted, int) and 0 <= wanted < len(names):
+        wanted = names[wanted]
+    if wanted not in names:
+        raise InputError(f"The workbook has no sheet {wanted!r}. It has: {', '.join(names)}.")
+    return book.get_sheet_by_name(wanted)
+
+
+def _cell_text(value: Any) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    text = repr(value).removesuffix(".0")
+    # A stored number is beyond doubt, so 1.234 must not be mistaken for a thousand and more.
+    return text + "0" if text[-4:-3] == "." and _THREE_DECIMALS.fullmatch(text) else text

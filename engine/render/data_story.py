@@ -1,0 +1,115 @@
+"""A table and the question put to it, in words and one small figure."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from engine.analysis.pitfalls import Pitfalls
+from engine.analysis.problem import Problem
+from engine.analysis.profile import Profile
+from engine.data.encoding import label_of
+from engine.data.reading.notes import some_of
+from engine.render import palette
+from engine.render.split_figure import plain
+from engine.render.views import score_texts
+from engine.render.wording import counted, isolated, number, percent, quoted, shortened
+
+
+def value_text(value: Any) -> str:
+    return (
+        str(value).removesuffix(" 00:00:00") if isinstance(value, pd.Timestamp) else label_of(value)
+    )
+
+
+def summary(problem: Problem) -> tuple[str, str]:
+    """A title and a sentence."""
+    name, rows, framing = quoted(problem.target_name), len(problem.target), problem.framing
+    title = f"Predicting {name} from {counted(problem.inputs.shape[1], 'column')}"
+    if len(problem.classes) == 2:
+        share = percent(float(np.mean(problem.target == problem.positive)))
+        what = f"{share} of {rows:,} rows are {quoted(problem.classes[problem.positive])}"
+    elif problem.classes:
+        what = f"{rows:,} rows fall into {len(problem.classes)} classes"
+    else:
+        low, high = number(problem.target.min()), number(problem.target.max())
+        what = f"In {rows:,} rows it runs from {low} to {high}"
+    column = quoted(framing.split_column or "")
+    how = {
+        "random": "at random",
+        "date": f"as the latest by {column}",
+        "group": f"as whole groups of {column}",
+    }
+    sentence = f"{what}. Held out: {problem.held_out.sum():,}, {how[framing.split]}."
+    if lost := [f"{count:,} {reason}" for reason, count in problem.set_aside.items()]:
+        sentence += f" Set aside: {some_of(lost)}."
+    return title, sentence
+
+
+def warnings(problem: Problem, pitfalls: Pitfalls) -> list[str]:
+    found = []
+    for name, error in pitfalls.giveaways.items():
+        (score,) = score_texts(problem, np.array([error]))
+        found.append(
+            f"{quoted(name)} may give the target away: alone, it reaches a held-out "
+            f"{'accuracy' if problem.classes else 'RMSE'} of {score}. If it is known only "
+            "afterwards, do not use it."
+        )
+    if rare := [
+        f"{quoted(name)} ({counted(rows, 'training row')})"
+        for name, rows in pitfalls.rare_classes.items()
+    ]:
+        found.append(
+            f"Very rare: {some_of(rare)}. A model that never predicts such a class can still "
+            "score well. Consider balancing the classes."
+        )
+    if many := [f"{quoted(name)} ({levels:,})" for name, levels in pitfalls.many_levels.items()]:
+        found.append(
+            f"Very many levels: {some_of(many)}. A tree can learn them by heart, and gain "
+            "nothing on new rows."
+        )
+    if pitfalls.twins:
+        found.append(
+            f"Duplicate rows: {pitfalls.twins:,} of the {problem.held_out.sum():,} held-out rows "
+            "are also in training, which flatters held-out scores. Remove the copies, or hold "
+            "out by group."
+        )
+    return found
+
+
+def gist(values: pd.Series, about: Profile) -> str:
+    """A column's range, or its commonest values."""
+    if values.dtype.kind in "fiuM" and about.distinct:
+        ends = [
+            value_text(end) if values.dtype.kind == "M" else number(end, 4)
+            for end in (values.min(), values.max())
+        ]
+        return " to ".join(dict.fromkeys(ends))
+    is_ordered = isinstance(values.dtype, pd.CategoricalDtype)
+    levels = (about.bars if is_ordered else about.commonest).index[:6]
+    return (" < " if is_ordered else ", ").join(
+        isolated(shortened(str(level), 30)) for level in levels
+    )
+
+
+def distribution_figure(about: Profile) -> go.Figure:
+    places = about.bars.index
+    bar = {"y": about.bars.to_numpy(), "marker": {"color": palette.ACCENT}}
+    x_axis: dict[str, Any] = {"fixedrange": True, "automargin": True}
+    if places.dtype.kind in "fiuM" and about.distinct > len(places):
+        bar |= {"x": places, "hovertemplate": "about %{x}: %{y:,} rows<extra></extra>"}
+    else:
+        # By position, so that 1, 02 and 10 stay labels and two long labels stay apart.
+        names = [value_text(place) for place in places]
+        x_axis |= {
+            "tickvals": list(range(len(names))),
+            "ticktext": [plain(shortened(n, 12)) for n in names],
+        }
+        bar |= {
+            "customdata": list(map(plain, names)),
+            "hovertemplate": "%{customdata}: %{y:,} rows<extra></extra>",
+        }
+    layout = {"height": 140, "margin": {"l": 0, "r": 0, "t": 4, "b": 0}, "bargap": 0.12}
+    y_axis = {"fixedrange": True, "automargin": True, "nticks": 3}
+    return go.Figure(go.Bar(bar), layout | {"xaxis": x_axis, "yaxis": y_axis})

@@ -1,0 +1,113 @@
+"""From the visitor's recorded choices to the problem that every page works on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from engine.analysis.framing import Framing, RowFilter, Split, guess_target
+from engine.analysis.pitfalls import find_pitfalls
+from engine.analysis.problem import Problem, pose
+from engine.data.reading.table import Table
+from engine.render import data_story
+from explorer import startup, work
+from explorer.sources import Source
+from explorer.widgets import current, record
+
+
+@dataclass(frozen=True, eq=False)
+class Opened:
+    """A file that could be read."""
+
+    source: Source
+    table: Table
+    key: work.Key
+
+    @property
+    def question(self) -> dict[Any, Any]:
+        """What the visitor has chosen to ask of this table."""
+        return record("question", self.source.name)
+
+    @property
+    def target(self) -> str:
+        return current(self.question, "target", guess_target(self.table), self.table.kinds)
+
+    def columns_of(self, *kinds: str) -> list[str]:
+        """Other than the target."""
+        target = self.target
+        return [name for name, kind in self.table.kinds.items() if kind in kinds and name != target]
+
+    def split_columns(self, split: Split) -> list[str]:
+        kinds = {
+            "random": (),
+            "date": ("date",),
+            "group": ("category", "identifier", "number", "date"),
+        }
+        return self.columns_of(*kinds[split])
+
+    @property
+    def splits(self) -> list[Split]:
+        others: tuple[Split, ...] = ("date", "group")
+        return ["random", *(split for split in others if self.split_columns(split))]
+
+    @property
+    def framing(self) -> Framing:
+        """Choices that no longer fit the table give way to their defaults."""
+        asked, target, kinds = self.question, self.target, self.table.kinds
+        split = current(asked, "split", "random", self.splits)
+        columns = self.split_columns(split)
+        used = [(name, asked[("used", name)]) for name in kinds if ("used", name) in asked]
+        return Framing(
+            target=target,
+            task=asked.get(("task", target)),
+            positive=asked.get(("positive", target)),
+            used=tuple(used),
+            filters=tuple(map(self._filter, current(asked, "filtered", [], kinds))),
+            weight_column=current(asked, "weights", None, self.columns_of("number")),
+            balanced=asked.get("balanced", False),
+            held_out_share=record("hold-out").get("percent", 25) / 100,
+            split=split,
+            split_column=current(asked, ("split", split), next(iter(columns), None), columns),
+            seed=seed(),
+        )
+
+    def _filter(self, column: str) -> RowFilter:
+        kind = self.table.kinds[column]
+        levels, low, high = (
+            self.question.get((part, column, kind)) for part in ("levels", "low", "high")
+        )
+        if kind == "date":  # the last day counts to its end
+            low = low and pd.Timestamp(low)
+            high = high and pd.Timestamp(high) + pd.Timedelta(days=1, microseconds=-1)
+        return RowFilter(column, tuple(levels or ()), low, high)
+
+
+@dataclass(frozen=True, eq=False)
+class Chosen:
+    opened: Opened
+    problem: Problem
+    key: work.Key
+
+    def warnings(self) -> list[str]:
+        startup.wait_for("split explanations")
+        pitfalls = work.compute(
+            self.key.plus("pitfalls"),
+            lambda: find_pitfalls(self.problem),
+            "Checking",
+            may_ask=False,
+        )
+        return data_story.warnings(self.problem, pitfalls)
+
+
+def seed() -> int:
+    return record("hold-out").get("seed", 0)
+
+
+def open_source(source: Source) -> Opened:
+    return Opened(source, *source.read())
+
+
+def choose(opened: Opened) -> Chosen:
+    framing = opened.framing
+    key = opened.key.plus(framing)
+    return Chosen(opened, work.compute(key, lambda: pose(opened.table, framing)), key)

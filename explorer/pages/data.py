@@ -1,0 +1,97 @@
+"""Data: was my file read rightly, and what am I predicting?"""
+
+import streamlit as st
+
+from engine.data.reading.notes import sentences
+from engine.render import data_story
+from engine.render.wording import counted, quoted
+from explorer.choice import Opened
+from explorer.panels import question_form
+from explorer.panels.column_form import columns_panel
+from explorer.panels.data_form import Attempt, attempt_form
+from explorer.panels.file_form import file_form, paste_form
+from explorer.sources import Source
+from explorer.text import notice, show, small_print, tag
+
+_PREVIEW_CELLS = 40_000
+_TABLE_HEIGHT = 486
+
+
+def page() -> None:
+    attempt = attempt_form()
+    opened = attempt.opened
+    with st.container(gap="xsmall"):
+        _findings(attempt)
+    if opened is None:
+        file_form(attempt.source, None)
+        paste_form()
+        return
+    with st.sidebar:
+        question_form.task_form(opened, attempt.chosen)
+        question_form.hold_out_form(opened)
+
+    names = ["Columns", "Preview", "Weights and filter", "File or paste"]
+    columns, preview, rows, file = st.tabs(names, key="data:tabs", on_change="rerun")
+    if preview.open:
+        with preview:
+            _preview(opened)
+    elif rows.open:
+        with rows.container(width=520):
+            question_form.rows_form(opened)
+    elif file.open:
+        with file:
+            file_form(opened.source, opened.table)
+            paste_form()
+    else:
+        with columns:
+            columns_panel(opened, _TABLE_HEIGHT)
+
+
+def _findings(attempt: Attempt) -> None:
+    title, sentence = quoted(attempt.source.title), ""
+    if attempt.chosen:
+        title, sentence = data_story.summary(attempt.chosen.problem)
+    show(tag("h2", title), tag("p", sentence, kind="lead"))
+    if attempt.error:
+        notice(attempt.error)
+    remarks = attempt.opened.table.remarks if attempt.opened else []
+    to_check = attempt.chosen.warnings() if attempt.chosen else []
+    to_check += sentences((note for note in remarks if note.is_doubt), most_names=4)
+    done = sentences((note for note in remarks if not note.is_doubt), most_names=4)
+    items = [tag("li", text, kind="check") for text in to_check] + [
+        tag("li", text) for text in done
+    ]
+    if items:
+        show(tag("ul", *items, kind="notes", tabindex="0"))
+    if codes := sorted({note.sentinel for note in remarks if note.sentinel}):
+        with st.container(horizontal=True):
+            for code in codes:
+                columns = [str(note.column) for note in remarks if note.sentinel == code]
+                label = f"Mark {code} as missing in {counted(len(columns), 'column')}"
+                st.button(label, on_click=_mark_as_missing, args=(attempt.source, columns, code))
+
+
+def _mark_as_missing(source: Source, columns: list[str], code: str) -> None:
+    for column in columns:
+        choices = source.column_choices(column)
+        choices["missing"] = [*choices.get("missing", ()), code]
+
+
+def _preview(opened: Opened) -> None:
+    frame = opened.table.frame
+    shown = frame.head(max(20, min(1000, _PREVIEW_CELLS // frame.shape[1])))
+    days = [
+        name
+        for name, values in shown.select_dtypes("datetime").items()
+        if (values.dropna().dt.normalize() == values.dropna()).all()
+    ]
+    config = {name: st.column_config.DateColumn(format="YYYY-MM-DD") for name in days}
+    st.dataframe(
+        shown,
+        height=_TABLE_HEIGHT,
+        row_height=28,
+        hide_index=True,
+        column_config=config,
+        placeholder="",
+    )
+    small_print(f"{len(shown):,} of {len(frame):,} rows, as they were understood.")

@@ -1,0 +1,144 @@
+"""What is asked of the table: the task, the hold-out, weights and the row filter."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from engine.analysis.framing import guess_task
+from explorer.choice import Chosen, Opened
+from explorer.text import section, small_print
+from explorer.widgets import kept, record
+
+_TASKS = {"classes": "Classes", "number": "A number"}
+_SPLITS = {"random": "At random", "date": "The latest dates", "group": "Whole groups"}
+_MOST_FILTER_LEVELS = 1000
+
+
+def task_form(opened: Opened, chosen: Chosen | None) -> None:
+    asked, target = opened.question, opened.target
+    values = opened.table.frame[target].dropna()
+    if opened.table.kinds[target] == "number":
+        kept(
+            st.selectbox,
+            "Task",
+            asked,
+            ("task", target),
+            guess_task(values),
+            "task",
+            options=list(_TASKS),
+            format_func=_TASKS.get,
+            help="Whether the target’s values are labels for classes, or amounts.",
+        )
+    classes = chosen.problem.classes if chosen else ()
+    if chosen and len(classes) == 2:
+        kept(
+            st.selectbox,
+            "Positive class",
+            asked,
+            ("positive", target),
+            classes[chosen.problem.positive],
+            "positive",
+            options=classes,
+            help="The class that rates and chances speak of.",
+        )
+    if classes or asked.get("balanced"):
+        help = "Gives every class the same total weight in training. Scores are not reweighted."
+        kept(st.toggle, "Balance the classes", asked, "balanced", False, "balanced", help=help)
+
+
+def hold_out_form(opened: Opened) -> None:
+    asked, shared = opened.question, record("hold-out")
+    section("Hold-out")
+    split = kept(
+        st.selectbox,
+        "Hold out",
+        asked,
+        "split",
+        "random",
+        "split",
+        options=opened.splits,
+        format_func=_SPLITS.get,
+        help="By date, to test on the future. By group, to keep one customer’s rows together.",
+    )
+    if columns := opened.split_columns(split):
+        kept(
+            st.selectbox,
+            "By column",
+            asked,
+            ("split", split),
+            columns[0],
+            "split_column",
+            options=columns,
+        )
+    with st.container(horizontal=True, wrap=False):
+        share = {"min_value": 5, "max_value": 50, "step": 5, "format": "%d%%"}
+        kept(st.slider, "Share", shared, "percent", 25, "held_out", **share)
+        seeds = {"min_value": 0, "max_value": 2**31 - 1, "width": 80}
+        kept(st.number_input, "Seed", shared, "seed", 0, "seed", **seeds)
+
+
+def rows_form(opened: Opened) -> None:
+    asked, frame = opened.question, opened.table.frame
+    kept(
+        st.selectbox,
+        "Weight column",
+        asked,
+        "weights",
+        None,
+        "weights",
+        options=opened.columns_of("number"),
+        index=None,
+        placeholder="Every row counts the same",
+        help="A row of weight 2 counts as two rows, in training and in the scores.",
+    )
+    filterable = [
+        name for name, kind in opened.table.kinds.items() if kind in ("number", "category", "date")
+    ]
+    columns = kept(
+        st.multiselect,
+        "Filter rows by",
+        asked,
+        "filtered",
+        [],
+        "filtered",
+        options=filterable,
+        placeholder="Every row is used",
+        help="A row must pass every condition that you fill in. A gap does not pass.",
+    )
+    for number, column in enumerate(columns):
+        kind, values = opened.table.kinds[column], frame[column]
+        small_print(column)
+        if kind == "category":
+            levels = list(opened.table.choices.columns[column].levels[:_MOST_FILTER_LEVELS])
+            kept(
+                st.multiselect,
+                "Keep",
+                asked,
+                ("levels", column, kind),
+                [],
+                f"filter:{number}:levels",
+                options=levels,
+                placeholder="Choose the levels to keep",
+                label_visibility="collapsed",
+            )
+            continue
+        widget: Any = partial(st.number_input, format="%g")
+        if kind == "date" and values.count():
+            span = {
+                "min_value": values.min() - pd.Timedelta(days=366),
+                "max_value": values.max() + pd.Timedelta(days=366),
+            }
+            widget = partial(st.date_input, **span)
+        with st.container(horizontal=True, wrap=False):
+            for part, label in (("low", "From"), ("high", "To")):
+                kept(
+                    widget,
+                    label,
+                    asked,
+                    (part, column, kind),
+                    None,
+                    f"filter:{number}:{kind}:{part}",
+                    value=None,
+                )
