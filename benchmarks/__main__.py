@@ -2,9 +2,14 @@
 
 import argparse
 
-from benchmarks import app, compiling, fitting
+from benchmarks import app, compiling, fitting, reading
 
-PARTS = {"fitting": fitting.report, "compiling": compiling.report, "app": app.report}
+PARTS = {
+    "fitting": fitting.report,
+    "reading": reading.report,
+    "compiling": compiling.report,
+    "app": app.report,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks")

@@ -13,7 +13,7 @@ from explorer.sources import SAMPLES
 
 # From the release of the mouse to the first frame in which the tree and the charts are all new.
 _STOPWATCH = """() => {
-  const roots = () => [...document.querySelectorAll('[data-testid^="stBidiComponent"] *')]
+  const roots = () => [...document.querySelectorAll('[data-testid="stMain"] div')]
     .flatMap((host) => host.shadowRoot?.querySelector(".root") ?? []);
   const before = roots()[0].dataset.playback;
   const count = roots().length;

@@ -34,7 +34,12 @@ def serving(
     server = subprocess.Popen(
         [*command, "--port", str(port)],
         cwd=folder,
-        env={**os.environ, "STREAMLIT_SERVER_HEADLESS": "true", **(env or {})},
+        env={
+            **os.environ,
+            "STREAMLIT_SERVER_HEADLESS": "true",
+            "STREAMLIT_LOGGER_LEVEL": "warning",
+            **(env or {}),
+        },
         stdout=subprocess.DEVNULL,
         start_new_session=True,
     )

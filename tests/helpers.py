@@ -1,5 +1,6 @@
 """Tables and comparisons that several test files use."""
 
+import io
 from functools import cache
 from pathlib import Path
 
@@ -7,9 +8,24 @@ import numpy as np
 import pandas as pd
 
 from engine import read_table
+from engine.analysis.framing import Framing
 from engine.analysis.problem import pose
 
 ROOT = Path(__file__).parents[1]
+
+
+def read(content, **choices):
+    """From text, bytes, or a frame written as CSV."""
+    if isinstance(content, pd.DataFrame):
+        content = content.to_csv(index=False)
+    return read_table(
+        io.BytesIO(content.encode() if isinstance(content, str) else content), **choices
+    )
+
+
+def plain(values):
+    """A column as a list, with None for a gap."""
+    return values.astype(object).where(values.notna(), None).tolist()
 
 
 @cache
@@ -24,7 +40,7 @@ def sample(name):
 
 def sample_problem(name):
     table = sample_table(name)
-    return pose(table, table.frame.columns[-1])
+    return pose(table, Framing(table.frame.columns[-1]))
 
 
 def numeric_data(seed, rows=400, columns=5, classes=0, gaps=0.0, distinct=None):

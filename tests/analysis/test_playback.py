@@ -1,5 +1,7 @@
 """What playback shows at a step equals a fresh fit of that size."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -8,14 +10,15 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 import engine
 from engine.analysis import timeline
 from engine.analysis.candidates import candidates
-from engine.analysis.problem import Problem, fit, pose
+from engine.analysis.framing import Framing
+from engine.analysis.problem import fit, pose
 from engine.analysis.race import run_race
 from engine.analysis.scoring import baseline, boosting_scores, tree_scores
 from engine.analysis.surface import CELLS, Layer, axis_for, patches
 from engine.data.toys import moons
 from engine.tree.pruning import pruning_path
 from engine.tree.routing import leaves_of, rows_through, values_of
-from tests.helpers import sample_problem, sample_table
+from tests.helpers import read, sample_problem, sample_table
 
 
 def cart(problem, **settings):
@@ -100,7 +103,7 @@ def surface(fitted, columns, step):
 def test_regions_on_two_columns_are_the_models_predictions():
     titanic = sample_problem("titanic")
     inputs = titanic.inputs[["age", "passenger_class"]]
-    problem = Problem(**{**vars(titanic), "inputs": inputs})
+    problem = replace(titanic, inputs=inputs)
     axes, grid = surface(cart(problem), (0, 1), step=12)
     cells = np.stack(np.meshgrid(*(axis.cell_values for axis in axes), indexing="ij"), axis=-1)
     expected = values_of(cart(problem, max_leaf_nodes=13).model.tree_, cells.reshape(-1, 2))
@@ -115,7 +118,7 @@ def test_regions_average_over_the_other_columns():
 
 def whole_table(table):
     """With one row held out, since scores need some."""
-    return pose(table, table.frame.columns[-1], held_out_share=1.01 / len(table.frame))
+    return pose(table, Framing(table.frame.columns[-1], held_out_share=1.01 / len(table.frame)))
 
 
 @pytest.mark.parametrize(("leaves", "saving"), [(8, 0.10), (16, 0.21)])
@@ -127,7 +130,7 @@ def test_leaf_wise_lowers_the_training_error_on_diamonds(leaves, saving):
 
 
 def test_a_tie_is_declared_exactly_when_the_predictions_are_the_same():
-    problem, ties = pose(moons(400, 0.2, 0), "group"), set()
+    problem, ties = pose(read(moons(400, 0.2, 0)), Framing("group")), set()
     for leaves in (2, 3, 4, 5, 6, 8, 64):
         race = run_race(problem, max_leaves=leaves)
         inputs = problem.training_data[0]

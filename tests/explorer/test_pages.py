@@ -1,55 +1,11 @@
-"""The pages, run without a browser."""
-
-import html
-import json
-import re
-
 import pytest
-from streamlit.testing.v1 import AppTest
 
-from engine import warmup
 from engine.models.registry import FAMILIES
 from explorer import work
 from explorer.sources import SAMPLES, TOY_TITLES
+from tests.explorer.driving import notices, rows, start, upload, view
 
 PAGES = ["grow", "prune", "ensemble", "race"]
-
-
-def script(name):
-    from importlib import import_module
-    from types import SimpleNamespace
-
-    from explorer.shell import show_page
-
-    show_page(SimpleNamespace(title=name, run=import_module(f"explorer.pages.{name}").page))
-
-
-@pytest.fixture(scope="module", autouse=True)
-def compiled():
-    warmup.compile_all()
-
-
-def start(page="grow"):
-    return AppTest.from_function(script, args=(page,), default_timeout=120).run()
-
-
-def notices(app):
-    assert not app.exception
-    bodies = (element.proto.body for element in app.get("html"))
-    return [html.unescape(m) for body in bodies for m in re.findall('role="alert">(.*?)</p>', body)]
-
-
-def view(app, kind):
-    sent = (json.loads(json.loads(element.proto.json)) for element in app.get("bidi_component"))
-    return next(data["view"] for data in sent if data["view"]["type"] == kind)
-
-
-def upload(app, text, name="mine.csv"):
-    return app.file_uploader[0].upload(name, text.encode()).run()
-
-
-def rows(header, line, count=40):
-    return "\n".join([header, *(line(n) for n in range(count))])
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -64,7 +20,7 @@ def test_every_table_on_every_page(page):
 @pytest.mark.parametrize("page", PAGES)
 def test_both_ends_of_every_setting(page):
     for key in [w.key for w in [*start(page).select_slider, *start(page).selectbox]]:
-        if key.startswith(("setting:", "family:", "target:", "axis:")):
+        if key.startswith(("setting:", "family:", "target", "axis:")):
             app = start(page)
             for end in (0, -1):
                 widget = next(w for w in [*app.select_slider, *app.selectbox] if w.key == key)

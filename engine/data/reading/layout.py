@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import count, pairwise
 
 import numpy as np
 import pyarrow.compute as pc
@@ -94,13 +94,11 @@ def unique_names(cells: Row, notes: list[Note]) -> list[str]:
     taken, names, copies = set(wanted), [], Counter[str]()
     for number, name in enumerate(wanted, 1):
         base = chosen = name or f"column {number}"
-        copies[base] += 1
+        copies[base] += bool(name)
         if copies[base] > 1 or (not name and base in taken):
-            while (chosen := f"{base} ({copies[base]})") in taken:
-                copies[base] += 1
-            notes.append(
-                Note(f"renamed, since an earlier column is also called {quote(base)}.", chosen)
-            )
+            spares = (f"{base} ({copy})" for copy in count(max(copies[base], 2)))
+            chosen = next(spare for spare in spares if spare not in taken)
+            notes.append(Note(f"renamed, since another column is called {quote(base)}.", chosen))
         taken.add(chosen)
         names.append(chosen)
     return names
@@ -174,8 +172,9 @@ class _Study:
 
     def _is_data(self, at: int) -> bool:
         (words, values), (new, recurring) = self._words_and_values(at), self._new_and_recurring(at)
-        is_narrow = sum(map(bool, self.rows[at])) < self._usual_fill and not recurring
-        if is_narrow and at + 1 < len(self.rows) and self._is_header_of_words(at + 1):
+        # Details such as "Rows,6" are narrower than the table, and end at its header.
+        is_wide = [sum(map(bool, row)) >= self._usual_fill for row in self.rows[at:]]
+        if not (is_wide[0] or recurring) and self._is_header_of_words(at + int(np.argmax(is_wide))):
             return False
         return (
             values + recurring > words

@@ -26,7 +26,7 @@ _UNIT = (
 )
 _NUMBER = re.compile(
     rf"(?P<before>[-+(]*) ?(?P<currency>{_CURRENCY})? ?(?P<between>[-+(]*) ?"
-    r"(?P<digits>\d(?:[\d.,' ]*\d)?\.?|[.,]\d+|-)(?P<exponent>[eE][-+]?\d{1,3})?(?:[.,]-)?"
+    r"(?P<digits>\d(?:[\d.,' ]*\d)?(?:\.(?!-))?|[.,]\d+|-)(?P<exponent>[eE][-+]?\d{1,3})?(?:[.,]-)?"
     rf"(?P<closed>\)?)(?: ?(?P<percent>%)| ?(?P<after>{_CURRENCY})|(?P<unit>{_UNIT}))?"
     r" ?(?P<end>[-)]?)"
 )

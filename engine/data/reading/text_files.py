@@ -88,11 +88,13 @@ def _separator(data: bytes) -> str:
         return declared[1].decode()
     opening = data[: 2**20].replace(b"\0", b"").decode(errors="ignore").split("\n", 60)[:60]
     lines = [line[:_SNIFFED_CHARACTERS] for line in opening if line.strip()]
+    # Values hold commas and spaces, so those are offered only where no rarer mark can be meant.
+    marks = [mark for mark in ";\t|" if 2 * sum(mark in line for line in lines) >= len(lines)]
+    if not any(all(mark in line for line in lines if "," in line) for mark in marks):
+        marks += [","] * (2 * sum("," in line for line in lines) >= len(lines))
+    marks = marks or [" " if 2 * sum(" " in line for line in lines) >= len(lines) else ","]
     # The last of these lines are the least likely to be titles.
     lines = lines[-max(3, _SNIFFED_CHARACTERS // max(map(len, lines), default=1)) :]
-    marks = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in lines) >= len(lines)]
-    # A space separates only in a file with nothing better to offer.
-    marks = [mark for mark in marks if mark != " "] or marks or [","]
     dialect = clevercsv.Sniffer().sniff("\n".join(lines), delimiters=marks)
     return (dialect and dialect.delimiter) or marks[0]
 

@@ -1,0 +1,57 @@
+"""`read_table` beside plain `pandas.read_csv`, on a clean file and on the same one from Europe."""
+
+import statistics
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.measuring import in_new_process, print_row, timed
+from engine import read_table
+
+REPEATS, TARGET = 3, 3
+
+
+def _frame(rows: int) -> pd.DataFrame:
+    """20 columns: an identifier, a date, 10 measurements with gaps, 4 counts and 4 categories."""
+    rng = np.random.default_rng(0)
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 1500, rows), "D")
+    frame = pd.DataFrame({"id": np.arange(1, rows + 1), "day": days})
+    for at in range(10):
+        values = rng.normal(500, 200, rows).round(2)
+        frame[f"amount{at}"] = np.where(rng.random(rows) < 0.01, np.nan, values)
+    for at in range(4):
+        frame[f"count{at}"] = rng.poisson(5**at, rows)
+        frame[f"kind{at}"] = rng.choice([f"level {n}" for n in range(3 * 2**at)], rows)
+    return frame
+
+
+def _read(path: Path, is_ours: bool) -> tuple[float, float]:
+    return timed(lambda: read_table(path) if is_ours else pd.read_csv(path))
+
+
+def report() -> None:
+    headings = "File", "MB", "Seconds", "Time", "Target", "Peak MB", "European file, s"
+    print_row(*headings, heading=True)
+    with tempfile.TemporaryDirectory() as folder:
+        clean, european = Path(folder) / "clean.csv", Path(folder) / "european.csv"
+        for rows in (100_000, 1_000_000):
+            frame = _frame(rows)
+            frame.to_csv(clean, index=False)
+            frame.to_csv(european, index=False, sep=";", decimal=",", date_format="%d.%m.%Y")
+            entrants = (clean, True), (clean, False), (european, True)
+            turns = [
+                [in_new_process(_read, *entrant) for entrant in entrants] for _ in range(REPEATS)
+            ]
+            ours, peer, abroad = np.median(turns, axis=0)
+            ratio = statistics.median(turn[0][0] / turn[1][0] for turn in turns)
+            print_row(
+                f"{rows:,} × 20",
+                f"{clean.stat().st_size / 2**20:.0f}",
+                f"{ours[0]:.2f} / {peer[0]:.2f}",
+                f"**{ratio:.1f}×**",
+                f"at most {TARGET}×, {'met' if ratio <= TARGET else 'MISSED'}",
+                f"{ours[1]:.0f} / {peer[1]:.0f}",
+                f"{abroad[0]:.2f}",
+            )

@@ -1,0 +1,65 @@
+"""Running the pages without a browser."""
+
+import html
+import json
+import re
+
+from streamlit.testing.v1 import AppTest
+
+
+def script(name):
+    from importlib import import_module
+    from types import SimpleNamespace
+
+    import streamlit as st
+
+    from explorer.shell import show_page
+
+    names = {
+        "Data": "data",
+        "Grow": "grow",
+        "Prune": "prune",
+        "Ensemble": "ensemble",
+        "Race": "race",
+    }
+    pages = {
+        title: st.Page(import_module(f"explorer.pages.{path}").page, title=title, url_path=path)
+        for title, path in names.items()
+    }
+    st.session_state["pages"] = pages
+    st.navigation(list(pages.values()))
+    name = st.session_state.get("test page", name)
+    show_page(SimpleNamespace(title=name, run=import_module(f"explorer.pages.{name}").page))
+
+
+def start(page="grow"):
+    return AppTest.from_function(script, args=(page,), default_timeout=120).run()
+
+
+def notices(app):
+    assert not app.exception
+    bodies = (element.proto.body for element in app.get("html"))
+    return [html.unescape(m) for body in bodies for m in re.findall('role="alert">(.*?)</p>', body)]
+
+
+def view(app, kind):
+    sent = (json.loads(json.loads(element.proto.json)) for element in app.get("bidi_component"))
+    return next(data["view"] for data in sent if data["view"]["type"] == kind)
+
+
+def upload(app, text, name="mine.csv"):
+    return app.file_uploader[0].upload(name, text.encode()).run()
+
+
+def rows(header, line, count=40):
+    return "\n".join([header, *(line(n) for n in range(count))])
+
+
+def go(app, page):
+    app.session_state["test page"] = page
+    return app.run()
+
+
+def text_of(app):
+    bodies = " ".join(element.proto.body for element in app.main.get("html"))
+    return html.unescape(re.sub("<[^>]*>", " ", bodies))

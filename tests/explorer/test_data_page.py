@@ -1,0 +1,118 @@
+import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from explorer.sources import SAMPLES
+from tests.explorer.driving import go, notices, rows, start, text_of, upload, view
+
+
+@pytest.fixture
+def app():
+    rng = np.random.default_rng(0)
+    size = rng.choice(["S", "M", "L"], 200)
+    frame = pd.DataFrame(
+        {
+            "id": np.arange(200),
+            "level": np.where(np.arange(200) % 20, rng.integers(1, 90, 200), -200),
+            "size": size,
+            "day": pd.date_range("2024-01-01", periods=200),
+            "shop": rng.choice(list("abcdefgh"), 200),
+            "count": rng.integers(1, 4, 200),
+            "bought": np.where((size == "S") ^ (rng.random(200) < 0.1), "no", "yes"),
+        }
+    )
+    return upload(start("data"), frame.to_csv(index=False))
+
+
+def on_tab(app, name):
+    app.session_state["data:tabs"] = name
+    return app.run()
+
+
+def overview(app):
+    return app.dataframe[0].value.set_index("Column")
+
+
+def problem(app):
+    assert notices(app) == []
+    return app.session_state["chosen"].problem
+
+
+def test_every_sample_column_and_tab_opens_and_no_sample_raises_a_false_alarm():
+    app = start("data")
+    for name in SAMPLES.keys() - {"fuel_economy"}:  # which does hold duplicates
+        app.selectbox(key="table").set_value(name).run()
+        assert 'class="check"' not in " ".join(e.proto.body for e in app.get("html")), name
+        for column in app.selectbox(key="column").options[:3]:
+            assert notices(app.selectbox(key="column").set_value(column).run()) == []
+    for tab in ("Preview", "Weights and filter", "File or paste"):
+        assert notices(on_tab(app, tab)) == []
+
+
+def test_the_overview(app):
+    listed = overview(app)
+    assert listed["Used"].tolist() == ["No: identifier", *["Yes"] * 5, "Target"]
+    assert listed.loc["day", ["Kind", "Distinct", "Values"]].tolist() == [
+        "date",
+        200,
+        "2024-01-01 to 2024-07-18",
+    ]
+    assert sum(listed.loc["level", "Distribution"]) == 200
+
+
+def test_a_sentinel_becomes_a_gap_only_when_asked(app):
+    assert overview(app).loc["level", "Gaps"] == ""
+    app.main.button[0].click().run()
+    assert overview(app).loc["level", "Gaps"] == "10 (5%)"
+    assert "may be a code" not in text_of(app)
+
+
+def test_kind_use_and_order_reach_the_tree_and_survive_page_changes(app):
+    app.selectbox(key="column").set_value("count").run()
+    app.selectbox(key="column:kind").set_value("category").run()
+    app.selectbox(key="column").set_value("shop").run()
+    app.toggle(key="column:used").set_value(False).run()
+    app.selectbox(key="column").set_value("size").run()
+    app.toggle(key="column:ordered").set_value(True).run()
+    app.multiselect(key="column:levels").set_value(["S", "M"]).run()
+    app.selectbox(key="positive").set_value("no").run()
+    go(app, "grow")
+    assert view(app, "stage")["panes"][0]["scene"]["nodes"][1]["edge"][:2] == ["size", "≤ S"]
+    assert view(app, "headline")["sentence"].startswith("“no” is")
+    listed = overview(go(app, "data"))
+    assert listed.loc[["count", "size"], "Kind"].tolist() == ["category", "ordered"]
+    assert listed.loc["size", "Values"] == "S < M < L"
+    assert list(problem(app).inputs) == ["level", "size", "day", "count"]
+
+
+def test_hold_out_weights_and_filter(app):
+    app.selectbox(key="split").set_value("date").run()
+    assert problem(app).held_out.tolist() == [False] * 150 + [True] * 50
+    on_tab(app, "Weights and filter").selectbox(key="weights").set_value("count")
+    on_tab(app, "Weights and filter").multiselect(key="filtered").set_value(["day"])
+    on_tab(app, "Weights and filter").date_input(key="filter:0:date:high").set_value(
+        datetime.date(2024, 4, 9)
+    )
+    assert "100 outside the filter" in text_of(on_tab(app, "Weights and filter"))
+    assert set(problem(app).weights) == {1, 2, 3}
+    for page in ("grow", "prune", "ensemble", "race"):
+        assert notices(go(app, page)) == []
+
+
+def test_an_unreadable_file_can_be_rescued_by_naming_its_encoding():
+    app = start("data")
+    content = rows("幅,種類", lambda n: f"{n % 9},{'あい'[n % 2]}、").encode("cp932")
+    app.file_uploader[0].upload("japanese.csv", content).run()
+    assert "choose its encoding" in notices(app)[0]
+    app.selectbox(key="file:encoding").set_value("cp932").run()
+    assert problem(app).classes == ("あ、", "い、")
+
+
+def test_pasted_rows():
+    app = on_tab(start("data"), "File or paste")
+    app.text_area(key="pasted").set_value(rows("a\tb", lambda n: f"{n % 7},5\t{'xy'[n % 2]}"))
+    app.session_state["data:tabs"] = "File or paste"
+    app.main.button[0].click().run()
+    assert problem(app).inputs["a"].tolist()[:2] == [0.5, 1.5]
