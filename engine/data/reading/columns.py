@@ -1,7 +1,7 @@
 """Deciding what one column holds, and reading it as that."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.data.reading.choices import ColumnChoices, Kind
-from engine.data.reading.dates import looks_like_date, parse_dates
+from engine.data.reading.dates import are_seasons, looks_like_date, parse_dates
 from engine.data.reading.gaps import is_gap_word
 from engine.data.reading.grid import Cells, Grid
 from engine.data.reading.identifiers import kind_of_labels, name_words, numbers_identify
@@ -24,11 +24,19 @@ from engine.data.reading.numbers import (
     read_number,
 )
 
-_SAMPLED_CELLS = 200
+_SAMPLED_CELLS = 100
 _STRAY_SHARE = 0.1
 _DATE_WORDS = {"date", "datum", "fecha", "dob", "dt", "birthday"}
+_SENTINEL_DATES = {
+    "0001-01-01",
+    "1753-01-01",
+    "1899-12-30",
+    "1900-01-01",
+    "2999-12-31",
+    "9999-12-31",
+}
 # A leading zero, or more digits than a float holds: a code, not a quantity.
-_CODE = r"^(0\d+|\d{17,})$"
+_CODE = r"^(0\d+|9\d{15}|\d{17,})$"
 
 
 @dataclass(frozen=True)
@@ -61,7 +69,7 @@ def read_column(
     if pc.any(is_blank := pc.equal(cells, "")).as_py():
         cells = pc.if_else(is_blank, None, cells)
     kind, notes = choices.kind, list[Note]()
-    words = [cell for cell in sample_of(cells.drop_null()).to_pylist() if not is_gap_word(cell)]
+    words = _telling_cells(cells)
     if kind is None and not any(cell.strip(",;|") for cell in words) and _is_void(cells):
         is_junk = bool(words)
         return _as_text(cells if is_junk else pa.nulls(len(cells), pa.string()), "empty")
@@ -73,14 +81,16 @@ def read_column(
 
     if (
         kind == "date"
-        or (words and mostly(looks_like_date))
+        or (words and mostly(looks_like_date) and not are_seasons(words))
         or (kind is None and _is_compact_date(name, words))
     ):
         leans_day_first = context.decimal == "," or context.separator == ";"
         from_numbers = bool(words) and all(map(looks_like_number, words[:20]))
         parsed = parse_dates(cells, choices.day_first, leans_day_first, from_numbers)
         if kind or _is_mostly_read(parsed, cells):
-            return _as_parsed(parsed, cells, replace(choices, kind="date"), context)
+            column = _as_parsed(parsed, cells, replace(choices, kind="date"), context)
+            ends = {str(end)[:10] for end in (column.values.min(), column.values.max())}
+            return replace(column, notes=column.notes + _sentinel_notes(ends & _SENTINEL_DATES))
         notes = [_mixed_note(parsed, "date")]
     elif kind == "number" or mostly(looks_like_number):
         parsed = parse_numbers(cells, choices.decimal, context.decimal, context.separator)
@@ -105,9 +115,18 @@ def read_column(
             return replace(column, notes=column.notes + _number_doubts(name, column.values))
 
     if kind is None and (kind := kind_of_labels(cells, name)) != "category":
-        return replace(_as_text(cells, kind), notes=[note for note in notes if note.is_doubt])
+        doubts = [note for note in notes if note.is_doubt]
+        return replace(_as_text(cells, "text" if doubts else kind), notes=doubts)
     values, settled, label_notes = read_labels(cells, choices)
     return ReadColumn(values, settled, notes + label_notes)
+
+
+def _telling_cells(cells: Cells) -> list[str]:
+    """Some cells that are not gaps, however few there are."""
+    sampled = [cell for cell in sample_of(cells).to_pylist() if cell and not is_gap_word(cell)]
+    if len(sampled) > 20:
+        return sampled
+    return sampled + [c for c in cells.unique()[:50].to_pylist() if c and not is_gap_word(c)]
 
 
 def _is_void(cells: Cells) -> bool:
@@ -130,7 +149,7 @@ def _is_compact_date(name: str, words: list[str]) -> bool:
 
 def _code_among(cells: Cells) -> str | None:
     maybe = cells.filter(
-        pc.or_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 16))
+        pc.or_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 15))
     ).unique()
     codes = maybe.filter(pc.match_substring_regex(maybe, _CODE))
     return codes[0].as_py() if len(codes) else None
@@ -150,7 +169,8 @@ def _is_mostly_read(parsed: Parsed, cells: Cells) -> bool:
         count > 2 and any(map(str.isdigit, text)) for text, count in strays.items()
     ):
         return False
-    is_placeholder = len(strays) <= 3 and distinct >= 20 and strays.total() <= read
+    are_few_words = len(strays) <= 3 and not any(map(str.isdigit, "".join(strays)))
+    is_placeholder = are_few_words and distinct >= 20 and strays.total() <= read
     return is_placeholder or strays.total() <= max(
         _STRAY_SHARE * (read + strays.total()), min(2, read // 3)
     )
@@ -159,7 +179,7 @@ def _is_mostly_read(parsed: Parsed, cells: Cells) -> bool:
 def _mixed_note(parsed: Parsed, kind: Kind) -> Note:
     others = examples(_strays(parsed) or parsed.unread)
     text = (
-        f"mixes {kind}s with {others}, so it was kept as labels. Set the kind to {kind} to make "
+        f"mixes {kind}s with {others}, so it was kept as written. Set the kind to {kind} to make "
         "those gaps."
     )
     return Note(text, is_doubt=True)
@@ -206,13 +226,16 @@ def _as_parsed(
     return ReadColumn(pd.Series(values, copy=False), settled, notes)
 
 
+def _sentinel_notes(codes: Iterable[str]) -> list[Note]:
+    advice = "may be a code for “missing”. It was left as it is; mark it as missing if so."
+    return [Note(f"{code} {advice}", is_doubt=True, sentinel=code) for code in sorted(codes)]
+
+
 def _number_doubts(name: str, column: pd.Series) -> list[Note]:
     values = column.to_numpy(np.float64)
     if np.isnan(values).all():
         return []
-    advice = "may be a code for “missing”. It was left as it is; mark it as missing if so."
-    codes = [f"{value:.12g}" for value in likely_sentinels(values)]
-    notes = [Note(f"{code} {advice}", is_doubt=True, sentinel=code) for code in codes]
+    notes = _sentinel_notes(f"{value:.12g}" for value in likely_sentinels(values))
     # A spreadsheet counts days from 1900. Without a telling name, only 2000 to 2034 are suspect.
     low, high = (10_000, 70_000) if _DATE_WORDS & set(name_words(name)) else (36_525, 49_310)
     if low < np.nanmin(values) < np.nanmax(values) < high:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from engine.data.reading.grid import Cells
 from engine.data.reading.notes import Note, quote
-from engine.data.reading.numbers import Parsed
+from engine.data.reading.numbers import PLAIN, Parsed, looks_like_number
 
 # In English, German, French, Spanish, Italian, Portuguese and Dutch, without accents.
 _MONTH_NAMES = (
@@ -42,20 +42,22 @@ _NAME, _DAY, _YEAR = (
     r"(?P<year>\d{4}|\d\d)",
 )
 _TIME = (
-    r"(?:(?:t|,? | at )(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?"
-    r" ?(?P<half>[ap])?(?:\.?m\.?)? ?(?P<zone>z|utc|gmt|[+-]\d\d(?::?\d\d)?)?)?"
+    r"(?:(?:[t:]|,? | at )(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?"
+    r" ?(?P<half>[ap])?(?:\.?m\.?)? ?(?P<zone>z|utc|gmt)?"
+    r"(?:(?P<offset>[+-]\d\d?):?(?P<offset_minutes>\d\d)?)?)?"
 )
 _SPELLINGS = [
     re.compile(rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{date}{_TIME}")
     for date in (
         r"(?P<year>\d{4})[-/.年] ?(?P<month>\d\d?)[-/.月] ?(?P<day>\d\d?)[日.]?",
         rf"(?P<first>\d\d?)[-/](?P<then>\d\d?)[-/]{_YEAR}",
-        r"(?P<first>\d\d?)\. ?(?P<then>\d\d?)\. ?(?P<year>\d{4})",
-        r"(?P<first>\d\d)\.(?P<then>\d\d)\.(?P<year>\d\d)",
+        rf"(?P<first>\d\d?)\. ?(?P<then>\d\d?)\. ?{_YEAR}",
         rf"{_DAY}[-/ ]?(?:de |of )?{_NAME},?[-/ ]?(?:de )?{_YEAR}",
         rf"{_NAME}[-/ ]{_DAY}(?:, ?|[-/ ]){_YEAR}",
         rf"(?P<year>\d{{4}})[-/ ]{_NAME}[-/ ]{_DAY}",
-        rf"{_NAME}[-/ ](?P<year>\d{{4}})",
+        rf"{_NAME}[-/ ]{_YEAR}",
+        r"(?P<year>\d{4})[- ]?q(?P<quarter>[1-4])",
+        r"q(?P<quarter>[1-4])[- /](?P<year>\d{4})",
         r"(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d)",
         r"(?P<month>\d\d?)/(?P<year>(?:19|20)\d\d)",
     )
@@ -81,7 +83,7 @@ class _Written(NamedTuple):
 
 
 def _read(cell: str) -> _Written | None:
-    if not 6 <= len(cell) <= 60:
+    if not 6 <= len(cell) <= 60 or PLAIN.fullmatch(cell) or not re.search(r"\d\d", cell):
         return None
     text = "".join(c for c in unicodedata.normalize("NFKD", cell) if not unicodedata.combining(c))
     text = " ".join(text.lower().split())
@@ -94,14 +96,22 @@ def _read(cell: str) -> _Written | None:
         return None
     if parts["half"]:
         hour = hour % 12 + 12 * (parts["half"] == "p")
-    if (zone := parts["zone"] or "z")[0] in "+-":
-        offset = int(zone[1:3]) * 60 + int(zone[3:].lstrip(":") or 0)
-        minute -= offset if zone[0] == "+" else -offset
+    if offset := parts["offset"]:
+        hour, minute = (
+            hour - int(offset),
+            minute - int(offset[0] + (parts["offset_minutes"] or "0")),
+        )
     year, is_short = int(parts["year"]), len(parts["year"]) == 2
     year += is_short * (1900 if year >= 69 else 2000)
-    rest = timedelta(hours=hour, minutes=minute, seconds=seconds), bool(parts["zone"]), is_short
+    rest = (
+        timedelta(hours=hour, minutes=minute, seconds=seconds),
+        bool(parts["zone"] or offset),
+        is_short,
+    )
     if "first" in parts:
         return _Written(year, int(parts["first"]), int(parts["then"]), None, *rest)
+    if "quarter" in parts:
+        return _Written(year, 1, 3 * int(parts["quarter"]) - 2, True, *rest)
     month = _MONTHS.get(parts["name"], 0) if "name" in parts else int(parts["month"])
     return _Written(year, int(parts.get("day", 1)), month, True, *rest)
 
@@ -121,6 +131,17 @@ def _read_number(cell: str) -> _Written | None:
 def looks_like_date(cell: str) -> bool:
     written = _read(cell)
     return bool(written and (written.moment(True) or written.moment(False)))
+
+
+def looks_like_value(cell: str) -> bool:
+    """A number or a date, as against a word."""
+    return looks_like_number(cell) or looks_like_date(cell)
+
+
+def are_seasons(cells: list[str]) -> bool:
+    """2008-09 and 2009-10 are pairs of years, not months."""
+    pairs = [re.fullmatch(r"(\d{4})[-/](\d\d)", cell) for cell in cells]
+    return all(pair and (int(pair[1]) + 1) % 100 == int(pair[2]) for pair in pairs)
 
 
 def _iso_dates(cells: Cells) -> Parsed | None:

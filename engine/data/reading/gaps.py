@@ -6,6 +6,7 @@ from collections.abc import Collection
 # No one names a category with these.
 _PLACEHOLDERS = {"n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "(null)", "\\n", "(blank)"}
 _SPREADSHEET_ERROR = re.compile(r"#(div/0!|value!|ref!|name\?|num!|null!|nv|wert!|#+)")
+_NOT_FINITE = re.compile(r"[-+]?(inf|infinity|∞)|\.[a-z]")  # .a to .z are Stata's gaps
 _SIGNS = re.compile(r"[-–—?.*_]{1,4}")
 # These are gaps among numbers and dates, but can be real categories.
 _WORDS = {"na", "none", "nil", "missing", "unknown", "n.d.", "nd", "tbd", "k.a.", "not available"}
@@ -19,7 +20,11 @@ def _is_placeholder(cell: str) -> bool:
 
 def is_gap_word(cell: str) -> bool:
     """In a column of numbers or dates."""
-    return cell.casefold() in _WORDS or _is_placeholder(cell) or bool(_SIGNS.fullmatch(cell))
+    if cell[-1:].isdigit():
+        return False
+    word = cell.casefold()
+    is_sign = bool(_SIGNS.fullmatch(word) or _NOT_FINITE.fullmatch(word))
+    return word in _WORDS or _is_placeholder(word) or is_sign
 
 
 def gap_labels(labels: Collection[str]) -> list[str]:

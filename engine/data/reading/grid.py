@@ -1,18 +1,20 @@
 """A file's cells as text, before anything is known of their meaning."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from itertools import islice, zip_longest
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.data.reading import limits
-from engine.data.reading.notes import Note
+from engine.data.reading.notes import Note, some_of
 from engine.native.arrays import Flags, Ints
 
+Result = TypeVar("Result")
 Cells = Any  # a pyarrow array of strings, one for each row
 
 _PADDING = " \t\r\n\0\u00a0\u2007\u2009\u202f\u200b\u3000\ufeff"
@@ -35,12 +37,19 @@ class Grid:
         return list(zip(*(cells.take(wanted).to_pylist() for cells in self.columns), strict=True))
 
     def where(self, keep: Flags) -> "Grid":
+        if keep.all():
+            return replace(self)
         places = np.flatnonzero(keep)
         if len(places) and places[-1] - places[0] + 1 == len(places):
             columns = [cells.slice(places[0], len(places)) for cells in self.columns]
         else:
             columns = [cells.filter(pa.array(keep)) for cells in self.columns]
         return Grid(columns, self.lines[keep], self.widths[keep], self.unit, self.notes)
+
+    def name_of(self, lines: Ints) -> str:
+        """Such as "Lines 3 and 4"."""
+        numbers = [f"{line:,}" for line in lines.tolist()]
+        return f"{self.unit.capitalize()}{'s' * (len(numbers) > 1)} {some_of(numbers)}"
 
     def rows_like(self, row: Sequence[str]) -> Flags:
         """Which rows hold exactly these cells."""
@@ -56,23 +65,35 @@ def flags(mask: Any) -> Flags:
     return np.asarray(mask, bool)
 
 
-def trimmed(cells: Any) -> Cells:
-    return pc.utf8_trim(cells, _PADDING)
+def trimmed(cells: Cells) -> Cells:
+    text = np.frombuffer(cells.buffers()[2] or b"", np.int8)
+    # Columns of numbers hold only printing ASCII, and are spared the copy.
+    return cells if text.min(initial=127) > ord(" ") else pc.utf8_trim(cells, _PADDING)
+
+
+def by_column(work: Callable[[int], Result], count: int) -> Iterator[Result]:
+    """`work` for each column in turn, on threads, since Arrow does its part without the GIL."""
+    pool = ThreadPoolExecutor(min(pa.cpu_count(), 8))
+    try:
+        yield from pool.map(work, range(count))
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def joined(parts: list[Grid]) -> Grid:
-    """The parts one below the other, with the narrower ones padded."""
+    """The parts one below the other, trimmed, with the narrower ones padded."""
     width = max(len(part.columns) for part in parts)
     limits.check_shape(sum(map(len, parts)), width)
 
     def column(at: int) -> Cells:
         pieces = [p.columns[at] if at < len(p.columns) else pa.repeat("", len(p)) for p in parts]
-        return pa.concat_arrays(pieces)
+        chunks = [chunk for piece in pieces for chunk in getattr(piece, "chunks", [piece])]
+        return trimmed(pa.concat_arrays(chunks))
 
     lines, widths = (
         np.concatenate([getattr(p, name) for p in parts]) for name in ("lines", "widths")
     )
-    return Grid([column(at) for at in range(width)], lines, widths)
+    return Grid(list(by_column(column, width)), lines, widths)
 
 
 def from_rows(numbered: Iterable[tuple[int, Sequence[str]]]) -> Grid:
@@ -84,8 +105,6 @@ def from_rows(numbered: Iterable[tuple[int, Sequence[str]]]) -> Grid:
         widths = np.array([len(record) for record in records])
         count, width = count + len(batch), max(width, int(widths.max()))
         limits.check_shape(count, width)
-        columns = [
-            trimmed(pa.array(cells, pa.string())) for cells in zip_longest(*records, fillvalue="")
-        ]
+        columns = [pa.array(cells, pa.string()) for cells in zip_longest(*records, fillvalue="")]
         parts.append(Grid(columns, np.array(lines), widths))
     return joined(parts)

@@ -15,7 +15,6 @@ _ID_WORDS = {
     "uuid",
     "guid",
     "key",
-    "index",
     "idx",
     "no",
     "nr",
@@ -24,7 +23,9 @@ _ID_WORDS = {
     "ref",
     "row",
 }
-_ID_ENDINGS = re.compile(r"^(#|unnamed.*|rownames?|rowid|(user|customer|cust|passenger|order)id)$")
+_ID_ENDINGS = re.compile(
+    r"^(#|(row.?)?index|unnamed.*|rownames?|rowid|(user|customer|cust|passenger|order)id)$"
+)
 # A column so named is a measurement even if it happens to count 1, 2, 3.
 _MEASURES = {
     "year",
@@ -62,7 +63,7 @@ def numbers_identify(values: Floats, name: str, is_first: bool, is_unnamed: bool
     if (
         not (is_named or is_count)
         or len(present) < 3
-        or len(np.unique(present)) < 0.95 * len(present)
+        or _count_distinct(present) < 0.95 * len(present)
     ):
         return False
     if is_named or _MEASURES & {word.removesuffix("s") for word in name_words(name)}:
@@ -70,8 +71,14 @@ def numbers_identify(values: Floats, name: str, is_first: bool, is_unnamed: bool
     return bool((np.diff(present) == 1).all() and (is_first or present[0] in (0, 1)))
 
 
+def _count_distinct(values: Floats) -> int:
+    return len(values) if (np.diff(values) > 0).all() else len(np.unique(values))
+
+
 def kind_of_labels(cells: Cells, name: str) -> Kind:
     present = cells.drop_null()
+    if len(present) > 10_000 and pc.count_distinct(present[:: len(present) // 2000]).as_py() < 100:
+        return "category"  # plain from a sample
     share = pc.count_distinct(present).as_py() / len(present)
     if share <= 0.5 or len(present) < (3 if is_named_as_id(name) else _FEWEST_ROWS):
         return "category"

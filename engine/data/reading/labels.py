@@ -47,14 +47,16 @@ def read_labels(
     texts, codes = coded.dictionary.to_pylist(), np.asarray(coded.indices.fill_null(-1))
     counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
     missing = tuple(gap_labels(texts)) if choices.missing is None else choices.missing
-    key = _meaning if choices.merge else str
+    # In a column of only AA, Aa and aa, case is all that there is.
+    merges = choices.merge and (len(set(map(_meaning, texts))) > 1 or len(texts) < 3)
+    key = _meaning if merges else str
 
     # A known spelling wins; otherwise the commonest, and of those the plainest.
     spellings = {key(level): level for level in reversed(choices.levels)}
     gap_keys = set(map(key, missing)) - (set(spellings) if choices.missing is None else set())
     rows = dict(zip(texts, counts.tolist(), strict=True))
     for text in sorted(texts, key=lambda text: (-rows[text], len(text.encode()))):
-        spellings.setdefault(key(text), _tidy(text) if choices.merge else text)
+        spellings.setdefault(key(text), _tidy(text) if merges else text)
     labels = [None if key(text) in gap_keys else spellings[key(text)] for text in texts]
 
     notes = []
@@ -79,7 +81,5 @@ def read_labels(
     values = pd.Series(pa.array(labels, pa.large_string()).take(coded.indices), dtype="str")
     if ordered:
         values = values.astype(pd.CategoricalDtype(levels, ordered=True))
-    settled = ColumnChoices(
-        "category", missing, None, None, tuple(levels), bool(ordered), choices.merge
-    )
+    settled = ColumnChoices("category", missing, None, None, tuple(levels), bool(ordered), merges)
     return values, settled, notes

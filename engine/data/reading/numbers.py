@@ -30,6 +30,7 @@ _NUMBER = re.compile(
     rf"(?P<closed>\)?)(?: ?(?P<percent>%)| ?(?P<after>{_CURRENCY})|(?P<unit>{_UNIT}))?"
     r" ?(?P<end>[-)]?)"
 )
+PLAIN = re.compile(r"-?\d+(\.\d+)?")
 _LOOKALIKES = str.maketrans("−–’\u066b\u066c\u066a", "--'.,%")  # the last three are Arabic
 _OTHER = {".": ",", ",": "."}
 # Plain, or grouped in threes, or in the Indian way; then any decimals.
@@ -68,6 +69,8 @@ class Parsed:
 
 def _read(cell: str, mark: str) -> _Written | None:
     if not cell.isascii():
+        if re.search(r"\d[⁰¹²³⁴-⁹½¼¾]", cell):  # normalising would make 10² into 102
+            return None
         cell = unicodedata.normalize("NFKC", cell).translate(_LOOKALIKES)
     if not (found := len(cell) < 60 and _NUMBER.fullmatch(cell)):
         return None
@@ -90,7 +93,7 @@ def read_number(cell: str, mark: str = ".") -> float | None:
 
 
 def looks_like_number(cell: str) -> bool:
-    return read_number(cell) is not None
+    return bool(PLAIN.fullmatch(cell)) or read_number(cell) is not None
 
 
 def _count(cells: Cells, pattern: str) -> int:
@@ -105,18 +108,26 @@ def usual_decimal(samples: list[Cells]) -> str | None:
     return None if points == commas else "." if points > commas else ","
 
 
+def _looks_grouped(cells: Cells) -> bool:
+    """950 beside 12.500: whoever keeps trailing zeros in decimals would have written 950.000."""
+    first = " ".join(cells[:300].drop_null().to_pylist())
+    if not re.fullmatch(r"( ?-?\d{1,3}(\.\d{3})?\b)+", first):
+        return False
+    return bool(re.search(r"\.\d\d0", first) and re.search(r"(?<![.\d])[1-9]\d{0,2}( |$)", first))
+
+
 def _decimal(cells: Cells, usual: str | None, separator: str | None) -> tuple[str, list[Note]]:
     points, commas = (_count(cells, _PROOF[mark]) for mark in ".,")
     if points or commas:
         return "." if points >= commas else ",", []
     unsure = cells.filter(pc.match_substring_regex(cells, _EITHER_WAY))
-    mark = usual or "."
+    mark = usual or ("," if separator != "," and _looks_grouped(cells) else ".")
     if not len(unsure):
         return mark, []
     example = unsure[0].as_py()
     if not usual and separator == ";" and "," in example:
         mark = ","
-    if mark == "." and "." in example and (usual or separator != ";"):
+    if mark == "." and "." in example and (usual or separator != ";") and not _looks_grouped(cells):
         return mark, []
     shown = "a decimal mark" if mark in example else "grouping thousands"
     text = (
@@ -145,7 +156,11 @@ def parse_numbers(
 ) -> Parsed:
     """`mark` is the user's choice of decimal mark, and `usual` the rest of the table's."""
     is_pointed = mark == "." or (not mark and (usual == "." or (not usual and separator != ";")))
-    if is_pointed and (plain := plain_numbers(cells)) is not None:
+    if (
+        is_pointed
+        and (mark or not _looks_grouped(cells))
+        and (plain := plain_numbers(cells)) is not None
+    ):
         return Parsed(plain, Counter(), decimal=".")
     mark, notes = (mark, []) if mark else _decimal(cells, usual, separator)
     simple = pc.match_substring_regex(cells, rf"^-?\d{{1,30}}([{mark}]\d+)?$").fill_null(False)
@@ -212,12 +227,14 @@ def likely_sentinels(values: Floats) -> list[float]:
         text = f"{extreme:.12g}"
         if not re.fullmatch(r"-?(9+\.9+|99+[78]?|8888+)|-(1|9|[1-9]00+)", text):
             continue
-        rest = values[(values != extreme) & ~np.isnan(values)]
+        # Surveys use runs of codes, such as 97, 98 and 99.
+        is_code = np.abs(values - extreme) <= (2 if abs(extreme) > 90 else 0)
+        rest = values[~is_code & ~np.isnan(values)]
         count = int((values == extreme).sum())
         if len(np.unique(rest[:1000])) < 3 or (count == 1 and "999" not in text):
             continue
         distance, spread = np.abs(rest - extreme).min(), np.ptp(rest)
         is_only_negative = extreme < 0 <= rest.min() and (extreme < -1 or spread > 10)
         if distance > spread or is_only_negative:
-            found.append(extreme)
+            found += np.unique(values[is_code])[-3:].tolist()
     return sorted(found)

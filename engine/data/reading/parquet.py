@@ -51,6 +51,11 @@ def _text_bytes(cells: Any) -> int:
 
 
 def _as_text(cells: Any) -> Cells:
+    if types.is_duration(cells.type):
+        hours = cells.to_pandas().dt.total_seconds() / 3600
+        cells = pa.array(hours.map("{:.10f} hours".format, na_action="ignore"), from_pandas=True)
+    elif getattr(cells.type, "extension_name", "") == "pandas.period":
+        cells = pa.array(cells.to_pandas().dt.to_timestamp())
     try:
         text = cells.cast(pa.string())
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records and raw bytes

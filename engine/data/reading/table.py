@@ -12,6 +12,7 @@ from engine import progress
 from engine.data.reading import limits, parquet, workbooks
 from engine.data.reading.choices import FRAME_ATTRIBUTE, Choices, ColumnChoices, Kind
 from engine.data.reading.columns import Context, ReadColumn, read_column, sample_of
+from engine.data.reading.grid import by_column
 from engine.data.reading.layout import Layout, find_table, unique_names
 from engine.data.reading.notes import Note, quote, sentences
 from engine.data.reading.numbers import usual_decimal
@@ -64,12 +65,17 @@ def read_table(
         raise InputError(f"The table has no column {quote(unknown[0])}.")
     body = layout.body
     context = Context(body, usual_decimal(list(map(sample_of, body.columns))), settled.separator)
+
+    def read_one(at: int) -> ReadColumn:
+        choices = settled.columns.get(layout.names[at], ColumnChoices())
+        column = read_column(at, layout.names[at], layout.unnamed[at], choices, context)
+        body.columns[at] = None  # its text is no longer needed
+        return column
+
     read: dict[str, ReadColumn] = {}
     remarks, left_out = list(body.notes), {}
-    for at, name in enumerate(layout.names):
-        choices = settled.columns.get(name, ColumnChoices())
-        read[name] = column = read_column(at, name, layout.unnamed[at], choices, context)
-        body.columns[at] = None  # its text is no longer needed
+    for at, column in enumerate(by_column(read_one, len(layout.names))):
+        read[name := layout.names[at]] = column
         remarks += [replace(note, column=name) for note in column.notes]
         if reason := _reason_to_leave_out(column, at >= layout.overflow):
             left_out[name] = reason
@@ -77,13 +83,13 @@ def read_table(
         progress.report((at + 1) / len(layout.names))
 
     frame = pd.DataFrame({name: column.values for name, column in read.items()}, copy=False)
-    by_column = {name: column.choices for name, column in read.items()}
+    by_name = {name: column.choices for name, column in read.items()}
     # Another file may be laid out differently, so only what was asked for is passed on, and the
     # lack of a header, which a few rows could not show.
     no_header = 0 if layout.header_row == 0 else asked.header_row
-    frame.attrs[FRAME_ATTRIBUTE] = replace(asked, header_row=no_header, columns=by_column).to_json()
-    kinds = {name: choices.kind or "empty" for name, choices in by_column.items()}
-    settled = replace(settled, header_row=layout.header_row, columns=by_column)
+    frame.attrs[FRAME_ATTRIBUTE] = replace(asked, header_row=no_header, columns=by_name).to_json()
+    kinds = {name: choices.kind or "empty" for name, choices in by_name.items()}
+    settled = replace(settled, header_row=layout.header_row, columns=by_name)
     return Table(frame, kinds, left_out, remarks, settled, sheets)
 
 

@@ -4,6 +4,7 @@ The `csv` module reads any file, however irregular, and knows each row's line. W
 file after its first rows is plainly one row to a line, Arrow reads that part many times faster.
 """
 
+import codecs
 import csv
 import io
 import re
@@ -19,7 +20,8 @@ from pyarrow import csv as arrow_csv
 
 from engine.data.reading import limits
 from engine.data.reading.choices import Choices
-from engine.data.reading.grid import Grid, from_rows, joined, trimmed
+from engine.data.reading.dates import looks_like_value
+from engine.data.reading.grid import Grid, from_rows, joined
 from engine.data.reading.notes import Note
 from engine.errors import InputError
 
@@ -31,18 +33,20 @@ _NOT_TEXT = (
     "The file is not text in UTF-8, UTF-16 or Windows-1252, nor a workbook or Parquet. "
     "If it is text, choose its encoding; otherwise save it as CSV."
 )
+_MARKUP = re.compile(rb'\s*(\[?\s*\{\s*"|<(!doctype|html|table|\?xml)\b)', re.IGNORECASE)
 _SNIFFED_CHARACTERS = 4000
 
 
 def read_text(content: bytes, choices: Choices) -> tuple[Grid, Choices]:
     """Also returns the choices with the encoding and the separator that were used."""
-    text, encoding = _decode(content, choices.encoding)
-    data = text.removeprefix("\ufeff").encode()
-    del text
+    data, encoding = _as_utf8(content, choices.encoding)
+    data = data.removeprefix(codecs.BOM_UTF8)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if len(re.findall(rb"[\x00-\x08\x0e-\x1a]", data[:4096])) > max(2, len(data[:4096]) / 8):
         raise InputError(_NOT_TEXT)
+    if _MARKUP.match(data):
+        raise InputError("The file is JSON, HTML or XML, not a table. Save it as CSV or .xlsx.")
     line_count = data.count(b"\n") + (not data.endswith(b"\n"))
     limits.check_shape(line_count - 1, 1)
     separator = choices.separator or _separator(data)
@@ -50,11 +54,22 @@ def read_text(content: bytes, choices: Choices) -> tuple[Grid, Choices]:
         raise InputError(f"The separator must be one character, not {separator!r}.")
 
     source = io.BytesIO(data)
-    records = _records(source, separator)
+    merged: list[int] = []
+    records = _records(source, separator, merged)
     first = from_rows(islice(records, FIRST_ROWS))
     limits.check_shape(line_count - 1, len(first.columns))
     rest = _regular_rest(data, source.tell(), separator, first, line_count) or from_rows(records)
     grid = joined([first, rest])
+    if merged:
+        text = (
+            f"Line {merged[0]:,}: a quoted cell runs over lines that look like rows of their "
+            "own. If the quotation mark is a stray one, remove it, or those rows are lost."
+        )
+        grid.notes.append(Note(text, is_doubt=True))
+    if separator == " " and not choices.separator:
+        grid.notes.append(
+            Note("Spaces were taken to separate the columns. If not, set the separator.")
+        )
     if encoding == "cp1252" and not choices.encoding:
         text = (
             "The file is not UTF-8, so it was read as Windows-1252. If letters look wrong, "
@@ -64,16 +79,16 @@ def read_text(content: bytes, choices: Choices) -> tuple[Grid, Choices]:
     return grid, replace(choices, encoding=encoding, separator=separator)
 
 
-def _decode(content: bytes, encoding: str | None) -> tuple[str, str]:
+def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
     if encoding is None:
         # Tables look untidy to the library, so ours is the first that decodes, not the tidiest.
         matches = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1e9)
         if not matches:
             raise InputError(_NOT_TEXT)
         found = min(matches, key=lambda match: _ENCODINGS.index(match.encoding))
-        return str(found), found.encoding
+        return content if found.encoding == "utf_8" else str(found).encode(), found.encoding
     try:
-        return content.decode(encoding), encoding
+        return content.decode(encoding).encode(errors="replace"), encoding
     except LookupError as error:
         raise InputError(f"There is no encoding called {encoding!r}.") from error
     except UnicodeDecodeError as error:
@@ -88,18 +103,34 @@ def _separator(data: bytes) -> str:
         return declared[1].decode()
     opening = data[: 2**20].replace(b"\0", b"").decode(errors="ignore").split("\n", 60)[:60]
     lines = [line[:_SNIFFED_CHARACTERS] for line in opening if line.strip()]
-    # Values hold commas and spaces, so those are offered only where no rarer mark can be meant.
-    marks = [mark for mark in ";\t|" if 2 * sum(mark in line for line in lines) >= len(lines)]
-    if not any(all(mark in line for line in lines if "," in line) for mark in marks):
-        marks += [","] * (2 * sum("," in line for line in lines) >= len(lines))
-    marks = marks or [" " if 2 * sum(" " in line for line in lines) >= len(lines) else ","]
+    if all(map(looks_like_value, lines[1:])) and not re.search(
+        r"\d[,;\t|]|,\S", "".join(lines[:1])
+    ):
+        return "\t"  # one column, of values such as 1,5 or 2024-01-31 10:00
+    marks = _plausible_separators(lines)
     # The last of these lines are the least likely to be titles.
     lines = lines[-max(3, _SNIFFED_CHARACTERS // max(map(len, lines), default=1)) :]
     dialect = clevercsv.Sniffer().sniff("\n".join(lines), delimiters=marks)
     return (dialect and dialect.delimiter) or marks[0]
 
 
-def _records(source: io.BytesIO, separator: str) -> Iterator[tuple[int, list[str]]]:
+def _plausible_separators(lines: list[str]) -> list[str]:
+    """Values hold commas and spaces, so those are offered only where no rarer mark can be meant."""
+
+    def is_common(pattern: str) -> bool:
+        return 2 * sum(bool(re.search(pattern, line)) for line in lines) >= len(lines)
+
+    marks = [mark for mark in ";\t|" if is_common(re.escape(mark))]
+    if is_common(",") and not any(all(m in line for line in lines if "," in line) for m in marks):
+        marks.append(",")
+    return marks or [" " if is_common(r'\S  +\S|" "|\d [-\w"]|\w -?\d') else ","]
+
+
+def _records(
+    source: io.BytesIO, separator: str, merged: list[int]
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row with its first line. `merged` collects rows whose lines each look like a row."""
+    width = 0
     taken: list[str] = []
 
     def lines() -> Iterator[str]:
@@ -113,6 +144,9 @@ def _records(source: io.BytesIO, separator: str) -> Iterator[tuple[int, list[str
             if len(taken) > 1 or (record and record[-1].endswith("\n")):
                 # A cell may hold line breaks, but a stray quote must not swallow rows unseen.
                 list(csv.reader(taken, delimiter=separator, skipinitialspace=True, strict=True))
+                if width > 1 and all(line.count(separator) == width - 1 for line in taken):
+                    merged.append(start)
+            width = len(record)
             yield start, record
             start = reader.line_num + 1
             taken.clear()
@@ -127,7 +161,7 @@ def _regular_rest(
     data: bytes, start: int, separator: str, first: Grid, line_count: int
 ) -> Grid | None:
     """The rows from byte `start` on, if each is one line with as many cells as the row before."""
-    is_spaced = separator == " " or data.find(f'{separator} "'.encode(), start) >= 0
+    is_spaced = separator == " " or (b'"' in data and f'{separator} "'.encode() in data)
     last_line = data[data.rfind(b"\n", 0, -1) + 1 :]
     if start == len(data) or is_spaced or last_line.count(b'"') % 2 or not separator.isascii():
         return None
@@ -136,15 +170,17 @@ def _regular_rest(
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(pa.py_buffer(data).slice(start)),
-            arrow_csv.ReadOptions(column_names=names, block_size=2**24),
+            arrow_csv.ReadOptions(column_names=names, block_size=2**22),
             arrow_csv.ParseOptions(
                 delimiter=separator, ignore_empty_lines=False, newlines_in_values=True
             ),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
         )
     except pa.ArrowInvalid:
         return None
     if len(table) != line_count - lines_read:
         return None
-    columns = [trimmed(cells).combine_chunks() for cells in table.columns]
+    columns = table.columns
     return Grid(columns, np.arange(lines_read, line_count) + 1, np.full(len(table), width))

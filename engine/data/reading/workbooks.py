@@ -4,10 +4,12 @@ import io
 import re
 import zipfile
 import zlib
+from collections.abc import Iterator
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, PasswordError
+from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
 from engine.data.reading import limits
 from engine.data.reading.choices import Choices
@@ -29,8 +31,7 @@ def read_workbook(content: bytes, choices: Choices) -> tuple[Grid, Choices, list
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheet = _sheet(book, choices.sheet)
         limits.check_shape(sheet.height, sheet.width)
-        rows = (list(map(_cell_text, row)) for row in (sheet.iter_rows() if sheet.height else ()))
-        grid = from_rows(enumerate(rows, 1))
+        grid = from_rows(enumerate(_rows(sheet), 1))
     except PasswordError as error:
         raise InputError("The workbook has a password. Save a copy without one.") from error
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
@@ -69,11 +70,12 @@ def _sheet(book: Any, wanted: str | int | None) -> Any:
     if wanted is None:
         # The first that holds a table, which a cover page or a sheet of notes does not.
         sizes = []
-        for name in names:
-            sheet = book.get_sheet_by_name(name)
-            if sheet.height > 8 and sheet.width > 1:
+        for about in book.sheets_metadata:
+            sheet = book.get_sheet_by_name(about.name)
+            is_shown = about.visible == SheetVisibleEnum.Visible
+            sizes.append(sheet.height * (is_shown and sheet.width > 1))
+            if sizes[-1] > 8:
                 return sheet
-            sizes.append(sheet.height * (sheet.width > 1))
         wanted = sizes.index(max(sizes, default=0)) if sizes else 0
     if isinstance(wanted, int) and 0 <= wanted < len(names):
         wanted = names[wanted]
@@ -82,7 +84,26 @@ def _sheet(book: Any, wanted: str | int | None) -> Any:
     return book.get_sheet_by_name(wanted)
 
 
+def _rows(sheet: Any) -> Iterator[list[str]]:
+    """From the sheet's first row. Cells merged down a column each get the value."""
+    if not sheet.height:
+        return
+    merges: dict[int, list[tuple[int, int]]] = {}
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        if left == right and 0 <= left - sheet.start[1] < sheet.width:
+            merges.setdefault(top, []).append((left - sheet.start[1], bottom))
+    filling: dict[int, tuple[str, int]] = {}
+    for number, cells in enumerate(sheet.iter_rows()):
+        row = list(map(_cell_text, cells))
+        filling |= {at: (row[at], bottom) for at, bottom in merges.get(number, ())}
+        for at, (text, bottom) in filling.items():
+            row[at] = text if number <= bottom else row[at]
+        yield row
+
+
 def _cell_text(value: Any) -> str:
+    if isinstance(value, timedelta):
+        return f"{value / timedelta(hours=1):.10f} hours"
     if not isinstance(value, float):
         return str(value)
     text = repr(value).removesuffix(".0")

@@ -72,10 +72,10 @@ def test_three_digits_after_a_mark(cell, separator, beside, value, is_doubted):
 
 def test_a_few_stray_words_become_gaps_with_a_note():
     cells = [str(n * 1.5) for n in range(60)]
-    cells[7], cells[9] = "ask Sales", "inf"
+    cells[7], cells[9] = "ask Sales", "c. 12"
     table = table_of(cells)
     assert (table.kinds["x"], table.frame["x"].isna().sum()) == ("number", 2)
-    assert "“ask Sales” and “inf” (first in line 9)" in about(table)
+    assert "“ask Sales” and “c. 12” (first in line 9)" in about(table)
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ DATES = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y"
 LOCALES = [("", "."), (",", "."), ("", ","), (".", ","), ("\u00a0", ","), ("'", ".")]
 
 
-def random_column(rng, rows, locale):
+def random_column(rng, rows, locale, has_gaps):
     """The values, and the cells as a person might have saved them."""
     kind, gap = rng.choice(["amount", "count", "label", "date"]), rng.choice(["", "", "NA", "n/a"])
     if kind == "label":
@@ -62,7 +62,10 @@ def random_column(rng, rows, locale):
             digits = f"{abs(value):,.2f}".translate({ord(","): locale[0], ord("."): locale[1]})
             return (minus if value < 0 else "{}").format(sign.format(digits))
 
-    values = [None if 0 < n < rows - 1 and rng.random() < 0.05 else v for n, v in enumerate(values)]
+    values = [
+        None if has_gaps and 0 < n < rows - 1 and rng.random() < 0.05 else v
+        for n, v in enumerate(values)
+    ]
     return values, [gap if value is None else write(value) for value in values]
 
 
@@ -70,9 +73,9 @@ def random_column(rng, rows, locale):
 def test_round_trip(seed):
     rng = random.Random(seed)
     rows, locale = rng.choice([12, 39, 41, 150]), rng.choice(LOCALES)
-    columns = {
-        name: random_column(rng, rows, locale) for name in rng.sample(NAMES, rng.randint(3, 7))
-    }
+    # One column is kept full, since a row of nothing but gaps is a blank row.
+    names = rng.sample(NAMES, rng.randint(3, 7))
+    columns = {name: random_column(rng, rows, locale, name != min(names)) for name in names}
     pad, has_header = rng.choice(["", "", " "]), rng.random() < 0.85
     records = list(zip(*(cells for _, cells in columns.values()), strict=True))
     lines = [list(columns)] * has_header + [[pad + cell + pad for cell in row] for row in records]
