@@ -43,7 +43,9 @@ class Opened:
             "date": ("date",),
             "group": ("category", "identifier", "number", "date"),
         }
-        return self.columns_of(*kinds[split])
+        columns, settled = self.columns_of(*kinds[split]), self.table.choices.columns
+        # Groups are most likely the category with most levels, and least likely a measurement.
+        return sorted(columns, key=lambda name: -len(settled[name].levels))
 
     @property
     def splits(self) -> list[Split]:
@@ -63,7 +65,7 @@ class Opened:
             positive=asked.get(("positive", target)),
             used=tuple(used),
             filters=tuple(map(self._filter, current(asked, "filtered", [], kinds))),
-            weight_column=current(asked, "weights", None, self.columns_of("number")),
+            weight_column=current(asked, "weights", "", self.columns_of("number")) or None,
             balanced=asked.get("balanced", False),
             held_out_share=record("hold-out").get("percent", 25) / 100,
             split=split,

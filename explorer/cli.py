@@ -2,6 +2,8 @@
 
 import argparse
 import os
+import threading
+from importlib import import_module
 from pathlib import Path
 
 from explorer.home import HOME
@@ -30,5 +32,7 @@ def main(arguments: list[str] | None = None) -> None:
 
     from streamlit.web import cli  # slow to import, and --help should not wait for it
 
+    # The engine's imports take seconds, which can pass while the browser loads the page.
+    threading.Thread(target=import_module, args=("engine",), daemon=True).start()
     port = ["--server.port", str(options.port)] if options.port else []
     cli.main(["run", str(HOME / "app.py"), "--server.address", "127.0.0.1", *port])

@@ -2,12 +2,12 @@
 
 import hashlib
 import io
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from engine import read_table
+from engine.data.reading.choices import Choices
 from engine.data.reading.table import Table
 from engine.data.toys import TOYS
 from explorer.home import HOME
@@ -32,33 +32,34 @@ TOY_TITLES = {
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    name: str  # the same for every size of a toy, so that its choices stay
+    name: str  # stays when a toy is resized or a corrected file is sent, and so do its choices
     title: str
     key: Key
     content: Callable[[], bytes]
 
     @property
     def file_choices(self) -> dict[str, Any]:
-        """The visitor's overrides of the sheet, separator, encoding and header row."""
-        return record("file", self.name)
+        """The visitor's overrides of the sheet, separator and encoding."""
+        return record("file", self.key)
+
+    @property
+    def sheet_choices(self) -> dict[str, Any]:
+        """The override of the header row, which is each sheet's own."""
+        return record("sheet", self.key, self.file_choices.get("sheet"))
 
     def column_choices(self, column: str) -> dict[str, Any]:
-        """The visitor's overrides for a column, under the present reading of the file."""
-        return self._all_column_choices().setdefault(column, {})
-
-    def _all_column_choices(self) -> dict[str, dict[str, Any]]:
-        # Another sheet or header gives other columns, which must not inherit these.
-        return record("columns", self.name, *sorted(_given(self.file_choices).items()))
+        return record("columns", self.name).setdefault(column, {})
 
     def read(self) -> tuple[Table, Key]:
-        columns = {name: _given(given) for name, given in self._all_column_choices().items()}
-        asked: dict[str, Any] = _given(self.file_choices) | {
-            "columns": {k: v for k, v in columns.items() if v}
-        }
-        key = self.key.plus(json.dumps(asked, sort_keys=True))
-        return compute(
-            key, lambda: read_table(io.BytesIO(self.content()), **asked), "Reading", may_ask=False
-        ), key
+        columns = {name: _given(given) for name, given in record("columns", self.name).items()}
+        columns = {name: given for name, given in sorted(columns.items()) if given}
+        asked = Choices().changed(columns, **self.file_choices, **self.sheet_choices)
+        key = self.key.plus(asked.to_json())
+
+        def read() -> Table:
+            return read_table(io.BytesIO(self.content()), like=asked)
+
+        return compute(key, read, "Reading", may_ask=False), key
 
 
 def _given(choices: dict[str, Any]) -> dict[str, Any]:
@@ -79,4 +80,4 @@ def toy(name: str, rows: int, noise: float, seed: int) -> Source:
 
 def own_file(title: str, content: bytes) -> Source:
     digest = hashlib.sha256(content).hexdigest()
-    return Source(digest, title, Key(("file", digest), private=True), lambda: content)
+    return Source(f"own:{title}", title, Key(("file", digest), private=True), lambda: content)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from engine.data.reading.table import Table
+from engine.errors import InputError
 from engine.native.arrays import Flags
 
 Task = Literal["classes", "number"]
@@ -28,6 +29,10 @@ class RowFilter:
     high: Any = None
 
     def passes(self, values: pd.Series) -> Flags:
+        if self.low is not None and self.high is not None and self.low > self.high:
+            raise InputError(
+                f"The filter on “{self.column}” ends before it begins. Swap From and To."
+            )
         kept = values.isin(self.levels) if self.levels else pd.Series(True, values.index)
         if self.low is not None:
             kept &= values >= self.low

@@ -80,7 +80,7 @@ def pose(table: Table, framing: Framing) -> Problem:
     if values.nunique() == 1:
         raise InputError(
             f"“{name}” is “{label_of(values.iloc[0])}” in every row, so there is nothing to "
-            "predict. Pick another target."
+            f"predict. Pick another target{', or widen the filter' * bool(framing.filters)}."
         )
     columns = [column for column in table.kinds if framing.uses(table, column)]
     if not columns:
@@ -127,7 +127,7 @@ def _usable_rows(frame: pd.DataFrame, framing: Framing) -> tuple[pd.DataFrame, d
             raise InputError(
                 f"“{column}” has negative values. Pick another column for the weights."
             )
-        needs["without a weight"] = (frame[column] > 0).to_numpy()
+        needs["with a weight of 0 or none"] = (frame[column] > 0).to_numpy()
     kept, set_aside = np.ones(len(frame), bool), {}
     for reason, is_met in needs.items():
         if lost := int((kept & ~is_met).sum()):
@@ -135,7 +135,11 @@ def _usable_rows(frame: pd.DataFrame, framing: Framing) -> tuple[pd.DataFrame, d
         kept &= is_met
     if kept.sum() < MIN_ROWS:
         lost_rows = "".join(f", {count:,} are {reason}" for reason, count in set_aside.items())
-        remedy = "Widen the filter" if "outside the filter" in set_aside else "Add rows"
+        remedy = (
+            "Widen the filter"
+            if "outside the filter" in set_aside
+            else "Add rows, check the sheet and header row"
+        )
         raise InputError(
             f"Only {kept.sum()} of the rows can be used{lost_rows}, and at least {MIN_ROWS} are "
             f"needed. {remedy}, or pick another target."

@@ -19,7 +19,7 @@ from engine.tree.structure import Tree
 
 CELLS = 180
 _GAP_CELLS = 20
-_MOST_BANDS = 20
+MOST_BANDS = 20
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def axis_for(at: int, column: Column, values: Floats) -> Axis:
         return Axis(at, 0.0, 1.0, np.zeros(0), gap_cells)
     distinct, counts = np.unique(present, return_counts=True)
     if column.levels or len(distinct) <= (12 if column.whole else 1):
-        commonest = np.argsort(-counts, kind="stable")[:_MOST_BANDS]
+        commonest = np.argsort(-counts, kind="stable")[:MOST_BANDS]
         return Axis(at, 0.0, 1.0, np.sort(distinct[commonest]), gap_cells)
     low, high = distinct[0], distinct[-1]
     inner_low, inner_high = np.quantile(present, [0.005, 0.995])

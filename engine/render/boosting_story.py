@@ -82,7 +82,10 @@ class BoostingStory:
         ensemble = self._fit.model.ensemble_
         start = predictions(ensemble.loss, ensemble.start[:, None])[0, self._label]
         if problem.classes:
-            guess = f"a {percent(start)} chance of {quoted(problem.classes[self._label])}"
+            guess = (
+                f"a {'weighted ' * problem.is_weighted}{percent(start)} chance of "
+                f"{quoted(problem.classes[self._label])}"
+            )
         else:
             guess = f"the mean, {number(start, digits_for(problem.target))}"
         captions = [("The start.", f"Every row is given {guess}.")]
@@ -111,7 +114,14 @@ class BoostingStory:
             sentence = f"Held-out {name} starts at {start} and ends at {end}."
             return "No round beats a constant on held-out rows", sentence
         sentence = f"Held-out {name} falls from {start} to {lowest}"
-        if best == last:
-            return f"Still improving after {counted(last, 'round')}", f"{sentence}."
-        ending = "and then stays level" if end == lowest else f"then rises to {end}"
-        return f"Round {best} is the best on held-out rows", f"{sentence}, {ending}."
+        # Differences under a fiftieth of the whole fall are not worth a headline.
+        is_as_good = held_out <= held_out[best] + (held_out[0] - held_out[best]) / 50
+        if not is_as_good[last]:
+            return f"Overfitting sets in after round {best}", f"{sentence}, then rises to {end}."
+        if (enough := int(is_as_good.argmax())) < 0.75 * last:
+            training = f"training {name} goes on to {number(self._loss.training[last])}"
+            return (
+                f"Little is gained after round {enough}",
+                f"{sentence} and levels off; {training}.",
+            )
+        return f"Still improving after {counted(last, 'round')}", f"{sentence}."

@@ -72,7 +72,7 @@ def warnings(problem: Problem, pitfalls: Pitfalls) -> list[str]:
     if pitfalls.twins:
         found.append(
             f"Duplicate rows: {pitfalls.twins:,} of the {problem.held_out.sum():,} held-out rows "
-            "are also in training, which flatters held-out scores. Remove the copies, or hold "
+            "also occur in training, which flatters held-out scores. Remove the copies, or hold "
             "out by group."
         )
     return found
@@ -88,8 +88,11 @@ def gist(values: pd.Series, about: Profile) -> str:
         return " to ".join(dict.fromkeys(ends))
     is_ordered = isinstance(values.dtype, pd.CategoricalDtype)
     levels = (about.bars if is_ordered else about.commonest).index[:6]
-    return (" < " if is_ordered else ", ").join(
-        isolated(shortened(str(level), 30)) for level in levels
+    return shortened(
+        (" < " if is_ordered else ", ").join(
+            isolated(shortened(str(level), 30)) for level in levels
+        ),
+        26,
     )
 
 

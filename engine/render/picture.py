@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from engine.analysis.problem import Fit
-from engine.analysis.surface import CELLS, Axis, Layer, axis_for, patches
+from engine.analysis.surface import CELLS, MOST_BANDS, Axis, Layer, axis_for, patches
 from engine.data.encoding import Column
 from engine.native.arrays import Floats, Ints
 from engine.render import palette
@@ -37,9 +37,10 @@ def leading_columns(fit: Fit) -> list[int]:
     Two categories make a dull picture, so a measurement that the model uses is put first.
     """
     importances, columns = fit.model.feature_importances_, fit.model.schema_.columns
-    order = np.argsort(-importances, kind="stable").tolist()
-    for at in order[: np.count_nonzero(importances)]:
-        if not len(axis_for(at, columns[at], fit.features[:, at]).bands):
+    is_crowded = [len(column.levels) > MOST_BANDS for column in columns]
+    order = np.lexsort((-importances, is_crowded)).tolist()
+    for at in order:
+        if importances[at] and not len(axis_for(at, columns[at], fit.features[:, at]).bands):
             return list(dict.fromkeys([at, *order]))
     return order
 
@@ -129,6 +130,9 @@ def _note(plane: Plane) -> str:
     others -= len(plane.axes)
     shown = f"{len(plane.rows):,} of " * (len(plane.rows) < training)
     averaged = f"; averaged over {counted(others, 'other column')}" * (others > 0)
+    columns = [plane.fit.model.schema_.columns[axis.column] for axis in plane.axes]
+    if any(len(column.levels) > MOST_BANDS for column in columns):
+        averaged = f", in the {MOST_BANDS} commonest levels{averaged}"
     return f"{shown}{counted(training, 'training row')}{averaged}"
 
 

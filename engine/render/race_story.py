@@ -19,7 +19,8 @@ class RaceStory:
     stage: Json
 
 
-def race_story(race: Race) -> RaceStory:
+def race_story(race: Race, colors: list[str] | None = None) -> RaceStory:
+    """`colors` are those of the two classes, where they are not the usual ones."""
     problem = race.level_wise.fit.problem
     runners = {
         "level-wise": (race.level_wise, "XGBoost’s default", palette.SECOND_ACCENT),
@@ -33,23 +34,19 @@ def race_story(race: Race) -> RaceStory:
         return np.pad(values, (0, last + 1 - len(values)), mode="edge")
 
     panes, lines, shown_scores = [], [], []
-    measure = "accuracy" if problem.classes else "RMSE"
+    measure = views.loss_name(problem)
     for name, (runner, whose, color) in runners.items():
         panes.append(
-            _pane(runner) | {"title": name.capitalize(), "subtitle": whose, "color": color}
+            _pane(runner, colors) | {"title": name.capitalize(), "subtitle": whose, "color": color}
         )
-        loss, error = runner.scores.loss, padded(runner.scores.error.held_out)
+        loss = runner.scores.loss
         lines.append(views.series(f"{name} held-out", padded(loss.held_out), color))
         lines.append(views.series(f"{name} training", padded(loss.training), color, dashed=True))
-        help = f"Held-out {measure} of the {name} tree."
-        shown_scores.append(
-            {
-                "label": f"{name} {measure}",
-                "values": views.score_texts(problem, error),
-                "help": help,
-            }
-        )
-    shown_scores.append(views.baseline_score(problem))
+        values = list(map(number, padded(loss.held_out).tolist()))
+        help = f"The {name} tree’s {measure} on held-out rows. Lower is better."
+        shown_scores.append({"label": f"{name} held-out", "values": values, "help": help})
+    help = f"The held-out {measure} of giving every row the same prediction."
+    shown_scores.append({"label": "with no split", "values": values[:1], "help": help})
     shown_scores.append({"label": "leaves", "values": [str(count) for count in leaves]})
 
     captions = [("The root.", "Both start from the same rows and the same gradients.")]
@@ -66,11 +63,14 @@ def race_story(race: Race) -> RaceStory:
     )
 
 
-def _pane(runner: Runner) -> Json:
+def _pane(runner: Runner, colors: list[str] | None) -> Json:
     fit, problem = runner.fit, runner.fit.problem
     if problem.classes:
-        cards = class_cards(runner.outputs, problem.classes, rate_of=problem.positive)
-        cards.legend["note"] = f"chance of {quoted(problem.classes[problem.positive], 16)}"
+        cards = class_cards(runner.outputs, problem.classes, problem.positive, colors)
+        cards.legend["note"] = (
+            f"{'weighted ' * problem.is_weighted}chance of "
+            f"{quoted(problem.classes[problem.positive], 16)}"
+        )
     else:
         cards = mean_cards(runner.outputs[:, 0], problem.target_name, *value_range(fit), "predicts")
     phrasing = Phrasing(fit.model.schema_, fit.features)
@@ -85,7 +85,10 @@ def _move(runner: Runner, step: int) -> str:
     about = runner.tree.nodes[node]
     name = runner.fit.model.schema_.columns[runner.tree.split_column(node)].name
     where = f"{counted(about['rows'], 'row')} at depth {about['depth']}"
-    return f"splits {where} on {name}, gaining {number(about['gain'])}"
+    before, after = runner.scores.loss.training[step - 1 : step + 1]
+    measure, change = views.loss_name(runner.fit.problem), number(abs(before - after), 2)
+    effect = f"{'lowering' if after <= before else 'raising'} training {measure} by {change}"
+    return f"splits {where} on {name}, {effect}"
 
 
 def _finding(race: Race) -> tuple[str, str]:
@@ -109,5 +112,7 @@ def _finding(race: Race) -> tuple[str, str]:
     held_out = compared(leaf.scores.loss.held_out[-1], level.scores.loss.held_out[-1])
     name = views.loss_name(leaf.fit.problem)
     depths = f"Leaf-wise reaches depth {leaf.tree.depth}, and level-wise {level.tree.depth}."
+    if leaf.tree.depth == level.tree.depth:
+        depths = f"Both reach depth {leaf.tree.depth}."
     title = f"At {size}, leaf-wise training {name} is {training}"
     return title, f"On held-out rows it is {held_out}. {depths}"

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from engine.analysis.timeline import Timeline
+from engine.data.reading.labels import natural_key
 from engine.native.arrays import Floats
 from engine.render import palette
 from engine.render.wording import (
@@ -34,11 +35,12 @@ class Cards:
     legend: Json
 
 
-def class_legend(classes: tuple[str, ...]) -> Json:
-    return {"keys": list(zip(classes, palette.class_colors(len(classes)), strict=True))}
-
-
-def class_cards(shares: Floats, classes: tuple[str, ...], rate_of: int | None = None) -> Cards:
+def class_cards(
+    shares: Floats,
+    classes: tuple[str, ...],
+    rate_of: int | None = None,
+    colors: list[str] | None = None,
+) -> Cards:
     """The figure is the predicted class's share, or always that of the class `rate_of`."""
     faces = []
     ends = np.cumsum(shares, axis=1).round(3).tolist()
@@ -57,7 +59,9 @@ def class_cards(shares: Floats, classes: tuple[str, ...], rate_of: int | None = 
                 ),
             }
         )
-    return Cards(faces, palette.class_colors(len(classes)), class_legend(classes))
+    colors = colors or palette.class_colors(len(classes))
+    keys = sorted(zip(classes, colors, strict=True), key=lambda key: natural_key(key[0]))
+    return Cards(faces, colors, {"keys": keys})
 
 
 def mean_cards(means: Floats, name: str, low: float, high: float, title: str = "mean") -> Cards:
@@ -118,7 +122,7 @@ def tree_scene(tree: Tree, cards: Cards, phrasing: Phrasing, timeline: Timeline)
     ]
     for child, condition in edge_conditions(tree).items():
         phrase = phrasing.phrase(condition)
-        nodes[child]["edge"] = isolated(phrase.name), phrase.test, phrase.gaps
+        nodes[child]["edge"] = isolated(phrase.name), phrase.test, phrase.gaps, phrase.briefly
         nodes[child]["rule"] = shortened(str(phrasing.phrase(condition, True)), _LONGEST_TOOLTIP)
     reasons = [STOP_REASONS.get(stop, "") for stop in Stop]
     return {"nodes": nodes, "colors": cards.colors, "legend": cards.legend, "reasons": reasons}

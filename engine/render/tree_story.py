@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from engine.analysis import timeline
 from engine.analysis.problem import Fit
-from engine.analysis.scoring import tree_scores
+from engine.analysis.scoring import Curve, tree_scores
 from engine.analysis.surface import Layer
 from engine.analysis.timeline import Timeline
 from engine.native.arrays import Ints
@@ -56,13 +57,16 @@ class Told:
         conditions = edge_conditions(self.tree).items()
         return {child: str(self.phrasing.phrase(condition)) for child, condition in conditions}
 
+    def errors(self, steps: Timeline) -> Curve:
+        return tree_scores(self.fit.problem, self.tree, self.leaves, self.tree.value, steps).error
+
     def column_name(self, node: int) -> str:
         return self.fit.model.schema_.columns[self.tree.split_column(node)].name
 
     def rows(self, node: int) -> str:
         return counted(self.tree.nodes["rows"][node], "row")
 
-    def contrast(self, node: int) -> str:
+    def contrast(self, node: int, longest: int = 200) -> str:
         """How the children of a split differ."""
         children, classes = self.tree.children(node), self.fit.problem.classes
         if classes:
@@ -73,8 +77,13 @@ class Told:
             subject, figures = quoted(classes[label]), [percent(s) for s in shares[:, label]]
         else:
             subject, figures = "the mean", [self.cards.faces[c]["figure"] for c in children]
+        if self.fit.problem.is_weighted:
+            subject = f"by weight, {subject}"
         sides = [f"{f} where {self.edges[c]}" for f, c in zip(figures, children, strict=True)]
-        return f"{subject} is {', and '.join(sides)}."
+        sentence = f"{subject} is {', and '.join(sides)}."
+        if len(sentence) > longest:
+            return f"{subject} is {' on one side, and '.join(figures)} on the other."
+        return sentence
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +105,7 @@ class TreeStory:
 def growth_story(fit: Fit) -> TreeStory:
     told, problem = Told(fit), fit.problem
     steps = timeline.growth(told.tree, fit.model.pruned_)
+    error = told.errors(steps)
     order = np.argsort(steps.split_from, kind="stable")[: steps.last].tolist()
     root = told.cards.faces[0]
     guess = (
@@ -118,11 +128,11 @@ def growth_story(fit: Fit) -> TreeStory:
         title = (
             f"{quoted(told.column_name(0))} tells most{among} about {quoted(problem.target_name)}"
         )
-        sentence = told.contrast(0)
+        sentence = told.contrast(0, longest=100)
         sentence = sentence[0].upper() + sentence[1:]
     else:
         title, sentence = _no_split(told)
-    return _story(told, steps, steps.last, (title, sentence), captions, marks, "Play")
+    return _story(told, steps, steps.last, error, (title, sentence), captions, marks, "Play")
 
 
 def pruning_story(fit: Fit, alpha: float = 0.0) -> TreeStory:
@@ -146,21 +156,24 @@ def pruning_story(fit: Fit, alpha: float = 0.0) -> TreeStory:
         sizes = f"{leaves[step - 1]:,} leaves become {leaves[step]:,}"
         captions.append((f"{marks[step]}.", f"{what}: {sizes}."))
     start = int(np.searchsorted(alphas, alpha, side="right")) - 1 if alpha else 0
-    words = _pruning_finding(told, steps) if steps.last else _no_split(told)
-    return _story(told, steps, start, words, captions, marks, "Prune")
+    error = told.errors(steps)
+    best = steps.last - int(error.held_out[::-1].argmin())
+    words = _pruning_finding(told, leaves, error, best) if steps.last else _no_split(told)
+    return _story(told, steps, start, error, words, captions, marks, "Prune", best=best, whole=True)
 
 
 def _story(
     told: Told,
     steps: Timeline,
     start: int,
+    error: Curve,
     words: tuple[str, str],
     captions: list[tuple[str, str]],
     marks: list[str],
     verb: str,
+    **chart: Any,
 ) -> TreeStory:
     problem, leaves = told.fit.problem, steps.leaf_counts
-    error = tree_scores(problem, told.tree, told.leaves, told.tree.value, steps).error
     pane = {"scene": tree_scene(told.tree, told.cards, told.phrasing, steps)}
     return TreeStory(
         told,
@@ -168,14 +181,12 @@ def _story(
         views.playback(leaves, start),
         views.headline(*words, views.scores(problem, error, "leaves", leaves)),
         views.stage([pane], captions, marks, verb=verb),
-        views.error_curves(problem, error, leaves),
+        views.error_curves(problem, error, leaves, **chart),
     )
 
 
-def _pruning_finding(told: Told, steps: Timeline) -> tuple[str, str]:
-    problem, leaves = told.fit.problem, steps.leaf_counts
-    error = tree_scores(problem, told.tree, told.leaves, told.tree.value, steps).error.held_out
-    best = steps.last - int(error[::-1].argmin())
+def _pruning_finding(told: Told, leaves: Ints, curve: Curve, best: int) -> tuple[str, str]:
+    problem, error = told.fit.problem, curve.held_out
     whole, pruned = views.score_texts(problem, error[[0, best]])
     measure = "accuracy" if problem.classes else "RMSE"
     if best == 0:
@@ -185,7 +196,10 @@ def _pruning_finding(told: Told, steps: Timeline) -> tuple[str, str]:
     compared = "better than" if error[best] < error[0] else "as well as"
     size = counted(leaves[best], "leaf", "leaves")
     title = f"{size} {verb} {compared} {leaves[0]:,} on held-out rows"
-    return title, f"Held-out {measure} is {pruned} at that size, and {whole} for the whole tree."
+    return (
+        title,
+        f"Held-out {measure} is {pruned} at that size (ringed), and {whole} for the whole tree.",
+    )
 
 
 def _no_split(told: Told) -> tuple[str, str]:

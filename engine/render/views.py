@@ -12,7 +12,7 @@ from engine.analysis.scoring import Curve, baseline
 from engine.native.arrays import Floats
 from engine.render import palette
 from engine.render.scene import Json
-from engine.render.wording import counted, digits_for, number, percent, quoted
+from engine.render.wording import counted, number, percent, quoted
 
 # Longer timelines are scrubbed on a log scale, which leaves room for the steps that matter most.
 _MOST_EVEN_STEPS = 24
@@ -54,7 +54,7 @@ def baseline_score(problem: Problem) -> Json:
     if problem.classes:
         label = f"always {quoted(problem.classes[int(guess)], 14)}"
     else:
-        label = f"always {number(guess, digits_for(problem.target))}"
+        label = "always the mean"
     help = "The held-out score of always giving the same answer. A model has to beat this."
     return {"label": label, "values": score_texts(problem, np.array([error])), "help": help}
 
@@ -115,7 +115,7 @@ def curves(title: str, x_name: str, x: Any, lines: list[Json], **more: Any) -> J
     }
 
 
-def error_curves(problem: Problem, error: Curve, leaves: Any) -> Json:
+def error_curves(problem: Problem, error: Curve, leaves: Any, **more: Any) -> Json:
     title = "Rows misclassified" if problem.classes else "Error (RMSE)"
     return curves(
         title,
@@ -124,6 +124,7 @@ def error_curves(problem: Problem, error: Curve, leaves: Any) -> Json:
         both_series(error),
         log=is_long(leaves),
         percent=bool(problem.classes),
+        **more,
     )
 
 

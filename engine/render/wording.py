@@ -93,6 +93,7 @@ class Phrase:
     name: str
     test: str
     gaps: str = ""
+    briefly: tuple[str, ...] = ()  # a list of levels as its first and a count, for a narrow label
 
     def __str__(self) -> str:
         return " ".join(filter(None, (isolated(self.name), self.test, self.gaps)))
@@ -111,12 +112,18 @@ class Phrasing:
         column = self._columns[condition.column]
         if condition.only_gaps:
             return Phrase(column.name, "is missing")
+        briefly: tuple[str, ...] = ()
         if condition.levels is not None:
-            test = _listed([isolated(column.levels[level]) for level in condition.levels], in_full)
+            names = [isolated(column.levels[level]) for level in condition.levels]
+            test = _listed(names, in_full)
+            if len(names) > 1:
+                briefly = f"is {names[0]}", f"and {len(names) - 1:,} more"
         else:
             test = self._range(condition)
         has_gaps = in_full or column.has_gaps or np.isnan(self._values(condition.column)[-1])
-        return Phrase(column.name, test, "or missing" if condition.gaps and has_gaps else "")
+        return Phrase(
+            column.name, test, "or missing" if condition.gaps and has_gaps else "", briefly
+        )
 
     def _range(self, condition: Condition) -> str:
         column, low, high = self._columns[condition.column], condition.low, condition.high

@@ -57,7 +57,12 @@ def _findings(attempt: Attempt) -> None:
     remarks = attempt.opened.table.remarks if attempt.opened else []
     to_check = attempt.chosen.warnings() if attempt.chosen else []
     to_check += sentences((note for note in remarks if note.is_doubt), most_names=4)
-    done = sentences((note for note in remarks if not note.is_doubt), most_names=4)
+    plain_notes = [note for note in remarks if not note.is_doubt]
+    if opened := attempt.opened:
+        table, framing = opened.table, opened.framing
+        unused = (n for n in table.left_out if not (framing.uses(table, n) or framing.role_of(n)))
+        plain_notes += table.notes_on_leaving_out(unused)
+    done = sentences(plain_notes, most_names=4)
     items = [tag("li", text, kind="check") for text in to_check] + [
         tag("li", text) for text in done
     ]

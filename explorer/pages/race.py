@@ -8,6 +8,7 @@ from engine import XGBStyleRegressor
 from engine.analysis.problem import one_against_rest
 from engine.analysis.race import run_race
 from engine.models.settings import Control, settings_of
+from engine.render import palette
 from engine.render.race_story import race_story
 from explorer import startup, work
 from explorer.panels.axes import followed_class
@@ -39,13 +40,14 @@ def page() -> None:
             "Level-wise splits every leaf of a level before going deeper. Leaf-wise always splits "
             "the leaf that gains most."
         )
-    problem = chosen.problem
+    problem, colors = chosen.problem, None
     if len(problem.classes) > 2:
+        colors = [palette.NEUTRAL, palette.class_colors(len(problem.classes))[label]]
         problem = one_against_rest(problem, label)
     startup.wait_for("boosting")
     key = chosen.key.plus("race", label, *settings.items())
     story = work.compute(
-        key, lambda: race_story(run_race(problem, **settings)), "Growing both trees"
+        key, lambda: race_story(run_race(problem, **settings), colors), "Growing both trees"
     )
     show_view("race-headline", story.playback, story.headline)
     show_view("race-stage", story.playback, story.stage)

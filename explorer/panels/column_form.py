@@ -7,6 +7,7 @@ import streamlit as st
 
 from engine.analysis.profile import Profile, profile
 from engine.data.reading.choices import KINDS, ColumnChoices
+from engine.data.reading.table import MODELLED_KINDS
 from engine.render.data_story import distribution_figure, gist, value_text
 from engine.render.wording import percent
 from explorer import work
@@ -44,6 +45,7 @@ def columns_panel(opened: Opened, height: int) -> None:
         row_height=32,
         column_config={
             "Column": st.column_config.TextColumn(width=150),
+            "Used": st.column_config.TextColumn(width=100),
             "Distribution": st.column_config.BarChartColumn(width=90, y_min=0, color="#1b9484"),
             "Distinct": st.column_config.NumberColumn(format="localized"),
             "Values": st.column_config.TextColumn(width=150),
@@ -79,7 +81,9 @@ def _overview(opened: Opened, profiles: dict[str, Profile]) -> pd.DataFrame:
                 if about.gaps
                 else "",
                 "Distinct": about.distinct,
-                "Distribution": about.bars.tolist(),
+                "Distribution": about.bars.tolist()
+                if table.kinds[name] in MODELLED_KINDS
+                else None,
                 "Values": gist(table.frame[name], about),
             }
         )
@@ -89,7 +93,7 @@ def _overview(opened: Opened, profiles: dict[str, Profile]) -> pd.DataFrame:
 def _editor(opened: Opened, name: str, about: Profile) -> None:
     table, asked = opened.table, opened.source.column_choices(name)
     settled, kind = table.choices.columns[name], table.kinds[name]
-    if about.distinct:
+    if about.distinct and kind in MODELLED_KINDS:
         st.plotly_chart(
             distribution_figure(about), key="distribution", config={"displayModeBar": False}
         )
@@ -104,7 +108,7 @@ def _editor(opened: Opened, name: str, about: Profile) -> None:
         if not (framing := opened.framing).role_of(name):
             is_used = framing.uses(table, name)
             kept(st.toggle, "Used", opened.question, ("used", name), is_used, "column:used")
-    if kind in ("number", "category", "date"):
+    if kind in MODELLED_KINDS:
         missing = list(settled.missing or ())
         offered = [*missing, *map(value_text, about.commonest.index[:200])]
         choice(

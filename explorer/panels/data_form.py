@@ -17,7 +17,7 @@ from explorer.sources import SAMPLES, TOY_TITLES, Source
 from explorer.text import notice, section, small_print
 from explorer.widgets import kept, record
 
-_MOST_OWN_FILES = 3
+_MOST_OWN_FILES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +95,7 @@ def attempt_form() -> Attempt:
 
 def take_file(title: str, content: bytes) -> None:
     own, source = record("own files"), sources.own_file(title, content)
-    # The menu tells its entries apart by their titles.
-    for name in [name for name, other in own.items() if other.title == title]:
-        del own[name]
+    own.pop(source.name, None)
     own[source.name] = source
     while len(own) > _MOST_OWN_FILES:
         del own[next(iter(own))]

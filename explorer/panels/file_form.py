@@ -62,7 +62,7 @@ def file_form(source: Source, table: Table | None) -> None:
         kept(
             st.number_input,
             "Header row",
-            source.file_choices,
+            source.sheet_choices,
             "header_row",
             None,
             "file:header_row",

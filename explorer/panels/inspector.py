@@ -99,7 +99,7 @@ def _arithmetic(told: Told, node: int) -> list[Markup]:
     )
     gain = nodes["gain"][node] / weight
     return [
-        _section("The arithmetic"),
+        _section("The arithmetic" + ", in weights" * told.fit.problem.is_weighted),
         tag("p", f"{name} before: {number(before)}"),
         tag("p", f"After: {terms} = {number(max(before - gain, 0))}"),
         tag("p", tag("b", f"Gain: {number(gain)}")),

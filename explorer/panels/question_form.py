@@ -1,9 +1,9 @@
 """What is asked of the table: the task, the hold-out, weights and the row filter."""
 
+from datetime import date
 from functools import partial
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from engine.analysis.framing import guess_task
@@ -80,17 +80,16 @@ def hold_out_form(opened: Opened) -> None:
 
 
 def rows_form(opened: Opened) -> None:
-    asked, frame = opened.question, opened.table.frame
+    asked = opened.question
     kept(
         st.selectbox,
         "Weight column",
         asked,
         "weights",
-        None,
+        "",
         "weights",
-        options=opened.columns_of("number"),
-        index=None,
-        placeholder="Every row counts the same",
+        options=["", *opened.columns_of("number")],
+        format_func=lambda name: name or "None: every row counts the same",
         help="A row of weight 2 counts as two rows, in training and in the scores.",
     )
     filterable = [
@@ -108,7 +107,7 @@ def rows_form(opened: Opened) -> None:
         help="A row must pass every condition that you fill in. A gap does not pass.",
     )
     for number, column in enumerate(columns):
-        kind, values = opened.table.kinds[column], frame[column]
+        kind = opened.table.kinds[column]
         small_print(column)
         if kind == "category":
             levels = list(opened.table.choices.columns[column].levels[:_MOST_FILTER_LEVELS])
@@ -125,12 +124,8 @@ def rows_form(opened: Opened) -> None:
             )
             continue
         widget: Any = partial(st.number_input, format="%g")
-        if kind == "date" and values.count():
-            span = {
-                "min_value": values.min() - pd.Timedelta(days=366),
-                "max_value": values.max() + pd.Timedelta(days=366),
-            }
-            widget = partial(st.date_input, **span)
+        if kind == "date":
+            widget = partial(st.date_input, min_value=date.min, max_value=date.max)
         with st.container(horizontal=True, wrap=False):
             for part, label in (("low", "From"), ("high", "To")):
                 kept(

@@ -94,7 +94,7 @@ def test_filters_and_the_columns_with_other_jobs():
         "split_column": "town",
     }
     problem = posed([0, 1] * 30, framing, town=list("aabbcc") * 10, w=[2] * 12 + [0] + [2] * 47)
-    assert problem.set_aside == {"outside the filter": 34, "without a weight": 1}
+    assert problem.set_aside == {"outside the filter": 34, "with a weight of 0 or none": 1}
     assert list(problem.inputs) == ["x"]
 
 

@@ -116,3 +116,16 @@ def test_reduced_motion_is_honoured(visit):
     assert page.locator(".edge").first.evaluate(duration) != "0s"
     page.emulate_media(reduced_motion="reduce")
     assert page.locator(".edge").first.evaluate(duration) == "0s"
+
+
+def test_many_classes_and_levels_keep_their_legend_and_their_counts(visit, upload):
+    page = visit()
+    lines = (f"Shop number {n % 200},Product family {n % 200 % 19}\n" for n in range(3000))
+    with redrawing(page):
+        upload("shop,product\n" + "".join(lines))
+    expect(page.locator(".canvas .legend .key")).to_have_count(19)
+    expect(page.locator(".canvas .legend .key").last).to_be_in_viewport(ratio=0.9)
+    labels = page.locator(".label").all_text_contents()
+    assert len(labels) > 1
+    assert all(label.endswith(" more") for label in labels)
+    assert_tidy(page)

@@ -63,7 +63,7 @@ def test_names_and_values(text, visit, upload):
     expect(page.locator(".te .rule")).to_contain_text(shown)
     page.locator('[data-node="0"] .card').click(force=True)
     expect(page.locator(".te .rivals")).to_contain_text(text)
-    expect(page.locator(".xaxislayer-above")).to_contain_text(text[:11])
+    expect(page.get_by_test_id("stPlotlyChart")).to_contain_text(text[:11])
 
     page.get_by_role("link", name="Data").first.click()
     expect(page.locator(".te h2")).to_contain_text(shown)
@@ -71,7 +71,7 @@ def test_names_and_values(text, visit, upload):
     expect(page.get_by_role("combobox", name="Positive class")).to_have_value(
         re.compile(f"{shown.pattern}|龥")
     )
-    expect(page.locator(".xaxislayer-above")).to_contain_text(text[:11])
+    expect(page.get_by_test_id("stPlotlyChart")).to_contain_text(text[:11])
     expect(hover_first_bar(page)).to_contain_text(f"{text}: 120 rows")
     page.get_by_role("combobox", name="Values that mean missing").click()
     page.get_by_role("option", name=text, exact=True).click()

@@ -116,3 +116,27 @@ def test_pasted_rows():
     app.session_state["data:tabs"] = "File or paste"
     app.main.button[0].click().run()
     assert problem(app).inputs["a"].tolist()[:2] == [0.5, 1.5]
+
+
+def test_choices_outlive_a_confirmed_header_and_a_corrected_file():
+    def file(count):
+        return rows("shop,size,kind", lambda n: f"s{n % 5},{n % 9},{'ab'[n % 2]}", count)
+
+    app = upload(start("data"), file(40))
+    app.selectbox(key="column:kind").set_value("identifier").run()
+    app.selectbox(key="target").set_value("size").run()
+    on_tab(app, "File or paste").number_input(key="file:header_row").set_value(1)
+    on_tab(app, "File or paste")
+    upload(app, file(30))
+    assert (problem(app).target_name, problem(app).inputs.shape) == ("size", (30, 1))
+
+
+def test_a_column_that_is_used_is_not_said_to_be_left_out(app):
+    assert "“id”: left out" in text_of(app)
+    app.selectbox(key="column").set_value("id").run()
+    assert "“id”: left out" not in text_of(app.toggle(key="column:used").set_value(True).run())
+
+
+def test_weighted_shares_are_called_so(app):
+    app.toggle(key="balanced").set_value(True).run()
+    assert view(go(app, "grow"), "headline")["sentence"].startswith("By weight")

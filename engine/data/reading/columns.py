@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from engine.data.reading.choices import ColumnChoices, Kind
 from engine.data.reading.dates import are_seasons, looks_like_date, parse_dates
 from engine.data.reading.gaps import is_gap_word
-from engine.data.reading.grid import Cells, Grid
+from engine.data.reading.grid import Cells, Grid, as_cells, sample_of
 from engine.data.reading.identifiers import kind_of_labels, name_words, numbers_identify
 from engine.data.reading.labels import read_labels
 from engine.data.reading.notes import Note, examples, quote
@@ -24,7 +24,6 @@ from engine.data.reading.numbers import (
     read_number,
 )
 
-_SAMPLED_CELLS = 100
 _STRAY_SHARE = 0.1
 _DATE_WORDS = {"date", "datum", "fecha", "dob", "dt", "birthday"}
 _SENTINEL_DATES = {
@@ -55,19 +54,10 @@ class ReadColumn:
     notes: list[Note]
 
 
-def sample_of(cells: Cells) -> Cells:
-    """Cells from all along the column."""
-    return cells.take(
-        np.linspace(0, len(cells) - 1, min(len(cells), _SAMPLED_CELLS), dtype=np.int64)
-    )
-
-
 def read_column(
     at: int, name: str, is_unnamed: bool, choices: ColumnChoices, context: Context
 ) -> ReadColumn:
     cells = context.body.columns[at]
-    if pc.any(is_blank := pc.equal(cells, "")).as_py():
-        cells = pc.if_else(is_blank, None, cells)
     kind, notes = choices.kind, list[Note]()
     words = _telling_cells(cells)
     if kind is None and not any(cell.strip(",;|") for cell in words) and _is_void(cells):
@@ -123,7 +113,7 @@ def read_column(
 
 def _telling_cells(cells: Cells) -> list[str]:
     """Some cells that are not gaps, however few there are."""
-    sampled = [cell for cell in sample_of(cells).to_pylist() if cell and not is_gap_word(cell)]
+    sampled = [cell for cell in sample_of(cells) if not is_gap_word(cell)]
     if len(sampled) > 20:
         return sampled
     return sampled + [c for c in cells.unique()[:50].to_pylist() if c and not is_gap_word(c)]
@@ -210,9 +200,10 @@ def _as_parsed(
         notes.append(Note(text, is_doubt=True))
     if choices.missing:
         if choices.kind == "date":
-            codes = parse_dates(pa.array(choices.missing), parsed.day_first, False, False).values
+            codes = parse_dates(as_cells(choices.missing), parsed.day_first, False, False).values
         else:
             codes = np.array([read_number(text) for text in choices.missing], np.float64)
+        notes.append(Note(f"{examples(choices.missing)} marked as missing."))
         values = np.where(np.isin(values, codes), np.array(None, values.dtype), values)
     if (
         values.dtype.kind == "f"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from engine.data.reading.grid import Cells
+from engine.data.reading.grid import Cells, coded
 from engine.data.reading.notes import Note, quote
 from engine.data.reading.numbers import PLAIN, Parsed, looks_like_number
 
@@ -162,8 +162,7 @@ def parse_dates(
 ) -> Parsed:
     if not from_numbers and (iso := _iso_dates(cells)):
         return iso
-    coded = cells.dictionary_encode()
-    texts, codes = coded.dictionary.to_pylist(), np.asarray(coded.indices.fill_null(-1))
+    texts, codes, counts = coded(cells)
     written = [_read(text) or (_read_number(text) if from_numbers else None) for text in texts]
     unsure = {
         text: one for text, one in zip(texts, written, strict=True) if one and one.day_first is None
@@ -172,7 +171,6 @@ def parse_dates(
     if unsure and day_first is None:
         day_first, notes = _decide_order(unsure, leans_day_first)
     moments = [one.moment(bool(day_first)) if one else None for one in written]
-    counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:].tolist()
     unread = Counter({t: c for t, c, m in zip(texts, counts, moments, strict=True) if m is None})
     if any(one and one.is_zoned for one in written):
         notes.append(_ZONE_NOTE)

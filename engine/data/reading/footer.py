@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from engine.data.reading.dates import looks_like_value
 from engine.data.reading.gaps import is_gap_word
-from engine.data.reading.grid import Grid, flags
+from engine.data.reading.grid import Grid, as_cells, flags
 from engine.data.reading.notes import Note, quote
 from engine.data.reading.numbers import parse_numbers, read_number
 from engine.native.arrays import Flags, Ints
@@ -31,7 +31,7 @@ def footer_rows(grid: Grid, is_data: Flags) -> list[tuple[list[int], str]]:
     totals, notes, first_note = [], [], ""
     for count in range(len(data) - 1, max(0, len(data) - _MOST_ROWS), -1):
         at = int(data[count])
-        (row,) = grid.rows([at])
+        (row,) = grid.rows(at)
         if not any(row):
             break
         place, label = next((place, cell) for place, cell in enumerate(row) if cell)
@@ -68,9 +68,8 @@ def _is_total(grid: Grid, above: Ints, row: Sequence[str], place: int) -> bool:
         return True
     verdicts = []
     for at in numbers:
-        cells = grid.columns[at].take(above)
-        cells = pa.concat_arrays([cells, pa.array([row[at]], cells.type)])
-        parsed = parse_numbers(pc.if_else(pc.equal(cells, ""), None, cells), None, None, ",")
+        cells = pa.chunked_array(grid.columns[at].take(above).chunks + as_cells([row[at]]).chunks)
+        parsed = parse_numbers(cells, None, None, ",")
         values, own = np.nan_to_num(parsed.values[:-1]), parsed.values[-1]
         adds_up = own != 0 and math.isclose(values.sum(), own, rel_tol=1e-4)
         verdicts.append(adds_up or (is_named and own > 1.5 * values.max()))

@@ -15,7 +15,7 @@ from engine.data.reading.notes import Note, some_of
 from engine.native.arrays import Flags, Ints
 
 Result = TypeVar("Result")
-Cells = Any  # a pyarrow array of strings, one for each row
+Cells = Any  # a pyarrow chunked array of strings, one for each row
 
 _PADDING = " \t\r\n\0\u00a0\u2007\u2009\u202f\u200b\u3000\ufeff"
 _CELLS_AT_ONCE = 200_000
@@ -23,7 +23,7 @@ _CELLS_AT_ONCE = 200_000
 
 @dataclass
 class Grid:
-    columns: list[Cells]  # trimmed; an empty cell is ""
+    columns: list[Cells]  # trimmed; an empty cell is null
     lines: Ints  # where each row starts in the file, from 1
     widths: Ints  # how many cells each row was written with
     unit: str = "line"  # what the file's users call a row
@@ -32,9 +32,10 @@ class Grid:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def rows(self, places: Sequence[int] | Ints) -> list[tuple[str, ...]]:
-        wanted = pa.array(places, pa.int64())
-        return list(zip(*(cells.take(wanted).to_pylist() for cells in self.columns), strict=True))
+    def rows(self, start: int, count: int = 1) -> list[tuple[str, ...]]:
+        """With "" for an empty cell."""
+        parts = (cells.slice(start, count).to_pylist() for cells in self.columns)
+        return [tuple(cell or "" for cell in row) for row in zip(*parts, strict=True)]
 
     def where(self, keep: Flags) -> "Grid":
         if keep.all():
@@ -55,20 +56,46 @@ class Grid:
         """Which rows hold exactly these cells."""
         same = np.ones(len(self), bool)
         for cells, value in zip(self.columns, row, strict=True):
-            same &= flags(pc.equal(cells, value))
+            same &= flags(pc.equal(cells, value).fill_null(False) if value else cells.is_null())
             if not same.any():
                 break
         return same
 
 
 def flags(mask: Any) -> Flags:
-    return np.asarray(mask, bool)
+    return np.asarray(mask.cast(pa.uint8())).view(bool)
 
 
-def trimmed(cells: Cells) -> Cells:
-    text = np.frombuffer(cells.buffers()[2] or b"", np.int8)
-    # Columns of numbers hold only printing ASCII, and are spared the copy.
-    return cells if text.min(initial=127) > ord(" ") else pc.utf8_trim(cells, _PADDING)
+def as_cells(texts: Iterable[str | None]) -> Cells:
+    return tidied([pa.array(texts, pa.string())], may_be_blank=True)
+
+
+def tidied(chunks: Iterable[Any], may_be_blank: bool) -> Cells:
+    """Arrays of strings as one column, trimmed, with empty cells made null."""
+
+    def tidy(chunk: Any) -> Any:
+        # Columns of numbers hold only printing ASCII, and are spared a copy.
+        if np.frombuffer(chunk.buffers()[2] or b"", np.int8).min(initial=127) <= ord(" "):
+            chunk = pc.utf8_trim(chunk, _PADDING)
+        elif not may_be_blank:
+            return chunk
+        is_blank = pc.equal(pc.binary_length(chunk), 0)
+        return pc.if_else(is_blank, None, chunk) if is_blank.true_count else chunk
+
+    return pa.chunked_array(map(tidy, chunks), pa.string())
+
+
+def sample_of(cells: Cells) -> list[str]:
+    """Filled cells from all along the column."""
+    runs = (cells.slice(start, 10) for start in range(0, len(cells), max(10, len(cells) // 10)))
+    return [cell for run in runs for cell in run.to_pylist() if cell]
+
+
+def coded(cells: Cells) -> tuple[list[str], Ints, list[int]]:
+    """The distinct texts, each row's index into them (-1 if empty), and each text's rows."""
+    encoded = cells.dictionary_encode().combine_chunks()
+    codes, texts = np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary.to_pylist()
+    return texts, codes, np.bincount(codes + 1, minlength=len(texts) + 1)[1:].tolist()
 
 
 def by_column(work: Callable[[int], Result], count: int) -> Iterator[Result]:
@@ -81,19 +108,21 @@ def by_column(work: Callable[[int], Result], count: int) -> Iterator[Result]:
 
 
 def joined(parts: list[Grid]) -> Grid:
-    """The parts one below the other, trimmed, with the narrower ones padded."""
+    """The parts one below the other, with the narrower ones padded."""
     width = max(len(part.columns) for part in parts)
     limits.check_shape(sum(map(len, parts)), width)
 
     def column(at: int) -> Cells:
-        pieces = [p.columns[at] if at < len(p.columns) else pa.repeat("", len(p)) for p in parts]
-        chunks = [chunk for piece in pieces for chunk in getattr(piece, "chunks", [piece])]
-        return trimmed(pa.concat_arrays(chunks))
+        chunks: list[Any] = []
+        for part in parts:
+            is_there = at < len(part.columns)
+            chunks += part.columns[at].chunks if is_there else [pa.nulls(len(part), pa.string())]
+        return pa.chunked_array(chunks, pa.string())
 
     lines, widths = (
         np.concatenate([getattr(p, name) for p in parts]) for name in ("lines", "widths")
     )
-    return Grid(list(by_column(column, width)), lines, widths)
+    return Grid([column(at) for at in range(width)], lines, widths)
 
 
 def from_rows(numbered: Iterable[tuple[int, Sequence[str]]]) -> Grid:
@@ -105,6 +134,6 @@ def from_rows(numbered: Iterable[tuple[int, Sequence[str]]]) -> Grid:
         widths = np.array([len(record) for record in records])
         count, width = count + len(batch), max(width, int(widths.max()))
         limits.check_shape(count, width)
-        columns = [pa.array(cells, pa.string()) for cells in zip_longest(*records, fillvalue="")]
+        columns = list(map(as_cells, zip_longest(*records)))
         parts.append(Grid(columns, np.array(lines), widths))
     return joined(parts)

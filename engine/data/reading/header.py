@@ -42,7 +42,7 @@ def _is_value(cell: str) -> bool:
 class FirstRows:
     def __init__(self, grid: Grid) -> None:
         self._lines = grid.lines
-        rows = grid.rows(np.arange(min(len(grid), _ROWS_STUDIED)))
+        rows = grid.rows(0, _ROWS_STUDIED)
         self.rows = [row[:_COLUMNS_STUDIED] for row in rows]
         self._fills = [sum(map(bool, row)) for row in self.rows]
         self._counts = [Counter(filter(None, cells)) for cells in zip(*self.rows, strict=True)]

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from engine.data.reading.choices import Kind
-from engine.data.reading.grid import Cells
+from engine.data.reading.grid import Cells, sample_of
 from engine.data.reading.labels import seconds_of_day
 from engine.native.arrays import Floats
 
@@ -76,9 +76,9 @@ def _count_distinct(values: Floats) -> int:
 
 
 def kind_of_labels(cells: Cells, name: str) -> Kind:
+    if len(cells) > 10_000 and 2 * len(set(sample := sample_of(cells))) < len(sample):
+        return "category"
     present = cells.drop_null()
-    if len(present) > 10_000 and pc.count_distinct(present[:: len(present) // 2000]).as_py() < 100:
-        return "category"  # plain from a sample
     share = pc.count_distinct(present).as_py() / len(present)
     if share <= 0.5 or len(present) < (3 if is_named_as_id(name) else _FEWEST_ROWS):
         return "category"

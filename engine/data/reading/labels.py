@@ -3,13 +3,12 @@
 import re
 import unicodedata
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from engine.data.reading.choices import ColumnChoices
 from engine.data.reading.gaps import gap_labels
-from engine.data.reading.grid import Cells
+from engine.data.reading.grid import Cells, coded
 from engine.data.reading.notes import Note, examples, quote, some_of
 
 _CLOCK = re.compile(
@@ -43,9 +42,7 @@ def _meaning(label: str) -> str:
 def read_labels(
     cells: Cells, choices: ColumnChoices
 ) -> tuple[pd.Series, ColumnChoices, list[Note]]:
-    coded = cells.dictionary_encode()
-    texts, codes = coded.dictionary.to_pylist(), np.asarray(coded.indices.fill_null(-1))
-    counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
+    texts, codes, counts = coded(cells)
     missing = tuple(gap_labels(texts)) if choices.missing is None else choices.missing
     # In a column of only AA, Aa and aa, case is all that there is.
     merges = choices.merge and (len(set(map(_meaning, texts))) > 1 or len(texts) < 3)
@@ -54,7 +51,7 @@ def read_labels(
     # A known spelling wins; otherwise the commonest, and of those the plainest.
     spellings = {key(level): level for level in reversed(choices.levels)}
     gap_keys = set(map(key, missing)) - (set(spellings) if choices.missing is None else set())
-    rows = dict(zip(texts, counts.tolist(), strict=True))
+    rows = dict(zip(texts, counts, strict=True))
     for text in sorted(texts, key=lambda text: (-rows[text], len(text.encode()))):
         spellings.setdefault(key(text), _tidy(text) if merges else text)
     labels = [None if key(text) in gap_keys else spellings[key(text)] for text in texts]
@@ -78,7 +75,9 @@ def read_labels(
     if levels and all(seconds_of_day(level) is not None for level in levels):
         levels.sort(key=lambda level: seconds_of_day(level) or 0)
         ordered = ordered is not False
-    values = pd.Series(pa.array(labels, pa.large_string()).take(coded.indices), dtype="str")
+    if labels != texts:
+        cells = pa.array(labels, pa.large_string()).take(pa.array(codes, mask=codes < 0))
+    values = pd.Series(cells, dtype="str")
     if ordered:
         values = values.astype(pd.CategoricalDtype(levels, ordered=True))
     settled = ColumnChoices("category", missing, None, None, tuple(levels), bool(ordered), merges)

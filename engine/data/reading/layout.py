@@ -44,10 +44,10 @@ def find_table(grid: Grid, header_row: int | None, known_names: Collection[str])
         grid.notes.append(Note(text))
     cells: Row = [""] * len(grid.columns)
     if header is not None:
-        (cells,) = grid.rows([header])
+        (cells,) = grid.rows(header)
         drop(np.flatnonzero(grid.rows_like(cells)).tolist(), "repeating the header")
         if first_rows.has_subheadings(header):
-            cells = _under_groups(cells, grid.rows([start])[0])
+            cells = _under_groups(cells, grid.rows(start)[0])
             drop([start], "joined to the names above")
         elif more := first_rows.further_header_rows(header):
             drop(more, "holding units or more of the header", any(map(first_rows.has_labels, more)))
@@ -80,7 +80,7 @@ def _without_blanks(grid: Grid) -> Grid:
         first, last = np.flatnonzero(is_filled)[[0, -1]]
         is_filled[first:last] = True
     grid = grid.where(is_filled)
-    while not any(grid.columns[0][:1].to_pylist()) and not pc.max(grid.columns[0]).as_py():
+    while grid.columns[0].null_count == len(grid):
         grid.columns, grid.widths = grid.columns[1:], grid.widths - 1  # a margin
     return grid
 
@@ -143,7 +143,7 @@ def _has_row_names(body: Grid, width: int) -> bool:
     """R writes a name before each row, and none above those names."""
     first, last = body.columns[0], body.columns[width - 1]
     has_decimals = pc.any(pc.match_substring_regex(first, r"^-?\d+[.,]\d+$")).as_py()
-    is_last_used = 2 * pc.sum(pc.not_equal(last, "")).as_py() > len(body)
+    is_last_used = 2 * last.null_count < len(body)
     return is_last_used and not has_decimals and pc.count_distinct(first).as_py() == len(body)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.data.reading.grid import Cells, flags
+from engine.data.reading.grid import Cells, as_cells, coded, flags
 from engine.data.reading.notes import Note, examples, quote
 from engine.native.arrays import Floats
 
@@ -100,9 +100,9 @@ def _count(cells: Cells, pattern: str) -> int:
     return pc.sum(pc.match_substring_regex(cells, pattern)).as_py() or 0
 
 
-def usual_decimal(samples: list[Cells]) -> str | None:
+def usual_decimal(samples: list[list[str]]) -> str | None:
     """The decimal mark that the table's columns prove between them, if any."""
-    cells = pa.concat_arrays(samples)
+    cells = as_cells([cell for sample in samples for cell in sample])
     cells = cells.filter(pc.match_substring_regex(cells, r"^[^\pL/:]*\d[^\pL/:]*$"))
     points, commas = (_count(cells, _PROOF[mark]) for mark in ".,")
     return None if points == commas else "." if points > commas else ","
@@ -138,7 +138,7 @@ def _decimal(cells: Cells, usual: str | None, separator: str | None) -> tuple[st
 
 
 def _cast(cells: Cells) -> Floats:
-    return np.array(cells.cast(pa.float64()))
+    return np.require(cells.cast(pa.float64()).to_numpy(), requirements="W")
 
 
 def plain_numbers(cells: Cells) -> Floats | None:
@@ -166,9 +166,7 @@ def parse_numbers(
     simple = pc.match_substring_regex(cells, rf"^-?\d{{1,30}}([{mark}]\d+)?$").fill_null(False)
     values = _cast(pc.replace_substring(pc.if_else(simple, cells, None), mark, "."))
     is_other = ~flags(simple) & flags(cells.is_valid())
-    coded = cells.filter(pa.array(is_other)).dictionary_encode()
-    codes, texts = np.asarray(coded.indices), coded.dictionary.to_pylist()
-    counts = np.bincount(codes, minlength=len(texts)).tolist()
+    texts, codes, counts = coded(cells.filter(pa.array(is_other)))
 
     written, turned = [_read(text, mark) for text in texts], []
     for at, text in enumerate(texts):

@@ -9,7 +9,7 @@ from pyarrow import parquet, types
 
 from engine.data.reading import limits
 from engine.data.reading.choices import ColumnChoices
-from engine.data.reading.grid import Cells, Grid, trimmed
+from engine.data.reading.grid import Cells, Grid, tidied
 from engine.errors import InputError
 
 SIGNATURE = b"PAR1"
@@ -62,13 +62,15 @@ def _as_text(cells: Any) -> Cells:
         text = pa.array(
             [None if cell is None else str(cell) for cell in cells.to_pylist()], pa.string()
         )
-    return trimmed(text.fill_null(""))
+    return tidied([text], may_be_blank=True)
 
 
 def _settled(cells: Any) -> ColumnChoices:
     if types.is_dictionary(cells.type) and cells.type.ordered:
         return ColumnChoices(
-            "category", levels=tuple(_as_text(cells.dictionary).to_pylist()), ordered=True
+            "category",
+            levels=tuple(_as_text(cells.dictionary).drop_null().to_pylist()),
+            ordered=True,
         )
     if types.is_nested(cells.type):
         return ColumnChoices("text")

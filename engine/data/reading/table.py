@@ -1,7 +1,7 @@
 """`read_table`, and the table that it returns."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
@@ -11,8 +11,8 @@ import pandas as pd
 from engine import progress
 from engine.data.reading import limits, parquet, workbooks
 from engine.data.reading.choices import FRAME_ATTRIBUTE, Choices, ColumnChoices, Kind
-from engine.data.reading.columns import Context, ReadColumn, read_column, sample_of
-from engine.data.reading.grid import by_column
+from engine.data.reading.columns import Context, ReadColumn, read_column
+from engine.data.reading.grid import by_column, sample_of
 from engine.data.reading.layout import Layout, find_table, unique_names
 from engine.data.reading.notes import Note, quote, sentences
 from engine.data.reading.numbers import usual_decimal
@@ -39,7 +39,10 @@ class Table:
     @property
     def notes(self) -> list[str]:
         """Sentences on what was skipped, converted or is in doubt."""
-        return sentences(self.remarks)
+        return sentences(self.remarks + self.notes_on_leaving_out(self.left_out))
+
+    def notes_on_leaving_out(self, names: Iterable[str]) -> list[Note]:
+        return [Note(f"left out of the model as {self.left_out[name]}.", name) for name in names]
 
 
 def read_table(
@@ -79,7 +82,6 @@ def read_table(
         remarks += [replace(note, column=name) for note in column.notes]
         if reason := _reason_to_leave_out(column, at >= layout.overflow):
             left_out[name] = reason
-            remarks.append(Note(f"left out of the model as {reason}.", name))
         progress.report((at + 1) / len(layout.names))
 
     frame = pd.DataFrame({name: column.values for name, column in read.items()}, copy=False)
@@ -94,8 +96,8 @@ def read_table(
 
 
 def _choices_of(like: Any) -> Choices:
-    if like is None:
-        return Choices()
+    if like is None or isinstance(like, Choices):
+        return like or Choices()
     kept = like.frame.attrs[FRAME_ATTRIBUTE] if isinstance(like, Table) else like.schema_.reading
     if kept is None:
         raise InputError("That model was not fitted on a frame from read_table.")

@@ -21,7 +21,7 @@ from pyarrow import csv as arrow_csv
 from engine.data.reading import limits
 from engine.data.reading.choices import Choices
 from engine.data.reading.dates import looks_like_value
-from engine.data.reading.grid import Grid, from_rows, joined
+from engine.data.reading.grid import Grid, by_column, from_rows, joined, tidied
 from engine.data.reading.notes import Note
 from engine.errors import InputError
 
@@ -175,12 +175,15 @@ def _regular_rest(
                 delimiter=separator, ignore_empty_lines=False, newlines_in_values=True
             ),
             arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+                column_types=dict.fromkeys(names, pa.string()),
+                check_utf8=False,
+                null_values=[""],
+                strings_can_be_null=True,
             ),
         )
     except pa.ArrowInvalid:
         return None
     if len(table) != line_count - lines_read:
         return None
-    columns = table.columns
+    columns = list(by_column(lambda at: tidied(table[at].chunks, may_be_blank=False), width))
     return Grid(columns, np.arange(lines_read, line_count) + 1, np.full(len(table), width))

@@ -80,7 +80,11 @@ export class Canvas {
     this.layout = null;
     this.overview.element.hidden = true;
     if (!this.tree || !this.ruler) return;
-    const manner = { ruler: this.ruler, sideways: shared.sideways, unfolded: this.pane.unfolded };
+    const manner = {
+      ruler: this.ruler,
+      sideways: shared.sideways.has(this.pane.title),
+      unfolded: this.pane.unfolded,
+    };
     Object.assign(this, arrange(this.tree, manner, this.room(false), this.room(true)));
     this.overview.element.hidden = this.open.size === this.tree.inner.length;
     this.relayout();
@@ -120,7 +124,7 @@ export class Canvas {
   }
 
   turn() {
-    shared.sideways = !this.layout?.sideways;
+    if (!shared.sideways.delete(this.pane.title)) shared.sideways.add(this.pane.title);
     this.rearrange();
   }
 

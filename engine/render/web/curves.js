@@ -30,7 +30,7 @@ export function curves(view, context) {
     return html("span", { class: "key" }, sample, name, readings[at]);
   });
   const frame = {
-    kind: view.wide ? "curves wide" : "curves",
+    kind: ["curves", view.wide && "wide", view.whole && "unfaded"].filter(Boolean).join(" "),
     title: view.title,
     legend: html("div", { class: "legend" }, ...keys),
     xName: view.xName,
@@ -66,7 +66,9 @@ export function curves(view, context) {
     });
     if (best !== undefined) {
       const ring = { class: "best", cx: xs[best], cy: lines[0].ys[best], r: 7 };
-      plot.append(svg("circle", ring, svg("title", {}, "Lowest held-out loss")));
+      plot.append(
+        svg("circle", ring, svg("title", {}, "Lowest on held-out rows. Click to go there.")),
+      );
     }
     plot.onpointerdown = plot.onpointermove = (event) => {
       const at = event.clientX - plot.getBoundingClientRect().left;

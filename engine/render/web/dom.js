@@ -61,22 +61,27 @@ export class Ruler {
     return this.widths.get(key);
   }
 
+  // Cut in the middle, since names often differ only at their end.
   shorten(text, room, weight = 400) {
     if (this.width(text, weight) <= room) return text;
-    const letters = [...text].slice(0, Math.max(1, Math.ceil(room / 3)));
-    while (letters.length > 1 && this.width(`${letters.join("")}…`, weight) > room) letters.pop();
-    return `${letters.join("").trimEnd()}…`;
+    const letters = [...text];
+    const cut = (kept) => {
+      const tail = Math.floor(kept / 3);
+      const parts = [letters.slice(0, kept - tail), letters.slice(letters.length - tail)];
+      return parts.map((part) => part.join("").trim()).join("…");
+    };
+    let kept = Math.min(letters.length, Math.ceil(room / 3));
+    while (kept > 1 && this.width(cut(kept), weight) > room) kept -= 1;
+    return cut(kept);
   }
 
-  // At most two lines, broken at a space.
+  // Two lines broken at a space, or one if there is none to break at. They may still not fit.
   wrap(text, room, weight = 400) {
-    if (this.width(text, weight) <= room) return [text];
     const words = text.split(" ");
-    let count = 1;
+    if (this.width(text, weight) <= room || words.length <= 2) return [text];
+    let count = 2;
     while (this.width(words.slice(0, count + 1).join(" "), weight) <= room) count += 1;
-    if (count >= words.length || words.length === 2) return [this.shorten(text, room, weight)];
-    const lines = [words.slice(0, count), words.slice(count)];
-    return lines.map((line) => this.shorten(line.join(" "), room, weight));
+    return [words.slice(0, count).join(" "), words.slice(count).join(" ")];
   }
 }
 

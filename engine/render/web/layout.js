@@ -5,6 +5,8 @@ import { BRIEF_DENSITIES, DENSITIES, SMALLEST_READABLE_SCALE, sizer } from "./me
 
 const BADGE_ROOM = 16;
 const MOST_UNFOLDING_TRIES = 80;
+// Beyond this, the shape of the whole says more than the words of a part.
+const MOST_NODES_WORTH_FOLDING_IN_A_RACE = 19;
 const MOST_NODES_WORTH_TRYING_WHOLE = 200;
 
 // Pushes subtrees together until their outlines touch, and centres each parent over its children.
@@ -89,15 +91,17 @@ export function arrange(tree, { ruler, sideways, unfolded }, room, foldedRoom) {
   const styles = [...DENSITIES, ...(unfolded ? BRIEF_DENSITIES : [])].map((density) => ({
     density,
     sideways,
-    sizeOf: sizer(tree.nodes, density, ruler),
+    sizeOf: sizer(tree.nodes, density, ruler, sideways ? 0 : Math.min(190, room.width / 3)),
   }));
   const everything = new Set(tree.inner);
   if (tree.nodes.length <= MOST_NODES_WORTH_TRYING_WHOLE) {
     const style = styles.find((one) => isReadable(place(tree, everything, one, room), room));
     if (style) return { style, open: everything };
   }
-  const style = styles.at(-1);
-  if (unfolded) return { style, open: everything };
+  if (unfolded && tree.nodes.length > MOST_NODES_WORTH_FOLDING_IN_A_RACE) {
+    return { style: styles.at(-1), open: everything };
+  }
+  const style = styles.at(unfolded ? -2 : -1);
   const open = new Set(tree.inner.slice(0, 1));
   let tries = 0;
   for (const id of tree.inner.slice(1)) {

@@ -27,7 +27,7 @@ export function rowsText(node) {
 }
 
 // A label is lines of [text, weight] pieces: the column's name plain, and the test bold.
-function labelLines([name, test, gaps], room, ruler) {
+function labelLines([name, test, gaps, briefly], room, ruler) {
   const fits = (line) => lineWidth(line, ruler) <= room;
   const [named, tested, gapped] = [
     [name, 400],
@@ -39,7 +39,10 @@ function labelLines([name, test, gaps], room, ruler) {
   if (gaps && fits([named, tested])) return [[named, tested], [gapped]];
   const first = [[ruler.shorten(name, room), 400]];
   if (fits(tail)) return [first, tail];
-  const lines = ruler.wrap(test, room, 600).map((text) => [[text, 600]]);
+  const wrapped = ruler.wrap(test, room, 600);
+  const isWhole = wrapped.every((text) => fits([[text, 600]]));
+  const texts = isWhole || !briefly.length ? wrapped : briefly;
+  const lines = texts.map((text) => [[ruler.shorten(text, room, 600), 600]]);
   return [first, ...lines, ...(gaps ? [[gapped]] : [])];
 }
 
@@ -48,24 +51,26 @@ function lineWidth(line, ruler) {
   return line.reduce((sum, [text, weight]) => sum + ruler.width(text, weight), spaces);
 }
 
-function measure(node, density, ruler) {
+function measure(node, density, ruler, room) {
   const figure = ruler.width(node.figure, 600);
   const content = density.brief
     ? figure
     : Math.max(ruler.width(node.title, 600) + 5 + figure, ruler.width(rowsText(node)));
   const widest = Math.max(WIDEST_CARD, figure + 40);
   const width = clamp(Math.ceil(content) + 2 * density.padding, density.card, widest);
-  const lines = node.edge ? labelLines(node.edge, density.label - 10, ruler) : [];
+  const lines = node.edge ? labelLines(node.edge, room - 10, ruler) : [];
   const labelWidth = Math.max(0, ...lines.map((line) => lineWidth(line, ruler) + 10));
   const labelHeight = lines.length && lines.length * LINE_HEIGHT + 4;
   return { width, height: density.height, lines, labelWidth, labelHeight };
 }
 
 // Measures a node when it is first asked for, since most of a large tree is never shown.
-export function sizer(nodes, density, ruler) {
+export function sizer(nodes, density, ruler, rootRoom) {
   const sizes = [];
   return (id) => {
-    sizes[id] ??= measure(nodes[id], density, ruler);
+    // The root's two edges always have room to spare.
+    const room = Math.max(density.label, nodes[id].parent === 0 ? rootRoom : 0);
+    sizes[id] ??= measure(nodes[id], density, ruler, room);
     return sizes[id];
   };
 }

@@ -38,7 +38,7 @@ function paintRegions(canvas, view, grids, box) {
     const certainty = (value - 1 / grids.length) / (1 - 1 / grids.length);
     const pixel = 4 * ((rows - 1 - Math.floor(cell / cells)) * cells + (cell % cells));
     image.data.set(palette[ramp ? shadeOf(ramp, value) : winner], pixel);
-    image.data[pixel + 3] = 255 * (ramp ? 0.5 : 0.08 + 0.34 * certainty);
+    image.data[pixel + 3] = 255 * (ramp ? 0.36 : 0.08 + 0.34 * certainty);
   }
   setAttributes(canvas, { width: cells, height: rows });
   canvas.getContext("2d").putImageData(image, 0, 0);
@@ -68,11 +68,12 @@ function curvePath(levels, share, box) {
 }
 
 function drawPoints({ points, colors, ramp }, box) {
+  const style = `scale: ${clamp(Math.sqrt(300 / points.x.length), 1, 1.8).toFixed(2)}`;
   return points.x.map((x, at) => {
     const label = points.label?.[at] ?? 0;
     const fill = colors?.[label] ?? ramp?.[shadeOf(ramp, points.level[at])];
     const d = `M${box.x(x).toFixed(1)} ${box.y(points.y[at]).toFixed(1)}`;
-    return svg("path", { d: d + SHAPES[label % SHAPES.length], fill });
+    return svg("path", { d: d + SHAPES[label % SHAPES.length], fill, style });
   });
 }
 

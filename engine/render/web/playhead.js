@@ -85,7 +85,7 @@ export function nearestIndex(values, wanted) {
 }
 
 // Each mount may run its own copy of this script, so what they share lives on the page.
-globalThis.treeExplorer ??= { playheads: new Map(), sideways: false };
+globalThis.treeExplorer ??= { playheads: new Map(), sideways: new Set() };
 export const shared = globalThis.treeExplorer;
 
 export function joinPlayhead(playback, signal) {
