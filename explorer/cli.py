@@ -1,6 +1,7 @@
 """The `tree-explorer` command."""
 
 import argparse
+import gc
 import os
 import threading
 from importlib import import_module
@@ -18,6 +19,16 @@ def _port(text: str) -> int:
     return int(text)
 
 
+def _import_engine() -> None:
+    """This takes seconds, which can pass while the browser loads the page."""
+    gc.disable()  # imports make many objects and no garbage
+    try:
+        import_module("engine")
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
         prog="tree-explorer", description="Watch decision trees grow on your own table."
@@ -32,7 +43,6 @@ def main(arguments: list[str] | None = None) -> None:
 
     from streamlit.web import cli  # slow to import, and --help should not wait for it
 
-    # The engine's imports take seconds, which can pass while the browser loads the page.
-    threading.Thread(target=import_module, args=("engine",), daemon=True).start()
+    threading.Thread(target=_import_engine, daemon=True).start()
     port = ["--server.port", str(options.port)] if options.port else []
     cli.main(["run", str(HOME / "app.py"), "--server.address", "127.0.0.1", *port])

@@ -15,7 +15,7 @@ from sklearn.utils import check_array
 
 from engine.data.reading.choices import FRAME_ATTRIBUTE
 from engine.errors import InputError
-from engine.native.arrays import Floats, Ints, frozen
+from engine.native.arrays import Floats, Ints, all_whole, frozen
 
 Scale = Literal["number", "date", "ordinal", "category"]
 
@@ -64,7 +64,7 @@ def learn_encoding(X: Any) -> tuple[Schema, Floats]:
     features = _to_matrix(table, columns)
     has_gaps = np.asarray(np.isnan(features).any(axis=0))
     columns = [
-        replace(column, whole=_all_whole(features[:, at]), has_gaps=bool(has_gaps[at]))
+        replace(column, whole=all_whole(features[:, at]), has_gaps=bool(has_gaps[at]))
         for at, column in enumerate(columns)
     ]
     reading = X.attrs.get(FRAME_ATTRIBUTE) if named else None
@@ -167,8 +167,3 @@ def _encode_column(column: Column, values: pd.Series) -> Floats:
         raise InputError(
             f"Column “{column.name}” held {column.scale}s in training, but not here: {error}"
         ) from error
-
-
-def _all_whole(values: Floats) -> bool:
-    # The first rows settle it for nearly every column of measurements.
-    return not any((part > np.floor(part)).any() for part in (values[:64], values))

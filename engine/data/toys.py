@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from sklearn import datasets
 
 from engine.native.arrays import Floats, Ints
 
@@ -16,10 +15,14 @@ def _plane(points: Floats, labels: Ints) -> pd.DataFrame:
 
 
 def moons(rows: int, noise: float, seed: int) -> pd.DataFrame:
+    from sklearn import datasets  # slow to import, and most visits never need it
+
     return _plane(*datasets.make_moons(rows, noise=noise, random_state=seed))
 
 
 def circles(rows: int, noise: float, seed: int) -> pd.DataFrame:
+    from sklearn import datasets
+
     return _plane(*datasets.make_circles(rows, noise=noise * 0.6, factor=0.5, random_state=seed))
 
 

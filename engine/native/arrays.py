@@ -32,3 +32,8 @@ def run_starts(lengths: NDArray[Any]) -> Ints:
 def run_members(starts: NDArray[Any], lengths: NDArray[Any]) -> Ints:
     """Every index in the runs `start .. start + length`, in order."""
     return np.repeat(starts - run_starts(lengths), lengths) + np.arange(lengths.sum())
+
+
+def all_whole(values: Floats) -> bool:
+    """Gaps aside. The first rows settle it for nearly every column of measurements."""
+    return not any((part > np.floor(part)).any() for part in (values[:64], values))

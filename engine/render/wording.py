@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from engine.data.encoding import EPOCH, Column, Schema
-from engine.native.arrays import Floats
+from engine.native.arrays import Floats, all_whole
 from engine.tree.conditions import Condition
 from engine.tree.structure import Stop
 
@@ -150,7 +150,7 @@ class Phrasing:
         if at not in self._known_values:
             values = np.unique(self._features[:, at])
             self._known_values[at] = values.tolist()
-            if not (values > np.floor(values)).any():
+            if all_whole(values):
                 self._whole.add(at)
         return self._known_values[at]
 

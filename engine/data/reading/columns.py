@@ -23,6 +23,7 @@ from engine.data.reading.numbers import (
     parse_numbers,
     read_number,
 )
+from engine.native.arrays import all_whole
 
 _STRAY_SHARE = 0.1
 _DATE_WORDS = {"date", "datum", "fecha", "dob", "dt", "birthday"}
@@ -84,7 +85,7 @@ def read_column(
         notes = [_mixed_note(parsed, "date")]
     elif kind == "number" or mostly(looks_like_number):
         parsed = parse_numbers(cells, choices.decimal, context.decimal, context.separator)
-        is_whole = not (parsed.values > np.floor(parsed.values)).any()
+        is_whole = all_whole(parsed.values)
         if kind is None and is_whole and (code := _code_among(cells)):
             notes = [
                 Note(
@@ -205,11 +206,8 @@ def _as_parsed(
             codes = np.array([read_number(text) for text in choices.missing], np.float64)
         notes.append(Note(f"{examples(choices.missing)} marked as missing."))
         values = np.where(np.isin(values, codes), np.array(None, values.dtype), values)
-    if (
-        values.dtype.kind == "f"
-        and (values == np.floor(values)).all()
-        and np.abs(values).max() < 2**53
-    ):
+    # A gap makes the largest value NaN, and so keeps the column as floats.
+    if values.dtype.kind == "f" and all_whole(values) and max(values.max(), -values.min()) < 2**53:
         values = values.astype(np.int64)
     settled = replace(
         choices, decimal=parsed.decimal, day_first=parsed.day_first, levels=(), ordered=False

@@ -138,7 +138,12 @@ def _decimal(cells: Cells, usual: str | None, separator: str | None) -> tuple[st
 
 
 def _cast(cells: Cells) -> Floats:
-    return np.require(cells.cast(pa.float64()).to_numpy(), requirements="W")
+    """A chunk at a time, which spares a second copy of the whole column."""
+    values, start = np.empty(len(cells)), 0
+    for chunk in cells.chunks:
+        values[start : start + len(chunk)] = chunk.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        start += len(chunk)
+    return values
 
 
 def plain_numbers(cells: Cells) -> Floats | None:
