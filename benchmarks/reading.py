@@ -1,7 +1,9 @@
 """`read_table` beside plain `pandas.read_csv`, on a clean file and on the same one from Europe."""
 
+import io
 import statistics
 import tempfile
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,7 @@ import pandas as pd
 from benchmarks.measuring import in_new_process, print_row, timed
 from engine import read_table
 
-REPEATS, TARGET = 3, 3
+REPEATS, TARGET = 5, 3
 
 
 def _frame(rows: int) -> pd.DataFrame:
@@ -28,7 +30,10 @@ def _frame(rows: int) -> pd.DataFrame:
 
 
 def _read(path: Path, is_ours: bool) -> tuple[float, float]:
-    return timed(lambda: read_table(path) if is_ours else pd.read_csv(path))
+    read = read_table if is_ours else pd.read_csv
+    with path.open("rb") as file:
+        read(io.BytesIO(b"".join(islice(file, 1000))))  # finishes imports and starts threads
+    return timed(lambda: read(path))
 
 
 def report() -> None:

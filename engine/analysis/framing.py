@@ -16,6 +16,7 @@ Split = Literal["random", "date", "group"]
 _MOST_CODED_CLASSES = 10
 _TARGET_NAMES = ("target", "label", "outcome", "churn", "survived")
 _ALSO_TARGETS_WHEN_LAST = ("class", "y", "result", "response", "status")
+_CALENDAR_NAMES = {"year", "quarter", "month", "month name", "month number", "week", "weekday"}
 _POSITIVE_LABELS = {"1", "yes", "y", "true", "t", "positive", "ja", "oui", "si", "sí"}
 
 
@@ -67,9 +68,10 @@ class Framing:
 
 
 def guess_target(table: Table) -> str:
-    """The last column of numbers or categories, unless only another is named like a target."""
+    """The last usable column that is no part of a date, unless only another is named a target."""
     names = [name for name, kind in table.kinds.items() if kind in ("number", "category")]
     names = [name for name in names if table.left_out.get(name, "constant") == "constant"]
+    names = [name for name in names if name.casefold() not in _CALENDAR_NAMES] or names
     if not names:
         return list(table.kinds)[-1]
     if names[-1].casefold() in _TARGET_NAMES + _ALSO_TARGETS_WHEN_LAST:

@@ -100,7 +100,7 @@ def distribution_figure(about: Profile) -> go.Figure:
     places = about.bars.index
     bar = {"y": about.bars.to_numpy(), "marker": {"color": palette.ACCENT}}
     x_axis: dict[str, Any] = {"fixedrange": True, "automargin": True}
-    if places.dtype.kind in "fiuM" and about.distinct > len(places):
+    if places.dtype.kind == "M" or (places.dtype.kind in "fiu" and about.distinct > len(places)):
         bar |= {"x": places, "hovertemplate": "about %{x}: %{y:,} rows<extra></extra>"}
     else:
         # By position, so that 1, 02 and 10 stay labels and two long labels stay apart.

@@ -71,7 +71,12 @@ def test_guesses_on_the_samples(name, classes, positive):
 
 @pytest.mark.parametrize(
     ("header", "target"),
-    [("a,b,id", "b"), ("Survived,b,c", "Survived"), ("label,b,class", "class")],
+    [
+        ("a,b,id", "b"),
+        ("a,Month,Year", "a"),
+        ("Survived,b,c", "Survived"),
+        ("label,b,class", "class"),
+    ],
 )
 def test_guessing_the_target(header, target):
     assert (

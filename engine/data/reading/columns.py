@@ -139,10 +139,11 @@ def _is_compact_date(name: str, words: list[str]) -> bool:
 
 
 def _code_among(cells: Cells) -> str | None:
-    maybe = cells.filter(
-        pc.or_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 15))
-    ).unique()
-    codes = maybe.filter(pc.match_substring_regex(maybe, _CODE))
+    lengths = pc.binary_length(cells)
+    suspects = pc.and_(pc.starts_with(cells, "0"), pc.greater(lengths, 1))
+    if not pc.any(suspects).as_py() and (pc.max(lengths).as_py() or 0) < 16:
+        return None
+    codes = cells.filter(pc.match_substring_regex(cells, _CODE))
     return codes[0].as_py() if len(codes) else None
 
 

@@ -110,9 +110,10 @@ def usual_decimal(samples: list[list[str]]) -> str | None:
 
 def _looks_grouped(cells: Cells) -> bool:
     """950 beside 12.500: whoever keeps trailing zeros in decimals would have written 950.000."""
-    first = " ".join(cells[:300].drop_null().to_pylist())
-    if not re.fullmatch(r"( ?-?\d{1,3}(\.\d{3})?\b)+", first):
-        return False
+    for count in (5, 300):
+        first = " ".join(filter(None, cells[:count].to_pylist()))
+        if not re.fullmatch(r"( ?-?\d{1,3}(\.\d{3})?\b)*", first):
+            return False
     return bool(re.search(r"\.\d\d0", first) and re.search(r"(?<![.\d])[1-9]\d{0,2}( |$)", first))
 
 

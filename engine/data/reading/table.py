@@ -152,7 +152,6 @@ def _reason_to_leave_out(column: ReadColumn, is_beyond_the_header: bool) -> str 
     values = column.values
     if is_beyond_the_header and 2 * values.count() < len(values):
         return "stray cells beyond the header"
-    # One value and gaps still tell rows apart.
-    if all(part.nunique(dropna=False) == 1 for part in (values[:100], values)):
-        return "constant"
-    return None
+    # A few cells settle it for most columns. One value and gaps still tell rows apart.
+    few = [values.array[at] for at in range(0, len(values), len(values) // 5 + 1)]
+    return "constant" if len(set(map(str, few))) == 1 == values.nunique(dropna=False) else None

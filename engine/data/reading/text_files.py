@@ -110,8 +110,10 @@ def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
 def _separator(data: bytes) -> str:
     if declared := re.match(rb'"?sep=([ -~\t])"?\n', data):  # as Excel writes and expects it
         return declared[1].decode()
-    opening = data[: 2**20].replace(b"\0", b"").decode(errors="ignore").split("\n", 60)[:60]
-    lines = [line[:_SNIFFED_CHARACTERS] for line in opening if line.strip()]
+    opening = (
+        line[:_SNIFFED_CHARACTERS].replace(b"\0", b"") for line in islice(io.BytesIO(data), 60)
+    )
+    lines = [line.decode(errors="ignore").rstrip("\n") for line in opening if line.strip()]
     if all(map(looks_like_value, lines[1:])) and not re.search(
         r"\d[,;\t|]|,\S", "".join(lines[:1])
     ):
@@ -179,7 +181,7 @@ def _regular_rest(
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(pa.py_buffer(data).slice(start)),
-            arrow_csv.ReadOptions(column_names=names, block_size=2**22),
+            arrow_csv.ReadOptions(column_names=names, block_size=max(2**20, len(data) // 24)),
             arrow_csv.ParseOptions(
                 delimiter=separator, ignore_empty_lines=False, newlines_in_values=True
             ),
