@@ -8,14 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.analysis.candidates import candidates
 from engine.data.binning import bin_rows, learn_binning
 from engine.data.encoding import learn_encoding
 from engine.grow.sorted_columns import sort_columns
 from engine.models.cart import CARTRegressor
+from engine.models.multiway import C45Classifier, CHAIDClassifier, ID3Classifier
 from engine.models.xgb_style import XGBStyleRegressor
 from engine.native import threads
 from engine.native.jit import cache_folder
+from engine.tree.routing import all_rows
 
 _X, _Y = np.arange(16.0).reshape(8, 2), np.arange(8.0)
 
@@ -26,8 +27,16 @@ def _sorting() -> None:
 
 
 def _explaining() -> None:
-    model = CARTRegressor().fit(_X, _Y)
-    candidates(model, model.prepare(_X, _Y), np.arange(len(_Y)))
+    model = CARTRegressor(missing="next_best").fit(_X, _Y)
+    splitter = model.splitter(model.prepare(_X, _Y))
+    cohort = splitter.cohort(all_rows(len(_Y)))
+    splitter.curve(cohort, 0)
+    splitter.appraise(cohort, splitter.offers(cohort)[0])
+
+
+def _other_algorithms() -> None:
+    for estimator in (ID3Classifier, C45Classifier, CHAIDClassifier):
+        estimator().fit(_X, _Y > 3)
 
 
 def _binning() -> None:
@@ -42,6 +51,7 @@ STAGES: dict[str, Callable[[], object]] = {
     "routing and pruning": lambda: CARTRegressor(ccp_alpha=0.1).fit(_X, _Y).predict(_X),
     "split explanations": _explaining,
     "binning": _binning,
+    "other algorithms": _other_algorithms,
     "boosting": lambda: XGBStyleRegressor(n_estimators=1).fit(_X, _Y),
 }
 

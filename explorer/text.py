@@ -4,6 +4,7 @@ Streamlit reads Markdown in most of its elements and no escaping stops all of it
 goes out as escaped HTML instead.
 """
 
+from collections.abc import Sequence
 from html import escape
 
 import streamlit as st
@@ -33,5 +34,15 @@ def small_print(message: str) -> None:
     show(tag("p", message, kind="small"))
 
 
+def heading(title: str) -> Markup:
+    return tag("p", title, kind="section")
+
+
 def section(title: str) -> None:
-    show(tag("p", title, kind="section"))
+    show(heading(title))
+
+
+def grid(rows: Sequence[Sequence[str]], kind: str = "") -> Markup:
+    """A small table, whose first row is its headings."""
+    lines = [tag("tr", *(tag("td" if at else "th", c) for c in row)) for at, row in enumerate(rows)]
+    return tag("table", *lines, kind=kind)

@@ -30,6 +30,10 @@ class Key:
     def plus(self, *parts: Hashable) -> "Key":
         return Key((*self.parts, *parts), self.private)
 
+    @property
+    def unshared(self) -> "Key":
+        return Key(self.parts, True)
+
 
 class Store:
     """The most recently used results."""
@@ -67,7 +71,7 @@ def compute(
     key: Key, work: Callable[[], Result], doing: str = "Working", may_ask: bool = True
 ) -> Result:
     """With `may_ask`, work that looks long waits for a button."""
-    store = st.session_state.setdefault("results", Store(capacity=12)) if key.private else _shared
+    store = _store_for(key)
     if (result := store.get(key)) is None:
         try:
             result = _watched(key, work, doing, may_ask)
@@ -77,6 +81,14 @@ def compute(
     if isinstance(result, _Refusal):
         raise InputError(result.message)
     return result
+
+
+def is_known(key: Key) -> bool:
+    return _store_for(key).get(key) is not None
+
+
+def _store_for(key: Key) -> Store:
+    return st.session_state.setdefault("results", Store(capacity=16)) if key.private else _shared
 
 
 def _watched(key: Key, work: Callable[[], Result], doing: str, may_ask: bool) -> Result:

@@ -104,3 +104,11 @@ def threshold_splits(values):
         for left in (values <= value, (values <= value) | gaps):
             if not left.all():
                 yield left
+
+
+def rows_through(tree, leaves, node):
+    """The rows whose leaf lies at or below the node."""
+    inside = [node]
+    for member in inside:
+        inside += tree.children(member)
+    return np.flatnonzero(np.isin(leaves, inside))

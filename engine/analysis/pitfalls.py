@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from engine.analysis.candidates import candidates
-from engine.analysis.problem import Problem
+from engine.analysis.problem import Fit, Problem
 from engine.analysis.scoring import baseline
 from engine.models.cart import CARTClassifier, CARTRegressor
+from engine.tree.prices import impurity_costs
 
 _SAMPLED_ROWS = 4000
 _SUSPECTS = 6
@@ -45,16 +45,16 @@ def _giveaways(whole: Problem) -> dict[str, float]:
         return {}
     X, y, weights = problem.training_data
     kind = CARTClassifier if problem.classes else CARTRegressor
-    stump = kind(max_depth=1).fit(X, y, weights)
-    offers = candidates(stump, stump.prepare(X, y, weights), np.arange(len(y)))
+    # Being empty gives a target away as surely as a value does, so gaps are searched too.
+    rivals = kind(max_depth=1, missing="learn").fit(X, y, weights).rival_splits(X, y, weights)
     # Identifier-like columns split well on training rows only, and must not crowd out the rest.
     crowded = _many_levels(problem)
-    suspects = [name for offer in offers if (name := X.columns[offer.column]) not in crowded]
+    suspects = [name for name in rivals["column"] if name not in crowded]
     held_out, truth = problem.inputs[problem.held_out], problem.labels[problem.held_out]
     found, do_nothing = {}, baseline(problem)[1]
     for name in suspects[:_SUSPECTS]:
-        tree = kind(max_leaf_nodes=max(32, 2 * len(problem.classes))).fit(X[[name]], y, weights)
-        predicted = tree.predict(held_out)
+        tree = kind(max_leaf_nodes=max(32, 2 * len(problem.classes)), missing="learn")
+        predicted = tree.fit(X[[name]], y, weights).predict(held_out)
         misses = predicted != truth if problem.classes else (predicted - truth) ** 2
         error = np.average(misses, weights=problem.weights[problem.held_out])
         error = error if problem.classes else np.sqrt(error)
@@ -90,3 +90,17 @@ def _twins(problem: Problem) -> int:
         int(pd.Index(h[held_out]).isin(h[~held_out]).sum()) for h in (real, shuffled)
     )
     return found if found > 3 * by_chance + 0.01 * held_out.sum() else 0
+
+
+def telling_gaps(fit: Fit) -> int | None:
+    """A column whose being empty gains more than a single tree's first split does."""
+    training, tree = fit.training, fit.model.grown_tree_
+    if tree.nodes["mark"][0] or not any(column.has_gaps for column in training.schema.columns):
+        return None
+    flags = np.isnan(training.features)
+    kind = CARTClassifier if fit.problem.classes else CARTRegressor
+    stump = kind(max_depth=1, criterion=fit.model.splitter(training).criterion)
+    best = stump.fit(flags, fit.problem.labels[fit.problem.training_rows], training.weights).tree_
+    # A margin, so that chance alone does not raise it on a table that has nothing to tell.
+    bar = max(tree.nodes["gain"][0] * 1.001, 0.05 * impurity_costs(tree)[0])
+    return int(best.split_column(0)) if best.nodes["gain"][0] > bar else None

@@ -13,8 +13,9 @@ from engine.analysis import holdout
 from engine.analysis.framing import Framing, guess_positive, guess_task
 from engine.data.encoding import label_of
 from engine.data.reading.table import Table
+from engine.data.training import Training
 from engine.errors import InputError
-from engine.native.arrays import Flags, Floats, Ints
+from engine.native.arrays import Flags, Floats, Ints, frozen
 
 MIN_ROWS = 8
 MAX_CLASSES = 100
@@ -31,6 +32,8 @@ class Problem:
     weights: Floats  # from the weight column, or ones
     held_out: Flags
     set_aside: dict[str, int]  # rows of the table that are not here, by reason
+    split_values: pd.Series | None = None  # the dates or groups by which rows are held out
+    validation: Flags | None = None  # rows kept back from growing, to prune with
 
     @property
     def target_name(self) -> str:
@@ -41,20 +44,27 @@ class Problem:
         return bool(self.framing.weight_column or (self.framing.balanced and self.classes))
 
     @cached_property
+    def in_training(self) -> Flags:
+        return ~self.held_out if self.validation is None else ~(self.held_out | self.validation)
+
+    @cached_property
     def training_rows(self) -> Ints:
-        return np.flatnonzero(~self.held_out)
+        return np.flatnonzero(self.in_training)
+
+    @cached_property
+    def fitting_weights(self) -> Floats:
+        """Of every row: `weights`, times what balances the classes of the training rows."""
+        if not (self.framing.balanced and self.classes):
+            return self.weights
+        codes = self.target.astype(np.int64)
+        totals = np.bincount(codes, self.weights * self.in_training)
+        return self.weights * totals.sum() / (len(self.classes) * totals[codes])
 
     @property
     def training_data(self) -> tuple[pd.DataFrame, NDArray[Any], Floats]:
         """The arguments of a model's `fit`."""
         rows = self.training_rows
-        weights = self.weights[rows]
-        if self.framing.balanced and self.classes:
-            codes = self.target[rows].astype(np.int64)
-            weights = (
-                weights * weights.sum() / (len(self.classes) * np.bincount(codes, weights)[codes])
-            )
-        return self.inputs.iloc[rows], self.labels[rows], weights
+        return self.inputs.iloc[rows], self.labels[rows], self.fitting_weights[rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +72,20 @@ class Fit:
     problem: Problem
     model: Any  # its `framing_` says what it was asked, and its schema how the file was read
     features: Floats  # of every row, held-out ones too
+
+    @cached_property
+    def training(self) -> Training:
+        """The rows as the model was fitted to them."""
+        problem, rows = self.problem, self.problem.training_rows
+        features, target = frozen(self.features[rows]), frozen(problem.target[rows])
+        weights, classes = problem.fitting_weights[rows], getattr(self.model, "classes_", None)
+        return Training(self.model.schema_, features, target, weights, classes, len(rows))
+
+    def of(self, model: Any) -> "Fit":
+        """Another model on the same rows, with no second copy of them."""
+        other = Fit(self.problem, model, self.features)
+        vars(other)["training"] = self.training
+        return other
 
 
 def fit(problem: Problem, model: Any) -> Fit:
@@ -93,7 +117,8 @@ def pose(table: Table, framing: Framing) -> Problem:
     )
     labels = _class_labels(values) if has_classes else values.to_numpy(np.float64)
     target = pd.factorize(labels, sort=True)[0] if has_classes else labels
-    held_out = _held_out(frame, framing, target, has_classes)
+    split_values = None if framing.split == "random" else frame[framing.split_column]
+    held_out = _kept_back(split_values, framing, framing.held_out_share, target, has_classes)
     if has_classes and not (is_known := np.isin(target, target[~held_out])).all():
         set_aside["of a class that training never sees"] = int((~is_known).sum())
         frame, labels, held_out = frame[is_known], labels[is_known], held_out[is_known]
@@ -111,8 +136,11 @@ def pose(table: Table, framing: Framing) -> Problem:
         positive = classes.index(framing.positive) if framing.positive in classes else guess
     weights = frame[framing.weight_column] if framing.weight_column else np.ones(len(frame))
     target, weights = np.asarray(target, np.float64), np.asarray(weights, np.float64)
-    return Problem(
+    problem = Problem(
         framing, frame[columns], labels, target, classes, positive, weights, held_out, set_aside
+    )
+    return (
+        problem if split_values is None else replace(problem, split_values=frame[split_values.name])
     )
 
 
@@ -160,14 +188,54 @@ def _class_labels(values: pd.Series) -> NDArray[Any]:
     return np.array([label_of(value) for value in distinct], object)[codes]
 
 
-def _held_out(
-    frame: pd.DataFrame, framing: Framing, target: NDArray[Any], has_classes: bool
+def _kept_back(
+    values: pd.Series | None,
+    framing: Framing,
+    share: float,
+    target: NDArray[Any],
+    has_classes: bool,
 ) -> Flags:
     if framing.split == "date":
-        return holdout.latest(frame[framing.split_column], framing.held_out_share)
+        return holdout.latest(values, share)
     if framing.split == "group":
-        return holdout.by_group(frame[framing.split_column], framing.held_out_share, framing.seed)
-    return holdout.at_random(target, has_classes, framing.held_out_share, framing.seed)
+        return holdout.by_group(values, share, framing.seed)
+    return holdout.at_random(target, has_classes, share, framing.seed)
+
+
+def _training_split_values(problem: Problem) -> pd.Series | None:
+    values = problem.split_values
+    return None if values is None else values.iloc[problem.training_rows]
+
+
+def with_validation(problem: Problem, share: float) -> Problem:
+    """Keep back this share of the training rows, in the way in which others were held out."""
+    rows, has_classes = problem.training_rows, bool(problem.classes)
+    target, validation = problem.target[rows], np.zeros(len(problem.target), bool)
+    kept = _kept_back(_training_split_values(problem), problem.framing, share, target, has_classes)
+    validation[rows] = kept & np.isin(target, target[~kept]) if has_classes else kept
+    if not validation.any():
+        raise InputError(
+            "The training rows cannot be divided to give a validation part. Raise its share, "
+            "change the hold-out on the Data page, or prune another way."
+        )
+    return replace(problem, validation=validation)
+
+
+def folds_of(problem: Problem, count: int) -> Ints:
+    """Each training row's fold. Groups stay whole, and dates go in unbroken periods."""
+    values, seed = _training_split_values(problem), problem.framing.seed
+    if values is None:
+        folds = holdout.even_folds(problem.target[problem.training_rows], count, seed)
+    else:
+        folds = holdout.group_folds(
+            values, count, None if problem.framing.split == "date" else seed
+        )
+    if folds.min() == folds.max():
+        raise InputError(
+            f"The training rows share one value of “{problem.framing.split_column}”, so they "
+            "cannot be cross-validated. Change the hold-out on the Data page."
+        )
+    return folds
 
 
 def one_against_rest(problem: Problem, label: int) -> Problem:

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine import progress
-from engine.analysis import timeline
 from engine.analysis.problem import Fit, Problem, fit
 from engine.analysis.scoring import Scores, tree_scores
-from engine.analysis.timeline import Timeline
 from engine.boosting.losses import predictions
 from engine.models.xgb_style import XGBStyleClassifier, XGBStyleRegressor
 from engine.native.arrays import Floats, Ints
-from engine.tree.routing import leaves_of
+from engine.tree import timeline
+from engine.tree.routing import land
 from engine.tree.structure import Tree
+from engine.tree.timeline import Timeline
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,6 @@ def _run(problem: Problem, policy: str, settings: dict[str, float]) -> Runner:
     ensemble = fitted.model.ensemble_
     tree = ensemble.rounds[0][0]
     outputs = predictions(ensemble.loss, ensemble.start[:, None] + tree.value.T)
-    leaves, steps = leaves_of(tree, fitted.features), timeline.growth(tree)
-    scores = tree_scores(problem, tree, leaves, outputs, steps)
-    return Runner(fitted, tree, outputs, leaves, steps, scores)
+    landings, steps = land(tree, fitted.features), timeline.growth(tree)
+    scores = tree_scores(problem, tree, landings, outputs, steps)
+    return Runner(fitted, tree, outputs, landings.leaves, steps, scores)

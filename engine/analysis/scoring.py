@@ -9,10 +9,12 @@ import numpy as np
 
 from engine import progress
 from engine.analysis.problem import Fit, Problem
-from engine.analysis.timeline import Timeline
 from engine.boosting.losses import predictions
 from engine.native.arrays import Floats, Ints
+from engine.tree.routing import Landings, values_of
+from engine.tree.stepwise import likeliest, misses, predictions_by_step
 from engine.tree.structure import Tree
+from engine.tree.timeline import Timeline
 
 _SMALLEST_CHANCE = 1e-15
 
@@ -33,7 +35,7 @@ class Scores:
 
 def _scores(problem: Problem, error_sums: list[Floats], loss_sums: list[Floats]) -> Scores:
     """From sums over the training rows and over the held-out rows."""
-    sizes = np.bincount(problem.held_out, problem.weights)
+    sizes = [problem.weights[part].sum() for part in (problem.in_training, problem.held_out)]
 
     def curve(sums: list[Floats]) -> Curve:
         means = [np.maximum(total, 0) / size for total, size in zip(sums, sizes, strict=True)]
@@ -47,29 +49,57 @@ def _surprise(chances: Floats) -> Floats:
 
 
 def tree_scores(
-    problem: Problem, tree: Tree, leaves: Ints, outputs: Floats, timeline: Timeline
+    problem: Problem, tree: Tree, landings: Landings, outputs: Floats, timeline: Timeline
 ) -> Scores:
-    """`leaves` is every row's leaf, and `outputs` what each node would predict as a leaf."""
-    errors, losses = [], []
-    for part in (~problem.held_out, problem.held_out):
-        target, weights, places = problem.target[part], problem.weights[part], leaves[part]
-        if problem.classes:
-            cells = places * outputs.shape[1] + target.astype(np.int64)
-            in_leaves = np.bincount(cells, weights, outputs.size).reshape(outputs.shape)
-            counts = tree.summed_upwards(in_leaves)
-            error = counts.sum(axis=1) - counts[np.arange(len(tree)), outputs.argmax(axis=1)]
-            loss = (counts * _surprise(outputs)).sum(axis=1)
-        else:
-            # Centred, so that a large offset costs no precision.
-            centred, guess = target - outputs[0, 0], outputs[:, 0] - outputs[0, 0]
-            moments = [
-                np.bincount(places, weights * centred**power, len(tree)) for power in range(3)
-            ]
-            rows, total, squares = tree.summed_upwards(np.column_stack(moments)).T
-            error = loss = squares - 2 * guess * total + rows * guess**2
-        errors.append(timeline.over_leaves(error))
-        losses.append(timeline.over_leaves(loss))
+    """`landings` are of every row, and `outputs` what each node would predict as a leaf."""
+    is_spread, errors, losses = np.bincount(landings.rows) > 1, [], []
+    for part in (problem.in_training, problem.held_out):
+        whole = _sums_by_node(problem, tree, landings.of(part & ~is_spread), outputs)
+        error, loss = map(timeline.over_leaves, whole)
+        spread = predictions_by_step(tree, outputs, landings.of(part & is_spread), timeline)
+        for rows, starts, ends, blends in spread:
+            missed, lost = _row_errors(problem, rows, blends)
+            error = error + timeline.over_spans(starts, ends, missed)
+            loss = loss + timeline.over_spans(starts, ends, lost)
+        errors.append(error)
+        losses.append(loss)
     return _scores(problem, errors, losses)
+
+
+def _sums_by_node(
+    problem: Problem, tree: Tree, landings: Landings, outputs: Floats
+) -> tuple[Floats, Floats]:
+    """Each node's error and loss as a leaf, on rows that each land in one place."""
+    target, weights = problem.target[landings.rows], problem.weights[landings.rows]
+    if problem.classes:
+        cells = landings.leaves * outputs.shape[1] + target.astype(np.int64)
+        in_leaves = np.bincount(cells, weights, outputs.size).reshape(outputs.shape)
+        counts = tree.summed_upwards(in_leaves)
+        error = counts.sum(axis=1) - counts[np.arange(len(tree)), likeliest(outputs)]
+        return error, (counts * _surprise(outputs)).sum(axis=1)
+    # Centred, so that a large offset costs no precision.
+    centred, guess = target - outputs[0, 0], outputs[:, 0] - outputs[0, 0]
+    moments = [np.bincount(landings.leaves, weights * centred**n, len(tree)) for n in range(3)]
+    rows, total, squares = tree.summed_upwards(np.column_stack(moments)).T
+    error = squares - 2 * guess * total + rows * guess**2
+    return error, error
+
+
+def _row_errors(problem: Problem, rows: Ints, outputs: Floats) -> tuple[Floats, Floats]:
+    """These rows' weighted error and loss."""
+    target, weights = problem.target[rows], problem.weights[rows]
+    error = loss = misses(outputs, target, bool(problem.classes))
+    if problem.classes:
+        loss = _surprise(outputs[np.arange(len(rows)), target.astype(np.int64)])
+    return error * weights, loss * weights
+
+
+def model_error(fit: Fit) -> Curve:
+    """Of a finished single tree, as a curve of one step."""
+    problem, outputs = fit.problem, values_of(fit.model.tree_, fit.features)
+    error, _ = _row_errors(problem, np.arange(len(outputs)), outputs)
+    sums = [error[part].sum(keepdims=True) for part in (problem.in_training, problem.held_out)]
+    return _scores(problem, sums, sums).error
 
 
 def boosting_scores(fit: Fit, followed_rows: Ints, label: int) -> tuple[Scores, Floats]:
@@ -80,13 +110,9 @@ def boosting_scores(fit: Fit, followed_rows: Ints, label: int) -> tuple[Scores, 
     errors, losses, residuals = [], [], []
     for number, scores in enumerate(ensemble.staged_scores(fit.features)):
         outputs = predictions(ensemble.loss, scores)
-        if problem.classes:
-            error = outputs.argmax(axis=1) != problem.target
-            loss = _surprise(outputs[everyone, problem.target.astype(np.int64)])
-        else:
-            error = loss = (outputs[:, 0] - problem.target) ** 2
-        errors.append(np.bincount(part, error * problem.weights, 2))
-        losses.append(np.bincount(part, loss * problem.weights, 2))
+        error, loss = _row_errors(problem, everyone, outputs)
+        errors.append(np.bincount(part, error, 2))
+        losses.append(np.bincount(part, loss, 2))
         residuals.append(truth[followed_rows] - outputs[followed_rows, label])
         progress.report(number / len(ensemble.rounds))
     by_part = list(np.transpose(errors)), list(np.transpose(losses))

@@ -2,20 +2,20 @@
 
 A leaf covers the cells that its conditions on those columns allow. Splits on other columns are
 averaged out: each side counts by its share of the training rows. With no other columns, the
-surface is exactly the model's prediction.
+surface is exactly the model's prediction, in the bands of gaps too.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from engine.analysis.timeline import Timeline
 from engine.data.encoding import Column
 from engine.native.arrays import Flags, Floats
-from engine.tree.conditions import Condition, branch_conditions
+from engine.tree.conditions import Condition, gap_shares, rule_conditions
 from engine.tree.structure import Tree
+from engine.tree.timeline import Timeline
 
 CELLS = 180
 _GAP_CELLS = 20
@@ -95,41 +95,62 @@ def _as_bits(flags: Flags) -> int:
     return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
 
 
+Cells = tuple[int, ...]
+Pieces = dict[Cells, float]  # rectangles of cells, and the share of each that reaches a node
+
+
 def _passing(condition: Condition, values: Floats) -> int:
     if condition.levels is None:
-        passes = (values > condition.low) & (values <= condition.high)
-    else:
-        passes = np.isin(values, condition.levels)
-    return _as_bits(passes | (np.isnan(values) & condition.gaps))
+        return _as_bits((values > condition.low) & (values <= condition.high))
+    return _as_bits(np.isin(values, condition.levels))
+
+
+def _narrowed(pieces: Pieces, axis: int, bits: int) -> Iterator[tuple[Cells, float]]:
+    for cells, share in pieces.items():
+        if kept := cells[axis] & bits:
+            yield (*cells[:axis], kept, *cells[axis + 1 :]), share
+
+
+def _divided(
+    tree: Tree, node: int, pieces: Pieces, drawn: dict[int, tuple[int, Floats]]
+) -> list[Pieces]:
+    """Among the children. `drawn` gives the drawn columns their axis and their cells' values."""
+    children = tree.children(node)
+    parts: list[Pieces] = [defaultdict(float) for _ in children]
+    shares = gap_shares(tree, node)
+    for number in range(tree.nodes["rule_count"][node]):
+        rule = tree.split_rule(node, number)
+        if rule.column not in drawn:
+            rows = tree.nodes["rows"]
+            shares = (rows[children.start : children.stop] / rows[node]).tolist()
+            break
+        (axis, values), answered = drawn[rule.column], 0
+        for part, test in zip(parts, rule_conditions(rule, len(parts)), strict=True):
+            answered |= (bits := _passing(test, values))
+            for cells, share in _narrowed(pieces, axis, bits):
+                part[cells] += share
+        waiting, pieces = _narrowed(pieces, axis, ~answered), defaultdict(float)
+        for cells, share in waiting:
+            pieces[cells] += share
+    for part, its_share in zip(parts, shares, strict=True):
+        for cells, share in pieces.items() if its_share else ():
+            part[cells] += share * its_share
+    return parts
 
 
 def patches(layers: Iterable[Layer], axes: list[Axis]) -> list[Patch]:
-    cell_values = [axis.cell_values for axis in axes]
-    merged: dict[tuple[tuple[int, ...], int, int], Floats] = defaultdict(lambda: np.zeros(1))
+    drawn = {axis.column: (at, axis.cell_values) for at, axis in enumerate(axes)}
+    merged: dict[tuple[Cells, int, int], Floats] = defaultdict(lambda: np.zeros(1))
     for layer in layers:
-        tree, rows = layer.tree, layer.tree.nodes["rows"].tolist()
-        cells, shares = {0: ((1 << CELLS) - 1,) * len(axes)}, {0: 1.0}
-        order = tree.split_order
-        for node, column in zip(order.tolist(), tree.split_column(order).tolist(), strict=True):
-            if node not in cells:
-                continue
-            if all(axis.column != column for axis in axes):
-                for child in tree.children(node):
-                    cells[child], shares[child] = (
-                        cells[node],
-                        shares[node] * rows[child] / rows[node],
-                    )
-                continue
-            for child, test in zip(tree.children(node), branch_conditions(tree, node), strict=True):
-                narrowed = tuple(
-                    bits & _passing(test, values) if axis.column == column else bits
-                    for bits, axis, values in zip(cells[node], axes, cell_values, strict=True)
-                )
-                if all(narrowed):
-                    cells[child], shares[child] = narrowed, shares[node]
+        tree = layer.tree
+        reached: dict[int, Pieces] = {0: {((1 << CELLS) - 1,) * len(axes): 1.0}}
+        for node in tree.split_order.tolist():
+            if pieces := reached.get(node):
+                parts = _divided(tree, node, pieces, drawn)
+                reached.update(zip(tree.children(node), parts, strict=True))
         firsts, untils = layer.timeline.leaf_from.tolist(), layer.timeline.leaf_until.tolist()
-        for node, covered in cells.items():
-            if firsts[node] < untils[node]:
-                key = covered, firsts[node], untils[node]
-                merged[key] = merged[key] + shares[node] * layer.amounts[node]
+        for node, pieces in reached.items():
+            for cells, share in pieces.items() if firsts[node] < untils[node] else ():
+                key = cells, firsts[node], untils[node]
+                merged[key] = merged[key] + share * layer.amounts[node]
     return [Patch(*key, amounts) for key, amounts in merged.items()]

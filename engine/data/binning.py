@@ -71,7 +71,7 @@ def learn_binning(features: Floats, schema: Schema, max_bin: int, seed: int) -> 
     return Binning(columns, edges, np.concatenate(level_bins))
 
 
-def bin_edges(values: Floats, max_bins: int) -> Floats:
+def bin_edges(values: Floats, max_bins: int, weights: Floats | None = None) -> Floats:
     """Edges that give each distinct value a bin or, failing that, each bin a like share of rows."""
     entries = np.empty(len(values), np.int64)
     rank_column(values, False, entries)
@@ -79,6 +79,8 @@ def bin_edges(values: Floats, max_bins: int) -> Floats:
     steps = np.flatnonzero(ranks[1:] != ranks[:-1])
     if len(steps) >= max_bins:
         counts = np.diff(steps, prepend=-1, append=len(ranks) - 1)
+        if weights is not None:
+            counts = np.bincount(ranks, weights[row_of(entries[: len(ranks)])])
         filled = np.cumsum(np.minimum(counts, _fair_share(counts, max_bins)), dtype=np.float64)
         marks = filled[-1] * np.arange(1, max_bins) / max_bins
         steps = steps[np.unique(np.minimum(np.searchsorted(filled, marks), len(steps) - 1))]
@@ -87,7 +89,7 @@ def bin_edges(values: Floats, max_bins: int) -> Floats:
     return np.where(middle < high, middle, low)
 
 
-def _fair_share(counts: Ints, bins: int) -> float:
+def _fair_share(counts: Floats | Ints, bins: int) -> float:
     """Rows per bin once each very common value, which can fill only one bin, has its own."""
     share = counts.sum() / bins
     while True:

@@ -11,19 +11,13 @@ import numpy as np
 from engine import progress
 from engine.data.ranking import GAP_RANK, rank_of, row_of
 from engine.grow import sapling as growing
-from engine.grow.exact_search import (
-    Cut,
-    LeafLimits,
-    Scratch,
-    best_subset,
-    best_threshold,
-    new_scratch,
-)
+from engine.grow.exact_search import Cut, LeafLimits, Scratch, Search, best_cut, new_scratch
 from engine.grow.impurity import SQUARED_ERROR, Outcomes, Summary, summarise
 from engine.grow.sapling import UNLIMITED, Sapling
-from engine.grow.sorted_columns import partition, sort_columns
-from engine.native.arrays import Bytes, Floats, Ints, Record
-from engine.native.jit import helper, inline, kernel, slicer
+from engine.grow.sorted_columns import SortedRows, entries_of, midpoint, partition, sort_rows
+from engine.grow.surrogates import MOST_SURROGATES, UNPLACED, Ballot, new_ballot, place_gaps
+from engine.native.arrays import Floats, Ints, Record
+from engine.native.jit import helper, inline, kernel
 from engine.native.keyed_random import draw_below
 from engine.tree.structure import NO_ANSWER, Stop, Tree
 
@@ -40,16 +34,8 @@ class ExactSettings(NamedTuple):
     min_gain: float = 0.0
     columns_per_split: int = UNLIMITED
     seed: int = 0
-
-
-class _Rows(NamedTuple):
-    features: Floats
-    level_counts: Ints
-    entries: Ints
-    sides: Bytes  # each row's child in the split being made
-    spare: Ints
-    column_order: Ints
-    no_trace: Floats
+    surrogates: bool = False  # otherwise each split learns a side for its gaps
+    must_gain: bool = False  # as in rpart; scikit-learn also makes a split that gains nothing
 
 
 def grow_exact(
@@ -57,17 +43,17 @@ def grow_exact(
 ) -> Tree:
     count, columns = features.shape
     with progress.portion(0, _SORTING_SHARE):
-        entries = sort_columns(features, level_counts)
-    buffers = np.empty(count, np.uint8), np.empty(count, np.int64), np.empty(columns, np.int64)
-    rows = _Rows(features, level_counts, entries, *buffers, np.zeros(0))
-    widest = int(level_counts.max())
-    scratch = new_scratch(outcomes.outputs, widest)
-    sapling = growing.new_sapling(outcomes.outputs)
-    likely_cells = features.size * min(settings.max_depth, 1.5 * np.log2(count + 1))
+        rows = sort_rows(features, level_counts)
+    surrogates = MOST_SURROGATES * settings.surrogates
+    table_room = int(np.sort(level_counts)[-1 - surrogates :].sum())
+    scratch = new_scratch(outcomes.outputs, int(level_counts.max()))
+    ballot = new_ballot(count * settings.surrogates, columns)
+    sapling = growing.new_sapling(outcomes.outputs, surrogates)
+    likely_cells = features.size * min(settings.max_depth + 1, 1.5 * np.log2(count + 1))
     cells = 0
     while not cells or sapling.queue.size[0]:
-        sapling = growing.with_room(sapling, widest)
-        cells += _grow_some(sapling, rows, outcomes, settings, scratch, widest)
+        sapling = growing.with_room(sapling, table_room)
+        cells += _grow_some(sapling, rows, outcomes, settings, scratch, ballot, table_room)
         progress.report(_SORTING_SHARE + (1 - _SORTING_SHARE) * cells / likely_cells)
     return growing.to_tree(sapling, level_counts)
 
@@ -75,53 +61,53 @@ def grow_exact(
 @kernel
 def _grow_some(
     sapling: Sapling,
-    rows: _Rows,
+    rows: SortedRows,
     outcomes: Outcomes,
     settings: ExactSettings,
     scratch: Scratch,
-    widest_table: int,
+    ballot: Ballot,
+    table_room: int,
 ) -> int:
     """Make splits until the tree is done, the sapling is full or it is time to report."""
-    cells = 1
-    if not sapling.used[0]:
+    cells, assessed = 1, sapling.used[0]
+    if not assessed:
         growing.plant(sapling, len(rows.features), settings.seed)
-        _assess(sapling, 0, rows, outcomes, settings, scratch)
-    while cells < _CELLS_PER_CALL and growing.has_room(sapling, widest_table):
+    while True:
+        for leaf in range(assessed, sapling.used[0]):
+            _assess(sapling, leaf, rows, outcomes, settings, scratch)
+        assessed = sapling.used[0]
+        if cells > _CELLS_PER_CALL or not growing.has_room(sapling, table_room):
+            return cells
         node = growing.next_leaf(sapling, settings.max_leaves)
         if node < 0:
-            break
+            return cells
         bud = sapling.buds[node]
         if rows.level_counts[bud.column]:
-            left_rows = _mark_by_subset(sapling, node, rows, outcomes, settings.leaf, scratch)
+            _mark_by_subset(sapling, bud, rows, outcomes, settings.leaf, scratch)
         else:
-            left_rows = _mark_by_threshold(bud, rows)
+            _mark_by_threshold(bud, rows)
+        if bud.gap_side == UNPLACED:
+            place_gaps(sapling, node, rows, outcomes.pairs, ballot)
+        left_rows = 0
         # Children at the depth limit are only added up, for which one column serves.
         for column in range(1 if bud.depth + 1 == settings.max_depth else len(rows.entries)):
-            partition(_entries(rows, bud, column), rows.sides, rows.spare)
-        left = growing.add_children(sapling, node, left_rows)
-        for child in range(left, left + 2):
-            _assess(sapling, child, rows, outcomes, settings, scratch)
+            left_rows = partition(entries_of(rows, bud, column), rows.sides, rows.spare)
+        growing.add_children(sapling, node, left_rows)
         cells += (bud.end - bud.start) * len(rows.entries)
-    return cells
-
-
-@slicer
-def _entries(rows: _Rows, bud: Record, column: int) -> Ints:
-    return rows.entries[column][bud.start : bud.end]
 
 
 @helper
 def _assess(
     sapling: Sapling,
     node: int,
-    rows: _Rows,
+    rows: SortedRows,
     outcomes: Outcomes,
     settings: ExactSettings,
     scratch: Scratch,
 ) -> None:
     """Fill in a new leaf, then queue it with its best split or record why it has none."""
     bud = sapling.buds[node]
-    summary = summarise(_entries(rows, bud, 0), outcomes, scratch.class_weights)
+    summary = summarise(entries_of(rows, bud, 0), outcomes, scratch.class_weights)
     bud.weight, bud.impurity = summary.weight, summary.cost / summary.weight
     if outcomes.criterion == SQUARED_ERROR:
         sapling.values[node, 0] = summary.mean
@@ -129,7 +115,6 @@ def _assess(
         for label in range(outcomes.outputs):
             sapling.values[node, label] = scratch.class_weights[label] / summary.weight
 
-    drawn, any_weight = settings.columns_per_split, LeafLimits(settings.leaf.rows, 0.0)
     if summary.cost == 0:
         bud.stop = Stop.PURE.value
     elif bud.depth >= settings.max_depth:
@@ -138,19 +123,46 @@ def _assess(
         bud.stop = Stop.SPLIT_SIZE.value
     elif summary.rows < 2 * settings.leaf.rows:
         bud.stop = Stop.LEAF_SIZE.value
-    elif _find_split(bud, rows, outcomes, summary, settings.leaf, drawn, scratch):
-        if bud.gain + summary.tie < settings.min_gain:
-            bud.stop = Stop.SMALL_GAIN.value
-        else:
-            growing.open_leaf(sapling, node, True)
-    elif _rows_are_identical(bud, rows):
-        bud.stop = Stop.IDENTICAL_ROWS.value
-    elif settings.leaf.weight and _find_split(
-        bud, rows, outcomes, summary, any_weight, drawn, scratch
-    ):
-        bud.stop = Stop.LEAF_WEIGHT.value
     else:
-        bud.stop = Stop.LEAF_SIZE.value
+        bud.stop = _try_splitting(bud, rows, outcomes, summary, settings, scratch)
+    if not bud.stop:
+        growing.open_leaf(sapling, node, True)
+
+
+@helper
+def _try_splitting(
+    bud: Record,
+    rows: SortedRows,
+    outcomes: Outcomes,
+    summary: Summary,
+    settings: ExactSettings,
+    scratch: Scratch,
+) -> int:
+    """Note the best split on the bud. Returns why it is not to be made, if it is not."""
+    search, drawn = Search(settings.leaf, settings.surrogates), settings.columns_per_split
+    found = _find_split(bud, rows, outcomes, summary, search, drawn, scratch)
+    if search.skips_gaps and bud.gain <= summary.tie and not settings.must_gain:
+        # The present values say nothing, but being empty may.
+        search = Search(settings.leaf, not _has_gaps(bud, rows))
+        if not search.skips_gaps:
+            found = _find_split(bud, rows, outcomes, summary, search, drawn, scratch)
+    if found:
+        is_idle = settings.must_gain and bud.gain <= summary.tie
+        return Stop.SMALL_GAIN.value if is_idle or bud.gain + summary.tie < settings.min_gain else 0
+    if _rows_are_identical(bud, rows):
+        return Stop.IDENTICAL_ROWS.value
+    search = Search(LeafLimits(settings.leaf.rows, 0.0), search.skips_gaps)
+    if settings.leaf.weight and _find_split(bud, rows, outcomes, summary, search, drawn, scratch):
+        return Stop.LEAF_WEIGHT.value
+    return Stop.LEAF_SIZE.value
+
+
+@helper
+def _has_gaps(bud: Record, rows: SortedRows) -> bool:
+    gappy = 0
+    for column in range(len(rows.entries)):
+        gappy += rank_of(rows.entries[column, bud.end - 1]) == GAP_RANK
+    return gappy > 0
 
 
 @inline
@@ -159,20 +171,20 @@ def _is_constant(entries: Ints) -> bool:
 
 
 @helper
-def _rows_are_identical(bud: Record, rows: _Rows) -> bool:
+def _rows_are_identical(bud: Record, rows: SortedRows) -> bool:
     constant = 0
     for column in range(len(rows.entries)):
-        constant += _is_constant(_entries(rows, bud, column))
+        constant += _is_constant(entries_of(rows, bud, column))
     return constant == len(rows.entries)
 
 
 @helper
 def _find_split(
     bud: Record,
-    rows: _Rows,
+    rows: SortedRows,
     outcomes: Outcomes,
     summary: Summary,
-    limits: LeafLimits,
+    search: Search,
     columns_per_split: int,
     scratch: Scratch,
 ) -> bool:
@@ -189,60 +201,50 @@ def _find_split(
             other = turn + draw_below(bud.key, turn + 2, columns - turn)
             order[turn], order[other] = order[other], order[turn]
         column = order[turn]
-        entries = _entries(rows, bud, column)
+        entries = entries_of(rows, bud, column)
         if _is_constant(entries):
             continue
-        if rows.level_counts[column]:
-            cut = best_subset(entries, outcomes, summary, limits, scratch, rows.no_trace)
-        else:
-            cut = best_threshold(entries, outcomes, summary, limits, scratch, rows.no_trace)
+        is_category = rows.level_counts[column] > 0
+        cut = best_cut(entries, is_category, outcomes, summary, search, scratch, rows.no_trace)
         if cut.gain > best.gain + (-summary.tie if column < best_column else summary.tie):
             best, best_column = cut, column
     bud.gain, bud.column = max(best.gain, 0.0), best_column
-    bud.position, bud.gap_side = best.position, best.gap_side
+    bud.position, bud.gap_side = best.position, UNPLACED if search.skips_gaps else best.gap_side
     return best_column >= 0
 
 
 @helper
-def _mark_by_threshold(bud: Record, rows: _Rows) -> int:
-    """Set the bud's threshold and each row's side. Returns the rows on the left."""
-    entries = _entries(rows, bud, bud.column)
+def _mark_by_threshold(bud: Record, rows: SortedRows) -> None:
+    """Set the bud's threshold and each row's side."""
+    entries = entries_of(rows, bud, bud.column)
     low = rows.features[row_of(entries[bud.position - 1]), bud.column]
     high = rows.features[row_of(entries[bud.position]), bud.column]
-    middle = low / 2 + high / 2
-    # Between neighbouring floats the midpoint can round up to the higher one.
-    bud.threshold = np.inf if np.isnan(high) else middle if middle < high else low
-    right_rows = 0
+    bud.threshold = np.inf if np.isnan(high) else midpoint(low, high)
     for at in range(len(entries)):
         side = bud.gap_side if rank_of(entries[at]) == GAP_RANK else int(at >= bud.position)
         rows.sides[row_of(entries[at])] = side
-        right_rows += side
-    return len(entries) - right_rows
 
 
 @helper
 def _mark_by_subset(
     sapling: Sapling,
-    node: int,
-    rows: _Rows,
+    bud: Record,
+    rows: SortedRows,
     outcomes: Outcomes,
     limits: LeafLimits,
     scratch: Scratch,
-) -> int:
+) -> None:
     """As `_mark_by_threshold`. The subset is found again, so open leaves need not store one."""
-    bud = sapling.buds[node]
-    entries = _entries(rows, bud, bud.column)
-    summary = summarise(_entries(rows, bud, 0), outcomes, scratch.class_weights)
-    groups = best_subset(entries, outcomes, summary, limits, scratch, rows.no_trace).position
-    table = growing.add_table(sapling, node, rows.level_counts[bud.column])
+    entries, levels = entries_of(rows, bud, bud.column), rows.level_counts[bud.column]
+    summary = summarise(entries_of(rows, bud, 0), outcomes, scratch.class_weights)
+    search = Search(limits, bud.gap_side == UNPLACED)
+    cut = best_cut(entries, levels > 0, outcomes, summary, search, scratch, rows.no_trace)
+    table = growing.add_table(sapling, bud, levels)
     for level in range(len(table)):
         table[level] = NO_ANSWER
-    for group in range(groups):
+    for group in range(cut.position):
         if scratch.group_rank[group] != GAP_RANK:
             table[scratch.group_rank[group]] = scratch.group_side[group]
-    right_rows = 0
     for entry in entries:
         side = bud.gap_side if rank_of(entry) == GAP_RANK else table[rank_of(entry)]
         rows.sides[row_of(entry)] = side
-        right_rows += side
-    return len(entries) - right_rows

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.data.ranking import GAP_RANK, rank_of, row_of
-from engine.grow.impurity import Outcomes, Summary, gain_by_class, gain_by_mean
+from engine.grow.impurity import Outcomes, Summary, gain_by_class, gain_by_mean, summarise
 from engine.grow.sorted_columns import count_present
 from engine.native.arrays import Floats, Ints, Sides
 from engine.native.heap import Heap, new_heap, pop, push
@@ -18,12 +18,17 @@ from engine.native.jit import helper, inline
 
 # With three or more classes, every subset is tried up to this many groups (levels in the node,
 # and its gaps). Beyond it the groups are ordered by each class's share in turn.
-MAX_EXHAUSTIVE_GROUPS = 12
+MAX_EXHAUSTIVE_GROUPS = 16
 
 
 class LeafLimits(NamedTuple):
     rows: int
     weight: float
+
+
+class Search(NamedTuple):
+    limits: LeafLimits
+    skips_gaps: bool  # judge a column on its present values, or else try its gaps on each side
 
 
 class Cut(NamedTuple):
@@ -36,11 +41,13 @@ class Scratch(NamedTuple):
     """Buffers for a search. A group is a level present in the node, or its gaps."""
 
     class_weights: Floats
+    node_weights: Floats  # the same, put aside while the gaps are left out
     left_sums: Floats
     group_rank: Ints
     group_rows: Ints
     group_weight: Floats
-    group_sums: Floats
+    group_sums: Floats  # by class, or of the target less the node's mean
+    group_squares: Floats
     group_order: Ints
     group_side: Sides  # the best subset, after a search of a category
     sorter: Heap
@@ -51,10 +58,12 @@ def new_scratch(outputs: int, most_levels: int) -> Scratch:
     return Scratch(
         np.zeros(outputs),
         np.zeros(outputs),
+        np.zeros(outputs),
         np.zeros(groups, np.int64),
         np.zeros(groups, np.int64),
         np.zeros(groups),
         np.zeros((groups, outputs)),
+        np.zeros(groups),
         np.zeros(groups, np.int64),
         np.zeros(groups, np.int8),
         new_heap(groups),
@@ -75,7 +84,7 @@ def _clear(sums: Floats) -> None:
 
 
 @helper
-def best_threshold(
+def _best_threshold(
     entries: Ints,
     outcomes: Outcomes,
     node: Summary,
@@ -136,19 +145,21 @@ def _scan(
 
 
 @helper
-def _gather_groups(entries: Ints, outcomes: Outcomes, node: Summary, scratch: Scratch) -> int:
+def gather_groups(entries: Ints, outcomes: Outcomes, node: Summary, scratch: Scratch) -> int:
     group = -1
     for entry in entries:
         if group < 0 or rank_of(entry) != scratch.group_rank[group]:
             group += 1
             scratch.group_rank[group] = rank_of(entry)
             scratch.group_rows[group], scratch.group_weight[group] = 0, 0.0
+            scratch.group_squares[group] = 0.0
             _clear(scratch.group_sums[group])
         target, weight = outcomes.pairs[row_of(entry), 0], outcomes.pairs[row_of(entry), 1]
         scratch.group_rows[group] += 1
         scratch.group_weight[group] += weight
         if outcomes.by_mean:
             scratch.group_sums[group, 0] += weight * (target - node.mean)
+            scratch.group_squares[group] += weight * (target - node.mean) ** 2
         else:
             scratch.group_sums[group, np.uint32(target)] += weight
     return group + 1
@@ -235,7 +246,7 @@ def _try_orders(
 
 
 @helper
-def best_subset(
+def _best_subset(
     entries: Ints,
     outcomes: Outcomes,
     node: Summary,
@@ -244,7 +255,7 @@ def best_subset(
     trace: Floats,
 ) -> Cut:
     """Leaves the subset in `scratch.group_side`; the cut's position is the number of groups."""
-    groups = _gather_groups(entries, outcomes, node, scratch)
+    groups = gather_groups(entries, outcomes, node, scratch)
     if outcomes.outputs > 2 and groups <= MAX_EXHAUSTIVE_GROUPS:
         gain = _try_every_subset(groups, outcomes, node, limits, scratch)
     else:
@@ -255,3 +266,29 @@ def best_subset(
     for group in range(groups):
         right_rows += scratch.group_rows[group] * scratch.group_side[group]
     return Cut(gain, groups, int(2 * right_rows >= node.rows))
+
+
+@helper
+def best_cut(
+    entries: Ints,
+    is_category: bool,
+    outcomes: Outcomes,
+    node: Summary,
+    search: Search,
+    scratch: Scratch,
+    trace: Floats,
+) -> Cut:
+    judged = count_present(entries) if search.skips_gaps else len(entries)
+    if not judged:
+        return Cut(-np.inf, 0, 0)
+    if judged < len(entries):
+        for label in range(outcomes.outputs):
+            scratch.node_weights[label] = scratch.class_weights[label]
+        node = summarise(entries[:judged], outcomes, scratch.class_weights)
+    if is_category:
+        cut = _best_subset(entries[:judged], outcomes, node, search.limits, scratch, trace)
+    else:
+        cut = _best_threshold(entries[:judged], outcomes, node, search.limits, scratch, trace)
+    for label in range(outcomes.outputs if judged < len(entries) else 0):
+        scratch.class_weights[label] = scratch.node_weights[label]
+    return cut

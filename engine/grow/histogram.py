@@ -261,7 +261,7 @@ def _make_split(
     bud, sums = sapling.buds[node], shop.sums[node]
     column = binning.columns[bud.column]
     if column.levels:
-        table = growing.add_table(sapling, node, column.levels)
+        table = growing.add_table(sapling, bud, column.levels)
         for level in range(column.levels):
             number = binning.level_bins[column.first_level + level]
             table[level] = sums.sides[number] if number < column.value_bins else NO_ANSWER

@@ -7,6 +7,7 @@ target, so it shares regression's one running sum; other cases keep a sum per cl
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from engine.data.ranking import row_of
 from engine.grow.sapling import TIE
@@ -44,8 +45,15 @@ def new_outcomes(target: Floats, weights: Floats, criterion: str, outputs: int) 
     return Outcomes(np.column_stack([target, weights]), code, outputs, by_mean, table)
 
 
+def impurity_of(shares: Floats, criterion: str) -> Floats:
+    """Of each row of class shares."""
+    if CRITERIA[criterion] == GINI:
+        return 1 - (shares**2).sum(axis=-1)
+    return entr(shares).sum(axis=-1) / np.log(2)
+
+
 @inline
-def _term(outcomes: Outcomes, weight: float) -> float:
+def term(outcomes: Outcomes, weight: float) -> float:
     if outcomes.criterion == GINI:
         return weight * weight
     if len(outcomes.count_entropy):
@@ -56,7 +64,7 @@ def _term(outcomes: Outcomes, weight: float) -> float:
 @inline
 def _score(outcomes: Outcomes, terms: float, weight: float) -> float:
     """Minus weight × impurity, up to a part that cancels between a parent and its children."""
-    return terms / weight if outcomes.criterion == GINI else terms - _term(outcomes, weight)
+    return terms / weight if outcomes.criterion == GINI else terms - term(outcomes, weight)
 
 
 @helper
@@ -79,7 +87,7 @@ def summarise(entries: Ints, outcomes: Outcomes, class_weights: Floats) -> Summa
     cost = score = 0.0
     if has_classes:
         for label in range(outcomes.outputs):
-            score += _term(outcomes, class_weights[label])
+            score += term(outcomes, class_weights[label])
         score = _score(outcomes, score, weight)
         cost = weight - score if outcomes.criterion == GINI else -score
     else:
@@ -104,7 +112,7 @@ def gain_by_class(
 ) -> float:
     left_terms = right_terms = 0.0
     for label in range(outcomes.outputs):
-        left_terms += _term(outcomes, left[label])
-        right_terms += _term(outcomes, whole[label] - left[label])
+        left_terms += term(outcomes, left[label])
+        right_terms += term(outcomes, whole[label] - left[label])
     right_score = _score(outcomes, right_terms, node.weight - left_weight)
     return _score(outcomes, left_terms, left_weight) + right_score - node.score

@@ -4,7 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.native.arrays import Floats, Ints, Record, Records, Sides, run_members, run_starts
+from engine.native.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    Record,
+    Records,
+    Sides,
+    run_members,
+    run_starts,
+)
 from engine.native.heap import Heap, new_heap, pop, push
 from engine.native.jit import helper, inline, slicer
 from engine.native.keyed_random import derive
@@ -35,22 +44,39 @@ BUD = np.dtype(
     ]
 )
 
+SURROGATE = np.dtype(
+    [
+        ("node", np.int64),
+        ("column", np.int64),
+        ("threshold", np.float64),
+        ("low_side", np.int64),
+        ("first_side", np.int64),
+        ("agreement", np.float64),
+        ("adjusted", np.float64),
+    ]
+)
+
 
 class Sapling(NamedTuple):
     buds: Records
     values: Floats
     sides: Sides  # for each category split, every level's child, or NO_ANSWER
+    surrogates: Records
     queue: Heap
-    used: Ints  # buds, then sides
+    used: Ints  # buds, sides and surrogates
 
 
-def new_sapling(outputs: int, capacity: int = 256, sides: int = 1024) -> Sapling:
+def new_sapling(
+    outputs: int, surrogates: int = 0, capacity: int = 256, sides: int = 1024
+) -> Sapling:
+    """With room for this many `surrogates` at each split."""
     return Sapling(
         np.zeros(capacity, BUD),
         np.zeros((capacity, outputs)),
         np.zeros(sides, np.int8),
+        np.zeros(surrogates * capacity // 2, SURROGATE),
         new_heap(capacity),
-        np.zeros(2, np.int64),
+        np.zeros(3, np.int64),
     )
 
 
@@ -59,11 +85,13 @@ def with_room(sapling: Sapling, widest_table: int) -> Sapling:
     if has_room(sapling, widest_table):
         return sapling
     capacity = max(len(sapling.buds), 4 * sapling.used[0])
-    larger = new_sapling(sapling.values.shape[1], capacity, 4 * (sapling.used[1] + widest_table))
+    surrogates = round(2 * len(sapling.surrogates) / len(sapling.buds))
+    sides = 4 * (sapling.used[1] + widest_table)
+    larger = new_sapling(sapling.values.shape[1], surrogates, capacity, sides)
     larger.used[:] = sapling.used
     larger.sides[: sapling.used[1]] = sapling.sides[: sapling.used[1]]
-    olds = (sapling.buds, sapling.values, *sapling.queue)
-    for old, new in zip(olds, (larger.buds, larger.values, *larger.queue), strict=True):
+    olds, news = ((s.buds, s.values, s.surrogates, *s.queue) for s in (sapling, larger))
+    for old, new in zip(olds, news, strict=True):
         new[: len(old)] = old
     return larger
 
@@ -87,7 +115,7 @@ def _add_bud(sapling: Sapling, parent: int, start: int, end: int) -> Record:
 @helper
 def plant(sapling: Sapling, rows: int, seed: int) -> None:
     """Start again from a bare root."""
-    sapling.used[0] = sapling.used[1] = sapling.queue.size[0] = 0
+    sapling.used[0] = sapling.used[1] = sapling.used[2] = sapling.queue.size[0] = 0
     _add_bud(sapling, -1, 0, rows).key = np.uint64(seed)
 
 
@@ -104,9 +132,9 @@ def add_children(sapling: Sapling, node: int, left_rows: int) -> int:
 
 
 @slicer
-def add_table(sapling: Sapling, node: int, levels: int) -> Sides:
-    """Room for the child of each level in the node's category split."""
-    first = sapling.buds[node].first_side = sapling.used[1]
+def add_table(sapling: Sapling, owner: Record, levels: int) -> Sides:
+    """Room for the child of each level, in a bud's or a surrogate's split of a category."""
+    first = owner.first_side = sapling.used[1]
     sapling.used[1] += levels
     return sapling.sides[first : first + levels]
 
@@ -128,6 +156,18 @@ def next_leaf(sapling: Sapling, max_leaves: int) -> int:
     return -1
 
 
+def _splits(sapling: Sapling, is_split: Flags) -> Records:
+    """Each node's own split, followed by its surrogates."""
+    own = np.zeros(is_split.sum(), SURROGATE)
+    own["node"] = np.flatnonzero(is_split)
+    for field in ("column", "threshold", "first_side"):
+        own[field] = sapling.buds[field][own["node"]]
+    if not sapling.used[2]:
+        return own
+    splits = np.append(own, sapling.surrogates[: sapling.used[2]])
+    return splits[np.argsort(splits["node"], kind="stable")]
+
+
 def to_tree(sapling: Sapling, level_counts: Ints) -> Tree:
     buds = sapling.buds[: sapling.used[0]]
     is_split = buds["first_child"] > 0
@@ -135,20 +175,23 @@ def to_tree(sapling: Sapling, level_counts: Ints) -> Tree:
     for field in ("parent", "first_child", "depth", "stop", "weight", "impurity"):
         nodes[field] = buds[field]
     nodes["rows"] = buds["end"] - buds["start"]
-    nodes["child_count"], nodes["rule_count"] = 2 * is_split, is_split
+    splits = _splits(sapling, is_split)
+    nodes["child_count"] = 2 * is_split
+    nodes["rule_count"] = np.bincount(splits["node"], minlength=len(buds))
     nodes["first_rule"] = run_starts(nodes["rule_count"])
     nodes["fallback"], nodes["gain"] = buds["gap_side"] * is_split, buds["gain"] * is_split
 
-    splits = buds[is_split]
     levels = level_counts[splits["column"]]
     has_cut = (levels == 0) & np.isfinite(splits["threshold"])
     rules = np.zeros(len(splits), RULE)
     rules["column"], rules["on_category"] = splits["column"], levels > 0
     rules["cut_count"], rules["branch_count"] = has_cut, np.where(levels, levels, 1 + has_cut)
+    rules["agreement"], rules["adjusted"] = splits["agreement"], splits["adjusted"]
     rules["first_cut"] = run_starts(rules["cut_count"])
     rules["first_branch"] = run_starts(rules["branch_count"])
     branches = np.zeros(rules["branch_count"].sum(), np.int32)
-    branches[rules["first_branch"][has_cut] + 1] = 1
+    lows, low_sides = rules["first_branch"][has_cut], splits["low_side"][has_cut]
+    branches[lows], branches[lows + 1] = low_sides, 1 - low_sides
     tables = sapling.sides[run_members(splits["first_side"], levels)]
     branches[run_members(rules["first_branch"], levels)] = tables
     values = sapling.values[: len(buds)].copy()

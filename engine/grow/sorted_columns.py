@@ -1,11 +1,23 @@
 """Every column sorted once, and kept sorted within each node as the tree grows."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from engine import progress
 from engine.data.ranking import GAP_RANK, rank_column, rank_of, row_of
-from engine.native.arrays import Bytes, Floats, Ints
-from engine.native.jit import helper, inline
+from engine.native.arrays import Bytes, Floats, Ints, Record, signed
+from engine.native.jit import helper, inline, slicer
+
+
+class SortedRows(NamedTuple):
+    features: Floats
+    level_counts: Ints
+    entries: Ints
+    sides: Bytes  # each row's child in the split being made
+    spare: Ints
+    column_order: Ints
+    no_trace: Floats
 
 
 def sort_columns(features: Floats, level_counts: Ints) -> Ints:
@@ -17,6 +29,25 @@ def sort_columns(features: Floats, level_counts: Ints) -> Ints:
     return entries
 
 
+def sort_rows(features: Floats, level_counts: Ints) -> SortedRows:
+    count, columns = features.shape
+    buffers = np.empty(count, np.uint8), np.empty(count, np.int64), np.empty(columns, np.int64)
+    entries = sort_columns(features, level_counts)
+    return SortedRows(features, level_counts, entries, *buffers, np.zeros(0))
+
+
+@slicer
+def entries_of(rows: SortedRows, bud: Record, column: int) -> Ints:
+    return rows.entries[column][bud.start : bud.end]
+
+
+@inline
+def midpoint(low: float, high: float) -> float:
+    middle = low / 2 + high / 2
+    # Between neighbouring floats it can round up to the higher one.
+    return middle if middle < high else low
+
+
 @inline
 def count_present(entries: Ints) -> int:
     present = len(entries)
@@ -26,8 +57,8 @@ def count_present(entries: Ints) -> int:
 
 
 @helper
-def partition(entries: Ints, row_sides: Bytes, spare: Ints) -> None:
-    """Move the left rows to the front, keeping each side in order, without branches."""
+def partition(entries: Ints, row_sides: Bytes, spare: Ints) -> int:
+    """Move the left rows to the front and count them. Each side stays in order; no branches."""
     left = right = np.uint64(0)
     for at in range(len(entries)):
         entry = entries[at]
@@ -37,3 +68,4 @@ def partition(entries: Ints, row_sides: Bytes, spare: Ints) -> None:
         right += goes_right
     for moved in range(right):
         entries[left + moved] = spare[moved]
+    return signed(left)

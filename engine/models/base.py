@@ -1,6 +1,5 @@
 """What every estimator does with its input and its output, whatever it fits in between."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,25 +11,15 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from engine.data.encoding import Schema, encode, learn_encoding
+from engine.data.encoding import encode, learn_encoding
+from engine.data.training import Training
 from engine.errors import InputError
 from engine.models.settings import checked_settings
 from engine.native.arrays import Floats, frozen
+from engine.tree.stepwise import likeliest
 
 # Sums of squares of larger values would overflow.
 _LARGEST = 1e100
-
-
-@dataclass(frozen=True)
-class Training:
-    """Checked and encoded training rows. Those of no weight are already left out."""
-
-    schema: Schema
-    features: Floats
-    target: Floats  # a number, or an index into `classes`
-    weights: Floats
-    classes: NDArray[Any] | None
-    given_rows: int
 
 
 class Estimator(BaseEstimator):
@@ -108,8 +97,8 @@ class Classifier(ClassifierMixin, Estimator):
         return self._outputs(self.encode(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        labels = likeliest(self.predict_proba(X))
+        return self.classes_[labels]
 
     def _read_target(self, labels: NDArray[Any]) -> tuple[Floats, NDArray[Any] | None, Floats]:
         try:

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from engine.boosting.loop import boost
 from engine.boosting.losses import LOGISTIC, SQUARED_ERROR, Loss, predictions
 from engine.data.binning import EDGE_SAMPLE_ROWS, MAX_BINS, learn_binning
+from engine.data.training import Training
 from engine.errors import InputError
 from engine.grow.histogram import HistogramSettings
 from engine.grow.sapling import UNLIMITED
-from engine.models.base import Classifier, Estimator, Regressor, Training, draw_seed
+from engine.models.base import Classifier, Estimator, Regressor, draw_seed
 from engine.models.settings import Control, Number, Whole, seed_setting, setting
 from engine.native.arrays import Floats
 

@@ -1,40 +1,53 @@
-"""CART: binary trees on the exact search, with scikit-learn's settings."""
+"""CART: binary trees on the exact search, with scikit-learn's settings and rpart's statistics."""
 
 import math
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
+from sklearn.model_selection import KFold, check_cv
 from sklearn.utils import Bunch
-from sklearn.utils.validation import check_is_fitted
 
+from engine.data.training import Training
 from engine.errors import InputError
-from engine.grow.exact import ExactSettings, grow_exact
+from engine.grow.cart import CARTSplitter
+from engine.grow.exact import ExactSettings
 from engine.grow.exact_search import LeafLimits
-from engine.grow.impurity import Outcomes, new_outcomes
+from engine.grow.multiway import Splitter
 from engine.grow.sapling import UNLIMITED
-from engine.models.base import Classifier, Estimator, Regressor, Training, as_shares, draw_seed
+from engine.models.base import Classifier, Regressor, draw_seed
+from engine.models.cross_validation import cross_validate
 from engine.models.settings import (
     Control,
     Number,
     Share,
     Whole,
+    checked_settings,
     class_weight_setting,
     menu,
     seed_setting,
     setting,
 )
-from engine.native.arrays import Floats, Ints
-from engine.tree.pruning import pruning_path
-from engine.tree.routing import leaves_of, values_of
+from engine.models.single_tree import ROW_COUNTS, SingleTree
+from engine.native.arrays import Flags, Floats, Ints
+from engine.tree import prices, timeline
+from engine.tree.routing import Portion, all_rows
+from engine.tree.structure import Tree
+from engine.tree.weakest_link import pruning_path
 
-_ROW_COUNTS = (2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 75, 100, 200, 500, 1000)
+_GAPS = {
+    "surrogate": "Surrogate splits",
+    "next_best": "The next best split",
+    "learn": "Learn a side",
+    "impute": "Fill them in",
+    "spread": "Down both sides",
+}
 _SMALL_NUMBERS = (0.0, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
 # Squared error is in the target's units, so its thresholds span many powers of ten.
 _ANY_SCALE = (0.0, *(10.0**power for power in range(-4, 10)))
-_NO_LIMIT = {None: "no limit"}
 
 
 def _least_gain_setting(stops: tuple[float, ...]) -> Any:
@@ -48,24 +61,16 @@ def _pruning_setting(stops: tuple[float, ...]) -> Any:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class CART(Estimator):
-    """After fitting, `tree_` is the model. It is `grown_tree_` with the `pruned_` nodes cut."""
+class CART(SingleTree):
+    UNPRUNED: ClassVar[dict[str, Any]] = {"ccp_alpha": 0.0, "cp": None}
 
-    max_depth: int | None = setting(
-        None,
-        "Depth",
-        "The most questions asked about any row.",
-        Whole(1),
-        None,
-        control=Control((*range(1, 21), None), 3, names=_NO_LIMIT, prominent=True),
-    )
     min_samples_leaf: float = setting(
         1,
         "Leaf size",
         "The fewest rows that a leaf may hold.",
         Whole(1),
         Share("rows"),
-        control=Control((1, *_ROW_COUNTS), 7, tiny_start=1, prominent=True),
+        control=Control((1, *ROW_COUNTS), 7, tiny_start=1, prominent=True),
     )
     min_samples_split: float = setting(
         2,
@@ -73,15 +78,17 @@ class CART(Estimator):
         "The fewest rows that a node needs before it may be split.",
         Whole(2),
         Share("rows"),
-        control=Control(_ROW_COUNTS, 20, tiny_start=2, prominent=True),
+        control=Control(ROW_COUNTS, 20, tiny_start=2, prominent=True),
     )
-    max_leaf_nodes: int | None = setting(
-        None,
-        "Most leaves",
-        "The splits that gain most are made first, until there are this many leaves.",
-        Whole(2),
-        None,
-        control=Control((*range(2, 9), *_ROW_COUNTS[5:], None), None, names=_NO_LIMIT),
+    missing: str = setting(
+        "surrogate",
+        "Gaps",
+        "Where a row goes that has no value for a split. A surrogate is the split on another "
+        "column that agrees most; the next best is the one that gains most. Or each split learns "
+        "the better side for its gaps, or treats them as the median or commonest value, or sends "
+        "a share of the row down each side.",
+        *_GAPS,
+        control=menu(_GAPS),
     )
     min_weight_fraction_leaf: float = setting(
         0.0,
@@ -92,6 +99,15 @@ class CART(Estimator):
     )
     min_impurity_decrease: float = _least_gain_setting(_SMALL_NUMBERS)
     ccp_alpha: float = _pruning_setting(_SMALL_NUMBERS)
+    cp: float | None = setting(
+        None,
+        "Pruning by errors",
+        "As in rpart: a branch stays only if each split saves more than this share of the root’s "
+        "errors.",
+        Number(),
+        None,
+        control=Control((None, *_SMALL_NUMBERS), None, names={None: "off"}),
+    )
     max_features: float | str | None = setting(
         None,
         "Columns per split",
@@ -103,41 +119,62 @@ class CART(Estimator):
         None,
         control=menu({None: "All", 0.5: "Half", "sqrt": "The square root", 1: "One"}),
     )
-    missing: str = setting(
-        "learn", "Gaps", "Each split tries its gaps on both sides and keeps the better.", "learn"
-    )
     random_state: Any = seed_setting("Seeds the draw of columns. Nothing else is random.")
-
-    def apply(self, X: Any) -> Ints:
-        """Each row's leaf, as an index into `tree_.nodes`."""
-        features = self.encode(X)
-        return leaves_of(self.tree_, features)
-
-    def get_n_leaves(self) -> int:
-        check_is_fitted(self, "tree_")
-        return self.tree_.leaf_count
-
-    def get_depth(self) -> int:
-        check_is_fitted(self, "tree_")
-        return self.tree_.depth
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """The `ccp_alphas` at which branches are cut, and the leaves' total `impurities`."""
-        whole = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
+        whole = clone(self).set_params(**self.UNPRUNED).fit(X, y, sample_weight)
         path = pruning_path(whole.tree_)
         return Bunch(ccp_alphas=path.alphas, impurities=path.costs)
 
-    def outcomes(self, training: Training, rows: slice | Ints = slice(None)) -> Outcomes:
-        """What the split search adds up for these rows."""
-        outputs = 1 if training.classes is None else len(training.classes)
-        return new_outcomes(training.target[rows], training.weights[rows], self.criterion, outputs)
+    def cp_table(self, X: Any, y: Any, sample_weight: Any = None, cv: Any = 10) -> pd.DataFrame:
+        """rpart's table of cross-validated errors, from the root to the tree at this model's `cp`.
 
-    def _fit(self, training: Training, settings: dict[str, Any]) -> None:
+        `cv` is a number of shuffled folds, or a scikit-learn splitter that tests each row once.
+        """
+        checked_settings(self)
+        model = clone(self).set_params(ccp_alpha=0.0, cp=self.cp or 0.0)
+        training = model.prepare(X, y, sample_weight)
+
+        def grow(part: Training) -> Tree:
+            return model.splitter(part).grow(all_rows(len(part.target)))
+
+        tree = grow(training)
+        costs = prices.error_costs(tree)
+        root_cost = costs[0] or 1.0
+
+        def pricing(grown: Tree) -> Floats:
+            share = grown.nodes["weight"][0] / tree.nodes["weight"][0]
+            return prices.by_errors(grown, model.cp * root_cost * share)
+
+        priced = pricing(tree)
+        alphas = prices.steps_through(np.append(priced[~tree.is_leaf], model.cp * root_cost))
+        folds = _fold_numbers(training, cv, self.random_state)
+        (validated,) = cross_validate(training, folds, grow, [pricing], alphas)
+        steps = timeline.pruning(tree, priced, alphas)
+        table = {
+            "cp": alphas / root_cost,
+            "n_splits": steps.leaf_counts - 1,
+            "rel_error": steps.over_leaves(costs) / root_cost,
+            "xerror": validated.errors / root_cost,
+            "xstd": validated.spreads / root_cost,
+        }
+        return pd.DataFrame(table)[:0:-1].reset_index(drop=True)
+
+    def surrogate_splits(self, node: int = 0) -> pd.DataFrame:
+        """The splits that stand in for a node's own, in the order in which they are tried."""
+        self._check_node(node)
+        found = [
+            (*self._spelt_out(rule), None if rule.cuts is None else rule.branches[0], *rule[3:])
+            for rule in self.tree_.split(node).rules[1:]
+        ]
+        names = ["column", "thresholds", "groups", "low_child", "agreement", "adjusted"]
+        return pd.DataFrame(found, columns=names)
+
+    def splitter(self, training: Training) -> Splitter:
         rows, weight = training.given_rows, float(training.weights.sum())
         growth = ExactSettings(
-            max_depth=int(min(self.max_depth or UNLIMITED, UNLIMITED)),
-            max_leaves=int(min(self.max_leaf_nodes or UNLIMITED, UNLIMITED)),
-            split_rows=_row_count(self.min_samples_split, rows),
+            *self._limits(_row_count(self.min_samples_split, rows)),
             leaf=LeafLimits(
                 _row_count(self.min_samples_leaf, rows),
                 float(self.min_weight_fraction_leaf * weight),
@@ -145,20 +182,19 @@ class CART(Estimator):
             min_gain=float(self.min_impurity_decrease * weight),
             columns_per_split=_column_count(self.max_features, training.features.shape[1]),
             seed=draw_seed(self.random_state),
+            must_gain=self.cp is not None,
         )
-        level_counts = training.schema.level_counts
-        tree = grow_exact(training.features, level_counts, self.outcomes(training), growth)
-        self.growth_, self.grown_tree_, self.tree_ = growth, tree, tree
-        self.pruned_ = np.zeros(len(tree), bool)
-        if self.ccp_alpha:
-            self.pruned_ = pruning_path(tree).mask(self.ccp_alpha)
-            self.tree_ = tree.pruned(self.pruned_)
+        return CARTSplitter(training, growth, self.criterion, self.missing)
 
-    def _outputs(self, features: Floats) -> Floats:
-        return values_of(self.tree_, features)
-
-    def _importances(self) -> Floats:
-        return as_shares(self.tree_.gain_by_column(self.n_features_in_))
+    def grown(self, splitter: Splitter, portion: Portion, depth: int = 0) -> tuple[Tree, Flags]:
+        """Prices are set by the whole table, so a branch grown alone is pruned as in its tree."""
+        (tree, pruned), training = super().grown(splitter, portion, depth), splitter.training
+        if self.ccp_alpha:  # as in scikit-learn, 0 prunes nothing
+            pruned |= prices.by_impurity(tree) <= self.ccp_alpha * training.weights.sum()
+        if self.cp is not None:
+            floor = self.cp * _root_errors(training)
+            pruned |= prices.by_errors(tree, floor) <= floor
+        return tree, pruned
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -202,3 +238,25 @@ def _column_count(max_features: Any, columns: int) -> int:
     if int(max_features) > columns:
         raise InputError(f"max_features is {max_features}, but there are only {columns} columns.")
     return int(max_features)
+
+
+def _root_errors(training: Training) -> float:
+    target, weights = training.target, training.weights
+    if training.classes is None:
+        return float(weights @ (target - np.average(target, weights=weights)) ** 2)
+    return float(weights.sum() - np.bincount(target.astype(np.int64), weights).max())
+
+
+def _fold_numbers(training: Training, cv: Any, random_state: Any) -> Ints:
+    folds, visits = np.zeros((2, len(training.target)), np.int64)
+    try:
+        if isinstance(cv, Integral):
+            cv = KFold(cv, shuffle=True, random_state=0 if random_state is None else random_state)
+        for fold, (_, tested) in enumerate(check_cv(cv).split(training.features, training.target)):
+            folds[tested] = fold
+            visits[tested] += 1
+    except (ValueError, IndexError) as error:
+        raise InputError(f"cv does not fit these rows: {error}") from error
+    if (visits != 1).any() or not folds.any():
+        raise InputError("cv must make two folds or more, and test each row exactly once.")
+    return folds

@@ -65,7 +65,7 @@ class Share:
 
 @dataclass(frozen=True)
 class Instance:
-    kind: type
+    kind: type | tuple[type, ...]
     words: str
 
     def admits(self, value: Any) -> bool:
@@ -143,6 +143,13 @@ def checked_settings(model: Any) -> dict[str, Any]:
                 raise InputError(f"{name} is another name for {about.alias_of}. Set only one.")
             values[about.alias_of] = value
     return values
+
+
+def switch_setting(default: bool, label: str, help: str, prominent: bool = False) -> Any:
+    control = Control((False, True), default, prominent=prominent)
+    return setting(
+        default, label, help, Instance((bool, np.bool_), "True or False"), control=control
+    )
 
 
 def seed_setting(help: str) -> Any:

@@ -15,6 +15,8 @@ RowIds = NDArray[np.uint32]
 # A structured array, and one element of it. Kernels reach the fields as attributes.
 Records = NDArray[Any]
 Record = Any
+# In a kernel, a plain signed integer from an unsigned or a literal one.
+signed: Any = np.int64
 
 
 def frozen(values: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from engine.analysis import timeline
 from engine.analysis.problem import Fit
 from engine.analysis.scoring import boosting_scores
 from engine.analysis.surface import Layer
 from engine.boosting.losses import predictions
 from engine.render import palette, views
+from engine.render.phrasing import Phrasing
 from engine.render.picture import picture, plane_for, residual_view
 from engine.render.scene import Json, step_cards, tree_scene
-from engine.render.wording import Phrasing, counted, digits_for, number, percent, quoted
+from engine.render.wording import counted, digits_for, number, percent, quoted
+from engine.tree import timeline
 
 # The browser gets the trees of a window of rounds of about this size, and asks for others.
 WINDOW_NODES = 1600
@@ -39,14 +40,14 @@ class BoostingStory:
         ]
         link = ("none", "logistic", "softmax")[ensemble.loss.kind]
         lines = views.both_series(scores.loss)
-        best = int(scores.loss.held_out.argmin())
+        lowest = int(scores.loss.held_out.argmin()), 0, "Lowest on held-out rows"
         left_over = "Residuals: actual − predicted"
         if problem.classes:
             left_over = f"Residuals: 1 or 0 − chance of {quoted(problem.classes[self._label], 14)}"
         self.charts = views.stack(
             picture(plane, layers, ensemble.start, link, title="Fit so far"),
             residual_view(plane, residuals, left_over),
-            views.loss_curves(problem, "rounds", rounds, lines, best=best),
+            views.loss_curves(problem, "rounds", rounds, lines, rings=[lowest]),
         )
 
     def window(self, around: int) -> range:

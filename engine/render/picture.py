@@ -9,6 +9,7 @@ import numpy as np
 from engine.analysis.problem import Fit
 from engine.analysis.surface import CELLS, MOST_BANDS, Axis, Layer, axis_for, patches
 from engine.data.encoding import Column
+from engine.models.single_tree import SingleTree
 from engine.native.arrays import Floats, Ints
 from engine.render import palette
 from engine.render.scene import Json
@@ -37,6 +38,8 @@ def leading_columns(fit: Fit) -> list[int]:
     Two categories make a dull picture, so a measurement that the model uses is put first.
     """
     importances, columns = fit.model.feature_importances_, fit.model.schema_.columns
+    if isinstance(fit.model, SingleTree):  # a column that is only a surrogate divides no region
+        importances = fit.model.tree_.gain_by_column(len(columns))
     is_crowded = [len(column.levels) > MOST_BANDS for column in columns]
     order = np.lexsort((-importances, is_crowded)).tolist()
     for at in order:

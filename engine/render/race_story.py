@@ -7,9 +7,10 @@ import numpy as np
 from engine.analysis.race import Race, Runner
 from engine.native.arrays import Floats
 from engine.render import palette, views
+from engine.render.phrasing import Phrasing
 from engine.render.picture import value_range
 from engine.render.scene import Json, class_cards, mean_cards, tree_scene
-from engine.render.wording import Phrasing, counted, number, percent, quoted
+from engine.render.wording import counted, number, percent, quoted
 
 
 @dataclass(frozen=True)

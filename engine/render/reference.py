@@ -15,17 +15,20 @@ the app starts from smaller models. A setting that is not listed here is an erro
 def settings_page() -> str:
     lines = [_OPENING]
     for family in FAMILIES.values():
+        tasks = {"classifier": family.classifier, "regressor": family.regressor}
+        estimators = {task: estimator for task, estimator in tasks.items() if estimator}
         lines += [
-            f"## `{family.classifier.__name__}` and `{family.regressor.__name__}`\n",
+            f"## {' and '.join(f'`{estimator.__name__}`' for estimator in estimators.values())}\n",
             "| Setting | Default | Accepts | Meaning |\n| --- | --- | --- | --- |",
         ]
         rows: dict[tuple[str, str], list[str]] = {}
-        for task, estimator in (("classifier", family.classifier), ("regressor", family.regressor)):
+        for task, estimator in estimators.items():
             for name, about in settings_of(estimator).items():
                 cells = f"`{getattr(estimator, name)!r}` | {about.accepted_words} | {about.help}"
                 rows.setdefault((name, cells), []).append(task)
-        for (name, cells), tasks in rows.items():
-            lines.append(f"| `{name}`{f' ({tasks[0]})' * (len(tasks) == 1)} | {cells} |")
+        for (name, cells), owners in rows.items():
+            only = f" ({owners[0]})" * (len(owners) < len(estimators))
+            lines.append(f"| `{name}`{only} | {cells} |")
         lines.append("")
     return "\n".join(lines)
 

@@ -1,17 +1,16 @@
 """A tree as the plain data that the canvas draws. The browser only lays it out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from engine.analysis.timeline import Timeline
 from engine.data.reading.labels import natural_key
 from engine.native.arrays import Floats
 from engine.render import palette
+from engine.render.phrasing import Phrasing
 from engine.render.wording import (
     STOP_REASONS,
-    Phrasing,
     digits_for,
     isolated,
     number,
@@ -19,11 +18,14 @@ from engine.render.wording import (
     shortened,
 )
 from engine.tree.conditions import edge_conditions
-from engine.tree.structure import Stop, Tree
+from engine.tree.structure import Mark, Stop, Tree
+from engine.tree.timeline import Timeline
 
 Json = dict[str, Any]
 
 _LONGEST_TOOLTIP = 400
+# An icon, and its words.
+_MARKS = {Mark.BY_HAND: ("pencil", "Edited by hand"), Mark.RAISED: ("raised", "Raised from below")}
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,7 @@ def tree_scene(tree: Tree, cards: Cards, phrasing: Phrasing, timeline: Timeline)
     numbers[tree.split_order] = np.arange(1, len(tree.split_order) + 1)
     columns = {
         "parent": tree.nodes["parent"],
-        "rows": tree.nodes["rows"].round().astype(np.int64),
+        "rows": tree.nodes["rows"].round(1),
         "stop": tree.nodes["stop"],
         "number": numbers,
         "opens": timeline.split_from,
@@ -122,7 +124,11 @@ def tree_scene(tree: Tree, cards: Cards, phrasing: Phrasing, timeline: Timeline)
     ]
     for child, condition in edge_conditions(tree).items():
         phrase = phrasing.phrase(condition)
-        nodes[child]["edge"] = isolated(phrase.name), phrase.test, phrase.gaps, phrase.briefly
-        nodes[child]["rule"] = shortened(str(phrasing.phrase(condition, True)), _LONGEST_TOOLTIP)
+        gaps = [phrase.gaps, phrase.gaps_briefly]
+        nodes[child]["edge"] = isolated(phrase.name), phrase.test, gaps, phrase.briefly
+        in_full = phrasing.phrase(condition, True)
+        nodes[child]["rule"] = str(replace(in_full, test=shortened(in_full.test, _LONGEST_TOOLTIP)))
+    for node in np.flatnonzero(tree.nodes["mark"]).tolist():
+        nodes[node]["mark"] = _MARKS[tree.nodes["mark"][node]]
     reasons = [STOP_REASONS.get(stop, "") for stop in Stop]
     return {"nodes": nodes, "colors": cards.colors, "legend": cards.legend, "reasons": reasons}

@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from engine.analysis.candidates import Candidates
+from engine.analysis.node_study import NodeStudy
 from engine.data.encoding import Column
-from engine.native.arrays import Floats
+from engine.grow.multiway import Offer
+from engine.native.arrays import Floats, Ints
 from engine.render import palette
 from engine.render.wording import cell_text, shortened
 
 _BINS = 32
 _MOST_CUTS = 400
+_MOST_LINES = 40
 _MOST_LEVELS_NAMED = 10
 _MILLISECONDS_A_DAY = 86_400_000
 
@@ -24,25 +26,31 @@ def plain(text: str) -> str:
 
 
 def split_figure(
-    column: Column,
-    values: Floats,
-    target: Floats,
-    classes: tuple[str, ...],
-    found: Candidates,
-    node_weight: float,
+    study: NodeStudy, offer: Offer, band: tuple[float, float] | None = None
 ) -> go.Figure:
-    """`values` and `target` are those of the node's training rows."""
-    gains = np.where(np.isfinite(found.gains), found.gains / node_weight, np.nan)
-    x_axis: dict[str, Any] = {"anchor": "y2" if len(gains) else "y", "showgrid": False}
+    """`band` is a range of thresholds to shade."""
+    splitter, cohort, rule = study.splitter, study.cohort, offer.rule
+    column, classes = study.fit.model.schema_.columns[rule.column], study.fit.problem.classes
+    values, target = (
+        splitter.features[cohort.rows, rule.column],
+        splitter.training.target[cohort.rows],
+    )
+    curve = splitter.curve(cohort, rule.column)
+    gains = np.where(np.isfinite(curve.gains), curve.gains / cohort.summary.weight, np.nan)
     if column.scale == "category":
-        slots = {level: at for at, level in enumerate(np.nan_to_num(found.cuts, nan=-1).tolist())}
+        # An algorithm that gives levels their own branches tries no cuts along them.
+        gains = gains[: len(gains) * (splitter.most_children == 2)]
+        levels, sides = _level_order(values, offer, curve.cuts if len(gains) else np.zeros(0))
+        slots = {level: at for at, level in enumerate(levels)}
         places = np.array([slots[level] for level in np.nan_to_num(values, nan=-1).tolist()])
         edges, cuts = np.arange(len(slots) + 1) - 0.5, np.arange(len(gains)) + 0.5
-        names = [cell_text(column, level) for level in found.cuts.tolist()]
+        names = [cell_text(column, level if level >= 0 else np.nan) for level in levels]
+        made = (np.flatnonzero(np.diff(sides)) + 0.5).tolist()
     else:
-        is_threshold = np.isfinite(found.cuts)
-        places, cuts, gains = values, found.cuts[is_threshold], gains[is_threshold]
+        is_threshold, made = np.isfinite(curve.cuts), list(rule.cuts or ())
+        places, cuts, gains = values, curve.cuts[is_threshold], gains[is_threshold]
         edges, names = _bin_edges(column, values[~np.isnan(values)]), list(column.levels)
+    x_axis: dict[str, Any] = {"anchor": "y2" if len(gains) else "y", "showgrid": False}
     if names:
         x_axis |= {
             "tickvals": list(range(len(names))),
@@ -54,10 +62,12 @@ def split_figure(
     x_axis |= {"range": [edges[0] * scale, edges[-1] * scale]}
 
     traces: list[Any] = []
+    is_drawn = ~np.isnan(places)
     hover = [plain(name) for name in names] if len(names) == len(edges) - 1 else None
     colors = palette.class_colors(len(classes)) or [palette.NEUTRAL]
     for label, color in enumerate(colors):
-        counts = np.histogram(places[target == label] if classes else places, edges)[0]
+        shares = cohort.shares * (target == label) if classes else cohort.shares
+        counts = np.histogram(places[is_drawn], edges, weights=shares[is_drawn])[0].round(1)
         traces.append(
             go.Bar(
                 x=(edges[:-1] + edges[1:]) / 2 * scale,
@@ -68,7 +78,12 @@ def split_figure(
                 hovertemplate="%{customdata}: " * bool(hover) + "%{y:,} rows",
             )
         )
-    shapes = []
+    upright = {"y0": 0, "y1": 1, "yref": "paper"}
+    dotted = {"type": "line", "line": {"color": palette.NEUTRAL, "width": 1, "dash": "dot"}}
+    shapes = [upright | dotted | {"x0": at * scale, "x1": at * scale} for at in made[:_MOST_LINES]]
+    if band:
+        wash = {"type": "rect", "fillcolor": palette.ACCENT, "opacity": 0.16, "line": {"width": 0}}
+        shapes.append(upright | wash | {"x0": band[0] * scale, "x1": band[1] * scale})
     if np.isfinite(gains).any():
         best = int(np.nanargmax(gains))
         shown = np.union1d(np.linspace(0, len(gains) - 1, _MOST_CUTS).astype(np.int64), best)
@@ -83,20 +98,6 @@ def split_figure(
                 hovertemplate="gain %{y:.4g}" + ("" if names else " at %{x}") + "<extra></extra>",
             )
         )
-        if np.isclose(gains[best] * node_weight, found.best_gain):
-            line = {"color": palette.NEUTRAL, "width": 1, "dash": "dot"}
-            at = cuts[best] * scale
-            shapes.append(
-                {
-                    "type": "line",
-                    "x0": at,
-                    "x1": at,
-                    "y0": 0,
-                    "y1": 1,
-                    "yref": "paper",
-                    "line": line,
-                }
-            )
     y_axis = {"rangemode": "tozero", "nticks": 3, "fixedrange": True, "automargin": True}
     layout: dict[str, Any] = {
         "xaxis": x_axis | {"fixedrange": True, "automargin": True},
@@ -104,7 +105,7 @@ def split_figure(
         "barmode": "stack",
         "bargap": 0.12,
         "showlegend": False,
-        "height": 200,
+        "height": 170,
         "margin": {"l": 0, "r": 4, "t": 4, "b": 0},
         "shapes": shapes,
         "annotations": [_title("rows", 1, palette.NEUTRAL)],
@@ -120,8 +121,21 @@ def _title(text: str, height: float, color: str) -> dict[str, Any]:
     return {"text": text, "showarrow": False, "font": {"size": 12, "color": color}, **place}
 
 
+def _level_order(values: Floats, offer: Offer, searched: Floats) -> tuple[list[float], Ints]:
+    """The levels here, with −1 for gaps: those `searched` in that order, the others by child."""
+    present = np.unique(values)
+    children = dict(
+        zip(np.nan_to_num(present, nan=-1).tolist(), offer.rule.answers(present), strict=True)
+    )
+    if -1 in children:
+        children[-1] = offer.children if offer.gap_child is None else offer.gap_child
+    order = [*np.nan_to_num(searched, nan=-1).tolist(), *sorted(children, key=children.__getitem__)]
+    levels = list(dict.fromkeys(order))
+    return levels, np.array([children[level] for level in levels])
+
+
 def _bin_edges(column: Column, present: Floats) -> Floats:
-    low, high = present.min(), present.max()
+    low, high = (present.min(), present.max()) if len(present) else (0.0, 0.0)
     if column.whole or low == high:
         width = np.ceil((high - low + 1) / _BINS)
         return low - 0.5 + width * np.arange(np.ceil((high - low + 1) / width) + 1)

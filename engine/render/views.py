@@ -97,8 +97,15 @@ def stack(*views: Json) -> Json:
     return {"type": "stack", "views": views}
 
 
-def series(name: str, values: Floats, color: str, dashed: bool = False) -> Json:
-    return {"name": name, "values": compact(values), "color": color, "dashed": dashed}
+def table(headings: Sequence[str], rows: list[Json], **more: Any) -> Json:
+    """A row has `cells`. It may have a `step` to follow and a `node` to show, or a `message`."""
+    return {"type": "table", "headings": headings, "rows": rows, **more}
+
+
+def series(name: str, values: Floats, color: str, dashed: bool = False, **bars: Floats) -> Json:
+    """`bars` are the `low` and `high` ends of error bars."""
+    line = {"name": name, "values": compact(values), "color": color, "dashed": dashed}
+    return line | {end: compact(heights) for end, heights in bars.items()}
 
 
 def both_series(curve: Curve) -> list[Json]:
@@ -109,23 +116,18 @@ def both_series(curve: Curve) -> list[Json]:
 
 
 def curves(title: str, x_name: str, x: Any, lines: list[Json], **more: Any) -> Json:
-    return {"type": "curves", "title": title, "xName": x_name, "x": list(map(int, x))} | {
-        "series": lines,
-        **more,
-    }
+    """`rings` mark steps, each as the step, the line that it is on, and its words."""
+    across = compact(np.asarray(x, np.float64))
+    return {"type": "curves", "title": title, "xName": x_name, "x": across, "series": lines, **more}
 
 
-def error_curves(problem: Problem, error: Curve, leaves: Any, **more: Any) -> Json:
+def error_curves(problem: Problem, x_name: str, x: Any, lines: list[Json], **more: Any) -> Json:
     title = "Rows misclassified" if problem.classes else "Error (RMSE)"
-    return curves(
-        title,
-        "leaves",
-        leaves,
-        both_series(error),
-        log=is_long(leaves),
-        percent=bool(problem.classes),
-        **more,
-    )
+    return curves(title, x_name, x, lines, percent=bool(problem.classes), **more)
+
+
+def error_text(problem: Problem, error: float) -> str:
+    return percent(error, 1) if problem.classes else number(error)
 
 
 def loss_curves(problem: Problem, x_name: str, x: Any, lines: list[Json], **more: Any) -> Json:

@@ -1,52 +1,84 @@
 """What a row must satisfy to follow an edge, or a whole path."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from engine.tree.structure import NO_ANSWER, Tree
+from engine.tree.structure import NO_ANSWER, SPREAD, Rule, Tree
 
 
 @dataclass(frozen=True)
 class Condition:
-    """On one column: `low < value <= high`, or one of `levels`; and whether a gap passes."""
+    """On one column: `low < value <= high`, or one of `levels`; and what becomes of a gap."""
 
     column: int
     low: float = -math.inf
     high: float = math.inf
     levels: tuple[int, ...] | None = None
-    gaps: bool = True
+    gaps: float = 0.0  # the share of a row with a gap that passes, if no surrogate answers
+    strays: tuple[int, ...] = ()  # levels that have no branch, and are treated as gaps
+    surrogate: "Condition | None" = None  # the first that is asked about a gap
 
     @property
     def only_gaps(self) -> bool:
         return self.low >= self.high or self.levels == ()
 
+    @property
+    def admits_gaps(self) -> bool:
+        return bool(self.gaps or self.surrogate)
+
     def within(self, other: "Condition") -> "Condition":
-        """What passes both."""
-        levels = self.levels
-        if levels is not None and other.levels is not None:
-            allowed = set(other.levels)
-            levels = tuple(level for level in levels if level in allowed)
+        """What passes both. Where both have surrogates, only one of them is named."""
+        levels, strays = self.levels, self.strays
+        if self.levels is not None and other.levels is not None:
+            sure, possible = set(other.levels), {*other.levels, *other.strays}
+            levels = tuple(level for level in self.levels if level in sure)
+            strays = tuple(sorted(possible.intersection(self.levels + strays).difference(levels)))
         low, high = max(self.low, other.low), min(self.high, other.high)
-        return Condition(self.column, low, high, levels, self.gaps and other.gaps)
+        surrogate = self.surrogate or other.surrogate
+        if not (strays or (self.admits_gaps and other.admits_gaps)):
+            surrogate = None
+        return Condition(self.column, low, high, levels, self.gaps * other.gaps, strays, surrogate)
+
+
+def rule_conditions(rule: Rule, children: int) -> list[Condition]:
+    """For each child, the values that this one rule sends to it."""
+    slots: dict[int, list[int]] = {child: [] for child in (*range(children), NO_ANSWER)}
+    for slot, branch in enumerate(rule.branches):
+        slots[branch].append(slot)
+    strays = tuple(slots.pop(NO_ANSWER))
+    if rule.cuts is None:
+        return [Condition(rule.column, levels=tuple(own), strays=strays) for own in slots.values()]
+    bounds = [-math.inf, *rule.cuts, math.inf]
+    spans = [(own[0], own[-1] + 1) if own else (-1, -1) for own in slots.values()]
+    return [Condition(rule.column, bounds[first], bounds[end]) for first, end in spans]
+
+
+def gap_shares(tree: Tree, node: int) -> list[float]:
+    """For each child, how much it gets of a row that none of the node's rules can answer."""
+    children, fallback = tree.children(node), int(tree.nodes["fallback"][node])
+    if fallback == SPREAD:
+        weights = tree.nodes["weight"]
+        return (weights[children.start : children.stop] / (weights[node] or 1)).tolist()
+    return [float(child == fallback) for child in range(len(children))]
 
 
 def branch_conditions(tree: Tree, node: int) -> list[Condition]:
     """The condition of the node's split for each of its children."""
-    column, cuts, branches = tree.split_rule(node)
-    fallback = int(tree.nodes["fallback"][node])
+    shares = gap_shares(tree, node)
+    own = rule_conditions(tree.split_rule(node), len(shares))
+    if tree.nodes["rule_count"][node] > 1:
+        others = rule_conditions(tree.split_rule(node, surrogate=1), len(shares))
+        return [
+            replace(c, gaps=s, surrogate=o) for c, s, o in zip(own, shares, others, strict=True)
+        ]
+    if tree.nodes["fallback"][node] == SPREAD:
+        return [replace(test, gaps=share) for test, share in zip(own, shares, strict=True)]
     conditions = []
-    for child in range(len(tree.children(node))):
-        slots = [slot for slot, branch in enumerate(branches) if branch == child]
-        takes_gaps = child == fallback
-        if cuts is None:
-            if takes_gaps:  # also the levels that no training row brought to this node
-                slots += [slot for slot, branch in enumerate(branches) if branch == NO_ANSWER]
-            conditions.append(Condition(column, levels=tuple(slots), gaps=takes_gaps))
-        else:
-            bounds = [-math.inf, *cuts, math.inf]
-            low, high = (bounds[slots[0]], bounds[slots[-1] + 1]) if slots else (math.inf,) * 2
-            conditions.append(Condition(column, low, high, gaps=takes_gaps))
+    for test, share in zip(own, shares, strict=True):
+        # Strays all go one way, so they can be listed there.
+        levels = (*(test.levels or ()), *test.strays) if share and test.strays else test.levels
+        conditions.append(Condition(test.column, test.low, test.high, levels, share))
     return conditions
 
 
@@ -57,10 +89,21 @@ def edge_conditions(tree: Tree) -> dict[int, Condition]:
     for node in tree.split_order.tolist():
         above = known.pop(node)
         for child, own in zip(tree.children(node), branch_conditions(tree, node), strict=True):
-            both = own.within(above.get(own.column, own))
-            edges[child] = Condition(own.column, own.low, own.high, both.levels, both.gaps)
+            edges[child] = both = own
+            if earlier := above.get(own.column):
+                edges[child], both = _reachable(own, earlier), own.within(earlier)
             known[child] = {**above, own.column: both}
     return edges
+
+
+def _reachable(own: Condition, earlier: Condition) -> Condition:
+    if own.levels is not None and earlier.levels is not None:
+        possible = {*earlier.levels, *earlier.strays}
+        levels, strays = (
+            tuple(filter(possible.__contains__, part)) for part in (own.levels, own.strays)
+        )
+        own = replace(own, levels=levels, strays=strays)
+    return own if earlier.admits_gaps or own.strays else replace(own, gaps=0.0, surrogate=None)
 
 
 def path_conditions(tree: Tree, node: int) -> list[Condition]:
@@ -68,5 +111,5 @@ def path_conditions(tree: Tree, node: int) -> list[Condition]:
     merged: dict[int, Condition] = {}
     for parent, child in pairwise(tree.path_to(node)):
         own = branch_conditions(tree, parent)[tree.children(parent).index(child)]
-        merged[own.column] = own.within(merged.get(own.column, own))
+        merged[own.column] = own.within(merged[own.column]) if own.column in merged else own
     return list(merged.values())

@@ -1,16 +1,20 @@
 """Sending rows down a tree."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.native.arrays import Floats, Ints, Record, Records, run_members
+from engine.native.arrays import Flags, Floats, Ints, Record, Records, run_members
 from engine.native.jit import inline, kernel
 from engine.tree.structure import NO_ANSWER, SPREAD, Tree
 
 
-class _Routes(NamedTuple):
+class Routes(NamedTuple):
+    """A tree as kernels take it."""
+
     nodes: Records
     rules: Records
     cuts: Floats
@@ -24,9 +28,43 @@ class Landings(NamedTuple):
     leaves: Ints
     shares: Floats
 
+    def of(self, is_wanted: Flags) -> "Landings":
+        """Those of the rows marked in `is_wanted`, which keep their numbers."""
+        return self.at(is_wanted[self.rows])
+
+    def at(self, places: Flags | slice) -> "Landings":
+        return Landings(self.rows[places], self.leaves[places], self.shares[places])
+
+    def upwards(self, tree: Tree) -> Iterator["Landings"]:
+        """These, then the same rows one node higher each time, until all have left the root."""
+        visits = self
+        while len(visits.rows):
+            yield visits
+            below_root = visits.at(visits.leaves > 0)
+            visits = below_root._replace(leaves=tree.nodes["parent"][below_root.leaves])
+
+    @property
+    def heaviest(self) -> Ints:
+        """Each row's leaf; for a spread row, the one that got most of it."""
+        firsts = np.flatnonzero(np.diff(self.rows, prepend=-1))
+        if len(firsts) == len(self.rows):
+            return self.leaves
+        return self.leaves[np.lexsort((-self.shares, self.rows))[firsts]]
+
+
+class Portion(NamedTuple):
+    """The rows at a node, and how much of each is there: all of it, unless it was spread."""
+
+    rows: Ints
+    shares: Floats
+
+
+def all_rows(count: int) -> Portion:
+    return Portion(np.arange(count), np.ones(count))
+
 
 @inline
-def _answer(routes: _Routes, rule: Record, value: float) -> int:
+def _answer(routes: Routes, rule: Record, value: float) -> int:
     if np.isnan(value):
         return NO_ANSWER
     slot = 0
@@ -38,31 +76,35 @@ def _answer(routes: _Routes, rule: Record, value: float) -> int:
     return routes.branches[np.uint32(rule.first_branch + slot)]
 
 
+@inline
+def child_for(routes: Routes, node: Record, cells: Floats) -> int:
+    """The child that the row takes, counted from the first; or SPREAD."""
+    for number in range(node.first_rule, node.first_rule + node.rule_count):
+        rule = routes.rules[np.uint32(number)]
+        child = _answer(routes, rule, cells[np.uint32(rule.column)])
+        if child != NO_ANSWER:
+            return child
+    return node.fallback
+
+
 @kernel
-def _descend(routes: _Routes, features: Floats, rows: Ints, places: Ints) -> None:
+def _descend(routes: Routes, features: Floats, rows: Ints, places: Ints) -> None:
     """Move each row from its place down to a leaf, or to a node that spreads it."""
     for at in range(len(rows)):
         cells, place = features[rows[at]], places[at]
         while routes.nodes[np.uint32(place)].child_count:
             node = routes.nodes[np.uint32(place)]
-            child = NO_ANSWER
-            for number in range(node.first_rule, node.first_rule + node.rule_count):
-                rule = routes.rules[np.uint32(number)]
-                child = _answer(routes, rule, cells[np.uint32(rule.column)])
-                if child != NO_ANSWER:
-                    break
-            if child == NO_ANSWER:
-                if node.fallback == SPREAD:
-                    break
-                child = node.fallback
+            child = child_for(routes, node, cells)
+            if child == SPREAD:
+                break
             place = node.first_child + child
         places[at] = place
 
 
 def land(tree: Tree, features: Floats) -> Landings:
-    routes, nodes = _Routes(tree.nodes, tree.rules, tree.cuts, tree.branches), tree.nodes
-    rows, places = np.arange(len(features)), np.zeros(len(features), np.int64)
-    shares = np.ones(len(features))
+    routes, nodes = Routes(tree.nodes, tree.rules, tree.cuts, tree.branches), tree.nodes
+    rows, shares = all_rows(len(features))
+    places: Ints = np.zeros(len(features), np.int64)
     _descend(routes, features, rows, places)
     while (nodes["fallback"] == SPREAD).any() and not tree.is_leaf[places].all():
         stuck = ~tree.is_leaf[places]
@@ -72,17 +114,13 @@ def land(tree: Tree, features: Floats) -> Landings:
         moved = np.repeat(stuck, copies)
         rows, shares, places = np.repeat(rows, copies), np.repeat(shares, copies), targets
         shares[moved] *= nodes["weight"][places[moved]] / parent_weights[moved]
+        rows, places, shares = Landings(rows, places, shares).at(shares > 0)
         _descend(routes, features, rows, places)
     return Landings(rows, places, shares)
 
 
 def leaves_of(tree: Tree, features: Floats) -> Ints:
-    """Each row's leaf; for a spread row, the one that got most of it."""
-    rows, leaves, shares = land(tree, features)
-    if len(rows) == len(features):
-        return leaves
-    heaviest_first = np.lexsort((-shares, rows))
-    return leaves[heaviest_first[np.searchsorted(rows, np.arange(len(features)))]]
+    return land(tree, features).heaviest
 
 
 def values_of(tree: Tree, features: Floats) -> Floats:
@@ -95,7 +133,27 @@ def values_of(tree: Tree, features: Floats) -> Floats:
     return np.add.reduceat(values * shares[:, None], firsts)
 
 
-def rows_through(tree: Tree, leaves: Ints, node: int) -> Ints:
-    """Which of the rows that ended in `leaves` passed through `node`."""
+def portion_at(tree: Tree, landings: Landings, node: int) -> Portion:
+    """Of the rows that have landed, those that passed through `node`."""
     here = np.arange(len(tree)) == node
-    return np.flatnonzero((here | tree.below(here))[leaves])
+    passed = (here | tree.below(here))[landings.leaves]
+    shares = np.bincount(landings.rows[passed], landings.shares[passed])
+    rows = np.flatnonzero(shares)
+    # The pieces of a row that is spread only further down add up to one again.
+    return Portion(rows, np.where(shares[rows] > 1 - 1e-12, 1.0, shares[rows]))
+
+
+def share_out(answers: Ints, children: int, weights: Floats) -> list[Portion]:
+    """Each child's places in `answers`, then the SPREAD ones in proportion to its weight."""
+    order = np.argsort(answers, kind="stable")
+    ends = np.bincount(answers + 1, minlength=children + 1).cumsum().tolist()
+    spread, portions = order[: ends[0]], []
+    known = np.bincount(answers + 1, weights, children + 1)[1:]
+    parts = known / known.sum() if known.any() else np.full(children, 1 / children)
+    for (start, end), part in zip(pairwise(ends), parts.tolist(), strict=True):
+        places, shares = order[start:end], np.ones(end - start)
+        if len(spread) and part:
+            places = np.concatenate([places, spread])
+            shares = np.concatenate([shares, np.full(len(spread), part)])
+        portions.append(Portion(places, shares))
+    return portions

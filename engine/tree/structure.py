@@ -13,9 +13,9 @@ The first rule is the split and any others are surrogates. A row that none can a
 a branch marked NO_ANSWER) goes to the node's `fallback` child, or is SPREAD over all of them.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +39,19 @@ class Stop(IntEnum):
     SMALL_GAIN = 7
     MAX_LEAVES = 8
     PRUNED = 9
+    NO_ROWS = 10
+    SPLIT_WEIGHT = 11
+    NO_FEWER_ERRORS = 12
+    NOT_SIGNIFICANT = 13
+    BY_HAND = 14
+
+
+class Mark(IntEnum):
+    """How a node came to differ from what its algorithm grew there."""
+
+    NONE = 0
+    BY_HAND = 1
+    RAISED = 2  # its split came up from its heaviest child
 
 
 NODE = np.dtype(
@@ -51,6 +64,7 @@ NODE = np.dtype(
         ("fallback", np.int32),  # counted from the first child, or SPREAD
         ("depth", np.int32),
         ("stop", np.int32),
+        ("mark", np.int64),
         ("rows", np.float64),  # unweighted; fractional only below a spread
         ("weight", np.float64),  # sample weights; in a boosted tree, hessians
         ("impurity", np.float64),  # per unit of weight; NaN in a boosted tree
@@ -66,8 +80,48 @@ RULE = np.dtype(
         ("cut_count", np.int32),
         ("first_branch", np.int32),
         ("branch_count", np.int32),
+        ("agreement", np.float64),
+        ("adjusted", np.float64),
     ]
 )
+
+
+class Rule(NamedTuple):
+    """One rule, taken out of a tree or on its way into one."""
+
+    column: int
+    cuts: tuple[float, ...] | None  # None on a category
+    branches: tuple[int, ...]
+    # Of a surrogate: the share of the split's rows that it sends the same way, and how much of
+    # that is beyond what following the majority would achieve.
+    agreement: float = 0.0
+    adjusted: float = 0.0
+
+    def answers(self, values: Floats) -> Ints:
+        """Each value's child, or NO_ANSWER."""
+        gaps = np.isnan(values)
+        if self.cuts is None:
+            slots = np.where(gaps, 0, values).astype(np.int64)
+        else:
+            slots = np.array(self.cuts).searchsorted(values)
+        return np.where(gaps, NO_ANSWER, np.array(self.branches)[slots])
+
+
+class Split(NamedTuple):
+    """All that a node needs to send any row on."""
+
+    rules: tuple[Rule, ...]
+    children: int
+    fallback: int
+    gain: float
+
+    def answers(self, features: Floats, rows: Ints) -> Ints:
+        """Each row's child, or SPREAD."""
+        found = self.rules[0].answers(features[rows, self.rules[0].column])
+        for rule in self.rules[1:]:
+            waiting = np.flatnonzero(found == NO_ANSWER)
+            found[waiting] = rule.answers(features[rows[waiting], rule.column])
+        return np.where(found == NO_ANSWER, self.fallback, found)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,12 +176,20 @@ class Tree:
     def split_column(self, node: Any) -> Any:
         return self.rules["column"][self.nodes["first_rule"][node]]
 
-    def split_rule(self, node: int) -> tuple[int, list[float] | None, list[int]]:
-        """The node's column, its cuts (None on a category), and the child for each slot."""
-        rule = self.rules[self.nodes["first_rule"][node]].item()
-        column, on_category, first_cut, cut_count, first_branch, branch_count = rule
-        cuts = None if on_category else self.cuts[first_cut : first_cut + cut_count].tolist()
-        return column, cuts, self.branches[first_branch : first_branch + branch_count].tolist()
+    def split_rule(self, node: int, surrogate: int = 0) -> Rule:
+        """The node's own rule, or a surrogate counted from 1."""
+        return self._rule(self.nodes["first_rule"][node] + surrogate)
+
+    def split(self, node: int) -> Split:
+        about = self.nodes[node]
+        first = int(about["first_rule"])
+        rules = tuple(map(self._rule, range(first, first + about["rule_count"])))
+        return Split(rules, int(about["child_count"]), int(about["fallback"]), float(about["gain"]))
+
+    def _rule(self, number: int) -> Rule:
+        column, on_category, first_cut, cut_count, first, count, *merits = self.rules[number].item()
+        cuts = None if on_category else tuple(self.cuts[first_cut : first_cut + cut_count].tolist())
+        return Rule(column, cuts, tuple(self.branches[first : first + count].tolist()), *merits)
 
     def generations(self) -> list[Ints]:
         """The nodes at each depth below the root, shallowest first."""
@@ -154,15 +216,31 @@ class Tree:
         gains = np.bincount(self.split_column(inner), self.nodes["gain"][inner], minlength=columns)
         return gains.astype(np.float64)
 
-    def pruned(self, as_leaf: Flags) -> "Tree":
+    def surrogate_credit(self, columns: int) -> Floats:
+        """Each surrogate is credited with its split's gain times its adjusted agreement."""
+        counts = self.nodes["rule_count"]
+        rules = self.rules[run_members(self.nodes["first_rule"], counts)]
+        credit = np.maximum(rules["adjusted"], 0) * np.repeat(self.nodes["gain"], counts)
+        return np.bincount(rules["column"], credit, minlength=columns).astype(np.float64)
+
+    def with_nodes(self, **columns: Any) -> "Tree":
+        """A copy with these fields of its nodes replaced."""
+        nodes = self.nodes.copy()
+        for name, values in columns.items():
+            nodes[name] = values
+        return replace(self, nodes=nodes)
+
+    def pruned(self, as_leaf: Flags, reason: Stop = Stop.PRUNED) -> "Tree":
         """The tree with the marked nodes made leaves and what lay below them dropped."""
-        kept = ~self.below(as_leaf)
-        new_ids = np.cumsum(kept) - 1
-        nodes = self.nodes[kept]
-        cut = as_leaf[kept] & (nodes["child_count"] > 0)
-        for field in ("child_count", "rule_count", "fallback", "gain"):
+        nodes, cut = self.nodes.copy(), as_leaf & ~self.is_leaf
+        for field in ("child_count", "rule_count", "fallback", "gain", "mark"):
             nodes[field][cut] = 0
-        nodes["stop"][cut] = Stop.PRUNED
+        nodes["stop"][cut] = reason
+        return replace(self, nodes=nodes).keeping(~self.below(as_leaf))
+
+    def keeping(self, kept: Flags) -> "Tree":
+        """Drop the other nodes, to which none of those kept may still point."""
+        new_ids, nodes = np.cumsum(kept) - 1, self.nodes[kept]
         nodes["parent"][1:] = new_ids[nodes["parent"][1:]]
         nodes["first_child"] = np.where(nodes["child_count"] > 0, new_ids[nodes["first_child"]], 0)
         rules = _repack(self.rules, nodes, "rule")

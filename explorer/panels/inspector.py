@@ -1,106 +1,163 @@
-"""One node: its rule, why it was split as it was, and its rows."""
+"""One node: its rule and rates, why it was split as it was, and its rows."""
 
-import numpy as np
+from collections.abc import Callable
+
 import streamlit as st
 
-from engine.analysis.candidates import Candidates, candidates
-from engine.native.arrays import Ints
+from engine.analysis.node_study import RESAMPLES, NodeStudy, Stability
+from engine.grow.multiway import Offer
+from engine.render import node_story, rows_file
+from engine.render.phrasing import Phrasing
 from engine.render.split_figure import split_figure
-from engine.render.tree_story import Told
-from engine.render.wording import STOP_REASONS, counted, number, shortened
+from engine.render.wording import counted, shortened
+from engine.render.working import working
 from engine.tree.conditions import path_conditions
-from engine.tree.routing import rows_through
-from engine.tree.structure import Stop
-from explorer.choice import Chosen
-from explorer.text import Markup, show, small_print, tag
+from engine.tree.structure import Mark, Stop
+from explorer import work
+from explorer.panels.tree_view import Shown
+from explorer.panels.view import heard, show_view
+from explorer.text import Markup, grid, heading, show, small_print, tag
 
-_MOST_RIVALS = 5
 _MOST_ROWS_LISTED = 1000
+_LONGEST_CHIP = 90
+_MARK_WORDS = {
+    Mark.BY_HAND: "This node was edited by hand.",
+    Mark.RAISED: "Pruning raised this split from a child, in place of the one that grew here.",
+}
 
 
-def why_this_split(told: Told, node: int) -> None:
-    problem, model, tree = told.fit.problem, told.fit.model, told.tree
-    _rule(told, node)
-    if tree.is_leaf[node]:
-        show(_section("Why it is a leaf"), tag("p", STOP_REASONS[Stop(tree.nodes["stop"][node])]))
+def rule(shown: Shown) -> None:
+    told = shown.story.told
+    tests, phrasing = path_conditions(told.tree, shown.node), told.phrasing
+    chips, lists = [], []
+    for test in tests:
+        brief, whole = phrasing.path_phrase(test), phrasing.path_phrase(test, in_full=True)
+        chips.append(tag("span", shortened(brief, _LONGEST_CHIP), title=whole))
+        if (
+            len(brief) > _LONGEST_CHIP
+            or phrasing.phrase(test).test != phrasing.phrase(test, True).test
+        ):
+            lists.append(tag("p", whole, kind="small"))
+    in_full = [tag("details", tag("summary", "The rule in full"), *lists)] if lists else []
+    show(tag("div", *(chips or [tag("span", "All rows")]), kind="rule"), *in_full)
+
+
+def _rates(study: NodeStudy) -> None:
+    note = node_story.weight_note(study)
+    show(grid(node_story.rates(study), kind="rates"), *[tag("p", note, kind="small")] * bool(note))
+
+
+def why_this_split(shown: Shown, on_offer: Callable[[Shown, Offer], None] | None = None) -> None:
+    """`on_offer` draws what may be done with a split that is not the node's own."""
+    study, phrasing, playback = shown.study, shown.story.told.phrasing, shown.story.playback
+    rule(shown)
+    _rates(study)
+    _status(shown)
+    asked = heard("opened", playback)
+    column = asked.get("column") if asked.get("node") == study.node else None
+    rivals = (offer for offer in study.offers if offer.rule.column == column)
+    opened = next(rivals, study.made or next(iter(study.offers), None))
+    if opened is None or not (study.made or study.cohort.summary.cost):
         return
-    training = model.prepare(*problem.training_data)
-    rows = rows_through(tree, told.leaves[problem.training_rows], node)
-    offers, at = candidates(model, training, rows), int(tree.split_column(node))
-    chosen = next(offer for offer in offers if offer.column == at)
-    column, weight = model.schema_.columns[at], float(tree.nodes["weight"][node])
-    values = training.features[rows, at]
-    show(tag("p", "Every cut on " if len(chosen.gains) else "Rows by ", tag("b", column.name)))
-    figure = split_figure(column, values, training.target[rows], problem.classes, chosen, weight)
-    st.plotly_chart(figure, key="split_figure", config={"displayModeBar": False})
-    if gaps := int(np.isnan(values).sum()):
-        side = "second" if tree.nodes["fallback"][node] else "first"
-        small_print(f"{counted(gaps, 'row')} with no value took the {side} branch.")
-    show(*_rivals(told, offers, chosen, weight), *_arithmetic(told, node))
-
-
-def node_rows(told: Told, node: int, chosen: Chosen) -> None:
-    problem = told.fit.problem
-    _rule(told, node)
-    rows: Ints = rows_through(told.tree, told.leaves, node)
-    listed = rows[:_MOST_ROWS_LISTED]
-    frame = chosen.opened.table.frame.iloc[problem.inputs.index[listed]]
-    frame = frame[[problem.target_name, *problem.inputs.columns]]
-    frame.index = np.where(problem.held_out[listed], "held out", "training")
-    st.dataframe(frame, height=420, row_height=28, placeholder="")
-    if len(listed) < len(rows):
-        small_print(f"The first {len(listed):,} of {len(rows):,} rows.")
-
-
-def _section(title: str) -> Markup:
-    return tag("p", title, kind="section")
-
-
-def _rule(told: Told, node: int) -> None:
-    chips = [
-        tag(
-            "span",
-            shortened(str(told.phrasing.phrase(test)), 160),
-            title=str(told.phrasing.phrase(test, True)),
-        )
-        for test in path_conditions(told.tree, node)
-    ]
-    held_out = int(told.fit.problem.held_out[rows_through(told.tree, told.leaves, node)].sum())
-    counts = f"{told.rows(node)} in training, {held_out:,} held out"
-    rule = tag("div", *(chips or [tag("span", "All rows")]), kind="rule")
-    show(rule, tag("p", counts, kind="small"))
-
-
-def _rivals(
-    told: Told, offers: list[Candidates], chosen: Candidates, weight: float
-) -> list[Markup]:
-    shown = [offer for offer in offers if np.isfinite(offer.best_gain)][:_MOST_RIVALS]
-    if chosen.column not in [offer.column for offer in shown]:
-        shown.append(chosen)
-    cells = []
-    for offer in shown:
-        name, gain = told.fit.model.schema_.columns[offer.column].name, max(offer.best_gain, 0)
-        length = f"width: {gain / (shown[0].best_gain or 1):.0%}"
-        cells += [
-            tag("span", name, title=name),
-            tag("i", kind="chosen" * (offer is chosen), style=length),
-            tag("span", number(gain / weight)),
-        ]
-    return [_section("Each column’s best gain"), tag("div", *cells, kind="rivals")]
-
-
-def _arithmetic(told: Told, node: int) -> list[Markup]:
-    nodes, criterion = told.tree.nodes, told.fit.model.criterion
-    name = {"gini": "Gini", "squared_error": "Variance"}.get(criterion, "Entropy")
-    weight, before = nodes["weight"][node], nodes["impurity"][node]
-    terms = " + ".join(
-        f"{number(nodes['weight'][child])}/{number(weight)} × {number(nodes['impurity'][child])}"
-        for child in told.tree.children(node)
+    stability = _stability_if_asked(shown)
+    band = node_story.threshold_range(stability, opened.rule.column) if stability else None
+    what = (
+        "The split: "
+        if opened is study.made
+        else "A rival: "
+        if study.made
+        else "It could split on "
     )
-    gain = nodes["gain"][node] / weight
+    show(tag("p", what, tag("b", node_story.split_words(opened, phrasing))))
+    figure = split_figure(study, opened, band)
+    st.plotly_chart(figure, key="split_figure", config={"displayModeBar": False})
+    show_view(
+        "rivals",
+        playback,
+        node_story.rivals(study, phrasing, opened),
+        revision=(study.node, column),
+    )
+    if on_offer and opened is not study.made:
+        on_offer(shown, opened)
+    show(
+        *_arithmetic(study, opened, phrasing),
+        *(_gaps(study, phrasing) if opened is study.made else ()),
+    )
+    show(heading("Stability"))
+    if stability:
+        sentence, winners = node_story.stability(study, stability, opened, phrasing)
+        show(tag("p", sentence), grid(winners))
+    else:
+        request = {"stability": (shown.key, study.node)}
+        help = "Draws these rows again with replacement, and repeats the search each time."
+        st.button(
+            f"Resample {RESAMPLES} times",
+            help=help,
+            on_click=st.session_state.update,
+            args=(request,),
+        )
+
+
+def _status(shown: Shown) -> None:
+    tree, node, steps = shown.study.tree, shown.node, shown.story.timeline
+    is_cut = not tree.is_leaf[node] and steps.split_from[node] > steps.last
+    if tree.is_leaf[node] or is_cut:
+        stop = Stop.PRUNED if is_cut else Stop(tree.nodes["stop"][node])
+        reason = node_story.leaf_reason(shown.study, stop)
+        show(tag("p", tag("b", "Why it is a leaf. "), reason))
+    elif mark := Mark(tree.nodes["mark"][node]):
+        small_print(_MARK_WORDS[mark])
+
+
+def _stability_if_asked(shown: Shown) -> Stability | None:
+    if st.session_state.get("stability") != (shown.key, shown.node):
+        return None
+    key = shown.key.plus("stability", shown.node)
+    return work.compute(key, shown.study.stability, "Resampling", may_ask=False)
+
+
+def _arithmetic(study: NodeStudy, offer: Offer, phrasing: Phrasing) -> list[Markup]:
+    worked, parts = working(study, offer, phrasing), []
+    if worked.merges:
+        merges = [("Merged", "with", "p"), *worked.merges]
+        parts += [heading("The merges, likest first"), grid(merges, kind="wordy")]
+    parts.append(heading("The arithmetic" + ", in weights" * study.fit.problem.is_weighted))
+    parts += [tag("p", line, kind="sum") for line in worked.lines]
+    parts.append(tag("p", tag("b", worked.result), kind="sum"))
+    return parts + [tag("p", worked.remark, kind="small")] * bool(worked.remark)
+
+
+def _gaps(study: NodeStudy, phrasing: Phrasing) -> list[Markup]:
+    directions = node_story.gap_directions(study, phrasing)
+    if not directions.surrogates:
+        return [heading("Gaps"), tag("p", f"{directions.summary} {directions.last_resort}")]
+    order = "Surrogates are asked in this order. A level on neither side counts as missing."
+    sides = [("Left", "Right", "Agrees"), *directions.surrogates]
     return [
-        _section("The arithmetic" + ", in weights" * told.fit.problem.is_weighted),
-        tag("p", f"{name} before: {number(before)}"),
-        tag("p", f"After: {terms} = {number(max(before - gain, 0))}"),
-        tag("p", tag("b", f"Gain: {number(gain)}")),
+        heading("Gaps and surrogates"),
+        tag("p", f"{directions.summary} {order}"),
+        grid(sides, kind="wordy"),
+        tag("p", directions.last_resort),
     ]
+
+
+def node_rows(shown: Shown) -> None:
+    study, table = shown.study, shown.bench.chosen.opened.table.frame
+    rule(shown)
+    _rates(study)
+    count = len(study.portion.rows)
+    if not count:
+        small_print("No row of the table comes here.")
+        return
+    listed = rows_file.node_rows(study, table, _MOST_ROWS_LISTED)
+    st.dataframe(listed, height=360, row_height=28, placeholder="", hide_index=True)
+    st.download_button(
+        f"Download {counted(count, 'row')}",
+        lambda: rows_file.csv_bytes(rows_file.node_rows(study, table)),
+        "rows.csv",
+        "text/csv",
+        on_click="ignore",
+        icon=":material/download:",
+    )
+    if len(listed) < count:
+        small_print(f"The first {len(listed):,} are listed.")

@@ -11,7 +11,7 @@ from engine.models.registry import FAMILIES, Role
 from engine.models.settings import Control, Setting, settings_of
 from explorer.choice import Chosen
 from explorer.text import section
-from explorer.widgets import kept, record
+from explorer.widgets import current, kept, record
 
 # Below this many training rows the usual starting sizes would leave little or nothing to split.
 _TINY_TABLE_ROWS = 60
@@ -34,53 +34,75 @@ class Recipe:
         return self.estimator(**self.settings)
 
 
+def _families(role: Role, chosen: Chosen) -> dict[str, type[Estimator]]:
+    """Those that can predict this target."""
+    has_classes = bool(chosen.problem.classes)
+    found = {name: f.estimator(has_classes) for name, f in FAMILIES.items() if f.role == role}
+    return {name: estimator for name, estimator in found.items() if estimator}
+
+
+def recipe_for(role: Role, chosen: Chosen) -> Recipe:
+    """As the visitor has left it, whether or not this page shows its form."""
+    families = _families(role, chosen)
+    estimator = families[current(record("family"), role, next(iter(families)), families)]
+    declared = settings_of(estimator)
+    seed = {"random_state": chosen.problem.framing.seed} if "random_state" in declared else {}
+    return Recipe(estimator, _values(role, declared, chosen) | seed)
+
+
 def model_form(role: Role, chosen: Chosen, hidden: Collection[str] = ()) -> Recipe:
-    families = {name: family for name, family in FAMILIES.items() if family.role == role}
-    name = next(iter(families))
+    recipe, names = recipe_for(role, chosen), list(_families(role, chosen))
     with st.sidebar:
-        section(role if len(families) > 1 else f"{role}: {families[name].title}")
-        if len(families) > 1:
-            name = kept(
-                st.selectbox,
-                "Model",
-                record("family"),
-                role,
-                name,
-                f"family:{role}",
-                options=list(families),
-                format_func=lambda key: families[key].title,
-                label_visibility="collapsed",
-            )
-        estimator = families[name].estimator(bool(chosen.problem.classes))
-        declared = {k: about for k, about in settings_of(estimator).items() if k not in hidden}
-        return Recipe(
-            estimator,
-            settings_form(role, declared, chosen) | {"random_state": chosen.problem.framing.seed},
+        section(role)
+        kept(
+            st.selectbox,
+            "Model",
+            record("family"),
+            role,
+            names[0],
+            f"family:{role}",
+            options=names,
+            format_func=lambda key: FAMILIES[key].title,
+            label_visibility="collapsed",
         )
+        declared = settings_of(recipe.estimator)
+        settings_form(role, {k: about for k, about in declared.items() if k not in hidden}, chosen)
+    return recipe
 
 
 def settings_form(group: str, declared: Mapping[str, Setting], chosen: Chosen) -> dict[str, Any]:
     """Settings of the same name in the same `group` keep their value across models and pages."""
-    is_tiny = len(chosen.problem.training_rows) < _TINY_TABLE_ROWS
-    in_view, more = st.container(), st.expander("More settings")
+    in_view, more = st.container(), None
+    for name, about in declared.items():
+        if control := about.control:
+            if not control.prominent:
+                more = more or st.expander("More settings")
+            place = in_view if control.prominent or not more else more
+            stops, start = _stops(control, chosen)
+            widget: Any = place.selectbox if control.menu else place.select_slider
+            arguments: dict[str, Any] = {"options": list(stops), "help": about.help}
+            if isinstance(start, bool):
+                widget, arguments = place.toggle, {"help": about.help}
+            label, slot = f"{about.label} `{name}`", f"{group}:{name}"
+            kept(widget, label, record("settings"), slot, start, f"setting:{slot}", **arguments)
+    return _values(group, declared, chosen)
+
+
+def _values(group: str, declared: Mapping[str, Setting], chosen: Chosen) -> dict[str, Any]:
     values = {}
     for name, about in declared.items():
         if about.control:
-            with in_view if about.control.prominent else more:
-                values[name] = _widget(f"{group}:{name}", name, about, about.control, is_tiny)
+            stops, start = _stops(about.control, chosen)
+            values[name] = stops[current(record("settings"), f"{group}:{name}", start, stops)]
     return values
 
 
-def _widget(slot: str, name: str, about: Setting, control: Control, is_tiny: bool) -> Any:
+def _stops(control: Control, chosen: Chosen) -> tuple[dict[Any, Any], Any]:
+    """The values by what their widget shows, and what it shows at first."""
+
+    def shown(stop: Any) -> Any:
+        return stop if isinstance(stop, bool) else control.names.get(stop) or f"{stop:,g}"
+
+    is_tiny = len(chosen.problem.training_rows) < _TINY_TABLE_ROWS
     start = control.tiny_start if is_tiny and control.tiny_start is not None else control.start
-    stops = {_text(control, stop): stop for stop in control.stops}
-    widget: Any = st.selectbox if control.menu else st.select_slider
-    label, default = f"{about.label} `{name}`", _text(control, start)
-    arguments = {"options": list(stops), "help": about.help}
-    return stops[
-        kept(widget, label, record("settings"), slot, default, f"setting:{slot}", **arguments)
-    ]
-
-
-def _text(control: Control, stop: Any) -> str:
-    return control.names.get(stop) or f"{stop:,g}"
+    return {shown(stop): stop for stop in control.stops}, shown(start)

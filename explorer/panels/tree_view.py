@@ -1,73 +1,97 @@
 """The layout of Grow and Prune: the canvas, and beside it the charts or the chosen node."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 
 import streamlit as st
 
-from engine import progress
-from engine.analysis.problem import Fit, fit
+from engine.analysis.editing import nearest_node
+from engine.analysis.node_study import NodeStudy
 from engine.render import views
 from engine.render.scene import Json
 from engine.render.tree_story import TreeStory
-from explorer import startup, work
-from explorer.choice import Chosen
+from explorer import work
+from explorer.bench import MOST_LEAVES, Bench
 from explorer.panels.axes import picture_columns
-from explorer.panels.inspector import node_rows, why_this_split
-from explorer.panels.settings_form import Recipe
 from explorer.panels.view import heard, show_view
 from explorer.text import small_print
 
-# Keeps the page responsive. The engine itself has no limit.
-MOST_LEAVES = 3000
 COLUMN_WIDTHS = (5, 2)
+CHARTS, TABLE, WHY, ROWS, EDIT = "Charts", "Table", "Why this split?", "Rows", "Edit"
+Tabs = dict[str, Callable[["Shown"], None]]
 
-_CHARTS, _WHY, _ROWS = "Charts", "Why this split?", "Rows"
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """A story on a page, and the node chosen in it."""
+
+    bench: Bench
+    story: TreeStory
+    key: work.Key
+
+    @property
+    def node(self) -> int:
+        node = heard("selected", self.story.playback).get("node")
+        return node if isinstance(node, int) and 0 <= node < len(self.story.told.tree) else 0
+
+    @cached_property
+    def study(self) -> NodeStudy:
+        told, node = self.story.told, self.node
+        # One at a time, so that clicking through a tree pushes no table out of the store.
+        kept = st.session_state.get("study")
+        if not (kept and kept.tree is told.tree and kept.node == node):
+            kept = st.session_state["study"] = NodeStudy(told.fit, told.tree, told.landings, node)
+        return kept
 
 
 def show_tree(
-    page: str, chosen: Chosen, recipe: Recipe, tell: Callable[[Fit], TreeStory], *told_with: float
+    page: str,
+    shown: Shown,
+    tabs: Tabs,
+    **listeners: Callable[[Json], None],
 ) -> None:
-    """`told_with` are the values, beyond the recipe's, on which the telling depends."""
-    recipe = recipe.but(max_leaf_nodes=recipe.settings["max_leaf_nodes"] or MOST_LEAVES)
-    key = chosen.key.plus(page, recipe.identity, *told_with)
-
-    def grow() -> TreeStory:
-        with progress.portion(0, 0.9):
-            fitted = fit(chosen.problem, recipe.build())
-        return tell(fitted)
-
-    startup.wait_for("split explanations")
-    story = work.compute(key, grow, "Growing the tree")
-    tabs_key = f"{page}:tabs"
+    """`tabs` stand after the charts."""
+    story, tabs_key = shown.story, f"{page}:tabs"
 
     def open_inspector(message: Json) -> None:
         if message.get("node") is None:
-            st.session_state[tabs_key] = _CHARTS
-        elif st.session_state.get(tabs_key) != _ROWS:
-            st.session_state[tabs_key] = _WHY
+            st.session_state[tabs_key] = CHARTS
+        elif st.session_state.get(tabs_key) not in (ROWS, EDIT):
+            st.session_state[tabs_key] = WHY
 
-    show_view(f"{page}-headline", story.playback, story.headline)
     main, side = st.columns(COLUMN_WIDTHS)
     with main:
-        show_view(f"{page}-stage", story.playback, story.stage, on_message=open_inspector)
-        if story.told.tree.leaf_count == MOST_LEAVES:
+        show_view(
+            f"{page}-stage", story.playback, _stage(shown), selected=open_inspector, **listeners
+        )
+        if story.told.tree.leaf_count >= MOST_LEAVES:
             small_print(f"The app stops growing a tree at {MOST_LEAVES:,} leaves.")
-    node = heard("selected", story.playback).get("node", 0)
-    if node not in range(len(story.told.tree)):
-        node = 0
+    tabs = {CHARTS: _charts} | tabs
     with side.container(key="side"):
-        charts, why, rows = st.tabs([_CHARTS, _WHY, _ROWS], key=tabs_key, on_change="rerun")
-        if why.open:
-            with why:
-                why_this_split(story.told, node)
-        elif rows.open:
-            with rows:
-                node_rows(story.told, node, chosen)
-        else:
-            with charts:
-                place = st.container(key="charts")
-                columns = picture_columns(story.told.fit, chosen)
-                picture = work.compute(key.plus(columns), lambda: story.picture(columns))
+        places = st.tabs(list(tabs), key=tabs_key, on_change="rerun")
+        for place, fill in zip(places, tabs.values(), strict=True):
+            if place.open:
                 with place:
-                    both = views.stack(story.errors, picture)
-                    show_view(f"{page}-charts", story.playback, both, revision=columns)
+                    fill(shown)
+
+
+def _stage(shown: Shown) -> Json:
+    """After an edit, or its undoing, the canvas opens with that node selected."""
+    story, history = shown.story, shown.bench.history
+    if history.focus is not None:
+        node = nearest_node(story.told.tree, story.told.fit.model.schema_, history.focus)
+        st.session_state["selected"] = {"playback": story.playback.id, "node": node}
+        st.session_state["preselected"], history.focus = st.session_state["selected"], None
+    selected = heard("preselected", story.playback).get("node")
+    return story.stage | {"panes": [story.stage["panes"][0] | {"selected": selected}]}
+
+
+def _charts(shown: Shown) -> None:
+    story, place = shown.story, st.container(key="charts")
+    columns = picture_columns(story.told.fit, shown.bench.chosen)
+    picture = work.compute(shown.key.plus(columns), lambda: story.picture(columns))
+    with place:
+        show_view(
+            "tree-charts", story.playback, views.stack(story.errors, picture), revision=columns
+        )

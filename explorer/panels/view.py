@@ -12,7 +12,7 @@ from engine.render import assets
 from engine.render.scene import Json
 from engine.render.views import Playback
 
-_MESSAGES = ("selected", "wanted")
+_MESSAGES = ("selected", "wanted", "opened", "taken")
 
 
 @st.cache_resource(show_spinner=False, scope="session")
@@ -25,21 +25,21 @@ def show_view(
     playback: Playback,
     view: Json,
     revision: object = "",
-    on_message: Callable[[Json], None] | None = None,
+    **listeners: Callable[[Json], None],
 ) -> None:
-    """The browser redraws only for a new playback or `revision`."""
+    """The browser redraws only for a new playback or `revision`. Listeners go by message name."""
 
     def hear(name: str) -> None:
         if message := st.session_state[key].get(name):
             st.session_state[name] = message
-            if on_message:
-                on_message(message)
+            if name in listeners and message.get("playback") == playback.id:
+                listeners[name](message)
 
     # Sent as one string, which Streamlit passes on without walking through it.
     content = {"playback": asdict(playback), "view": view, "revision": str(revision)}
     data = json.dumps(content, separators=(",", ":"), allow_nan=False)
-    listeners = {f"on_{name}_change": partial(hear, name) for name in _MESSAGES}
-    _component()(key=key, data=data, **listeners)
+    callbacks = {f"on_{name}_change": partial(hear, name) for name in _MESSAGES}
+    _component()(key=key, data=data, **callbacks)
 
 
 def heard(name: str, playback: Playback) -> Json:
@@ -51,5 +51,5 @@ def heard(name: str, playback: Playback) -> Json:
 
 def forget_messages() -> None:
     """For a page that has just been opened, whose views start afresh."""
-    for name in _MESSAGES:
+    for name in (*_MESSAGES, "preselected"):
         st.session_state.pop(name, None)

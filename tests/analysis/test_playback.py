@@ -8,16 +8,14 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import log_loss, root_mean_squared_error
 
 import engine
-from engine.analysis import timeline
-from engine.analysis.candidates import candidates
 from engine.analysis.framing import Framing
 from engine.analysis.problem import fit, pose
 from engine.analysis.race import run_race
 from engine.analysis.scoring import baseline, boosting_scores, tree_scores
 from engine.analysis.surface import CELLS, Layer, axis_for, patches
 from engine.data.toys import moons
-from engine.tree.pruning import pruning_path
-from engine.tree.routing import leaves_of, rows_through, values_of
+from engine.tree import prices, timeline
+from engine.tree.routing import land, values_of
 from tests.helpers import read, sample_problem, sample_table
 
 
@@ -35,8 +33,7 @@ def errors(fitted):
 
 def error_curve(fitted, steps):
     tree = fitted.model.grown_tree_
-    leaves = leaves_of(tree, fitted.features)
-    error = tree_scores(fitted.problem, tree, leaves, tree.value, steps).error
+    error = tree_scores(fitted.problem, tree, land(tree, fitted.features), tree.value, steps).error
     return np.column_stack([error.training, error.held_out])
 
 
@@ -49,7 +46,9 @@ def test_growth_and_pruning_curves(name):
     assert curve[0, 1] == pytest.approx(baseline(problem)[1])
     for splits in (1, 3, tree.leaf_count - 1):
         assert_allclose(curve[splits], errors(cart(problem, max_leaf_nodes=splits + 1)), atol=1e-9)
-    steps, alphas = timeline.pruning(tree, pruning_path(tree))
+    priced = prices.by_impurity(tree) / len(problem.training_rows)
+    alphas = prices.steps_through(priced[~tree.is_leaf])
+    steps = timeline.pruning(tree, priced, alphas)
     curve = error_curve(whole, steps)
     assert steps.leaf_counts[-1] == 1
     for step, alpha in enumerate(alphas[1:] + 1e-12, 1):
@@ -58,6 +57,18 @@ def test_growth_and_pruning_curves(name):
         assert_allclose(curve[step], errors(pruned), atol=1e-9)
         regrown = timeline.growth(tree, pruned.model.pruned_)
         assert_allclose(error_curve(whole, regrown)[-1], curve[step], atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["titanic", "fuel_economy"])
+def test_curves_of_a_tree_that_spreads_rows(name):
+    problem = sample_problem(name)
+    gaps = np.random.default_rng(0).random(problem.inputs.shape) < 0.2
+    problem = replace(problem, inputs=problem.inputs.mask(gaps))
+    whole = cart(problem, missing="spread", max_leaf_nodes=25)
+    curve = error_curve(whole, timeline.growth(whole.model.tree_))
+    for splits in (1, 2, 7, 24):
+        smaller = cart(problem, missing="spread", max_leaf_nodes=splits + 1)
+        assert_allclose(curve[splits], errors(smaller), atol=1e-9)
 
 
 def test_boosting_curves_and_residuals():
@@ -72,23 +83,6 @@ def test_boosting_curves_and_residuals():
     assert_allclose(residuals[4], (problem.target[:20] == 2) - chances[:20, 2])
 
 
-@pytest.mark.parametrize("name", ["credit", "penguins", "fuel_economy"])
-def test_explanations_find_the_split_that_training_made(name):
-    problem = sample_problem(name)
-    model = cart(problem, max_depth=4).model
-    training, tree = model.prepare(*problem.training_data), model.tree_
-    leaves = leaves_of(tree, training.features)
-    for node in tree.split_order:
-        offers = candidates(model, training, rows_through(tree, leaves, node))
-        column, cuts, _ = tree.split_rule(node)
-        made = next(offer for offer in offers if offer.column == column)
-        assert [made.best_gain, offers[0].best_gain] == pytest.approx(
-            [tree.nodes["gain"][node]] * 2
-        )
-        if cuts:
-            assert made.gains[made.cuts == cuts[0]] == pytest.approx([made.best_gain])
-
-
 def surface(fitted, columns, step):
     tree, schema = fitted.model.tree_, fitted.model.schema_
     axes = [axis_for(at, schema.columns[at], fitted.features[:, at]) for at in columns]
@@ -100,13 +94,17 @@ def surface(fitted, columns, step):
     return axes, grid
 
 
-def test_regions_on_two_columns_are_the_models_predictions():
+@pytest.mark.parametrize("missing", ["surrogate", "next_best", "learn", "impute", "spread"])
+def test_regions_on_two_columns_are_the_models_predictions(missing):
     titanic = sample_problem("titanic")
-    inputs = titanic.inputs[["age", "passenger_class"]]
+    inputs = titanic.inputs[["age", "passenger_class"]].copy()
+    inputs.loc[::9, "passenger_class"] = None
     problem = replace(titanic, inputs=inputs)
-    axes, grid = surface(cart(problem), (0, 1), step=12)
+    axes, grid = surface(cart(problem, missing=missing), (0, 1), step=12)
     cells = np.stack(np.meshgrid(*(axis.cell_values for axis in axes), indexing="ij"), axis=-1)
-    expected = values_of(cart(problem, max_leaf_nodes=13).model.tree_, cells.reshape(-1, 2))
+    expected = values_of(
+        cart(problem, max_leaf_nodes=13, missing=missing).model.tree_, cells.reshape(-1, 2)
+    )
     assert_allclose(grid.reshape(-1, 2), expected)
 
 

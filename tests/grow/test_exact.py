@@ -5,17 +5,15 @@ import pandas as pd
 import pytest
 
 from engine import CARTClassifier, CARTRegressor, progress
-from engine.grow.exact_search import MAX_EXHAUSTIVE_GROUPS
-from engine.tree.routing import rows_through
 from engine.tree.structure import Stop
-from tests.helpers import gain, grouping, mixed_data, numeric_data, threshold_splits
+from tests.helpers import gain, grouping, mixed_data, numeric_data, rows_through, threshold_splits
 
 TASKS = [("squared_error", 0), ("gini", 2), ("entropy", 2), ("gini", 4), ("entropy", 4)]
 
 
 def cart(criterion, **settings):
     kind = CARTRegressor if criterion == "squared_error" else CARTClassifier
-    return kind(criterion=criterion, **settings)
+    return kind(criterion=criterion, missing="learn", **settings)
 
 
 def subset_splits(codes):
@@ -52,7 +50,7 @@ def test_every_split_is_the_best_that_brute_force_finds(criterion, classes, weig
 @pytest.mark.parametrize(("criterion", "classes"), TASKS)
 def test_category_splits_equal_brute_force(criterion, classes, seed):
     rng = np.random.default_rng(seed)
-    levels = MAX_EXHAUSTIVE_GROUPS if seed == 0 else int(rng.integers(2, 9))
+    levels = 12 if seed == 0 else int(rng.integers(2, 9))
     codes = rng.integers(0, levels, 150).astype(float)
     codes[codes == 0] = np.nan if seed % 2 else 0
     y = rng.integers(0, classes, 150) if classes else rng.normal(size=150)
@@ -119,7 +117,7 @@ def test_a_split_that_gains_nothing_is_made_so_that_xor_is_solved():
 def test_ties_go_to_the_first_column():
     X, y = numeric_data(0)
     tree = CARTRegressor().fit(np.column_stack([X, -X]), y).tree_
-    assert tree.rules["column"].max() < 5
+    assert tree.split_column(tree.split_order).max() < 5
 
 
 def test_a_huge_offset_or_a_tiny_scale_of_the_target_changes_no_split():

@@ -24,10 +24,11 @@ PEERS = {
     engine.LGBMStyleClassifier: lightgbm.LGBMClassifier,
     engine.LGBMStyleRegressor: lightgbm.LGBMRegressor,
 }
+ESTIMATORS = [getattr(engine, name) for name in engine.__all__ if name.endswith(("ifier", "ssor"))]
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("estimator", PEERS)
+@pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_every_one_of_scikit_learns_checks_passes(estimator):
     assert len(check_estimator(estimator(), on_skip=None)) > 45
 
@@ -40,7 +41,7 @@ def test_defaults_are_those_of_the_library_followed(estimator):
     assert {name: ours[name] for name in shared} == {name: theirs[name].default for name in shared}
 
 
-@pytest.mark.parametrize("estimator", PEERS)
+@pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_the_app_offers_only_values_that_are_accepted(estimator):
     for name, about in settings_of(estimator).items():
         if control := about.control:
@@ -102,7 +103,7 @@ def test_an_alias_is_the_setting_it_stands_for():
     assert not np.allclose(alias, default)
 
 
-@pytest.mark.parametrize("estimator", PEERS)
+@pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_a_raw_table_goes_in_as_it_is(estimator):
     X, y = sample("penguins" if "Classifier" in estimator.__name__ else "fuel_economy")
     model = estimator().fit(X[::2], y[::2])

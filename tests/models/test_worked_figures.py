@@ -4,15 +4,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine import CARTClassifier, XGBStyleRegressor
-from engine.analysis.candidates import candidates
+from engine import CARTClassifier, ID3Classifier, XGBStyleRegressor
+from engine.tree.routing import all_rows
 from tests.helpers import sample
 
 
 def test_four_points():
     X, y = np.array([[0.02], [0.07], [0.13], [0.21]]), [1, 1, 0, 0]
     model = CARTClassifier().fit(X, y)
-    (offer,) = candidates(model, model.prepare(X, y), np.arange(4))
+    splitter = model.splitter(model.prepare(X, y))
+    offer = splitter.curve(splitter.cohort(all_rows(4)), 0)
     assert offer.cuts == pytest.approx([0.045, 0.10, 0.17])
     assert 0.5 - offer.gains / 4 == pytest.approx([1 / 3, 0, 1 / 3])
     assert model.tree_.cuts == pytest.approx([0.10])
@@ -39,6 +40,8 @@ def test_play_tennis_gains(column, bits):
     nodes = CARTClassifier(criterion="entropy").fit(X[[column]], y).tree_.nodes
     assert nodes["impurity"][0] == pytest.approx(0.940, abs=5e-4)
     assert nodes["gain"].sum() / 14 == pytest.approx(bits, abs=5e-4)
+    rivals = ID3Classifier().fit(X, y).rival_splits(X, y).set_index("column")
+    assert rivals["score"][column] == pytest.approx(bits, abs=5e-4)
 
 
 def test_entropy_passes_one_bit_with_more_than_two_classes():

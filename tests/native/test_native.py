@@ -71,13 +71,12 @@ def test_cache_key_follows_a_callee_in_another_file(tmp_path):
 
 
 def test_every_kernel_lies_where_the_cache_key_looks():
-    # The explanation kernel's own file is watched by numba, and no other kernel calls into it.
     users = {
         path.parent.name if path.parent.name in jit._KERNEL_PACKAGES else path.name
         for path in (ROOT / "engine").rglob("*.py")
         if any(f"\n@{name}\n" in path.read_text("utf-8") for name in ("kernel", "helper", "inline"))
     }
-    assert users == {*jit._KERNEL_PACKAGES, "candidates.py"}
+    assert users == set(jit._KERNEL_PACKAGES)
 
 
 def test_unwritable_cache_folder_gives_way_to_a_private_one(tmp_path, monkeypatch):

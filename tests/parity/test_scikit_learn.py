@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -6,8 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from engine import CARTClassifier, CARTRegressor
-from engine.tree.routing import rows_through
-from tests.helpers import gain, grouping, numeric_data
+from tests.helpers import gain, grouping, numeric_data, rows_through
 
 TASKS = [("squared_error", 0), ("gini", 2), ("entropy", 2), ("gini", 4), ("entropy", 4)]
 RULES = [
@@ -25,9 +25,9 @@ RULES = [
 
 def kinds(classes):
     return (
-        (CARTClassifier, DecisionTreeClassifier)
+        (partial(CARTClassifier, missing="learn"), DecisionTreeClassifier)
         if classes
-        else (CARTRegressor, DecisionTreeRegressor)
+        else (partial(CARTRegressor, missing="learn"), DecisionTreeRegressor)
     )
 
 

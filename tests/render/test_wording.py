@@ -5,16 +5,17 @@ import pandas as pd
 import pytest
 
 from engine import CARTClassifier, CARTRegressor, XGBStyleRegressor
+from engine.render.phrasing import Phrasing
 from engine.render.split_figure import plain
-from engine.render.wording import STOP_REASONS, Phrasing, number, percent
+from engine.render.wording import STOP_REASONS, number, percent
 from engine.tree.conditions import edge_conditions, path_conditions
-from engine.tree.routing import leaves_of, rows_through
+from engine.tree.routing import leaves_of
 from engine.tree.structure import Stop
-from tests.helpers import mixed_data
+from tests.helpers import mixed_data, rows_through
 
 
 def edge_texts(X, y, **settings):
-    model = CARTClassifier(max_depth=1, **settings).fit(X, y)
+    model = CARTClassifier(max_depth=1, missing="learn", **settings).fit(X, y)
     phrasing = Phrasing(model.schema_, model.encode(X))
     return [str(phrasing.phrase(test)) for test in edge_conditions(model.tree_).values()]
 
@@ -31,7 +32,7 @@ def edge_texts(X, y, **settings):
         ([1, 2, np.nan, np.nan], ["x is present", "x is missing"]),
         (["a", "b", "c", None], ["x is a or b", "x is c or missing"]),
         (["a", "a", None, None], ["x is a", "x is missing"]),
-        (pd.Categorical([*"SMLL"], [*"SML"], ordered=True), ["x ≤ M", "x ≥ L"]),
+        (pd.Categorical([*"SMLL"], [*"SML"], ordered=True), ["x ≤ M", "x is L"]),
         (pd.date_range("2024-02-28", periods=4), ["x ≤ 2024-02-29", "x ≥ 2024-03-01"]),
     ],
 )
@@ -68,7 +69,11 @@ def follow_by_hand(X, text):
 @pytest.mark.parametrize("seed", range(3))
 def test_following_the_printed_conditions_leads_where_the_model_does(seed, boosted):
     X, y = mixed_data(seed, rows=500)
-    model = XGBStyleRegressor(n_estimators=1) if boosted else CARTRegressor(max_depth=7)
+    model = (
+        XGBStyleRegressor(n_estimators=1)
+        if boosted
+        else CARTRegressor(max_depth=7, missing="learn")
+    )
     model.fit(X[:300], y[:300])
     tree, features = model.ensemble_.rounds[0][0] if boosted else model.tree_, model.encode(X)
     phrasing, leaves = Phrasing(model.schema_, features), leaves_of(tree, features)

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from engine import CARTClassifier, CARTRegressor
-from engine.tree.pruning import pruning_path
+from engine.tree.prices import by_impurity
 from engine.tree.routing import leaves_of
 from engine.tree.structure import Stop
+from engine.tree.weakest_link import pruning_path
 from tests.helpers import mixed_data
 
 
@@ -22,7 +23,7 @@ def test_each_pruned_tree_is_the_cheapest_subtree(seed):
     tree, features = model.tree_, model.encode(X)
     path = pruning_path(tree)
     for alpha in (path.alphas[1:] + path.alphas[:-1])[3::4] / 2:
-        pruned = tree.pruned(path.mask(alpha))
+        pruned = tree.pruned(by_impurity(tree) <= alpha * len(y))
         leaves = pruned.nodes[pruned.is_leaf]
         total = (leaves["weight"] * leaves["impurity"]).sum() / len(y) + alpha * len(leaves)
         assert total == pytest.approx(cheapest(tree, 0, alpha))

@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from engine import CARTClassifier
-from engine.tree.routing import leaves_of, rows_through, values_of
+from engine.tree.routing import leaves_of, values_of
 from engine.tree.structure import NO_ANSWER, NODE, RULE, SPREAD, Tree
-from tests.helpers import mixed_data
+from tests.helpers import mixed_data, rows_through
 
 nan = np.nan
 
@@ -28,7 +28,8 @@ def multiway_tree(fallback):
         "fallback": (fallback, SPREAD),
     }.items():
         nodes[field][[0, 2]] = values
-    rules = np.array([(0, 0, 0, 2, 0, 3), (1, 1, 2, 0, 3, 2), (2, 0, 2, 1, 5, 2)], RULE)
+    runs = [(0, 0, 0, 2, 0, 3), (1, 1, 2, 0, 3, 2), (2, 0, 2, 1, 5, 2)]
+    rules = np.array([(*run, 0, 0) for run in runs], RULE)
     value = np.array([[0], [10], [20], [30], [40], [50]])
     return Tree(nodes, value, rules, np.array([1, 2, 0.5]), np.array([0, 1, 2, 2, NO_ANSWER, 1, 0]))
 

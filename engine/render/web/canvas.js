@@ -43,6 +43,7 @@ export class Canvas {
     );
     listen(this);
     playhead.on("step", signal, () => this.showStep());
+    playhead.on("show", signal, (id) => this.bringIntoView(id));
     playhead.on("trace", signal, (leaf) => {
       this.traced = leaf;
       this.showStep();
@@ -59,7 +60,8 @@ export class Canvas {
     if (scene === this.scene) return;
     this.scene = scene;
     this.tree = scene && new Tree(scene);
-    this.selected = this.traced = null;
+    this.selected = this.pane.selected ?? null;
+    this.traced = null;
     this.tooltip.hidden = true;
     if (scene) {
       this.legend.replaceChildren(...legendItems(scene.legend));
@@ -84,12 +86,24 @@ export class Canvas {
       ruler: this.ruler,
       sideways: shared.sideways.has(this.pane.title),
       unfolded: this.pane.unfolded,
+      wanted: this.selected,
     };
     Object.assign(this, arrange(this.tree, manner, this.room(false), this.room(true)));
-    this.overview.element.hidden = this.open.size === this.tree.inner.length;
+    this.overview.element.hidden = this.isWhole;
     this.relayout();
     this.element.classList.remove("refolded");
     this.fit();
+    if (!this.isWhole && this.viewport.scale < SMALLEST_READABLE_SCALE) this.closeIn();
+  }
+
+  // For a tree with a split too wide to read whole: the chosen node and what is just below it.
+  closeIn() {
+    const { viewport, layout } = this;
+    const { x, y, width, height } = layout.places.get(this.selected ?? 0);
+    const start = (at, size) => 2 * MARGIN + size / 2 - at;
+    if (this.selected) viewport.centre({ x, y }, 1);
+    else if (layout.sideways) viewport.set(start(x, width), this.room().height / 2 - y, 1);
+    else viewport.set(viewport.width / 2 - x, start(y, height), 1);
   }
 
   clear() {
@@ -160,6 +174,11 @@ export class Canvas {
   }
 
   reveal(id) {
+    this.bringIntoView(id);
+    this.select(id);
+  }
+
+  bringIntoView(id) {
     if (!this.layout.places.has(id)) {
       this.refold(0, () => {
         for (const ancestor of this.tree.path(id).slice(0, -1)) this.open.add(ancestor);
@@ -169,7 +188,6 @@ export class Canvas {
     if (!this.isInView(id) || scale < SMALLEST_READABLE_SCALE) {
       this.viewport.centre(this.layout.places.get(id), Math.max(scale, 1));
     }
-    this.select(id);
   }
 
   select(id) {

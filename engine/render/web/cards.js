@@ -1,6 +1,6 @@
 // Drawing one node: its edge, the edge's label, its card and its badge.
 
-import { grouped, svg } from "./dom.js";
+import { grouped, ICONS, svg } from "./dom.js";
 import { LINE_HEIGHT, rowsText } from "./measuring.js";
 
 const WIDEST_EDGE = 26;
@@ -18,7 +18,8 @@ export function drawEdge(tree, id, { places, density, sideways }) {
   const widths = siblings.map((sibling) => edgeWidth(tree, sibling, density));
   const at = siblings.indexOf(id);
   const total = (list) => list.reduce((sum, width) => sum + width, 0);
-  const offset = total(widths.slice(0, at)) + widths[at] / 2 - total(widths) / 2;
+  const squeeze = Math.min(1, (0.8 * (sideways ? from.height : from.width)) / total(widths));
+  const offset = (total(widths.slice(0, at)) + widths[at] / 2 - total(widths) / 2) * squeeze;
   const point = (across, along) => (sideways ? `${along} ${across}` : `${across} ${along}`);
   const [start, end] = sideways
     ? [from.x + from.width / 2, to.x - to.width / 2]
@@ -83,6 +84,16 @@ function drawFace(node, colors, { width, height }, { padding, brief }, ruler) {
   ];
 }
 
+function drawMark(name, { width, height }) {
+  const place = `translate(${width / 2 - 14} ${height / 2 - 14})`;
+  return svg(
+    "g",
+    { class: `emblem ${name}`, transform: place },
+    svg("circle", { cx: 8, cy: 8, r: 9 }),
+    svg("path", { d: ICONS[name] }),
+  );
+}
+
 export function drawNode(tree, id, layout, ruler, isFolded) {
   const node = tree.nodes[id];
   const { density, sideways } = layout;
@@ -106,6 +117,7 @@ export function drawNode(tree, id, layout, ruler, isFolded) {
     svg("rect", { ...box, class: "card" }),
     svg("g", { class: "face" }, ...drawFace(node, tree.colors, size, density, ruler)),
     glanceSize >= 22 && svg("text", { class: "glance", y: 7 }, node.figure),
+    node.mark && drawMark(node.mark[0], size),
     tree.children[id].length &&
       svg(
         "g",

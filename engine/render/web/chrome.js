@@ -46,6 +46,8 @@ export function describe(tree, id, step) {
   const lines = [node.rule ?? "All training rows", `${rowsText(node)}. ${node.detail}.`];
   if (tree.state(id, step) === "pruned") lines.push("Pruned away.");
   else if (node.stop) lines.push(tree.reasons[node.stop]);
+  else if (tree.state(tree.children[id][0], step) === "pruned") lines.push("Its branch is pruned.");
+  if (node.mark) lines.push(`${node.mark[1]}.`);
   return lines;
 }
 

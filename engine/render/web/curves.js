@@ -4,16 +4,31 @@ import { chart, roundValues, shortNumber } from "./chart.js";
 import { grouped, html, setAttributes, svg } from "./dom.js";
 import { nearestIndex } from "./playhead.js";
 
-function logValues(high) {
-  const powers = Array.from({ length: Math.floor(Math.log10(high)) + 1 }, (_, at) => 10 ** at);
-  const values = [1, 5, 2].flatMap((factor) => powers.map((power) => power * factor));
-  return values.filter((value) => value <= high);
+const MOST_ERROR_BARS = 40;
+
+function logValues(low, high) {
+  const [first, last] = [low, high].map((end) => Math.floor(Math.log10(end)));
+  const powers = Array.from({ length: last - first + 1 }, (_, at) => 10 ** (first + at));
+  const factors = powers.length > 4 ? [1] : [1, 5, 2];
+  const values = factors.flatMap((factor) => powers.map((power) => power * factor));
+  return values.filter((value) => low <= value && value <= high);
+}
+
+// Bars while they can be told apart, and then a band.
+function errorBars(xs, lows, highs, color) {
+  if (xs.length <= MOST_ERROR_BARS) {
+    const d = xs.map((x, at) => `M${x - 2} ${lows[at]}h4m-2 0V${highs[at]}m-2 0h4`).join("");
+    return svg("path", { class: "error-bars", d, stroke: color });
+  }
+  const edge = (ys) => xs.map((x, at) => `${x.toFixed(1)},${ys[at].toFixed(1)}`);
+  const points = [...edge(lows), ...edge(highs).reverse()].join(" ");
+  return svg("polygon", { class: "error-bars", points, fill: color });
 }
 
 export function curves(view, context) {
   const { playhead } = context;
-  const { x, series, log, percent, best } = view;
-  const all = series.flatMap((line) => line.values);
+  const { x, series, log, percent, rings = [], level } = view;
+  const all = series.flatMap(({ values, low = [], high = [] }) => [...values, ...low, ...high]);
   const [least, most] = [Math.min(...all), Math.max(...all)];
   const margin = (most - least || most || 1) * 0.08;
   const [low, high] = [Math.max(0, least - margin), most + margin];
@@ -36,9 +51,9 @@ export function curves(view, context) {
     xName: view.xName,
     grid: true,
     xTicks: (count) =>
-      (log ? logValues(last) : roundValues(first, last, count * 1.5, 1)).map((value) => ({
+      (log ? logValues(first, last) : roundValues(first, last, count * 1.5, 1)).map((value) => ({
         at: across(value),
-        text: grouped(value),
+        text: Number.isInteger(value) && value < 1e4 ? grouped(value) : shortNumber(value),
       })),
     yTicks: (count) =>
       roundValues(low, high, Math.max(count, 2.5)).map((value) => ({
@@ -51,8 +66,15 @@ export function curves(view, context) {
     const xs = x.map((value) => box.x(across(value)));
     const cursor = svg("path", { class: "cursor" });
     plot.append(cursor);
-    const lines = series.map(({ values, color, dashed }) => {
-      const ys = values.map((value) => box.y(up(value)));
+    const heights = (values) => values.map((value) => box.y(up(value)));
+    if (level !== undefined) {
+      plot.append(
+        svg("path", { class: "level", d: `M${box.left} ${heights([level])}h${box.width}` }),
+      );
+    }
+    const lines = series.map(({ values, color, dashed, ...bars }) => {
+      const ys = heights(values);
+      if (bars.low) plot.append(errorBars(xs, heights(bars.low), heights(bars.high), color));
       const points = ys.map((y, at) => `${xs[at].toFixed(1)},${y.toFixed(1)}`);
       const style = { stroke: color, "stroke-dasharray": dashed ? "5 3" : null };
       const past = svg("polyline", { class: "past", ...style });
@@ -64,15 +86,20 @@ export function curves(view, context) {
       );
       return { ys, points, past, dot };
     });
-    if (best !== undefined) {
-      const ring = { class: "best", cx: xs[best], cy: lines[0].ys[best], r: 7 };
-      plot.append(
-        svg("circle", ring, svg("title", {}, "Lowest on held-out rows. Click to go there.")),
-      );
+    for (const [step, line, words] of rings) {
+      const ring = {
+        class: "best",
+        cx: xs[step],
+        cy: lines[line].ys[step],
+        r: 7,
+        "data-step": step,
+      };
+      plot.append(svg("circle", ring, svg("title", {}, `${words}. Click to go there.`)));
     }
     plot.onpointerdown = plot.onpointermove = (event) => {
       const at = event.clientX - plot.getBoundingClientRect().left;
-      if (event.buttons === 1) playhead.seek(nearestIndex(xs, at));
+      const ringed = event.type === "pointerdown" ? event.target.dataset.step : undefined;
+      if (event.buttons === 1) playhead.seek(Number(ringed ?? nearestIndex(xs, at)));
     };
     return (step) => {
       cursor.setAttribute("d", `M${xs[step]} ${box.top}v${box.height}`);

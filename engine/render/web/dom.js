@@ -85,7 +85,7 @@ export class Ruler {
   }
 }
 
-const ICONS = {
+export const ICONS = {
   play: "M5 3l8 5-8 5z",
   pause: "M5 3v10M11 3v10",
   back: "M10 3.5L5.5 8l4.5 4.5",
@@ -94,6 +94,8 @@ const ICONS = {
   zoomIn: "M3.5 8h9M8 3.5v9",
   turn: "M2 8h4m0-4.5v9M6 3.5h4M6 12.5h4M10 2h4v3h-4zM10 11h4v3h-4z",
   save: "M8 2.5v8M4.5 7L8 10.5 11.5 7M3 13.5h10",
+  pencil: "M3.5 12.5l.7-3 6-6 2.3 2.3-6 6z",
+  raised: "M8 12.5v-9M4.5 7L8 3.5 11.5 7",
   enlarge: "M2.5 6V2.5H6M10 2.5h3.5V6M13.5 10v3.5H10M6 13.5H2.5V10",
 };
 

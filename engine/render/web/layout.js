@@ -7,7 +7,7 @@ const BADGE_ROOM = 16;
 const MOST_UNFOLDING_TRIES = 80;
 // Beyond this, the shape of the whole says more than the words of a part.
 const MOST_NODES_WORTH_FOLDING_IN_A_RACE = 19;
-const MOST_NODES_WORTH_TRYING_WHOLE = 200;
+const MOST_SPLITS_WORTH_TRYING_WHOLE = 100;
 
 // Pushes subtrees together until their outlines touch, and centres each parent over its children.
 // Returns the open nodes, parents first, each with its depth and its place across the tree.
@@ -85,31 +85,34 @@ function isReadable(layout, room) {
   return scale >= SMALLEST_READABLE_SCALE;
 }
 
-// The roomiest cards at which the whole tree is readable. Failing that, tight cards, with the
-// splits that last longest unfolded for as long as the result fits in `foldedRoom`.
-export function arrange(tree, { ruler, sideways, unfolded }, room, foldedRoom) {
+// The roomiest cards at which the whole tree is readable, or else all of it but its ghosts. Failing
+// that, tight cards, with the way to `wanted` unfolded, and then the splits that last longest for
+// as long as the result fits in `foldedRoom`.
+export function arrange(tree, { ruler, sideways, unfolded, wanted }, room, foldedRoom) {
+  const rootRoom = sideways ? 0 : Math.min(190, room.width / (tree.children[0].length + 1));
   const styles = [...DENSITIES, ...(unfolded ? BRIEF_DENSITIES : [])].map((density) => ({
     density,
     sideways,
-    sizeOf: sizer(tree.nodes, density, ruler, sideways ? 0 : Math.min(190, room.width / 3)),
+    sizeOf: sizer(tree.nodes, density, ruler, rootRoom),
   }));
   const everything = new Set(tree.inner);
-  if (tree.nodes.length <= MOST_NODES_WORTH_TRYING_WHOLE) {
-    const style = styles.find((one) => isReadable(place(tree, everything, one, room), room));
-    if (style) return { style, open: everything };
+  for (const open of [everything, new Set(tree.living)]) {
+    if (open.size > MOST_SPLITS_WORTH_TRYING_WHOLE) continue;
+    const style = styles.find((one) => isReadable(place(tree, open, one, room), room));
+    if (style) return { style, open, isWhole: true };
   }
   if (unfolded && tree.nodes.length > MOST_NODES_WORTH_FOLDING_IN_A_RACE) {
-    return { style: styles.at(-1), open: everything };
+    return { style: styles.at(-1), open: everything, isWhole: true };
   }
   const style = styles.at(unfolded ? -2 : -1);
-  const open = new Set(tree.inner.slice(0, 1));
+  const open = new Set(tree.path(wanted ?? 0).filter((id) => everything.has(id)));
   let tries = 0;
-  for (const id of tree.inner.slice(1)) {
+  for (const id of tree.living) {
     if (tries > MOST_UNFOLDING_TRIES) break;
-    if (!open.has(tree.nodes[id].parent)) continue;
+    if (open.has(id) || !open.has(tree.nodes[id].parent)) continue;
     tries += 1;
     open.add(id);
     if (!isReadable(place(tree, open, style, foldedRoom), foldedRoom)) open.delete(id);
   }
-  return { style, open };
+  return { style, open, isWhole: false };
 }

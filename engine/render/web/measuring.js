@@ -27,18 +27,21 @@ export function rowsText(node) {
 }
 
 // A label is lines of [text, weight] pieces: the column's name plain, and the test bold.
-function labelLines([name, test, gaps, briefly], room, ruler) {
+function labelLines([name, test, [gapsInFull, gapsBriefly], briefly], room, ruler) {
   const fits = (line) => lineWidth(line, ruler) <= room;
+  const gaps = fits([[gapsInFull, 400]]) ? gapsInFull : gapsBriefly;
   const [named, tested, gapped] = [
     [name, 400],
     [test, 600],
     [gaps, 400],
   ];
   const tail = gaps ? [tested, gapped] : [tested];
-  if (fits([named, ...tail])) return [[named, ...tail]];
+  // A surrogate is a condition of its own, and needs its own line.
+  const mayJoin = !gaps.includes(":");
+  if (mayJoin && fits([named, ...tail])) return [[named, ...tail]];
   if (gaps && fits([named, tested])) return [[named, tested], [gapped]];
   const first = [[ruler.shorten(name, room), 400]];
-  if (fits(tail)) return [first, tail];
+  if (mayJoin && fits(tail)) return [first, tail];
   const wrapped = ruler.wrap(test, room, 600);
   const isWhole = wrapped.every((text) => fits([[text, 600]]));
   const texts = isWhole || !briefly.length ? wrapped : briefly;
@@ -68,7 +71,7 @@ function measure(node, density, ruler, room) {
 export function sizer(nodes, density, ruler, rootRoom) {
   const sizes = [];
   return (id) => {
-    // The root's two edges always have room to spare.
+    // The root's edges often have room to spare.
     const room = Math.max(density.label, nodes[id].parent === 0 ? rootRoom : 0);
     sizes[id] ??= measure(nodes[id], density, ruler, room);
     return sizes[id];

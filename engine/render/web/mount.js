@@ -7,12 +7,13 @@ import { picture } from "./picture.js";
 import { joinPlayhead } from "./playhead.js";
 import { residuals } from "./residuals.js";
 import { stage } from "./stage.js";
+import { table } from "./table.js";
 
 function stack({ views }, { build }) {
   return html("div", { class: "stack" }, ...views.map(build));
 }
 
-const BUILDERS = { curves, headline, picture, residuals, stack, stage };
+const BUILDERS = { curves, headline, picture, residuals, stack, stage, table };
 const mounts = new WeakMap();
 
 // Runs again whenever the data or the theme changes, so it rebuilds only for a new picture.

@@ -5,7 +5,7 @@ import { nearestIndex } from "./playhead.js";
 
 const SPEEDS = [1, 2, 4, 0.5];
 
-export function player({ captions, marks, verb }, { playhead, signal }) {
+export function player({ captions, marks, verb, offer }, { playhead, signal, send }) {
   const play = button(verb, "", () => playhead.toggle(), "play");
   const back = button("Step back", icon("back"), () => playhead.seek(playhead.step - 1));
   const forward = button("Step forward", icon("forward"), () => playhead.seek(playhead.step + 1));
@@ -67,5 +67,12 @@ export function player({ captions, marks, verb }, { playhead, signal }) {
   showStep();
   showState();
   const controls = html("div", { class: "controls" }, play, back, forward, scrubber, mark, speed);
+  if (offer && playhead.last) {
+    const take = () => {
+      playhead.pause();
+      send("taken", { step: playhead.step });
+    };
+    controls.append(button(offer, offer, take, "offer"));
+  }
   return html("div", { class: "player" }, controls, caption);
 }

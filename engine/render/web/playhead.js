@@ -18,7 +18,7 @@ class Playhead extends EventTarget {
   }
 
   // Events: "step"; "state" (playing or not); "focus" (the nodes whose rows to stress, or null);
-  // "trace" (a leaf whose path to light, or null).
+  // "trace" (a leaf whose path to light, or null); "show" (a node to bring into view).
   on(name, signal, listener) {
     this.addEventListener(name, (event) => listener(event.detail), { signal });
   }

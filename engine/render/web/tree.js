@@ -20,6 +20,11 @@ export class Tree {
       });
   }
 
+  // The splits that some step shows. The others are only ever ghosts.
+  get living() {
+    return this.inner.filter((id) => this.nodes[id].opens < NEVER);
+  }
+
   isSplit(id, step) {
     const node = this.nodes[id];
     return this.children[id].length > 0 && node.opens <= step && step < node.closes;
@@ -41,12 +46,14 @@ export class Tree {
     return counts;
   }
 
-  // The nodes that this step splits, or turns into leaves.
+  // The nodes that this step splits, judges, or turns into leaves.
   acting(step) {
     if (!step) return [];
     return this.inner.filter((id) => {
-      const { opens, closes } = this.nodes[id];
-      return opens === step || (closes === step && this.state(id, step) === "grown");
+      const { opens, closes, judged } = this.nodes[id];
+      return (
+        opens === step || judged === step || (closes === step && this.state(id, step) === "grown")
+      );
     });
   }
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.native.arrays import Flags, Floats, Ints
-from engine.tree.pruning import PruningPath
 from engine.tree.structure import Tree
 
 NEVER = 2**30
@@ -23,8 +22,12 @@ class Timeline:
 
     def over_leaves(self, amounts: Floats) -> Floats:
         """At each step, the sum of the nodes' amounts over the leaves of that step."""
+        return self.over_spans(self.leaf_from, self.leaf_until, amounts)
+
+    def over_spans(self, starts: Ints, ends: Ints, amounts: Floats) -> Floats:
+        """At each step, the sum of the amounts whose half-open span holds it."""
         size = self.last + 2
-        starts, ends = (np.minimum(steps, size - 1) for steps in (self.leaf_from, self.leaf_until))
+        starts, ends = np.minimum(starts, size - 1), np.minimum(ends, size - 1)
         changes = np.bincount(starts, amounts, size) - np.bincount(ends, amounts, size)
         return np.cumsum(changes)[:-1]
 
@@ -44,24 +47,19 @@ def growth(tree: Tree, pruned: Flags | None = None) -> Timeline:
     return Timeline(len(order), split_from, np.full(len(tree), NEVER), born, split_from)
 
 
-def pruning(tree: Tree, path: PruningPath) -> tuple[Timeline, Floats]:
-    """Step 0 is the whole tree, and each later step raises α. Also returns each step's α."""
-    # Branches that are equally weak go in one step, since no α lies between them.
-    cut_at = np.where(path.alphas[1:] > 1e-13 * path.costs[-1], path.alphas[1:], 0.0)
-    is_new = np.diff(cut_at, prepend=-1.0) > 1e-9 * cut_at
-    steps = np.cumsum(is_new)
-    alphas = np.zeros(is_new.sum() + 1)
-    np.maximum.at(alphas, steps, cut_at)
-    split_until = np.where(tree.is_leaf, 0, NEVER)
-    split_until[path.nodes[1:]] = steps
-    parents = tree.nodes["parent"]
+def cutting(tree: Tree, cut_at: Ints, last: int) -> Timeline:
+    """Step 0 is the whole tree. A node becomes a leaf at its step, unless it has gone by then."""
+    split_until, parents = np.where(tree.is_leaf, 0, cut_at), tree.nodes["parent"]
     for generation in tree.generations():
-        split_until[generation] = np.minimum(
-            split_until[generation], split_until[parents[generation]]
-        )
+        above = split_until[parents[generation]]
+        split_until[generation] = np.minimum(split_until[generation], above)
     gone = np.append(NEVER, split_until[parents[1:]])
-    always = np.zeros(len(tree), np.int64)
-    return Timeline(len(alphas) - 1, always, split_until, split_until, gone), alphas
+    return Timeline(last, np.zeros(len(tree), np.int64), split_until, split_until, gone)
+
+
+def pruning(tree: Tree, prices: Floats, alphas: Floats) -> Timeline:
+    """After step 0, step k is the tree at the price `alphas[k]`."""
+    return cutting(tree, 1 + np.searchsorted(alphas[1:], prices), len(alphas) - 1)
 
 
 def one_round(tree: Tree, number: int) -> Timeline:

@@ -1,6 +1,6 @@
-"""Cost-complexity pruning by the weakest link.
+"""Cost-complexity pruning by the weakest link, as in scikit-learn.
 
-A branch is worth the cost it saves per leaf it adds. The least worthy branch is cut, its
+A branch is worth the impurity it saves per leaf it adds. The least worthy branch is cut, its
 ancestors' worth is brought up to date, and so on until only the root is left.
 """
 
@@ -22,14 +22,6 @@ class PruningPath:
     alphas: Floats
     costs: Floats  # summed over the leaves that remain
     nodes: Ints  # the node made a leaf; -1 in entry 0
-    tree_size: int
-
-    def mask(self, alpha: float) -> Flags:
-        """The nodes to treat as leaves at `alpha`. As in scikit-learn, 0 prunes nothing."""
-        as_leaf = np.zeros(self.tree_size, bool)
-        if alpha > 0:
-            as_leaf[self.nodes[1 : np.searchsorted(self.alphas, alpha, side="right")]] = True
-        return as_leaf
 
 
 class _Branches(NamedTuple):
@@ -51,7 +43,7 @@ def pruning_path(tree: Tree) -> PruningPath:
     alphas, costs, nodes = np.zeros(room), np.full(room, branches.cost[0]), np.full(room, -1)
     used = _cut_weakest_links(tree.nodes, branches, new_heap(len(tree)), alphas, costs, nodes)
     # Rounding must not let α step back, or below zero.
-    return PruningPath(np.maximum.accumulate(alphas[:used]), costs[:used], nodes[:used], len(tree))
+    return PruningPath(np.maximum.accumulate(alphas[:used]), costs[:used], nodes[:used])
 
 
 @inline

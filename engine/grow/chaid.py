@@ -1,0 +1,113 @@
+"""CHAID, after Kass: merge each column's levels, then split on the most significant column.
+
+A weight counts as that many rows in the tests.
+"""
+
+import math
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.data.ranking import GAP_RANK
+from engine.data.training import Training
+from engine.grow.cohort import Cohort, Groups
+from engine.grow.levels import LevelSplitter
+from engine.grow.merging import MergeRules, Workspace, compare_groups, merge_levels, new_workspace
+from engine.grow.multiway import Limits, Offer, first_best
+from engine.tree.structure import Stop
+
+
+class ChaidSettings(NamedTuple):
+    alpha_merge: float
+    alpha_split: float
+    bonferroni: bool
+    leaf_rows: int
+    max_bins: int
+
+
+class Significance(NamedTuple):
+    log_p: float
+    statistic: float  # chi-square, or F
+    freedom: float
+    within_freedom: float  # 0 for chi-square
+    log_multiplier: float = 0.0
+    levels: tuple[int, ...] = ()  # those present, with GAP_RANK for the gaps
+    # In order: the two groups' first places in `levels`, log p, and whether one was too small.
+    merges: tuple[tuple[int, int, float, int], ...] = ()
+    smallest_child: int = 0
+
+
+@lru_cache(maxsize=4096)
+def groupings(levels: int, groups: int, is_ordered: bool, has_gaps: bool) -> int:
+    """Kass's Bonferroni multiplier: the ways of merging the levels, gaps counted, into groups."""
+    if not is_ordered:
+        terms = ((-1) ** i * math.comb(groups, i) * (groups - i) ** levels for i in range(groups))
+        return sum(terms) // math.factorial(groups)
+    if not has_gaps:
+        return math.comb(levels - 1, groups - 1)
+    return math.comb(levels - 2, groups - 2) + groups * math.comb(levels - 2, groups - 1)
+
+
+class ChaidSplitter(LevelSplitter):
+    def __init__(self, training: Training, limits: Limits, settings: ChaidSettings) -> None:
+        super().__init__(training, limits, settings.max_bins)
+        self.settings, self._by_mean = settings, training.classes is None
+
+    @cached_property
+    def _space(self) -> Workspace:
+        return new_workspace(int(self.coded[1].max()) + 1)
+
+    def offer(self, cohort: Cohort, column: int) -> Offer | None:
+        groups, _ = self.count_levels(cohort, column)
+        levels, settings, space = groups.ranks.tolist(), self.settings, self._space
+        if len(levels) < 2:
+            return None
+        is_ordered = self.edges[column] is not None
+        rules = MergeRules(
+            math.log(settings.alpha_merge), settings.leaf_rows, is_ordered, self._by_mean
+        )
+        made, stay_apart = merge_levels(groups, rules, space)
+        merges, members = tuple(space.merges[:made].tolist()), [[level] for level in levels]
+        for kept, joined, *_ in merges:
+            members[kept] += members[joined]
+            members[joined] = []
+        members = [sorted(group) for group in members if group]
+        gap_child = next((at for at, group in enumerate(members) if group[-1] == GAP_RANK), None)
+        present = [[level for level in group if level != GAP_RANK] for group in members]
+        rule = self.rule(column, [group for group in present if group])
+        ways = groupings(len(levels), len(members), is_ordered, gap_child is not None)
+        working = Significance(
+            *compare_groups(groups, self._by_mean, space.members),
+            log_multiplier=math.log(ways) if settings.bonferroni else 0.0,
+            levels=tuple(levels),
+            merges=merges,
+            smallest_child=min(filter(None, groups.rows.tolist())),
+        )
+        merit = -(working.log_p + working.log_multiplier)
+        return Offer(rule, len(members), gap_child, 0.0, merit, working, stay_apart)
+
+    def appraise(self, cohort: Cohort, offer: Offer) -> Offer:
+        """Groups that were given, not searched for, need no adjustment."""
+        offer = replace(offer, gap_child=self.settle(cohort, offer).fallback)
+        groups, gain = self.count_branches(cohort, offer)
+        working = self._significance(groups)
+        return replace(offer, gain=gain, merit=-working.log_p, working=working)
+
+    def _significance(self, groups: Groups) -> Significance:
+        members = np.zeros(len(groups.rows) + 1, np.int64)
+        return Significance(*compare_groups(groups, self._by_mean, members))
+
+    def choose(self, cohort: Cohort, offers: list[Offer]) -> Offer | Stop:
+        if not offers:
+            return Stop.IDENTICAL_ROWS
+        if all(offer.working.smallest_child < self.settings.leaf_rows for offer in offers):
+            return Stop.LEAF_SIZE
+        eligible = [offer for offer in offers if offer.is_eligible]
+        if not eligible:
+            return Stop.NOT_SIGNIFICANT
+        best = first_best(eligible, 1e-10)
+        if max(best.merit, 0.0) < -math.log(self.settings.alpha_split):
+            return Stop.NOT_SIGNIFICANT
+        return replace(best, gain=self.count_branches(cohort, best)[1])

@@ -1,0 +1,56 @@
+"""What ID3 and CHAID share: they see every column as levels, so numbers are put in bins."""
+
+from functools import cached_property
+
+import numpy as np
+
+from engine.data.binning import bin_edges
+from engine.data.training import Training
+from engine.grow.multiway import Limits, Splitter
+from engine.native.arrays import Floats, Ints
+from engine.tree.conditions import Condition
+from engine.tree.structure import NO_ANSWER, Rule
+
+
+class LevelSplitter(Splitter):
+    """Bins are set once, on all the training rows."""
+
+    def __init__(self, training: Training, limits: Limits, max_bins: int) -> None:
+        super().__init__(training, limits)
+        self.edges: list[Floats | None] = []
+        for column, values in zip(training.schema.columns, training.features.T, strict=True):
+            if column.scale == "category" and column.levels:
+                self.edges.append(None)
+            elif column.scale == "ordinal":
+                self.edges.append(np.arange(0.5, len(column.levels) - 1, dtype=np.float64))
+            else:
+                self.edges.append(bin_edges(values, max_bins, training.weights))
+
+    @cached_property
+    def coded(self) -> tuple[Floats, Ints]:
+        codes, counts = self.features.copy(), self.level_counts.copy()
+        for column, edges in enumerate(self.edges):
+            if edges is not None:
+                values, counts[column] = codes[:, column], len(edges) + 1
+                codes[:, column] = np.where(
+                    np.isnan(values), np.nan, np.searchsorted(edges, values)
+                )
+        return codes, counts
+
+    def rule(self, column: int, groups: list[list[int]]) -> Rule:
+        """A branch for each group of levels. Groups of bins are runs, in order."""
+        if (edges := self.edges[column]) is not None:
+            cuts = tuple(edges[[group[-1] for group in groups[:-1]]].tolist())
+            return Rule(column, cuts, tuple(range(len(cuts) + 1)))
+        branches = [NO_ANSWER] * self.level_counts[column]
+        for child, group in enumerate(groups):
+            for level in group:
+                branches[level] = child
+        return Rule(column, None, tuple(branches))
+
+    def condition(self, column: int, levels: list[int]) -> Condition:
+        """The values in these levels, or in the run of bins from the first to the last."""
+        if (edges := self.edges[column]) is None:
+            return Condition(column, levels=tuple(levels))
+        bounds = [-np.inf, *edges.tolist(), np.inf]
+        return Condition(column, bounds[levels[0]], bounds[levels[-1] + 1])

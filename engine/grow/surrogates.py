@@ -1,0 +1,173 @@
+"""Surrogate splits, as in rpart: the cuts on other columns that best mimic the chosen one.
+
+Each row that the chosen split placed casts a vote, its weight: plus for left and minus for right.
+A surrogate is kept only if it agrees with more of that weight than following the majority does.
+Its own gaps count against it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.data.ranking import rank_of, row_of
+from engine.grow import sapling as growing
+from engine.grow.sapling import TIE, Sapling
+from engine.grow.sorted_columns import SortedRows, count_present, entries_of, midpoint
+from engine.native.arrays import Floats, Ints, Record, Records, Sides, signed
+from engine.native.jit import helper, inline
+from engine.tree.structure import NO_ANSWER
+
+MOST_SURROGATES = 5
+UNPLACED = 2  # the side of a row that is waiting for a surrogate
+
+_MIMIC = np.dtype([("agreed", np.float64), ("position", np.int64), ("low_side", np.int64)])
+
+
+class Poll(NamedTuple):
+    votes: Floats  # by row
+    left: float
+    right: float
+
+
+class Ballot(NamedTuple):
+    """Buffers for the search."""
+
+    votes: Floats
+    mimics: Records  # by column
+    no_table: Sides
+
+
+def new_ballot(rows: int, columns: int) -> Ballot:
+    return Ballot(np.zeros(rows), np.zeros(columns, _MIMIC), np.zeros(0, np.int8))
+
+
+@helper
+def _present_poll(entries: Ints, present: int, poll: Poll) -> tuple[float, float]:
+    left, right = poll.left, poll.right
+    for entry in entries[present:]:
+        vote = poll.votes[row_of(entry)]
+        left, right = left - max(vote, 0.0), right + min(vote, 0.0)
+    return left, right
+
+
+@helper
+def mimic_by_threshold(entries: Ints, poll: Poll) -> tuple[float, int, int]:
+    """The weight that agrees (0 if no cut will do), the entries below the cut, and their side."""
+    votes, present = poll.votes, count_present(entries)
+    left, right = _present_poll(entries, present, poll)
+    # At least two voters must go each way.
+    first, last, lead, voters = 0, present, 0.0, 0
+    while first < present and voters < 2:
+        voters += votes[row_of(entries[first])] != 0
+        lead += votes[row_of(entries[first])]
+        first += 1
+    voters = 0
+    while last > 0 and voters < 2:
+        last -= 1
+        voters += votes[row_of(entries[last])] != 0
+    tie = TIE * (poll.left + poll.right)
+    to_beat, position, low_side = max(poll.left, poll.right) + tie, 0, 0
+    for at in range(np.uint64(first), np.uint64(last + 1)):
+        agreed = max(right + lead, left - lead)
+        if agreed > to_beat and rank_of(entries[at]) != rank_of(entries[at - np.uint64(1)]):
+            to_beat, position, low_side = agreed + tie, signed(at), int(agreed > right + lead)
+        lead += votes[row_of(entries[at])]
+    return (to_beat - tie if position else 0.0), position, low_side
+
+
+@helper
+def mimic_by_levels(entries: Ints, poll: Poll, table: Sides) -> float:
+    """The weight that agrees when each level follows its own majority. Fills `table`, if given."""
+    for level in range(len(table)):
+        table[level] = NO_ANSWER
+    present, tie = count_present(entries), TIE * (poll.left + poll.right)
+    left, right = _present_poll(entries, present, poll)
+    agreed = lead = cast = 0.0
+    for at in range(present):
+        vote = poll.votes[row_of(entries[at])]
+        lead, cast = lead + vote, cast + abs(vote)
+        if at + 1 == present or rank_of(entries[at + 1]) != rank_of(entries[at]):
+            agreed += (cast + abs(lead)) / 2
+            if cast and len(table):
+                table[rank_of(entries[at])] = lead < 0 if abs(lead) > tie else left <= right
+            lead = cast = 0.0
+    return agreed if agreed > max(poll.left, poll.right) + tie else 0.0
+
+
+@inline
+def merits(agreed: float, left: float, right: float) -> tuple[float, float]:
+    """A surrogate's agreement, plain and adjusted."""
+    return agreed / (left + right), (agreed - max(left, right)) / min(left, right)
+
+
+@helper
+def place_gaps(
+    sapling: Sapling, node: int, rows: SortedRows, pairs: Floats, ballot: Ballot
+) -> None:
+    """Give the node its surrogates and its fallback, and a side to each UNPLACED row."""
+    bud = sapling.buds[node]
+    own = entries_of(rows, bud, bud.column)
+    left = right = 0.0
+    for entry in own:
+        side, weight = rows.sides[row_of(entry)], pairs[row_of(entry), 1]
+        left, right = left + weight * (side == 0), right + weight * (side == 1)
+        ballot.votes[row_of(entry)] = weight * (side == 0) - weight * (side == 1)
+    first = sapling.used[2]
+    _find_surrogates(sapling, node, rows, Poll(ballot.votes, left, right), ballot)
+
+    majority, lead, stranded = int(left <= right), left - right, 0
+    for entry in own[count_present(own) :]:
+        row, side = row_of(entry), NO_ANSWER
+        for number in range(first, sapling.used[2]):
+            if side == NO_ANSWER:
+                side = _side_of(sapling, sapling.surrogates[number], rows, row)
+        stranded += side == NO_ANSWER
+        rows.sides[row] = majority if side == NO_ANSWER else side
+        lead += pairs[row, 1] * (-1 if rows.sides[row] else 1)
+    # New rows must go where training rows went. If none had to, the larger child is the better bet.
+    bud.gap_side = majority if stranded else int(lead <= 0)
+
+
+@helper
+def _find_surrogates(
+    sapling: Sapling, node: int, rows: SortedRows, poll: Poll, ballot: Ballot
+) -> None:
+    bud, mimics = sapling.buds[node], ballot.mimics
+    for column in range(len(mimics)):
+        entries, mimic = entries_of(rows, bud, column), mimics[column]
+        if column == bud.column:
+            mimic.agreed = 0.0
+        elif rows.level_counts[column]:
+            mimic.agreed = mimic_by_levels(entries, poll, ballot.no_table)
+        else:
+            mimic.agreed, mimic.position, mimic.low_side = mimic_by_threshold(entries, poll)
+    for _ in range(MOST_SURROGATES):
+        best = 0
+        for column in range(1, len(mimics)):
+            if mimics[column].agreed > mimics[best].agreed + TIE * (poll.left + poll.right):
+                best = column
+        entries, mimic = entries_of(rows, bud, best), mimics[best]
+        if not mimic.agreed:
+            break
+        rule = sapling.surrogates[sapling.used[2]]
+        sapling.used[2] += 1
+        rule.node, rule.column, rule.low_side = node, best, mimic.low_side
+        rule.agreement, rule.adjusted = merits(mimic.agreed, poll.left, poll.right)
+        if rows.level_counts[best]:
+            mimic_by_levels(
+                entries, poll, growing.add_table(sapling, rule, rows.level_counts[best])
+            )
+        else:
+            low, high = row_of(entries[mimic.position - 1]), row_of(entries[mimic.position])
+            rule.threshold = midpoint(rows.features[low, best], rows.features[high, best])
+        mimic.agreed = 0.0
+
+
+@inline
+def _side_of(sapling: Sapling, rule: Record, rows: SortedRows, row: int) -> int:
+    value = rows.features[row, rule.column]
+    if np.isnan(value):
+        return NO_ANSWER
+    if rows.level_counts[rule.column]:
+        return sapling.sides[rule.first_side + int(value)]
+    return rule.low_side if value <= rule.threshold else 1 - rule.low_side

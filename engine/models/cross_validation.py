@@ -1,0 +1,73 @@
+"""Choosing a price per leaf by k-fold cross-validation, as rpart's cp table does."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine import progress
+from engine.data.training import Training
+from engine.native.arrays import Floats, Ints, frozen
+from engine.tree import timeline
+from engine.tree.prices import Pricing
+from engine.tree.routing import land
+from engine.tree.stepwise import misses, predictions_by_step
+from engine.tree.structure import Tree
+
+
+@dataclass(frozen=True)
+class Validated:
+    """By step of rising price: the weight misclassified or the squared error, over all folds."""
+
+    errors: Floats
+    spreads: Floats  # their standard errors
+
+    @property
+    def minimum(self) -> int:
+        """The step of the smallest tree with the lowest error."""
+        return self._last_within(self.errors.min())
+
+    @property
+    def one_standard_error(self) -> int:
+        return self._last_within(self.errors.min() + self.spreads[self.minimum])
+
+    def _last_within(self, bar: float) -> int:
+        return int(np.flatnonzero(self.errors <= bar + 1e-9 * self.errors.max())[-1])
+
+
+def cross_validate(
+    training: Training,
+    folds: Ints,
+    grow: Callable[[Training], Tree],
+    pricings: list[Pricing],
+    alphas: Floats,
+) -> list[Validated]:
+    """For each pricing. `folds` numbers each row's fold, and `alphas` are the steps' prices.
+
+    A fold's tree is priced midway (geometrically) through a step, in proportion to its weight.
+    """
+    middles = np.append(np.sqrt(alphas[:-1] * alphas[1:]), np.inf)
+    sums, weight = np.zeros((len(pricings), 2, len(alphas))), training.weights.sum()
+    numbers, has_classes = np.unique(folds), training.classes is not None
+    for done, fold in enumerate(numbers):
+        part, tested = training.only(np.flatnonzero(folds != fold)), np.flatnonzero(folds == fold)
+        with progress.portion(done / len(numbers), (done + 1) / len(numbers)):
+            tree = grow(part)
+        landings = land(tree, frozen(training.features[tested]))
+        for pricing, totals in zip(pricings, sums, strict=True):
+            steps = timeline.pruning(tree, pricing(tree), middles * (part.weights.sum() / weight))
+            for rows, starts, ends, outputs in predictions_by_step(
+                tree, tree.value, landings, steps
+            ):
+                missed = misses(outputs, training.target[tested[rows]], has_classes)
+                for power in (1, 2):
+                    amounts = training.weights[tested[rows]] * missed**power
+                    totals[power - 1] += steps.over_spans(starts, ends, amounts)
+    # A weight says how much a row matters, not how sure it is, so the spread goes by the rows.
+    scale = (training.weights**2).sum() / weight
+    return [
+        Validated(
+            np.maximum(errors, 0), np.sqrt(scale * np.maximum(squares - errors**2 / weight, 0))
+        )
+        for errors, squares in sums
+    ]

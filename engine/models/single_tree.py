@@ -1,0 +1,137 @@
+"""What the single trees share, whichever algorithm grows them."""
+
+from copy import copy
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from engine.data.training import Training
+from engine.errors import InputError
+from engine.grow.multiway import Limits, Offer, Splitter
+from engine.grow.sapling import UNLIMITED
+from engine.models.base import Estimator, as_shares
+from engine.models.settings import Control, Whole, setting
+from engine.native.arrays import Flags, Floats, Ints
+from engine.tree.routing import Portion, all_rows, land, leaves_of, portion_at, values_of
+from engine.tree.structure import NO_ANSWER, Rule, Tree
+
+ROW_COUNTS = (2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 75, 100, 200, 500, 1000)
+_NO_LIMIT = {None: "no limit"}
+
+
+def depth_setting(start: int | None) -> Any:
+    return setting(
+        None,
+        "Depth",
+        "The most questions asked about any row.",
+        Whole(1),
+        None,
+        control=Control((*range(1, 21), None), start, names=_NO_LIMIT, prominent=True),
+    )
+
+
+def bounded(limit: int | None) -> int:
+    return int(min(limit or UNLIMITED, UNLIMITED))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SingleTree(Estimator):
+    """After fitting, `tree_` is the model. It is `grown_tree_` with the `pruned_` nodes cut."""
+
+    # The settings that switch the algorithm's own pruning off.
+    UNPRUNED: ClassVar[dict[str, Any]] = {}
+
+    max_depth: int | None = depth_setting(3)
+    max_leaf_nodes: int | None = setting(
+        None,
+        "Most leaves",
+        "The splits that gain most are made first, as long as this many leaves allow.",
+        Whole(2),
+        None,
+        control=Control((*range(2, 9), *ROW_COUNTS[5:], None), None, names=_NO_LIMIT),
+    )
+
+    def apply(self, X: Any) -> Ints:
+        """Each row's leaf, as an index into `tree_.nodes`. A spread row gets its heaviest."""
+        features = self.encode(X)
+        return leaves_of(self.tree_, features)
+
+    def get_n_leaves(self) -> int:
+        check_is_fitted(self, "tree_")
+        return self.tree_.leaf_count
+
+    def get_depth(self) -> int:
+        check_is_fitted(self, "tree_")
+        return self.tree_.depth
+
+    def rival_splits(
+        self, X: Any, y: Any, sample_weight: Any = None, node: int = 0
+    ) -> pd.DataFrame:
+        """Each column's best split of the training rows at a node of `tree_`, the best first."""
+        self._check_node(node)
+        training = self.prepare(X, y, sample_weight)
+        if training.schema != self.schema_:
+            raise InputError("Rival splits need the rows that the model was fitted to.")
+        splitter = self.splitter(training)
+        portion = portion_at(self.tree_, land(self.tree_, training.features), node)
+        offers = ranked(splitter.offers(splitter.cohort(portion))) if len(portion.rows) else []
+        found = [(*self._spelt_out(offer.rule), offer.merit, offer.is_eligible) for offer in offers]
+        return pd.DataFrame(found, columns=["column", "thresholds", "groups", "score", "eligible"])
+
+    def _check_node(self, node: int) -> None:
+        check_is_fitted(self, "tree_")
+        if not Whole(0, len(self.tree_) - 1).admits(node):
+            raise InputError(f"node must be {Whole(0, len(self.tree_) - 1)}, not {node!r}.")
+
+    def _spelt_out(self, rule: Rule) -> tuple[str, Any, Any]:
+        column = self.schema_.columns[rule.column]
+        if not column.levels:
+            return column.name, rule.cuts, None
+        sides = rule.answers(np.arange(len(column.levels), dtype=np.float64))
+        names = np.array(column.levels, object)
+        groups = [tuple(names[sides == side]) for side in np.unique(sides[sides != NO_ANSWER])]
+        return column.name, None, tuple(groups)
+
+    def splitter(self, training: Training) -> Splitter:
+        """The algorithm with these settings, ready to be asked about these rows."""
+        raise NotImplementedError
+
+    def remark(self) -> str:
+        """What the fitted model did to the table that a reader would not expect, if anything."""
+        return ""
+
+    def grown(self, splitter: Splitter, portion: Portion, depth: int = 0) -> tuple[Tree, Flags]:
+        """A tree on these rows, and the nodes that the algorithm's own pruning cuts."""
+        tree = splitter.grow(portion, depth)
+        return tree, np.zeros(len(tree), bool)
+
+    def with_tree(self, tree: Tree, pruned: Flags) -> Self:
+        """The same model with another tree, such as one edited by hand."""
+        model = copy(self)
+        model._take(tree, pruned)
+        return model
+
+    def _limits(self, split_rows: int = 0) -> Limits:
+        return Limits(bounded(self.max_depth), bounded(self.max_leaf_nodes), split_rows)
+
+    def _take(self, tree: Tree, pruned: Flags) -> None:
+        self.grown_tree_, self.pruned_ = tree, pruned
+        self.tree_ = tree.pruned(pruned) if pruned.any() else tree
+
+    def _fit(self, training: Training, settings: dict[str, Any]) -> None:
+        self._take(*self.grown(self.splitter(training), all_rows(len(training.target))))
+
+    def _outputs(self, features: Floats) -> Floats:
+        return values_of(self.tree_, features)
+
+    def _importances(self) -> Floats:
+        tree, columns = self.tree_, self.n_features_in_
+        return as_shares(tree.gain_by_column(columns) + tree.surrogate_credit(columns))
+
+
+def ranked(offers: list[Offer]) -> list[Offer]:
+    """Those that could be chosen first, then by merit."""
+    return sorted(offers, key=lambda offer: (not offer.is_eligible, -float(f"{offer.merit:.11g}")))

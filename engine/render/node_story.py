@@ -1,0 +1,213 @@
+"""What the inspector says of a node. All of it is plain text."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.analysis.node_study import NodeStudy, Stability
+from engine.grow.multiway import Offer
+from engine.render import views
+from engine.render.phrasing import Phrasing
+from engine.render.scene import Json
+from engine.render.wording import (
+    STOP_REASONS,
+    count_text,
+    counted,
+    digits_for,
+    isolated,
+    number,
+    percent,
+    quoted,
+)
+from engine.render.working import merit_name, merit_text
+from engine.tree.conditions import gap_shares
+from engine.tree.structure import NO_ANSWER, SPREAD, Stop
+
+Rows = list[list[str]]
+
+_MOST_RIVALS = 200
+_MOST_SHARES = 6
+# The settings, whichever of them a model has, that decide each way of stopping.
+_DECIDED_BY = {
+    Stop.SPLIT_SIZE: ("min_samples_split",),
+    Stop.LEAF_SIZE: ("min_samples_leaf",),
+    Stop.LEAF_WEIGHT: ("min_weight_fraction_leaf", "min_samples_leaf"),
+    Stop.SPLIT_WEIGHT: ("min_samples_leaf",),
+    Stop.SMALL_GAIN: ("min_impurity_decrease",),
+    Stop.MAX_LEAVES: ("max_leaf_nodes",),
+    Stop.NOT_SIGNIFICANT: ("alpha_merge", "alpha_split"),
+}
+
+
+def rates(study: NodeStudy) -> Rows:
+    """A heading row, then training and held-out rows with their 95% intervals."""
+    problem = study.fit.problem
+    digits = digits_for(problem.target)
+
+    def text(value: float) -> str:
+        if math.isnan(value):
+            return "–"
+        return percent(min(max(value, 0), 1)) if problem.classes else number(value, digits)
+
+    subject = quoted(problem.classes[study.label], 12) if problem.classes else "Mean"
+    table = [["", "Rows", subject, "95% interval"]]
+    parts = {
+        "Training": problem.in_training,
+        "Validation": problem.validation,
+        "Held out": problem.held_out,
+    }
+    for name, among in parts.items():
+        if among is not None:
+            rate = study.rate(among)
+            interval = "–" if math.isnan(rate.low) else f"{text(rate.low)} to {text(rate.high)}"
+            table.append([name, count_text(rate.rows), text(rate.value), interval])
+    return table
+
+
+def weight_note(study: NodeStudy) -> str:
+    problem = study.fit.problem
+    if not problem.is_weighted:
+        return ""
+    note = f"The training rows weigh {number(study.tree.nodes['weight'][study.node], 4)}."
+    is_balanced = problem.framing.balanced and problem.classes
+    return note + " These rates are before the classes are balanced." * bool(is_balanced)
+
+
+def leaf_reason(study: NodeStudy, stop: Stop) -> str:
+    given = study.fit.model.get_params()
+    named = [f"{name} = {given[name]:g}" for name in _DECIDED_BY.get(stop, ()) if given.get(name)]
+    if stop == Stop.MAX_DEPTH:
+        named = [f"it lies at depth {study.tree.nodes['depth'][study.node]}"]
+    return STOP_REASONS[stop].removesuffix(".") + f" ({', '.join(named)})" * bool(named) + "."
+
+
+def split_words(offer: Offer, phrasing: Phrasing) -> str:
+    """A split by its first branch, or by its number of branches."""
+    first = phrasing.sides(offer.rule, offer.children)[0]
+    return (
+        first.of_values
+        if offer.children == 2
+        else f"{isolated(first.name)}, {offer.children:,} ways"
+    )
+
+
+def rivals(study: NodeStudy, phrasing: Phrasing, opened: Offer) -> Json:
+    """Each column's best split. A click on one asks for it to be opened."""
+    shown = study.offers[:_MOST_RIVALS]
+    if not any(offer is study.made for offer in shown) and study.made:
+        shown = [study.made, *shown]
+    longest = max((offer.merit for offer in shown if math.isfinite(offer.merit)), default=0)
+    rows = []
+    for offer in shown:
+        rows.append(
+            {
+                "cells": [split_words(offer, phrasing), merit_text(offer)],
+                "bar": round(min(max(offer.merit, 0), longest) / longest, 3) if longest > 0 else 0,
+                "message": {
+                    "node": study.node,
+                    "column": None if offer is study.made else offer.rule.column,
+                },
+                "current": offer is opened,
+                "chosen": offer is study.made,
+                "faint": not offer.is_eligible,
+            }
+        )
+    note = "Grey columns may not be chosen; open one to see why." * any(
+        row["faint"] for row in rows
+    )
+    return views.table(
+        ("Each column’s best split", merit_name(shown[-1])),
+        rows,
+        sends="opened",
+        short=True,
+        note=note,
+    )
+
+
+@dataclass(frozen=True)
+class GapDirections:
+    """What becomes of a row that has no value for a node's split."""
+
+    summary: str
+    surrogates: list[tuple[str, str, str]]  # what goes to the first child, to the second; a remark
+    last_resort: str
+
+
+def gap_directions(study: NodeStudy, phrasing: Phrasing) -> GapDirections:
+    tree, cohort = study.tree, study.cohort
+    split, features = tree.split(study.node), study.fit.training.features
+    waiting, taken = np.ones(len(cohort.rows), bool), []
+    for rule in split.rules:
+        answers = np.where(waiting, rule.answers(features[cohort.rows, rule.column]), NO_ANSWER)
+        taken.append(np.bincount(answers + 1, cohort.shares, split.children + 1)[1:])
+        waiting &= answers == NO_ANSWER
+    gaps, left = cohort.size - taken[0].sum(), cohort.shares[waiting].sum()
+    own = phrasing.sides(split.rules[0], split.children)
+    name = quoted(own[0].name)
+    summary = f"No training row here lacks {name}."
+    if gaps > 1e-9:
+        summary = f"{name} is missing in {counted(gaps, 'training row')} here."
+    surrogates = []
+    for rule, counts in zip(split.rules[1:], taken[1:], strict=True):
+        first, second = (side.of_values for side in phrasing.sides(rule, 2, in_full=True))
+        sent = f"; sent {number(counts[0])} left, {number(counts[1])} right" * bool(counts.any())
+        surrogates.append((first, second, f"{percent(rule.agreement)}{sent}"))
+    if split.fallback == SPREAD:
+        shares = zip(gap_shares(tree, study.node), own, strict=True)
+        parts = [f"{percent(share, 2)} with “{side.test}”" for share, side in shares if share]
+        if len(parts) > _MOST_SHARES:
+            parts[_MOST_SHARES:] = ["and so on, as the edges say"]
+        way = f"is shared out: {', '.join(parts)}"
+    elif split.fallback in split.rules[0].branches:
+        way = f"goes with “{own[split.fallback].test}”"
+    else:
+        way = "has a branch of its own"
+    who = (
+        "A row that none of them places"
+        if surrogates
+        else "Such a row"
+        if gaps > 1e-9
+        else "One that does"
+    )
+    count = f" ({counted(left, 'row')} did)" * bool(surrogates and left)
+    return GapDirections(summary, surrogates, f"{who} {way}{count}.")
+
+
+def threshold_range(found: Stability, column: int) -> tuple[float, float] | None:
+    """Where the middle 90% of the column's best thresholds lie, if it has one in most resamples."""
+    offers = found.offers.get(column, [])
+    cuts = [offer.rule.cuts[0] for offer in offers if offer.rule.cuts and len(offer.rule.cuts) == 1]
+    if 2 * len(cuts) <= len(offers):
+        return None
+    low, high = np.quantile(cuts, [0.05, 0.95], method="nearest").tolist()
+    return low, high
+
+
+def stability(
+    study: NodeStudy, found: Stability, offer: Offer, phrasing: Phrasing
+) -> tuple[str, Rows]:
+    """A sentence about the opened split, and how often each column won."""
+    columns, total = study.fit.model.schema_.columns, found.winners.total()
+    at = offer.rule.column
+    sentence = f"{quoted(columns[at].name)} is chosen in {found.winners[at]} of {total} resamples."
+    if span := threshold_range(found, at):
+        low, high = (phrasing.threshold(at, end) for end in span)
+        moves = f"stays at {low}" if low == high else f"lies from {low} to {high}"
+        sentence += f" Nine times in ten its best threshold {moves}."
+    elif others := found.offers.get(at):
+        same = sum(_same_groups(study, offer, other) for other in others)
+        sentence += f" Its best split groups these rows in the same way in {same}."
+    table = [
+        ["No split" if winner is None else columns[winner].name, str(count)]
+        for winner, count in found.winners.most_common(5)
+    ]
+    return sentence, [["Chosen", "Times"], *table]
+
+
+def _same_groups(study: NodeStudy, first: Offer, second: Offer) -> bool:
+    """Levels that a resample happened to lack are left out of the comparison."""
+    values = np.unique(study.splitter.features[study.cohort.rows, first.rule.column])
+    sides = np.array([first.rule.answers(values), second.rule.answers(values)])
+    sides = np.unique(sides[:, (sides != NO_ANSWER).all(axis=0)], axis=1)
+    return sides.shape[1] == len(set(sides[0])) == len(set(sides[1]))

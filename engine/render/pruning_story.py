@@ -1,0 +1,290 @@
+"""A tree being pruned: at a rising price, against stopping early, or branch by branch."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from engine.analysis.problem import Fit, Problem
+from engine.analysis.shaping import Pruning, verdicts_of
+from engine.analysis.sizing import Sizing
+from engine.native.arrays import Ints
+from engine.render import palette, views
+from engine.render.scene import Json
+from engine.render.told import Told
+from engine.render.tree_story import TreeStory, no_split
+from engine.render.wording import counted, isolated, number, percent
+from engine.tree import timeline
+from engine.tree.reduced_error import Verdicts
+
+_LOWEST, _WITHIN_ONE = "Minimum", "One SE"
+
+
+@dataclass(frozen=True)
+class Pick:
+    """A tree that the visitor may make the current one."""
+
+    label: str
+    help: str
+    step: int
+    pruning: Pruning
+
+
+@dataclass(frozen=True, eq=False)
+class PruningStory:
+    tree: TreeStory
+    picks: list[Pick]
+    table: Json | None = None  # None where two trees fill the page
+    sizing: Sizing | None = None  # if any step may be picked
+
+
+def pruning_words(pruning: Pruning) -> str:
+    """Completes "The tree is ..."."""
+    value = pruning.value
+    if value is None:
+        return "grown whole"
+    if pruning.method == "reduced error":
+        return f"pruned on a validation part of {percent(value)}"
+    if pruning.method == "pessimistic":
+        return f"pruned pessimistically at confidence {value:g}"
+    verb = "stopped early" if pruning.method == "early" else "pruned"
+    return f"{verb} at {_symbol(pruning.method)} = {number(value)}"
+
+
+def pruning_at(sizing: Sizing, step: int, draft: Pruning) -> Pruning:
+    return replace(draft, method=sizing.method, value=float(sizing.prices[step]) if step else None)
+
+
+def _symbol(method: str) -> str:
+    return "cp" if method == "errors" else "α"
+
+
+def _leaves(count: float) -> str:
+    return counted(count, "leaf", "leaves")
+
+
+def _price_marks(sizing: Sizing) -> list[str]:
+    symbol = _symbol(sizing.method)
+    later = [
+        f"{symbol} = {number(price)}" if price else f"{symbol} above 0"
+        for price in sizing.prices[1:]
+    ]
+    return [f"{symbol} = 0", *later]
+
+
+def _validated_series(name: str, sizing: Sizing, color: str) -> Json:
+    return views.series(name, sizing.error, color, low=sizing.low, high=sizing.high)
+
+
+def price_story(fit: Fit, sizing: Sizing, draft: Pruning) -> PruningStory:
+    told, problem, steps = Told(fit, fit.model.tree_), fit.problem, sizing.timeline
+    leaves, error, marks = steps.leaf_counts, told.errors(steps), _price_marks(sizing)
+    lowest, simplest = sizing.validated.minimum, sizing.validated.one_standard_error
+    helps = {
+        _LOWEST: (lowest, "The lowest cross-validated error"),
+        _WITHIN_ONE: (simplest, "The smallest tree within one standard error of the lowest"),
+    }
+    picks = [
+        Pick(f"{name}: {_leaves(leaves[step])}", help, step, pruning_at(sizing, step, draft))
+        for name, (step, help) in helps.items()
+    ]
+    lines = [
+        _validated_series("cross-validated", sizing, palette.SECOND_ACCENT),
+        *views.both_series(error),
+    ]
+    chart = views.error_curves(
+        problem,
+        "leaves",
+        leaves,
+        lines,
+        log=views.is_long(leaves),
+        whole=True,
+        rings=[(pick.step, 0, pick.help) for pick in picks],
+        level=float(sizing.high[lowest]),
+    )
+    words = _price_finding(problem, sizing, leaves) if steps.last else no_split(told)
+    pane = {"scene": told.scene(steps)}
+    story = TreeStory(
+        told,
+        steps,
+        views.playback(leaves, 0),
+        views.headline(*words, views.scores(problem, error, "leaves", leaves)),
+        views.stage(
+            [pane], _price_captions(told, sizing, marks), marks, verb="Prune", offer="Use this tree"
+        ),
+        chart,
+    )
+    rows = []
+    for step in range(steps.last, -1, -1):
+        spread = (sizing.high[step] - sizing.low[step]) / 2
+        cells = [
+            number(sizing.prices[step], 2) if step else "whole",
+            f"{leaves[step]:,}",
+            views.error_text(problem, error.training[step]),
+            views.error_text(problem, sizing.error[step]),
+            views.error_text(problem, spread),
+        ]
+        tag = ", ".join(name for name, (at, _) in helps.items() if at == step)
+        rows.append({"step": step, "cells": cells, "tag": tag})
+    headings = _symbol(sizing.method), "Leaves", "Training", "CV", "± SE"
+    measure = "Rows misclassified" if problem.classes else "RMSE"
+    note = f"{measure}, in training and by {sizing.folds}-fold cross-validation (CV)."
+    return PruningStory(
+        story, picks if steps.last else [], views.table(headings, rows, note=note), sizing
+    )
+
+
+def _price_captions(told: Told, sizing: Sizing, marks: list[str]) -> list[tuple[str, str]]:
+    steps, symbol = sizing.timeline, _symbol(sizing.method)
+    leaves = steps.leaf_counts
+    opening = f"The tree as grown. Raise {symbol}, the price of a leaf, to cut weak branches."
+    captions = [(f"{marks[0]}.", opening)]
+    # A step's own cuts are the nodes that it turns into leaves.
+    cut = np.flatnonzero((steps.leaf_from > 0) & (steps.leaf_from < steps.leaf_until))
+    cut = cut[np.argsort(steps.leaf_from[cut], kind="stable")]
+    by_step = np.split(cut, np.searchsorted(steps.leaf_from[cut], np.arange(2, steps.last + 1)))
+    for step, nodes in zip(range(1, steps.last + 1), by_step, strict=False):
+        what = f"The split of {_about(told, int(nodes[0]))} no longer pays"
+        if len(nodes) > 1:
+            what = f"{len(nodes)} equally weak branches no longer pay"
+        sizes = f"{leaves[step - 1]:,} leaves become {leaves[step]:,}"
+        captions.append((f"{marks[step]}.", f"{what}: {sizes}."))
+    return captions
+
+
+def _about(told: Told, node: int) -> str:
+    return f"{told.rows(node)} on {isolated(told.column_name(node))}"
+
+
+def _price_finding(problem: Problem, sizing: Sizing, leaves: Ints) -> tuple[str, str]:
+    lowest, simplest = sizing.validated.minimum, sizing.validated.one_standard_error
+    title = f"Cross-validation keeps {leaves[simplest]:,} of {leaves[0]:,} leaves"
+    error, whole = (views.error_text(problem, sizing.error[step]) for step in (lowest, 0))
+    sentence = f"Its error is lowest with {_leaves(leaves[lowest])}: {error}"
+    if simplest != lowest:
+        return title, f"{sentence}. With {leaves[simplest]:,} it is within one standard error."
+    return title, sentence + f", against {whole} for the whole tree" * bool(lowest) + "."
+
+
+def early_story(fit: Fit, early: Sizing, late: Sizing, draft: Pruning) -> PruningStory:
+    """The same price of a leaf, asked of each split at once or of its whole branch afterwards."""
+    told, problem, marks = Told(fit, fit.model.tree_), fit.problem, _price_marks(late)
+    rivals = (
+        ("Stop early", "a split must pay at once", early, palette.SECOND_ACCENT),
+        ("Prune afterwards", "its branch may pay later", late, palette.ACCENT),
+    )
+    panes, lines, scores, picks, bests = [], [], [], [], []
+    for name, rule, sizing, color in rivals:
+        steps, best = sizing.timeline, sizing.validated.minimum
+        panes.append({"scene": told.scene(steps), "title": name, "subtitle": rule, "color": color})
+        lines.append(_validated_series(name.lower(), sizing, color))
+        held_out, _, baseline, _ = views.scores(problem, told.errors(steps), "", [])
+        scores.append(held_out | {"label": f"{name.split()[0].lower()}: held-out", "leads": False})
+        size = _leaves(steps.leaf_counts[best])
+        help = f"{name}, at its lowest cross-validated error"
+        picks.append(
+            Pick(f"{name.split()[0]}: {size}", help, best, pruning_at(sizing, best, draft))
+        )
+        bests.append(f"{views.error_text(problem, sizing.error[best])} with {size}")
+    stopped, pruned = early.timeline.leaf_counts, late.timeline.leaf_counts
+    captions = []
+    for mark, few, many in zip(marks, stopped.tolist(), pruned.tolist(), strict=True):
+        text = f"Both keep {_leaves(few)}."
+        if few != many:
+            text = (
+                f"Stopping early keeps {_leaves(few)}, and pruning {many:,}: a weak split stays if "
+                "the splits below it make up for it."
+            )
+        captions.append((f"{mark}.", text))
+    # Prices of zero have no place on a log scale, so they stand just before the first that has.
+    least = late.prices[late.prices > 0].min(initial=1.0)
+    across = np.maximum(late.prices, least / 2)
+    rings = [(pick.step, line, pick.help) for line, pick in enumerate(picks)]
+    chart = views.error_curves(
+        problem, "α", across, lines, log=True, wide=True, whole=True, rings=rings
+    )
+    chart["title"] = "Cross-validated error"
+    gap = early.error.min() - late.error.min()
+    title = "Pruning afterwards does better here" if gap > 0 else "Stopping early does better here"
+    if abs(gap) <= (late.high - late.error)[late.validated.minimum]:
+        title = "The two are within one standard error here"
+    words = title, f"At best, stopping early errs by {bests[0]}, and pruning by {bests[1]}."
+    story = TreeStory(
+        told,
+        late.timeline,
+        views.playback(stopped + pruned, late.validated.minimum),
+        views.headline(*(words if late.timeline.last else no_split(told)), [*scores, baseline]),
+        views.stage(panes, captions, marks, verb="Prune", aside=chart),
+        chart,
+    )
+    return PruningStory(story, picks if late.timeline.last else [])
+
+
+def bottom_up_story(fit: Fit, pruning: Pruning) -> PruningStory:
+    """Each step compares one branch with the leaf that could replace it."""
+    verdicts, problem = verdicts_of(fit, pruning), fit.problem
+    told, order = Told(fit, verdicts.tree), verdicts.order
+    turns = np.zeros(len(told.tree), np.int64)
+    turns[order] = np.arange(1, len(order) + 1)
+    steps = timeline.cutting(told.tree, np.where(verdicts.cut, turns, timeline.NEVER), len(order))
+    leaves, error, scene = steps.leaf_counts, told.errors(steps), told.scene(steps)
+    for node in order.tolist():
+        scene["nodes"][node]["judged"] = int(turns[node])
+
+    is_estimate = problem.validation is None
+    judges = problem.in_training if problem.validation is None else problem.validation
+    judged = steps.over_leaves(verdicts.as_leaf) / problem.fitting_weights[judges].sum()
+    judged = judged if problem.classes else np.sqrt(np.maximum(judged, 0))
+    name = "estimated" if is_estimate else "validation"
+    errors = f"{name} {'errors' if problem.classes else 'squared errors'}"
+    lines = [views.series(name, judged, palette.SECOND_ACCENT), *views.both_series(error)]
+    opening = f"Grown on {told.rows(0)}, it is judged on {counted(judges.sum(), 'other')}."
+    if is_estimate:
+        opening = (
+            "Each leaf’s errors are taken at their upper bound, which is wide for small leaves."
+        )
+        if raised := len(verdicts.raised):
+            opening += f" It is drawn with {counted(raised, 'subtree')} already raised."
+    comparisons = [_comparison(told, verdicts, node, errors) for node in order.tolist()]
+    captions = [("The whole tree.", opening), *(caption for caption, _ in comparisons)]
+    marks = [f"branch {step:,} of {steps.last:,}" for step in range(steps.last + 1)]
+    before, after = (views.error_text(problem, judged[step]) for step in (0, -1))
+    who = "Pessimistic pruning" if is_estimate else "The validation part"
+    words = (
+        f"{who} keeps {leaves[-1]:,} of {fit.model.get_n_leaves():,} leaves",
+        f"The {name} error goes from {before} to {after}.",
+    )
+    numbers = np.arange(steps.last + 1)
+    story = TreeStory(
+        told,
+        steps,
+        views.playback(numbers, steps.last, even=True),
+        views.headline(
+            *(words if steps.last else no_split(told)),
+            views.scores(problem, error, "leaves", leaves),
+        ),
+        views.stage([{"scene": scene}], captions, marks, verb="Prune"),
+        views.error_curves(problem, "branches compared", numbers, lines),
+    )
+    rows = [row | {"step": step} for step, (_, row) in enumerate(comparisons, 1)]
+    note = f"The {errors} of each branch, and of a leaf in its place."
+    pick = Pick(
+        f"Use the {_leaves(leaves[-1])}", "The tree after every comparison", steps.last, pruning
+    )
+    table = views.table(("Split on", "Branch", "Leaf", ""), rows, note=note)
+    return PruningStory(story, [pick] if steps.last else [], table)
+
+
+def _comparison(
+    told: Told, verdicts: Verdicts, node: int, errors: str
+) -> tuple[tuple[str, str], dict[str, Any]]:
+    """Its caption, and its row of the table."""
+    branch, leaf = number(verdicts.as_branch[node], 4), number(verdicts.as_leaf[node], 4)
+    verdict = "Cut" if verdicts.cut[node] else "Kept"
+    text = f"{_about(told, node)}: the branch has {branch} {errors}, and a leaf {leaf}."
+    if raising := verdicts.raised.get(node):
+        former = isolated(told.fit.model.schema_.columns[raising.column].name)
+        change = f"{number(raising.errors_before, 4)} to {number(raising.errors_after, 4)}"
+        text += f" Raised in place of a split on {former}, it took them from {change}."
+    row = {"node": node, "cells": [told.column_name(node), branch, leaf, verdict.lower()]}
+    return (f"{verdict}.", text), row

@@ -1,0 +1,69 @@
+"""Making a tree from nodes held as Python objects, and joining one tree onto another."""
+
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from engine.native.arrays import Floats, run_starts
+from engine.tree.structure import NODE, RULE, Split, Stop, Tree
+
+
+@dataclass(slots=True)
+class Twig:
+    parent: int
+    depth: int
+    rows: float
+    weight: float
+    impurity: float
+    value: Floats
+    stop: Stop = Stop.NONE
+    first_child: int = 0
+    split: Split | None = None
+
+
+def assemble(twigs: list[Twig]) -> Tree:
+    nodes = np.zeros(len(twigs), NODE)
+    for field in ("parent", "depth", "rows", "weight", "impurity", "stop", "first_child"):
+        nodes[field] = [getattr(twig, field) for twig in twigs]
+    splits = [twig.split for twig in twigs if twig.split]
+    inner = nodes["first_child"] > 0
+    nodes["child_count"][inner] = [split.children for split in splits]
+    nodes["rule_count"][inner] = [len(split.rules) for split in splits]
+    nodes["fallback"][inner] = [split.fallback for split in splits]
+    nodes["gain"][inner] = [split.gain for split in splits]
+    nodes["first_rule"] = run_starts(nodes["rule_count"])
+
+    listed = [rule for split in splits for rule in split.rules]
+    rules = np.zeros(len(listed), RULE)
+    for field in ("column", "agreement", "adjusted"):
+        rules[field] = [getattr(rule, field) for rule in listed]
+    rules["on_category"] = [rule.cuts is None for rule in listed]
+    rules["cut_count"] = [len(rule.cuts or ()) for rule in listed]
+    rules["branch_count"] = [len(rule.branches) for rule in listed]
+    rules["first_cut"] = run_starts(rules["cut_count"])
+    rules["first_branch"] = run_starts(rules["branch_count"])
+    cuts = np.fromiter(chain.from_iterable(rule.cuts or () for rule in listed), np.float64)
+    branches = np.fromiter(chain.from_iterable(rule.branches for rule in listed), np.int32)
+    return Tree(nodes, np.array([twig.value for twig in twigs]), rules, cuts, branches)
+
+
+def grafted(tree: Tree, leaf: int, branch: Tree) -> Tree:
+    """`branch`'s root takes the leaf's place, and its other nodes are appended."""
+    places = np.append(leaf, np.arange(len(branch) - 1) + len(tree))
+    added, rules = branch.nodes.copy(), branch.rules.copy()
+    added["parent"] = np.append(tree.nodes["parent"][leaf], places[added["parent"][1:]])
+    added["first_child"] = np.where(branch.is_leaf, 0, places[added["first_child"]])
+    added["first_rule"] += len(tree.rules)
+    added["depth"] += tree.nodes["depth"][leaf]
+    rules["first_cut"] += len(tree.cuts)
+    rules["first_branch"] += len(tree.branches)
+    nodes = np.append(tree.nodes, added[1:])
+    nodes[leaf] = added[0]
+    return Tree(
+        nodes,
+        np.vstack([tree.value, branch.value[1:]]),
+        np.append(tree.rules, rules),
+        np.append(tree.cuts, branch.cuts),
+        np.append(tree.branches, branch.branches),
+    )

@@ -1,0 +1,61 @@
+"""Each row's prediction at every step of a timeline, even where the tree spreads the row.
+
+A row's prediction changes only when a node on one of its paths becomes a leaf or stops being one,
+so the whole timeline is a few spans for each row.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.native.arrays import Floats, Ints
+from engine.tree.routing import Landings
+from engine.tree.structure import Tree
+from engine.tree.timeline import Timeline
+
+_CELLS_AT_ONCE = 4_000_000
+
+
+class Spans(NamedTuple):
+    rows: Ints
+    starts: Ints
+    ends: Ints
+    outputs: Floats
+
+
+def predictions_by_step(
+    tree: Tree, outputs: Floats, landings: Landings, timeline: Timeline
+) -> Iterator[Spans]:
+    """In batches of whole rows. `outputs` is what each node would predict as a leaf."""
+    batch = max(1, _CELLS_AT_ONCE // (2 * (tree.depth + 1) * outputs.shape[1]))
+    starts = np.unique(np.searchsorted(landings.rows, landings.rows[::batch])).tolist()
+    for start, end in zip(starts, [*starts[1:], None], strict=False):
+        yield _spans(tree, outputs, landings.at(slice(start, end)), timeline)
+
+
+def _spans(tree: Tree, outputs: Floats, landings: Landings, timeline: Timeline) -> Spans:
+    beyond = timeline.last + 1
+    is_ever_leaf = timeline.leaf_from < np.minimum(timeline.leaf_until, beyond)
+    visits = [level.at(is_ever_leaf[level.leaves]) for level in landings.upwards(tree)]
+    rows, nodes, shares = map(np.concatenate, zip(*visits, strict=True))
+    steps = np.append(timeline.leaf_from[nodes], np.minimum(timeline.leaf_until[nodes], beyond))
+    moments, order = np.unique(np.tile(rows, 2) * (beyond + 1) + steps, return_inverse=True)
+    # Measured from the root's output, so that a large offset costs no precision. Every visit is
+    # added and later taken away, so the running sum is back at zero for each new row.
+    added = (outputs[nodes] - outputs[0]) * shares[:, None]
+    changes = [np.bincount(order, np.append(part, -part)) for part in added.T]
+    rows, steps = np.divmod(moments, beyond + 1)
+    running = np.cumsum(changes, axis=1).T + outputs[0]
+    live = np.flatnonzero(steps < beyond)
+    return Spans(rows[live], steps[live], steps[live + 1], running[live])
+
+
+def likeliest(chances: Floats) -> Ints:
+    """The first class wins a tie, however rounding has left it."""
+    return (chances >= chances.max(axis=1, keepdims=True) - 1e-10).argmax(axis=1)
+
+
+def misses(outputs: Floats, target: Floats, has_classes: bool) -> Floats:
+    """1 for a wrong class, or the squared error."""
+    return (likeliest(outputs) != target) * 1.0 if has_classes else (outputs[:, 0] - target) ** 2

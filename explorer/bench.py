@@ -1,0 +1,79 @@
+"""The visitor's current tree: the sliders' tree, with its edits and its pruning."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from engine import progress
+from engine.analysis.problem import fit
+from engine.analysis.shaping import Pruning, Shaped, reshaped
+from engine.models.single_tree import SingleTree
+from engine.render.tree_story import Standing
+from explorer import startup, work
+from explorer.choice import Chosen
+from explorer.history import History, Steps
+from explorer.panels.settings_form import Recipe, recipe_for
+from explorer.widgets import record
+
+# Keeps the page responsive. The engine itself has no limit.
+MOST_LEAVES = 3000
+
+
+@dataclass(frozen=True, eq=False)
+class Bench:
+    chosen: Chosen
+    recipe: Recipe
+
+    @property
+    def history(self) -> History:
+        """One for each table, target and algorithm, so that no change of these loses any work."""
+        histories = record(
+            "histories", self.chosen.opened.source.name, self.chosen.problem.target_name
+        )
+        return histories.setdefault(self.recipe.estimator.__name__, History())
+
+    def overruled(self, pruning: Pruning | None) -> dict[str, Any]:
+        """The settings that a pruning takes over from the sliders."""
+        if pruning is None:
+            return {}
+        assert issubclass(self.recipe.estimator, SingleTree)
+        return self.recipe.estimator.UNPRUNED | ({"max_depth": None} if pruning.overgrown else {})
+
+    def key(self, steps: Steps, pruning: Pruning | None) -> work.Key:
+        recipe = self.recipe.but(**self.overruled(pruning))
+        return self.chosen.key.plus(recipe.identity, pruning and pruning.validation_share, steps)
+
+    def shaped(self, steps: Steps, pruning: Pruning | None) -> Shaped:
+        """Grown as `pruning` needs it, then taken through the steps from the last one at hand."""
+
+        def grow() -> Shaped:
+            problem, recipe = self.chosen.problem, self.recipe.but(**self.overruled(pruning))
+            return Shaped(fit(pruning.rows_for(problem) if pruning else problem, recipe.build()))
+
+        startup.wait_for("split explanations")
+        counts = range(len(steps), 0, -1)
+        done = next((n for n in counts if work.is_known(self.key(steps[:n], pruning))), 0)
+        earlier = work.compute(self.key(steps[:done], pruning), grow, "Growing the tree")
+
+        def finish() -> Shaped:
+            shaped = earlier
+            for number in range(done, len(steps)):
+                progress.report((number - done) / (len(steps) - done))
+                shaped = reshaped(shaped, steps[number])
+            return shaped
+
+        return work.compute(self.key(steps, pruning), finish, "Editing the tree", may_ask=False)
+
+    def current(self) -> Shaped:
+        return self.shaped(self.history.steps, self.history.pruning)
+
+    def standing(self, steps: Steps = (), pruning: Pruning | None = None) -> Standing:
+        """By default, of the automatic tree."""
+        fitted = self.shaped(steps, pruning).fit
+        return work.compute(self.key(steps, pruning).plus("standing"), lambda: Standing.of(fitted))
+
+
+def bench_for(chosen: Chosen) -> Bench:
+    recipe = recipe_for("tree", chosen)
+    return Bench(
+        chosen, recipe.but(max_leaf_nodes=recipe.settings["max_leaf_nodes"] or MOST_LEAVES)
+    )
