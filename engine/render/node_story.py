@@ -163,13 +163,7 @@ def gap_directions(study: NodeStudy, phrasing: Phrasing) -> GapDirections:
         way = f"goes with “{own[split.fallback].test}”"
     else:
         way = "has a branch of its own"
-    who = (
-        "A row that none of them places"
-        if surrogates
-        else "Such a row"
-        if gaps > 1e-9
-        else "One that does"
-    )
+    who = "A row that none of them places" if surrogates else "A row without it"
     count = f" ({counted(left, 'row')} did)" * bool(surrogates and left)
     return GapDirections(summary, surrogates, f"{who} {way}{count}.")
 

@@ -86,7 +86,7 @@ class Phrasing:
         """In words, and briefly."""
         missing = "missing or unlisted" if condition.strays and in_full else "missing"
         if other := condition.surrogate:
-            may_fail = other.strays or self.has_gaps(other.column)
+            may_fail = (in_full and other.strays) or self.has_gaps(other.column)
             stand_in = self.phrase(other, in_full).of_values + " …" * bool(may_fail)
             return f"if {missing}: {stand_in}", _BY_SURROGATE
         if condition.gaps == 1:

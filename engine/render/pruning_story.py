@@ -97,7 +97,8 @@ def price_story(fit: Fit, sizing: Sizing, draft: Pruning) -> PruningStory:
         "leaves",
         leaves,
         lines,
-        log=views.is_long(leaves),
+        log=bool(leaves[0] > 8),
+        tall=True,
         whole=True,
         rings=[(pick.step, 0, pick.help) for pick in picks],
         level=float(sizing.high[lowest]),
@@ -118,7 +119,7 @@ def price_story(fit: Fit, sizing: Sizing, draft: Pruning) -> PruningStory:
     for step in range(steps.last, -1, -1):
         spread = (sizing.high[step] - sizing.low[step]) / 2
         cells = [
-            number(sizing.prices[step], 2) if step else "whole",
+            number(sizing.prices[step]) if step else "whole",
             f"{leaves[step]:,}",
             views.error_text(problem, error.training[step]),
             views.error_text(problem, sizing.error[step]),
@@ -170,21 +171,19 @@ def early_story(fit: Fit, early: Sizing, late: Sizing, draft: Pruning) -> Prunin
     """The same price of a leaf, asked of each split at once or of its whole branch afterwards."""
     told, problem, marks = Told(fit, fit.model.tree_), fit.problem, _price_marks(late)
     rivals = (
-        ("Stop early", "a split must pay at once", early, palette.SECOND_ACCENT),
-        ("Prune afterwards", "its branch may pay later", late, palette.ACCENT),
+        ("Stop early", "stopped", "a split must pay at once", early, palette.SECOND_ACCENT),
+        ("Prune afterwards", "pruned", "its branch may pay later", late, palette.ACCENT),
     )
     panes, lines, scores, picks, bests = [], [], [], [], []
-    for name, rule, sizing, color in rivals:
+    for name, done, rule, sizing, color in rivals:
         steps, best = sizing.timeline, sizing.validated.minimum
         panes.append({"scene": told.scene(steps), "title": name, "subtitle": rule, "color": color})
         lines.append(_validated_series(name.lower(), sizing, color))
         held_out, _, baseline, _ = views.scores(problem, told.errors(steps), "", [])
-        scores.append(held_out | {"label": f"{name.split()[0].lower()}: held-out", "leads": False})
+        scores.append(held_out | {"label": f"held-out, {done}", "leads": False})
         size = _leaves(steps.leaf_counts[best])
         help = f"{name}, at its lowest cross-validated error"
-        picks.append(
-            Pick(f"{name.split()[0]}: {size}", help, best, pruning_at(sizing, best, draft))
-        )
+        picks.append(Pick(f"Use {done}: {size}", help, best, pruning_at(sizing, best, draft)))
         bests.append(f"{views.error_text(problem, sizing.error[best])} with {size}")
     stopped, pruned = early.timeline.leaf_counts, late.timeline.leaf_counts
     captions = []
@@ -286,5 +285,5 @@ def _comparison(
         former = isolated(told.fit.model.schema_.columns[raising.column].name)
         change = f"{number(raising.errors_before, 4)} to {number(raising.errors_after, 4)}"
         text += f" Raised in place of a split on {former}, it took them from {change}."
-    row = {"node": node, "cells": [told.column_name(node), branch, leaf, verdict.lower()]}
+    row = {"cells": [told.column_name(node), branch, leaf, verdict.lower()]}
     return (f"{verdict}.", text), row

@@ -122,9 +122,15 @@ def tree_scene(tree: Tree, cards: Cards, phrasing: Phrasing, timeline: Timeline)
         face | dict(zip(columns, values, strict=True))
         for face, values in zip(cards.faces, by_node, strict=True)
     ]
-    for child, condition in edge_conditions(tree).items():
-        phrase = phrasing.phrase(condition)
-        gaps = [phrase.gaps, phrase.gaps_briefly]
+    conditions, longest = edge_conditions(tree), dict[int, str]()
+    phrases = {child: phrasing.phrase(condition) for child, condition in conditions.items()}
+    for child, phrase in phrases.items():
+        parent = nodes[child]["parent"]
+        longest[parent] = max(longest.get(parent, ""), phrase.gaps, key=len)
+    for child, condition in conditions.items():
+        phrase = phrases[child]
+        # Siblings speak of gaps in full only if all of them have the room.
+        gaps = [phrase.gaps, phrase.gaps_briefly, longest[nodes[child]["parent"]]]
         nodes[child]["edge"] = isolated(phrase.name), phrase.test, gaps, phrase.briefly
         in_full = phrasing.phrase(condition, True)
         nodes[child]["rule"] = str(replace(in_full, test=shortened(in_full.test, _LONGEST_TOOLTIP)))

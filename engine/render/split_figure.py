@@ -112,7 +112,8 @@ def split_figure(
     }
     if len(gains):
         layout["yaxis2"] = y_axis | {"domain": [0, 0.44]}
-        layout["annotations"].append(_title("gain", 0.44, palette.ACCENT))
+        name = "gain" if offer.children == 2 else "gain of one cut"
+        layout["annotations"].append(_title(name, 0.44, palette.ACCENT))
     return go.Figure(traces, layout)
 
 

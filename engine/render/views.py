@@ -98,7 +98,7 @@ def stack(*views: Json) -> Json:
 
 
 def table(headings: Sequence[str], rows: list[Json], **more: Any) -> Json:
-    """A row has `cells`. It may have a `step` to follow and a `node` to show, or a `message`."""
+    """A row has `cells`. It has a `step` to follow, or a `message` to send when clicked."""
     return {"type": "table", "headings": headings, "rows": rows, **more}
 
 

@@ -91,10 +91,9 @@ def _playback(told: PruningStory, history: History, way: Way) -> Playback:
 def _pick_button(pick: Pick, history: History) -> None:
     is_current = pick.pruning == history.pruning
     st.button(
-        pick.label,
+        f":primary[**{pick.label}**]" if is_current else pick.label,
         help=f"{pick.help}. It becomes the current tree on every page.",
         icon=":material/check:" if is_current else None,
-        type="primary" if is_current else "secondary",
         on_click=_adopt,
         args=(history, pick.pruning),
     )

@@ -112,7 +112,7 @@ def test_weights_count_in_the_scores_and_balance_only_in_the_fit():
     tree, held_out = model.tree_, problem.held_out
     assert tree.value[0] == pytest.approx([0.5, 0.5])
     scores = tree_scores(
-        problem, tree, model.apply(problem.inputs), tree.value, timeline.growth(tree)
+        problem, tree, land(tree, model.encode(problem.inputs)), tree.value, timeline.growth(tree)
     )
     expected = model.score(
         problem.inputs[held_out], problem.labels[held_out], problem.weights[held_out]

@@ -43,7 +43,7 @@ export class Canvas {
     );
     listen(this);
     playhead.on("step", signal, () => this.showStep());
-    playhead.on("show", signal, (id) => this.bringIntoView(id));
+    playhead.on("nudge", signal, () => this.followJudgement());
     playhead.on("trace", signal, (leaf) => {
       this.traced = leaf;
       this.showStep();
@@ -176,6 +176,12 @@ export class Canvas {
   reveal(id) {
     this.bringIntoView(id);
     this.select(id);
+  }
+
+  // Going through a bottom-up pruning one comparison at a time shows the branch being compared.
+  followJudgement() {
+    const id = this.tree?.inner.find((at) => this.tree.nodes[at].judged === this.playhead.step);
+    if (id !== undefined) this.bringIntoView(this.tree.children[id][0]);
   }
 
   bringIntoView(id) {

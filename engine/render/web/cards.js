@@ -77,10 +77,10 @@ function drawFace(node, colors, { width, height }, { padding, brief }, ruler) {
   const title = ruler.shorten(node.title, inner - ruler.width(node.figure, 600) - 4, 600);
   const middle = top + height / 2;
   return [
-    svg("text", { class: "title", x: left, y: middle - 10 }, title),
-    svg("text", { class: "figure", x: -left, y: middle - 10 }, node.figure),
+    svg("text", { class: "title", x: left, y: middle - 9 }, title),
+    svg("text", { class: "figure", x: -left, y: middle - 9 }, node.figure),
     drawBar(node, colors, left, middle - 4, inner, 7),
-    svg("text", { class: "rows", x: left, y: middle + 18 }, rowsText(node)),
+    svg("text", { class: "rows", x: left, y: middle + (height > 50 ? 18 : 16) }, rowsText(node)),
   ];
 }
 

@@ -45,7 +45,9 @@ export function curves(view, context) {
     return html("span", { class: "key" }, sample, name, readings[at]);
   });
   const frame = {
-    kind: ["curves", view.wide && "wide", view.whole && "unfaded"].filter(Boolean).join(" "),
+    kind: ["curves", view.wide && "wide", view.tall && "tall", view.whole && "unfaded"]
+      .filter(Boolean)
+      .join(" "),
     title: view.title,
     legend: html("div", { class: "legend" }, ...keys),
     xName: view.xName,

@@ -25,8 +25,8 @@ function pressKey(canvas, event) {
   const { playhead, viewport, selected } = canvas;
   const actions = {
     " ": () => playhead.toggle(),
-    ",": () => playhead.seek(playhead.step - 1),
-    ".": () => playhead.seek(playhead.step + 1),
+    ",": () => playhead.nudge(playhead.step - 1),
+    ".": () => playhead.nudge(playhead.step + 1),
     "+": () => viewport.zoom(1.3),
     "=": () => viewport.zoom(1.3),
     "-": () => viewport.zoom(1 / 1.3),

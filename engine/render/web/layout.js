@@ -62,7 +62,7 @@ export function place(tree, open, { sizeOf, density, sideways }, room) {
   }
   const content = levels.reduce((sum, level) => sum + level.card + level.label, BADGE_ROOM);
   const spare = ((sideways ? room.width : room.height) - content) / (levels.length - 1 || 1);
-  const bend = clamp(spare, sideways ? 34 : density.brief ? 19 : 24, sideways ? 90 : 64);
+  const bend = clamp(spare, sideways ? 34 : (density.bend ?? 24), sideways ? 90 : 64);
   let reached = -bend;
   for (const level of levels) {
     level.start = reached + bend + level.label;

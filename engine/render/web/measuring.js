@@ -9,17 +9,21 @@ export const SMALLEST_READABLE_SCALE = 11 / FONT_SIZE;
 
 const WIDEST_CARD = 136;
 
-// From roomy to tight. A brief card shows only its figure and its bar.
+// From roomy to tight, then the same with low cards for deep trees.
+// A brief card shows only its figure and its bar.
 export const DENSITIES = [
   { card: 132, height: 60, padding: 10, label: 190, gap: 18 },
   { card: 112, height: 58, padding: 9, label: 132, gap: 12 },
   { card: 84, height: 56, padding: 6, label: 132, gap: 6 },
   { card: 84, height: 56, padding: 6, label: 106, gap: 4 },
+  { card: 104, height: 48, padding: 8, label: 230, gap: 10, bend: 19 },
+  { card: 84, height: 48, padding: 6, label: 132, gap: 6, bend: 19 },
+  { card: 84, height: 48, padding: 6, label: 106, gap: 4, bend: 19 },
 ];
 export const BRIEF_DENSITIES = [
-  { card: 54, height: 31, padding: 5, label: 106, gap: 4, brief: true },
-  { card: 50, height: 31, padding: 4, label: 86, gap: 3, brief: true },
-  { card: 50, height: 31, padding: 4, label: 68, gap: 3, brief: true },
+  { card: 54, height: 31, padding: 5, label: 106, gap: 4, bend: 19, brief: true },
+  { card: 50, height: 31, padding: 4, label: 86, gap: 3, bend: 19, brief: true },
+  { card: 50, height: 31, padding: 4, label: 68, gap: 3, bend: 19, brief: true },
 ];
 
 export function rowsText(node) {
@@ -27,9 +31,11 @@ export function rowsText(node) {
 }
 
 // A label is lines of [text, weight] pieces: the column's name plain, and the test bold.
-function labelLines([name, test, [gapsInFull, gapsBriefly], briefly], room, ruler) {
+function labelLines([name, test, [gapsInFull, gapsBriefly, longest], briefly], room, ruler) {
   const fits = (line) => lineWidth(line, ruler) <= room;
-  const gaps = fits([[gapsInFull, 400]]) ? gapsInFull : gapsBriefly;
+  const gaps = [longest, gapsInFull].every((text) => fits([[text, 400]]))
+    ? gapsInFull
+    : gapsBriefly;
   const [named, tested, gapped] = [
     [name, 400],
     [test, 600],

@@ -7,8 +7,8 @@ const SPEEDS = [1, 2, 4, 0.5];
 
 export function player({ captions, marks, verb, offer }, { playhead, signal, send }) {
   const play = button(verb, "", () => playhead.toggle(), "play");
-  const back = button("Step back", icon("back"), () => playhead.seek(playhead.step - 1));
-  const forward = button("Step forward", icon("forward"), () => playhead.seek(playhead.step + 1));
+  const back = button("Step back", icon("back"), () => playhead.nudge(playhead.step - 1));
+  const forward = button("Step forward", icon("forward"), () => playhead.nudge(playhead.step + 1));
   const speed = button("Speed", "1×", changeSpeed, "tool speed");
   const scrubber = html("input", {
     type: "range",
@@ -38,7 +38,7 @@ export function player({ captions, marks, verb, offer }, { playhead, signal, sen
     const target = { ...targets, ArrowRight: step + 1, ArrowUp: step + 1 }[event.key];
     if (event.key === " ") playhead.toggle();
     else if (target === undefined) return;
-    else playhead.seek(target);
+    else playhead.nudge(target);
     event.preventDefault();
   }
 

@@ -18,7 +18,7 @@ class Playhead extends EventTarget {
   }
 
   // Events: "step"; "state" (playing or not); "focus" (the nodes whose rows to stress, or null);
-  // "trace" (a leaf whose path to light, or null); "show" (a node to bring into view).
+  // "trace" (a leaf whose path to light, or null); "nudge" (the visitor has picked this very step).
   on(name, signal, listener) {
     this.addEventListener(name, (event) => listener(event.detail), { signal });
   }
@@ -37,6 +37,11 @@ class Playhead extends EventTarget {
   seek(step) {
     this.pause();
     this.show(step);
+  }
+
+  nudge(step) {
+    this.seek(step);
+    this.emit("nudge");
   }
 
   toggle() {

@@ -3,12 +3,6 @@
 import { html, whenSized } from "./dom.js";
 
 export function table({ headings, rows, note, sends, short }, { playhead, signal, send }) {
-  function choose({ step, node, message }) {
-    if (sends) return send(sends, message);
-    playhead.seek(step);
-    if (node !== undefined) playhead.emit("show", node);
-  }
-
   function line(row) {
     const [first, ...rest] = row.cells;
     const flags = ["chosen", "faint", "tag"].filter((flag) => row[flag]);
@@ -20,7 +14,7 @@ export function table({ headings, rows, note, sends, short }, { playhead, signal
         class: flags.join(" "),
         style: `--bar: ${(row.bar ?? 0) * 100}%`,
         "aria-current": Boolean(row.current),
-        onclick: () => choose(row),
+        onclick: () => (sends ? send(sends, row.message) : playhead.nudge(row.step)),
       },
       html("td", {}, opener),
       ...rest.map((text) => html("td", {}, text)),
