@@ -1,17 +1,20 @@
 """Tables and comparisons that several test files use."""
 
 import io
+import re
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+import engine
 from engine import read_table
 from engine.analysis.framing import Framing
 from engine.analysis.problem import pose
 
 ROOT = Path(__file__).parents[1]
+MISSING = ["surrogate", "next_best", "learn", "impute", "spread"]
 
 
 def read(content, **choices):
@@ -112,3 +115,43 @@ def rows_through(tree, leaves, node):
     for member in inside:
         inside += tree.children(member)
     return np.flatnonzero(np.isin(leaves, inside))
+
+
+def single_trees(has_classes, **settings):
+    """Every algorithm that can predict such a target, and CART with each treatment of gaps."""
+    cart = engine.CARTClassifier if has_classes else engine.CARTRegressor
+    models = [cart(missing=missing, **settings) for missing in MISSING]
+    if not has_classes:
+        return [*models, engine.CHAIDRegressor(alpha_merge=0.3, alpha_split=0.9, **settings)]
+    chaid = engine.CHAIDClassifier(alpha_merge=0.3, alpha_split=0.9, **settings)
+    return [
+        *models,
+        engine.ID3Classifier(max_bins=3, **settings),
+        engine.C45Classifier(**settings),
+        chaid,
+    ]
+
+
+def mixed_problem(seed, classes=0, rows=400, **framing):
+    X, y = mixed_data(seed, rows, classes)
+    return pose(read(X.assign(y=y)), Framing("y", **framing))
+
+
+def follow_by_hand(X, text):
+    """Which rows pass a printed condition, read with no help from the engine."""
+    name, test = text.split(" ", 1)
+    column, gaps = X[name], test.endswith("missing")
+    test = test.removesuffix(" or missing")
+    read = {"grade": str, "day": pd.Timestamp, "town": str}.get(
+        name, lambda t: float(t.replace("−", "-"))
+    )
+    if test in ("is missing", "is present"):
+        passes = column.notna() & (test == "is present")
+    elif test.startswith("is "):
+        passes = column.isin([read(level) for level in re.split(", | or ", test[3:])])
+    else:
+        passes = column.notna()
+        for sign, value in re.findall(r"(≤|≥|>|from|to) (\S+)", test):
+            compare = {"≤": column.le, "to": column.le, ">": column.gt}.get(sign, column.ge)
+            passes &= compare(read(value))
+    return (passes | (column.isna() & gaps)).to_numpy()

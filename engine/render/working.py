@@ -13,6 +13,7 @@ from engine.render.phrasing import Phrasing
 from engine.render.wording import counted, number, shortened
 
 _MOST_TERMS = 4
+_MOST_BRANCHES = 12
 _MOST_MERGES = 30
 
 
@@ -97,7 +98,7 @@ def _gain(study: NodeStudy, offer: Offer) -> tuple[list[str], str]:
         name, formula = "Entropy", _entropy(classes)
     pairs = zip(groups.weights.tolist(), after.tolist(), strict=True)
     terms = [f"{number(part, 4)}/{number(weight, 4)} × {number(own)}" for part, own in pairs]
-    if len(terms) > _MOST_TERMS + 1:
+    if len(terms) > _MOST_BRANCHES:
         terms[_MOST_TERMS:] = [f"{len(terms) - _MOST_TERMS:,} more"]
     left = float(groups.weights @ after) / weight
     lines = [

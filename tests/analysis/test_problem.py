@@ -9,6 +9,7 @@ from engine.analysis.pitfalls import Pitfalls, find_pitfalls
 from engine.analysis.problem import fit, pose
 from engine.analysis.scoring import tree_scores
 from engine.tree import timeline
+from engine.tree.routing import land
 from tests.helpers import ROOT, read, sample_problem, sample_table
 
 

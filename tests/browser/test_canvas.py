@@ -1,31 +1,10 @@
-from itertools import combinations
 from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks.driving import drag_slider, redrawing
-
-BOXES = "parts => parts.map(part => part.getBoundingClientRect().toJSON())"
-TEXT_SIZES = """texts => texts.filter(text => text.getClientRects().length)
-    .map(text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a)"""
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).click()
-
-
-def assert_tidy(page):
-    """Nothing overlaps, nothing is out of view, and no text is smaller than 11 px."""
-    boxes = page.locator(".card, .label rect").evaluate_all(BOXES)
-    (frame,) = page.locator(".surface").evaluate_all(BOXES)
-    for a, b in combinations([box for box in boxes if box["width"]], 2):
-        across = min(a["right"], b["right"]) - max(a["left"], b["left"])
-        assert min(across, min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])) <= 0
-    for box in page.locator(".card").evaluate_all(BOXES):
-        assert frame["left"] <= box["left"] < box["right"] <= frame["right"]
-        assert frame["top"] <= box["top"] < box["bottom"] <= frame["bottom"]
-    assert min(page.locator(".drawing text").evaluate_all(TEXT_SIZES), default=11) > 10.99
+from tests.browser.looking import assert_tidy, press
 
 
 @pytest.mark.parametrize("table", ["Credit applicants", "Diamond prices"])

@@ -62,7 +62,7 @@ def test_names_and_values(text, visit, upload):
     node.locator(".card").click(force=True)
     expect(page.locator(".te .rule")).to_contain_text(shown)
     page.locator('[data-node="0"] .card').click(force=True)
-    expect(page.locator(".te .rivals")).to_contain_text(text)
+    expect(page.locator(".table")).to_contain_text(text)
     expect(page.get_by_test_id("stPlotlyChart")).to_contain_text(text[:11])
 
     page.get_by_role("link", name="Data").first.click()

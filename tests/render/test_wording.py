@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +9,7 @@ from engine.render.wording import STOP_REASONS, number, percent
 from engine.tree.conditions import edge_conditions, path_conditions
 from engine.tree.routing import leaves_of
 from engine.tree.structure import Stop
-from tests.helpers import mixed_data, rows_through
+from tests.helpers import follow_by_hand, mixed_data, rows_through
 
 
 def edge_texts(X, y, **settings):
@@ -43,26 +41,6 @@ def test_edges(values, expected):
 def test_a_long_list_of_levels_is_cut_short():
     X = pd.DataFrame({"x": [f"town {n:03}" for n in range(200)]})
     assert edge_texts(X, np.arange(200) % 2)[0] == "x is town 000, town 002, town 004 and 97 more"
-
-
-def follow_by_hand(X, text):
-    """Which rows pass a printed condition, read with no help from the engine."""
-    name, test = text.split(" ", 1)
-    column, gaps = X[name], test.endswith("missing")
-    test = test.removesuffix(" or missing")
-    read = {"grade": str, "day": pd.Timestamp, "town": str}.get(
-        name, lambda t: float(t.replace("−", "-"))
-    )
-    if test in ("is missing", "is present"):
-        passes = column.notna() & (test == "is present")
-    elif test.startswith("is "):
-        passes = column.isin([read(level) for level in re.split(", | or ", test[3:])])
-    else:
-        passes = column.notna()
-        for sign, value in re.findall(r"(≤|≥|>|from|to) (\S+)", test):
-            compare = {"≤": column.le, "to": column.le, ">": column.gt}.get(sign, column.ge)
-            passes &= compare(read(value))
-    return (passes | (column.isna() & gaps)).to_numpy()
 
 
 @pytest.mark.parametrize("boosted", [False, True])

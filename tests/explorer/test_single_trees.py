@@ -1,0 +1,129 @@
+"""The algorithms, the inspector, editing and pruning, as a visitor meets them."""
+
+import json
+
+import pytest
+
+from tests.explorer.driving import go, notices, rows, start, text_of, upload, view
+
+WAYS = ["Cross-validation", "Reduced error", "Pessimistic", "Stop early or prune"]
+
+
+def cards(app):
+    return view(app, "stage")["panes"][0]["scene"]["nodes"]
+
+
+def scores(app):
+    """At the step where the page opens."""
+    sent = json.loads(json.loads(app.get("bidi_component")[0].proto.json))
+    step = sent["playback"]["start"]
+    return {
+        s["label"]: s["values"][min(step, len(s["values"]) - 1)] for s in sent["view"]["scores"]
+    }
+
+
+def inspect(app, node, tab, page="grow"):
+    sent = json.loads(json.loads(app.get("bidi_component")[0].proto.json))
+    app.session_state["selected"] = {"playback": sent["playback"]["id"], "node": node}
+    app.session_state[f"{page}:tabs"] = tab
+    return app.run()
+
+
+def press(app, label, tab="Edit"):
+    button = next(button for button in app.button if label in button.label)
+    assert not button.disabled
+    app.session_state["grow:tabs"] = tab
+    button.click().run()
+    assert notices(app) == []
+    return app
+
+
+def choose(app, **values):
+    for key, value in values.items():
+        app.selectbox(key={"family": "family:tree"}.get(key, key)).set_value(value).run()
+    return app
+
+
+@pytest.mark.parametrize(
+    ("table", "family", "words"),
+    [
+        ("credit", "cart", "Gini before"),
+        ("titanic", "id3", "Entropy before"),
+        ("credit", "c45", "Gain ratio"),
+        ("credit", "chaid", "χ² ="),
+        ("fuel_economy", "chaid", "F ="),
+        ("fuel_economy", "cart", "Squared error"),
+    ],
+)
+def test_every_algorithm_explains_its_nodes_and_prunes_every_way(table, family, words):
+    app = choose(start(), table=table, family=family)
+    assert words in text_of(inspect(app, 0, "Why this split?"))
+    assert "of 100 resamples" in text_of(press(app, "Resample", "Why this split?"))
+    last = len(cards(app)) - 1
+    assert "Why it is a leaf" in text_of(inspect(app, last, "Why this split?"))
+    for tab in ("Rows", "Edit"):
+        assert notices(inspect(app, last, tab)) == []
+    go(app, "prune").select_slider(key="folds").set_value(2).run()
+    for way in app.segmented_control(key="way").options:
+        app.segmented_control(key="way").set_value(way).run()
+        assert notices(app) == [], way
+        assert len(view(app, "stage")["captions"]) > 2
+
+
+def test_only_algorithms_that_fit_the_target_are_offered_and_id3_says_what_it_changes():
+    app = choose(start(), family="id3")
+    said = " ".join(element.proto.body for element in app.sidebar.get("html"))
+    assert "numbers are put in up to 3 bins and gaps are one more level" in said
+    assert choose(app, table="diamonds").selectbox(key="family:tree").options == ["CART", "CHAID"]
+
+
+@pytest.mark.parametrize(
+    ("way", "label"), [(0, "Minimum"), (0, "One SE"), (1, "Use the"), (2, "Use the")]
+)
+def test_the_pruned_tree_is_the_current_one_on_every_page(way, label):
+    app = start("prune")
+    app.segmented_control(key="way").set_value(WAYS[way]).run()
+    pruned = scores(press(app, label))
+    assert pruned["leaves"] in next(b.label for b in app.button if label in b.label)
+    grown = scores(go(app, "grow"))
+    assert grown.pop("automatic") == scores(start())["held-out accuracy"]
+    assert grown == pruned
+    assert scores(go(app, "ensemble"))["your tree"] == pruned["held-out accuracy"]
+    assert scores(press(go(app, "grow"), "Back to automatic")) == scores(start())
+
+
+def test_building_a_tree_by_hand_with_undo_and_redo():
+    app = press(inspect(start(), 0, "Edit"), "bare root")
+    assert len(cards(app)) == 1
+    assert cards(press(app, "Best split"))[1]["edge"][0] == "sex"
+    inspect(app, 1, "Edit")
+    for kind, label, value in (("selectbox", "Column", "age"), ("number_input", "Up to", 15.0)):
+        app.session_state["grow:tabs"] = "Edit"
+        next(w for w in app.get(kind) if w.label.startswith(label)).set_value(value).run()
+    typed = cards(press(app, "Split here"))
+    assert [card["edge"][1] for card in typed[3:]] == ["≤ 15", "> 15"]
+    assert ["mark" in card for card in typed] == [True, True, False, False, False]
+    assert len(cards(press(app, "Grow from here"))) > 5
+    assert cards(press(app, "Undo")) == typed
+    assert len(cards(press(app, "Undo"))) == 3
+    assert cards(press(app, "Redo")) == typed
+    app.select_slider(key="setting:tree:max_depth").set_value("1").run()
+    assert cards(app) == typed
+    assert "mark" not in cards(choose(app, family="chaid"))[0]
+    assert cards(choose(app, family="cart")) == typed
+
+
+def test_a_threshold_that_divides_nothing_cannot_be_made():
+    app = inspect(choose(start(), table="diamonds"), 0, "Edit")
+    app.session_state["grow:tabs"] = "Edit"
+    app.number_input[0].set_value(1e9).run()
+    assert "That sends every row left" in text_of(app)
+    assert next(button for button in app.button if button.label == "Split here").disabled
+
+
+def test_a_telling_gap_is_offered_as_the_first_split():
+    table = rows("noise,x,y", lambda n: f"{n * 7 % 11},{n % 13 if n % 3 else ''},{n % 3 > 0}", 150)
+    app = upload(start(), table)
+    assert "Whether “x” is missing says more" in text_of(app)
+    edges = [card["edge"][:2] for card in cards(press(app, "Split on that first"))[1:]]
+    assert edges == [["x", "is present"], ["x", "is missing"]]
