@@ -11,7 +11,7 @@ NEUTRAL = "#8792a2"
 _CLASSES = (
     *("#3b7dd8", "#e8890c", "#12a17b", "#d073ab", "#62bbea", "#cf4a1d", "#c2b11c", "#7a5cd0"),
     *("#8c6440", "#7c8896", "#8fc452", "#b5305f", "#17747f", "#f2a08c", "#b3a4ee", "#5f7a1e"),
-    *("#5fd3c0", "#a43cae", "#d9b77c", "#44529e"),
+    *("#5fd3c0", "#a43cae", "#cfc08e", "#44529e"),
 )
 _RAMP_STOPS = np.array(
     [hex_to_rgb(stop) for stop in ("#6658c4", "#3888c4", "#22a795", "#86bd48", "#eab020")]

@@ -92,7 +92,10 @@ def test_two_hundred_levels(visit, upload):
     page = visit()
     with redrawing(page):
         upload("shop,sold\n" + "".join(f"Shop {n % 200:03},{n % 2 > 0}\n" for n in range(3000)))
-    assert page.locator('[data-node="1"] .label').bounding_box()["width"] < 200
+    label = page.locator('[data-node="1"] .label').text_content()
+    assert len(label) < 45
+    assert label.count("Shop") + int(re.search(r"(\d+) more$", label)[1]) == 100
+    assert_tidy(page)
     click_node(page, 1)
     page.get_by_text("The rule in full").click()
     assert page.locator(".te details p").inner_text().count("Shop") == 100

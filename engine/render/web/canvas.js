@@ -76,8 +76,8 @@ export class Canvas {
     return { width: clientWidth - 2 * MARGIN, height };
   }
 
-  // Chooses afresh what to fold, and brings the tree into view.
-  rearrange() {
+  // Chooses afresh what to fold, leaving the way to `wanted` open, and brings the tree into view.
+  rearrange(wanted = this.selected) {
     this.clear();
     this.layout = null;
     this.overview.element.hidden = true;
@@ -86,22 +86,22 @@ export class Canvas {
       ruler: this.ruler,
       sideways: shared.sideways.has(this.pane.title),
       unfolded: this.pane.unfolded,
-      wanted: this.selected,
+      wanted,
     };
     Object.assign(this, arrange(this.tree, manner, this.room(false), this.room(true)));
     this.overview.element.hidden = this.isWhole;
     this.relayout();
     this.element.classList.remove("refolded");
     this.fit();
-    if (!this.isWhole && this.viewport.scale < SMALLEST_READABLE_SCALE) this.closeIn();
+    if (!this.isWhole && this.viewport.scale < SMALLEST_READABLE_SCALE) this.closeIn(wanted);
   }
 
   // For a tree with a split too wide to read whole: the chosen node and what is just below it.
-  closeIn() {
+  closeIn(id) {
     const { viewport, layout } = this;
-    const { x, y, width, height } = layout.places.get(this.selected ?? 0);
+    const { x, y, width, height } = layout.places.get(id ?? 0);
     const start = (at, size) => 2 * MARGIN + size / 2 - at;
-    if (this.selected) viewport.centre({ x, y }, 1);
+    if (id) viewport.centre({ x, y }, 1);
     else if (layout.sideways) viewport.set(start(x, width), this.room().height / 2 - y, 1);
     else viewport.set(viewport.width / 2 - x, start(y, height), 1);
   }

@@ -34,7 +34,7 @@ export function tools(canvas, onFullScreen) {
     button("Zoom in (or Ctrl and the wheel)", icon("zoomIn"), () => canvas.viewport.zoom(1.3)),
     button("Fit to view", "Fit", () => canvas.fit()),
     button("Unfold one more level", "Unfold", () => canvas.unfoldLevel(), "tool unfold"),
-    button("Fold back to what is readable", "Fold", () => canvas.rearrange(), "tool refold"),
+    button("Fold back to what is readable", "Fold", () => canvas.rearrange(null), "tool refold"),
     button("Top-down or left-to-right", icon("turn"), () => canvas.turn()),
     html("span", { class: "anchor" }, button("Download", icon("save"), toggleMenu), menu),
     button("Full screen", icon("enlarge"), onFullScreen),
