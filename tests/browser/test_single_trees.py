@@ -93,7 +93,7 @@ def test_two_hundred_levels(visit, upload):
     with redrawing(page):
         upload("shop,sold\n" + "".join(f"Shop {n % 200:03},{n % 2 > 0}\n" for n in range(3000)))
     label = page.locator('[data-node="1"] .label').text_content()
-    assert len(label) < 45
+    assert label.count("Shop") <= 3
     assert label.count("Shop") + int(re.search(r"(\d+) more$", label)[1]) == 100
     assert_tidy(page)
     click_node(page, 1)
