@@ -6,6 +6,8 @@ from benchmarks import app, compiling, fitting, reading
 
 PARTS = {
     "fitting": fitting.report,
+    "forests": fitting.report_forests,
+    "multiway": fitting.report_multiway,
     "reading": reading.report,
     "compiling": compiling.report,
     "app": app.report,

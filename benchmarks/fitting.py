@@ -1,19 +1,23 @@
-"""Fits on 200,000 × 28, beside scikit-learn, XGBoost and LightGBM."""
+"""Fits on generated tables, beside scikit-learn, XGBoost and LightGBM."""
 
 import statistics
 import tempfile
 import warnings
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.metrics import log_loss
 
+import engine
+from benchmarks.driving import ROOT
 from benchmarks.measuring import in_new_process, print_row, timed
 
-ROWS, HELD_OUT, COLUMNS, REPEATS = 200_000, 50_000, 28, 3
+HELD_OUT, REPEATS = 50_000, 3
 
 Entrant = tuple[str, dict[str, Any]]
 
@@ -29,11 +33,12 @@ def _fit(folder: Path, entrant: Entrant) -> Result:
     X, y = np.load(folder / "X.npy"), np.load(folder / "y.npy")
     module, name = entrant[0].rsplit(".", 1)
     model = getattr(import_module(module), name)(**entrant[1])
-    model.fit(X[:3000], y[:3000])  # loads compiled code and starts threads
-    seconds, megabytes = timed(lambda: model.fit(X[:ROWS], y[:ROWS]))
+    rows = len(y) - HELD_OUT
+    clone(model).fit(X[:3000], y[:3000])  # loads compiled code and starts threads
+    seconds, megabytes = timed(lambda: model.fit(X[:rows], y[:rows]))
     if "n_estimators" in entrant[1]:
-        return Result(seconds, megabytes, log_loss(y[ROWS:], model.predict_proba(X[ROWS:])))
-    return Result(seconds, megabytes, 1 - model.score(X[ROWS:], y[ROWS:]))
+        return Result(seconds, megabytes, log_loss(y[rows:], model.predict_proba(X[rows:])))
+    return Result(seconds, megabytes, 1 - model.score(X[rows:], y[rows:]))
 
 
 def _compare(folder: Path, work: str, target: float, ours: Entrant, *peers: Entrant) -> None:
@@ -74,17 +79,54 @@ def _boosters(leaf_wise: bool, threads: int) -> list[Entrant]:
     ]
 
 
-def report() -> None:
+def _write_table(folder: Path, rows: int, columns: int) -> None:
     X, y = make_classification(
-        ROWS + HELD_OUT, COLUMNS, n_informative=14, flip_y=0.05, random_state=0
+        rows + HELD_OUT, columns, n_informative=columns // 2, flip_y=0.05, random_state=0
     )
+    # Values that float32 holds exactly, since the peers convert to it.
+    np.save(folder / "X.npy", np.ascontiguousarray(X.astype(np.float32), np.float64))
+    np.save(folder / "y.npy", y)
+
+
+def _headings() -> None:
     headings = "Work", "Faster peer", "Seconds", "Speed", "Target", "Held-out loss", "Peak MB"
     print_row(*headings, heading=True)
+
+
+def report_forests() -> None:
+    _headings()
+    with tempfile.TemporaryDirectory() as name:
+        _write_table(Path(name), 20_000, 20)
+        for threads in (1, 2):
+            settings = {"n_estimators": 100, "n_jobs": threads, "random_state": 0}
+            entrants = [
+                (f"{module}.RandomForestClassifier", settings)
+                for module in ("engine", "sklearn.ensemble")
+            ]
+            _compare(Path(name), f"100 trees, {threads} thread{'s' * (threads > 1)}", 3, *entrants)
+
+
+def report_multiway() -> None:
+    frame = engine.read_table(ROOT / "sample_data" / "credit.csv").frame
+    print_row("Algorithm", "Seconds", "Target", heading=True)
+    for model in (
+        engine.ID3Classifier(max_bins=5),
+        engine.C45Classifier(),
+        engine.CHAIDClassifier(),
+    ):
+        fit = partial(model.fit, frame.iloc[:, :-1], frame.iloc[:, -1])
+        fit()
+        seconds = statistics.median(timed(fit)[0] for _ in range(REPEATS))
+        print_row(
+            type(model).__name__, f"{seconds:.2f}", f"1, {'met' if seconds < 1 else 'MISSED'}"
+        )
+
+
+def report() -> None:
+    _headings()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        # Values that float32 holds exactly, since the peers convert to it.
-        np.save(folder / "X.npy", np.ascontiguousarray(X.astype(np.float32), np.float64))
-        np.save(folder / "y.npy", y)
+        _write_table(folder, 200_000, 28)
         for work, depth in (("Exact tree, depth 8", 8), ("Exact tree, no limit", None)):
             settings = {"max_depth": depth, "random_state": 0}
             peer = "sklearn.tree.DecisionTreeClassifier", settings

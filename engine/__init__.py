@@ -1,22 +1,40 @@
-"""Tree Explorer's engine: tables in, trees and boosted ensembles out."""
+"""Tree Explorer's engine: tables in, trees and ensembles out."""
 
 from engine.data.reading.table import read_table
 from engine.errors import InputError
+from engine.models.adaboost import AdaBoostClassifier, AdaBoostRegressor
 from engine.models.cart import CARTClassifier, CARTRegressor
+from engine.models.forest import RandomForestClassifier, RandomForestRegressor
+from engine.models.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from engine.models.lgbm_style import LGBMStyleClassifier, LGBMStyleRegressor
+from engine.models.linear import LinearRegressor, LogisticClassifier
+from engine.models.mars import MARSClassifier, MARSRegressor
 from engine.models.multiway import C45Classifier, CHAIDClassifier, CHAIDRegressor, ID3Classifier
+from engine.models.stacking import StackingClassifier, StackingRegressor
 from engine.models.xgb_style import XGBStyleClassifier, XGBStyleRegressor
 
 __all__ = [
+    "AdaBoostClassifier",
+    "AdaBoostRegressor",
     "C45Classifier",
     "CARTClassifier",
     "CARTRegressor",
     "CHAIDClassifier",
     "CHAIDRegressor",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
     "ID3Classifier",
     "InputError",
     "LGBMStyleClassifier",
     "LGBMStyleRegressor",
+    "LinearRegressor",
+    "LogisticClassifier",
+    "MARSClassifier",
+    "MARSRegressor",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "StackingClassifier",
+    "StackingRegressor",
     "XGBStyleClassifier",
     "XGBStyleRegressor",
     "read_table",

@@ -30,3 +30,11 @@ def portion(start: float, end: float) -> Iterator[None]:
     outer = _listener.get() or (lambda _: None)
     with listening(lambda share: outer(start + share * (end - start))):
         yield
+
+
+@contextmanager
+def part(number: int, count: int) -> Iterator[None]:
+    """One of `count` equal portions, counted from 0, which reports its own end."""
+    with portion(number / count, (number + 1) / count):
+        yield
+        report(1.0)

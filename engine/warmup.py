@@ -11,7 +11,10 @@ import numpy as np
 from engine.data.binning import bin_rows, learn_binning
 from engine.data.encoding import learn_encoding
 from engine.grow.sorted_columns import sort_columns
+from engine.models.adaboost import AdaBoostRegressor
 from engine.models.cart import CARTRegressor
+from engine.models.forest import RandomForestRegressor
+from engine.models.mars import MARSRegressor
 from engine.models.multiway import C45Classifier, CHAIDClassifier, ID3Classifier
 from engine.models.xgb_style import XGBStyleRegressor
 from engine.native import threads
@@ -45,14 +48,22 @@ def _binning() -> None:
         bin_rows(features, learn_binning(features, schema, 4, 0), count)
 
 
+def _ensembles() -> None:
+    forest = RandomForestRegressor(1, max_features=1, random_state=0).fit(_X, _Y)
+    forest.columns_seen(0, forest.tree(0), 0)
+    AdaBoostRegressor(n_estimators=2, random_state=0).fit(_X, _Y).predict(_X)
+
+
 STAGES: dict[str, Callable[[], object]] = {
     "sorting": _sorting,
     "split search": lambda: CARTRegressor().fit(_X, _Y),
     "routing and pruning": lambda: CARTRegressor(ccp_alpha=0.1).fit(_X, _Y).predict(_X),
     "split explanations": _explaining,
+    "ensembles": _ensembles,
     "binning": _binning,
     "other algorithms": _other_algorithms,
     "boosting": lambda: XGBStyleRegressor(n_estimators=1).fit(_X, _Y),
+    "splines": lambda: MARSRegressor().fit(_X, _Y),
 }
 
 

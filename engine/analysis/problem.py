@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from engine import progress
-from engine.analysis import holdout
 from engine.analysis.framing import Framing, guess_positive, guess_task
+from engine.data import holdout
 from engine.data.encoding import label_of
 from engine.data.reading.table import Table
 from engine.data.training import Training

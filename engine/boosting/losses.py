@@ -6,11 +6,12 @@ import numpy as np
 from numba import prange
 from scipy import special
 
-from engine.native.arrays import Floats
+from engine.native.arrays import Floats, Ints
 from engine.native.jit import helper, kernel, parallel
 from engine.native.threads import block_bounds, block_count, signed
 
-SQUARED_ERROR, LOGISTIC, SOFTMAX = range(3)
+# The last two have no hessian, so only Friedman's method takes them.
+SQUARED_ERROR, LOGISTIC, SOFTMAX, ABSOLUTE_ERROR, HUBER = range(5)
 _SMALLEST = 1e-16
 
 
@@ -19,12 +20,26 @@ class Loss(NamedTuple):
     outputs: int = 1
     hessian_factor: float = 1.0  # the libraries scale softmax's p(1 − p) differently
     centred_start: bool = False
+    quantile: float = 0.9  # Huber's loss turns linear at this quantile of the residuals' sizes
+
+
+def quantiles(values: Floats, weights: Floats, share: float, groups: Ints | None = None) -> Floats:
+    """By group, the lowest value that has this share of the group's weight at or below it."""
+    groups = np.zeros(len(values), np.int64) if groups is None else groups
+    order, totals = np.lexsort((values, groups)), np.bincount(groups, weights)
+    # Each group's weights are scaled to add up to 1, so that a light group loses no precision.
+    filled = np.cumsum((weights / totals[groups])[order])
+    places = np.searchsorted(filled, np.cumsum(totals > 0) - 1 + max(share - 1e-9, 1e-9))
+    return values[order[np.minimum(places, len(order) - 1)]]
 
 
 def starting_scores(loss: Loss, target: Floats, weights: Floats) -> Floats:
     """The best constant prediction."""
     if loss.kind == SQUARED_ERROR:
         return np.array([np.average(target, weights=weights)])
+    if loss.kind in (ABSOLUTE_ERROR, HUBER):
+        is_plain = weights.min() == weights.max()
+        return np.median(target, keepdims=True) if is_plain else quantiles(target, weights, 0.5)
     shares = np.bincount(target.astype(np.int64), weights, max(loss.outputs, 2)) / weights.sum()
     logs = np.log(np.maximum(shares, _SMALLEST))
     if loss.kind == LOGISTIC:

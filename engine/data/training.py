@@ -1,8 +1,9 @@
 """The rows that a model is fitted to."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from engine.data.encoding import Schema
@@ -19,6 +20,8 @@ class Training:
     weights: Floats
     classes: NDArray[Any] | None
     given_rows: int
+    places: Ints | None = None  # of these rows among those given, if some were left out
+    sorted_entries: Ints | None = None  # when many trees share one sorting of the columns
 
     @property
     def outputs(self) -> int:
@@ -27,7 +30,36 @@ class Training:
     def only(self, rows: Ints) -> "Training":
         """These rows, with the levels and classes of all."""
         features, target = frozen(self.features[rows]), frozen(self.target[rows])
-        weights = self.weights[rows]
-        return replace(
-            self, features=features, target=target, weights=weights, given_rows=len(rows)
-        )
+        return Training(self.schema, features, target, self.weights[rows], self.classes, len(rows))
+
+    def as_given(self, by_row: Floats, otherwise: float = np.nan) -> Floats:
+        """Values of these rows, with a place for each that was left out."""
+        if self.places is None:
+            return by_row
+        whole = np.full((self.given_rows, *by_row.shape[1:]), otherwise)
+        whole[self.places] = by_row
+        return whole
+
+    @property
+    def truth(self) -> Floats:
+        """A perfect model's outputs: the target as a column, or 1 under each row's class."""
+        if self.classes is None:
+            return self.target[:, None]
+        return (self.target[:, None] == np.arange(self.outputs)) * 1.0
+
+    def typical_values(self) -> Floats:
+        """Each column's weighted median, or its commonest level."""
+        columns = zip(self.features.T, self.schema.level_counts, strict=True)
+        return np.array([_typical(values, self.weights, bool(count)) for values, count in columns])
+
+
+def _typical(values: Floats, weights: Floats, is_category: bool) -> float:
+    present = ~np.isnan(values) & (weights > 0)
+    if not present.any():
+        return 0.0
+    distinct, codes = np.unique(values[present], return_inverse=True)
+    totals = np.bincount(codes, weights[present])
+    if is_category:
+        return float(distinct[totals.argmax()])
+    filled = np.cumsum(totals) / totals.sum()
+    return float(distinct[np.searchsorted(filled, [0.5 - 1e-12, 0.5 + 1e-12])].mean())

@@ -17,7 +17,7 @@ from engine.grow.exact_search import LeafLimits, Search
 from engine.grow.impurity import new_outcomes
 from engine.grow.multiway import Limits, Offer, Splitter, first_best, is_constant
 from engine.grow.sapling import TIE
-from engine.grow.sorted_columns import midpoint
+from engine.grow.sorted_columns import entries_among, midpoint
 from engine.grow.surrogates import (
     MOST_SURROGATES,
     Poll,
@@ -53,9 +53,7 @@ class CARTSplitter(Splitter):
 
     @cached_property
     def fills(self) -> Floats:
-        """Each column's median, or its commonest level."""
-        columns = zip(self.training.features.T, self.level_counts, strict=True)
-        return np.array([_typical(v, self.training.weights, bool(n)) for v, n in columns])
+        return self.training.typical_values()
 
     @cached_property
     def features(self) -> Floats:
@@ -69,13 +67,16 @@ class CARTSplitter(Splitter):
     def grow(self, portion: Portion, depth: int = 0) -> Tree:
         if self.missing in ("next_best", "spread"):
             return super().grow(portion, depth)
-        training = self.training
+        training, entries = self.training, None
         rows = slice(None) if len(portion.rows) == len(training.target) else portion.rows
+        if training.sorted_entries is not None and self.missing != "impute":
+            rows, entries = slice(None), entries_among(training.sorted_entries, portion.rows)
         outcomes = new_outcomes(
             training.target[rows], training.weights[rows], self.criterion, training.outputs
         )
         settings = self.settings._replace(max_depth=max(0, self.settings.max_depth - depth))
-        tree = grow_exact(frozen(self.features[rows]), self.level_counts, outcomes, settings)
+        features = frozen(self.features[rows])
+        tree = grow_exact(features, self.level_counts, outcomes, settings, entries)
         if self.missing != "impute":
             return tree
         # A gap goes where its fill would, so the tree alone routes new rows.
@@ -214,15 +215,3 @@ class CARTSplitter(Splitter):
             agreed = float(max(same, opposite))
             found.append(Rule(rule.column, rule.cuts, branches, *merits(agreed, *poll[1:])))
         return found
-
-
-def _typical(values: Floats, weights: Floats, is_category: bool) -> float:
-    present = ~np.isnan(values)
-    if not present.any():
-        return 0.0
-    distinct, codes = np.unique(values[present], return_inverse=True)
-    totals = np.bincount(codes, weights[present])
-    if is_category:
-        return float(distinct[totals.argmax()])
-    filled = np.cumsum(totals) / totals.sum()
-    return float(distinct[np.searchsorted(filled, [0.5 - TIE, 0.5 + TIE])].mean())

@@ -4,7 +4,8 @@ The order of splits does not change an unlimited tree, and growing best first ma
 after k splits" the same as `max_leaf_nodes = k + 1`.
 """
 
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from engine.grow.sorted_columns import SortedRows, entries_of, midpoint, partiti
 from engine.grow.surrogates import MOST_SURROGATES, UNPLACED, Ballot, new_ballot, place_gaps
 from engine.native.arrays import Floats, Ints, Record
 from engine.native.jit import helper, inline, kernel
-from engine.native.keyed_random import draw_below
+from engine.native.keyed_random import derive, draw_below
 from engine.tree.structure import NO_ANSWER, Stop, Tree
 
 # Cells handled between two returns to Python, where progress is reported and a fit can be ended.
@@ -36,20 +37,26 @@ class ExactSettings(NamedTuple):
     seed: int = 0
     surrogates: bool = False  # otherwise each split learns a side for its gaps
     must_gain: bool = False  # as in rpart; scikit-learn also makes a split that gains nothing
+    fair_ties: bool = False  # a tie between columns goes to the first drawn, not the leftmost
 
 
 def grow_exact(
-    features: Floats, level_counts: Ints, outcomes: Outcomes, settings: ExactSettings
+    features: Floats,
+    level_counts: Ints,
+    outcomes: Outcomes,
+    settings: ExactSettings,
+    entries: Ints | None = None,
 ) -> Tree:
+    """Given sorted `entries`, the tree is grown on their rows alone, and uses them up."""
     count, columns = features.shape
     with progress.portion(0, _SORTING_SHARE):
-        rows = sort_rows(features, level_counts)
+        rows = sort_rows(features, level_counts, entries)
     surrogates = MOST_SURROGATES * settings.surrogates
     table_room = int(np.sort(level_counts)[-1 - surrogates :].sum())
     scratch = new_scratch(outcomes.outputs, int(level_counts.max()))
     ballot = new_ballot(count * settings.surrogates, columns)
     sapling = growing.new_sapling(outcomes.outputs, surrogates)
-    likely_cells = features.size * min(settings.max_depth + 1, 1.5 * np.log2(count + 1))
+    likely_cells = rows.entries.size * min(settings.max_depth + 1, 1.5 * np.log2(count + 1))
     cells = 0
     while not cells or sapling.queue.size[0]:
         sapling = growing.with_room(sapling, table_room)
@@ -71,7 +78,7 @@ def _grow_some(
     """Make splits until the tree is done, the sapling is full or it is time to report."""
     cells, assessed = 1, sapling.used[0]
     if not assessed:
-        growing.plant(sapling, len(rows.features), settings.seed)
+        growing.plant(sapling, rows.entries.shape[1], settings.seed)
     while True:
         for leaf in range(assessed, sapling.used[0]):
             _assess(sapling, leaf, rows, outcomes, settings, scratch)
@@ -139,20 +146,22 @@ def _try_splitting(
     scratch: Scratch,
 ) -> int:
     """Note the best split on the bud. Returns why it is not to be made, if it is not."""
-    search, drawn = Search(settings.leaf, settings.surrogates), settings.columns_per_split
-    found = _find_split(bud, rows, outcomes, summary, search, drawn, scratch)
+    search = Search(settings.leaf, settings.surrogates)
+    found = _find_split(bud, rows, outcomes, summary, search, settings, scratch)
     if search.skips_gaps and bud.gain <= summary.tie and not settings.must_gain:
         # The present values say nothing, but being empty may.
         search = Search(settings.leaf, not _has_gaps(bud, rows))
         if not search.skips_gaps:
-            found = _find_split(bud, rows, outcomes, summary, search, drawn, scratch)
+            found = _find_split(bud, rows, outcomes, summary, search, settings, scratch)
     if found:
         is_idle = settings.must_gain and bud.gain <= summary.tie
         return Stop.SMALL_GAIN.value if is_idle or bud.gain + summary.tie < settings.min_gain else 0
     if _rows_are_identical(bud, rows):
         return Stop.IDENTICAL_ROWS.value
     search = Search(LeafLimits(settings.leaf.rows, 0.0), search.skips_gaps)
-    if settings.leaf.weight and _find_split(bud, rows, outcomes, summary, search, drawn, scratch):
+    if settings.leaf.weight and _find_split(
+        bud, rows, outcomes, summary, search, settings, scratch
+    ):
         return Stop.LEAF_WEIGHT.value
     return Stop.LEAF_SIZE.value
 
@@ -185,7 +194,7 @@ def _find_split(
     outcomes: Outcomes,
     summary: Summary,
     search: Search,
-    columns_per_split: int,
+    settings: ExactSettings,
     scratch: Scratch,
 ) -> bool:
     """Note the best split on the bud. If the columns drawn offer none, more are drawn."""
@@ -194,23 +203,46 @@ def _find_split(
         order[column] = column
     best, best_column = Cut(-np.inf, 0, 0), -1
     for turn in range(columns):
-        if columns_per_split < columns:
-            if turn >= columns_per_split and best_column >= 0:
-                break
-            # Salts 0 and 1 make the children's keys.
-            other = turn + draw_below(bud.key, turn + 2, columns - turn)
-            order[turn], order[other] = order[other], order[turn]
+        if turn >= settings.columns_per_split and best_column >= 0:
+            break
+        if settings.columns_per_split < columns or settings.fair_ties:
+            _draw_column(order, bud.key, turn)
         column = order[turn]
         entries = entries_of(rows, bud, column)
         if _is_constant(entries):
             continue
         is_category = rows.level_counts[column] > 0
         cut = best_cut(entries, is_category, outcomes, summary, search, scratch, rows.no_trace)
-        if cut.gain > best.gain + (-summary.tie if column < best_column else summary.tie):
+        wins_ties = column < best_column and not settings.fair_ties
+        if cut.gain > best.gain + (-summary.tie if wins_ties else summary.tie):
             best, best_column = cut, column
     bud.gain, bud.column = max(best.gain, 0.0), best_column
     bud.position, bud.gap_side = best.position, UNPLACED if search.skips_gaps else best.gap_side
     return best_column >= 0
+
+
+@inline
+def _draw_column(order: Ints, key: Any, turn: int) -> None:
+    # Salts 0 and 1 make the children's keys.
+    other = turn + draw_below(key, turn + 2, len(order) - turn)
+    order[turn], order[other] = order[other], order[turn]
+
+
+def columns_seen(tree: Tree, node: int, seed: int, drawn: int, columns: int) -> Ints:
+    """The columns among which a node chose its split, drawn again from its path."""
+    sides = [at - tree.children(above)[0] for above, at in pairwise(tree.path_to(node))]
+    order = np.arange(columns)
+    _draw_all(order, seed, np.array(sides, np.int64))
+    return order[: max(drawn, order.tolist().index(tree.split_column(node)) + 1)]
+
+
+@kernel
+def _draw_all(order: Ints, seed: int, sides: Ints) -> None:
+    key = np.uint64(seed)
+    for side in sides:
+        key = derive(key, side)
+    for turn in range(len(order)):
+        _draw_column(order, key, turn)
 
 
 @helper

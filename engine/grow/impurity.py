@@ -11,7 +11,7 @@ from scipy.special import entr
 
 from engine.data.ranking import row_of
 from engine.grow.sapling import TIE
-from engine.native.arrays import Floats, Ints
+from engine.native.arrays import Floats, Ints, all_whole
 from engine.native.jit import helper, inline
 
 SQUARED_ERROR, GINI, ENTROPY = range(3)
@@ -23,7 +23,7 @@ class Outcomes(NamedTuple):
     criterion: int
     outputs: int  # classes, or 1 for a number
     by_mean: bool  # one running sum is enough
-    count_entropy: Floats  # n log2 n for whole counts; empty when rows are weighted
+    count_entropy: Floats  # n log2 n for whole counts; empty under other weights
 
 
 class Summary(NamedTuple):
@@ -39,7 +39,8 @@ class Summary(NamedTuple):
 
 def new_outcomes(target: Floats, weights: Floats, criterion: str, outputs: int) -> Outcomes:
     code = CRITERIA[criterion]
-    counts = np.arange(len(target) + 1.0 if code == ENTROPY and (weights == 1).all() else 0.0)
+    are_counts = code == ENTROPY and weights.sum() <= len(target) and all_whole(weights)
+    counts = np.arange(len(target) + 1.0 if are_counts else 0.0)
     by_mean = code == SQUARED_ERROR or (code == GINI and outputs == 2)
     table = counts * np.log2(np.maximum(counts, 1))
     return Outcomes(np.column_stack([target, weights]), code, outputs, by_mean, table)

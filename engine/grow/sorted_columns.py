@@ -7,7 +7,7 @@ import numpy as np
 from engine import progress
 from engine.data.ranking import GAP_RANK, rank_column, rank_of, row_of
 from engine.native.arrays import Bytes, Floats, Ints, Record, signed
-from engine.native.jit import helper, inline, slicer
+from engine.native.jit import helper, inline, kernel, slicer
 
 
 class SortedRows(NamedTuple):
@@ -29,10 +29,33 @@ def sort_columns(features: Floats, level_counts: Ints) -> Ints:
     return entries
 
 
-def sort_rows(features: Floats, level_counts: Ints) -> SortedRows:
+def entries_among(entries: Ints, rows: Ints) -> Ints:
+    """A copy of the entries of these rows alone. They stay sorted and keep their numbers."""
+    if len(rows) == entries.shape[1]:
+        return entries.copy()
+    is_kept, kept = (
+        np.zeros(entries.shape[1], np.uint8),
+        np.empty(len(entries) * len(rows) + 1, np.int64),
+    )
+    is_kept[rows] = 1
+    _sift(entries.ravel(), is_kept, kept)
+    return kept[:-1].reshape(len(entries), -1)
+
+
+@kernel
+def _sift(entries: Ints, is_kept: Bytes, out: Ints) -> None:
+    """Without branches, so `out` needs one place to spare."""
+    filled = np.uint64(0)
+    for entry in entries:
+        out[filled] = entry
+        filled += np.uint64(is_kept[row_of(entry)])
+
+
+def sort_rows(features: Floats, level_counts: Ints, entries: Ints | None = None) -> SortedRows:
     count, columns = features.shape
     buffers = np.empty(count, np.uint8), np.empty(count, np.int64), np.empty(columns, np.int64)
-    entries = sort_columns(features, level_counts)
+    if entries is None:
+        entries = sort_columns(features, level_counts)
     return SortedRows(features, level_counts, entries, *buffers, np.zeros(0))
 
 

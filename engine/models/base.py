@@ -1,5 +1,6 @@
 """What every estimator does with its input and its output, whatever it fits in between."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from engine.data.encoding import encode, learn_encoding
+from engine.data.encoding import Schema, encode, learn_encoding
 from engine.data.training import Training
 from engine.errors import InputError
 from engine.models.settings import checked_settings
@@ -20,23 +21,39 @@ from engine.tree.stepwise import likeliest
 
 # Sums of squares of larger values would overflow.
 _LARGEST = 1e100
+# Class weights that a forest works out for each tree's own rows.
+BY_SAMPLE = "balanced_subsample"
 
 
 class Estimator(BaseEstimator):
-    """A family implements `_fit`, `_outputs` and `_importances`."""
+    """A family implements `_fit`, `outputs` and `_importances`."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        settings = checked_settings(self)
-        training = self.prepare(X, y, sample_weight)
-        self._fit(training, settings)
-        self.schema_ = training.schema
-        self.n_features_in_ = len(training.schema.columns)
+        checked_settings(self)  # before the slower reading of the rows
+        return self.fit_prepared(self.prepare(X, y, sample_weight))
+
+    def fit_prepared(self, training: Training) -> Self:
+        """On rows that are already encoded and weighted."""
+        self._fit(training, checked_settings(self))
+        return self.knowing(training.schema, training.classes)
+
+    def knowing(self, schema: Schema, classes: NDArray[Any] | None) -> Self:
+        """Record the columns and classes of a fit."""
+        self.schema_, self.n_features_in_ = schema, len(schema.columns)
         self.__dict__.pop("feature_names_in_", None)
-        if training.schema.named:
-            self.feature_names_in_ = np.array([c.name for c in training.schema.columns], object)
-        if training.classes is not None:
-            self.classes_, self.n_classes_ = training.classes, len(training.classes)
+        if schema.named:
+            self.feature_names_in_ = np.array([c.name for c in schema.columns], object)
+        if classes is not None:
+            self.classes_, self.n_classes_ = classes, len(classes)
         return self
+
+    def class_weighted(self, training: Training) -> Training:
+        """Rows that another model prepared, with this one's class weights too."""
+        if training.classes is None or not getattr(self, "class_weight", None):
+            return training
+        weights = self._read_target(training.classes[training.target.astype(np.int64)])[2]
+        weighted = replace(training, weights=training.weights * weights)
+        return weighted if weights.all() else weighted.only(np.flatnonzero(weights))
 
     def prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Training:
         """The rows exactly as `fit` would use them."""
@@ -58,9 +75,11 @@ class Estimator(BaseEstimator):
             raise InputError("Weights must be finite and not negative.")
         if not weights.any():
             raise InputError("All weights are zero. At least one row needs a weight.")
-        if not (kept := weights > 0).all():
-            features, target, weights = frozen(features[kept]), target[kept], weights[kept]
-        return Training(schema, features, frozen(target, np.float64), weights, classes, rows)
+        training = Training(schema, features, frozen(target, np.float64), weights, classes, rows)
+        if weights.all():
+            return training
+        kept = np.flatnonzero(weights)
+        return replace(training.only(kept), given_rows=rows, places=kept)
 
     def encode(self, X: Any) -> Floats:
         """New rows as the matrix that this model's trees read."""
@@ -84,7 +103,7 @@ class Estimator(BaseEstimator):
     def _fit(self, training: Training, settings: dict[str, Any]) -> None:
         raise NotImplementedError
 
-    def _outputs(self, features: Floats) -> Floats:
+    def outputs(self, features: Floats) -> Floats:
         """Shape (rows, classes) of probabilities, or (rows, 1) of numbers."""
         raise NotImplementedError
 
@@ -94,7 +113,7 @@ class Estimator(BaseEstimator):
 
 class Classifier(ClassifierMixin, Estimator):
     def predict_proba(self, X: Any) -> Floats:
-        return self._outputs(self.encode(X))
+        return self.outputs(self.encode(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
         labels = likeliest(self.predict_proba(X))
@@ -108,14 +127,14 @@ class Classifier(ClassifierMixin, Estimator):
         except TypeError as error:
             raise InputError("The target mixes numbers and text. Use one or the other.") from error
         weights = np.ones(len(labels))
-        if (class_weight := getattr(self, "class_weight", None)) is not None:
+        if (class_weight := getattr(self, "class_weight", None)) not in (None, BY_SAMPLE):
             weights = compute_sample_weight(class_weight, labels)
         return codes.astype(np.float64), classes.astype(labels.dtype), weights
 
 
 class Regressor(RegressorMixin, Estimator):
     def predict(self, X: Any) -> Floats:
-        return self._outputs(self.encode(X))[:, 0]
+        return self.outputs(self.encode(X))[:, 0]
 
     def _read_target(self, labels: NDArray[Any]) -> tuple[Floats, NDArray[Any] | None, Floats]:
         try:

@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.model_selection import KFold, check_cv
 from sklearn.utils import Bunch
 
 from engine.data.training import Training
@@ -19,7 +18,7 @@ from engine.grow.exact_search import LeafLimits
 from engine.grow.multiway import Splitter
 from engine.grow.sapling import UNLIMITED
 from engine.models.base import Classifier, Regressor, draw_seed
-from engine.models.cross_validation import cross_validate
+from engine.models.cross_validation import cross_validate, fold_numbers
 from engine.models.settings import (
     Control,
     Number,
@@ -32,7 +31,7 @@ from engine.models.settings import (
     setting,
 )
 from engine.models.single_tree import ROW_COUNTS, SingleTree
-from engine.native.arrays import Flags, Floats, Ints
+from engine.native.arrays import Flags, Floats
 from engine.tree import prices, timeline
 from engine.tree.routing import Portion, all_rows
 from engine.tree.structure import Tree
@@ -130,7 +129,7 @@ class CART(SingleTree):
     def cp_table(self, X: Any, y: Any, sample_weight: Any = None, cv: Any = 10) -> pd.DataFrame:
         """rpart's table of cross-validated errors, from the root to the tree at this model's `cp`.
 
-        `cv` is a number of shuffled folds, or a scikit-learn splitter that tests each row once.
+        `cv` is a number of stratified folds, or a scikit-learn splitter that tests each row once.
         """
         checked_settings(self)
         model = clone(self).set_params(ccp_alpha=0.0, cp=self.cp or 0.0)
@@ -149,7 +148,7 @@ class CART(SingleTree):
 
         priced = pricing(tree)
         alphas = prices.steps_through(np.append(priced[~tree.is_leaf], model.cp * root_cost))
-        folds = _fold_numbers(training, cv, self.random_state)
+        folds = fold_numbers(training, cv, self.random_state)
         (validated,) = cross_validate(training, folds, grow, [pricing], alphas)
         steps = timeline.pruning(tree, priced, alphas)
         table = {
@@ -180,7 +179,7 @@ class CART(SingleTree):
                 float(self.min_weight_fraction_leaf * weight),
             ),
             min_gain=float(self.min_impurity_decrease * weight),
-            columns_per_split=_column_count(self.max_features, training.features.shape[1]),
+            columns_per_split=column_count(self.max_features, training.features.shape[1]),
             seed=draw_seed(self.random_state),
             must_gain=self.cp is not None,
         )
@@ -228,7 +227,7 @@ def _row_count(size: float, rows: int) -> int:
     return int(min(size, UNLIMITED)) if isinstance(size, Integral) else math.ceil(size * rows)
 
 
-def _column_count(max_features: Any, columns: int) -> int:
+def column_count(max_features: Any, columns: int) -> int:
     if max_features is None:
         return columns
     if isinstance(max_features, str):
@@ -245,18 +244,3 @@ def _root_errors(training: Training) -> float:
     if training.classes is None:
         return float(weights @ (target - np.average(target, weights=weights)) ** 2)
     return float(weights.sum() - np.bincount(target.astype(np.int64), weights).max())
-
-
-def _fold_numbers(training: Training, cv: Any, random_state: Any) -> Ints:
-    folds, visits = np.zeros((2, len(training.target)), np.int64)
-    try:
-        if isinstance(cv, Integral):
-            cv = KFold(cv, shuffle=True, random_state=0 if random_state is None else random_state)
-        for fold, (_, tested) in enumerate(check_cv(cv).split(training.features, training.target)):
-            folds[tested] = fold
-            visits[tested] += 1
-    except (ValueError, IndexError) as error:
-        raise InputError(f"cv does not fit these rows: {error}") from error
-    if (visits != 1).any() or not folds.any():
-        raise InputError("cv must make two folds or more, and test each row exactly once.")
-    return folds

@@ -1,12 +1,18 @@
-"""Choosing a price per leaf by k-fold cross-validation, as rpart's cp table does."""
+"""Folds, and choosing a price per leaf by them as rpart's cp table does."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
 
 import numpy as np
+from sklearn.model_selection import check_cv
 
 from engine import progress
+from engine.data.holdout import at_random, even_folds
 from engine.data.training import Training
+from engine.errors import InputError
+from engine.models.base import draw_seed
 from engine.native.arrays import Floats, Ints, frozen
 from engine.tree import timeline
 from engine.tree.prices import Pricing
@@ -51,7 +57,7 @@ def cross_validate(
     numbers, has_classes = np.unique(folds), training.classes is not None
     for done, fold in enumerate(numbers):
         part, tested = training.only(np.flatnonzero(folds != fold)), np.flatnonzero(folds == fold)
-        with progress.portion(done / len(numbers), (done + 1) / len(numbers)):
+        with progress.part(done, len(numbers)):
             tree = grow(part)
         landings = land(tree, frozen(training.features[tested]))
         for pricing, totals in zip(pricings, sums, strict=True):
@@ -71,3 +77,32 @@ def cross_validate(
         )
         for errors, squares in sums
     ]
+
+
+def fold_numbers(training: Training, cv: Any, random_state: Any) -> Ints:
+    """`cv` is a number of folds, each with the target's distribution, or a splitter."""
+    if isinstance(cv, Integral):
+        if not 2 <= int(cv) <= (rows := len(training.target)):
+            raise InputError(f"cv must be 2 or more, and no more than n_samples = {rows}.")
+        return even_folds(training.target, int(cv), draw_seed(random_state or 0))
+    # A splitter counts the rows as they were given, those of no weight too.
+    features, target = training.as_given(training.features), training.as_given(training.target, 0)
+    folds, visits = np.zeros((2, len(target)), np.int64)
+    try:
+        for fold, (_, tested) in enumerate(check_cv(cv).split(features, target)):
+            folds[tested] = fold
+            visits[tested] += 1
+    except (ValueError, IndexError) as error:
+        raise InputError(f"cv does not fit these rows: {error}") from error
+    folds = folds if training.places is None else folds[training.places]
+    if (visits != 1).any() or not np.ptp(folds):
+        raise InputError("cv must make two folds or more, and test each row exactly once.")
+    return folds
+
+
+def divided(training: Training, share: float, seed: int) -> tuple[Ints, Ints]:
+    """The rows to fit, and about this share of them kept back."""
+    kept_back = at_random(training.target, training.classes is not None, share, seed)
+    if kept_back.all() or not kept_back.any():
+        raise InputError(f"{share:g} of n_samples = {len(kept_back)} cannot be kept back.")
+    return np.flatnonzero(~kept_back), np.flatnonzero(kept_back)

@@ -7,8 +7,9 @@ from engine.boosting.losses import SOFTMAX, Loss
 from engine.grow.histogram import HistogramSettings
 from engine.grow.histogram_search import CategoryRules, SplitRules
 from engine.models import boosted
-from engine.models.boosted import Boosted, BoostedClassifier, BoostedRegressor
+from engine.models.boosted import Boosted
 from engine.models.settings import Accepted, Control, Number, Whole, class_weight_setting, setting
+from engine.models.staged import StagedClassifier, StagedRegressor
 from engine.native.arrays import Ints
 
 _CATEGORIES = CategoryRules(
@@ -80,12 +81,12 @@ class LGBMStyle(Boosted):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LGBMStyleClassifier(BoostedClassifier, LGBMStyle):
+class LGBMStyleClassifier(StagedClassifier, LGBMStyle):
     """Boosted trees for two or more classes, after LightGBM."""
 
     class_weight: Any = class_weight_setting()
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LGBMStyleRegressor(BoostedRegressor, LGBMStyle):
+class LGBMStyleRegressor(StagedRegressor, LGBMStyle):
     """Boosted trees for squared error, after LightGBM."""

@@ -5,7 +5,7 @@ Validation, the app's form and the reference page are all made from these declar
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from typing import Any, Protocol
 
@@ -75,6 +75,9 @@ class Instance:
         return self.words
 
 
+YES_OR_NO = Instance((bool, np.bool_), "True or False")
+
+
 @dataclass(frozen=True)
 class Control:
     """How the app offers a setting."""
@@ -84,7 +87,9 @@ class Control:
     tiny_start: Any = None  # on a table too small for `start` to allow a split
     names: Mapping[Any, str] = field(default_factory=dict)
     menu: bool = False
+    several: bool = False  # the value is a tuple of stops
     prominent: bool = False
+    needs: tuple[str, Any] | None = None  # offered only while that other setting has this value
 
 
 @dataclass(frozen=True)
@@ -116,14 +121,22 @@ def setting(
     *accepts: Accepted | str | None,
     control: Control | None = None,
     alias_of: str | None = None,
+    positional: bool = False,
 ) -> Any:
     declared = Setting(label, help, accepts, control, alias_of)
-    return field(default=default, metadata={"setting": declared})
+    return field(default=default, metadata={"setting": declared}, kw_only=not positional)
 
 
-def menu(names: Mapping[Any, str]) -> Control:
+def borrowed(owner: type, name: str, *default: Any, **control: Any) -> Any:
+    """Another estimator's setting, perhaps with its own default and changes to its control."""
+    about = settings_of(owner)[name]
+    about = replace(about, control=about.control and replace(about.control, **control))
+    return field(default=(*default, getattr(owner, name))[0], metadata={"setting": about})
+
+
+def menu(names: Mapping[Any, str], prominent: bool = False) -> Control:
     """A choice among the keys, starting at the first."""
-    return Control(tuple(names), next(iter(names)), names=names, menu=True)
+    return Control(tuple(names), next(iter(names)), names=names, menu=True, prominent=prominent)
 
 
 def settings_of(model: Any) -> dict[str, Setting]:
@@ -147,9 +160,12 @@ def checked_settings(model: Any) -> dict[str, Any]:
 
 def switch_setting(default: bool, label: str, help: str, prominent: bool = False) -> Any:
     control = Control((False, True), default, prominent=prominent)
-    return setting(
-        default, label, help, Instance((bool, np.bool_), "True or False"), control=control
-    )
+    return setting(default, label, help, YES_OR_NO, control=control)
+
+
+def threads_setting() -> Any:
+    help = "None or -1 uses every core. The result never depends on it."
+    return setting(None, "Threads", help, Whole(), None)
 
 
 def seed_setting(help: str) -> Any:
@@ -157,12 +173,13 @@ def seed_setting(help: str) -> Any:
     return setting(None, "Seed", help, Whole(0, 2**32 - 1), generator, None)
 
 
-def class_weight_setting() -> Any:
+def class_weight_setting(*more: str) -> Any:
     return setting(
         None,
         "Class weights",
         "Balanced gives every class the same total weight, however few its rows.",
         Instance(dict, "a dict of class to weight"),
         "balanced",
+        *more,
         None,
     )

@@ -124,12 +124,11 @@ class SingleTree(Estimator):
     def _fit(self, training: Training, settings: dict[str, Any]) -> None:
         self._take(*self.grown(self.splitter(training), all_rows(len(training.target))))
 
-    def _outputs(self, features: Floats) -> Floats:
+    def outputs(self, features: Floats) -> Floats:
         return values_of(self.tree_, features)
 
     def _importances(self) -> Floats:
-        tree, columns = self.tree_, self.n_features_in_
-        return as_shares(tree.gain_by_column(columns) + tree.surrogate_credit(columns))
+        return as_shares(self.tree_.credit_by_column(self.n_features_in_))
 
 
 def ranked(offers: list[Offer]) -> list[Offer]:

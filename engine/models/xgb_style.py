@@ -10,8 +10,9 @@ from engine.grow.histogram import HistogramSettings
 from engine.grow.histogram_search import CategoryRules, SplitRules
 from engine.models import boosted
 from engine.models.base import as_shares
-from engine.models.boosted import Boosted, BoostedClassifier, BoostedRegressor
+from engine.models.boosted import Boosted
 from engine.models.settings import Control, Number, Whole, menu, setting
+from engine.models.staged import StagedClassifier, StagedRegressor
 from engine.native.arrays import Floats
 
 _SMALLEST_GAIN = 1e-6
@@ -85,10 +86,10 @@ class XGBStyle(Boosted):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class XGBStyleClassifier(BoostedClassifier, XGBStyle):
+class XGBStyleClassifier(StagedClassifier, XGBStyle):
     """Boosted trees for two or more classes, after XGBoost's `hist` method."""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class XGBStyleRegressor(BoostedRegressor, XGBStyle):
+class XGBStyleRegressor(StagedRegressor, XGBStyle):
     """Boosted trees for squared error, after XGBoost's `hist` method."""

@@ -19,7 +19,7 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 CACHE_VARIABLE = "TREE_EXPLORER_CACHE"
-_KERNEL_PACKAGES = ("native", "data", "tree", "grow", "boosting")
+_KERNEL_PACKAGES = ("native", "data", "tree", "grow", "boosting", "splines")
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
 
 

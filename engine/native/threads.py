@@ -5,9 +5,11 @@ holds the threads, and any other runs the same block helpers alone, with the sam
 """
 
 import threading
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
@@ -19,15 +21,40 @@ MIN_BLOCK_ROWS = 1024
 
 _holder = threading.Lock()
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def _wanted(n_jobs: int | None) -> int:
+    """None, 0 and -1 ask for all; -2 for all but one."""
+    available, asked = numba.config.NUMBA_NUM_THREADS, n_jobs or -1
+    return min(asked, available) if asked > 0 else available + 1 + asked
+
+
+def in_order(
+    task: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
+) -> Iterator[Result]:
+    """`map` on a pool, for tasks that run serial kernels. It works only a little ahead."""
+    if (count := _wanted(n_jobs)) <= 1:
+        yield from map(task, items)
+        return
+    pool, pending = ThreadPoolExecutor(count), deque[Future[Result]]()
+    try:
+        for item in items:
+            pending.append(pool.submit(task, item))
+            if len(pending) > 2 * count:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
 
 @contextmanager
 def claim(n_jobs: int | None) -> Iterator[int]:
-    """Yield how many threads the caller may use. None, 0 and -1 ask for all; -2 for all but one."""
+    """Yield how many threads the caller may use."""
     # Also starts the threading layer, which a kernel loaded from the cache expects to find.
-    previous = numba.get_num_threads()
-    available = numba.config.NUMBA_NUM_THREADS
-    asked = n_jobs or -1
-    count = min(asked, available) if asked > 0 else available + 1 + asked
+    previous, count = numba.get_num_threads(), _wanted(n_jobs)
     if count <= 1 or not _holder.acquire(blocking=False):
         yield 1
         return

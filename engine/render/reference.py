@@ -14,7 +14,7 @@ the app starts from smaller models. A setting that is not listed here is an erro
 
 def settings_page() -> str:
     lines = [_OPENING]
-    for family in FAMILIES.values():
+    for family in (family for family in FAMILIES.values() if not family.fixed):
         tasks = {"classifier": family.classifier, "regressor": family.regressor}
         estimators = {task: estimator for task, estimator in tasks.items() if estimator}
         lines += [

@@ -216,12 +216,12 @@ class Tree:
         gains = np.bincount(self.split_column(inner), self.nodes["gain"][inner], minlength=columns)
         return gains.astype(np.float64)
 
-    def surrogate_credit(self, columns: int) -> Floats:
-        """Each surrogate is credited with its split's gain times its adjusted agreement."""
+    def credit_by_column(self, columns: int) -> Floats:
+        """The gains, and for each surrogate its split's gain times its adjusted agreement."""
         counts = self.nodes["rule_count"]
         rules = self.rules[run_members(self.nodes["first_rule"], counts)]
         credit = np.maximum(rules["adjusted"], 0) * np.repeat(self.nodes["gain"], counts)
-        return np.bincount(rules["column"], credit, minlength=columns).astype(np.float64)
+        return self.gain_by_column(columns) + np.bincount(rules["column"], credit, columns)
 
     def with_nodes(self, **columns: Any) -> "Tree":
         """A copy with these fields of its nodes replaced."""

@@ -17,7 +17,7 @@ from explorer.panels.view import heard, show_view
 
 def page() -> None:
     chosen = data_form()
-    recipe = model_form("boosting", chosen)
+    recipe = model_form("ensemble", chosen)
     label = followed_class(chosen, "Trees for", "Each round adds one tree for every class.")
     startup.wait_for("boosting")
     key = chosen.key.plus(recipe.identity)

@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 
 from engine import CARTClassifier, InputError, read_table
-from engine.analysis import holdout
 from engine.analysis.framing import Framing, RowFilter, guess_target
 from engine.analysis.pitfalls import Pitfalls, find_pitfalls
 from engine.analysis.problem import fit, pose
 from engine.analysis.scoring import tree_scores
+from engine.data import holdout
 from engine.tree import timeline
 from engine.tree.routing import land
 from tests.helpers import ROOT, read, sample_problem, sample_table

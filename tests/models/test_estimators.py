@@ -25,12 +25,27 @@ PEERS = {
     engine.LGBMStyleRegressor: lightgbm.LGBMRegressor,
 }
 ESTIMATORS = [getattr(engine, name) for name in engine.__all__ if name.endswith(("ifier", "ssor"))]
+# Repeating a row differs from doubling its weight in these, as in the libraries that they follow.
+WEIGHT_IS_NOT_REPEAT = {
+    "RandomForest": "a bootstrap makes one draw for each row",
+    "AdaBoostRegressor": "a bootstrap makes one draw for each row",
+    "MARS": "GCV and the spacing of knots count rows",
+    "Stacking": "the members' leaf sizes count rows",
+}
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("estimator", ESTIMATORS)
-def test_every_one_of_scikit_learns_checks_passes(estimator):
-    assert len(check_estimator(estimator(), on_skip=None)) > 45
+def test_scikit_learns_checks_pass(estimator):
+    name, model = estimator.__name__, estimator()
+    if name.startswith(("RandomForest", "GradientBoosting")):
+        model.set_params(n_estimators=20)
+    elif name.startswith("Stacking"):
+        model.set_params(estimators=["tree", "linear"])
+    reason = next((why for start, why in WEIGHT_IS_NOT_REPEAT.items() if name.startswith(start)), 0)
+    kinds = ("dense", "sparse") if reason else ()
+    excused = {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in kinds}
+    assert len(check_estimator(model, expected_failed_checks=excused, on_skip=None)) > 45
 
 
 @pytest.mark.parametrize("estimator", [e for e in PEERS if "XGB" not in e.__name__])
@@ -45,8 +60,9 @@ def test_defaults_are_those_of_the_library_followed(estimator):
 def test_the_app_offers_only_values_that_are_accepted(estimator):
     for name, about in settings_of(estimator).items():
         if control := about.control:
-            assert all(map(about.admits, control.stops)), name
-            assert control.start in control.stops
+            stops = [(stop,) for stop in control.stops] if control.several else control.stops
+            assert all(map(about.admits, stops)), name
+            assert {*(control.start if control.several else [control.start])} <= {*control.stops}
             assert control.tiny_start in (*control.stops, None)
 
 

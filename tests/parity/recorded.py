@@ -1,4 +1,4 @@
-"""Results recorded from rpart, Weka and CHAID, in `reference/`, and the tables they came from."""
+"""Results recorded from rpart, Weka, CHAID and earth, in `reference/`, with their tables."""
 
 import hashlib
 import json
@@ -26,7 +26,7 @@ def load(name):
 
 
 def inputs(result, path):
-    frame, X = pd.read_csv(path, dtype=str), {}
+    frame, X = pd.read_csv(path, dtype=str).drop(result["data"].get("dropped_rows", [])), {}
     for about in result["data"]["predictors"]:
         values = frame[about["name"]]
         if about["kind"] == "number":

@@ -1,4 +1,4 @@
-"""Dividing rows: those that a model never sees, and folds for cross-validation."""
+"""Dividing rows: those that a model does not see, and folds for cross-validation."""
 
 from typing import Any
 

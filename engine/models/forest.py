@@ -1,0 +1,298 @@
+"""Random forests. With all the columns at every split, a forest is bagging."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import r2_score
+from sklearn.utils.validation import check_is_fitted
+
+from engine import progress
+from engine.data.training import Training
+from engine.errors import InputError
+from engine.grow.exact import columns_seen
+from engine.models import members
+from engine.models.base import BY_SAMPLE, as_shares, draw_seed
+from engine.models.cart import CART, CARTClassifier, CARTRegressor, column_count
+from engine.models.members import Nursery, TreeSettings, member_seed
+from engine.models.settings import (
+    YES_OR_NO,
+    Control,
+    Share,
+    Whole,
+    borrowed,
+    class_weight_setting,
+    menu,
+    seed_setting,
+    setting,
+    threads_setting,
+)
+from engine.models.staged import (
+    Staged,
+    StagedClassifier,
+    StagedRegressor,
+    count_setting,
+    warm_start_setting,
+)
+from engine.native import threads
+from engine.native.arrays import Floats, Ints, frozen
+from engine.tree.packing import Packed
+from engine.tree.routing import leaves_of, values_of
+from engine.tree.stepwise import likeliest, misses
+from engine.tree.structure import Tree
+
+_SHARES = {0.1: "10%", 0.25: "25%", 0.5: "50%", 0.75: "75%", None: "100%"}
+_COLUMNS = {"sqrt": "The square root", 1: "One", 1 / 3: "A third", 0.5: "Half", None: "All"}
+
+
+def _columns_setting(default: Any, start: Any) -> Any:
+    looks = {"stops": tuple(_COLUMNS), "names": _COLUMNS, "start": start, "prominent": True}
+    return borrowed(CART, "max_features", default, **looks)
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """Which rows each tree gets. A draw is made again when it is needed, and never stored."""
+
+    seed: int
+    rows: int
+    draws: int = 0  # with replacement, if any
+    chances: Floats | None = None  # of being drawn, where the rows' weights differ
+    parts: int = 1  # without draws, the rows are dealt out to this many trees in turn
+
+    def counts(self, number: int) -> Ints:
+        if self.draws:
+            generator = np.random.default_rng([self.seed, number])
+            return members.draw_counts(generator, self.draws, self.rows, self.chances)
+        places = np.random.default_rng(self.seed).permutation(self.rows)
+        return (places % self.parts == number % self.parts).astype(np.int64)
+
+    @property
+    def expected_left_out(self) -> float:
+        if not self.draws:
+            return 1 - 1 / self.parts
+        chances = 1 / self.rows if self.chances is None else self.chances / self.chances.sum()
+        return float(np.mean((1 - chances) ** self.draws))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Forest(TreeSettings, Staged):
+    n_estimators: int = count_setting(
+        100, "Trees", "How many trees are averaged.", most=500, positional=True
+    )
+    max_features: float | str | None = _columns_setting("sqrt", "sqrt")
+    bootstrap: bool | str = setting(
+        True,
+        "Rows per tree",
+        "A bootstrap draws rows with replacement. Disjoint parts deal each row to one tree.",
+        YES_OR_NO,
+        "disjoint",
+        control=menu({True: "A bootstrap", "disjoint": "A disjoint part", False: "All"}, True),
+    )
+    max_samples: float | None = setting(
+        None,
+        "Bootstrap size",
+        "How many rows each bootstrap draws.",
+        Whole(1),
+        Share("rows"),
+        None,
+        control=Control(tuple(_SHARES), None, names=_SHARES, needs=("bootstrap", True)),
+    )
+    oob_score: bool = setting(
+        False, "Out of bag", "Also judge each row by the trees that left it out.", YES_OR_NO
+    )
+    n_jobs: int | None = threads_setting()
+    random_state: Any = seed_setting("Seeds the draws of rows and columns.")
+    warm_start: bool = warm_start_setting()
+
+    @property
+    def member_count(self) -> int:
+        return len(self._members)
+
+    def tree(self, number: int) -> Tree:
+        return self._members[number][0].unpacked()
+
+    def sampling(self, number: int) -> Sampling:
+        return self._members[number][1]
+
+    @property
+    def columns_per_split(self) -> int:
+        return column_count(self.max_features, self.n_features_in_)
+
+    def columns_seen(self, number: int, tree: Tree, node: int) -> Ints:
+        """By a split of this member, unless `missing` is "next_best" or "spread"."""
+        seed = members.column_seed(self.sampling(number).seed, number)
+        return columns_seen(tree, node, seed, self.columns_per_split, self.n_features_in_)
+
+    @property
+    def estimators_(self) -> list[CART]:
+        check_is_fitted(self, "schema_")
+        classes, trees = getattr(self, "classes_", None), map(self.tree, range(self.member_count))
+        return [members.as_estimator(self._member(), tree, self, classes) for tree in trees]
+
+    @property
+    def estimators_samples_(self) -> list[Ints]:
+        """The rows that each tree drew, with repeats."""
+        check_is_fitted(self, "schema_")
+        counts = (self.sampling(number).counts(number) for number in range(self.member_count))
+        drawn = [np.repeat(np.arange(len(times)), times) for times in counts]
+        return drawn if self._places is None else [self._places[rows] for rows in drawn]
+
+    def apply(self, X: Any) -> Ints:
+        """Each row's leaf in each tree."""
+        features, numbers = self.encode(X), range(self.member_count)
+        return np.column_stack([leaves_of(self.tree(number), features) for number in numbers])
+
+    def member_outputs(self, features: Floats) -> Iterator[Floats]:
+        """What each tree alone puts into the average."""
+
+        def ask(number: int) -> Floats:
+            outputs = values_of(self.tree(number), features)
+            if getattr(self, "voting", "soft") == "soft":
+                return outputs
+            return np.eye(outputs.shape[1])[likeliest(outputs)]
+
+        n_jobs = self.n_jobs if len(features) > threads.MIN_BLOCK_ROWS else 1
+        return threads.in_order(ask, range(self.member_count), n_jobs)
+
+    def staged_outputs(self, features: Floats) -> Iterator[Floats]:
+        total: Any = 0.0
+        for count, outputs in enumerate(self.member_outputs(features), 1):
+            total += outputs
+            yield total / count
+
+    def outputs(self, features: Floats) -> Floats:
+        total: Any = sum(self.member_outputs(features))
+        return total / self.member_count
+
+    def staged_out_of_bag(self, features: Floats) -> Iterator[Floats]:
+        """For the training rows, after each tree. NaN until some tree has left the row out."""
+        total: Any = 0.0
+        judges = np.zeros((len(features), 1))
+        for number, outputs in enumerate(self.member_outputs(features)):
+            if self.sampling(number).rows != len(features):
+                raise InputError("Out-of-bag results need the rows that every tree was fitted to.")
+            is_out = (self.sampling(number).counts(number) == 0)[:, None]
+            total, judges = total + outputs * is_out, judges + is_out
+            yield total / np.where(judges, judges, np.nan)
+
+    def staged_oob_predict(self, X: Any) -> Iterator[Floats]:
+        """Given the training rows, their out-of-bag predictions (or chances) after each tree."""
+        features = self.encode(X)
+        places = slice(None) if self._places is None else self._places
+        for outputs in self.staged_out_of_bag(frozen(features[places])):
+            whole = np.full((len(features), outputs.shape[1]), np.nan)
+            whole[places] = outputs
+            yield whole if hasattr(self, "classes_") else whole[:, 0]
+
+    def _member(self) -> CART:
+        raise NotImplementedError
+
+    def _sampling(self, training: Training, seed: int) -> Sampling:
+        rows, size = len(training.target), self.max_samples
+        if self.bootstrap == "disjoint" and self.n_estimators > rows:
+            raise InputError(
+                f"{rows:,} rows cannot be dealt out to {self.n_estimators:,} trees. Use fewer "
+                "trees, or a bootstrap."
+            )
+        if self.bootstrap == "disjoint" or not self.bootstrap:
+            if size is not None:
+                raise InputError("max_samples is the size of a bootstrap. Set bootstrap=True.")
+            if self.oob_score and not self.bootstrap:
+                raise InputError("oob_score needs rows that trees leave out. Set bootstrap=True.")
+            return Sampling(seed, rows, parts=self.n_estimators if self.bootstrap else 1)
+        if size is not None and size > training.given_rows:
+            raise InputError(f"max_samples is {size:,}, but there are only {rows:,} rows.")
+        draws = int(size) if isinstance(size, Integral) else max(1, int((size or 1) * rows))
+        return Sampling(seed, rows, draws, training.weights if np.ptp(training.weights) else None)
+
+    def _grow(self, training: Training, settings: dict[str, Any], afresh: bool) -> None:
+        seed = draw_seed(self.random_state) if afresh else self.sampling(0).seed
+        sampling = self._sampling(training, seed)
+        # Another number of disjoint parts changes every one of them.
+        is_dealt_anew = afresh or sampling.parts != self.sampling(0).parts
+        grown: list[tuple[Packed, Sampling]] = (
+            [] if is_dealt_anew else self._members[: self.n_estimators]
+        )
+        nursery = Nursery(self._member(), training, fair_ties=True)
+        numbers = range(len(grown), self.n_estimators)
+
+        def grow(number: int) -> Packed:
+            weights = sampling.counts(number).astype(np.float64)
+            weights *= 1.0 if sampling.draws else training.weights
+            if settings.get("class_weight") == BY_SAMPLE:
+                codes = training.target.astype(np.int64)
+                totals = np.bincount(codes, weights)
+                weights *= (
+                    weights.sum() / np.count_nonzero(totals) / np.where(totals, totals, 1)[codes]
+                )
+            with progress.part(number - numbers.start, len(numbers)):
+                return Packed.of(nursery.grow(member_seed(seed, number), weights))
+
+        for done, packed in enumerate(threads.in_order(grow, numbers, self.n_jobs), 1):
+            grown.append((packed, sampling))
+            progress.report(done / len(numbers))
+        self._members: list[tuple[Packed, Sampling]] = grown
+        self._places: Ints | None = training.places
+        for name in [name for name in vars(self) if name.startswith("oob_") and name.endswith("_")]:
+            delattr(self, name)
+        if self.oob_score:
+            self._score_out_of_bag(training)
+
+    def _score_out_of_bag(self, training: Training) -> None:
+        has_classes, scores = training.classes is not None, []
+        for outputs in self.staged_out_of_bag(training.features):
+            judged = ~np.isnan(outputs[:, 0])
+            target, weights = training.target[judged], training.weights[judged]
+            if len(target) < 2:
+                scores.append(np.nan)
+            elif has_classes:
+                scores.append(
+                    1 - np.average(misses(outputs[judged], target, True), weights=weights)
+                )
+            else:
+                scores.append(r2_score(target, outputs[judged, 0], sample_weight=weights))
+        self.oob_scores_, self.oob_score_ = np.array(scores), float(scores[-1])
+        if has_classes:
+            self.oob_decision_function_ = training.as_given(outputs)
+        else:
+            self.oob_prediction_ = training.as_given(outputs[:, 0])
+
+    def _importances(self) -> Floats:
+        trees = map(self.tree, range(self.member_count))
+        shares = [as_shares(tree.credit_by_column(self.n_features_in_)) for tree in trees]
+        return as_shares(np.sum(shares, axis=0))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RandomForestClassifier(StagedClassifier, Forest):
+    """Breiman's forest of classification trees."""
+
+    voting: str = setting(
+        "soft",
+        "Joining",
+        "Average the trees’ probabilities, or give each tree one vote for its likeliest class.",
+        "soft",
+        "hard",
+        control=menu({"soft": "Average the chances", "hard": "Majority vote"}),
+    )
+    criterion: str = borrowed(CARTClassifier, "criterion")
+    class_weight: Any = class_weight_setting(BY_SAMPLE)
+
+    def _member(self) -> CART:
+        return self._template(CARTClassifier, criterion=self.criterion)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RandomForestRegressor(StagedRegressor, Forest):
+    """Breiman's forest of regression trees."""
+
+    max_features: float | str | None = _columns_setting(1.0, 0.5)
+    criterion: str = borrowed(CARTRegressor, "criterion")
+    min_impurity_decrease: float = borrowed(CARTRegressor, "min_impurity_decrease")
+    ccp_alpha: float = borrowed(CARTRegressor, "ccp_alpha")
+
+    def _member(self) -> CART:
+        return self._template()

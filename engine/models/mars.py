@@ -1,0 +1,148 @@
+"""MARS: a sum of hinges, which is what a regression tree becomes when its steps may slope."""
+
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+
+from engine.data.training import Training
+from engine.models.base import Classifier, Estimator, Regressor, as_shares
+from engine.models.linear import Borrowed, logistic
+from engine.models.settings import Control, Number, Whole, setting, threads_setting
+from engine.native.arrays import Floats
+from engine.splines.backward import Regression, Subset
+from engine.splines.forward import ForwardSettings, forward
+from engine.splines.terms import basis, gcv
+
+_AUTOMATIC = {None: "automatic"}
+# Barely a penalty, but enough to keep coefficients finite where classes separate fully.
+_INVERSE_PENALTY = 100.0
+_NEVER = -700.0  # the score of a class that has no rows
+
+
+def _span_setting(label: str, help: str) -> Any:
+    control = Control((None, 1, 2, 5, 10, 20, 50), None, names=_AUTOMATIC)
+    return setting(None, label, f"{help} None follows Friedman.", Whole(1), None, control=control)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MARS(Estimator):
+    """After fitting, the model is `terms_` times `coefficients_`, with its `rss_` and `gcv_`.
+
+    `forward_` has every term that was added, and `subsets_` those left at each step of pruning.
+    """
+
+    max_degree: int = setting(
+        1,
+        "Interactions",
+        "The most columns that one term may multiply together.",
+        Whole(1),
+        control=Control((1, 2, 3), 1, prominent=True),
+    )
+    max_terms: int | None = setting(
+        None,
+        "Most terms",
+        "Before pruning, with the constant. Each step counts as two. None is twice the inputs plus "
+        "one, from 21 to 201.",
+        Whole(1),
+        None,
+        control=Control((3, 5, 7, 11, 15, 21, 31, 41, 61), 21, prominent=True),
+    )
+    penalty: float | None = setting(
+        None,
+        "Price of a knot",
+        "What each knot costs in GCV, by which pruning chooses the size. None is 2, or 3 with "
+        "interactions.",
+        Number(),
+        None,
+        control=Control((None, 0, 1, 2, 3, 5, 10, 20, 50), None, names=_AUTOMATIC, prominent=True),
+    )
+    thresh: float = setting(
+        0.001,
+        "Least gain",
+        "A step must raise R² by more than this.",
+        Number(0, 1),
+        control=Control((0.0, 0.0001, 0.001, 0.005, 0.01, 0.05), 0.001),
+    )
+    minspan: int | None = _span_setting("Knot spacing", "Knots are tried this many rows apart.")
+    endspan: int | None = _span_setting("End spacing", "Knots keep this many rows from each end.")
+    n_jobs: int | None = threads_setting()
+
+    @property
+    def knot_price(self) -> float:
+        return (2 if self.max_degree == 1 else 3) if self.penalty is None else self.penalty
+
+    def with_terms(self, training: Training, subset: Subset) -> Self:
+        """The model on other terms of its forward pass, fitted to the same rows."""
+        model = copy(self)
+        model._take(training, subset)
+        return model
+
+    def _gcv(self, training: Training, subset: Subset) -> float:
+        error = self._regression.squared_error(subset)
+        return gcv(error, len(training.target), len(subset), self.knot_price)
+
+    def _fit(self, training: Training, settings: dict[str, Any]) -> None:
+        self.fills_ = training.typical_values()
+        limits = self.max_degree, self.max_terms, self.thresh, self.minspan, self.endspan
+        self.forward_ = forward(training, self.fills_, ForwardSettings(*limits, self.n_jobs))
+        every_term = basis(self.forward_.terms, training.features, self.fills_)
+        self._regression = Regression.of(every_term, training)
+        self.subsets_ = self._regression.elimination()
+        scores = np.array([self._gcv(training, subset) for subset in self.subsets_])
+        # The smallest of those that are the best but for rounding.
+        is_best = scores <= scores.min() + 1e-12 * scores[-1]
+        self._take(training, self.subsets_[np.flatnonzero(is_best)[-1]])
+
+    def _take(self, training: Training, subset: Subset) -> None:
+        self.subset_, self.terms_ = subset, [self.forward_.terms[at] for at in subset]
+        self.rss_, self.gcv_ = self._regression.squared_error(subset), self._gcv(training, subset)
+        self.coefficients_ = self._coefficients(training)
+
+    def _coefficients(self, training: Training) -> Floats:
+        return self._regression.coefficients(self.subset_)
+
+    def _sums(self, features: Floats) -> Floats:
+        return basis(self.terms_, features, self.fills_) @ self.coefficients_
+
+    def _importances(self) -> Floats:
+        """How much the squared error rises when all of a column's terms are taken out."""
+        rises, terms = np.zeros(self.n_features_in_), self.forward_.terms
+        for column in {factor.column for term in self.terms_ for factor in term}:
+            others = [at for at in self.subset_ if all(f.column != column for f in terms[at])]
+            rises[column] = max(self._regression.squared_error(others) - self.rss_, 0.0)
+        return as_shares(rises)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MARSRegressor(Regressor, MARS):
+    """Multivariate adaptive regression splines, after R's earth."""
+
+    def outputs(self, features: Floats) -> Floats:
+        return self._sums(features)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MARSClassifier(Classifier, MARS):
+    """Least squares on the classes as 0 and 1 picks the terms; logistic regression weighs them."""
+
+    def outputs(self, features: Floats) -> Floats:
+        return softmax(self._sums(features), axis=1)
+
+    def _coefficients(self, training: Training) -> Floats:
+        """Of each class's score. With two classes the first's is 0, so the second's is log-odds."""
+        totals = np.bincount(training.target.astype(np.int64), training.weights, training.outputs)
+        seen, found = np.flatnonzero(totals), np.zeros((len(self.terms_), training.outputs))
+        found[0, totals == 0] = _NEVER
+        if len(self.terms_) == 1:
+            found[0, seen] = np.log(totals[seen] / totals[seen[0]])
+            return found
+        matrix = basis(self.terms_[1:], training.features, self.fills_)
+        evenly = replace(training, weights=training.weights / training.weights.mean())
+        fitted = Borrowed.fitted(logistic(_INVERSE_PENALTY), matrix, evenly, scaled=True)
+        slopes = fitted.model.coef_ / fitted.scales
+        constants = fitted.model.intercept_ - slopes @ fitted.centres
+        found[:, seen[-len(slopes) :]] = np.vstack([constants, slopes.T])
+        return found

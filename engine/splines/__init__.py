@@ -1,0 +1,1 @@
+"""Multivariate adaptive regression splines: their terms, and the passes that choose them."""

@@ -1,0 +1,57 @@
+"""Least squares on subsets of the terms, and the backward pass that drops one at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from engine.data.training import Training
+from engine.native.arrays import Floats
+from engine.splines.forward import responses, root_weights
+
+Subset = tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """The rows boiled down to a triangle, on which any subset of the terms is fitted at once."""
+
+    terms: Floats
+    wanted: Floats
+    scales: Floats
+    offset: Floats
+
+    @classmethod
+    def of(cls, basis: Floats, training: Training) -> "Regression":
+        wanted, scales = responses(training), np.abs(basis).max(axis=0)
+        together = np.hstack([basis / scales, wanted - wanted[0]]) * root_weights(training)[:, None]
+        triangle = np.asarray(np.linalg.qr(together, mode="r"))
+        return cls(triangle[:, : len(scales)], triangle[:, len(scales) :], scales, wanted[0])
+
+    def _solved(self, subset: Sequence[int]) -> tuple[Floats, Floats, float]:
+        """The inverse of the subset's triangle, the scaled coefficients, and the squared error."""
+        terms = self.terms[:, list(subset)]
+        units, triangle = np.linalg.qr(terms)
+        inverse = solve_triangular(triangle, np.eye(len(subset)))
+        slopes = inverse @ (units.T @ self.wanted)
+        return inverse, slopes, float(((self.wanted - terms @ slopes) ** 2).sum())
+
+    def squared_error(self, subset: Sequence[int]) -> float:
+        return self._solved(subset)[2]
+
+    def coefficients(self, subset: Sequence[int]) -> Floats:
+        """Shape (terms, outputs). The subset begins with the constant."""
+        found = self._solved(subset)[1] / self.scales[list(subset), None]
+        found[0] += self.offset
+        return found
+
+    def elimination(self) -> list[Subset]:
+        """From all the terms to the constant alone, dropping the one that is missed least."""
+        subsets = [tuple(range(len(self.scales)))]
+        while len(kept := subsets[-1]) > 1:
+            inverse, slopes, _ = self._solved(kept)
+            costs = (slopes**2).sum(axis=1) / (inverse**2).sum(axis=1)
+            weakest = 1 + int(costs[1:].argmin())
+            subsets.append(kept[:weakest] + kept[weakest + 1 :])
+        return subsets

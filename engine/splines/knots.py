@@ -1,0 +1,122 @@
+"""The best knot for one parent term on each input, by Friedman's running sums (1991).
+
+The terms so far are kept as orthonormal columns. Moving a knot down past a row changes a hinge's
+inner product with each of them by one addition, so all the knots of an input cost one pass.
+"""
+
+from typing import NamedTuple
+
+from engine.native.arrays import Floats, Ints
+from engine.native.jit import helper, inline, kernel
+
+# A candidate that keeps less than this share of its squared length is already in the model.
+DEPENDENT = 1e-9
+# As in earth, this share of a hinge's variance must be new to the model. While the model is small
+# that keeps it from spending its terms on spikes between neighbouring knots.
+_NEW_AT_FIRST, _NEW_LATER, _FIRST_TERMS = 0.01, 1e-5, 15
+
+
+class Inputs(NamedTuple):
+    """For each input, a run of the rows in which it is above its least value, highest first."""
+
+    starts: Ints
+    rows: Ints
+    heights: Floats  # above that value
+
+
+class Model(NamedTuple):
+    columns: Floats  # (rows, room): the residuals of each output, then the orthonormal terms
+    outputs: int
+    used: int
+
+
+class Spans(NamedTuple):
+    """Among the rows where the parent is not zero: knots this far apart, and from the ends."""
+
+    between: int
+    ends: int
+    rows: int
+
+
+@inline
+def _dot(first: Floats, second: Floats, start: int, end: int) -> float:
+    total = 0.0
+    for at in range(start, end):
+        total += first[at] * second[at]
+    return total
+
+
+@inline
+def _add(sums: Floats, values: Floats, times: float) -> None:
+    for at in range(len(sums)):
+        sums[at] += times * values[at]
+
+
+@helper
+def _search(
+    parent: Floats, rows: Ints, heights: Floats, model: Model, spans: Spans, sums: Floats
+) -> tuple[float, int]:
+    """The fall in squared error, and the knot's place in `rows`, or -1 for a straight line."""
+    outputs, used = model.outputs, model.used
+    line, hinge, slope = sums[0], sums[1], sums[2]
+    for at in range(used):
+        line[at] = hinge[at] = slope[at] = 0.0
+    line_squared = 0.0
+    for at in range(len(rows)):
+        value = parent[rows[at]] * heights[at]
+        if value != 0:
+            _add(line, model.columns[rows[at]], value)
+            line_squared += value * value
+    line_left = line_squared - _dot(line, line, outputs, used)
+    per_line = 1 / line_left if line_left > DEPENDENT * line_squared else 0.0
+    line_gain = _dot(line, line, 0, outputs) * per_line
+
+    best, place, passed, knot = 0.0, -1, 0, 0.0
+    # Over the rows above the knot: parent², and that times the hinge, its square and the line.
+    mass = first = second = line_mass = with_line = 0.0
+    is_tried, new = True, _NEW_AT_FIRST if used - outputs + 1 < _FIRST_TERMS else _NEW_LATER
+    for at in range(len(rows)):
+        value = parent[rows[at]]
+        if value == 0:
+            continue
+        if passed and heights[at] < knot:
+            drop, is_tried = knot - heights[at], False
+            _add(hinge, slope, drop)
+            second += drop * (2 * first + drop * mass)
+            first += drop * mass
+            with_line += drop * line_mass
+        knot = heights[at]
+        if passed >= spans.rows - spans.ends:
+            break
+        if not is_tried and passed >= spans.ends and (passed - spans.ends) % spans.between == 0:
+            is_tried = True
+            shared = with_line - _dot(hinge, line, outputs, used)
+            left = second - _dot(hinge, hinge, outputs, used) - shared * shared * per_line
+            if left > max(DEPENDENT * second, new * (second - hinge[outputs] ** 2)):
+                gain = 0.0
+                for output in range(outputs):
+                    gain += (hinge[output] - shared * per_line * line[output]) ** 2 / left
+                if gain > best * (1 + 1e-10):
+                    best, place = gain, at
+        _add(slope, model.columns[rows[at]], value)
+        mass, line_mass, passed = mass + value * value, line_mass + value * value * knot, passed + 1
+    if best <= 1e-10 * line_gain:
+        return line_gain, -1
+    return line_gain + best, place
+
+
+@kernel
+def search_inputs(
+    parent: Floats,
+    wanted: Ints,
+    inputs: Inputs,
+    model: Model,
+    spans: Spans,
+    sums: Floats,
+    found: Floats,
+) -> None:
+    """For each wanted input, put its gain and its knot's place in a row of `found`."""
+    for turn in range(len(wanted)):
+        start, end = inputs.starts[wanted[turn]], inputs.starts[wanted[turn] + 1]
+        rows, heights = inputs.rows[start:end], inputs.heights[start:end]
+        found[turn, 0], found[turn, 1] = _search(parent, rows, heights, model, spans, sums)
