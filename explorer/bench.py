@@ -24,6 +24,11 @@ class Bench:
     recipe: Recipe
 
     @property
+    def has_tree(self) -> bool:
+        """MARS has terms instead, which cannot be edited or pruned by hand."""
+        return issubclass(self.recipe.estimator, SingleTree)
+
+    @property
     def history(self) -> History:
         """One for each table, target and algorithm, so that no change of these loses any work."""
         histories = record(
@@ -51,7 +56,7 @@ class Bench:
 
         startup.wait_for("split explanations")
         counts = range(len(steps), 0, -1)
-        done = next((n for n in counts if work.is_known(self.key(steps[:n], pruning))), 0)
+        done = next((n for n in counts if work.known(self.key(steps[:n], pruning))), 0)
         earlier = work.compute(self.key(steps[:done], pruning), grow, "Growing the tree")
 
         def finish() -> Shaped:
@@ -74,6 +79,4 @@ class Bench:
 
 def bench_for(chosen: Chosen) -> Bench:
     recipe = recipe_for("tree", chosen)
-    return Bench(
-        chosen, recipe.but(max_leaf_nodes=recipe.settings["max_leaf_nodes"] or MOST_LEAVES)
-    )
+    return Bench(chosen, recipe.with_leaf_limit(MOST_LEAVES))

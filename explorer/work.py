@@ -83,8 +83,9 @@ def compute(
     return result
 
 
-def is_known(key: Key) -> bool:
-    return _store_for(key).get(key) is not None
+def known(key: Key) -> Any:
+    """The result or the refusal, if there is one yet."""
+    return _store_for(key).get(key)
 
 
 def _store_for(key: Key) -> Store:

@@ -52,6 +52,14 @@ class Problem:
         return np.flatnonzero(self.in_training)
 
     @cached_property
+    def held_out_rows(self) -> Ints:
+        return np.flatnonzero(self.held_out)
+
+    def truth(self, label: int) -> Floats:
+        """The target, or 1 in the rows of this class and 0 in the others."""
+        return (self.target == label) * 1.0 if self.classes else self.target
+
+    @cached_property
     def fitting_weights(self) -> Floats:
         """Of every row: `weights`, times what balances the classes of the training rows."""
         if not (self.framing.balanced and self.classes):
@@ -93,6 +101,16 @@ def fit(problem: Problem, model: Any) -> Fit:
     model.framing_ = problem.framing
     progress.report(1.0)
     return Fit(problem, model, model.encode(problem.inputs))
+
+
+def resized(fitted: Fit, count: int) -> Fit:
+    """An ensemble with members added or dropped."""
+    return fitted.of(fitted.model.resized(fitted.training, count))
+
+
+def some_of(rows: Ints, most: int) -> Ints:
+    """In their order, and the same ones every time."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[:most])
 
 
 def pose(table: Table, framing: Framing) -> Problem:
@@ -236,6 +254,18 @@ def folds_of(problem: Problem, count: int) -> Ints:
             "cannot be cross-validated. Change the hold-out on the Data page."
         )
     return folds
+
+
+def inner_splits(problem: Problem, cv: float) -> list[tuple[Ints, Ints]]:
+    """This many folds of the training rows, or this share of them, divided as the hold-out is."""
+    if cv < 1:
+        kept = with_validation(problem, cv).validation
+        assert kept is not None
+        parts = [kept[problem.training_rows]]
+    else:
+        folds = folds_of(problem, int(cv))
+        parts = [folds == fold for fold in np.unique(folds)]
+    return [(np.flatnonzero(~part), np.flatnonzero(part)) for part in parts]
 
 
 def one_against_rest(problem: Problem, label: int) -> Problem:

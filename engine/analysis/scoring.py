@@ -1,17 +1,17 @@
-"""Training and held-out error at every step of a timeline, or every round of boosting.
+"""Training and held-out error at every step of a timeline, or as members are added.
 
 A weight column counts in every score. Balancing classes changes the fit, and never the scoring.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from engine import progress
 from engine.analysis.problem import Fit, Problem
-from engine.boosting.losses import predictions
 from engine.native.arrays import Floats, Ints
-from engine.tree.routing import Landings, values_of
+from engine.tree.routing import Landings
 from engine.tree.stepwise import likeliest, misses, predictions_by_step
 from engine.tree.structure import Tree
 from engine.tree.timeline import Timeline
@@ -94,29 +94,30 @@ def _row_errors(problem: Problem, rows: Ints, outputs: Floats) -> tuple[Floats, 
     return error * weights, loss * weights
 
 
+def staged_scores(problem: Problem, stages: Iterable[Floats], count: int = 1) -> Scores:
+    """Of `count` stages, each the outputs for every row."""
+    parts, everyone = (problem.in_training, problem.held_out), np.arange(len(problem.target))
+    sums = []
+    for outputs in stages:
+        sums.append(np.array(_row_errors(problem, everyone, outputs)) @ np.transpose(parts))
+        progress.report(len(sums) / count)
+    errors, losses = np.transpose(sums, (1, 2, 0))
+    return _scores(problem, list(errors), list(losses))
+
+
 def model_error(fit: Fit) -> Curve:
-    """Of a finished single tree, as a curve of one step."""
-    problem, outputs = fit.problem, values_of(fit.model.tree_, fit.features)
-    error, _ = _row_errors(problem, np.arange(len(outputs)), outputs)
-    sums = [error[part].sum(keepdims=True) for part in (problem.in_training, problem.held_out)]
-    return _scores(problem, sums, sums).error
+    """Of a finished model, as a curve of one step."""
+    return staged_scores(fit.problem, [fit.model.outputs(fit.features)]).error
 
 
-def boosting_scores(fit: Fit, followed_rows: Ints, label: int) -> tuple[Scores, Floats]:
-    """Scores from round 0 on, and by round the followed rows' residuals for class `label`."""
-    problem, ensemble = fit.problem, fit.model.ensemble_
-    part, everyone = problem.held_out.astype(np.int64), np.arange(len(problem.target))
-    truth = problem.target == label if problem.classes else problem.target
-    errors, losses, residuals = [], [], []
-    for number, scores in enumerate(ensemble.staged_scores(fit.features)):
-        outputs = predictions(ensemble.loss, scores)
-        error, loss = _row_errors(problem, everyone, outputs)
-        errors.append(np.bincount(part, error, 2))
-        losses.append(np.bincount(part, loss, 2))
-        residuals.append(truth[followed_rows] - outputs[followed_rows, label])
-        progress.report(number / len(ensemble.rounds))
-    by_part = list(np.transpose(errors)), list(np.transpose(losses))
-    return _scores(problem, *by_part), np.array(residuals)
+def error_on(problem: Problem, rows: Ints, outputs: Floats) -> float:
+    """Of these rows' outputs, leaving out those that are NaN."""
+    is_known = ~np.isnan(outputs[:, 0])
+    if not is_known.any():
+        return np.nan
+    missed, _ = _row_errors(problem, rows[is_known], outputs[is_known])
+    mean = float(missed.sum() / problem.weights[rows[is_known]].sum())
+    return mean if problem.classes else mean**0.5
 
 
 def baseline(problem: Problem) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""A model's prediction over a grid of one or two columns, as patches that add up.
+"""A tree's prediction over a grid of one or two columns at every step, as patches that add up.
 
 A leaf covers the cells that its conditions on those columns allow. Splits on other columns are
 averaged out: each side counts by its share of the training rows. With no other columns, the
@@ -6,7 +6,7 @@ surface is exactly the model's prediction, in the bands of gaps too.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -75,15 +75,6 @@ def axis_for(at: int, column: Column, values: Floats) -> Axis:
 
 
 @dataclass(frozen=True)
-class Layer:
-    """A tree, when its nodes are leaves, and what each adds to the outputs."""
-
-    tree: Tree
-    timeline: Timeline
-    amounts: Floats  # (nodes, outputs)
-
-
-@dataclass(frozen=True)
 class Patch:
     cells: tuple[int, ...]  # for each axis, a bit per covered cell
     first_step: int
@@ -138,19 +129,18 @@ def _divided(
     return parts
 
 
-def patches(layers: Iterable[Layer], axes: list[Axis]) -> list[Patch]:
+def patches(tree: Tree, timeline: Timeline, amounts: Floats, axes: list[Axis]) -> list[Patch]:
+    """`amounts` is what each node adds to the outputs while it is a leaf."""
     drawn = {axis.column: (at, axis.cell_values) for at, axis in enumerate(axes)}
     merged: dict[tuple[Cells, int, int], Floats] = defaultdict(lambda: np.zeros(1))
-    for layer in layers:
-        tree = layer.tree
-        reached: dict[int, Pieces] = {0: {((1 << CELLS) - 1,) * len(axes): 1.0}}
-        for node in tree.split_order.tolist():
-            if pieces := reached.get(node):
-                parts = _divided(tree, node, pieces, drawn)
-                reached.update(zip(tree.children(node), parts, strict=True))
-        firsts, untils = layer.timeline.leaf_from.tolist(), layer.timeline.leaf_until.tolist()
-        for node, pieces in reached.items():
-            for cells, share in pieces.items() if firsts[node] < untils[node] else ():
-                key = cells, firsts[node], untils[node]
-                merged[key] = merged[key] + share * layer.amounts[node]
-    return [Patch(*key, amounts) for key, amounts in merged.items()]
+    reached: dict[int, Pieces] = {0: {((1 << CELLS) - 1,) * len(axes): 1.0}}
+    for node in tree.split_order.tolist():
+        if pieces := reached.get(node):
+            parts = _divided(tree, node, pieces, drawn)
+            reached.update(zip(tree.children(node), parts, strict=True))
+    firsts, untils = timeline.leaf_from.tolist(), timeline.leaf_until.tolist()
+    for node, pieces in reached.items():
+        for cells, share in pieces.items() if firsts[node] < untils[node] else ():
+            key = cells, firsts[node], untils[node]
+            merged[key] = merged[key] + share * amounts[node]
+    return [Patch(*key, total) for key, total in merged.items()]

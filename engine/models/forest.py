@@ -83,6 +83,9 @@ class Forest(TreeSettings, Staged):
         100, "Trees", "How many trees are averaged.", most=500, positional=True
     )
     max_features: float | str | None = _columns_setting("sqrt", "sqrt")
+    min_samples_leaf: float = borrowed(
+        CART, "min_samples_leaf", start=5, tiny_start=1, prominent=False
+    )
     bootstrap: bool | str = setting(
         True,
         "Rows per tree",

@@ -34,7 +34,7 @@ from engine.models.settings import (
     threads_setting,
 )
 from engine.models.staged import StagedClassifier, StagedRegressor
-from engine.native.arrays import Floats, frozen
+from engine.native.arrays import Floats, Ints, frozen
 
 
 @dataclass(frozen=True)
@@ -105,6 +105,16 @@ def _fitted(model: Any, training: Training) -> Any:
     return _Guest(design, Borrowed.fitted(model, design.matrix(training.features), training))
 
 
+def _turns(training: Training, cv: Any, seed: int) -> list[tuple[Ints, Ints]]:
+    """The rows that the members are fitted to, and those that they are then asked about."""
+    if isinstance(cv, Real) and not isinstance(cv, Integral):
+        return [divided(training, float(cv), seed)]
+    is_one_split = isinstance(cv, list) and len(cv) == 1
+    folds = fold_numbers(training, [cv[0], cv[0][::-1]] if is_one_split else cv, seed)
+    tested = [0] if is_one_split else np.unique(folds).tolist()
+    return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in tested]
+
+
 def _joined(outputs: list[Floats]) -> Floats:
     """The meta-model's columns. Of two classes, the second's chance says it all."""
     return np.hstack([own[:, 1:] if own.shape[1] == 2 else own for own in outputs])
@@ -139,8 +149,8 @@ class Stacking(Estimator):
     cv: Any = setting(
         None,
         "Meta-model learns from",
-        "Folds (5 for None) give every row a prediction by members that did not see it. A share "
-        "keeps back one part instead, and the members are fitted to the rest alone.",
+        "Folds (5 for None) give every row a prediction by members that did not see it. A share, "
+        "or a list of one split, keeps back one part, and the members are fitted to the rest.",
         Whole(2),
         Share("rows"),
         _Splitter(),
@@ -231,13 +241,8 @@ class Stacking(Estimator):
     def _fit(self, training: Training, settings: dict[str, Any]) -> None:
         seed, cv = draw_seed(self.random_state or 0), 5 if self.cv is None else self.cv
         templates = self._templates(seed)
-        if is_held_back := isinstance(cv, Real) and not isinstance(cv, Integral):
-            turns = [divided(training, float(cv), seed)]
-        else:
-            folds = fold_numbers(training, cv, seed)
-            turns = [
-                (np.flatnonzero(folds != f), np.flatnonzero(folds == f)) for f in np.unique(folds)
-            ]
+        turns = _turns(training, cv, seed)
+        is_held_back = len(turns) == 1
         fits = len(turns) + (not is_held_back)
 
         def fit_all(turn: int, part: Training) -> dict[str, Any]:

@@ -14,11 +14,11 @@ from engine.models.settings import YES_OR_NO, Control, Whole, checked_settings, 
 from engine.native.arrays import Floats
 from engine.tree.stepwise import likeliest
 
-_COUNTS = (1, 2, 3, 5, 10, 20, 30, 50, 75, 100, 150, 200, 300, 500)
+COUNTS = (1, 2, 3, 5, 10, 20, 30, 50, 75, 100, 150, 200, 300, 500)
 
 
 def count_setting(default: int, label: str, help: str, most: int, positional: bool = False) -> Any:
-    control = Control(tuple(count for count in _COUNTS if count <= most), 50, prominent=True)
+    control = Control(tuple(count for count in COUNTS if count <= most), 50, prominent=True)
     return setting(default, label, help, Whole(1), control=control, positional=positional)
 
 

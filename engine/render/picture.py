@@ -1,21 +1,36 @@
 """The rows on one or two columns, with the model's regions or fitted curve behind them."""
 
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
-from engine.analysis.problem import Fit
-from engine.analysis.surface import CELLS, MOST_BANDS, Axis, Layer, axis_for, patches
+from engine import progress
+from engine.analysis.grid import Grid, points_along
+from engine.analysis.problem import Fit, some_of
+from engine.analysis.surface import CELLS, MOST_BANDS, Axis, axis_for, patches
 from engine.data.encoding import Column
 from engine.models.single_tree import SingleTree
 from engine.native.arrays import Floats, Ints
-from engine.render import palette
+from engine.render import palette, views
 from engine.render.scene import Json
-from engine.render.wording import cell_text, counted
+from engine.render.wording import cell_text, counted, quoted
+from engine.tree.structure import Tree
+from engine.tree.timeline import Timeline
 
 MOST_POINTS = 500
+# Heights travel as whole numbers, with this for the top of the chart.
+FULL_HEIGHT = 2000
+
+# A picture asks about this many rows of each tree, within these limits, and sends this many cells.
+_ROWS_BY_TREES, _FEWEST_ROWS, _MOST_ROWS = 4_000_000, 8_000, 60_000
+_MOST_CELLS_ASKED, _MOST_CELLS_SENT = 5_000_000, 1_200_000
+_FEWEST_BACKGROUNDS, _MOST_BACKGROUNDS = 12, 100
+_AVERAGED = "averaged over {}"
+
+Stages = Callable[[Floats], Iterable[Floats]]  # the outputs for some rows, at each step
 
 
 @dataclass(frozen=True)
@@ -26,6 +41,40 @@ class Plane:
     axes: list[Axis]
     rows: Ints
     places: list[Floats]
+    label: int = 0  # the class whose chance a curve shows
+
+    @cached_property
+    def upright(self) -> Axis:
+        """The scale of a fitted curve."""
+        problem = self.fit.problem
+        if problem.classes:
+            return Axis(-1, -0.08, 1.08, np.zeros(0), 0)
+        values = problem.target[problem.training_rows]
+        margin = float(np.ptp(values)) * 0.04 or 1.0
+        return Axis(-1, values.min() - margin, values.max() + margin, np.zeros(0), 0)
+
+    def height(self, values: Floats) -> Floats:
+        return (values - self.upright.low) / (self.upright.high - self.upright.low)
+
+    def grid(self, steps: int, trees: int) -> Grid:
+        """As fine as the work allows. The other columns come from a sample of the rows."""
+        fit, width = self.fit, self.fit.features.shape[1]
+        rows = np.clip(_ROWS_BY_TREES // trees, _FEWEST_ROWS, _MOST_ROWS)
+        rows = min(rows, _MOST_CELLS_ASKED // width)
+        has_others = width > len(self.axes)
+        most = min(rows // (_FEWEST_BACKGROUNDS if has_others else 1), _MOST_CELLS_SENT // steps)
+        for finest in (CELLS, 120, 90, 60, 45, 36, 30, 24, 18, 12):
+            points = np.prod([len(points_along(axis, finest)[0]) for axis in self.axes])
+            if points <= most:
+                break
+        backgrounds = np.clip(rows // points, 1, _MOST_BACKGROUNDS if has_others else 1)
+        return Grid.of(
+            self.axes, fit.features[some_of(fit.problem.training_rows, backgrounds)], finest
+        )
+
+    def slice(self) -> Grid:
+        """With the other columns at their typical values, so that nothing is smoothed away."""
+        return Grid.of(self.axes, self.fit.training.typical_values()[None], CELLS)
 
     def axis_json(self, number: int) -> Json:
         axis = self.axes[number]
@@ -48,9 +97,9 @@ def leading_columns(fit: Fit) -> list[int]:
     return order
 
 
-def plane_for(fit: Fit, columns: tuple[int, ...]) -> Plane:
-    generator, training = np.random.default_rng(0), fit.problem.training_rows
-    rows = np.sort(generator.permutation(training)[:MOST_POINTS])
+def plane_for(fit: Fit, columns: tuple[int, ...], label: int = 0) -> Plane:
+    generator, training = np.random.default_rng(1), fit.problem.training_rows
+    rows = some_of(training, MOST_POINTS)
     schema = fit.model.schema_
     axes = [axis_for(at, schema.columns[at], fit.features[training, at]) for at in columns]
     jitters = generator.uniform(0.14, 0.86, (len(axes), len(rows)))
@@ -58,7 +107,7 @@ def plane_for(fit: Fit, columns: tuple[int, ...]) -> Plane:
         [a.place(fit.features[rows, a.column], j) for a, j in zip(axes, jitters, strict=True)]
     )
     on_plane = ~np.isnan(places).any(axis=0)
-    return Plane(fit, axes, rows[on_plane], list(places[:, on_plane].round(4)))
+    return Plane(fit, axes, rows[on_plane], list(places[:, on_plane].round(4)), label)
 
 
 def value_range(fit: Fit) -> tuple[float, float]:
@@ -68,75 +117,123 @@ def value_range(fit: Fit) -> tuple[float, float]:
     return (float(low), float(high)) if low < high else (float(target.min()), float(target.max()))
 
 
-def picture(plane: Plane, layers: list[Layer], start: Floats, link: str, **more: Any) -> Json:
-    """The prediction is `link` ("none", "logistic" or "softmax") of `start` plus the layers."""
-    problem = plane.fit.problem
-    target = problem.target[plane.rows]
-    found = patches(layers, plane.axes)
-    spans = {bits: at for at, bits in enumerate({bits for p in found for bits in p.cells})}
-    view: Json = {
-        "type": "picture",
-        "title": "Regions",
-        "note": _note(plane),
-        "cells": CELLS,
-        "x": plane.axis_json(0),
-        "y": plane.axis_json(1) if len(plane.axes) == 2 else None,
-        "spans": [_runs(bits) for bits in spans],
-        "link": link,
-        "points": {"x": plane.places[0].tolist()},
-    }
-    # Numbers are sent as positions on the scale that shows them.
-    low, size = 0.0, 1.0
-    if problem.classes:
-        view["colors"] = palette.class_colors(len(problem.classes))
-        view["points"]["label"] = target.astype(np.int64).tolist()
-        strip = (target + np.random.default_rng(0).uniform(0.2, 0.8, len(target))) / len(
-            view["colors"]
-        )
-        heights = plane.places[1] if view["y"] else strip
-    elif view["y"]:
-        low, high = value_range(plane.fit)
-        size, heights = (high - low) or 1.0, plane.places[1]
-        view["ramp"] = palette.ramp()
-        view["points"]["level"] = ((target - low) / size).round(3).tolist()
-    else:
-        about, values = Column(problem.target_name), problem.target[problem.training_rows]
-        margin = float(np.ptp(values)) * 0.04 or 1.0
-        low, size = values.min() - margin, np.ptp(values) + 2 * margin
-        view["y"] = _axis_json(Axis(-1, low, low + size, np.zeros(0), 0), about)
-        view["title"], view["curve"], heights = "Fitted curve", True, (target - low) / size
-    view["flat"] = len(plane.axes) == 1
-    view["points"]["y"] = heights.round(4).tolist()
-    view["start"] = ((start - low) / size).tolist()
-    view["patches"] = [
-        [
-            [spans[bits] for bits in p.cells],
-            p.first_step,
-            p.until_step,
-            (p.amounts / size).round(5).tolist(),
-        ]
-        for p in found
-    ]
-    return view | more
+def _shows_regions(plane: Plane) -> bool:
+    return bool(plane.fit.problem.classes) or len(plane.axes) == 2
 
 
-def residual_view(plane: Plane, residuals: Floats, title: str) -> Json:
-    """`residuals` has a row per step. They are sent as thousandths of the largest."""
-    largest = float(np.abs(residuals).max(initial=0)) or 1.0
-    view = {"type": "residuals", "title": title, "x": plane.axis_json(0), "largest": largest}
-    heights = (residuals / largest * 1000).round().astype(np.int64).tolist()
-    return view | {"places": plane.places[0].tolist(), "heights": heights}
-
-
-def _note(plane: Plane) -> str:
-    training, others = len(plane.fit.problem.training_rows), plane.fit.features.shape[1]
-    others -= len(plane.axes)
-    shown = f"{len(plane.rows):,} of " * (len(plane.rows) < training)
-    averaged = f"; averaged over {counted(others, 'other column')}" * (others > 0)
+def _frame(plane: Plane, title: str, others: str) -> Json:
+    """`others` says what became of the columns that are not drawn."""
+    training, count = len(plane.fit.problem.training_rows), plane.fit.features.shape[1]
+    note = f"{len(plane.rows):,} of " * (len(plane.rows) < training)
+    note += counted(training, "training row")
     columns = [plane.fit.model.schema_.columns[axis.column] for axis in plane.axes]
     if any(len(column.levels) > MOST_BANDS for column in columns):
-        averaged = f", in the {MOST_BANDS} commonest levels{averaged}"
-    return f"{shown}{counted(training, 'training row')}{averaged}"
+        note += f", in the {MOST_BANDS} commonest levels"
+    if count > len(columns):
+        note += "; " + others.format(counted(count - len(columns), "other column"))
+    view = {"type": "picture", "title": title, "note": note, "cells": CELLS}
+    return view | {"x": plane.axis_json(0), "flat": len(plane.axes) == 1}
+
+
+def _points(plane: Plane, heights: Floats) -> Json:
+    problem = plane.fit.problem
+    points = {"x": plane.places[0].tolist(), "y": heights.round(4).tolist()}
+    if not problem.classes:
+        return {"points": points}
+    labels = problem.target[plane.rows].astype(np.int64).tolist()
+    return {
+        "points": points | {"label": labels},
+        "colors": palette.class_colors(len(problem.classes)),
+    }
+
+
+def _level(plane: Plane, values: Floats) -> Floats:
+    low, high = value_range(plane.fit)
+    return (values - low) / ((high - low) or 1.0)
+
+
+def _regions_frame(plane: Plane, others: str) -> Json:
+    problem, view = plane.fit.problem, _frame(plane, "Regions", others)
+    target = problem.target[plane.rows]
+    if len(plane.axes) == 1:
+        strip = target + np.random.default_rng(0).uniform(0.2, 0.8, len(target))
+        return view | {"y": None} | _points(plane, strip / len(problem.classes))
+    view |= {"y": plane.axis_json(1)} | _points(plane, plane.places[1])
+    if not problem.classes:
+        view["ramp"] = palette.ramp()
+        view["points"]["level"] = _level(plane, target).round(3).tolist()
+    return view
+
+
+def _curve_frame(plane: Plane, others: str) -> Json:
+    problem, values = plane.fit.problem, plane.fit.problem.truth(plane.label)[plane.rows]
+    name = problem.target_name
+    if problem.classes:
+        name = f"chance of {quoted(problem.classes[plane.label], 20)}"
+        values = values + np.random.default_rng(0).uniform(-0.05, 0.05, len(values))
+    view = _frame(plane, "Fitted curve", others) | _points(plane, plane.height(values))
+    return view | {"curve": True, "y": _axis_json(plane.upright, Column(name))}
+
+
+def tree_picture(plane: Plane, tree: Tree, timeline: Timeline) -> Json:
+    """Numbers are sent as positions on the scale that shows them."""
+    values = tree.value
+    if not _shows_regions(plane):
+        view, values = _curve_frame(plane, _AVERAGED), plane.height(values)
+    else:
+        view = _regions_frame(plane, _AVERAGED)
+        values = values if plane.fit.problem.classes else _level(plane, values)
+    found = patches(tree, timeline, values - values[0], plane.axes)
+    spans = {bits: at for at, bits in enumerate({bits for p in found for bits in p.cells})}
+    pieces = [
+        [[spans[bits] for bits in p.cells], p.first_step, p.until_step, p.amounts.round(5).tolist()]
+        for p in found
+    ]
+    runs = [_runs(bits) for bits in spans]
+    return view | {"spans": runs, "start": values[0].tolist(), "patches": pieces}
+
+
+def staged_picture(plane: Plane, stages: Stages, steps: int, trees: int) -> Json:
+    """Of any model, at each of its steps. `trees` says how much work it is to ask."""
+    grid, frames = plane.grid(steps, trees), []
+    for outputs in map(grid.averaged, stages(grid.features)):
+        frames.append(_coded(plane, outputs) if _shows_regions(plane) else outputs[:, 0])
+        progress.report(len(frames) / steps)
+    if not _shows_regions(plane):
+        return curve_picture(plane, grid, [line(plane, np.array(frames), palette.ACCENT)])
+    view = _regions_frame(plane, _AVERAGED)
+    return view | {"frames": views.packed(frames), "pointsOf": [p.tolist() for p in grid.points_of]}
+
+
+def _coded(plane: Plane, outputs: Floats) -> Floats:
+    """The likeliest class times 64, plus its chance or the number's level in 63rds."""
+    if plane.fit.problem.classes:
+        return outputs.argmax(axis=1) * 64 + (outputs.max(axis=1) * 63).round()
+    return (np.clip(_level(plane, outputs[:, 0]), 0, 1) * 63).round()
+
+
+def line(plane: Plane, by_step: Floats, color: str, name: str = "", **manner: object) -> Json:
+    """It may be `thin`, be shown only `since` a step, or leave a `trail` of its earlier steps."""
+    heights = views.packed(plane.height(by_step) * FULL_HEIGHT)
+    return {"heights": heights, "color": color, "name": name, **manner}
+
+
+def curve_picture(plane: Plane, grid: Grid, lines: list[Json]) -> Json:
+    others = _AVERAGED if grid.backgrounds > 1 else "{} at typical values"
+    view = _curve_frame(plane, others) | {"lines": lines, "fullHeight": FULL_HEIGHT}
+    return view | {"pointsOf": [grid.points_of[0].tolist()], "muted": len(lines) > 1}
+
+
+def dots(plane: Plane, title: str, layers: list[Floats], low: float, high: float) -> Json:
+    """A value for each row at each step. The last layer is in colour, and the others faint."""
+    span = (high - low) or 1.0
+    heights = [views.packed(np.clip((v - low) / span, 0, 1) * FULL_HEIGHT / 4) for v in layers]
+    view = {"type": "dots", "title": title, "x": plane.axis_json(0), "low": low, "high": low + span}
+    return view | {
+        "places": plane.places[0].tolist(),
+        "layers": heights,
+        "fullHeight": FULL_HEIGHT / 4,
+    }
 
 
 def _runs(bits: int) -> list[tuple[int, int]]:

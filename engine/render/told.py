@@ -17,6 +17,12 @@ from engine.tree.structure import Tree
 from engine.tree.timeline import Timeline
 
 
+def prediction_cards(fit: Fit, tree: Tree) -> Cards:
+    if fit.problem.classes:
+        return class_cards(tree.value, fit.problem.classes)
+    return mean_cards(tree.value[:, 0], fit.problem.target_name, *value_range(fit))
+
+
 @dataclass(frozen=True, eq=False)
 class Told:
     fit: Fit
@@ -32,11 +38,7 @@ class Told:
 
     @cached_property
     def cards(self) -> Cards:
-        problem = self.fit.problem
-        if problem.classes:
-            cards = class_cards(self.tree.value, problem.classes)
-        else:
-            cards = mean_cards(self.tree.value[:, 0], problem.target_name, *value_range(self.fit))
+        problem, cards = self.fit.problem, prediction_cards(self.fit, self.tree)
         if problem.is_weighted:
             note = "shares are weighted" if problem.classes else f"weighted {problem.target_name}"
             cards.legend["note"] = note

@@ -6,9 +6,8 @@ import numpy as np
 
 from engine.analysis.problem import Fit
 from engine.analysis.scoring import Curve, model_error
-from engine.analysis.surface import Layer
 from engine.render import views
-from engine.render.picture import picture, plane_for
+from engine.render.picture import plane_for, tree_picture
 from engine.render.scene import Json
 from engine.render.told import Told
 from engine.render.wording import STOP_REASONS, counted, quoted
@@ -31,9 +30,8 @@ class TreeStory:
 
     def picture(self, columns: tuple[int, ...]) -> Json:
         tree, plane = self.told.tree, plane_for(self.told.fit, columns)
-        layer = Layer(tree, self.timeline, tree.value - tree.value[0])
         leaves = self.told.landings.heaviest[plane.rows].tolist()
-        return picture(plane, [layer], tree.value[0], "none", leaves=leaves, outlined=True)
+        return tree_picture(plane, tree, self.timeline) | {"leaves": leaves}
 
 
 @dataclass(frozen=True)

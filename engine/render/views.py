@@ -1,6 +1,9 @@
 """The views that follow a playhead, as plain data. `web/mount.js` names the code for each."""
 
+import base64
+import math
 import uuid
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -37,16 +40,22 @@ def playback(sizes: Any, start: int, even: bool = False) -> Playback:
     return Playback(((scale - scale[0]) / ((scale[-1] - scale[0]) or 1)).round(5).tolist(), start)
 
 
-def compact(values: Floats) -> list[float]:
-    """Enough digits to draw and label, and few to send."""
-    return [float(f"{value:.5g}") for value in values.tolist()]
+def compact(values: Floats) -> list[float | None]:
+    """Enough digits to draw and label, and few to send. A line skips what is not finite."""
+    return [float(f"{value:.5g}") if math.isfinite(value) else None for value in values.tolist()]
+
+
+def packed(by_step: Any) -> Json:
+    """Rows of small whole numbers, sent as each row's change from the last, which packs well."""
+    values = np.clip(np.round(by_step), -32_000, 32_000).astype("<i2")
+    changes = np.diff(values, axis=0, prepend=np.int16(0)).astype("<i2")
+    text = base64.b64encode(zlib.compress(changes.tobytes(), 3)).decode()
+    return {"packed": text, "width": values.shape[1]}
 
 
 def score_texts(problem: Problem, errors: Floats) -> list[str]:
     """Accuracy for classes, and root mean squared error for numbers."""
-    return [
-        percent(1 - error, 1) if problem.classes else number(error) for error in errors.tolist()
-    ]
+    return [error_text(problem, 1 - e if problem.classes else e) for e in errors.tolist()]
 
 
 def baseline_score(problem: Problem) -> Json:
@@ -89,12 +98,39 @@ def headline(title: str, sentence: str, shown_scores: list[Json]) -> Json:
 def stage(
     panes: list[Json], captions: list[tuple[str, str]], marks: list[str], **more: Any
 ) -> Json:
-    """Tree canvases over one play control. `marks` name each step beside the scrubber."""
+    """Tree canvases, or other views, over one play control. `marks` name each step beside it."""
     return {"type": "stage", "panes": panes, "captions": captions, "marks": marks, **more}
 
 
 def stack(*views: Json) -> Json:
     return {"type": "stack", "views": views}
+
+
+def beside(*views: Json) -> Json:
+    return stack(*views) | {"across": True}
+
+
+def sheet(title: str, pages: list[list[Any]]) -> Json:
+    """A page for each step, or one for all. It is a list of paragraphs, `sums` and `figures`."""
+    return {"type": "sheet", "title": title, "pages": pages}
+
+
+def sums(*lines: str) -> Json:
+    return {"sums": lines}
+
+
+def figures(headings: Sequence[str], rows: Sequence[Sequence[str]], **more: Any) -> Json:
+    """`bars` underline the rows' first cells, from 0 to 1, and `stressed` rows are bold."""
+    return {"headings": headings, "rows": rows, **more}
+
+
+def matrix(title: str, cells: Any, colors: list[str], x: Json, y: Json, **more: Any) -> Json:
+    """`cells` index `colors`, by step if `paged`; otherwise each step shows `perStep` more.
+
+    An axis has a `name`, a `count` of cells, and perhaps `labels`. A negative cell is left empty.
+    """
+    view = {"type": "matrix", "title": title, "cells": packed(cells), "colors": colors}
+    return view | {"x": x, "y": y, **more}
 
 
 def table(headings: Sequence[str], rows: list[Json], **more: Any) -> Json:
@@ -127,6 +163,8 @@ def error_curves(problem: Problem, x_name: str, x: Any, lines: list[Json], **mor
 
 
 def error_text(problem: Problem, error: float) -> str:
+    if math.isnan(error):
+        return "–"
     return percent(error, 1) if problem.classes else number(error)
 
 

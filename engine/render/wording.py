@@ -89,4 +89,4 @@ def cell_text(column: Column, value: float) -> str:
         moment = EPOCH + pd.Timedelta(np.timedelta64(round(value * 86_400), "s"))
         return moment.isoformat(sep=" ").removesuffix(" 00:00:00")
     # Years and other small whole numbers read better ungrouped.
-    return number(value, 12).replace(",", "", abs(value) < 10_000)
+    return number(value, 12).replace(",", "", int(abs(value) < 10_000))

@@ -238,6 +238,12 @@ class Tree:
         nodes["stop"][cut] = reason
         return replace(self, nodes=nodes).keeping(~self.below(as_leaf))
 
+    def first_splits(self, count: int) -> "Tree":
+        """As it was after this many splits."""
+        as_leaf = np.zeros(len(self), bool)
+        as_leaf[self.split_order[count:]] = True
+        return self.pruned(as_leaf)
+
     def keeping(self, kept: Flags) -> "Tree":
         """Drop the other nodes, to which none of those kept may still point."""
         new_ids, nodes = np.cumsum(kept) - 1, self.nodes[kept]

@@ -62,10 +62,8 @@ def pruning(tree: Tree, prices: Floats, alphas: Floats) -> Timeline:
     return cutting(tree, 1 + np.searchsorted(alphas[1:], prices), len(alphas) - 1)
 
 
-def one_round(tree: Tree, number: int) -> Timeline:
-    """A boosted tree: whole from the start, and counted from its round on."""
-    inner_forever = np.where(tree.is_leaf, 0, NEVER)
-    leaf_from = np.where(tree.is_leaf, number, NEVER)
-    return Timeline(
-        number, np.zeros(len(tree), np.int64), inner_forever, leaf_from, np.full(len(tree), NEVER)
-    )
+def whole(tree: Tree) -> Timeline:
+    """The same at every step, as a member of an ensemble is."""
+    never, from_start = np.full(len(tree), NEVER), np.zeros(len(tree), np.int64)
+    split_until = np.where(tree.is_leaf, 0, NEVER)
+    return Timeline(0, from_start, split_until, split_until, never)

@@ -1,51 +1,150 @@
 """Ensemble: what do many trees add?"""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import streamlit as st
 
-from engine.analysis.problem import fit
-from engine.render.boosting_story import BoostingStory
+from engine.analysis import spoiling
+from engine.analysis.problem import Fit
+from engine.models.adaboost import AdaBoost
+from engine.models.boosted import Additive
+from engine.models.forest import Forest
+from engine.render.ensembles import studies
+from engine.render.ensembles.adaboost import AdaBoostStory
+from engine.render.ensembles.boosting import BoostingStory
+from engine.render.ensembles.forest import ForestStory
+from engine.render.ensembles.stacking import StackingStory
+from engine.render.ensembles.story import TREES, EnsembleStory, Look
 from engine.render.scene import Json
-from explorer import startup, work
-from explorer.bench import bench_for
+from engine.render.wording import percent
+from explorer import ensembles, startup, work
 from explorer.choice import Chosen
-from explorer.panels.axes import followed_class, picture_columns
+from explorer.panels.axes import followed_class, picture_columns, stage_and_charts
 from explorer.panels.data_form import data_form
 from explorer.panels.settings_form import model_form
-from explorer.panels.tree_view import COLUMN_WIDTHS
 from explorer.panels.view import heard, show_view
+from explorer.text import small_print
+from explorer.widgets import kept, record
+
+LIKENESS, VARIANCE = "Likeness", "Bias and variance"
 
 
 def page() -> None:
     chosen = data_form()
     recipe = model_form("ensemble", chosen)
-    label = followed_class(chosen, "Trees for", "Each round adds one tree for every class.")
-    startup.wait_for("boosting")
-    key = chosen.key.plus(recipe.identity)
-    fitted = work.compute(key, lambda: fit(chosen.problem, recipe.build()), "Boosting")
+    is_spoilt = issubclass(recipe.estimator, AdaBoost) and _spoiling_switch(chosen)
+    label = followed_class(chosen, "Follow", "The class whose chance, or whose trees, are shown.")
+    startup.wait_for(ensembles.last_stage(recipe))
+    fitted, key = ensembles.fitted(chosen, recipe, is_spoilt)
+    clean = ensembles.fitted(chosen, recipe)[0] if is_spoilt else None
+    key = key.plus(label)
+    story = work.compute(key, lambda: _tell(fitted, label, clean), "Scoring each member")
+    if ensembles.is_capped(recipe, fitted):
+        with st.sidebar:
+            small_print(f"The app stops each tree at {ensembles.MOST_LEAVES:,} leaves.")
 
     top = st.container()
-    main, side = st.columns(COLUMN_WIDTHS)
-    with side.container(key="side"):
-        charts = st.container(key="charts-alone")
-        columns = picture_columns(fitted, chosen)
-    key = key.plus(columns, label)
-    story = work.compute(key, lambda: BoostingStory(fitted, columns, label), "Scoring each round")
-    playback = story.playback
-    window = story.window(int(heard("wanted", playback).get("step", playback.start)))
-    stage = work.compute(key.plus(window), lambda: story.stage(window))
-    with top:
-        show_view("ensemble-headline", playback, _beside_own_tree(story.headline, chosen))
-    with main:
-        show_view("ensemble-stage", playback, stage)
-    with charts:
-        show_view("ensemble-charts", playback, story.charts)
+    bar = st.container(
+        key="toolbar", horizontal=True, wrap=False, vertical_alignment="center", gap="xsmall"
+    )
+    with bar:
+        lens = _lens_switch(story)
+        st.space("stretch")
+        row = _row_picker(story, chosen) if lens == story.ROW_LENS else -1
+        study = _study(lens, story, chosen, key)
+    if study:
+        with top:
+            show_view("ensemble-headline", study.playback, study.headline)
+        show_view("ensemble-study", study.playback, study.stage)
+        return
 
-
-def _beside_own_tree(headline: Json, chosen: Chosen) -> Json:
-    """A tree that the visitor has pruned or edited is the one that the ensemble has to beat."""
-    bench = bench_for(chosen)
-    if not (steps := bench.history.steps):
-        return headline
+    main, side, columns = stage_and_charts(fitted, chosen)
+    headline = work.compute(key.plus("headline"), lambda: story.headline, "Scoring each member")
     first, *rest = headline["scores"]
-    own = bench.standing(steps, bench.history.pruning).score("your tree")
-    return headline | {"scores": [first, own, *rest]}
+    headline = headline | {"scores": [first, *rest[:-1], *ensembles.rivals(chosen), rest[-1]]}
+    with top:
+        show_view("ensemble-headline", story.playback, headline)
+    look = Look(columns, row)
+    stage = _stage(story, lens, look, key)
+    with main:
+        revision = lens if lens == TREES else (lens, look)
+        show_view("ensemble-stage", story.playback, stage, revision, opened=_opener(story))
+    charts_key = key.plus("charts", columns, story.has_picture(lens))
+    charts = work.compute(charts_key, lambda: story.charts(look, lens), "Drawing the fit")
+    with side:
+        show_view("ensemble-charts", story.playback, charts, charts_key.parts[-2:])
+
+
+def _tell(fitted: Fit, label: int, clean: Fit | None) -> EnsembleStory:
+    if isinstance(fitted.model, AdaBoost):
+        return AdaBoostStory(fitted, label, clean)
+    if isinstance(fitted.model, Forest):
+        return ForestStory(fitted, label)
+    return (BoostingStory if isinstance(fitted.model, Additive) else StackingStory)(fitted, label)
+
+
+def _spoiling_switch(chosen: Chosen) -> bool:
+    label = "Add outliers"
+    help = (
+        f"Moves the target of {percent(spoiling.OUTLIER_SHARE)} of the training rows by "
+        f"{spoiling.OUTLIER_DEVIATIONS} standard deviations."
+    )
+    if chosen.problem.classes:
+        label = "Add wrong labels"
+        help = f"Changes the class of {percent(spoiling.WRONG_LABEL_SHARE)} of the training rows."
+    help += " They are ringed in the picture. Held-out rows and other pages are not touched."
+    return kept(st.sidebar.toggle, label, record("ensemble"), "spoil", False, "spoil", help=help)
+
+
+def _lens_switch(story: EnsembleStory) -> str:
+    names = [*story.lenses, *[LIKENESS] * isinstance(story, ForestStory), VARIANCE]
+    arguments = {"options": names, "required": True, "label_visibility": "collapsed"}
+    slot = type(story).__name__
+    return kept(st.segmented_control, "View", record("lens"), slot, names[0], "lens", **arguments)
+
+
+def _opener(story: EnsembleStory) -> Callable[[Json], None]:
+    def open_on_canvas(message: Json) -> None:
+        record("lens")[type(story).__name__], st.session_state["wanted"] = TREES, message
+
+    return open_on_canvas
+
+
+def _row_picker(story: EnsembleStory, chosen: Chosen) -> int:
+    """By its number in the table. One that is not in use gives way to the next that is."""
+    numbers = story.problem.inputs.index + 1
+    picked = record("row", chosen.opened.source.name)
+    first = int(numbers[story.problem.held_out_rows[0]])
+    row = min(int(numbers.searchsorted(picked.get("number", first))), len(numbers) - 1)
+    small_print("Row")
+    picked["number"] = min(picked.get("number", first), int(numbers[-1]))
+    limits = {"min_value": 1, "max_value": int(numbers[-1]), "label_visibility": "collapsed"}
+    kept(st.number_input, "Row", picked, "number", first, "row", width=150, **limits)
+    return row
+
+
+def _stage(story: EnsembleStory, lens: str, look: Look, key: work.Key) -> Json:
+    if panes := story.lenses[lens]:
+        return work.compute(key.plus(lens, look), lambda: story.stage(panes(look)), "Drawing")
+    step = heard("wanted", story.playback).get("step", -1)
+    wanted = int(step) if step in range(story.last + 1) else story.playback.start
+    return work.compute(key.plus(wanted), lambda: story.stage([story.canvas(wanted)]))
+
+
+def _study(lens: str, story: EnsembleStory, chosen: Chosen, key: work.Key) -> studies.Study | None:
+    if lens == LIKENESS:
+        return work.compute(
+            key.plus(lens), lambda: studies.likeness_study(story.fit), "Growing small forests"
+        )
+    if lens != VARIANCE:
+        return None
+    with st.container(width=220):
+        (column,) = picture_columns(story.fit, chosen, only_across=True)
+    # On the true rows, should some have been spoilt.
+    fitted = replace(story.fit, problem=chosen.problem)
+    return work.compute(
+        chosen.key.plus(lens, column, story.label),
+        lambda: studies.variance_study(fitted, column, story.label),
+        "Fitting to resamples",
+    )

@@ -16,6 +16,7 @@ from explorer.panels.editor import edit_node, split_instead
 from explorer.panels.history_bar import history_bar, obstacles
 from explorer.panels.inspector import node_rows, why_this_split
 from explorer.panels.settings_form import model_form
+from explorer.panels.splines import show_splines
 from explorer.panels.tree_view import EDIT, ROWS, WHY, Shown, show_tree
 from explorer.panels.view import show_view
 from explorer.text import show, small_print, tag
@@ -23,6 +24,9 @@ from explorer.text import show, small_print, tag
 
 def page() -> None:
     bench = bench_for(data_form())
+    if not bench.has_tree:
+        show_splines(bench.chosen, pruning=False)
+        return
     history = bench.history
     model_form("tree", bench.chosen, hidden=bench.overruled(history.pruning))
     # Drawn before any long work, so that an edit that proves too slow can be undone.

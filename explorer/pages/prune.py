@@ -18,6 +18,7 @@ from explorer.panels.history_bar import history_words, obstacles
 from explorer.panels.inspector import node_rows, why_this_split
 from explorer.panels.pruning_form import EARLY, Way, way_form, way_switch
 from explorer.panels.settings_form import model_form
+from explorer.panels.splines import show_splines
 from explorer.panels.tree_view import ROWS, TABLE, WHY, Shown, Tabs, show_tree
 from explorer.panels.view import show_view
 from explorer.text import small_print
@@ -25,6 +26,9 @@ from explorer.text import small_print
 
 def page() -> None:
     bench = bench_for(data_form())
+    if not bench.has_tree:
+        show_splines(bench.chosen, pruning=True)
+        return
     history = bench.history
     with st.sidebar:
         way = way_form(bench.chosen)

@@ -1,5 +1,7 @@
 """Choosing the picture's columns, and the class that a page follows."""
 
+from typing import Any
+
 import streamlit as st
 
 from engine.analysis.problem import Fit
@@ -7,8 +9,17 @@ from engine.render.picture import leading_columns
 from explorer.choice import Chosen
 from explorer.widgets import kept, record
 
+COLUMN_WIDTHS = (5, 2)
 
-def picture_columns(fit: Fit, chosen: Chosen) -> tuple[int, ...]:
+
+def stage_and_charts(fit: Fit, chosen: Chosen) -> tuple[Any, Any, tuple[int, ...]]:
+    """The places for a stage and for the charts beside it, and the columns picked under those."""
+    main, side = st.columns(COLUMN_WIDTHS)
+    with side.container(key="side"):
+        return main, st.container(key="charts-alone"), picture_columns(fit, chosen)
+
+
+def picture_columns(fit: Fit, chosen: Chosen, only_across: bool = False) -> tuple[int, ...]:
     """Until the visitor picks, the two columns that the model leans on most."""
     names = [column.name for column in fit.model.schema_.columns]
     if len(names) == 1:
@@ -31,6 +42,8 @@ def picture_columns(fit: Fit, chosen: Chosen) -> tuple[int, ...]:
 
     with st.container(horizontal=True, wrap=False, gap="xsmall"):
         across = pick("across", names, "→", leading[0])
+        if only_across:
+            return (names.index(across),)
         others = [name for name in names if name != across]
         # A numeric target can stand upright itself, which shows the fitted curve.
         options = others if fit.problem.classes else [*others, fit.problem.target_name]

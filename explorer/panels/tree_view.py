@@ -13,11 +13,10 @@ from engine.render.scene import Json
 from engine.render.tree_story import TreeStory
 from explorer import work
 from explorer.bench import MOST_LEAVES, Bench
-from explorer.panels.axes import picture_columns
+from explorer.panels.axes import COLUMN_WIDTHS, picture_columns
 from explorer.panels.view import heard, show_view
 from explorer.text import small_print
 
-COLUMN_WIDTHS = (5, 2)
 CHARTS, TABLE, WHY, ROWS, EDIT = "Charts", "Table", "Why this split?", "Rows", "Edit"
 Tabs = dict[str, Callable[["Shown"], None]]
 

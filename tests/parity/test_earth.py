@@ -12,7 +12,7 @@ SAME_MODEL = [
     "earth_fuel_economy_numeric_degree1_allknots",
     "earth_penguins_mass_degree1_allknots",
 ]
-# Spaced knots fall on other rows than earth's, and here the search finds better ones.
+# earth multiplies hinges by the year itself, and we by the years since the first. The paths part.
 FITS_CLOSER = "earth_fuel_economy_numeric_degree2"
 FORMS = {"max(0,x-knot)": "above", "max(0,knot-x)": "below", "linear": "linear"}
 

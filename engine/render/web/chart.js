@@ -1,6 +1,7 @@
 // The frame and axes of the small charts that move with playback.
 
 import { html, Ruler, svg, whenSized } from "./dom.js";
+import { unpack } from "./unpacking.js";
 
 const TICK_SIZE = 11;
 const DAY_MS = 86400000;
@@ -43,6 +44,11 @@ export function columnTicks(axis, count) {
   return share < 1 ? [{ at: (1 + share) / 2, text: "gaps" }, ...scaled] : scaled;
 }
 
+export function lineKey({ name, color, dashed }, reading) {
+  const sample = html("i", { class: dashed ? "dashed" : "solid", style: `color: ${color}` });
+  return html("span", { class: "key" }, sample, name, reading);
+}
+
 // Drops each tick whose label would run into an earlier one.
 function spaced(ticks, length, sizeOf) {
   const kept = [];
@@ -54,10 +60,10 @@ function spaced(ticks, length, sizeOf) {
   return kept;
 }
 
-function drawAxes({ xName, yName, xTicks, yTicks, grid }, width, height, ruler) {
+function drawAxes({ xName, yName, xTicks, yTicks, grid, labelRoom = 56 }, width, height, ruler) {
   const [top, bottom] = [6, height - 32];
   const rows = spaced(yTicks((bottom - top) / 42), bottom - top, () => TICK_SIZE);
-  for (const tick of rows) tick.text = ruler.shorten(tick.text, 56);
+  for (const tick of rows) tick.text = ruler.shorten(tick.text, labelRoom);
   const left = (yName ? 20 : 4) + Math.max(0, ...rows.map((tick) => ruler.width(tick.text))) + 4;
   const box = { left, top, width: width - left - 8, height: bottom - top };
   box.x = (at) => left + at * box.width;
@@ -82,16 +88,22 @@ function drawAxes({ xName, yName, xTicks, yTicks, grid }, width, height, ruler) 
 }
 
 // `draw(plot, box, area)` fills the plot at its current size, and returns what to do at each step.
-export function chart({ kind, title, note, legend, ...frame }, { playhead, signal }, draw) {
+// It waits for the `packed` arrays.
+export function chart(
+  { kind, title, note, legend, packed = [], ...frame },
+  { playhead, signal },
+  draw,
+) {
   const plot = svg("svg", { role: "img", "aria-label": title });
   const area = html("div", { class: "plot" }, plot);
   let showStep = () => {};
-  whenSized(area, signal, (width, height) => {
+  const redraw = (width, height) => {
     const { box, axes } = drawAxes(frame, width, height, new Ruler(area, TICK_SIZE));
     plot.replaceChildren(axes);
     showStep = draw(plot, box, area);
     showStep(playhead.step);
-  });
+  };
+  unpack(packed).then(() => whenSized(area, signal, redraw));
   playhead.on("step", signal, (step) => showStep(step));
   const head = html("div", { class: "chart-head" }, html("h3", { title }, title), legend);
   const small = note && html("p", { class: "note", title: note }, note);

@@ -3,7 +3,7 @@
 import { button, clamp, html, icon } from "./dom.js";
 import { rowsText } from "./measuring.js";
 
-export function legendItems({ keys = [], ramp, ends, note }) {
+export function legendItems({ keys = [], ramp, ends, note, remark }) {
   const items = keys.map(([name, color]) =>
     html("span", { class: "key", title: name }, html("i", { style: `background: ${color}` }), name),
   );
@@ -14,7 +14,8 @@ export function legendItems({ keys = [], ramp, ends, note }) {
     });
     items.push(html("span", { class: "key" }, ends[0], scale, ends[1]));
   }
-  return note ? [...items, html("span", { class: "key note", title: note }, note)] : items;
+  const notes = [note, remark].filter(Boolean);
+  return [...items, ...notes.map((text) => html("span", { class: "key note", title: text }, text))];
 }
 
 export function tools(canvas, onFullScreen) {

@@ -1,6 +1,6 @@
 // Error or loss by step: drawn as far as the playhead, faint beyond it. Dragging seeks.
 
-import { chart, roundValues, shortNumber } from "./chart.js";
+import { chart, lineKey, roundValues, shortNumber } from "./chart.js";
 import { grouped, html, setAttributes, svg } from "./dom.js";
 import { nearestIndex } from "./playhead.js";
 
@@ -27,23 +27,23 @@ function errorBars(xs, lows, highs, color) {
 
 export function curves(view, context) {
   const { playhead } = context;
-  const { x, series, log, percent, rings = [], level } = view;
-  const all = series.flatMap(({ values, low = [], high = [] }) => [...values, ...low, ...high]);
-  const [least, most] = [Math.min(...all), Math.max(...all)];
-  const margin = (most - least || most || 1) * 0.08;
-  const [low, high] = [Math.max(0, least - margin), most + margin];
+  const { x, series, log, percent, rings = [], level, ceiling = Infinity } = view;
+  const all = series
+    .flatMap(({ values, low = [], high = [] }) => [...values, ...low, ...high])
+    .concat(level ?? [])
+    .filter((value) => value !== null);
+  const [least, most] = [Math.min(...all), Math.min(Math.max(...all), ceiling)];
+  const margin = (most - least || Math.abs(most) || 1) * 0.08;
+  const [low, high] = [least < 0 ? least - margin : Math.max(0, least - margin), most + margin];
   const [first, last] = [Math.min(...x), Math.max(...x)];
   const warp = log ? Math.log : (value) => value;
   const across = (value) => (warp(value) - warp(first)) / (warp(last) - warp(first) || 1);
-  const up = (value) => (value - low) / (high - low);
+  const up = (value) => Math.min((value - low) / (high - low), 1);
   const text = (value, digits) =>
     percent ? `${shortNumber(value * 100, digits)}%` : shortNumber(value, digits);
 
   const readings = series.map(() => html("b"));
-  const keys = series.map(({ name, color, dashed }, at) => {
-    const sample = html("i", { class: dashed ? "dashed" : "solid", style: `color: ${color}` });
-    return html("span", { class: "key" }, sample, name, readings[at]);
-  });
+  const keys = series.map((line, at) => lineKey(line, readings[at]));
   const frame = {
     kind: ["curves", view.wide && "wide", view.tall && "tall", view.whole && "unfaded"]
       .filter(Boolean)
@@ -77,7 +77,9 @@ export function curves(view, context) {
     const lines = series.map(({ values, color, dashed, ...bars }) => {
       const ys = heights(values);
       if (bars.low) plot.append(errorBars(xs, heights(bars.low), heights(bars.high), color));
-      const points = ys.map((y, at) => `${xs[at].toFixed(1)},${y.toFixed(1)}`);
+      const points = ys.map((y, at) =>
+        values[at] === null ? "" : `${xs[at].toFixed(1)},${y.toFixed(1)}`,
+      );
       const style = { stroke: color, "stroke-dasharray": dashed ? "5 3" : null };
       const past = svg("polyline", { class: "past", ...style });
       const dot = svg("circle", { class: "reading", r: 4, fill: color });
@@ -107,8 +109,9 @@ export function curves(view, context) {
       cursor.setAttribute("d", `M${xs[step]} ${box.top}v${box.height}`);
       lines.forEach(({ ys, points, past, dot }, at) => {
         past.setAttribute("points", points.slice(0, step + 1).join(" "));
-        setAttributes(dot, { cx: xs[step], cy: ys[step] });
-        readings[at].textContent = text(series[at].values[step], 3);
+        const value = series[at].values[step];
+        setAttributes(dot, { cx: xs[step], cy: ys[step], r: value === null ? 0 : 4 });
+        readings[at].textContent = value === null ? "–" : text(value, 3);
       });
     };
   });

@@ -38,6 +38,7 @@ export function whenSized(element, signal, callback) {
       callback(element.clientWidth, element.clientHeight);
     }
   };
+  if (signal.aborted) return;
   const observer = new ResizeObserver(run);
   observer.observe(element);
   signal.addEventListener("abort", () => observer.disconnect());

@@ -2,18 +2,21 @@
 
 import { curves } from "./curves.js";
 import { html } from "./dom.js";
+import { dots } from "./dots.js";
+import { gallery } from "./gallery.js";
 import { headline } from "./headline.js";
+import { matrix } from "./matrix.js";
 import { picture } from "./picture.js";
 import { joinPlayhead } from "./playhead.js";
-import { residuals } from "./residuals.js";
+import { sheet } from "./sheet.js";
 import { stage } from "./stage.js";
 import { table } from "./table.js";
 
-function stack({ views }, { build }) {
-  return html("div", { class: "stack" }, ...views.map(build));
+function stack({ views, across }, { build }) {
+  return html("div", { class: across ? "stack across" : "stack" }, ...views.map(build));
 }
 
-const BUILDERS = { curves, headline, picture, residuals, stack, stage, table };
+const BUILDERS = { curves, dots, gallery, headline, matrix, picture, sheet, stack, stage, table };
 const mounts = new WeakMap();
 
 // Runs again whenever the data or the theme changes, so it rebuilds only for a new picture.

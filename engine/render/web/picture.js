@@ -1,9 +1,10 @@
 // Rows as points, over the model's regions or under its fitted curve.
 
-import { chart, columnTicks } from "./chart.js";
+import { chart, columnTicks, lineKey } from "./chart.js";
 import { clamp, html, setAttributes, svg } from "./dom.js";
 import { surfaceAt } from "./surface.js";
 
+const LONGEST_TRAIL = 30;
 // A class has a shape as well as a colour.
 const SHAPES = [
   "m-2.6 0a2.6 2.6 0 1 0 5.2 0a2.6 2.6 0 1 0-5.2 0",
@@ -22,30 +23,23 @@ function shadeOf(ramp, level) {
 }
 
 // Shades each cell, and returns a path along the borders between regions.
-function paintRegions(canvas, view, grids, box) {
-  const { cells, ramp, outlined } = view;
-  const rows = grids[0].length / cells;
+function paintRegions(canvas, view, { winners, values }, box) {
+  const { cells, ramp } = view;
+  const rows = values.length / cells;
   const palette = (ramp ?? view.colors).map(channels);
   const image = new ImageData(cells, rows);
-  const winners = new Uint8Array(cells * rows);
-  for (let cell = 0; cell < winners.length; cell += 1) {
-    let winner = 0;
-    for (let label = 1; label < grids.length; label += 1) {
-      if (grids[label][cell] > grids[winner][cell]) winner = label;
-    }
-    winners[cell] = winner;
-    const value = grids[winner][cell];
-    const certainty = (value - 1 / grids.length) / (1 - 1 / grids.length);
+  values.forEach((value, cell) => {
+    const certainty = (value - 1 / palette.length) / (1 - 1 / palette.length);
     const pixel = 4 * ((rows - 1 - Math.floor(cell / cells)) * cells + (cell % cells));
-    image.data.set(palette[ramp ? shadeOf(ramp, value) : winner], pixel);
+    image.data.set(palette[ramp ? shadeOf(ramp, value) : winners[cell]], pixel);
     image.data[pixel + 3] = 255 * (ramp ? 0.36 : 0.08 + 0.34 * certainty);
-  }
+  });
   setAttributes(canvas, { width: cells, height: rows });
   canvas.getContext("2d").putImageData(image, 0, 0);
 
+  // One tree has few enough regions to outline them all.
   const differ = (a, b) =>
-    winners[a] !== winners[b] ||
-    (outlined && Math.abs(grids[winners[a]][a] - grids[winners[a]][b]) > 1e-4);
+    winners[a] !== winners[b] || (view.patches && Math.abs(values[a] - values[b]) > 1e-4);
   const [width, height] = [box.width / cells, box.height / rows];
   let path = "";
   for (let cell = 0; cell < winners.length; cell += 1) {
@@ -57,24 +51,83 @@ function paintRegions(canvas, view, grids, box) {
   return path;
 }
 
-function curvePath(levels, share, box) {
+// A staircase, or if `sloped` straight lines through the middle of each run of cells.
+function curvePath(levels, share, box, sloped) {
   const firstGapCell = Math.round(share * levels.length);
+  const x = (cell) => box.x(cell / levels.length).toFixed(1);
   const steps = Array.from(levels, (level, cell) => {
     const y = box.y(clamp(level, 0, 1)).toFixed(1);
-    const start = cell && cell !== firstGapCell ? `V${y}` : `M${box.x(cell / levels.length)} ${y}`;
-    return `${start}H${box.x((cell + 1) / levels.length).toFixed(1)}`;
+    if (!cell || cell === firstGapCell) return `M${x(cell)} ${y}H${x(cell + 0.5)}`;
+    if (!sloped) return `H${x(cell)}V${y}H${x(cell + 1)}`;
+    return sloped[cell] === sloped[cell - 1] && cell < firstGapCell ? "" : `L${x(cell + 0.5)} ${y}`;
   });
   return steps.join("");
 }
 
-function drawPoints({ points, colors, ramp }, box) {
-  const style = `scale: ${clamp(Math.sqrt(300 / points.x.length), 1, 1.8).toFixed(2)}`;
+// Returns what to do at each step. A line may leave its last few steps behind it, faintly.
+function drawLines(plot, { lines, pointsOf: [across], fullHeight, x }, box) {
+  const sloped = x.bands.length ? null : across;
+  const drawn = lines.map(({ color, thin }) => {
+    const style = `stroke: ${color}`;
+    const [trail, latest] = [
+      svg("g"),
+      svg("path", { class: thin ? "fitted thin" : "fitted", style }),
+    ];
+    plot.append(trail, latest);
+    return { trail, latest, style, paths: [] };
+  });
+  return (step) => {
+    lines.forEach(({ heights, since = 0, trail: hasTrail }, at) => {
+      const { trail, latest, style, paths } = drawn[at];
+      const pathAt = (one) => {
+        const row = heights.at(one);
+        paths[one] ??= curvePath(
+          across.map((point) => row[point] / fullHeight),
+          x.share,
+          box,
+          sloped,
+        );
+        return paths[one];
+      };
+      latest.setAttribute("d", step < since ? "" : pathAt(step));
+      const length = hasTrail ? clamp(step - since, 0, LONGEST_TRAIL) : 0;
+      const earlier = Array.from({ length }, (_, back) => pathAt(step - 1 - back));
+      trail.replaceChildren(
+        ...earlier.map((d) => svg("path", { class: "fitted trail", style, d })),
+      );
+    });
+  };
+}
+
+function pointScale(points) {
+  return clamp(Math.sqrt(300 / points.x.length), 1, 1.8);
+}
+
+function drawPoints({ points, colors, ramp, ringed }, box) {
+  const style = `scale: ${pointScale(points).toFixed(2)}`;
   return points.x.map((x, at) => {
     const label = points.label?.[at] ?? 0;
     const fill = colors?.[label] ?? ramp?.[shadeOf(ramp, points.level[at])];
     const d = `M${box.x(x).toFixed(1)} ${box.y(points.y[at]).toFixed(1)}`;
-    return svg("path", { d: d + SHAPES[label % SHAPES.length], fill, style });
+    const kind = ringed?.[at] ? "ringed" : null;
+    return svg("path", { d: d + SHAPES[label % SHAPES.length], fill, style, class: kind });
   });
+}
+
+function swell(marks, { sizes, evenSize, points }, box, step) {
+  const scale = (pointScale(points) * clamp(box.width / 300, 1, 1.4)) / evenSize;
+  sizes.at(step).forEach((size, at) => {
+    marks[at].style.scale = clamp(size * scale, 0.35, 9).toFixed(2);
+  });
+}
+
+function pictureLegend({ leaves, lines = [] }) {
+  if (leaves) return html("span", { class: "hint" }, "Click a point for its path");
+  return html(
+    "div",
+    { class: "legend" },
+    ...lines.filter(({ name }) => name).map((line) => lineKey(line)),
+  );
 }
 
 // A thin break sets the band of gaps apart from the values.
@@ -108,7 +161,8 @@ export function picture(view, context) {
     kind: "picture",
     title: view.title,
     note: view.note,
-    legend: view.leaves && html("span", { class: "hint" }, "Click a point for its path"),
+    legend: pictureLegend(view),
+    packed: [view.frames, view.sizes, ...(view.lines ?? []).map((line) => line.heights)],
     xName: view.x.name,
     yName: view.y?.name,
     grid: view.curve,
@@ -117,17 +171,21 @@ export function picture(view, context) {
   };
   return chart(frame, context, (plot, box, area) => {
     marks = drawPoints(view, box);
-    const points = svg("g", { class: view.leaves ? "points pickable" : "points" }, ...marks);
+    const manners = [view.leaves && "pickable", view.sizes && "swelling", view.muted && "muted"];
+    const points = svg("g", { class: ["points", ...manners].filter(Boolean).join(" ") }, ...marks);
     const line = svg("path", { class: view.curve ? "fitted" : "borders" });
     plot.append(...(view.curve ? [points, line] : [line, gapBreaks(view, box), points]));
     if (view.leaves) plot.onclick = traceRow;
     for (const side of ["left", "top", "width", "height"]) shading.style[side] = `${box[side]}px`;
     if (!view.curve) area.prepend(shading);
+    const showLines = view.lines && drawLines(plot, view, box);
     return (step) => {
-      const grids = surfaceAt(view, step);
+      if (view.sizes) swell(marks, view, box, step);
+      if (showLines) return showLines(step);
+      const surface = surfaceAt(view, step);
       const d = view.curve
-        ? curvePath(grids[0], view.x.share, box)
-        : paintRegions(shading, view, grids, box);
+        ? curvePath(surface.values, view.x.share, box)
+        : paintRegions(shading, view, surface, box);
       line.setAttribute("d", d);
     };
   });

@@ -1,4 +1,4 @@
-// One or more canvases over a play control.
+// Canvases, or other views, over a play control.
 
 import { Canvas } from "./canvas.js";
 import { html } from "./dom.js";
@@ -15,18 +15,24 @@ export function stage(view, context) {
     onFullScreen: () =>
       document.fullscreenElement ? document.exitFullscreen() : element.requestFullscreen(),
   };
-  const canvases = view.panes.map((pane) => new Canvas(pane, context, actions));
+  const canvases = view.panes.map((pane) => !pane.type && new Canvas(pane, context, actions));
+  const parts = view.panes.map(
+    (pane, at) => canvases[at].element ?? html("div", { class: "board" }, context.build(pane)),
+  );
   let { panes } = view;
   let asking = null;
 
   // A pane has one scene for all steps, or a window of scenes by step that the server can move.
+  // There, words can stand for a scene, and a tree's top will do while playback passes by.
   function showScenes() {
     const { step } = playhead;
     let isWaiting = false;
     panes.forEach((pane, at) => {
+      if (pane.type) return;
       const scene = pane.scene ?? pane.scenes[step];
-      isWaiting ||= !scene && step > 0;
-      canvases[at].setScene(scene, step ? "Fetching this round’s tree…" : pane.empty);
+      isWaiting ||= !scene || (scene.top && !playhead.playing);
+      if (scene?.nodes) canvases[at].setScene(scene);
+      else canvases[at].setScene(undefined, scene ?? "Fetching this tree…");
     });
     if (isWaiting) askAfter(ASK_DELAY_MS);
     else stopAsking();
@@ -46,6 +52,7 @@ export function stage(view, context) {
   }
 
   playhead.on("step", signal, showScenes);
+  playhead.on("state", signal, showScenes);
   signal.addEventListener("abort", stopAsking);
   context.onUpdate((newer) => {
     panes = panes.map((pane, at) => (pane.scenes ? newer.panes[at] : pane));
@@ -55,7 +62,7 @@ export function stage(view, context) {
   showScenes();
   const aside = view.aside && context.build(view.aside);
   element.append(
-    html("div", { class: "panes" }, ...canvases.map((canvas) => canvas.element)),
+    html("div", { class: "panes" }, ...parts),
     html("div", { class: "foot" }, player(view, context), aside),
   );
   return element;

@@ -1,7 +1,27 @@
-// A model's prediction on the picture's grid at one step, added up from its patches.
+// A model's prediction on the picture's grid at one step, row by row from the bottom.
+// Each cell has its likeliest class, in `winners`, and in `values` that one's chance or a level.
 
-// Returns one grid per output, row by row from the bottom.
-export function surfaceAt({ patches, spans, start, cells, flat, link }, step) {
+const CODED_LEVELS = 64;
+
+export function surfaceAt(view, step) {
+  return view.frames ? fromFrames(view, step) : fromPatches(view, step);
+}
+
+function fromFrames({ frames, pointsOf: [across, up = [0]] }, step) {
+  const codes = frames.at(step);
+  const stride = Math.max(...across) + 1;
+  const winners = new Uint8Array(across.length * up.length);
+  const values = new Float64Array(winners.length);
+  for (let cell = 0; cell < winners.length; cell += 1) {
+    const code =
+      codes[up[Math.floor(cell / across.length)] * stride + across[cell % across.length]];
+    winners[cell] = code / CODED_LEVELS;
+    values[cell] = (code % CODED_LEVELS) / (CODED_LEVELS - 1);
+  }
+  return { winners, values };
+}
+
+function fromPatches({ patches, spans, start, cells, flat }, step) {
   const rows = flat ? 1 : cells;
   const stride = cells + 1;
   // Each rectangle marks only its corners; running sums then fill them all in one pass.
@@ -20,28 +40,19 @@ export function surfaceAt({ patches, spans, start, cells, flat, link }, step) {
       }
     }
   }
-  const sums = grids.map((grid, output) => {
-    const values = new Float64Array(cells * rows);
+  const winners = new Uint8Array(cells * rows);
+  const values = new Float64Array(cells * rows).fill(-Infinity);
+  grids.forEach((grid, output) => {
+    const sums = new Float64Array(cells).fill(start[output]);
     for (let row = 0; row < rows; row += 1) {
       let running = 0;
       for (let column = 0; column < cells; column += 1) {
+        const cell = row * cells + column;
         running += grid[row * stride + column];
-        const below = row ? values[(row - 1) * cells + column] : start[output];
-        values[row * cells + column] = below + running;
+        sums[column] += running;
+        if (sums[column] > values[cell]) [winners[cell], values[cell]] = [output, sums[column]];
       }
     }
-    return values;
   });
-  if (link === "none") return sums;
-  const scores = link === "logistic" ? [new Float64Array(cells * rows), sums[0]] : sums;
-  for (let cell = 0; cell < cells * rows; cell += 1) {
-    let [top, total] = [-Infinity, 0];
-    for (const grid of scores) top = Math.max(top, grid[cell]);
-    for (const grid of scores) {
-      grid[cell] = Math.exp(grid[cell] - top);
-      total += grid[cell];
-    }
-    for (const grid of scores) grid[cell] /= total;
-  }
-  return scores;
+  return { winners, values };
 }

@@ -1,0 +1,40 @@
+"""Any model's prediction over a grid of one or two columns, found by asking it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.analysis.surface import CELLS, Axis
+from engine.native.arrays import Floats, Ints, frozen
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Each point is asked once for every background row, which gives the other columns."""
+
+    features: Floats
+    backgrounds: int
+    points_of: list[Ints]  # for each axis, the point that stands for each of its cells
+
+    @classmethod
+    def of(cls, axes: list[Axis], background: Floats, finest: int) -> "Grid":
+        """A scale gets `finest` points at most."""
+        values, points_of = zip(*(points_along(axis, finest) for axis in axes), strict=True)
+        mesh = [along.ravel() for along in np.meshgrid(*values)]
+        features = np.tile(background, (len(mesh[0]), 1))
+        for axis, along in zip(axes, mesh, strict=True):
+            features[:, axis.column] = np.repeat(along, len(background))
+        return cls(frozen(features), len(background), list(points_of))
+
+    def averaged(self, outputs: Floats) -> Floats:
+        """Shape (points, outputs), with the first axis running fastest."""
+        return outputs.reshape(-1, self.backgrounds, outputs.shape[1]).mean(axis=1)
+
+
+def points_along(axis: Axis, finest: int) -> tuple[Floats, Ints]:
+    """The values to ask about, and which of them stands for each cell."""
+    values, length = axis.cell_values, CELLS - axis.gap_cells
+    if not len(axis.bands):
+        blocks = np.arange(length) * min(finest, length) // length
+        values[:length] = (np.bincount(blocks, values[:length]) / np.bincount(blocks))[blocks]
+    return np.unique(values, return_inverse=True)

@@ -1,0 +1,1 @@
+"""Ensembles, told member by member."""

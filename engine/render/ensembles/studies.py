@@ -1,0 +1,126 @@
+"""Studies that fit models of their own, each with its own playback."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.analysis import diversity
+from engine.analysis.problem import Fit
+from engine.render import palette, views
+from engine.render.picture import curve_picture, line, plane_for
+from engine.render.scene import Json
+from engine.render.wording import counted, number, percent
+
+
+@dataclass(frozen=True)
+class Study:
+    playback: views.Playback
+    headline: Json
+    stage: Json
+
+
+def _rows_used(fit: Fit) -> str:
+    rows = len(fit.problem.training_rows)
+    return (
+        f"{diversity.MOST_ROWS:,} of the " * (rows > diversity.MOST_ROWS)
+        + f"{rows:,} training rows"
+    )
+
+
+def likeness_study(fit: Fit) -> Study:
+    """How alike a forest's trees are, by the number of columns that each split sees."""
+    problem, found = fit.problem, diversity.likeness_by_columns(fit)
+    counts = [one.columns for one in found]
+    alike, alone, together = np.transpose(
+        [(one.correlation, one.tree_error, one.forest_error) for one in found]
+    )
+    best, name = int(together.argmin()), "columns per split (max_features)"
+    log = views.is_long(counts)
+    lines = [
+        views.series("the average tree", alone, palette.SECOND_ACCENT),
+        views.series("the forest", together, palette.ACCENT),
+    ]
+    correlations = [views.series("correlation of two trees’ misses", alike, palette.SECOND_ACCENT)]
+    rings = [(best, 1, "The best forest")]
+    charts = views.beside(
+        views.curves(
+            "How alike the trees are", name, counts, correlations, log=log, whole=True, level=0
+        ),
+        views.error_curves(problem, name, counts, lines, log=log, whole=True, rings=rings),
+    )
+    scores: list[Json] = [
+        {"label": "correlation", "values": [f"{value:.2f}" for value in alike], "leads": True},
+        {"label": "tree’s error", "values": [views.error_text(problem, e) for e in alone]},
+        {"label": "forest’s error", "values": [views.error_text(problem, e) for e in together]},
+    ]
+    captions = [
+        (
+            f"{counted(count, 'column')} per split.",
+            "Fewer columns make the trees less alike, so more of their misses cancel, but each "
+            f"tree has poorer splits to choose from. Each forest has {diversity.TREES_COMPARED} "
+            f"trees, is fitted to {_rows_used(fit)} and is judged on held-out rows.",
+        )
+        for count in counts
+    ]
+    title = f"The forest does best with {counted(counts[best], 'column')} per split"
+    sentence = (
+        f"Two trees’ misses correlate {alike[0]:.2f} with one column, {alike[-1]:.2f} with all."
+    )
+    if len(counts) == 1:
+        title, sentence = (
+            "With one column there is none to hide",
+            "Only their rows set the trees apart.",
+        )
+    marks = [f"{count:,} of {counted(counts[-1], 'column')}" for count in counts]
+    return Study(
+        views.playback(counts, counts.index(fit.model.columns_per_split)),
+        views.headline(title, sentence, scores),
+        views.stage([charts], captions, marks, verb="Play"),
+    )
+
+
+def variance_study(fit: Fit, column: int, label: int) -> Study:
+    """A tree, a forest and a boosted model, each fitted again to resamples of the rows."""
+    plane, count = plane_for(fit, (column,), label), diversity.RESAMPLES
+    grid, steps = plane.slice(), np.arange(1, count + 1)
+    found = diversity.refits(fit, label, grid.features)
+    pictures = []
+    for name, own in found.items():
+        mean = np.cumsum(own.answers, axis=0) / steps[:, None]
+        lines = [
+            line(plane, own.answers, palette.SECOND_ACCENT, "fits", thin=True, trail=True),
+            line(plane, mean, palette.ACCENT, "average"),
+        ]
+        pictures.append(curve_picture(plane, grid, lines) | {"title": name})
+    what = "Squared error of the chance" if fit.problem.classes else "Squared error"
+    headings = f"{what}, on held-out rows", "bias² + noise", "+ variance", "= for one fit"
+    pages = []
+    for at in range(count):
+        parts = {name: (own.bias[at], own.variance[at]) for name, own in found.items()}
+        cells = [(name, *map(number, (*pair, sum(pair)))) for name, pair in parts.items()]
+        pages.append([views.figures(headings, cells)])
+    scores = [
+        {"label": f"variance: {short}", "values": list(map(number, own.variance.tolist()))}
+        for short, own in zip(("tree", "forest", "boosted"), found.values(), strict=True)
+    ]
+    text = (
+        f"Each model is fitted to a new draw, with replacement, of {_rows_used(fit)}. Variance is "
+        "how far the fits stray from their average; the rest is how far that average misses."
+    )
+    captions = [(f"Resample {step}.", text) for step in steps]
+    marks = [f"resample {step} of {count}" for step in steps]
+    panes = [views.stack(views.beside(*pictures), views.sheet("", pages) | {"short": True})]
+    return Study(
+        views.playback(steps, count - 1),
+        views.headline(*_variance_finding(found), scores),
+        views.stage(panes, captions, marks, verb="Play"),
+    )
+
+
+def _variance_finding(found: dict[str, diversity.Refits]) -> tuple[str, str]:
+    tree, forest, boosted = (own.variance[-1] for own in found.values())
+    if not tree:
+        return "The tree is the same on every resample", "There is no variance to remove."
+    best = min(found, key=lambda name: found[name].bias[-1] + found[name].variance[-1])
+    sentence = f"Boosting has {percent(boosted / tree)}. The least error in all: {best.lower()}."
+    return f"A forest has {percent(forest / tree)} of a deep tree’s variance", sentence

@@ -1,0 +1,65 @@
+// A grid of coloured cells, which fills up with the steps or has a page for each.
+
+import { chart, roundValues } from "./chart.js";
+import { legendItems } from "./chrome.js";
+import { grouped, html, svg } from "./dom.js";
+
+function cellTicks({ count, labels }, room, place) {
+  if (labels) return labels.map((text, at) => ({ at: place((at + 0.5) / count), text }));
+  const numbers = [1, ...roundValues(2, count, room, 1)];
+  return numbers.map((value) => ({ at: place((value - 0.5) / count), text: grouped(value) }));
+}
+
+export function matrix(view, context) {
+  const { x, y, cells, colors, perStep, paged } = view;
+  const { playhead } = context;
+  const canvas = html("canvas", { class: "shading" });
+  const frame = {
+    kind: "matrix",
+    title: view.title,
+    note: view.note,
+    legend: html("div", { class: "legend" }, ...legendItems(view.legend)),
+    packed: [cells],
+    xName: x.name,
+    yName: y.name,
+    labelRoom: 130,
+    xTicks: (count) => cellTicks(x, count, (share) => share),
+    yTicks: (count) => cellTicks(y, count, (share) => 1 - share),
+  };
+  return chart(frame, context, (plot, box, area) => {
+    const [width, height] = [box.width / x.count, box.height / y.count];
+    const gap = Math.min(width, height) > 12 ? 2 : Number(Math.min(width, height) > 4);
+    for (const side of ["left", "top", "width", "height"]) canvas.style[side] = `${box[side]}px`;
+    canvas.width = box.width * devicePixelRatio;
+    canvas.height = box.height * devicePixelRatio;
+    const pen = canvas.getContext("2d");
+    const cursor = svg("rect", { class: "latest", rx: 2 });
+    area.prepend(canvas);
+    plot.append(cursor);
+    const corner = (cell) => [(cell % x.count) * width, Math.floor(cell / x.count) * height];
+    const snapped = (length) => Math.round(length * devicePixelRatio);
+    if (!paged) {
+      plot.onclick = ({ offsetX, offsetY }) => {
+        const column = Math.floor((offsetX - box.left) / width);
+        const cell = Math.floor((offsetY - box.top) / height) * x.count + Math.max(column, 0);
+        playhead.seek(Math.floor(cell / perStep) + 1);
+      };
+    }
+    return (step) => {
+      const values = cells.at(paged ? step : 0);
+      pen.clearRect(0, 0, canvas.width, canvas.height);
+      values.subarray(0, paged ? values.length : step * perStep).forEach((value, cell) => {
+        if (value < 0) return;
+        const [left, top] = corner(cell);
+        const [right, bottom] = [left + width - gap, top + height - gap].map(snapped);
+        pen.fillStyle = colors[value];
+        pen.fillRect(snapped(left), snapped(top), right - snapped(left), bottom - snapped(top));
+      });
+      const [left, top] = corner((step - 1) * perStep);
+      const isMarked = !paged && step > 0;
+      cursor.style.cssText = isMarked
+        ? `x: ${box.left + left - 1}px; y: ${box.top + top - 1}px; width: ${perStep * width}px; height: ${height}px`
+        : "";
+    };
+  });
+}

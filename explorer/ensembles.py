@@ -1,0 +1,74 @@
+"""Fitting the visitor's ensemble, from the nearest one at hand, and the models it must beat."""
+
+import numpy as np
+
+from engine.analysis.problem import Fit, fit, inner_splits, resized
+from engine.analysis.scoring import model_error
+from engine.analysis.spoiling import spoilt
+from engine.models.boosted import Boosted
+from engine.models.forest import Forest
+from engine.models.linear import MOST_LEVELS
+from engine.models.staged import COUNTS
+from engine.render import views
+from engine.render.scene import Json
+from explorer import work
+from explorer.bench import bench_for
+from explorer.choice import Chosen
+from explorer.panels.settings_form import Recipe, recipe_for
+
+# In each tree of a forest. This keeps 500 of them within a visitor's share of memory.
+MOST_LEAVES = 1000
+# A linear model reports no progress, so it is fitted unasked only to a matrix up to this size.
+_MOST_LINEAR_CELLS = 4_000_000
+
+
+def last_stage(recipe: Recipe) -> str:
+    """Of those that have to be compiled for this model."""
+    if "mars" in recipe.settings.get("estimators", ()):
+        return "splines"
+    return "boosting" if issubclass(recipe.estimator, Boosted) else "ensembles"
+
+
+def fitted(chosen: Chosen, recipe: Recipe, is_spoilt: bool = False) -> tuple[Fit, work.Key]:
+    if issubclass(recipe.estimator, Forest):
+        recipe = recipe.with_leaf_limit(MOST_LEAVES)
+
+    def key_for(recipe: Recipe) -> work.Key:
+        return chosen.key.plus(recipe.identity, is_spoilt)
+
+    def grow() -> Fit:
+        count = recipe.settings.get("n_estimators")
+        for other in reversed(COUNTS) if count else ():
+            if isinstance(near := work.known(key_for(recipe.but(n_estimators=other))), Fit):
+                return resized(near, recipe.settings["n_estimators"])
+        problem = spoilt(chosen.problem) if is_spoilt else chosen.problem
+        model = recipe.build()
+        if "cv" in recipe.settings:
+            model.set_params(cv=inner_splits(problem, recipe.settings["cv"]))
+        return fit(problem, model)
+
+    return work.compute(key_for(recipe), grow, "Growing the ensemble"), key_for(recipe)
+
+
+def is_capped(recipe: Recipe, fit: Fit) -> bool:
+    is_unlimited = isinstance(fit.model, Forest) and not recipe.settings["max_leaf_nodes"]
+    return is_unlimited and fit.model.tree(0).leaf_count >= MOST_LEAVES
+
+
+def rivals(chosen: Chosen) -> list[Json]:
+    """The held-out scores of the Grow page's tree, and of a linear model."""
+    bench, problem, found = bench_for(chosen), chosen.problem, []
+    if bench.has_tree:
+        standing = bench.standing(bench.history.steps, bench.history.pruning)
+        found.append(standing.score("your tree"))
+
+    def linear() -> list[Json]:
+        levels = problem.inputs.select_dtypes(exclude=["number", "datetime"]).nunique()
+        width = problem.inputs.shape[1] + np.minimum(levels, MOST_LEVELS).sum()
+        if width * len(problem.target) * max(len(problem.classes) - 1, 1) > _MOST_LINEAR_CELLS:
+            return []
+        error = model_error(fit(problem, recipe_for("baseline", chosen).build())).held_out
+        help = f"The held-out score of {'logistic' if problem.classes else 'linear'} regression."
+        return [{"label": "linear", "values": views.score_texts(problem, error), "help": help}]
+
+    return found + work.compute(chosen.key.plus("linear"), linear, may_ask=False)
