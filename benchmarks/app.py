@@ -1,6 +1,9 @@
 """What a visitor waits for, in Chromium against the real server."""
 
+import os
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 
@@ -19,7 +22,7 @@ _STOPWATCH = """() => {
   const count = roots().length;
   const isNew = (root) => root.dataset.playback !== before;
   const isDrawn = () => roots().filter(isNew).length === count
-    && roots().some((root) => root.querySelector(".node"));
+    && roots().some((root) => root.querySelector(".node, .wall button"));
   window.waited = new Promise((resolve) => addEventListener("pointerup", () => {
     const began = performance.now();
     const check = () => isDrawn()
@@ -30,14 +33,12 @@ _STOPWATCH = """() => {
 }"""
 
 
-def _start_to_tree(browser: Browser, env: dict[str, str], then: str = "") -> float:
+def _start_to_tree(browser: Browser, env: dict[str, str]) -> float:
     page, began = driving.new_page(browser), time.perf_counter()
     with driving.serving(env=env) as address:
         page.goto(address)
         page.locator(".node").first.wait_for(timeout=driving.PATIENCE_MS)
         seconds = time.perf_counter() - began
-        page.goto(f"{address}/{then}")
-        driving.wait_for_tree(page)
     page.close()
     return seconds
 
@@ -59,18 +60,16 @@ def report() -> None:
         return
     with driving.chromium() as browser, tempfile.TemporaryDirectory() as empty:
         env = {CACHE_VARIABLE: empty}
-        first = _start_to_tree(browser, env, then="ensemble")  # which waits for all the kernels
+        first = _start_to_tree(browser, env)
+        subprocess.run([sys.executable, "-m", "engine.warmup"], env=os.environ | env, check=True)
         later = statistics.median(_start_to_tree(browser, env) for _ in range(3))
         print(f"Command to first tree: {first:.1f} s the first time, {later:.1f} s afterwards.\n")
         print_row("Depth slider to picture, s", "Grow", "Ensemble", heading=True)
-        depths = {
-            "": [d / 20 for d in (1, 3, 4, 5, 7)],
-            "ensemble": [d / 7 for d in (0, 1, 3, 4, 5)],
-        }
+        shares = [depth / 20 for depth in (1, 3, 4, 5, 7)]
         with driving.serving(env=env) as address:
             for name, title in SAMPLES.items():
                 waits = []
-                for path, shares in depths.items():
+                for path in ("", "ensemble"):
                     page = driving.new_page(browser)
                     page.goto(f"{address}/{path}")
                     driving.wait_for_tree(page)

@@ -70,7 +70,7 @@ def new_page(browser: Browser, dark: bool = False) -> Page:
 
 
 def wait_for_tree(page: Page) -> None:
-    page.locator(".node").first.wait_for(timeout=PATIENCE_MS)
+    page.locator(".node, .board").first.wait_for(timeout=PATIENCE_MS)
     page.locator('[data-test-script-state="notRunning"]').wait_for(timeout=PATIENCE_MS)
 
 

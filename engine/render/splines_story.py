@@ -89,7 +89,7 @@ class SplinesStory:
             sentence = "Lower Least gain or End spacing under More settings."
             return views.headline("No term improves on a constant", sentence, scores)
         if self._pruning:
-            sentence = f"GCV is {number(model.gcv_)} there, and {_gcv(self.models[0])} with all."
+            sentence = f"GCV is {_gcv(model)} there, and {_gcv(self.models[0])} with all."
             return views.headline(f"GCV keeps {kept} of the {grown} terms", sentence, scores)
         name = model.schema_.columns[model.forward_.terms[1][0].column].name
         title = f"{counted(grown, 'term')}, beginning with {quoted(name, 24)}"
@@ -154,7 +154,7 @@ class SplinesStory:
         )
         move = f"GCV goes from {_gcv(self.models[step - 1])} to {_gcv(model)}."
         if self._pruning:
-            return f"Step {step}.", f"Out goes {terms}, the term that is missed least. {move}"
+            return f"Step {step}.", f"The term that adds least goes: {terms}. {move}"
         return f"Step {step}.", f"In comes {terms}. {move}"
 
     def _formula(self, step: int) -> list[Any]:
@@ -190,7 +190,7 @@ class SplinesStory:
             for at in used
             if np.isnan(self.fit.features[:, at]).any()
         ]
-        notes += [f"A gap counts as: {', '.join(fills)}."] * bool(fills)
+        notes += [f"A gap or a new level counts as: {', '.join(fills)}."] * bool(fills)
         return [" ".join(notes)] * bool(notes)
 
 

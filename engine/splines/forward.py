@@ -17,6 +17,7 @@ _MOST_DEFAULT_TERMS = 200
 # Knots in a product of factors keep this many times further from the ends, where few rows remain.
 _END_FACTOR = 3
 _CELLS_WORTH_THREADS = 100_000
+_LARGE_GAIN = 0.01  # in R²
 
 
 class ForwardSettings(NamedTuple):
@@ -89,6 +90,7 @@ class _Pass:
         self.columns = np.zeros((len(wanted), self.outputs + self.most_terms))
         self.columns[:, : self.outputs] = (wanted - wanted[0]) * self.roots[:, None]
         self.add(())
+        self.whole_error = self.squared_error
 
     @property
     def squared_error(self) -> float:
@@ -127,7 +129,7 @@ class _Pass:
         if len(term) >= self.settings.max_degree or not len(wanted):
             return _Choice(0.0, parent, ())
         values, found = self.weighted(term), np.zeros((len(wanted), 2))
-        model = Model(self.columns, self.outputs, used)
+        model = Model(self.columns, self.outputs, used, _LARGE_GAIN * self.whole_error)
         spans = self.spans(int(np.count_nonzero(values)), bool(term))
         search_inputs(values, wanted, self.inputs, model, spans, np.zeros((3, used)), found)
         turn = int(np.argmax(found[:, 0] >= found[:, 0].max() * (1 - 1e-10)))
@@ -148,7 +150,7 @@ class _Pass:
 def forward(training: Training, fills: Floats, settings: ForwardSettings) -> Forward:
     """As in earth, a step takes up two of `max_terms` even if it adds one."""
     state, sizes, stop = _Pass(training, fills, settings), [1], "terms"
-    steps, whole = (state.most_terms - 1) // 2, state.squared_error
+    steps, whole = (state.most_terms - 1) // 2, state.whole_error
     is_large = settings.max_degree > 1 and len(state.inputs.rows) > _CELLS_WORTH_THREADS
     for step in range(steps):
         if state.squared_error <= max(settings.threshold, 1e-20) * whole:

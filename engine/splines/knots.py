@@ -12,7 +12,8 @@ from engine.native.jit import helper, inline, kernel
 # A candidate that keeps less than this share of its squared length is already in the model.
 DEPENDENT = 1e-9
 # As in earth, this share of a hinge's variance must be new to the model. While the model is small
-# that keeps it from spending its terms on spikes between neighbouring knots.
+# that keeps it from spending its terms on spikes between neighbouring knots. It would also hide a
+# real bend near a column's low end, so a hinge with a large gain is held only to the later share.
 _NEW_AT_FIRST, _NEW_LATER, _FIRST_TERMS = 0.01, 1e-5, 15
 
 
@@ -28,6 +29,7 @@ class Model(NamedTuple):
     columns: Floats  # (rows, room): the residuals of each output, then the orthonormal terms
     outputs: int
     used: int
+    large_gain: float
 
 
 class Spans(NamedTuple):
@@ -92,11 +94,12 @@ def _search(
             is_tried = True
             shared = with_line - _dot(hinge, line, outputs, used)
             left = second - _dot(hinge, hinge, outputs, used) - shared * shared * per_line
-            if left > max(DEPENDENT * second, new * (second - hinge[outputs] ** 2)):
+            spread = second - hinge[outputs] ** 2
+            if left > max(DEPENDENT * second, _NEW_LATER * spread):
                 gain = 0.0
                 for output in range(outputs):
                     gain += (hinge[output] - shared * per_line * line[output]) ** 2 / left
-                if gain > best * (1 + 1e-10):
+                if gain > best * (1 + 1e-10) and (left > new * spread or gain > model.large_gain):
                     best, place = gain, at
         _add(slope, model.columns[rows[at]], value)
         mass, line_mass, passed = mass + value * value, line_mass + value * value * knot, passed + 1

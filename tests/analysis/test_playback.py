@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.metrics import log_loss, root_mean_squared_error
+from sklearn.metrics import root_mean_squared_error
 
 import engine
 from engine.analysis.framing import Framing
 from engine.analysis.problem import fit, pose
 from engine.analysis.race import run_race
-from engine.analysis.scoring import baseline, boosting_scores, tree_scores
-from engine.analysis.surface import CELLS, Layer, axis_for, patches
+from engine.analysis.scoring import baseline, tree_scores
+from engine.analysis.surface import CELLS, axis_for, patches
 from engine.data.toys import moons
 from engine.tree import prices, timeline
 from engine.tree.routing import land, values_of
@@ -71,23 +71,11 @@ def test_curves_of_a_tree_that_spreads_rows(name):
         assert_allclose(curve[splits], errors(smaller), atol=1e-9)
 
 
-def test_boosting_curves_and_residuals():
-    problem = sample_problem("penguins")
-    long, short = (fit(problem, engine.XGBStyleClassifier(n_estimators=n)) for n in (9, 4))
-    scores, residuals = boosting_scores(long, np.arange(20), label=2)
-    chances, held_out = short.model.predict_proba(problem.inputs), problem.held_out
-    assert scores.loss.held_out[4] == pytest.approx(
-        log_loss(problem.target[held_out], chances[held_out])
-    )
-    assert [scores.error.training[4], scores.error.held_out[4]] == pytest.approx(errors(short))
-    assert_allclose(residuals[4], (problem.target[:20] == 2) - chances[:20, 2])
-
-
 def surface(fitted, columns, step):
     tree, schema = fitted.model.tree_, fitted.model.schema_
     axes = [axis_for(at, schema.columns[at], fitted.features[:, at]) for at in columns]
     grid = np.zeros((CELLS, CELLS, tree.value.shape[1]))
-    for patch in patches([Layer(tree, timeline.growth(tree), tree.value)], axes):
+    for patch in patches(tree, timeline.growth(tree), tree.value, axes):
         if patch.first_step <= step < patch.until_step:
             cells = [[bool(bits >> cell & 1) for cell in range(CELLS)] for bits in patch.cells]
             grid[np.ix_(*cells)] += patch.amounts

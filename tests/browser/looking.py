@@ -11,6 +11,12 @@ def press(page, name):
     page.get_by_role("button", name=name).click()
 
 
+def scrub(page, *keys):
+    page.get_by_role("slider", name="Step").focus()
+    for key in keys:
+        page.keyboard.press(key)
+
+
 def assert_tidy(page):
     """Nothing overlaps, nothing is out of view, and no text is smaller than 11 px."""
     boxes = page.locator(".card, .label rect").evaluate_all(BOXES)

@@ -3,6 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from benchmarks.driving import choose, drag_slider, redrawing, wait_for_tree
+from tests.browser.looking import scrub
 
 
 def readings(page):
@@ -14,12 +15,6 @@ def readings(page):
         "picture": page.locator(".borders, .fitted").get_attribute("d"),
         "caption": page.locator(".caption").inner_text(),
     }
-
-
-def scrub(page, *keys):
-    page.get_by_role("slider", name="Step").focus()
-    for key in keys:
-        page.keyboard.press(key)
 
 
 def test_opens_on_the_titanic_tree_in_view(visit):
@@ -97,20 +92,6 @@ def test_scrubbing_alpha_fades_branches_to_ghosts(visit):
     expect(page.locator(".node.grown")).to_have_count(3)
     expect(page.locator(".node.pruned")).to_have_count(shown - 3)
     expect(page.locator(".score").last).to_have_text("2leaves")
-
-
-def test_any_rounds_tree_opens_beside_its_residuals(visit):
-    page = visit("ensemble")
-    with redrawing(page):
-        drag_slider(page, "Rounds", 1)
-    expect(page.locator(".mark")).to_have_text("round 300 of 300")
-    late = page.locator(".dots").inner_html()
-    scrub(page, "Home")
-    expect(page.locator(".message")).to_contain_text("No tree yet")
-    scrub(page, "ArrowRight")  # far from the rounds that were sent first
-    expect(page.locator('[data-node="1"] .label')).to_contain_text("sex")
-    expect(page.locator(".mark")).to_have_text("round 1 of 300")
-    assert page.locator(".dots").inner_html() != late
 
 
 def test_one_control_grows_both_trees_of_the_race(visit):

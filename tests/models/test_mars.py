@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from engine import MARSClassifier, MARSRegressor
+from engine.data.toys import curve
 from engine.splines.terms import Factor, basis
 from tests.helpers import mixed_data, numeric_data
 
@@ -16,12 +17,14 @@ def squared_error(model, terms, X, y, weights):
     return ((matrix @ np.linalg.lstsq(matrix, y * roots)[0] - y * roots) ** 2).sum()
 
 
-def is_new(model, terms, parent, column, knot, X, weights):
-    """A straight line, or a hinge of which the model and that line leave over 1% unexplained."""
-    hinge = basis([(*parent, Factor(column, "above", knot))], X, model.fills_)[:, 0]
-    line = (*parent, Factor(column, "linear"))
+def is_new(model, terms, parent, column, knot, X, y, weights):
+    """A line, or a hinge that is over 1% new beside that line or raises R² by over 0.01."""
+    line, bent = (*parent, Factor(column, "linear")), (*parent, Factor(column, "above", knot))
+    hinge = basis([bent], X, model.fills_)[:, 0]
+    sets = [()], [*terms, line], [*terms, line, bent]
+    total, before, after = (squared_error(model, t, X, y, weights) for t in sets)
     left, whole = (squared_error(model, t, X, hinge, weights) for t in ([*terms, line], [()]))
-    return knot == X[:, column].min() or left > 0.01 * whole
+    return knot == X[:, column].min() or left > 0.01 * whole or before - after > 0.01 * total
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -38,7 +41,8 @@ def test_each_forward_step_is_the_best_that_brute_force_finds(seed):
             for parent in terms[:before]
             for column in {0, 1, 2} - {factor.column for factor in parent}
             for knot in np.unique(X[:, column])
-            if len(parent) < 2 and is_new(model, terms[:before], parent, column, knot, X, weights)
+            if len(parent) < 2
+            and is_new(model, terms[:before], parent, column, knot, X, y, weights)
         ]
         best = min(squared_error(model, [*terms[:before], *pair], X, y, weights) for pair in pairs)
         assert squared_error(model, terms[:after], X, y, weights) == pytest.approx(best, rel=1e-7)
@@ -54,6 +58,12 @@ def test_it_recovers_a_hinge_a_level_an_interaction_and_what_a_gap_means():
     assert_allclose(model.predict(X), y, atol=1e-8)
     assert len(model.terms_) == 4
     assert MARSRegressor(minspan=1).fit(X, y).score(X, y) < 0.95
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_bend_near_the_low_end_is_found(seed):
+    frame, truth = curve(300, 0.2, seed), curve(2000, 0, 9)
+    assert MARSRegressor().fit(frame[["x"]], frame["y"]).score(truth[["x"]], truth["y"]) > 0.97
 
 
 def test_noise_is_pruned_away_and_units_change_nothing():

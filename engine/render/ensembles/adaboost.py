@@ -16,10 +16,12 @@ from engine.render.ensembles.story import TREES, Caption, EnsembleStory, Look, n
 from engine.render.picture import plane_for
 from engine.render.scene import Cards, Json
 from engine.render.wording import counted, number, percent, shortened
+from engine.tree.conditions import edge_conditions
 from engine.tree.structure import Tree
 
 WEIGHTS = "Weights"
 _HEAVIEST = 6
+_UNIT = "1× is the weight of a row when all are even."
 _R2_LOSSES = {"linear": "m", "square": "m²", "exponential": "1 − exp(−m)"}
 
 
@@ -136,8 +138,22 @@ class AdaBoostStory(EnsembleStory):
         pages: list[list[Any]] = [
             [opening or f"Each of the {rows:,} rows starts with a weight of 1 / {rows:,}."]
         ]
-        pages += [[self._arithmetic(step), self._heaviest(step)] for step in self.steps[1:]]
+        pages += [
+            [*self._stump(step), self._arithmetic(step), self._heaviest(step), _UNIT]
+            for step in range(1, self.last + 1)
+        ]
         return [self.picture(look), views.sheet("This round", pages)]
+
+    def _stump(self, step: int) -> list[Json]:
+        """Larger trees are left to the canvas."""
+        tree = self.model.tree(step - 1)
+        if tree.leaf_count != 2:
+            return []
+        faces, cells = self.cards(tree, step).faces, []
+        for child, condition in edge_conditions(tree).items():
+            answer = faces[child]["title" if self.problem.classes else "figure"]
+            cells.append((str(self.phrasing.phrase(condition)), shortened(answer, 12)))
+        return [views.figures(("The stump", "says"), cells)]
 
     def _arithmetic(self, step: int) -> Any:
         told, say = self._rounds[step - 1], self.model.estimator_weights_[step - 1]
@@ -171,5 +187,5 @@ class AdaBoostStory(EnsembleStory):
         for row, weight in zip(told.heaviest.tolist(), told.weights.tolist(), strict=True):
             name = self.row_name(row) + ", spoilt" * bool(self._is_spoilt[row])
             cells.append((name, shortened(self.actual(row), 12), f"{number(weight, 2)}×"))
-        headings = "Heaviest now", "actual", "of even"
+        headings = "Heaviest now", "actual", "weight"
         return views.figures(headings, cells, bars=views.compact(told.weights / told.weights[0]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -171,13 +171,11 @@ class BoostingStory(EnsembleStory):
         rate, values = self.model.learning_rate, self.row_values(look.row)
         actual, classes = self.problem.truth(self.label)[look.row], len(self.problem.classes)
         name = "Log-odds" if classes == 2 else "Score" if classes else "Prediction"
-        text = number if classes else self.figure
+        text = partial(number, digits=4) if classes else self.figure
         pages: list[list[Any]] = [[f"It starts from {self.start_words()}.", values]]
         for step in self.steps[1:]:
             move, before = scores[step] - scores[step - 1], guesses[step - 1]
-            lines = [
-                f"Residual: {text(actual)} − {_term(text(before))} = {number(actual - before)}"
-            ]
+            lines = [f"Residual: {text(actual)} − {_term(text(before))} = {text(actual - before)}"]
             if self.model.ensemble_.loss.kind in _GRADIENTS:
                 lines.append(f"Negative gradient: {number(gradients[step - 1])}")
             lines += [
@@ -197,7 +195,7 @@ class BoostingStory(EnsembleStory):
             with progress.part(at, len(rates)):
                 losses = self._held_out_losses(rate)
             best = int(np.nanargmin(losses))
-            lines.append(views.series(number(rate), losses, color))
+            lines.append(views.series(f"rate {number(rate)}:", losses, color))
             rings.append((best, at, f"The best round at a rate of {number(rate)}"))
             cells.append((number(rate), str(best), number(losses[best], 4)))
         more = {"rings": rings, "ceiling": 1.1 * self.scores.loss.held_out[0]}

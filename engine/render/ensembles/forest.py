@@ -226,7 +226,7 @@ class ForestStory(EnsembleStory):
             "Each tree’s answer",
             cells.reshape(1, -1),
             colors,
-            {"name": "trees", "count": width, "labels": []},
+            {"name": "trees, in the order in which they were grown", "count": width, "labels": []},
             {"count": -(-self.last // width), "labels": []},
             perStep=1,
             legend=legend,

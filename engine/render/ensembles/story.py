@@ -150,12 +150,14 @@ class EnsembleStory:
     def first_question(self, tree: Tree) -> str:
         if len(tree) == 1:
             return "finds no split"
+        if tree.leaf_count == 2:
+            return f"asks only whether {self.phrasing.sides(tree.split_rule(0), 2)[0].of_values}"
         name = self.model.schema_.columns[tree.split_column(0)].name
         size = counted(tree.leaf_count, "leaf", "leaves")
         return f"asks first about {quoted(name, 24)} and has {size}"
 
     @cached_property
-    def _phrasing(self) -> Phrasing:
+    def phrasing(self) -> Phrasing:
         return Phrasing(self.model.schema_, self.fit.features)
 
     def canvas(self, wanted: int) -> Json:
@@ -173,7 +175,7 @@ class EnsembleStory:
             return "This member has no tree to show."
         if is_top := not whole and len(tree.split_order) > 2 * TOP_SPLITS:
             tree = tree.first_splits(TOP_SPLITS)
-        scene = tree_scene(tree, self.cards(tree, step), self._phrasing, timeline.whole(tree))
+        scene = tree_scene(tree, self.cards(tree, step), self.phrasing, timeline.whole(tree))
         if is_top:
             scene["reasons"][Stop.PRUNED] = "Pause to see the rest of this tree."
         return scene | {"top": is_top}

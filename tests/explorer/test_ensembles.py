@@ -1,0 +1,85 @@
+import pytest
+
+from engine.models.forest import Forest
+from engine.models.members import Nursery
+from engine.models.registry import FAMILIES
+from explorer import work
+from tests.explorer.driving import go, notices, start, view
+
+ENSEMBLES = [name for name, family in FAMILIES.items() if family.role == "ensemble"]
+
+
+def with_model(name, table="penguins"):
+    app = start("ensemble")
+    app.selectbox(key="table").set_value(table).run()
+    return app.selectbox(key="family:ensemble").set_value(name).run()
+
+
+@pytest.mark.parametrize("table", ["play_tennis", "curve"])
+@pytest.mark.parametrize("name", ENSEMBLES)
+def test_every_lens_opens(name, table):
+    app, stages = with_model(name, table), []
+    for lens in app.button_group(key="lens").options:
+        app.button_group(key="lens").set_value(lens).run()
+        assert notices(app) == [], lens
+        assert view(app, "stage") not in stages
+        stages.append(view(app, "stage"))
+    assert len(stages) >= 3
+
+
+@pytest.mark.parametrize("name", ["adaboost", "gradient", "xgb"])
+def test_both_ends_of_every_slider(name):
+    app = with_model(name, "play_tennis")
+    for key in [widget.key for widget in app.select_slider]:
+        usual, options = app.select_slider(key=key).value, app.select_slider(key=key).options
+        for value in (options[0], options[-1], usual):
+            assert notices(app.select_slider(key=key).set_value(value).run()) == [], (key, value)
+
+
+def test_more_trees_grow_only_the_new_ones_and_a_lens_grows_none(monkeypatch):
+    monkeypatch.setattr(work, "_shared", work.Store(100))
+    app, grown, grow = start("ensemble"), [], Nursery.grow
+    monkeypatch.setattr(Nursery, "grow", lambda *given: grown.append(1) or grow(*given))
+    app.select_slider(key="setting:forest:n_estimators").set_value("75").run()
+    continued = view(app, "headline")
+    app.select_slider(key="setting:forest:n_estimators").set_value("20").run()
+    app.button_group(key="lens").set_value("Vote").run()
+    assert len(grown) == 25
+
+    monkeypatch.setattr(work, "known", lambda _: None)
+    monkeypatch.setattr(work, "_shared", work.Store(100))
+    app.select_slider(key="setting:forest:n_estimators").set_value("75").run()
+    assert (len(grown), view(app, "headline")) == (100, continued)
+
+
+def test_bagging_sees_every_column_and_a_size_is_offered_only_for_a_bootstrap(monkeypatch):
+    monkeypatch.setattr(work, "_shared", work.Store(100))
+    app = with_model("bagging")
+    app.select_slider(key="setting:forest:max_samples").set_value("50%").run()
+    app.selectbox(key="setting:forest:bootstrap").set_value("A disjoint part").run()
+    assert notices(app) == []
+    assert "setting:forest:max_samples" not in [widget.key for widget in app.select_slider]
+    assert f"leaves out {1 - 6 / 258:.1%}" in view(app, "stage")["captions"][1][1]
+    *_, last = (
+        r.model
+        for r in work._shared._results.values()
+        if isinstance(getattr(r, "model", 0), Forest)
+    )
+    assert last.columns_per_split == last.n_features_in_
+
+
+def test_a_stack_with_no_member_says_so_and_recovers():
+    app = with_model("stacking")
+    members = "setting:stacking:estimators"
+    assert "at least one member" in notices(app.button_group(key=members).set_value([]).run())[0]
+    assert notices(app.button_group(key=members).set_value(["MARS", "Tree"]).run()) == []
+    assert [lead for lead, _ in view(app, "stage")["captions"][1:]] == ["Tree.", "MARS."]
+
+
+def test_mars_grows_and_prunes_and_other_pages_carry_on():
+    app = start().selectbox(key="family:tree").set_value("mars").run()
+    grown = view(app, "stage")["marks"]
+    pruned = view(go(app, "prune"), "stage")["marks"]
+    assert (grown[0], grown[-1]) == (pruned[-1], pruned[0]) == ("1 term", grown[-1])
+    assert len(grown) > 3
+    assert notices(go(app, "ensemble")) == []
