@@ -6,12 +6,13 @@ from engine.models.adaboost import AdaBoostClassifier, AdaBoostRegressor
 from engine.models.cart import CARTClassifier, CARTRegressor
 from engine.models.forest import RandomForestClassifier, RandomForestRegressor
 from engine.models.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
-from engine.models.lgbm_style import LGBMStyleClassifier, LGBMStyleRegressor
+from engine.models.imported import import_model
+from engine.models.lgbm_style import LGBMStyleClassifier, LGBMStyleRanker, LGBMStyleRegressor
 from engine.models.linear import LinearRegressor, LogisticClassifier
 from engine.models.mars import MARSClassifier, MARSRegressor
 from engine.models.multiway import C45Classifier, CHAIDClassifier, CHAIDRegressor, ID3Classifier
 from engine.models.stacking import StackingClassifier, StackingRegressor
-from engine.models.xgb_style import XGBStyleClassifier, XGBStyleRegressor
+from engine.models.xgb_style import XGBStyleClassifier, XGBStyleRanker, XGBStyleRegressor
 
 __all__ = [
     "AdaBoostClassifier",
@@ -26,6 +27,7 @@ __all__ = [
     "ID3Classifier",
     "InputError",
     "LGBMStyleClassifier",
+    "LGBMStyleRanker",
     "LGBMStyleRegressor",
     "LinearRegressor",
     "LogisticClassifier",
@@ -36,6 +38,8 @@ __all__ = [
     "StackingClassifier",
     "StackingRegressor",
     "XGBStyleClassifier",
+    "XGBStyleRanker",
     "XGBStyleRegressor",
+    "import_model",
     "read_table",
 ]

@@ -8,16 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.data.binning import bin_rows, learn_binning
 from engine.data.encoding import learn_encoding
 from engine.grow.sorted_columns import sort_columns
 from engine.models.adaboost import AdaBoostRegressor
 from engine.models.cart import CARTRegressor
 from engine.models.forest import RandomForestRegressor
+from engine.models.lgbm_style import LGBMStyleRanker
 from engine.models.mars import MARSRegressor
 from engine.models.multiway import C45Classifier, CHAIDClassifier, ID3Classifier
 from engine.models.xgb_style import XGBStyleRegressor
-from engine.native import threads
 from engine.native.jit import cache_folder
 from engine.tree.routing import all_rows
 
@@ -42,10 +41,10 @@ def _other_algorithms() -> None:
         estimator().fit(_X, _Y > 3)
 
 
-def _binning() -> None:
-    schema, features = learn_encoding(_X)
-    with threads.claim(1) as count:
-        bin_rows(features, learn_binning(features, schema, 4, 0), count)
+def _boosting() -> None:
+    LGBMStyleRanker(n_estimators=1).fit(_X, _Y, group=[len(_Y)])
+    for booster in ("gbtree", "gblinear"):
+        XGBStyleRegressor(n_estimators=1, booster=booster).fit(_X, _Y)
 
 
 def _ensembles() -> None:
@@ -60,9 +59,8 @@ STAGES: dict[str, Callable[[], object]] = {
     "routing and pruning": lambda: CARTRegressor(ccp_alpha=0.1).fit(_X, _Y).predict(_X),
     "split explanations": _explaining,
     "ensembles": _ensembles,
-    "binning": _binning,
     "other algorithms": _other_algorithms,
-    "boosting": lambda: XGBStyleRegressor(n_estimators=1).fit(_X, _Y),
+    "boosting": _boosting,
     "splines": lambda: MARSRegressor().fit(_X, _Y),
 }
 

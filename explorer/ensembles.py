@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.analysis.problem import Fit, fit, inner_splits, resized
+from engine.analysis.problem import Fit, fit, fit_watching, inner_splits, resized
 from engine.analysis.scoring import model_error
 from engine.analysis.spoiling import spoilt
 from engine.models.boosted import Boosted
@@ -20,6 +20,7 @@ from explorer.panels.settings_form import Recipe, recipe_for
 MOST_LEAVES = 1000
 # A linear model reports no progress, so it is fitted unasked only to a matrix up to this size.
 _MOST_LINEAR_CELLS = 4_000_000
+_VALIDATION_SHARE = 0.2
 
 
 def last_stage(recipe: Recipe) -> str:
@@ -37,8 +38,9 @@ def fitted(chosen: Chosen, recipe: Recipe, is_spoilt: bool = False) -> tuple[Fit
         return chosen.key.plus(recipe.identity, is_spoilt)
 
     def grow() -> Fit:
-        count = recipe.settings.get("n_estimators")
-        for other in reversed(COUNTS) if count else ():
+        if recipe.settings.get("early_stopping_rounds"):
+            return fit_watching(chosen.problem, recipe.build(), _VALIDATION_SHARE)
+        for other in reversed(COUNTS) if "n_estimators" in recipe.settings else ():
             if isinstance(near := work.known(key_for(recipe.but(n_estimators=other))), Fit):
                 return resized(near, recipe.settings["n_estimators"])
         problem = spoilt(chosen.problem) if is_spoilt else chosen.problem

@@ -43,3 +43,16 @@ def kept(
 
     widget(label, key=key, on_change=remember, **arguments)
     return value
+
+
+def toolbar() -> Any:
+    """The row between a page's headline and its picture."""
+    return st.container(
+        key="toolbar", horizontal=True, wrap=False, vertical_alignment="center", gap="xsmall"
+    )
+
+
+def switch(label: str, choices: dict[Any, Any], name: Any, options: list[str], key: str) -> str:
+    """Buttons of which one is always down, at first the first."""
+    arguments = {"options": options, "required": True, "label_visibility": "collapsed"}
+    return kept(st.segmented_control, label, choices, name, options[0], key, **arguments)

@@ -98,7 +98,9 @@ def _watched(key: Key, work: Callable[[], Result], doing: str, may_ask: bool) ->
     def listen(share_done: float) -> None:
         nonlocal drawn
         # Touching the session is what lets Streamlit end this run when a newer one is waiting.
-        is_approved = st.session_state.get("approved") == key
+        approved = st.session_state.get("approved")
+        # A yes also covers the work that follows from it.
+        is_approved = approved and key.parts[: len(approved.parts)] == approved.parts
         now = time.monotonic()
         expected = (now - began) / max(share_done, 0.001)
         is_foreseeable = now - began > _ESTIMATE_AFTER_SECONDS and share_done < 0.5

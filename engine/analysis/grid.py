@@ -3,9 +3,31 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from engine.analysis.surface import CELLS, Axis
+from engine.data.encoding import Schema
 from engine.native.arrays import Floats, Ints, frozen
+
+# By column: quantiles of the drawn column, and those of this one that go with them.
+Companions = dict[int, tuple[Floats, Floats]]
+
+_CLOSELY = 0.85
+_QUANTILES = np.linspace(0, 1, 21)
+
+
+def companions(rows: Floats, schema: Schema, column: int) -> Companions:
+    """The numbers that follow this one so closely that no real row could hold them still."""
+    numbers = [at for at, about in enumerate(schema.columns) if not about.levels]
+    if column not in numbers:
+        return {}
+    frame, found = pd.DataFrame(rows[:, numbers], columns=numbers), {}
+    ranks = frame.loc[:, frame.nunique() > len(_QUANTILES)].rank()
+    for at, closeness in ranks.corrwith(ranks[column]).items() if column in ranks else ():
+        if at != column and abs(closeness) > _CLOSELY:
+            own = frame[at].quantile(_QUANTILES if closeness > 0 else _QUANTILES[::-1])
+            found[at] = frame[column].quantile(_QUANTILES).to_numpy(), own.to_numpy()
+    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,13 +39,16 @@ class Grid:
     points_of: list[Ints]  # for each axis, the point that stands for each of its cells
 
     @classmethod
-    def of(cls, axes: list[Axis], background: Floats, finest: int) -> "Grid":
+    def of(cls, axes: list[Axis], background: Floats, finest: int, moving: Companions) -> "Grid":
         """A scale gets `finest` points at most."""
         values, points_of = zip(*(points_along(axis, finest) for axis in axes), strict=True)
         mesh = [along.ravel() for along in np.meshgrid(*values)]
         features = np.tile(background, (len(mesh[0]), 1))
         for axis, along in zip(axes, mesh, strict=True):
             features[:, axis.column] = np.repeat(along, len(background))
+        for column, (leader, own) in moving.items():
+            along = np.interp(features[:, axes[0].column], leader, own)
+            features[:, column] = np.where(np.isnan(along), features[:, column], along)
         return cls(frozen(features), len(background), list(points_of))
 
     def averaged(self, outputs: Floats) -> Floats:

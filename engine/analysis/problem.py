@@ -97,7 +97,17 @@ class Fit:
 
 
 def fit(problem: Problem, model: Any) -> Fit:
-    model.fit(*problem.training_data)
+    return _fitted(problem, model.fit(*problem.training_data))
+
+
+def fit_watching(problem: Problem, model: Any, share: float) -> Fit:
+    """With this share of the training rows kept back, to be scored after each round."""
+    training, ((rows, kept),) = model.prepare(*problem.training_data), inner_splits(problem, share)
+    training = replace(training.only(rows), watched=(training.only(kept),))
+    return _fitted(problem, model.fit_prepared(training))
+
+
+def _fitted(problem: Problem, model: Any) -> Fit:
     model.framing_ = problem.framing
     progress.report(1.0)
     return Fit(problem, model, model.encode(problem.inputs))

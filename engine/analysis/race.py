@@ -1,35 +1,47 @@
 """One boosting tree grown twice, with nothing changed but the order of the queue."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from engine import progress
-from engine.analysis.problem import Fit, Problem, fit
-from engine.analysis.scoring import Scores, tree_scores
+from engine.analysis.problem import Fit, Problem
+from engine.analysis.scoring import Scores, staged_scores
+from engine.analysis.styles import Probe, xgb_model
 from engine.boosting.losses import predictions
-from engine.models.xgb_style import XGBStyleClassifier, XGBStyleRegressor
 from engine.native.arrays import Floats, Ints
 from engine.tree import timeline
-from engine.tree.routing import land
+from engine.tree.routing import leaves_of
 from engine.tree.structure import Tree
 from engine.tree.timeline import Timeline
 
 
 @dataclass(frozen=True)
 class Runner:
-    fit: Fit
+    fit: Fit  # the earlier rounds, and this tree with a full step
     tree: Tree
-    outputs: Floats  # each node's prediction after the tree's full Newton step
+    offers: Floats  # the gain of each node's best split, made or not
     leaves: Ints
     timeline: Timeline
     scores: Scores
+
+    def queue(self, step: int) -> list[int]:
+        """The leaves that have a split to make, in the order in which they would make it."""
+        steps = self.timeline
+        is_open = (steps.leaf_from <= step) & (step < steps.leaf_until) & (self.offers > 0)
+        nodes = np.flatnonzero(is_open)
+        if self.fit.model.grow_policy == "lossguide":
+            nodes = nodes[np.argsort(-self.offers[nodes], kind="stable")]
+        return nodes.tolist()
 
 
 @dataclass(frozen=True)
 class Race:
     level_wise: Runner
     leaf_wise: Runner
+    number: int  # of the round
 
     @property
     def is_a_tie(self) -> bool:
@@ -42,21 +54,35 @@ class Race:
         return len(np.unique(pairs)) == sizes[0] == sizes[1]
 
 
-def run_race(problem: Problem, **settings: float) -> Race:
-    """For a numeric target or two classes. `settings` are XGBoost's, such as `max_leaves`."""
-    with progress.portion(0, 0.5):
-        level_wise = _run(problem, "depthwise", settings)
-    with progress.portion(0.5, 1):
-        return Race(level_wise, _run(problem, "lossguide", settings))
+def run_race(problem: Problem, number: int = 1, **settings: float) -> Race:
+    """For a numeric target or two classes. Both trees follow the same level-wise rounds."""
+    settings = {"max_depth": 0, **settings}
+    with progress.portion(0, 0.6):
+        probe = Probe.of(problem, settings, number)
+    runners = []
+    for at, policy in enumerate(("depthwise", "lossguide")):
+        with progress.portion(0.6 + 0.2 * at, 0.8 + 0.2 * at):
+            runners.append(
+                _run(probe, xgb_model(problem, settings, grow_policy=policy, learning_rate=1.0))
+            )
+    return Race(runners[0], runners[1], number)
 
 
-def _run(problem: Problem, policy: str, settings: dict[str, float]) -> Runner:
-    style = XGBStyleClassifier if problem.classes else XGBStyleRegressor
-    model = style(n_estimators=1, learning_rate=1.0, max_depth=0, grow_policy=policy)
-    fitted = fit(problem, model.set_params(**settings))
-    ensemble = fitted.model.ensemble_
-    tree = ensemble.rounds[0][0]
-    outputs = predictions(ensemble.loss, ensemble.start[:, None] + tree.value.T)
-    landings, steps = land(tree, fitted.features), timeline.growth(tree)
-    scores = tree_scores(problem, tree, landings, outputs, steps)
-    return Runner(fitted, tree, outputs, landings.leaves, steps, scores)
+def _run(probe: Probe, model: Any) -> Runner:
+    training = probe.fit.training
+    booster = model.knowing(training.schema, training.classes).begin(training, probe.earlier)
+    booster.advance()
+    model.ensemble_ = ensemble = booster.ensemble
+    (tree,), problem = ensemble.rounds[-1], probe.fit.problem
+    leaves, steps = leaves_of(tree, probe.fit.features), timeline.growth(tree)
+
+    def stages() -> Iterator[Floats]:
+        for step in range(steps.last + 1):
+            values = tree.value[:, 0].copy()
+            for node in tree.split_order[step:].tolist():
+                values[tree.children(node)] = values[node]
+            yield predictions(ensemble.loss, (probe.scores_before + values[leaves])[None])
+
+    scores = staged_scores(problem, stages(), steps.last + 1)
+    offers = booster.learner.grower.offered_gains
+    return Runner(probe.fit.of(model), tree, offers, leaves, steps, scores)

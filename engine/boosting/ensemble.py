@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from engine.boosting.losses import Loss
 from engine.errors import InputError
-from engine.native.arrays import Floats
+from engine.native.arrays import Features, Floats
 from engine.tree.routing import values_of
 from engine.tree.structure import Tree
 
@@ -19,23 +20,27 @@ _LARGEST_GRADIENT = 1e140
 class Ensemble:
     loss: Loss
     start: Floats
-    rounds: tuple[tuple[Tree, ...], ...]
+    rounds: tuple[tuple[Any, ...], ...]  # trees, or the linear booster's slopes
 
-    def staged_scores(self, features: Floats) -> Iterator[Floats]:
+    def staged_scores(self, features: Features) -> Iterator[Floats]:
         """The scores before any round and after each. The same array is updated in place."""
-        scores = np.repeat(self.start[:, None], len(features), axis=1)
+        scores = np.repeat(self.start[:, None], features.shape[0], axis=1)
         yield scores
-        for trees in self.rounds:
-            for output, tree in enumerate(trees):
-                scores[output] += values_of(tree, features)[:, 0]
+        for members in self.rounds:
+            for output, member in enumerate(members):
+                scores[output] += steps_of(member, features)
             yield scores
 
-    def scores(self, features: Floats) -> Floats:
+    def scores(self, features: Features) -> Floats:
         *_, final = self.staged_scores(features)
         return final
 
     def first(self, rounds: int) -> "Ensemble":
         return replace(self, rounds=self.rounds[:rounds])
+
+
+def steps_of(member: Any, features: Features) -> Floats:
+    return values_of(member, features)[:, 0] if isinstance(member, Tree) else member.at(features)
 
 
 def check_gradient(largest: float, round_number: int) -> None:

@@ -1,42 +1,52 @@
-"""Newton boosting: each round fits one tree per output to the loss's gradients and hessians."""
+"""Newton boosting: each round fits a member for each output to the loss's derivatives."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from engine import progress
-from engine.boosting.ensemble import Ensemble, check_gradient
-from engine.boosting.losses import Derivatives, Loss, differentiate, starting_scores
-from engine.data.binning import Binning, bin_rows
-from engine.grow.histogram import HistogramGrower, HistogramSettings
-from engine.grow.histograms import units_for
+from engine.boosting.ensemble import Ensemble, check_gradient, steps_of
+from engine.boosting.learners import Learner, Round
+from engine.boosting.losses import predictions
+from engine.boosting.objectives import Objective
+from engine.data.training import Training
 from engine.native import threads
 from engine.native.arrays import Floats
 
 
-def boost(
-    features: Floats,
-    target: Floats,
-    weights: Floats,
-    *,
-    loss: Loss,
-    binning: Binning,
-    settings: HistogramSettings,
-    rounds: int,
-    n_jobs: int | None,
-    earlier: Ensemble | None = None,
-) -> Ensemble:
-    """Up to `rounds` in all, going on from an `earlier` ensemble if there is one."""
-    earlier = earlier or Ensemble(loss, starting_scores(loss, target, weights), ())
-    scores, grown = earlier.scores(features), list(earlier.rounds)
-    pairs = np.empty((loss.outputs, len(target), 2))
-    with threads.claim(n_jobs) as count:
-        grower = HistogramGrower(binning, bin_rows(features, binning, count), settings, count)
-        rows = Derivatives(target, weights, scores, pairs, np.zeros((count, 2)))
-        for number in range(len(grown) + 1, rounds + 1):
-            differentiate(loss, rows, count)
-            largest_gradient, largest_hessian = rows.largest.max(axis=0)
-            check_gradient(largest_gradient, number)
-            units = units_for(largest_gradient, largest_hessian, len(target))
-            outputs = zip(pairs, scores, strict=True)
-            grown.append(tuple(grower.grow(pair, units, score) for pair, score in outputs))
-            progress.report(number / rounds)
-    return Ensemble(loss, earlier.start, tuple(grown))
+class Booster:
+    """Takes an ensemble further, one round at a time."""
+
+    def __init__(
+        self,
+        training: Training,
+        earlier: Ensemble,
+        objective: Objective,
+        learner: Learner,
+        n_jobs: int | None,
+    ) -> None:
+        self.training, self.learner = training, learner
+        self._earlier, self._objective, self._n_jobs = earlier, objective, n_jobs
+        self._rounds = list(earlier.rounds)
+        self.scores = earlier.scores(training.features)
+        self._watched = [earlier.scores(rows.features) for rows in training.watched]
+        self._pairs = np.empty((*self.scores.shape, 2))
+
+    @property
+    def ensemble(self) -> Ensemble:
+        return replace(self._earlier, rounds=tuple(self._rounds))
+
+    def next_round(self, thread_count: int = 1) -> Round:
+        """What it will be fitted to."""
+        largest = self._objective(self.scores, self._pairs, thread_count)
+        check_gradient(largest[0], len(self._rounds) + 1)
+        return Round(len(self._rounds), self._pairs, largest, thread_count)
+
+    def advance(self) -> None:
+        with threads.claim(self._n_jobs) as count:
+            self._rounds.append(self.learner.fit(self.next_round(count), self.scores))
+        for rows, scores in zip(self.training.watched, self._watched, strict=True):
+            scores += [steps_of(member, rows.features) for member in self._rounds[-1]]
+
+    def watched_outputs(self) -> list[tuple[Training, Floats]]:
+        outputs = (predictions(self._earlier.loss, scores) for scores in self._watched)
+        return list(zip(self.training.watched, outputs, strict=True))

@@ -10,15 +10,18 @@ from engine.native.arrays import Floats, Ints
 from engine.native.jit import helper, kernel, parallel
 from engine.native.threads import block_bounds, block_count, signed
 
-# The last two have no hessian, so only Friedman's method takes them.
-SQUARED_ERROR, LOGISTIC, SOFTMAX, ABSOLUTE_ERROR, HUBER = range(5)
+SQUARED_ERROR, LOGISTIC, SOFTMAX, RANKING = range(4)
+# These have no hessian, so only Friedman's method takes them.
+ABSOLUTE_ERROR, HUBER = 4, 5
 _SMALLEST = 1e-16
 
 
 class Loss(NamedTuple):
     kind: int
     outputs: int = 1
-    hessian_factor: float = 1.0  # the libraries scale softmax's p(1 − p) differently
+    hessian_factor: float = (
+        1.0  # the libraries scale the hessians of softmax and ranking differently
+    )
     centred_start: bool = False
     quantile: float = 0.9  # Huber's loss turns linear at this quantile of the residuals' sizes
 
@@ -37,6 +40,8 @@ def starting_scores(loss: Loss, target: Floats, weights: Floats) -> Floats:
     """The best constant prediction."""
     if loss.kind == SQUARED_ERROR:
         return np.array([np.average(target, weights=weights)])
+    if loss.kind == RANKING:
+        return np.zeros(1)
     if loss.kind in (ABSOLUTE_ERROR, HUBER):
         is_plain = weights.min() == weights.max()
         return np.median(target, keepdims=True) if is_plain else quantiles(target, weights, 0.5)

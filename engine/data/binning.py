@@ -1,103 +1,137 @@
-"""Columns as one byte per cell, for the histogram grower.
+"""How each column's values map to bins, and where its rows' bins are stored.
 
-A column's bins are its value bins, then one for gaps. Bin edges are midpoints between training
-values, so a split on bins is also a plain threshold on the raw column.
+A column's bins are its value bins, then one for gaps. A split on bins is also a plain threshold on
+the raw column.
 """
 
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numba import prange
+from scipy import sparse
 
-from engine.data.encoding import Schema
-from engine.data.ranking import GAP_RANK, rank_column, row_of
-from engine.native.arrays import Bytes, Floats, Ints, Records, RowIds, run_starts
-from engine.native.jit import helper, kernel, parallel
-from engine.native.threads import block_bounds, block_count, signed
+from engine.data import bundling
+from engine.data.edges import Tally, greedy_edges, quantile_edges
+from engine.data.training import Training
+from engine.native.arrays import Bytes, Floats, Ints, Records, run_starts
 
 MAX_BINS = 256
 EDGE_SAMPLE_ROWS = 200_000
-_TILE_ROWS = 256
+# Sparse input stays in lists unless a column or bundle has something in this share of the rows.
+_WORTH_A_BYTE = 0.25
+
+# In place of a slot: kept in each row's list of non-zeros; or not binned, but sorted.
+LISTED, SORTED = -1, -2
 
 BINNED_COLUMN = np.dtype(
     [
         ("first_bin", np.int64),  # where the column starts in a histogram
         ("value_bins", np.int64),  # also the number of its gap bin
+        ("first_edge", np.int64),
         ("first_level", np.int64),  # where it starts in `level_bins`
         ("levels", np.int64),  # 0 for a column cut by thresholds
         ("has_gaps", np.int64),
+        ("zero_bin", np.int64),
+        ("slot", np.int64),  # its byte in each row, which a bundle's columns share
     ]
 )
 
 
+class BinningRules(NamedTuple):
+    manner: Literal["quantiles", "greedy", "none"]  # for numbers; categories always have bins
+    max_bin: int
+    min_rows: int = 1  # in a greedy bin
+    bundles: bool = False
+
+
 class Binning(NamedTuple):
-    """How values map to bins. It holds no rows."""
+    """It holds no rows."""
 
     columns: Records
-    edges: Floats  # (columns, MAX_BINS), padded with infinity; bin b holds values <= edge b
+    edges: Floats  # one for each value bin; a column's last is infinity
     level_bins: Bytes
 
+    def edges_of(self, at: int) -> Floats:
+        first = self.columns["first_edge"][at]
+        return self.edges[first : first + self.columns["value_bins"][at]]
 
-class BinnedRows(NamedTuple):
-    by_row: Bytes  # (rows, columns): histograms read whole rows
-    by_column: Bytes  # (columns, rows): a partition reads one column
-    first_bins: RowIds
+    def bins_of(self, at: int, values: Floats) -> Ints:
+        column, gaps = self.columns[at], np.isnan(values)
+        if column["levels"]:
+            found = self.level_bins[column["first_level"] + np.where(gaps, 0, values).astype(int)]
+        else:
+            found = np.searchsorted(self.edges_of(at), values)
+        return np.where(gaps, column["value_bins"], found)
+
+
+class Thin(NamedTuple):
+    """The columns that are handled by their non-zeros alone."""
+
+    columns: Ints
+    entries: Any
+
+    def rows_and_values(self, at: int) -> tuple[Ints, Floats]:
+        span = slice(*self.entries.indptr[at : at + 2])
+        return self.entries.indices[span], self.entries.data[span]
 
 
 def histogram_size(binning: Binning) -> int:
     return int((binning.columns["value_bins"] + 1).sum())
 
 
-def learn_binning(features: Floats, schema: Schema, max_bin: int, seed: int) -> Binning:
+def thin_part(training: Training, rules: BinningRules) -> Thin:
+    features, columns = training.features, np.arange(0)
+    if sparse.issparse(features):
+        columns = np.arange(features.shape[1])
+    elif rules.bundles:
+        columns = bundling.thin_columns(features)
+    return Thin(columns, bundling.non_zeros(features, columns))
+
+
+def learn_binning(training: Training, thin: Thin, rules: BinningRules, seed: int) -> Binning:
+    described, rows = training.schema.columns, len(training.target)
+    columns = np.zeros(len(described), BINNED_COLUMN)
+    columns["levels"] = training.schema.level_counts
+    columns["has_gaps"] = [column.has_gaps for column in described]
     sample: slice | Ints = slice(None)
-    if len(features) > EDGE_SAMPLE_ROWS:
-        drawn = np.random.default_rng(seed).choice(len(features), EDGE_SAMPLE_ROWS, replace=False)
-        sample = np.sort(drawn)
-    columns = np.zeros(len(schema.columns), BINNED_COLUMN)
-    columns["levels"] = schema.level_counts
-    columns["has_gaps"] = [column.has_gaps for column in schema.columns]
-    edges = np.full((len(columns), MAX_BINS), np.inf)
-    level_bins = [np.zeros(0, np.uint8)]
-    for at, column in enumerate(schema.columns):
-        if levels := columns["levels"][at]:
-            columns["value_bins"][at] = kept = min(levels, max_bin, MAX_BINS - 1)
-            level_bins.append(_bins_of_levels(features[:, at], levels, kept))
+    sampled, weights = thin, None
+    if rows > EDGE_SAMPLE_ROWS:
+        sample = np.sort(np.random.default_rng(seed).choice(rows, EDGE_SAMPLE_ROWS, replace=False))
+        sampled = Thin(thin.columns, thin.entries[sample])
+    if rules.manner == "quantiles" and np.ptp(training.weights):
+        weights = training.weights[sample]
+    places = {column: at for at, column in enumerate(thin.columns.tolist())}
+    total = min(rows, EDGE_SAMPLE_ROWS) if weights is None else weights.sum()
+
+    def tally(at: int) -> Tally:
+        if at not in places:
+            return Tally.of(training.features[sample, at], weights)
+        own, values = sampled.rows_and_values(places[at])
+        found = Tally.of(values, None if weights is None else weights[own])
+        zeros = total - (len(own) if weights is None else weights[own].sum())
+        return found.with_zeros(zeros) if len(own) < sampled.entries.shape[0] else found
+
+    edges, level_bins = [], [np.zeros(0, np.uint8)]
+    for at, (levels, has_gaps) in enumerate(columns[["levels", "has_gaps"]].tolist()):
+        if levels:
+            kept = min(levels, rules.max_bin, MAX_BINS - 1)
+            level_bins.append(_bins_of_levels(training.features[:, at], levels, kept))
+            edges.append(np.full(kept, np.inf))
+            columns["zero_bin"][at] = level_bins[-1][0]
         else:
-            found = bin_edges(features[sample, at], min(max_bin, MAX_BINS - column.has_gaps))
-            edges[at, : len(found)] = found
-            columns["value_bins"][at] = len(found) + 1
-    columns["first_bin"] = run_starts(columns["value_bins"] + 1)
+            found = np.zeros(0) if rules.manner == "none" else edges_for(tally(at), rules, has_gaps)
+            edges.append(np.append(found, np.inf))
+            columns["zero_bin"][at] = np.searchsorted(found, 0)
+    columns["value_bins"] = list(map(len, edges))
+    columns["first_edge"] = run_starts(columns["value_bins"])
     columns["first_level"] = run_starts(columns["levels"])
-    return Binning(columns, edges, np.concatenate(level_bins))
+    _lay_out(columns, thin, rules, sparse.issparse(training.features))
+    return Binning(columns, np.concatenate(edges), np.concatenate(level_bins))
 
 
-def bin_edges(values: Floats, max_bins: int, weights: Floats | None = None) -> Floats:
-    """Edges that give each distinct value a bin or, failing that, each bin a like share of rows."""
-    entries = np.empty(len(values), np.int64)
-    rank_column(values, False, entries)
-    ranks = entries[: np.searchsorted(entries, GAP_RANK << 32)] >> 32
-    steps = np.flatnonzero(ranks[1:] != ranks[:-1])
-    if len(steps) >= max_bins:
-        counts = np.diff(steps, prepend=-1, append=len(ranks) - 1)
-        if weights is not None:
-            counts = np.bincount(ranks, weights[row_of(entries[: len(ranks)])])
-        filled = np.cumsum(np.minimum(counts, _fair_share(counts, max_bins)), dtype=np.float64)
-        marks = filled[-1] * np.arange(1, max_bins) / max_bins
-        steps = steps[np.unique(np.minimum(np.searchsorted(filled, marks), len(steps) - 1))]
-    low, high = values[row_of(entries[steps])], values[row_of(entries[steps + 1])]
-    middle = low / 2 + high / 2
-    return np.where(middle < high, middle, low)
-
-
-def _fair_share(counts: Floats | Ints, bins: int) -> float:
-    """Rows per bin once each very common value, which can fill only one bin, has its own."""
-    share = counts.sum() / bins
-    while True:
-        common = counts > share
-        smaller = (counts.sum() - counts[common].sum()) / (bins - np.count_nonzero(common))
-        if smaller >= share:
-            return float(share)
-        share = smaller
+def edges_for(tally: Tally, rules: BinningRules, has_gaps: int) -> Floats:
+    if rules.manner == "greedy":
+        return greedy_edges(tally, rules.max_bin - has_gaps, rules.min_rows)
+    return quantile_edges(tally, min(rules.max_bin, MAX_BINS - has_gaps))
 
 
 def _bins_of_levels(codes: Floats, levels: int, kept: int) -> Bytes:
@@ -108,47 +142,18 @@ def _bins_of_levels(codes: Floats, levels: int, kept: int) -> Bytes:
     return bins
 
 
-def bin_rows(features: Floats, binning: Binning, threads: int) -> BinnedRows:
-    binned = BinnedRows(
-        np.empty(features.shape, np.uint8),
-        np.empty(features.shape[::-1], np.uint8),
-        binning.columns["first_bin"].astype(np.uint32),
-    )
-    _bin_all(features, binning, binned, threads)
-    return binned
-
-
-@helper
-def _bin_block(features: Floats, binning: Binning, out: BinnedRows, start: int, end: int) -> None:
-    # Tiles keep both the rows and one column's edges in the nearest cache.
-    for tile in range(start, end, _TILE_ROWS):
-        for at in range(features.shape[1]):
-            column, edges = binning.columns[at], binning.edges[at]
-            for row in range(np.uint64(tile), np.uint64(min(tile + _TILE_ROWS, end))):
-                value = features[row, at]
-                found = np.uint64(0)
-                if np.isnan(value):
-                    found = np.uint64(column.value_bins)
-                elif column.levels:
-                    found = np.uint64(binning.level_bins[column.first_level + int(value)])
-                else:
-                    for power in range(7, -1, -1):  # binary search without branches
-                        step = np.uint64(1 << power)
-                        found += step * np.uint64(edges[found + step - np.uint64(1)] < value)
-                out.by_row[row, at] = out.by_column[at, row] = found
-
-
-@parallel
-def _bin_blocks(features: Floats, binning: Binning, out: BinnedRows, blocks: int) -> None:
-    for block in prange(blocks):
-        start, end = block_bounds(len(features), signed(block), blocks)
-        _bin_block(features, binning, out, start, end)
-
-
-@kernel
-def _bin_all(features: Floats, binning: Binning, out: BinnedRows, threads: int) -> None:
-    blocks = block_count(len(features), threads)
-    if blocks > 1:
-        _bin_blocks(features, binning, out, blocks)
-    else:
-        _bin_block(features, binning, out, 0, len(features))
+def _lay_out(columns: Records, thin: Thin, rules: BinningRules, may_list: bool) -> None:
+    """Set slots and first bins. The bins of a slot's columns lie together, so a byte picks one."""
+    sizes, slots = columns["value_bins"] + 1, columns["slot"]
+    is_plain = (columns["levels"] > 0) | (rules.manner != "none")
+    is_plain[thin.columns] = False
+    slots[:] = np.where(is_plain, np.cumsum(is_plain) - 1, SORTED)
+    bundles = [[at] for at in range(len(thin.columns))]
+    if rules.bundles:
+        bundles = bundling.bundles_of(thin.entries, sizes[thin.columns], MAX_BINS)
+    used, filled = int(is_plain.sum()), np.diff(thin.entries.indptr)
+    for bundle in bundles:
+        is_listed = may_list and filled[bundle].sum() < _WORTH_A_BYTE * thin.entries.shape[0]
+        slots[thin.columns[bundle]], used = LISTED if is_listed else used, used + (not is_listed)
+    order = np.argsort(slots, kind="stable")
+    columns["first_bin"][order] = run_starts(sizes[order])

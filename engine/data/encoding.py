@@ -15,7 +15,7 @@ from sklearn.utils import check_array
 
 from engine.data.reading.choices import FRAME_ATTRIBUTE
 from engine.errors import InputError
-from engine.native.arrays import Floats, Ints, all_whole, frozen
+from engine.native.arrays import Features, Floats, Ints, all_whole, frozen
 
 Scale = Literal["number", "date", "ordinal", "category"]
 
@@ -53,8 +53,14 @@ def label_of(value: Any) -> str:
     return str(value)
 
 
-def learn_encoding(X: Any) -> tuple[Schema, Floats]:
-    table = _as_table(X)
+def learn_encoding(X: Any, keep_sparse: bool = False) -> tuple[Schema, Features]:
+    table = _as_table(X, keep_sparse)
+    if sparse.issparse(table):
+        gappy = set(table.indices[np.isnan(table.data)].tolist())
+        found = (
+            Column(name, has_gaps=at in gappy) for at, name in enumerate(_default_names(table))
+        )
+        return Schema(tuple(found), False), table
     if isinstance(table, pd.DataFrame):
         named = isinstance(X, pd.DataFrame)
         names = _names(table) if named else _default_names(table)
@@ -71,9 +77,11 @@ def learn_encoding(X: Any) -> tuple[Schema, Floats]:
     return Schema(tuple(columns), named, reading), features
 
 
-def encode(schema: Schema, X: Any, model_name: str = "the model") -> Floats:
+def encode(
+    schema: Schema, X: Any, model_name: str = "the model", keep_sparse: bool = False
+) -> Features:
     """New rows as the training rows were encoded. A level never seen in training becomes a gap."""
-    table = _as_table(X)
+    table = _as_table(X, keep_sparse and not any(column.levels for column in schema.columns))
     if schema.named and isinstance(X, pd.DataFrame):
         places = {name: at for at, name in enumerate(_names(table))}
         if absent := [c.name for c in schema.columns if c.name not in places]:
@@ -85,11 +93,11 @@ def encode(schema: Schema, X: Any, model_name: str = "the model") -> Floats:
             f"X has {table.shape[1]} features, but {model_name} is expecting "
             f"{len(schema.columns)} features as input."
         )
-    return _to_matrix(table, list(schema.columns))
+    return table if sparse.issparse(table) else _to_matrix(table, list(schema.columns))
 
 
-def _as_table(X: Any) -> Any:
-    """A DataFrame, or a two-dimensional array of numbers."""
+def _as_table(X: Any, keep_sparse: bool) -> Any:
+    """A DataFrame, a two-dimensional array of numbers, or a tidy CSR matrix."""
     if isinstance(X, pd.DataFrame):
         if 0 in X.shape:
             raise InputError("The table needs at least one row and one column.")
@@ -101,9 +109,24 @@ def _as_table(X: Any) -> Any:
         array = check_array(X, dtype=None, accept_sparse="csr", ensure_all_finite=False)
     except ValueError as error:
         raise InputError(str(error)) from error
+    if sparse.issparse(array) and keep_sparse:
+        return _tidy(array)
     if sparse.issparse(array):
         array = array.toarray()
     return array if array.dtype.kind in "fiub" else pd.DataFrame(array)
+
+
+def _tidy(given: Any) -> Any:
+    """With each row's columns in order and once each. The caller's matrix is left as it is."""
+    matrix = sparse.csr_array(given, dtype=np.float64, copy=not given.has_canonical_format)
+    matrix.sum_duplicates()
+    if (is_infinite := np.isinf(matrix.data)).any():
+        raise _infinite(f"x{matrix.indices[is_infinite][0]}")
+    return matrix
+
+
+def _infinite(name: str) -> InputError:
+    return InputError(f"Column “{name}” holds infinity. Replace it with a number or a gap.")
 
 
 def _default_names(table: Any) -> list[str]:
@@ -148,8 +171,7 @@ def _to_matrix(table: Any, columns: list[Column]) -> Floats:
         encoded = [_encode_column(column, frame.iloc[:, at]) for at, column in enumerate(columns)]
         features = frozen(np.array(encoded).T)
     if np.isinf(features).any():
-        name = columns[int(np.isinf(features).any(axis=0).argmax())].name
-        raise InputError(f"Column “{name}” holds infinity. Replace it with a number or a gap.")
+        raise _infinite(columns[int(np.isinf(features).any(axis=0).argmax())].name)
     return features
 
 

@@ -40,6 +40,21 @@ def curve(rows: int, noise: float, seed: int) -> pd.DataFrame:
     return pd.DataFrame({"x": x, "y": y}).round(3)
 
 
+def searches(count: int, results: int, seed: int) -> pd.DataFrame:
+    """Each search's results, with a relevance from 0 to 3. Some searches are easier than others."""
+    generator, rows = np.random.default_rng(seed), count * results
+    match, clicks, age = (
+        generator.random(rows),
+        generator.poisson(4, rows),
+        generator.integers(1, 400, rows),
+    )
+    ease = np.repeat(generator.normal(0, 0.5, count), results)
+    merit = 3 * match**2 + np.sqrt(clicks) * (age < 200) / 2 + ease + generator.normal(0, 0.5, rows)
+    columns = {"text match": match.round(2), "clicks": clicks, "days old": age}
+    relevance = np.searchsorted(np.quantile(merit, [0.5, 0.75, 0.9]), merit)
+    return pd.DataFrame({"search": np.arange(rows) // results, **columns, "relevance": relevance})
+
+
 TOYS: dict[str, Callable[[int, float, int], pd.DataFrame]] = {
     "moons": moons,
     "circles": circles,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.data.encoding import Schema
-from engine.native.arrays import Floats, Ints, frozen
+from engine.native.arrays import Features, Floats, Ints, frozen, rows_of
 
 
 @dataclass(frozen=True)
@@ -15,13 +15,15 @@ class Training:
     """Checked and encoded training rows. Those of no weight are already left out."""
 
     schema: Schema
-    features: Floats
+    features: Features
     target: Floats  # a number, or an index into `classes`
     weights: Floats
     classes: NDArray[Any] | None
     given_rows: int
     places: Ints | None = None  # of these rows among those given, if some were left out
     sorted_entries: Ints | None = None  # when many trees share one sorting of the columns
+    queries: Ints | None = None  # each row's, in ranking
+    watched: tuple["Training", ...] = ()  # other rows, to be scored after each round
 
     @property
     def outputs(self) -> int:
@@ -29,10 +31,11 @@ class Training:
 
     def only(self, rows: Ints) -> "Training":
         """These rows, with the levels and classes of all."""
-        features, target = frozen(self.features[rows]), frozen(self.target[rows])
-        return Training(self.schema, features, target, self.weights[rows], self.classes, len(rows))
+        columns = rows_of(self.features, rows), frozen(self.target[rows]), self.weights[rows]
+        queries = None if self.queries is None else self.queries[rows]
+        return Training(self.schema, *columns, self.classes, len(rows), queries=queries)
 
-    def as_given(self, by_row: Floats, otherwise: float = np.nan) -> Floats:
+    def as_given(self, by_row: NDArray[Any], otherwise: float = np.nan) -> Floats:
         """Values of these rows, with a place for each that was left out."""
         if self.places is None:
             return by_row

@@ -5,7 +5,7 @@ after k splits" the same as `max_leaf_nodes = k + 1`.
 """
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from engine.grow.sorted_columns import SortedRows, entries_of, midpoint, partiti
 from engine.grow.surrogates import MOST_SURROGATES, UNPLACED, Ballot, new_ballot, place_gaps
 from engine.native.arrays import Floats, Ints, Record
 from engine.native.jit import helper, inline, kernel
-from engine.native.keyed_random import derive, draw_below
+from engine.native.keyed_random import derive, draw_next
 from engine.tree.structure import NO_ANSWER, Stop, Tree
 
 # Cells handled between two returns to Python, where progress is reported and a fit can be ended.
@@ -206,7 +206,7 @@ def _find_split(
         if turn >= settings.columns_per_split and best_column >= 0:
             break
         if settings.columns_per_split < columns or settings.fair_ties:
-            _draw_column(order, bud.key, turn)
+            draw_next(order, bud.key, turn)
         column = order[turn]
         entries = entries_of(rows, bud, column)
         if _is_constant(entries):
@@ -219,13 +219,6 @@ def _find_split(
     bud.gain, bud.column = max(best.gain, 0.0), best_column
     bud.position, bud.gap_side = best.position, UNPLACED if search.skips_gaps else best.gap_side
     return best_column >= 0
-
-
-@inline
-def _draw_column(order: Ints, key: Any, turn: int) -> None:
-    # Salts 0 and 1 make the children's keys.
-    other = turn + draw_below(key, turn + 2, len(order) - turn)
-    order[turn], order[other] = order[other], order[turn]
 
 
 def columns_seen(tree: Tree, node: int, seed: int, drawn: int, columns: int) -> Ints:
@@ -242,7 +235,7 @@ def _draw_all(order: Ints, seed: int, sides: Ints) -> None:
     for side in sides:
         key = derive(key, side)
     for turn in range(len(order)):
-        _draw_column(order, key, turn)
+        draw_next(order, key, turn)
 
 
 @helper

@@ -10,9 +10,9 @@ import numpy as np
 
 from engine.grow.histograms import Units
 from engine.grow.sapling import TIE
-from engine.native.arrays import Bytes, Ints
+from engine.native.arrays import Bytes, Floats, Ints
 from engine.native.heap import Heap, pop, push
-from engine.native.jit import helper, inline
+from engine.native.jit import helper, inline, kernel
 
 
 class CategoryRules(NamedTuple):
@@ -34,6 +34,7 @@ class SplitRules(NamedTuple):
     gaps_left_first: bool  # which side is tried first, and so wins a tie
     unseen_gap_is_zero: bool  # otherwise it goes right
     categories: CategoryRules
+    forgets_columns: bool = False  # one that offers a node no gain is not tried below it
 
 
 class Totals(NamedTuple):
@@ -43,6 +44,10 @@ class Totals(NamedTuple):
     hessian: int
     rows: int
     units: Units
+    # Under monotone constraints: the range of a step, and how the column's steps must run.
+    low: float = -np.inf
+    high: float = np.inf
+    direction: int = 0
 
 
 class Found(NamedTuple):
@@ -65,13 +70,25 @@ def shrunk(gradient: float, l1: float) -> float:
 
 
 @inline
-def node_score(gradient: int, hessian: int, units: Units, l1: float, l2: float) -> float:
-    return shrunk(gradient * units.gradient, l1) ** 2 / (hessian * units.hessian + l2)
+def newton_step(gradient: int, hessian: int, node: Totals, l1: float, l2: float) -> float:
+    """−T(G) / (H + λ), within the node's range."""
+    step = -shrunk(gradient * node.units.gradient, l1) / (hessian * node.units.hessian + l2)
+    return min(max(step, node.low), node.high)
+
+
+@inline
+def node_score(gradient: int, hessian: int, node: Totals, l1: float, l2: float) -> float:
+    """Twice the fall in the loss that the node's step promises."""
+    pull, curvature = shrunk(gradient * node.units.gradient, l1), hessian * node.units.hessian + l2
+    if node.low == -np.inf and node.high == np.inf:
+        return pull * pull / curvature
+    step = newton_step(gradient, hessian, node, l1, l2)
+    return -step * (2 * pull + curvature * step)
 
 
 @inline
 def beats(score: float, best: float) -> bool:
-    return score > best * (1 + TIE)
+    return score > max(best * (1 + TIE), best * (1 - TIE))
 
 
 @inline
@@ -89,18 +106,30 @@ def _children_score(
         return -np.inf
     if rules.min_rows and min(rows, node.rows - rows) < rules.min_rows:
         return -np.inf
-    other = node_score(node.gradient - gradient, node.hessian - hessian, node.units, rules.l1, l2)
-    return node_score(gradient, hessian, node.units, rules.l1, l2) + other
+    other = node_score(node.gradient - gradient, node.hessian - hessian, node, rules.l1, l2)
+    return node_score(gradient, hessian, node, rules.l1, l2) + other
+
+
+@inline
+def _rise(gradient: int, hessian: int, node: Totals, rules: SplitRules) -> float:
+    """From this child's step to the other's."""
+    other = newton_step(node.gradient - gradient, node.hessian - hessian, node, rules.l1, rules.l2)
+    return other - newton_step(gradient, hessian, node, rules.l1, rules.l2)
 
 
 @helper
-def best_bin_cut(bins: Ints, node: Totals, rules: SplitRules) -> Found:
-    """Scan upwards, leaving the gaps (the last bin) on the right; downwards, on the left."""
+def best_bin_cut(
+    bins: Ints, node: Totals, rules: SplitRules, gaps_left_first: bool, trace: Floats
+) -> Found:
+    """Scan upwards, leaving the gaps (the last bin) on the right; downwards, on the left.
+
+    Unless it is empty, `trace[n]` gets the score of the cut after `n` bins.
+    """
     value_bins = len(bins) - 1
     has_gaps = bins[value_bins, 1] > 0
     best = nothing_found()
     for turn in range(1 + has_gaps):
-        downwards = rules.gaps_left_first != (turn == 1)
+        downwards = gaps_left_first != (turn == 1)
         gradient = hessian = rows = 0
         if rules.min_rows and not downwards:
             # The right child's count is the sum over its bins, and the left's is what remains.
@@ -116,7 +145,12 @@ def best_bin_cut(bins: Ints, node: Totals, rules: SplitRules) -> Found:
             if rules.min_rows:
                 rows += _estimated_rows(bins[at, 1], node)
             score = _children_score(gradient, hessian, rows, node, rules, rules.l2)
+            if len(trace):
+                trace[at + (not downwards)] = max(trace[at + (not downwards)], score)
             if not beats(score, best.score):
+                continue
+            direction = -node.direction if downwards else node.direction
+            if direction and direction * _rise(gradient, hessian, node, rules) < 0:
                 continue
             if not downwards:
                 position = value_bins if hessian + bins[value_bins, 1] == node.hessian else at + 1
@@ -128,6 +162,19 @@ def best_bin_cut(bins: Ints, node: Totals, rules: SplitRules) -> Found:
                 left_gradient, left_hessian = node.gradient - gradient, node.hessian - hessian
                 best = Found(score, at, 0, left_gradient, left_hessian, rules.l2)
     return best
+
+
+def trace_cuts(bins: Ints, rows: int, units: Units, rules: SplitRules) -> Floats:
+    """The gain of a cut after each number of bins."""
+    trace, (gradient, hessian) = np.full(len(bins), -np.inf), bins.sum(axis=0).tolist()
+    own = _trace(bins, Totals(gradient, hessian, rows, units), rules, trace)
+    return trace - own
+
+
+@kernel
+def _trace(bins: Ints, node: Totals, rules: SplitRules, trace: Floats) -> float:
+    best_bin_cut(bins, node, rules, rules.gaps_left_first, trace)
+    return node_score(node.gradient, node.hessian, node, rules.l1, rules.l2)
 
 
 @helper

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import prange
 
-from engine.data.binning import MAX_BINS, BinnedRows
-from engine.native.arrays import Bytes, Floats, Ints, RowIds
+from engine.data.binned_rows import BinnedRows
+from engine.data.binning import MAX_BINS
+from engine.native.arrays import Bytes, Floats, Ints, Record, Records, RowIds
 from engine.native.intrinsics import PREFETCH_DISTANCE, add_pair, prefetch_row
 from engine.native.jit import helper, inline, parallel
 from engine.native.threads import block_bounds, block_count, signed
@@ -29,10 +30,14 @@ class RowStore(NamedTuple):
     by_row: Bytes
     by_column: Bytes
     first_bins: RowIds
+    list_starts: Ints
+    list_bins: RowIds
+    inferred: Ints
     pairs: Ints  # (rows, 2): gradient and hessian
     order: RowIds  # a leaf's rows are one slice of this
     spare: RowIds  # (2, rows): the left and right rows during a partition
-    bin_sides: Bytes  # each bin's child in the split being made
+    bin_sides: Bytes  # each byte's child in the split being made
+    marks: Bytes  # stands in for `by_column` when the split's column has no slot
     block_histograms: Ints  # one for each thread but the first
     block_lefts: Ints
     threads: int
@@ -46,6 +51,7 @@ def new_row_store(binned: BinnedRows, histogram_size: int, threads: int) -> RowS
         np.empty(rows, np.uint32),
         np.empty((2, rows), np.uint32),
         np.zeros(MAX_BINS + 1, np.uint8),
+        np.empty(rows, np.uint8),
         np.empty((threads - 1, histogram_size, 2), np.int64),
         np.zeros(threads, np.int64),
         threads,
@@ -59,14 +65,17 @@ def units_for(largest_gradient: float, largest_hessian: float, rows: int) -> Uni
 
 
 @helper
-def load_rows(store: RowStore, gradients: Floats, units: Units) -> None:
-    """Put every row back in the root, with this tree's (gradient, hessian)."""
+def load_rows(store: RowStore, rows: RowIds, gradients: Floats, units: Units) -> tuple[int, int]:
+    """Put these rows in the root, with this tree's (gradient, hessian). Returns their sums."""
     per_gradient, per_hessian = 1 / units.gradient, 1 / units.hessian
-    for row in range(len(store.order)):
-        store.order[row] = row
+    gradient = hessian = 0
+    for at in range(len(rows)):
+        row = store.order[at] = rows[at]
         store.pairs[row, 0] = int(gradients[row, 0] * per_gradient)
         # At least one unit, so that a bin with rows is never taken for empty.
         store.pairs[row, 1] = max(int(gradients[row, 1] * per_hessian), 1)
+        gradient, hessian = gradient + store.pairs[row, 0], hessian + store.pairs[row, 1]
+    return gradient, hessian
 
 
 @helper
@@ -93,6 +102,10 @@ def _add_rows(store: RowStore, rows: RowIds, histogram: Ints) -> None:
         for column in range(len(first_bins)):
             place = first_bins[column] + by_row[row, column]
             add_pair(histogram, place, pairs[row, 0], pairs[row, 1])
+    for row in rows[: len(rows) if len(store.list_starts) else 0]:
+        gradient, hessian = pairs[row, 0], pairs[row, 1]
+        for place in store.list_bins[store.list_starts[row] : store.list_starts[row + 1]]:
+            add_pair(histogram, place, gradient, hessian)
 
 
 @parallel
@@ -125,10 +138,37 @@ def build_histogram(store: RowStore, start: int, end: int, histogram: Ints) -> N
 
 
 @helper
-def _sort_block(store: RowStore, rows: RowIds, column: int, block: int, blocks: int) -> None:
+def infer_zeros(store: RowStore, columns: Records, histogram: Ints, node: Record) -> None:
+    """Give the zero bin of each bundled or listed column what its others leave of the node."""
+    for at in store.inferred:
+        column, gradient, hessian = columns[at], node.gradient, node.hessian
+        for place in range(column.first_bin, column.first_bin + column.value_bins + 1):
+            gradient, hessian = gradient - histogram[place, 0], hessian - histogram[place, 1]
+        add_pair(histogram, column.first_bin + column.zero_bin, gradient, hessian)
+
+
+@helper
+def read_sides(store: RowStore, rows: RowIds, column: Record, sides: Bytes) -> None:
+    """Prepare a partition by `sides`, which gives the child of each of the column's bins."""
+    offset = column.first_bin - store.first_bins[column.slot] if column.slot >= 0 else 0
+    for byte in range(len(store.bin_sides)):
+        is_own = 0 <= byte - offset <= column.value_bins
+        store.bin_sides[byte] = sides[byte - offset if is_own else column.zero_bin]
+    for row in rows[: len(rows) if column.slot < 0 else 0]:
+        store.marks[row] = column.zero_bin
+        for place in store.list_bins[store.list_starts[row] : store.list_starts[row + 1]]:
+            if place >= column.first_bin:
+                if place <= column.first_bin + column.value_bins:
+                    store.marks[row] = place - column.first_bin
+                break
+
+
+@helper
+def _sort_block(store: RowStore, rows: RowIds, slot: int, block: int, blocks: int) -> None:
     """Copy one block's rows to the left and right spares, without branches."""
     start, end = block_bounds(len(rows), block, blocks)
-    bins, lefts, rights = store.by_column[column], store.spare[0], store.spare[1]
+    bins = store.by_column[slot] if slot >= 0 else store.marks
+    lefts, rights = store.spare[0], store.spare[1]
     left = right = np.uint64(start)
     for row in rows[start:end]:
         goes_right = np.uint64(store.bin_sides[bins[row]])
@@ -139,20 +179,20 @@ def _sort_block(store: RowStore, rows: RowIds, column: int, block: int, blocks: 
 
 
 @parallel
-def _sort_blocks(store: RowStore, rows: RowIds, column: int, blocks: int) -> None:
+def _sort_blocks(store: RowStore, rows: RowIds, slot: int, blocks: int) -> None:
     for block in prange(blocks):
-        _sort_block(store, rows, column, signed(block), blocks)
+        _sort_block(store, rows, slot, signed(block), blocks)
 
 
 @helper
-def partition_rows(store: RowStore, start: int, end: int, column: int) -> int:
+def partition_rows(store: RowStore, start: int, end: int, slot: int) -> int:
     """Reorder a leaf's rows by `store.bin_sides`, left ones first. Returns how many those are."""
     rows = store.order[start:end]
     blocks = block_count(len(rows) // 4, store.threads)
     if blocks > 1:
-        _sort_blocks(store, rows, column, blocks)
+        _sort_blocks(store, rows, slot, blocks)
     else:
-        _sort_block(store, rows, column, 0, blocks)
+        _sort_block(store, rows, slot, 0, blocks)
     filled = left_rows = 0
     for side in range(2):
         left_rows = filled

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.data.binning import bin_edges
+from engine.data.edges import bin_edges
 from engine.data.training import Training
 from engine.grow.multiway import Limits, Splitter
 from engine.native.arrays import Floats, Ints

@@ -14,8 +14,8 @@ from engine.boosting.reweighting import Judgement, judge, running_medians
 from engine.data.training import Training
 from engine.errors import InputError
 from engine.models import members
+from engine.models.additive import learning_rate_setting
 from engine.models.base import as_shares, draw_seed
-from engine.models.boosted import learning_rate_setting
 from engine.models.cart import CART, CARTClassifier, CARTRegressor
 from engine.models.members import Nursery, member_seed
 from engine.models.settings import (

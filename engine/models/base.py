@@ -1,7 +1,7 @@
 """What every estimator does with its input and its output, whatever it fits in between."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from engine.data.encoding import Schema, encode, learn_encoding
 from engine.data.training import Training
 from engine.errors import InputError
 from engine.models.settings import checked_settings
-from engine.native.arrays import Floats, frozen
+from engine.native.arrays import Features, Floats, frozen
 from engine.tree.stepwise import likeliest
 
 # Sums of squares of larger values would overflow.
@@ -27,6 +27,8 @@ BY_SAMPLE = "balanced_subsample"
 
 class Estimator(BaseEstimator):
     """A family implements `_fit`, `outputs` and `_importances`."""
+
+    _KEEPS_SPARSE: ClassVar[bool] = False
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         checked_settings(self)  # before the slower reading of the rows
@@ -57,8 +59,10 @@ class Estimator(BaseEstimator):
 
     def prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Training:
         """The rows exactly as `fit` would use them."""
-        schema, features = learn_encoding(X)
-        rows = len(features)
+        return self._prepared(*learn_encoding(X, self._KEEPS_SPARSE), y, sample_weight)
+
+    def _prepared(self, schema: Schema, features: Features, y: Any, sample_weight: Any) -> Training:
+        rows = features.shape[0]
         if y is None:
             raise InputError("Fitting requires y to be passed, but the target y is None.")
         try:
@@ -81,10 +85,10 @@ class Estimator(BaseEstimator):
         kept = np.flatnonzero(weights)
         return replace(training.only(kept), given_rows=rows, places=kept)
 
-    def encode(self, X: Any) -> Floats:
+    def encode(self, X: Any) -> Features:
         """New rows as the matrix that this model's trees read."""
         check_is_fitted(self, "schema_")
-        return encode(self.schema_, X, type(self).__name__)
+        return encode(self.schema_, X, type(self).__name__, self._KEEPS_SPARSE)
 
     @property
     def feature_importances_(self) -> NDArray[Any]:
@@ -137,13 +141,17 @@ class Regressor(RegressorMixin, Estimator):
         return self.outputs(self.encode(X))[:, 0]
 
     def _read_target(self, labels: NDArray[Any]) -> tuple[Floats, NDArray[Any] | None, Floats]:
-        try:
-            target = labels.astype(np.float64)
-        except (TypeError, ValueError) as error:
-            raise InputError("The target is not numeric. Use a classifier for labels.") from error
-        if np.abs(target).max() >= _LARGEST:
-            raise InputError(f"The target holds infinity or a value beyond {_LARGEST:g}.")
-        return target, None, np.ones(len(target))
+        return read_numbers(labels), None, np.ones(len(labels))
+
+
+def read_numbers(labels: NDArray[Any]) -> Floats:
+    try:
+        target = labels.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError("The target is not numeric. Use a classifier for labels.") from error
+    if np.abs(target).max() >= _LARGEST:
+        raise InputError(f"The target holds infinity or a value beyond {_LARGEST:g}.")
+    return target
 
 
 def _read_weights(sample_weight: Any, rows: int) -> Floats:

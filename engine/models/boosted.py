@@ -1,107 +1,62 @@
-"""What gradient boosting's methods share, and what the XGBoost and LightGBM styles do."""
+"""What the XGBoost and LightGBM styles share. A style only translates its settings."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import islice
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
+from engine import progress
+from engine.boosting import objectives
 from engine.boosting.ensemble import Ensemble
-from engine.boosting.loop import boost
-from engine.boosting.losses import LOGISTIC, SQUARED_ERROR, Loss, predictions
-from engine.data.binning import EDGE_SAMPLE_ROWS, MAX_BINS, learn_binning
+from engine.boosting.lambdarank import LambdaRank, Lists
+from engine.boosting.learners import Learner, TreeLearner, TreeRules
+from engine.boosting.loop import Booster
+from engine.boosting.losses import RANKING, Loss, predictions, starting_scores
+from engine.boosting.metrics import Metric, Patience, Reading, metric_for
+from engine.data.binning import EDGE_SAMPLE_ROWS
+from engine.data.encoding import encode
+from engine.data.holdout import group_folds
 from engine.data.training import Training
 from engine.errors import InputError
-from engine.grow.histogram import HistogramSettings
-from engine.grow.sapling import UNLIMITED
+from engine.models.additive import Additive
 from engine.models.base import draw_seed
-from engine.models.settings import Control, Number, Whole, seed_setting, setting, threads_setting
-from engine.models.staged import Staged, count_setting
-from engine.native.arrays import Floats
+from engine.models.boosted_settings import PENALTIES
+from engine.models.cross_validation import fold_numbers
+from engine.models.settings import (
+    Control,
+    Instance,
+    Number,
+    Whole,
+    checked_settings,
+    seed_setting,
+    setting,
+    threads_setting,
+)
+from engine.native.arrays import Floats, frozen
 
-PENALTIES = (0.0, 0.1, 0.5, 1.0, 2.0, 5.0, 10.0, 50.0, 100.0, 1000.0)
-LEAF_COUNTS = (2, 3, 4, 6, 8, 12, 16, 24, 31, 48, 64, 128)
+Settings = dict[str, Any]
 
-
-def learning_rate_setting(default: float, start: float = 0.1) -> Any:
-    stops = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
-    help = "The share of each tree's step that is taken."
-    control = Control(stops, start, prominent=True)
-    return setting(default, "Learning rate", help, Number(above=True), control=control)
-
-
-def depth_setting(default: int, no_limit: int) -> Any:
-    help = f"The most questions that one tree asks about a row; {no_limit} for no limit."
-    control = Control(tuple(range(1, 9)), 3, prominent=True)
-    return setting(default, "Depth", help, Whole(no_limit), control=control)
-
-
-def l2_setting(default: float) -> Any:
-    help = "Added to each leaf's hessian, which shrinks the steps of small leaves most."
-    return setting(default, "L2 penalty", help, Number(), control=Control(PENALTIES, default))
+_FUNCTION: Any = Callable
+_NAME_OR_FUNCTION = Instance((str, _FUNCTION), "a name or a function")
 
 
-def least_gain_setting() -> Any:
-    help = "A split must gain more than this."
-    return setting(0.0, "Least gain", help, Number(), control=Control(PENALTIES, 0.0))
+@dataclass(frozen=True)
+class Names:
+    """A library's words for one kind of task."""
 
-
-def bins_setting(default: int) -> Any:
-    help = "Each column is cut into at most this many bins, and splits fall only between them."
-    control = Control((2, 4, 8, 16, 32, 64, 128, default), default)
-    return setting(default, "Bins", help, Whole(2, MAX_BINS), control=control)
-
-
-def limit(value: int) -> int:
-    """Both libraries write "no limit" as zero or less."""
-    return int(min(value, UNLIMITED)) if value > 0 else UNLIMITED
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class Additive(Staged):
-    """After fitting, `ensemble_` holds the starting scores and each round's trees."""
-
-    learning_rate: float = learning_rate_setting(0.1)
-    n_estimators: int = count_setting(
-        100,
-        "Rounds",
-        "How many trees are added up; with three or more classes, that many for each class.",
-        most=500,
-    )
-
-    if TYPE_CHECKING:
-        ensemble_: Ensemble = field(init=False)
-
-    @property
-    def member_count(self) -> int:
-        return len(self.ensemble_.rounds)
-
-    def outputs(self, features: Floats) -> Floats:
-        return predictions(self.ensemble_.loss, self.ensemble_.scores(features))
-
-    def staged_outputs(self, features: Floats) -> Iterator[Floats]:
-        for scores in islice(self.ensemble_.staged_scores(features), 1, None):
-            yield predictions(self.ensemble_.loss, scores)
-
-    def _number_loss(self) -> Loss:
-        return Loss(SQUARED_ERROR)
-
-    def _softmax(self, classes: int) -> Loss:
-        raise NotImplementedError
-
-    def _loss(self, training: Training) -> Loss:
-        if training.classes is None:
-            return self._number_loss()
-        if (classes := len(training.classes)) < 2:
-            raise InputError("The target has only one class. Boosting needs at least two.")
-        return Loss(LOGISTIC) if classes == 2 else self._softmax(classes)
+    objectives: tuple[str, ...]
+    metric: str
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Boosted(Additive):
-    """On histograms. A style only translates its settings."""
+    """After a fit with an `eval_set`, `evals_result_` holds each measure after each round."""
+
+    _KEEPS_SPARSE: ClassVar[bool] = True
+    _NAMES: ClassVar[dict[int, Names]]  # by kind of loss
+    _SET_NAME: ClassVar[str]
 
     reg_alpha: float = setting(
         0.0,
@@ -110,33 +65,191 @@ class Boosted(Additive):
         Number(),
         control=Control(PENALTIES, 0.0),
     )
+    early_stopping_rounds: int | None = setting(
+        None,
+        "Stop early",
+        "Stop after this many rounds in which the last measure on the last `eval_set` has not "
+        "improved, and keep the best round. The app keeps back a fifth of the training rows.",
+        Whole(1),
+        None,
+        control=Control((None, 2, 3, 5, 10, 20, 50), None, names={None: "never"}),
+    )
+    objective: Any = setting(
+        None,
+        "Objective",
+        "The library's name for the task's own loss, or `f(y_true, raw_scores)` that returns "
+        "gradients and hessians.",
+        _NAME_OR_FUNCTION,
+        None,
+    )
+    eval_metric: Any = setting(
+        None,
+        "Measure",
+        "What is watched on each `eval_set`. A function is `f(y_true, predictions)`.",
+        _NAME_OR_FUNCTION,
+        Instance((list, tuple), "a list of them"),
+        None,
+    )
     n_jobs: int | None = threads_setting()
     random_state: Any = seed_setting(
-        f"Seeds the sample of {EDGE_SAMPLE_ROWS:,} rows that sets the bins of a larger table."
+        f"Seeds the draws of rows and columns, and of the {EDGE_SAMPLE_ROWS:,} rows that set the "
+        "bins of a larger table. None is 0."
     )
 
-    def _growth(self, settings: dict[str, Any]) -> HistogramSettings:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        eval_set: Any = None,
+        eval_sample_weight: Any = None,
+    ) -> Self:
+        """`eval_set` is a list of (X, y), and `eval_sample_weight` a list of their weights."""
+        checked_settings(self)
+        training = self.prepare(X, y, sample_weight)
+        watched = [self._like(training, *part) for part in eval_parts(eval_set, eval_sample_weight)]
+        return self.fit_prepared(replace(training, watched=tuple(watched)))
+
+    def _like(self, training: Training, X: Any, y: Any, weights: Any) -> Training:
+        """Other rows, in the terms of the training rows and without class weights."""
+        features = encode(training.schema, X, type(self).__name__, keep_sparse=True)
+        plain = type(self)()._prepared(training.schema, features, y, weights)
+        if training.classes is None or plain.classes is None:
+            return plain
+        places = pd.Index(training.classes).get_indexer(plain.classes)
+        if (places < 0).any():
+            stranger = plain.classes[places.argmin()]
+            raise InputError(f"eval_set has the class “{stranger}”, which the training rows lack.")
+        target = frozen(places[plain.target.astype(np.int64)], np.float64)
+        return replace(plain, target=target, classes=training.classes)
+
+    def begin(self, training: Training, earlier: Ensemble | None = None) -> Booster:
+        """Ready to add the first round, or the next."""
+        settings, loss = checked_settings(self), self._loss(training)
+        known = self._NAMES[loss.kind].objectives
+        if isinstance(self.objective, str) and self.objective not in known:
+            listed = " or ".join(map(repr, known))
+            raise InputError(f"objective must be {listed} here, not {self.objective!r}.")
+        training = self._reweighted(training)
+        earlier = earlier or Ensemble(loss, self._start(loss, training), ())
+        objective = objectives.built_in(loss, training)
+        if callable(self.objective):
+            objective = objectives.weighted(objectives.custom(self.objective, training), training)
+        elif loss.kind == RANKING:
+            assert training.queries is not None
+            lists = Lists.of(training.queries, training.target)
+            pulls = LambdaRank(lists, self._pair_depth(), loss.hessian_factor)
+            objective = objectives.weighted(pulls, training)
+        with progress.portion(0, 0):
+            learner = self._learner(training, settings, earlier)
+        return Booster(training, earlier, objective, learner, self.n_jobs)
+
+    def tree_rules(self, training: Training, settings: Settings) -> TreeRules:
         raise NotImplementedError
 
-    def _grow(self, training: Training, settings: dict[str, Any], afresh: bool) -> None:
-        # As in both libraries, leaving the seed out still gives the same model every time.
-        seed = draw_seed(self.random_state or 0)
-        self.ensemble_ = boost(
-            training.features,
-            training.target,
-            training.weights,
-            loss=self._loss(training),
-            binning=learn_binning(training.features, training.schema, settings["max_bin"], seed),
-            settings=self._growth(settings),
-            rounds=self.n_estimators,
-            n_jobs=self.n_jobs,
-            earlier=None if afresh else self.ensemble_.first(self.n_estimators),
-        )
+    def _pair_depth(self) -> int:
+        raise NotImplementedError
 
-    def _splits_and_gains(self) -> tuple[NDArray[np.int64], Floats]:
-        """By column, over all the trees."""
-        columns = self.n_features_in_
-        trees = [tree for trees in self.ensemble_.rounds for tree in trees]
-        used = np.concatenate([tree.split_column(tree.split_order) for tree in trees])
-        gains = np.sum([tree.gain_by_column(columns) for tree in trees], axis=0)
-        return np.bincount(used, minlength=columns), gains
+    @property
+    def seed(self) -> int:
+        # As in both libraries, leaving it out still gives the same model every time.
+        return draw_seed(self.random_state or 0)
+
+    def _learner(self, training: Training, settings: Settings, earlier: Ensemble) -> Learner:
+        return TreeLearner(training, self.tree_rules(training, settings), self.seed, self.n_jobs)
+
+    def _reweighted(self, training: Training) -> Training:
+        return training
+
+    def _start(self, loss: Loss, training: Training) -> Floats:
+        if callable(self.objective):
+            return np.zeros(loss.outputs)
+        return starting_scores(loss, training.target, training.weights)
+
+    def _metrics(self, training: Training) -> list[Metric]:
+        given = self.eval_metric or self._NAMES[self._loss(training).kind].metric
+        listed = given if isinstance(given, list | tuple) else [given]
+        if not all(map(_NAME_OR_FUNCTION.admits, listed)):
+            raise InputError(f"eval_metric must hold names and functions, not {given!r}.")
+        return [metric_for(one, training) for one in listed]
+
+    def _grow(self, training: Training, settings: Settings, afresh: bool) -> None:
+        if settings["early_stopping_rounds"] and not training.watched:
+            raise InputError("early_stopping_rounds needs rows to watch. Give fit an eval_set.")
+        metrics, patience = self._metrics(training), Patience(settings["early_stopping_rounds"])
+        is_new = afresh or bool(training.watched)
+        booster = self.begin(training, None if is_new else self.ensemble_.first(self.n_estimators))
+        history: list[list[list[Reading]]] = []
+        for number in range(len(booster.ensemble.rounds), self.n_estimators):
+            booster.advance()
+            progress.report((number + 1) / self.n_estimators)
+            if watched := booster.watched_outputs():
+                history.append([[metric(*part) for metric in metrics] for part in watched])
+                if patience.runs_out(history[-1][-1][-1].badness):
+                    break
+        self.ensemble_, self.evals_result_ = booster.ensemble, {}
+        self._best: tuple[int, list[list[Reading]]] | None = None
+        for at, rounds in enumerate(zip(*history, strict=True)):
+            by_metric = zip(*rounds, strict=True)
+            found = {own[0].name: [reading.value for reading in own] for own in by_metric}
+            self.evals_result_[f"{self._SET_NAME}_{at}"] = found
+        if settings["early_stopping_rounds"]:
+            self.ensemble_ = self.ensemble_.first(patience.best + 1)
+            self._best = patience.best, history[patience.best]
+
+    def cv_by_round(
+        self, X: Any, y: Any, sample_weight: Any = None, *, cv: Any = 5
+    ) -> pd.DataFrame:
+        """Each measure's mean and spread over the folds, a row for each round.
+
+        With `early_stopping_rounds` the table ends at the best round. The model is not fitted.
+        """
+        return self.cv_prepared(self.prepare(X, y, sample_weight), cv)
+
+    def cv_prepared(self, training: Training, cv: Any) -> pd.DataFrame:
+        patience = Patience(rounds := checked_settings(self)["early_stopping_rounds"])
+        folds = fold_numbers(training, cv, self.random_state)
+        if training.queries is not None and isinstance(cv, int):
+            folds = group_folds(pd.Series(training.queries), cv, self.seed)
+        if not np.ptp(folds):
+            raise InputError("Cross-validation needs two queries or more.")
+        boosters, metrics, lines = [], self._metrics(training), []
+        for fold in np.unique(folds):
+            own, tested = (training.only(np.flatnonzero((folds == fold) == s)) for s in (0, 1))
+            boosters.append(self.begin(replace(own, watched=(tested,))))
+        for number in range(self.n_estimators):
+            readings: dict[str, list[Reading]] = {}
+            for booster in boosters:
+                booster.advance()
+                fitted = booster.training, predictions(self._loss(training), booster.scores)
+                for part, scored in (("train", fitted), ("test", booster.watched_outputs()[0])):
+                    for reading in (metric(*scored) for metric in metrics):
+                        readings.setdefault(f"{part}-{reading.name}", []).append(reading)
+            values = {name: [one.value for one in own] for name, own in readings.items()}
+            lines.append(
+                {f"{n}-{f.__name__}": f(v) for n, v in values.items() for f in (np.mean, np.std)}
+            )
+            progress.report((number + 1) / self.n_estimators)
+            if patience.runs_out(sum(one.badness for one in [*readings.values()][-1])):
+                break
+        table = pd.DataFrame(lines, pd.RangeIndex(1, len(lines) + 1, name="round"))
+        return table[: patience.best + 1] if rounds else table
+
+
+def eval_parts(eval_set: Any, *beside: Any) -> list[tuple[Any, ...]]:
+    """Each (X, y), followed by its item of each of the other lists."""
+    is_bare = isinstance(eval_set, tuple) and not isinstance(next(iter(eval_set), ()), tuple | list)
+    pairs = [eval_set] if is_bare else [] if eval_set is None else eval_set
+    if not (isinstance(pairs, list | tuple) and all(_is_pair(pair) for pair in pairs)):
+        raise InputError("eval_set must be a list of (X, y) pairs.")
+    if any(own is not None and len(own) != len(pairs) for own in beside):
+        raise InputError(
+            "Weights and queries for eval_set must be lists with an item for each pair."
+        )
+    lists = [[None] * len(pairs) if own is None else own for own in beside]
+    return [(*pair, *more) for pair, *more in zip(pairs, *lists, strict=True)]
+
+
+def _is_pair(pair: Any) -> bool:
+    return isinstance(pair, list | tuple) and len(pair) == 2

@@ -86,10 +86,11 @@ def fold_numbers(training: Training, cv: Any, random_state: Any) -> Ints:
             raise InputError(f"cv must be 2 or more, and no more than n_samples = {rows}.")
         return even_folds(training.target, int(cv), draw_seed(random_state or 0))
     # A splitter counts the rows as they were given, those of no weight too.
-    features, target = training.as_given(training.features), training.as_given(training.target, 0)
+    target = training.as_given(training.target, 0)
+    groups = None if training.queries is None else training.as_given(training.queries, -1)
     folds, visits = np.zeros((2, len(target)), np.int64)
     try:
-        for fold, (_, tested) in enumerate(check_cv(cv).split(features, target)):
+        for fold, (_, tested) in enumerate(check_cv(cv).split(target[:, None], target, groups)):
             folds[tested] = fold
             visits[tested] += 1
     except (ValueError, IndexError) as error:

@@ -21,13 +21,13 @@ from engine.boosting.losses import (
 )
 from engine.data.training import Training
 from engine.models import members
+from engine.models.additive import Additive, AdditiveClassifier
 from engine.models.base import as_shares, draw_seed
-from engine.models.boosted import Additive
 from engine.models.cart import CART, CARTRegressor
 from engine.models.cross_validation import divided
 from engine.models.members import Nursery, TreeSettings, member_seed
 from engine.models.settings import Control, Number, Whole, borrowed, menu, seed_setting, setting
-from engine.models.staged import StagedClassifier, StagedRegressor, warm_start_setting
+from engine.models.staged import StagedRegressor, warm_start_setting
 from engine.native.arrays import Floats, Ints
 from engine.tree.routing import land, values_of
 from engine.tree.structure import Tree
@@ -156,15 +156,10 @@ class GradientBoosting(TreeSettings, Additive):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class GradientBoostingClassifier(StagedClassifier, GradientBoosting):
+class GradientBoostingClassifier(AdditiveClassifier, GradientBoosting):
     """Trees that add up to log-odds, or with three or more classes to a score for each."""
 
     loss: str = setting("log_loss", "Loss", "What the trees lower.", "log_loss")
-
-    def decision_function(self, X: Any) -> Floats:
-        features = self.encode(X)
-        scores = self.ensemble_.scores(features)
-        return scores[0] if len(scores) == 1 else scores.T
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -1,27 +1,37 @@
 """Histogram boosting with LightGBM's settings and habits: leaf-wise, with guarded categories."""
 
+import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
-from engine.boosting.losses import SOFTMAX, Loss
+from numpy.typing import NDArray
+
+from engine.boosting.learners import TreeRules
+from engine.boosting.losses import LOGISTIC, RANKING, SOFTMAX, SQUARED_ERROR, Loss
+from engine.boosting.sampling import Bagging, OneSide, Sampler
+from engine.data.binning import BinningRules
+from engine.data.training import Training
+from engine.errors import InputError
 from engine.grow.histogram import HistogramSettings
 from engine.grow.histogram_search import CategoryRules, SplitRules
-from engine.models import boosted
-from engine.models.boosted import Boosted
-from engine.models.settings import Accepted, Control, Number, Whole, class_weight_setting, setting
-from engine.models.staged import StagedClassifier, StagedRegressor
-from engine.native.arrays import Ints
-
-_CATEGORIES = CategoryRules(
-    one_against_rest=3,
-    smoothing=10.0,
-    min_level_rows=10.0,
-    max_levels=32,
-    up_to_half=True,
-    extra_l2=10.0,
-    min_group_rows=100,
-    learns_gaps=False,
+from engine.models import boosted_settings as boosted
+from engine.models.additive import AdditiveClassifier
+from engine.models.boosted import Boosted, Names, Settings
+from engine.models.ranking import Ranker
+from engine.models.settings import (
+    Accepted,
+    Control,
+    Number,
+    Whole,
+    class_weight_setting,
+    menu,
+    setting,
+    switch_setting,
 )
+from engine.models.staged import StagedRegressor
+
+_SHARE = Number(0, 1, above=True)
+_WITH_GOSS, _WITH_BAGGING = ("data_sample_strategy", "goss"), ("data_sample_strategy", "bagging")
 
 
 def _alias(name: str, accepts: Accepted) -> Any:
@@ -30,6 +40,14 @@ def _alias(name: str, accepts: Accepted) -> Any:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class LGBMStyle(Boosted):
+    _SET_NAME: ClassVar[str] = "valid"
+    _NAMES: ClassVar[dict[int, Names]] = {
+        SQUARED_ERROR: Names(("regression", "l2", "mse"), "l2"),
+        LOGISTIC: Names(("binary",), "binary_logloss"),
+        SOFTMAX: Names(("multiclass", "softmax"), "multi_logloss"),
+        RANKING: Names(("lambdarank",), "ndcg@5"),
+    }
+
     max_depth: int = boosted.depth_setting(-1, no_limit=-1)
     num_leaves: int = setting(
         31,
@@ -49,39 +67,139 @@ class LGBMStyle(Boosted):
         1e-3, "Leaf weight", "The smallest hessian sum in a leaf.", Number()
     )
     min_split_gain: float = boosted.least_gain_setting()
-    reg_lambda: float = boosted.l2_setting(0.0)
+    reg_lambda: float = setting(
+        0.0, "L2 penalty", boosted.L2_HELP, Number(), control=Control(boosted.PENALTIES, 0.0)
+    )
     max_bin: int = boosted.bins_setting(255)
+    min_data_in_bin: int = setting(3, "Bin size", "Rarer values share a bin.", Whole(1))
+    data_sample_strategy: str = setting(
+        "bagging",
+        "Sampling",
+        "GOSS keeps the rows with the largest gradients and a scaled-up sample of the rest, from "
+        "round 1 / learning rate on.",
+        "bagging",
+        "goss",
+        control=menu({"bagging": "Bagging", "goss": "GOSS"}),
+    )
+    boosting_type: str = setting(
+        "gbdt", "Kind", "'goss' is the older way to ask for GOSS.", "gbdt", "goss"
+    )
+    subsample: float = boosted.share_setting(
+        "Share of rows", "Each row's chance of being in a bag.", needs=_WITH_BAGGING
+    )
+    subsample_freq: int = setting(
+        0,
+        "Rounds per bag",
+        "A new bag is drawn after this many rounds. With 0 there is no bagging.",
+        Whole(0),
+        control=Control((1, 2, 5, 10), 1, needs=_WITH_BAGGING),
+    )
+    top_rate: float = boosted.share_setting(
+        "Rows kept", "GOSS keeps this share, of the largest gradients.", 0.2, needs=_WITH_GOSS
+    )
+    other_rate: float = boosted.share_setting(
+        "Rows sampled", "GOSS draws this share of all rows from the rest.", 0.1, needs=_WITH_GOSS
+    )
+    colsample_bytree: float = boosted.share_setting("Columns per tree", "The share that is drawn.")
+    feature_fraction_bynode: float = boosted.share_setting(
+        "Columns per split", "A share of the tree's."
+    )
+    enable_bundle: bool = switch_setting(
+        True, "Bundling", "Columns that are never non-zero together are stored as one."
+    )
+    max_cat_to_onehot: int = setting(
+        4, "Few levels", "With fewer levels, one is split from the rest.", Whole(1)
+    )
+    max_cat_threshold: int = setting(32, "Most levels", "That go to the left side.", Whole(1))
+    cat_smooth: float = setting(
+        10.0, "Smoothing", "Added to a level's hessian, and the fewest rows it needs.", Number()
+    )
+    cat_l2: float = setting(10.0, "Category penalty", "Added to L2 in such a split.", Number())
+    min_data_per_group: int = setting(
+        100, "Group size", "The fewest rows in a group of levels.", Whole(1)
+    )
+    importance_type: str = setting(
+        "split", "Importance", "What `feature_importances_` adds up.", "split", "gain", "cover"
+    )
     min_data_in_leaf: int | None = _alias("min_child_samples", Whole(0))
+    min_sum_hessian_in_leaf: float | None = _alias("min_child_weight", Number())
     min_gain_to_split: float | None = _alias("min_split_gain", Number())
+    lambda_l1: float | None = _alias("reg_alpha", Number())
+    lambda_l2: float | None = _alias("reg_lambda", Number())
+    feature_fraction: float | None = _alias("colsample_bytree", _SHARE)
+    bagging_fraction: float | None = _alias("subsample", _SHARE)
+    bagging_freq: int | None = _alias("subsample_freq", Whole(0))
+    early_stopping_round: int | None = _alias("early_stopping_rounds", Whole(1))
 
-    def _growth(self, settings: dict[str, Any]) -> HistogramSettings:
-        return HistogramSettings(
+    def tree_rules(self, training: Training, settings: Settings) -> TreeRules:
+        categories = CategoryRules(
+            one_against_rest=int(self.max_cat_to_onehot) - 1,
+            smoothing=float(self.cat_smooth),
+            min_level_rows=float(self.cat_smooth),
+            max_levels=int(self.max_cat_threshold),
+            up_to_half=True,
+            extra_l2=float(self.cat_l2),
+            min_group_rows=int(self.min_data_per_group),
+            learns_gaps=False,
+        )
+        columns = len(training.schema.columns)
+        by_tree = max(1, int(settings["colsample_bytree"] * columns + 0.5))
+        growth = HistogramSettings(
             best_first=True,
             max_depth=boosted.limit(self.max_depth),
             max_leaves=boosted.limit(self.num_leaves),
             min_gain=float(settings["min_split_gain"]),
             learning_rate=float(self.learning_rate),
             split=SplitRules(
-                l1=float(self.reg_alpha),
-                l2=float(self.reg_lambda),
-                min_hessian=float(self.min_child_weight),
+                l1=float(settings["reg_alpha"]),
+                l2=float(settings["reg_lambda"]),
+                min_hessian=float(settings["min_child_weight"]),
                 min_rows=int(settings["min_child_samples"]),
                 gaps_left_first=True,
                 unseen_gap_is_zero=True,
-                categories=_CATEGORIES,
+                categories=categories,
+                forgets_columns=True,
             ),
+            columns=(by_tree, by_tree, max(1, int(self.feature_fraction_bynode * by_tree + 0.5))),
         )
+        sizes = int(self.max_bin), int(self.min_data_in_bin)
+        binning = BinningRules("greedy", *sizes, bundles=bool(self.enable_bundle))
+        return TreeRules(binning, growth, self._sampler(settings))
+
+    def _sampler(self, settings: Settings) -> Sampler:
+        share, period = settings["subsample"], settings["subsample_freq"]
+        if "goss" not in (self.data_sample_strategy, self.boosting_type):
+            if share < 1 and not period:
+                message = "As in LightGBM, subsample has no effect until subsample_freq is above 0."
+                warnings.warn(message, stacklevel=2)
+            return Bagging(share, period)
+        if share < 1 and period:
+            raise InputError("GOSS does its own sampling. Leave subsample at 1.")
+        if self.top_rate + self.other_rate > 1:
+            raise InputError("top_rate and other_rate must add up to 1 at most.")
+        return OneSide.at_rate(self.top_rate, self.other_rate, self.learning_rate)
 
     def _softmax(self, classes: int) -> Loss:
         return Loss(SOFTMAX, classes, hessian_factor=classes / (classes - 1))
 
-    def _importances(self) -> Ints:
-        """How many splits use each column."""
-        return self._splits_and_gains()[0]
+    def _importances(self) -> NDArray[Any]:
+        name = "splits" if self.importance_type == "split" else self.importance_type
+        return self.importances()[name].to_numpy()
+
+    @property
+    def best_iteration_(self) -> int:
+        """Counted from 1; 0 without early stopping."""
+        return self._best[0] + 1 if self._best else 0
+
+    @property
+    def best_score_(self) -> dict[str, dict[str, float]]:
+        """Each measure at the last round that is kept."""
+        last, results = self.member_count - 1, self.evals_result_.items()
+        return {part: {name: own[last] for name, own in found.items()} for part, found in results}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LGBMStyleClassifier(StagedClassifier, LGBMStyle):
+class LGBMStyleClassifier(AdditiveClassifier, LGBMStyle):
     """Boosted trees for two or more classes, after LightGBM."""
 
     class_weight: Any = class_weight_setting()
@@ -90,3 +208,15 @@ class LGBMStyleClassifier(StagedClassifier, LGBMStyle):
 @dataclass(kw_only=True, eq=False, repr=False)
 class LGBMStyleRegressor(StagedRegressor, LGBMStyle):
     """Boosted trees for squared error, after LightGBM."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LGBMStyleRanker(Ranker, LGBMStyle):
+    """LambdaRank, after LightGBM's."""
+
+    lambdarank_truncation_level: int = setting(
+        30, "Depth of pairs", "One row of each pair is among this many at the top.", Whole(1)
+    )
+
+    def _pair_depth(self) -> int:
+        return boosted.limit(self.lambdarank_truncation_level)

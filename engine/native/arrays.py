@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+from scipy import sparse
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -12,6 +13,8 @@ Bytes = NDArray[np.uint8]
 Sides = NDArray[np.int8]
 # Unsigned, which spares kernels the check for a negative index.
 RowIds = NDArray[np.uint32]
+# Encoded rows: `Floats`, or for the models that take one a SciPy CSR matrix, whose blanks are 0.
+Features = Any
 # A structured array, and one element of it. Kernels reach the fields as attributes.
 Records = NDArray[Any]
 Record = Any
@@ -24,6 +27,10 @@ def frozen(values: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
     view = np.ascontiguousarray(values, dtype=dtype).view()
     view.flags.writeable = False
     return view
+
+
+def rows_of(features: Features, rows: Any) -> Features:
+    return features[rows] if sparse.issparse(features) else frozen(features[rows])
 
 
 def run_starts(lengths: NDArray[Any]) -> Ints:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from engine.native.arrays import Ints
 from engine.native.jit import inline
 
 
@@ -19,3 +20,10 @@ def derive(key: Any, salt: int) -> np.uint64:
 @inline
 def draw_below(key: Any, salt: int, bound: int) -> np.int64:
     return np.int64(derive(key, salt) % np.uint64(bound))
+
+
+@inline
+def draw_next(order: Ints, key: Any, turn: int) -> None:
+    """One step of a shuffle. Salts 0 and 1 are left for the keys of a node's children."""
+    other = turn + draw_below(key, turn + 2, len(order) - turn)
+    order[turn], order[other] = order[other], order[turn]

@@ -25,17 +25,17 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def _wanted(n_jobs: int | None) -> int:
+def wanted(n_jobs: int | None) -> int:
     """None, 0 and -1 ask for all; -2 for all but one."""
     available, asked = numba.config.NUMBA_NUM_THREADS, n_jobs or -1
-    return min(asked, available) if asked > 0 else available + 1 + asked
+    return min(asked, available) if asked > 0 else max(1, available + 1 + asked)
 
 
 def in_order(
     task: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
 ) -> Iterator[Result]:
     """`map` on a pool, for tasks that run serial kernels. It works only a little ahead."""
-    if (count := _wanted(n_jobs)) <= 1:
+    if (count := wanted(n_jobs)) <= 1:
         yield from map(task, items)
         return
     pool, pending = ThreadPoolExecutor(count), deque[Future[Result]]()
@@ -54,7 +54,7 @@ def in_order(
 def claim(n_jobs: int | None) -> Iterator[int]:
     """Yield how many threads the caller may use."""
     # Also starts the threading layer, which a kernel loaded from the cache expects to find.
-    previous, count = numba.get_num_threads(), _wanted(n_jobs)
+    previous, count = numba.get_num_threads(), wanted(n_jobs)
     if count <= 1 or not _holder.acquire(blocking=False):
         yield 1
         return

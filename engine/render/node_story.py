@@ -19,6 +19,7 @@ from engine.render.wording import (
     number,
     percent,
     quoted,
+    shortened,
 )
 from engine.render.working import merit_name, merit_text
 from engine.tree.conditions import gap_shares
@@ -100,9 +101,12 @@ def rivals(study: NodeStudy, phrasing: Phrasing, opened: Offer) -> Json:
     longest = max((offer.merit for offer in shown if math.isfinite(offer.merit)), default=0)
     rows = []
     for offer in shown:
+        # A long name would crowd out the threshold.
+        name = study.fit.model.schema_.columns[offer.rule.column].name
+        words = split_words(offer, phrasing).replace(name, shortened(name, 20), 1)
         rows.append(
             {
-                "cells": [split_words(offer, phrasing), merit_text(offer)],
+                "cells": [words, merit_text(offer)],
                 "bar": round(min(max(offer.merit, 0), longest) / longest, 3) if longest > 0 else 0,
                 "message": {
                     "node": study.node,

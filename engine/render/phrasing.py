@@ -143,6 +143,7 @@ class Phrasing:
         place, exact = bisect_right(values, threshold, hi=present), Decimal(threshold)
         # A midpoint of short values is itself short, and is then shown whole.
         is_short = math.isclose(float(f"{threshold:.5g}"), threshold, rel_tol=1e-12)
+        is_short &= bisect_right(values, float(f"{threshold:.5g}"), hi=present) == place
         for digits in range(5 if is_short else 3, 18):
             unit = Decimal(1).scaleb(min(0, exact.adjusted() + 1 - digits))
             for rounding in (ROUND_HALF_EVEN, ROUND_FLOOR) if exact.adjusted() < 17 else ():

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from engine import progress
-from engine.analysis.grid import Grid, points_along
+from engine.analysis.grid import Companions, Grid, companions, points_along
 from engine.analysis.problem import Fit, some_of
 from engine.analysis.surface import CELLS, MOST_BANDS, Axis, axis_for, patches
 from engine.data.encoding import Column
@@ -53,6 +53,14 @@ class Plane:
         margin = float(np.ptp(values)) * 0.04 or 1.0
         return Axis(-1, values.min() - margin, values.max() + margin, np.zeros(0), 0)
 
+    @cached_property
+    def moving(self) -> Companions:
+        """Along a curve."""
+        fit, rows = self.fit, some_of(self.fit.problem.training_rows, 2000)
+        if len(self.axes) > 1:
+            return {}
+        return companions(fit.features[rows], fit.model.schema_, self.axes[0].column)
+
     def height(self, values: Floats) -> Floats:
         return (values - self.upright.low) / (self.upright.high - self.upright.low)
 
@@ -69,12 +77,15 @@ class Plane:
                 break
         backgrounds = np.clip(rows // points, 1, _MOST_BACKGROUNDS if has_others else 1)
         return Grid.of(
-            self.axes, fit.features[some_of(fit.problem.training_rows, backgrounds)], finest
+            self.axes,
+            fit.features[some_of(fit.problem.training_rows, backgrounds)],
+            finest,
+            self.moving,
         )
 
     def slice(self) -> Grid:
         """With the other columns at their typical values, so that nothing is smoothed away."""
-        return Grid.of(self.axes, self.fit.training.typical_values()[None], CELLS)
+        return Grid.of(self.axes, self.fit.training.typical_values()[None], CELLS, self.moving)
 
     def axis_json(self, number: int) -> Json:
         axis = self.axes[number]
@@ -221,14 +232,27 @@ def line(plane: Plane, by_step: Floats, color: str, name: str = "", **manner: ob
 def curve_picture(plane: Plane, grid: Grid, lines: list[Json]) -> Json:
     others = _AVERAGED if grid.backgrounds > 1 else "{} at typical values"
     view = _curve_frame(plane, others) | {"lines": lines, "fullHeight": FULL_HEIGHT}
+    if plane.moving:
+        first, *rest = (plane.fit.model.schema_.columns[at].name for at in plane.moving)
+        moved = quoted(first, 16) + (f" and {len(rest)} more move" if rest else " moves")
+        view["note"] = f"{moved} with this column, as in the table. {view['note']}"
     return view | {"pointsOf": [grid.points_of[0].tolist()], "muted": len(lines) > 1}
 
 
-def dots(plane: Plane, title: str, layers: list[Floats], low: float, high: float) -> Json:
+def dots(
+    plane: Plane, title: str, layers: list[Floats], low: float, high: float, hint: str = ""
+) -> Json:
     """A value for each row at each step. The last layer is in colour, and the others faint."""
     span = (high - low) or 1.0
     heights = [views.packed(np.clip((v - low) / span, 0, 1) * FULL_HEIGHT / 4) for v in layers]
-    view = {"type": "dots", "title": title, "x": plane.axis_json(0), "low": low, "high": low + span}
+    view = {
+        "type": "dots",
+        "title": title,
+        "hint": hint,
+        "x": plane.axis_json(0),
+        "low": low,
+        "high": low + span,
+    }
     return view | {
         "places": plane.places[0].tolist(),
         "layers": heights,

@@ -243,11 +243,18 @@ def bottom_up_story(fit: Fit, pruning: Pruning) -> PruningStory:
             "Each leaf’s errors are taken at their upper bound, which is wide for small leaves."
         )
         if raised := len(verdicts.raised):
-            opening += f" It is drawn with {counted(raised, 'subtree')} already raised."
+            opening += (
+                f" It is drawn with {counted(raised, 'subtree')} already raised, and without the "
+                "branches that were cut from them before."
+            )
     comparisons = [_comparison(told, verdicts, node, errors) for node in order.tolist()]
     captions = [("The whole tree.", opening), *(caption for caption, _ in comparisons)]
     marks = [f"branch {step:,} of {steps.last:,}" for step in range(steps.last + 1)]
-    before, after = (views.error_text(problem, judged[step]) for step in (0, -1))
+    at_first = judged[0]
+    if verdicts.raised:
+        whole = verdicts_of(fit, replace(pruning, may_raise=False))
+        at_first = whole.as_leaf[whole.tree.is_leaf].sum() / problem.fitting_weights[judges].sum()
+    before, after = (views.error_text(problem, error) for error in (at_first, judged[-1]))
     who = "Pessimistic pruning" if is_estimate else "The validation part"
     words = (
         f"{who} keeps {leaves[-1]:,} of {fit.model.get_n_leaves():,} leaves",

@@ -19,7 +19,7 @@ from engine.splines.terms import Factor, Term
 from engine.tree.routing import values_of
 
 _STOPS = {
-    "terms": "It stops at the limit on terms",
+    "terms": "It reaches Most terms, of which each step uses two",
     "gain": "It stops when no step gains enough",
     "fit": "It stops with nothing left to explain",
 }
@@ -90,6 +90,7 @@ class SplinesStory:
             return views.headline("No term improves on a constant", sentence, scores)
         if self._pruning:
             sentence = f"GCV is {_gcv(model)} there, and {_gcv(self.models[0])} with all."
+            sentence = sentence if kept < grown else "Every term earns its price."
             return views.headline(f"GCV keeps {kept} of the {grown} terms", sentence, scores)
         name = model.schema_.columns[model.forward_.terms[1][0].column].name
         title = f"{counted(grown, 'term')}, beginning with {quoted(name, 24)}"
@@ -153,6 +154,8 @@ class SplinesStory:
             sorted(shortened(term_text(t, schema), 70) for t in self._changed(step))
         )
         move = f"GCV goes from {_gcv(self.models[step - 1])} to {_gcv(model)}."
+        if not np.isfinite(model.gcv_):
+            move = "There are too few rows for GCV to allow this many terms."
         if self._pruning:
             return f"Step {step}.", f"The term that adds least goes: {terms}. {move}"
         return f"Step {step}.", f"In comes {terms}. {move}"
@@ -186,11 +189,11 @@ class SplinesStory:
             columns[at].scale == "ordinal" for at in used
         )
         fills = [
-            f"{isolated(columns[at].name)} {isolated(cell_text(columns[at], model.fills_[at]))}"
+            f"{quoted(cell_text(columns[at], model.fills_[at]))} in {isolated(columns[at].name)}"
             for at in used
             if np.isnan(self.fit.features[:, at]).any()
         ]
-        notes += [f"A gap or a new level counts as: {', '.join(fills)}."] * bool(fills)
+        notes += [f"A gap or a new level counts as {', '.join(fills)}."] * bool(fills)
         return [" ".join(notes)] * bool(notes)
 
 

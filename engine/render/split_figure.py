@@ -1,6 +1,5 @@
 """The Plotly figure of one split: the column's rows above, and the gain of every cut below."""
 
-import html
 from typing import Any
 
 import numpy as np
@@ -11,18 +10,13 @@ from engine.data.encoding import Column
 from engine.grow.multiway import Offer
 from engine.native.arrays import Floats, Ints
 from engine.render import palette
+from engine.render.figures import MILLISECONDS_A_DAY, plain
 from engine.render.wording import cell_text, shortened
 
 _BINS = 32
 _MOST_CUTS = 400
 _MOST_LINES = 40
 _MOST_LEVELS_NAMED = 10
-_MILLISECONDS_A_DAY = 86_400_000
-
-
-def plain(text: str) -> str:
-    """Plotly reads tags everywhere, `%{...}` in templates and `$...$` as mathematics."""
-    return html.escape(text, quote=False).replace("%", "&#37;").replace("$", "&#36;")
 
 
 def split_figure(
@@ -57,7 +51,7 @@ def split_figure(
             "ticktext": [plain(shortened(n, 12)) for n in names],
         }
         x_axis["showticklabels"] = len(names) <= _MOST_LEVELS_NAMED
-    scale = _MILLISECONDS_A_DAY if column.scale == "date" else 1
+    scale = MILLISECONDS_A_DAY if column.scale == "date" else 1
     x_axis |= {"type": "date" if column.scale == "date" else "linear"}
     x_axis |= {"range": [edges[0] * scale, edges[-1] * scale]}
 

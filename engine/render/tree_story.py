@@ -97,7 +97,7 @@ def error_curves(told: Told, error: Curve, steps: Timeline) -> Json:
 
 
 def _first_split(told: Told) -> tuple[str, str]:
-    column, target = quoted(told.column_name(0)), quoted(told.fit.problem.target_name)
+    column, target = quoted(told.column_name(0), 26), quoted(told.fit.problem.target_name, 20)
     among = " of those drawn" * bool(getattr(told.fit.model, "max_features", None))
     title = f"{column} tells most{among} about {target}"
     if told.tree.nodes["mark"][0]:

@@ -19,6 +19,7 @@ from engine.render.wording import counted, number, percent, quoted
 
 # Longer timelines are scrubbed on a log scale, which leaves room for the steps that matter most.
 _MOST_EVEN_STEPS = 24
+_FEW_JUDGES = 30
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,15 @@ class Playback:
     positions: list[float]  # of each step along the scrubber, from 0 to 1
     start: int
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+
+@dataclass(frozen=True)
+class Study:
+    """Something with a playback of its own."""
+
+    playback: Playback
+    headline: Json
+    stage: Json
 
 
 def is_long(sizes: Sequence[float] | Any) -> bool:
@@ -42,7 +52,7 @@ def playback(sizes: Any, start: int, even: bool = False) -> Playback:
 
 def compact(values: Floats) -> list[float | None]:
     """Enough digits to draw and label, and few to send. A line skips what is not finite."""
-    return [float(f"{value:.5g}") if math.isfinite(value) else None for value in values.tolist()]
+    return [float(f"{value:.7g}") if math.isfinite(value) else None for value in values.tolist()]
 
 
 def packed(by_step: Any) -> Json:
@@ -89,6 +99,12 @@ def scores(problem: Problem, error: Curve, size_label: str, sizes: Any) -> list[
         baseline_score(problem),
         {"label": size_label, "values": [f"{size:,}" for size in sizes]},
     ]
+
+
+def caution(problem: Problem) -> str:
+    """To follow a verdict that few rows have reached."""
+    rows = len(problem.held_out_rows)
+    return f" Only {counted(rows, 'held-out row')} to judge by." * (rows < _FEW_JUDGES)
 
 
 def headline(title: str, sentence: str, shown_scores: list[Json]) -> Json:

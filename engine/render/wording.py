@@ -25,6 +25,7 @@ STOP_REASONS = {
     Stop.NO_FEWER_ERRORS: "The branch that grew here corrected no training row.",
     Stop.NOT_SIGNIFICANT: "No column’s groups differ significantly.",
     Stop.BY_HAND: "It was left as a leaf by hand.",
+    Stop.IMPORTED: "The saved model does not say why it stopped here.",
 }
 
 
@@ -36,6 +37,11 @@ def number(value: float, digits: int = 3) -> str:
     decimals = max(0, digits - 1 - math.floor(math.log10(size))) if size else 0
     text = f"{size:,.{decimals}f}"
     return sign + (text.rstrip("0").rstrip(".") if decimals else text)
+
+
+def term(figure: str) -> str:
+    """A number as it stands after a sign."""
+    return f"({figure})" if figure.startswith("−") else figure
 
 
 def digits_for(values: Floats) -> int:

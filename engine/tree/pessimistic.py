@@ -18,7 +18,7 @@ from engine.native.arrays import Flags, Floats, Ints
 from engine.native.jit import helper, kernel
 from engine.tree.reduced_error import Raising, Verdicts
 from engine.tree.routing import Portion, Routes, child_for, share_out
-from engine.tree.structure import SPREAD, Mark, Tree
+from engine.tree.structure import SPREAD, Mark, Stop, Tree
 
 # The simpler choice wins unless it is worse by more than this many errors.
 MARGIN = 0.1
@@ -151,6 +151,8 @@ class _Pruner:
         self.data = _Rows(training.features, training.target, training.weights)
         self.basin = _new_basin(tree, 4 * len(training.target))
         self.cut = np.zeros(len(tree), bool)
+        # Cut before a raising sent it more rows, by which its branch was never judged.
+        self.cut_earlier = self.cut.copy()
         self.as_leaf, self.as_branch = np.zeros((2, len(tree)))
         self.raised: dict[int, Raising] = {}
 
@@ -177,6 +179,7 @@ class _Pruner:
             children = self.children(node)
             if not is_due:
                 self.as_leaf[node] = self.as_branch[node] = self.pour(node, portion, only_leaves)
+                self.cut_earlier[node] = self.cut[node]
                 if children and not self.cut[node]:
                     agenda.append((node, portion, True))
                     answers = self.tree.split(source[node]).answers(
@@ -205,7 +208,11 @@ class _Pruner:
 
     def rebuilt(self, root: Portion, impurity_of: Callable[[Floats], Floats]) -> tuple[Tree, Flags]:
         """The tree with its raisings made and its sums fresh, and which nodes it kept."""
-        self.pour(0, root, np.zeros(len(self.tree), bool))
+        self.pour(0, root, self.cut_earlier)
+        for field in ("child_count", "rule_count", "fallback", "gain", "mark"):
+            self.nodes[field][self.cut_earlier] = 0
+        self.nodes["stop"][self.cut_earlier] = Stop.PRUNED
+        self.cut &= ~self.cut_earlier
         nodes, kept = self.nodes, np.arange(len(self.tree)) == 0
         nodes["rows"], nodes["weight"] = self.basin.rows, self.basin.class_weights.sum(axis=1)
         value = self.basin.class_weights / np.maximum(nodes["weight"], 1e-300)[:, None]

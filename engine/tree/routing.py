@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
-from engine.native.arrays import Flags, Floats, Ints, Record, Records, run_members
+from engine.native.arrays import Features, Flags, Floats, Ints, Record, Records, frozen, run_members
 from engine.native.jit import inline, kernel
 from engine.tree.structure import NO_ANSWER, SPREAD, Tree
 
@@ -87,25 +88,52 @@ def child_for(routes: Routes, node: Record, cells: Floats) -> int:
     return node.fallback
 
 
+@inline
+def _lowest(routes: Routes, cells: Floats, place: int) -> int:
+    while routes.nodes[np.uint32(place)].child_count:
+        node = routes.nodes[np.uint32(place)]
+        child = child_for(routes, node, cells)
+        if child == SPREAD:
+            break
+        place = node.first_child + child
+    return place
+
+
 @kernel
 def _descend(routes: Routes, features: Floats, rows: Ints, places: Ints) -> None:
-    """Move each row from its place down to a leaf, or to a node that spreads it."""
     for at in range(len(rows)):
-        cells, place = features[rows[at]], places[at]
-        while routes.nodes[np.uint32(place)].child_count:
-            node = routes.nodes[np.uint32(place)]
-            child = child_for(routes, node, cells)
-            if child == SPREAD:
-                break
-            place = node.first_child + child
-        places[at] = place
+        places[at] = _lowest(routes, features[rows[at]], places[at])
 
 
-def land(tree: Tree, features: Floats) -> Landings:
-    routes, nodes = Routes(tree.nodes, tree.rules, tree.cuts, tree.branches), tree.nodes
-    rows, shares = all_rows(len(features))
-    places: Ints = np.zeros(len(features), np.int64)
-    _descend(routes, features, rows, places)
+@kernel
+def _descend_sparse(
+    routes: Routes, matrix: tuple[Any, Any, Floats], cells: Floats, rows: Ints, places: Ints
+) -> None:
+    """Each row in turn is laid out in `cells`, which are otherwise zero."""
+    starts, columns, values = matrix
+    for at in range(len(rows)):
+        entries = range(starts[rows[at]], starts[rows[at] + 1])
+        for entry in entries:
+            cells[columns[entry]] = values[entry]
+        places[at] = _lowest(routes, cells, places[at])
+        for entry in entries:
+            cells[columns[entry]] = 0.0
+
+
+def descend(tree: Tree, features: Features, rows: Ints, places: Ints) -> Ints:
+    """Move each row from its place down to a leaf, or to a node that spreads it."""
+    routes = Routes(tree.nodes, tree.rules, tree.cuts, tree.branches)
+    if sparse.issparse(features):
+        matrix = frozen(features.indptr), frozen(features.indices), frozen(features.data)
+        _descend_sparse(routes, matrix, np.zeros(features.shape[1]), rows, places)
+    else:
+        _descend(routes, features, rows, places)
+    return places
+
+
+def land(tree: Tree, features: Features) -> Landings:
+    nodes, (rows, shares) = tree.nodes, all_rows(features.shape[0])
+    places = descend(tree, features, rows, np.zeros(len(rows), np.int64))
     while (nodes["fallback"] == SPREAD).any() and not tree.is_leaf[places].all():
         stuck = ~tree.is_leaf[places]
         copies = np.where(stuck, nodes["child_count"][places], 1)
@@ -115,19 +143,19 @@ def land(tree: Tree, features: Floats) -> Landings:
         rows, shares, places = np.repeat(rows, copies), np.repeat(shares, copies), targets
         shares[moved] *= nodes["weight"][places[moved]] / parent_weights[moved]
         rows, places, shares = Landings(rows, places, shares).at(shares > 0)
-        _descend(routes, features, rows, places)
+        descend(tree, features, rows, places)
     return Landings(rows, places, shares)
 
 
-def leaves_of(tree: Tree, features: Floats) -> Ints:
+def leaves_of(tree: Tree, features: Features) -> Ints:
     return land(tree, features).heaviest
 
 
-def values_of(tree: Tree, features: Floats) -> Floats:
+def values_of(tree: Tree, features: Features) -> Floats:
     """Each row's leaf value; for a spread row, the blend of its leaves."""
     rows, leaves, shares = land(tree, features)
     values = tree.value.take(leaves, axis=0)
-    if len(rows) == len(features):
+    if len(rows) == features.shape[0]:
         return values
     firsts = np.searchsorted(rows, np.arange(len(features)))
     return np.add.reduceat(values * shares[:, None], firsts)

@@ -44,6 +44,7 @@ class Stop(IntEnum):
     NO_FEWER_ERRORS = 12
     NOT_SIGNIFICANT = 13
     BY_HAND = 14
+    IMPORTED = 15  # the file does not say
 
 
 class Mark(IntEnum):

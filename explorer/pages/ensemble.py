@@ -8,8 +8,9 @@ import streamlit as st
 from engine.analysis import spoiling
 from engine.analysis.problem import Fit
 from engine.models.adaboost import AdaBoost
-from engine.models.boosted import Additive
+from engine.models.additive import Additive
 from engine.models.forest import Forest
+from engine.models.xgb_style import XGBStyle
 from engine.render.ensembles import studies
 from engine.render.ensembles.adaboost import AdaBoostStory
 from engine.render.ensembles.boosting import BoostingStory
@@ -17,15 +18,17 @@ from engine.render.ensembles.forest import ForestStory
 from engine.render.ensembles.stacking import StackingStory
 from engine.render.ensembles.story import TREES, EnsembleStory, Look
 from engine.render.scene import Json
+from engine.render.views import Study
 from engine.render.wording import percent
 from explorer import ensembles, startup, work
 from explorer.choice import Chosen
 from explorer.panels.axes import followed_class, picture_columns, stage_and_charts
 from explorer.panels.data_form import data_form
+from explorer.panels.exhibit import show_study
 from explorer.panels.settings_form import model_form
-from explorer.panels.view import heard, show_view
+from explorer.panels.view import show_view, wanted_step
 from explorer.text import small_print
-from explorer.widgets import kept, record
+from explorer.widgets import kept, record, switch, toolbar
 
 LIKENESS, VARIANCE = "Likeness", "Bias and variance"
 
@@ -33,6 +36,8 @@ LIKENESS, VARIANCE = "Likeness", "Bias and variance"
 def page() -> None:
     chosen = data_form()
     recipe = model_form("ensemble", chosen)
+    if issubclass(recipe.estimator, XGBStyle) and recipe.settings["booster"] == "gbtree":
+        recipe = recipe.but(monotone_constraints=_directions(chosen))
     is_spoilt = issubclass(recipe.estimator, AdaBoost) and _spoiling_switch(chosen)
     label = followed_class(chosen, "Follow", "The class whose chance, or whose trees, are shown.")
     startup.wait_for(ensembles.last_stage(recipe))
@@ -45,18 +50,13 @@ def page() -> None:
             small_print(f"The app stops each tree at {ensembles.MOST_LEAVES:,} leaves.")
 
     top = st.container()
-    bar = st.container(
-        key="toolbar", horizontal=True, wrap=False, vertical_alignment="center", gap="xsmall"
-    )
-    with bar:
+    with toolbar():
         lens = _lens_switch(story)
         st.space("stretch")
         row = _row_picker(story, chosen) if lens == story.ROW_LENS else -1
         study = _study(lens, story, chosen, key)
     if study:
-        with top:
-            show_view("ensemble-headline", study.playback, study.headline)
-        show_view("ensemble-study", study.playback, study.stage)
+        show_study(study, top)
         return
 
     main, side, columns = stage_and_charts(fitted, chosen)
@@ -64,7 +64,7 @@ def page() -> None:
     first, *rest = headline["scores"]
     headline = headline | {"scores": [first, *rest[:-1], *ensembles.rivals(chosen), rest[-1]]}
     with top:
-        show_view("ensemble-headline", story.playback, headline)
+        show_view("headline", story.playback, headline)
     look = Look(columns, row)
     stage = _stage(story, lens, look, key)
     with main:
@@ -84,6 +84,25 @@ def _tell(fitted: Fit, label: int, clean: Fit | None) -> EnsembleStory:
     return (BoostingStory if isinstance(fitted.model, Additive) else StackingStory)(fitted, label)
 
 
+def _directions(chosen: Chosen) -> dict[str, int] | None:
+    picked, found = record("directions", chosen.opened.source.name), dict[str, int]()
+    ordered = [
+        name
+        for name, values in chosen.problem.inputs.items()
+        if values.dtype.kind in "fiuM" or getattr(values.dtype, "ordered", False)
+    ]
+    with st.sidebar.expander("Monotone constraints"):
+        for verb, direction in (("rise", 1), ("fall", -1)):
+            label, options = (
+                f"The score may only {verb} with",
+                [n for n in ordered if n not in found],
+            )
+            help = "With two classes, the score is that of the second in sorted order."
+            names = kept(st.multiselect, label, picked, verb, [], verb, options=options, help=help)
+            found |= dict.fromkeys(names, direction)
+    return found or None
+
+
 def _spoiling_switch(chosen: Chosen) -> bool:
     label = "Add outliers"
     help = (
@@ -99,9 +118,7 @@ def _spoiling_switch(chosen: Chosen) -> bool:
 
 def _lens_switch(story: EnsembleStory) -> str:
     names = [*story.lenses, *[LIKENESS] * isinstance(story, ForestStory), VARIANCE]
-    arguments = {"options": names, "required": True, "label_visibility": "collapsed"}
-    slot = type(story).__name__
-    return kept(st.segmented_control, "View", record("lens"), slot, names[0], "lens", **arguments)
+    return switch("View", record("lens"), type(story).__name__, names, "lens")
 
 
 def _opener(story: EnsembleStory) -> Callable[[Json], None]:
@@ -115,7 +132,7 @@ def _row_picker(story: EnsembleStory, chosen: Chosen) -> int:
     """By its number in the table. One that is not in use gives way to the next that is."""
     numbers = story.problem.inputs.index + 1
     picked = record("row", chosen.opened.source.name)
-    first = int(numbers[story.problem.held_out_rows[0]])
+    first = int(numbers[story.first_row])
     row = min(int(numbers.searchsorted(picked.get("number", first))), len(numbers) - 1)
     small_print("Row")
     picked["number"] = min(picked.get("number", first), int(numbers[-1]))
@@ -127,12 +144,11 @@ def _row_picker(story: EnsembleStory, chosen: Chosen) -> int:
 def _stage(story: EnsembleStory, lens: str, look: Look, key: work.Key) -> Json:
     if panes := story.lenses[lens]:
         return work.compute(key.plus(lens, look), lambda: story.stage(panes(look)), "Drawing")
-    step = heard("wanted", story.playback).get("step", -1)
-    wanted = int(step) if step in range(story.last + 1) else story.playback.start
+    wanted = wanted_step(story.playback)
     return work.compute(key.plus(wanted), lambda: story.stage([story.canvas(wanted)]))
 
 
-def _study(lens: str, story: EnsembleStory, chosen: Chosen, key: work.Key) -> studies.Study | None:
+def _study(lens: str, story: EnsembleStory, chosen: Chosen, key: work.Key) -> Study | None:
     if lens == LIKENESS:
         return work.compute(
             key.plus(lens), lambda: studies.likeness_study(story.fit), "Growing small forests"

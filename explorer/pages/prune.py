@@ -22,6 +22,7 @@ from explorer.panels.splines import show_splines
 from explorer.panels.tree_view import ROWS, TABLE, WHY, Shown, Tabs, show_tree
 from explorer.panels.view import show_view
 from explorer.text import small_print
+from explorer.widgets import toolbar
 
 
 def page() -> None:
@@ -34,9 +35,7 @@ def page() -> None:
         way = way_form(bench.chosen)
     model_form("tree", bench.chosen, hidden=bench.overruled(way.draft))
     top = st.container()
-    bar = st.container(
-        key="toolbar", horizontal=True, wrap=False, vertical_alignment="center", gap="xsmall"
-    )
+    bar = toolbar()
     with bar:
         way_switch(bench.chosen)
     shaped = bench.shaped(history.edits, way.draft)

@@ -1,53 +1,197 @@
-"""XGBoost vs LightGBM: how do level-wise and leaf-wise growth differ, on this table?"""
+"""XGBoost vs LightGBM: how do the two differ, on this table?"""
 
-from dataclasses import replace
+from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
-from engine import XGBStyleRegressor
-from engine.analysis.problem import one_against_rest
+from engine import InputError
+from engine.analysis import timing
+from engine.analysis.problem import Problem, fit
 from engine.analysis.race import run_race
-from engine.models.settings import Control, settings_of
+from engine.analysis.styles import Probe, Settings, xgb_model
 from engine.render import palette
-from engine.render.race_story import race_story
-from explorer import startup, work
-from explorer.panels.axes import followed_class
+from engine.render.picture import leading_columns
+from engine.render.styles import translation
+from engine.render.styles.bundles import bundles_exhibit
+from engine.render.styles.categories import categories_exhibit, gaps_exhibit
+from engine.render.styles.cuts import cuts_exhibit
+from engine.render.styles.exhibit import Exhibit
+from engine.render.styles.gain import GainStory
+from engine.render.styles.goss import goss_exhibit
+from engine.render.styles.importance import importance_exhibit
+from engine.render.styles.overfitting import overfitting_study
+from engine.render.styles.race import race_story
+from engine.render.styles.ranking import ranking_study
+from engine.render.styles.speed import speed_exhibit
+from explorer import choice, startup, work
 from explorer.panels.data_form import data_form
-from explorer.panels.settings_form import settings_form
-from explorer.panels.view import show_view
-from explorer.text import section, small_print
+from explorer.panels.exhibit import show_blocks, show_exhibit, show_figure, show_study
+from explorer.panels.importer import show_imported
+from explorer.panels.styles_form import Desk
+from explorer.panels.view import selected_node, show_view
+from explorer.text import small_print
+from explorer.widgets import kept, record, switch, toolbar
 
-_SHARED = settings_of(XGBStyleRegressor)
-_SETTINGS = {
-    "max_leaves": replace(
-        _SHARED["max_leaves"],
-        label="Leaf budget",
-        help="Both trees stop at this many leaves.",
-        control=Control((*range(2, 17), 24, 32, 48, 64), 8, prominent=True),
-    ),
-    **{name: _SHARED[name] for name in ("min_child_weight", "gamma", "reg_lambda", "max_bin")},
-}
+_WHOLE_MODEL = ("n_estimators", "max_leaves", "learning_rate")
+_MORE = ("max_depth", "max_bin")
 
 
 def page() -> None:
-    chosen = data_form()
-    with st.sidebar:
-        section("Both trees")
-        settings = settings_form("race", _SETTINGS, chosen)
-        label = followed_class(chosen, "Class", "The race is run on this class against the rest.")
-        small_print(
-            "Each is the first tree of a boosted model, with a full step, grown by our engine. "
-            "Level-wise splits every leaf of a level before going deeper. Leaf-wise always splits "
-            "the leaf that gains most."
-        )
-    problem, colors = chosen.problem, None
-    if len(problem.classes) > 2:
-        colors = [palette.NEUTRAL, palette.class_colors(len(problem.classes))[label]]
-        problem = one_against_rest(problem, label)
+    chosen, top = data_form(), st.container()
+    with toolbar():
+        lens = switch("View", record("lens"), "styles", list(_LENSES), "styles")
     startup.wait_for("boosting")
-    key = chosen.key.plus("race", label, *settings.items())
+    _LENSES[lens](Desk(chosen, top, lens))
+
+
+def _race(desk: Desk) -> None:
+    settings = desk.settings("max_leaves", "round", more=("max_bin",))
+    (problem, label), colors = desk.one_score(), None
+    key, number = desk.key(settings, label), settings.pop("round")
+    with st.sidebar:
+        small_print(
+            "Level-wise splits every leaf of a level before going deeper. Leaf-wise always splits "
+            "the leaf that gains most. Both trees take a full step, and are grown by our engine."
+        )
+    if problem is not desk.chosen.problem:
+        colors = [palette.NEUTRAL, palette.class_colors(len(desk.chosen.problem.classes))[label]]
     story = work.compute(
-        key, lambda: race_story(run_race(problem, **settings), colors), "Growing both trees"
+        key, lambda: race_story(run_race(problem, number, **settings), colors), "Growing both trees"
     )
-    show_view("race-headline", story.playback, story.headline)
-    show_view("race-stage", story.playback, story.stage)
+    show_study(story, desk.top)
+
+
+def _curves(desk: Desk) -> None:
+    settings = desk.settings(
+        "n_estimators", "num_leaves", "depth", "learning_rate", more=("max_bin",)
+    )
+    key, depth = desk.key(settings), settings.pop("depth")
+    study = partial(overfitting_study, desk.chosen.problem, settings, depth)
+    show_study(work.compute(key, study, "Boosting three models"), desk.top)
+
+
+def _cuts(desk: Desk) -> None:
+    place, settings = st.sidebar.container(), desk.settings("bins", "round", more=("max_leaves",))
+    bins, (problem, label) = settings.pop("bins"), desk.one_score()
+    key, number = desk.key(settings, label), settings.pop("round")
+    probe = work.compute(
+        key, lambda: Probe.of(problem, settings | {"max_depth": 0}, number), "Boosting"
+    )
+    columns = probe.fit.model.schema_.columns
+    offered = {
+        columns[at].name: at for at in leading_columns(probe.fit) if columns[at].scale != "category"
+    }
+    if not offered:
+        raise InputError("Only numbers and dates are cut into bins, and this table has none.")
+    picked, names = record("axes", desk.chosen.opened.source.name), list(offered)
+    at = offered[kept(place.selectbox, "Column", picked, "cut", names[0], "cut", options=names)]
+    show_exhibit(work.compute(key.plus(at, bins), lambda: cuts_exhibit(probe, at, bins)), desk.top)
+
+
+def _gain(desk: Desk) -> None:
+    in_view = "round", "reg_lambda", "reg_alpha", "gamma"
+    settings = desk.settings(*in_view, more=(*_WHOLE_MODEL, *_MORE))
+    problem, label = desk.one_score()
+    key, number = desk.key(settings, label), settings.pop("round")
+    model = xgb_model(problem, settings, n_estimators=max(number, settings["n_estimators"]))
+    story = work.compute(key, lambda: GainStory(fit(problem, model), number), "Boosting")
+    main, side = st.columns((2, 1))
+    with main:
+        show_study(story.study, desk.top)
+    node = selected_node(story.study.playback, len(story.tree))
+    with side.container(key="side"):
+        sums, *others = st.tabs(
+            ["Gain and value", "Newton step", "The sum"], key="gain:tabs", on_change="rerun"
+        )
+        with sums:
+            show_blocks(story.arithmetic(node))
+        for tab, tell in zip(others, (story.steps, story.total), strict=True):
+            if tab.open:
+                with tab:
+                    figure, blocks = tell(node)
+                    show_figure(figure, "gain figure")
+                    show_blocks(blocks)
+
+
+def _goss(desk: Desk) -> None:
+    settings = desk.settings(
+        "n_estimators", "top_rate", "other_rate", "learning_rate", more=("max_leaves", *_MORE)
+    )
+    key, shares = desk.key(settings), (settings.pop("top_rate"), settings.pop("other_rate"))
+    exhibit = partial(goss_exhibit, desk.chosen.problem, settings, *shares)
+    show_exhibit(work.compute(key, exhibit, "Boosting three models"), desk.top)
+
+
+def _plainly(
+    make: Callable[[Problem, Settings], Exhibit], desk: Desk, leaves: str = "max_leaves"
+) -> None:
+    settings = desk.settings("n_estimators", leaves, "learning_rate", more=_MORE)
+    exhibit = work.compute(
+        desk.key(settings), lambda: make(desk.chosen.problem, settings), "Boosting"
+    )
+    show_exhibit(exhibit, desk.top)
+
+
+def _ranking(desk: Desk) -> None:
+    settings, seed = desk.settings(*_WHOLE_MODEL, more=_MORE), choice.seed()
+    key = work.Key((desk.lens, seed, *settings.items()), private=False)
+    show_study(work.compute(key, lambda: ranking_study(settings, seed), "Ranking"), desk.top)
+
+
+def _speed(desk: Desk) -> None:
+    """What is measured is kept, so that a run that was interrupted can go on."""
+    place, settings = st.sidebar.container(), desk.settings("n_estimators", "depth")
+    settings["max_depth"], seed = settings.pop("depth"), choice.seed()
+    done = record("timings", seed, *settings.items())
+    waiting = [rows for rows in timing.SIZES if rows not in done]
+    label = "Go on" if done and waiting else "Run again" if done else "Run"
+    is_running = place.button(label, type="primary", icon=":material/timer:", width="stretch")
+    if is_running and not waiting:
+        done.clear()
+    top, body = desk.top.empty(), st.empty()
+
+    def draw() -> None:
+        exhibit = speed_exhibit([one for timings in done.values() for one in timings])
+        with body.container():
+            show_exhibit(exhibit, top, key=str(len(done)))
+
+    draw()
+    for rows in timing.SIZES if is_running else ():
+        if rows not in done:
+            done[rows] = [timing.timed(one, rows, seed) for one in timing.entrants(settings)]
+            draw()
+
+
+def _settings(desk: Desk) -> None:
+    settings = desk.settings(
+        *_WHOLE_MODEL, "max_depth", more=("max_bin", "subsample", "colsample_bytree")
+    )
+    exhibit = translation.translation_exhibit(settings)
+    with desk.top:
+        show_view("headline", exhibit.playback, exhibit.headline)
+    main, side = st.columns((5, 3), gap="medium")
+    with main:
+        show_blocks(exhibit.aside, kind="wordy roomy")
+    code = translation.library_code(settings, bool(desk.chosen.problem.classes))
+    for tab, text in zip(
+        side.tabs(["Code for XGBoost", "Code for LightGBM"]), code.values(), strict=True
+    ):
+        tab.code(text)
+
+
+_LENSES: dict[str, Callable[[Desk], None]] = {
+    "Race": _race,
+    "Curves": _curves,
+    "Cuts": _cuts,
+    "Gain": _gain,
+    "GOSS": _goss,
+    "Bundles": partial(_plainly, bundles_exhibit),
+    "Categories": partial(_plainly, categories_exhibit),
+    "Gaps": partial(_plainly, gaps_exhibit),
+    "Importance": partial(_plainly, importance_exhibit, leaves="num_leaves"),
+    "Ranking": _ranking,
+    "Speed": _speed,
+    "Settings": _settings,
+    "Import": show_imported,
+}

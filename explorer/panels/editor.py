@@ -106,6 +106,8 @@ def _own_split(shown: Shown) -> None:
     order = list(dict.fromkeys([*best, *range(len(columns))]))
     opened = heard("opened", shown.story.playback)
     start = opened.get("column") if opened.get("node") == study.node else None
+    if start is None and study.made:
+        start = study.made.rule.column
     # A form belongs to one node of one tree, and starts afresh on another.
     form = f"edit:{shown.story.playback.id}:{study.node}"
     section("Split on a column of your choice")

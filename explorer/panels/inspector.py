@@ -14,6 +14,7 @@ from engine.render.working import working
 from engine.tree.conditions import path_conditions
 from engine.tree.structure import Mark, Stop
 from explorer import work
+from explorer.panels.exhibit import show_figure
 from explorer.panels.tree_view import Shown
 from explorer.panels.view import heard, show_view
 from explorer.text import Markup, grid, heading, show, small_print, tag
@@ -70,7 +71,7 @@ def why_this_split(shown: Shown, on_offer: Callable[[Shown, Offer], None] | None
     )
     show(tag("p", what, tag("b", node_story.split_words(opened, phrasing))))
     figure = split_figure(study, opened, band)
-    st.plotly_chart(figure, key="split_figure", config={"displayModeBar": False})
+    show_figure(figure, "split_figure")
     show_view(
         "rivals",
         playback,

@@ -10,7 +10,7 @@ from engine.models.settings import Setting, settings_of
 from explorer.choice import Chosen
 from explorer.panels.settings_form import settings_form
 from explorer.text import section
-from explorer.widgets import current, kept, record
+from explorer.widgets import current, kept, record, switch
 
 VALIDATED, REDUCED, PESSIMISTIC, EARLY = (
     "Cross-validation",
@@ -34,10 +34,7 @@ def _names(chosen: Chosen) -> list[str]:
 
 
 def way_switch(chosen: Chosen) -> None:
-    arguments = {"options": _names(chosen), "required": True, "label_visibility": "collapsed"}
-    kept(
-        st.segmented_control, "Way to prune", record("prune"), "way", VALIDATED, "way", **arguments
-    )
+    switch("Way to prune", record("prune"), "way", _names(chosen), "way")
 
 
 def way_form(chosen: Chosen) -> Way:

@@ -97,7 +97,7 @@ def settings_form(group: str, declared: Mapping[str, Setting], chosen: Chosen) -
             widget, arguments = place.pills, arguments | {"selection_mode": "multi"}
         elif isinstance(start, bool):
             widget, arguments = place.toggle, {"help": about.help}
-        label, slot = f"{about.label} `{name}`", f"{group}:{name}"
+        label, slot = about.label + f" `{name}`" * bool(about.accepts), f"{group}:{name}"
         kept(widget, label, record("settings"), slot, start, f"setting:{slot}", **arguments)
     return values
 
@@ -107,7 +107,8 @@ def _values(group: str, declared: Mapping[str, Setting], chosen: Chosen) -> dict
     values: dict[str, Any] = {}
     for name, about in declared.items():
         control = about.control
-        if not control or (control.needs and values[control.needs[0]] != control.needs[1]):
+        other, wanted = (control and control.needs) or ("", None)
+        if not control or values.get(other, wanted) != wanted:
             continue
         stops, start = _stops(control, chosen)
         shown = current(record("settings"), f"{group}:{name}", start, stops)

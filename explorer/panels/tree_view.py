@@ -14,7 +14,7 @@ from engine.render.tree_story import TreeStory
 from explorer import work
 from explorer.bench import MOST_LEAVES, Bench
 from explorer.panels.axes import COLUMN_WIDTHS, picture_columns
-from explorer.panels.view import heard, show_view
+from explorer.panels.view import heard, selected_node, show_view
 from explorer.text import small_print
 
 CHARTS, TABLE, WHY, ROWS, EDIT = "Charts", "Table", "Why this split?", "Rows", "Edit"
@@ -31,8 +31,7 @@ class Shown:
 
     @property
     def node(self) -> int:
-        node = heard("selected", self.story.playback).get("node")
-        return node if isinstance(node, int) and 0 <= node < len(self.story.told.tree) else 0
+        return selected_node(self.story.playback, len(self.story.told.tree))
 
     @cached_property
     def study(self) -> NodeStudy:

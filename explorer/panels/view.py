@@ -49,6 +49,17 @@ def heard(name: str, playback: Playback) -> Json:
     return st.session_state[name]
 
 
+def wanted_step(playback: Playback) -> int:
+    """The one whose tree the canvas last asked for."""
+    step = heard("wanted", playback).get("step", -1)
+    return int(step) if step in range(len(playback.positions)) else playback.start
+
+
+def selected_node(playback: Playback, nodes: int) -> int:
+    node = heard("selected", playback).get("node")
+    return node if isinstance(node, int) and 0 <= node < nodes else 0
+
+
 def forget_messages() -> None:
     """For a page that has just been opened, whose views start afresh."""
     for name in (*_MESSAGES, "preselected"):

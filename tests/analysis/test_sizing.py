@@ -17,6 +17,7 @@ from engine.analysis.shaping import Pruning, Shaped, reshaped, verdicts_of
 from engine.analysis.sizing import sizings
 from engine.render.pruning_story import bottom_up_story, pruning_at
 from engine.render.told import Told
+from engine.tree.pessimistic import caution_for, estimated_errors
 from tests.helpers import mixed_problem, numeric_data, read, sample_problem, single_trees
 
 
@@ -128,6 +129,16 @@ def test_the_pages_pessimistic_pruning_is_c45s_own(raising):
     own = fit(problem, engine.C45Classifier(confidence=0.1, subtree_raising=raising)).model
     assert own.get_n_leaves() < whole.model.get_n_leaves()
     assert_allclose(ours.predict_proba(problem.inputs), own.predict_proba(problem.inputs))
+
+
+def test_after_raising_every_estimate_is_for_the_rows_that_its_node_now_has():
+    pruning = Pruning("pessimistic", 0.25, may_raise=True)
+    verdicts = verdicts_of(fit(sample_problem("titanic"), engine.CARTClassifier()), pruning)
+    weights = verdicts.tree.nodes["weight"]
+    errors, caution = weights * (1 - verdicts.tree.value.max(axis=1)), caution_for(0.25)
+    expected = [estimated_errors(*pair, caution) for pair in zip(weights, errors, strict=True)]
+    assert verdicts.raised
+    assert_allclose(verdicts.as_leaf, expected, atol=1e-6)
 
 
 @pytest.mark.parametrize(("split", "column"), [("group", "town"), ("date", "day")])

@@ -53,5 +53,7 @@ def test_a_runaway_learning_rate_is_an_error():
 
 def test_separable_classes_stay_finite_without_any_penalty():
     X, y = np.arange(60.0)[:, None], np.arange(60) // 20
-    model = LGBMStyleClassifier(learning_rate=1, min_child_samples=1, min_child_weight=0)
+    model = LGBMStyleClassifier(
+        learning_rate=1, min_child_samples=1, min_data_in_bin=1, min_child_weight=0
+    )
     assert_allclose(model.fit(X, y).predict_proba(X), np.eye(3)[y], atol=1e-6)

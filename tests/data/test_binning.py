@@ -2,17 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.data.binning import bin_edges, bin_rows, learn_binning
-from engine.data.encoding import learn_encoding
-from engine.native import threads
+from engine import XGBStyleRegressor
+from engine.data.edges import bin_edges
 from tests.helpers import numeric_data
 
 
 def binned(X, max_bin, n_jobs=1):
-    schema, features = learn_encoding(X)
-    binning = learn_binning(features, schema, max_bin, 0)
-    with threads.claim(n_jobs) as count:
-        return binning, bin_rows(features, binning, count)
+    model = XGBStyleRegressor(max_bin=max_bin, n_jobs=n_jobs)
+    learner = model.begin(model.prepare(X, np.zeros(len(X)))).learner
+    return learner.binning, learner.binned
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
@@ -23,7 +21,7 @@ def test_bins_equal_searchsorted(max_bin, n_jobs):
     binning, rows = binned(X, max_bin, n_jobs)
     assert binning.columns["value_bins"].tolist() == [max_bin] + [min(max_bin, 255)] * 4
     for at, values in enumerate(X.T):
-        expected = np.searchsorted(binning.edges[at], values)
+        expected = np.searchsorted(binning.edges_of(at), values)
         expected[np.isnan(values)] = binning.columns["value_bins"][at]
         assert rows.by_row[:, at].tolist() == rows.by_column[at].tolist() == expected.tolist()
 

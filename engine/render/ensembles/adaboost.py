@@ -99,7 +99,8 @@ class AdaBoostStory(EnsembleStory):
 
     def cards(self, tree: Tree, step: int) -> Cards:
         cards = super().cards(tree, step)
-        cards.legend["remark"] = "figures go by this round’s weights"
+        how = "figures go" if self.problem.classes else "its rows were drawn, with repeats,"
+        cards.legend["remark"] = f"{how} by this round’s weights"
         return cards
 
     def curves(self) -> Json:

@@ -2,28 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import clone
 
 from engine import progress
-from engine.analysis.problem import Fit
+from engine.analysis.problem import Fit, inner_splits
 from engine.analysis.scoring import staged_scores
 from engine.boosting.friedman import Shortfall
 from engine.boosting.losses import ABSOLUTE_ERROR, HUBER, predictions
 from engine.errors import InputError
+from engine.models.boosted import Boosted
 from engine.models.gradient_boosting import GradientBoosting
 from engine.native.arrays import Floats, Ints, frozen
 from engine.render import palette, views
 from engine.render.ensembles.story import TREES, Caption, EnsembleStory, Look, no_split_finding
 from engine.render.picture import dots, plane_for
 from engine.render.scene import Cards, Json, step_cards
-from engine.render.wording import counted, number, quoted
+from engine.render.wording import counted, number, quoted, term
 from engine.tree.structure import Tree
 
 RATES = (0.02, 0.1, 0.3, 1.0)
+_FOLDS = 5
 _GRADIENTS = {ABSOLUTE_ERROR: "the signs of the residuals", HUBER: "the capped residuals"}
 
 
@@ -58,6 +60,7 @@ class BoostingStory(EnsembleStory):
             TREES: None,
             self.ROW_LENS: self._one_row,
             "Learning rates": self._rates,
+            **({"Cross-validation": self._folds} if isinstance(self.model, Boosted) else {}),
         }
 
     @cached_property
@@ -72,8 +75,18 @@ class BoostingStory(EnsembleStory):
     def tree_count(self) -> int:
         return self.last * self.model.ensemble_.loss.outputs
 
-    def member_tree(self, step: int) -> Tree:
-        return self.model.ensemble_.rounds[step - 1][output_for(self.fit, self.label)[0]]
+    @property
+    def first_row(self) -> int:
+        return int(self.problem.training_rows[0])
+
+    def member_tree(self, step: int) -> Tree | None:
+        """None with the linear booster."""
+        member = self.model.ensemble_.rounds[step - 1][output_for(self.fit, self.label)[0]]
+        return member if isinstance(member, Tree) else None
+
+    @property
+    def _member(self) -> str:
+        return "tree" if self.member_tree(1) else "linear model"
 
     def cards(self, tree: Tree, step: int) -> Cards:
         return member_cards(self.fit, self.model, tree, self.label)
@@ -88,20 +101,21 @@ class BoostingStory(EnsembleStory):
         return _GRADIENTS.get(self.model.ensemble_.loss.kind, "the residuals")
 
     def caption(self, step: int) -> Caption:
-        size, loss = counted(self.member_tree(step).leaf_count, "leaf", "leaves"), self.scores.loss
+        tree, loss = self.member_tree(step), self.scores.loss
+        size = f" of {counted(tree.leaf_count, 'leaf', 'leaves')}" if tree else ""
         training, held_out = (
             f"{number(curve[step - 1], 4)} to {number(curve[step], 4)}"
             for curve in (loss.training, loss.held_out)
         )
         text = (
-            f"A tree of {size} is fitted to {self._gradient_words}. Training "
+            f"A {self._member}{size} is fitted to {self._gradient_words}. Training "
             f"{views.loss_name(self.problem)} goes from {training}; held-out, {held_out}."
         )
         return f"Round {step}.", text
 
     def finding(self) -> Caption:
         held_out, last = self.scores.loss.held_out, self.last
-        if all(len(self.member_tree(step)) == 1 for step in self.steps[1:]):
+        if all(len(self.member_tree(step) or ()) == 1 for step in self.steps[1:]):
             return no_split_finding()
         best, name = int(held_out.argmin()), views.loss_name(self.problem)
         start, lowest, end = (number(held_out[at]) for at in (0, best, last))
@@ -116,7 +130,8 @@ class BoostingStory(EnsembleStory):
         if not is_as_good[last]:
             return f"Overfitting sets in after round {best}", f"{sentence}, then rises to {end}."
         if (enough := int(is_as_good.argmax())) < 0.75 * last:
-            return f"Little is gained after round {enough}", f"{sentence} and levels off."
+            sentence = f"Held-out {name} falls from {start} to {number(held_out[enough])} by then"
+            return f"Little is gained after round {enough}", f"{sentence}, and ends at {end}."
         return f"Still improving after {counted(last, 'round')}", f"{sentence}."
 
     def followed(self, rows: Ints) -> tuple[Floats, Floats, Floats]:
@@ -157,10 +172,15 @@ class BoostingStory(EnsembleStory):
         charts = [
             dots(plane, "1. Negative gradients", [gradients], -pull, pull),
             dots(
-                plane, f"2. The tree fitted to them{unit}", [*behind, moves / rate], -reach, reach
+                plane,
+                f"2. The {self._member} fitted to them{unit}",
+                [*behind, moves / rate],
+                -reach,
+                reach,
+                "grey: gradients" * is_alike,
             ),
             dots(plane, f"3. Its step, shrunk by {number(rate)}", [moves], -reach, reach),
-            dots(plane, f"4. The new {self.subject}", [truth, guesses], *ends),
+            dots(plane, f"4. The new {self.subject}", [truth, guesses], *ends, "grey: actual"),
         ]
         return [views.stack(views.beside(*charts[:2]), views.beside(*charts[2:]))]
 
@@ -171,21 +191,28 @@ class BoostingStory(EnsembleStory):
         rate, values = self.model.learning_rate, self.row_values(look.row)
         actual, classes = self.problem.truth(self.label)[look.row], len(self.problem.classes)
         name = "Log-odds" if classes == 2 else "Score" if classes else "Prediction"
-        text = partial(number, digits=4) if classes else self.figure
+        spread = 1.0 if classes else float(np.ptp(self.problem.target)) or 1.0
+
+        def text(value: float) -> str:
+            """All to the same decimal place, so that they add up."""
+            return number(round(value, 4 - int(np.floor(np.log10(spread)))), 15)
+
+        unseen = ["The trees never saw this row, so a step may go against its residual."]
+        unseen *= bool(self.problem.held_out[look.row])
         pages: list[list[Any]] = [[f"It starts from {self.start_words()}.", values]]
         for step in self.steps[1:]:
             move, before = scores[step] - scores[step - 1], guesses[step - 1]
-            lines = [f"Residual: {text(actual)} − {_term(text(before))} = {text(actual - before)}"]
+            lines = [f"Residual: {text(actual)} − {term(text(before))} = {text(actual - before)}"]
             if self.model.ensemble_.loss.kind in _GRADIENTS:
-                lines.append(f"Negative gradient: {number(gradients[step - 1])}")
+                lines.append(f"Negative gradient: {text(gradients[step - 1])}")
             lines += [
-                f"Its leaf says {number(move / rate)}",
-                f"Step: {number(rate)} × {_term(number(move / rate))} = {number(move)}",
-                f"{name}: {text(scores[step - 1])} + {_term(number(move))} = {text(scores[step])}",
+                f"The {self._member} says {text(move / rate)}",
+                f"Step: {number(rate)} × {term(text(move / rate))} = {text(move)}",
+                f"{name}: {text(scores[step - 1])} + {term(text(move))} = {text(scores[step])}",
             ]
             if classes:
                 lines.append(f"The {self.subject} is now {self.figure(guesses[step])}")
-            pages.append([views.sums(*lines), values])
+            pages.append([views.sums(*lines), *unseen, values])
         chart = self.row_curves(look.row, [views.series("so far", guesses, palette.ACCENT)])
         return [chart, views.sheet("This round", pages)]
 
@@ -204,10 +231,31 @@ class BoostingStory(EnsembleStory):
         own = [rates.index(self.model.learning_rate)]
         page = [
             views.figures(("Rate", "best round", "loss"), cells, stressed=own),
-            "Large steps get there in few rounds and then overshoot. Small ones need many more.",
+            "Large steps need fewer rounds, but can overshoot. Small ones need many more.",
             "These rounds are picked on the held-out rows, so their losses flatter a little.",
         ]
         return [chart, views.sheet("Best rounds", [page])]
+
+    def _folds(self, _: Look) -> list[Json]:
+        problem, name = self.problem, "logloss" if self.problem.classes else "rmse"
+        model = clone(self.model).set_params(n_estimators=self.last, eval_metric=name)
+        splits = inner_splits(problem, _FOLDS)
+        table = model.set_params(early_stopping_rounds=None).cv_prepared(self.fit.training, splits)
+        mean, spread = (np.append(np.nan, table[f"test-{name}-{part}"]) for part in ("mean", "std"))
+        best, bars = int(np.nanargmin(mean)), {"low": mean - spread, "high": mean + spread}
+        lines = [
+            views.series("folds", mean, palette.SECOND_ACCENT, False, **bars),
+            views.series("held-out", self.scores.loss.held_out, palette.ACCENT),
+        ]
+        rings = [(best, 0, "The best round over the folds")]
+        page = [
+            f"Round {best} is the best over {len(splits)} folds of the training rows, with a mean "
+            f"{views.loss_name(problem)} of {number(mean[best], 4)}.",
+            "The band is one standard deviation among the folds. The held-out rows had no say in "
+            f"that choice, and give it {number(self.scores.loss.held_out[best], 4)}.",
+        ]
+        chart = views.loss_curves(problem, "rounds", self.steps, lines, rings=rings)
+        return [chart, views.sheet("How many rounds?", [page])]
 
     def _held_out_losses(self, rate: float) -> Floats:
         """NaN for the rounds that a fit does not reach."""
@@ -215,6 +263,8 @@ class BoostingStory(EnsembleStory):
             return self.scores.loss.held_out
         losses = np.append(self.scores.loss.held_out[0], np.full(self.last, np.nan))
         model = clone(self.model).set_params(learning_rate=rate, n_estimators=self.last)
+        if isinstance(model, Boosted):
+            model.early_stopping_rounds = None
         try:
             with progress.portion(0, 0.8):
                 model.fit_prepared(self.fit.training)
@@ -224,7 +274,3 @@ class BoostingStory(EnsembleStory):
             found = staged_scores(self.problem, model.staged_outputs(self.fit.features), self.last)
         losses[1 : 1 + model.member_count] = found.loss.held_out
         return losses
-
-
-def _term(figure: str) -> str:
-    return f"({figure})" if figure.startswith("−") else figure

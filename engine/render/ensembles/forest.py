@@ -17,7 +17,7 @@ from engine.render.ensembles.story import (
     Look,
     no_split_finding,
 )
-from engine.render.picture import curve_picture, line, plane_for, value_range
+from engine.render.picture import curve_picture, line, plane_for
 from engine.render.scene import Cards, Json
 from engine.render.wording import counted, percent, quoted
 from engine.tree.stepwise import likeliest
@@ -26,7 +26,7 @@ from engine.tree.structure import Tree
 _ROWS_DRAWN = 100
 _SPLITS_DRAWN, _COLUMNS_DRAWN = 20, 20
 _GALLERY_SPLITS = 7
-_FAINT = f"{palette.NEUTRAL}26"
+_FAINT = f"{palette.NEUTRAL}1a"
 
 
 def _from_first(values: Floats) -> Floats:
@@ -175,7 +175,8 @@ class ForestStory(EnsembleStory):
                 states[tree.split_column(node)] = 2
                 pages[number + 1, :, at] = states[shown]
             progress.report(number / self.last)
-        colors = [_FAINT, f"{palette.ACCENT}55", palette.ACCENT]
+        pages = pages[..., : max(1, int((pages >= 0).any(axis=(0, 1)).sum()))]
+        colors = [_FAINT, f"{palette.ACCENT}70", palette.ACCENT]
         drawn = self.model.columns_per_split
         note = f"Each split draws {drawn:,} of {counted(len(columns), 'column')}"
         if drawn < len(columns):
@@ -185,7 +186,7 @@ class ForestStory(EnsembleStory):
             "The columns that each split could see",
             pages.reshape(self.last + 1, -1),
             colors,
-            {"name": "this tree’s first splits", "count": _SPLITS_DRAWN},
+            {"name": "this tree’s first splits", "count": pages.shape[2]},
             {"count": len(shown), "labels": [columns[at].name for at in shown]},
             paged=True,
             note=f"{note}.",
@@ -211,14 +212,14 @@ class ForestStory(EnsembleStory):
         problem, features = self.problem, self.row_features(look.row)
         outputs = np.vstack(list(self.model.member_outputs(features)))
         together = np.array([stage[0] for stage in self.stages(features)])
-        lines = [views.series("forest", together[:, self.label], palette.ACCENT)]
+        lines = [views.series("forest", _from_first(together[1:, self.label]), palette.ACCENT)]
         if problem.classes:
             cells, colors = likeliest(outputs), palette.class_colors(len(problem.classes))
             legend: Json = {"keys": [(problem.classes[k], colors[k]) for k in np.unique(cells)]}
             shares = _from_first(np.cumsum(cells == self.label) / self.steps[1:])
             lines.append(views.series("share of votes", shares, palette.SECOND_ACCENT, True))
         else:
-            (low, high), colors = value_range(self.fit), palette.ramp()
+            low, high, colors = outputs.min(), outputs.max(), palette.ramp()
             cells = np.clip((outputs[:, 0] - low) / (high - low or 1), 0, 1) * (len(colors) - 1)
             legend = {"ramp": colors[::5], "ends": [self.figure(low), self.figure(high)]}
         width = min(self.last, 10 if self.last <= 50 else 25)
@@ -244,6 +245,8 @@ class ForestStory(EnsembleStory):
         trees, figure = counted(len(outputs), "tree"), self.figure(together[self.label])
         if not self.problem.classes:
             low, high = self.figure(outputs.min()), self.figure(outputs.max())
+            if low == high:
+                return f"With {trees} asked, the only answer is {low}."
             return f"The answers of {trees} run from {low} to {high}. Their mean is {figure}."
         votes = np.bincount(likeliest(outputs))
         winner = quoted(self.problem.classes[votes.argmax()], 20)

@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.analysis.diversity import error_correlations, truth_of
 from engine.analysis.scoring import error_on, staged_scores
-from engine.models.boosted import Additive
+from engine.models.additive import Additive
 from engine.models.forest import Forest
 from engine.models.stacking import STOCK
 from engine.native.arrays import Floats
@@ -134,6 +134,7 @@ class StackingStory(EnsembleStory):
             f"{kind} sets the weights from the members’ predictions for "
             f"{counted(len(self.model.unseen_rows_), 'training row')} that they were not fitted "
             f"to. “Unseen” is their {self.error_name} on those rows.",
+            "Each member has fixed settings of its own, not those of the other pages.",
         ]
 
     def _agreement(self, _: Look) -> list[Json]:

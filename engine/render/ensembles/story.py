@@ -88,7 +88,8 @@ class EnsembleStory:
 
     @cached_property
     def headline(self) -> Json:
-        return views.headline(*self.finding(), self.shown_scores())
+        title, sentence = self.finding()
+        return views.headline(title, sentence + views.caution(self.problem), self.shown_scores())
 
     def picture(self, look: Look) -> Json:
         plane = plane_for(self.fit, look.columns, self.label)
@@ -161,24 +162,15 @@ class EnsembleStory:
         return Phrasing(self.model.schema_, self.fit.features)
 
     def canvas(self, wanted: int) -> Json:
-        """The members near the wanted step, most of them after it."""
-        wanted = min(max(wanted, 1), self.last)
-        size = WINDOW_NODES // min(len(self.member_tree(wanted) or [0]), 2 * TOP_SPLITS + 1)
-        first = max(1, min(wanted - size // 4, self.last + 1 - size))
-        scenes: dict[int, Any] = {0: "No tree yet: every row gets the same prediction."}
-        for step in range(first, min(first + size, self.last + 1)):
-            scenes[step] = self._scene(step, whole=step == wanted)
-        return {"scenes": scenes}
+        def scene(tree: Tree, step: int) -> Json:
+            return tree_scene(tree, self.cards(tree, step), self.phrasing, timeline.whole(tree))
 
-    def _scene(self, step: int, whole: bool) -> Json | str:
-        if (tree := self.member_tree(step)) is None:
-            return "This member has no tree to show."
-        if is_top := not whole and len(tree.split_order) > 2 * TOP_SPLITS:
-            tree = tree.first_splits(TOP_SPLITS)
-        scene = tree_scene(tree, self.cards(tree, step), self.phrasing, timeline.whole(tree))
-        if is_top:
-            scene["reasons"][Stop.PRUNED] = "Pause to see the rest of this tree."
-        return scene | {"top": is_top}
+        return members_pane(self.last, wanted, self.member_tree, scene)
+
+    @property
+    def first_row(self) -> int:
+        """The one that is followed until the visitor picks another."""
+        return int(self.problem.held_out_rows[0])
 
     def row_features(self, row: int) -> Floats:
         return frozen(self.fit.features[[row]])
@@ -211,6 +203,28 @@ class EnsembleStory:
         more = {"level": self.problem.truth(self.label)[row], "percent": bool(self.problem.classes)}
         title = f"{self.row_name(row)}: {self.subject}"
         return views.curves(title, f"{self.UNIT}s", self.steps, lines, **more)
+
+
+def members_pane(
+    last: int,
+    wanted: int,
+    tree_at: Callable[[int], Tree | None],
+    scene_of: Callable[[Tree, int], Json],
+) -> Json:
+    """A canvas for the members near the wanted step, most of them after it."""
+    wanted = min(max(wanted, 1), last)
+    size = WINDOW_NODES // min(len(tree_at(wanted) or [0]), 2 * TOP_SPLITS + 1)
+    first = max(1, min(wanted - size // 4, last + 1 - size))
+    scenes: dict[int, Any] = {0: "No tree yet: every row gets the same prediction."}
+    for step in range(first, min(first + size, last + 1)):
+        if (tree := tree_at(step)) is None:
+            scenes[step] = "This member has no tree to show."
+        elif step == wanted or len(tree.split_order) <= 2 * TOP_SPLITS:
+            scenes[step] = scene_of(tree, step) | {"top": False}
+        else:
+            scenes[step] = scene_of(tree.first_splits(TOP_SPLITS), step) | {"top": True}
+            scenes[step]["reasons"][Stop.PRUNED] = "Pause to see the rest of this tree."
+    return {"scenes": scenes}
 
 
 def no_split_finding() -> Caption:

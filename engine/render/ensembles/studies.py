@@ -1,7 +1,5 @@
 """Studies that fit models of their own, each with its own playback."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from engine.analysis import diversity
@@ -9,14 +7,8 @@ from engine.analysis.problem import Fit
 from engine.render import palette, views
 from engine.render.picture import curve_picture, line, plane_for
 from engine.render.scene import Json
-from engine.render.wording import counted, number, percent
-
-
-@dataclass(frozen=True)
-class Study:
-    playback: views.Playback
-    headline: Json
-    stage: Json
+from engine.render.views import Study
+from engine.render.wording import counted, number
 
 
 def _rows_used(fit: Fit) -> str:
@@ -56,7 +48,7 @@ def likeness_study(fit: Fit) -> Study:
     captions = [
         (
             f"{counted(count, 'column')} per split.",
-            "Fewer columns make the trees less alike, so more of their misses cancel, but each "
+            "Fewer columns tend to make trees less alike, so more of their misses cancel, but each "
             f"tree has poorer splits to choose from. Each forest has {diversity.TREES_COMPARED} "
             f"trees, is fitted to {_rows_used(fit)} and is judged on held-out rows.",
         )
@@ -74,7 +66,7 @@ def likeness_study(fit: Fit) -> Study:
     marks = [f"{count:,} of {counted(counts[-1], 'column')}" for count in counts]
     return Study(
         views.playback(counts, counts.index(fit.model.columns_per_split)),
-        views.headline(title, sentence, scores),
+        views.headline(title, sentence + views.caution(problem), scores),
         views.stage([charts], captions, marks, verb="Play"),
     )
 
@@ -122,5 +114,5 @@ def _variance_finding(found: dict[str, diversity.Refits]) -> tuple[str, str]:
     if not tree:
         return "The tree is the same on every resample", "There is no variance to remove."
     best = min(found, key=lambda name: found[name].bias[-1] + found[name].variance[-1])
-    sentence = f"Boosting has {percent(boosted / tree)}. The least error in all: {best.lower()}."
-    return f"A forest has {percent(forest / tree)} of a deep tree’s variance", sentence
+    sentence = f"Boosted trees have {boosted / tree:.0%} of it. Best overall: {best.lower()}."
+    return f"A forest has {forest / tree:.0%} of a deep tree’s variance", sentence

@@ -58,7 +58,7 @@ export function curves(view, context) {
         text: Number.isInteger(value) && value < 1e4 ? grouped(value) : shortNumber(value),
       })),
     yTicks: (count) =>
-      roundValues(low, high, Math.max(count, 2.5)).map((value) => ({
+      roundValues(low, high, Math.max(count, 3.5)).map((value) => ({
         at: up(value),
         text: text(value, 6),
       })),
@@ -76,7 +76,11 @@ export function curves(view, context) {
     }
     const lines = series.map(({ values, color, dashed, ...bars }) => {
       const ys = heights(values);
-      if (bars.low) plot.append(errorBars(xs, heights(bars.low), heights(bars.high), color));
+      const known = (list) => list.filter((_, at) => values[at] !== null);
+      if (bars.low) {
+        const ends = [bars.low, bars.high].map((end) => known(heights(end)));
+        plot.append(errorBars(known(xs), ...ends, color));
+      }
       const points = ys.map((y, at) =>
         values[at] === null ? "" : `${xs[at].toFixed(1)},${y.toFixed(1)}`,
       );

@@ -1,14 +1,15 @@
 // A value for each row, on one scale for all steps so that it is seen to shrink or settle.
 
 import { chart, columnTicks, roundValues, shortNumber } from "./chart.js";
-import { svg } from "./dom.js";
+import { html, svg } from "./dom.js";
 
-export function dots({ title, x, places, layers, low, high, fullHeight }, context) {
+export function dots({ title, hint, x, places, layers, low, high, fullHeight }, context) {
   const inset = (share) => 0.02 + 0.96 * share;
   const up = (value) => inset((value - low) / (high - low));
   const frame = {
     kind: "by-row",
     title,
+    legend: html("span", { class: "hint" }, hint),
     packed: layers,
     xName: x.name,
     grid: true,

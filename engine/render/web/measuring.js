@@ -27,7 +27,7 @@ export const BRIEF_DENSITIES = [
 ];
 
 export function rowsText(node) {
-  return `${grouped(node.rows)} ${node.rows === 1 ? "row" : "rows"}`;
+  return node.size ?? `${grouped(node.rows)} ${node.rows === 1 ? "row" : "rows"}`;
 }
 
 // A label is lines of [text, weight] pieces: the column's name plain, and the test bold.

@@ -3,6 +3,7 @@
 import { Canvas } from "./canvas.js";
 import { html } from "./dom.js";
 import { player } from "./player.js";
+import { queue } from "./queue.js";
 
 const ASK_DELAY_MS = 120;
 const ASK_AGAIN_MS = 1500;
@@ -19,6 +20,9 @@ export function stage(view, context) {
   const parts = view.panes.map(
     (pane, at) => canvases[at].element ?? html("div", { class: "board" }, context.build(pane)),
   );
+  view.panes.forEach(({ queues }, at) => {
+    if (queues) parts[at].append(queue(queues, canvases[at], context));
+  });
   let { panes } = view;
   let asking = null;
 

@@ -1,26 +1,23 @@
 """Level-wise against leaf-wise, on one play control."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from engine.analysis.race import Race, Runner
+from engine.boosting.losses import predictions
 from engine.native.arrays import Floats
 from engine.render import palette, views
+from engine.render.ensembles.boosting import member_cards
 from engine.render.phrasing import Phrasing
 from engine.render.picture import value_range
 from engine.render.scene import Json, class_cards, mean_cards, tree_scene
-from engine.render.wording import counted, number, percent, quoted
+from engine.render.styles.exhibit import compared
+from engine.render.views import Study
+from engine.render.wording import counted, number, quoted
+
+_MOST_QUEUED = 4
 
 
-@dataclass(frozen=True)
-class RaceStory:
-    playback: views.Playback
-    headline: Json
-    stage: Json
-
-
-def race_story(race: Race, colors: list[str] | None = None) -> RaceStory:
+def race_story(race: Race, colors: list[str] | None = None) -> Study:
     """`colors` are those of the two classes, where they are not the usual ones."""
     problem = race.level_wise.fit.problem
     runners = {
@@ -38,7 +35,8 @@ def race_story(race: Race, colors: list[str] | None = None) -> RaceStory:
     measure = views.loss_name(problem)
     for name, (runner, whose, color) in runners.items():
         panes.append(
-            _pane(runner, colors) | {"title": name.capitalize(), "subtitle": whose, "color": color}
+            _pane(runner, colors, race)
+            | {"title": name.capitalize(), "subtitle": whose, "color": color}
         )
         loss = runner.scores.loss
         lines.append(views.series(f"{name} held-out", padded(loss.held_out), color))
@@ -50,33 +48,45 @@ def race_story(race: Race, colors: list[str] | None = None) -> RaceStory:
     shown_scores.append({"label": "with no split", "values": values[:1], "help": help})
     shown_scores.append({"label": "leaves", "values": [str(count) for count in leaves]})
 
-    captions = [("The root.", "Both start from the same rows and the same gradients.")]
+    captions = [
+        ("The root.", f"Both are fitted to the same gradients, those of round {race.number}.")
+    ]
     for step in range(1, last + 1):
         level, leaf = _move(race.level_wise, step), _move(race.leaf_wise, step)
         text = f"Each {level}." if level == leaf else f"Level-wise {level}. Leaf-wise {leaf}."
         captions.append((f"Split {step}.", text))
     marks = [f"split {step} of {last}" for step in range(last + 1)]
     chart = views.loss_curves(problem, "leaves", leaves, lines, wide=True)
-    return RaceStory(
+    return Study(
         views.playback(leaves, last, even=True),
         views.headline(*_finding(race), shown_scores),
         views.stage(panes, captions, marks, verb="Play", aside=chart),
     )
 
 
-def _pane(runner: Runner, colors: list[str] | None) -> Json:
+def _pane(runner: Runner, colors: list[str] | None, race: Race) -> Json:
     fit, problem = runner.fit, runner.fit.problem
-    if problem.classes:
-        cards = class_cards(runner.outputs, problem.classes, problem.positive, colors)
+    ensemble = fit.model.ensemble_
+    outputs = predictions(ensemble.loss, ensemble.start[:, None] + runner.tree.value.T)
+    if race.number > 1:  # a leaf's rows no longer share one prediction
+        cards = member_cards(fit, fit.model, runner.tree, problem.positive)
+    elif problem.classes:
+        cards = class_cards(outputs, problem.classes, problem.positive, colors)
         cards.legend["note"] = (
             f"{'weighted ' * problem.is_weighted}chance of "
             f"{quoted(problem.classes[problem.positive], 16)}"
         )
     else:
-        cards = mean_cards(runner.outputs[:, 0], problem.target_name, *value_range(fit), "predicts")
+        cards = mean_cards(outputs[:, 0], problem.target_name, *value_range(fit), "predicts")
     phrasing = Phrasing(fit.model.schema_, fit.features)
     # The race is about the trees' shapes, which folding would hide.
-    return {"scene": tree_scene(runner.tree, cards, phrasing, runner.timeline), "unfolded": True}
+    pane = {"scene": tree_scene(runner.tree, cards, phrasing, runner.timeline), "unfolded": True}
+    queues = []
+    for nodes in map(runner.queue, range(runner.timeline.last + 1)):
+        depths = runner.tree.nodes["depth"]
+        shown = [(n, number(runner.offers[n]), f"depth {depths[n]}") for n in nodes[:_MOST_QUEUED]]
+        queues.append({"leaves": shown, "more": max(0, len(nodes) - _MOST_QUEUED)})
+    return pane | {"queues": queues}
 
 
 def _move(runner: Runner, step: int) -> str:
@@ -102,12 +112,6 @@ def _finding(race: Race) -> tuple[str, str]:
             f"They reach the same {size} and the same predictions; at most the order differs."
         )
         return "Both trees come out the same here", sentence
-
-    def compared(ours: float, theirs: float) -> str:
-        if np.isclose(ours, theirs, rtol=1e-9, atol=0):
-            return "the same"
-        change = abs(ours - theirs) / max(theirs, 1e-12)
-        return f"{percent(change, 1)} {'lower' if ours < theirs else 'higher'}"
 
     training = compared(leaf.scores.loss.training[-1], level.scores.loss.training[-1])
     held_out = compared(leaf.scores.loss.held_out[-1], level.scores.loss.held_out[-1])

@@ -1,0 +1,146 @@
+"""What a round of Newton boosting fits to the gradients: trees, or a linear model."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from engine.boosting.sampling import Bagging, Sampler
+from engine.data.binned_rows import bin_rows
+from engine.data.binning import BinningRules, learn_binning, thin_part
+from engine.data.training import Training
+from engine.grow.histogram import HistogramGrower, HistogramSettings, Job
+from engine.grow.histogram_search import shrunk
+from engine.grow.histograms import units_for
+from engine.native import threads
+from engine.native.arrays import Features, Floats, Ints, frozen, run_starts
+from engine.native.jit import kernel
+from engine.tree.routing import descend
+from engine.tree.structure import Tree
+
+# XGBoost leaves a coefficient alone when its rows have less hessian than this.
+_LEAST_CURVATURE = 1e-5
+
+
+class Round(NamedTuple):
+    number: int  # from 0
+    pairs: Floats  # (outputs, rows, 2): gradients and hessians, which a learner may change
+    largest: Floats  # of each
+    threads: int
+
+
+class Learner(Protocol):
+    def fit(self, turn: Round, scores: Floats) -> tuple[Any, ...]:
+        """A member for each output, whose steps are added to `scores`."""
+
+
+@dataclass(frozen=True)
+class TreeRules:
+    binning: BinningRules
+    growth: HistogramSettings
+    sampler: Sampler = Bagging()
+    directions: tuple[int, ...] = ()  # by column, if any is constrained
+
+
+class TreeLearner:
+    def __init__(self, training: Training, rules: TreeRules, seed: int, n_jobs: int | None) -> None:
+        self._features, self._sampler, self._seed = training.features, rules.sampler, seed
+        self._everyone = np.arange(len(training.target), dtype=np.uint32)
+        thin = thin_part(training, rules.binning)
+        self.binning = learn_binning(training, thin, rules.binning, seed)
+        with threads.claim(n_jobs) as count:
+            self.binned = bin_rows(training.features, thin, self.binning, count)
+        directions = np.array(rules.directions or [0] * len(self.binning.columns), np.int64)
+        given = self.binning, self.binned, rules.growth, directions, threads.wanted(n_jobs)
+        self.grower = HistogramGrower(training.features, *given)
+
+    def fit(self, turn: Round, scores: Floats) -> tuple[Tree, ...]:
+        rows, others, largest, trees = self._everyone, np.arange(0), turn.largest, []
+        if sample := self._sampler.draw(self._seed, turn.number, turn.pairs):
+            rows, others = rows[sample.is_in], np.flatnonzero(~sample.is_in)
+            if sample.is_scaled is not None:
+                turn.pairs[:, np.flatnonzero(sample.is_scaled)] *= sample.factor
+                largest = largest * sample.factor
+        units = units_for(largest[0], largest[1], len(rows))
+        for output, (pairs, own) in enumerate(zip(turn.pairs, scores, strict=True)):
+            seed = self._seed << 32 | turn.number * len(scores) + output
+            trees.append(tree := self.grower.grow(Job(pairs, units, rows, seed), own, turn.threads))
+            if len(others):
+                leaves = descend(tree, self._features, others, np.zeros(len(others), np.int64))
+                own[others] += tree.value[leaves, 0]
+        return tuple(trees)
+
+
+def linear_terms(features: Features, level_counts: Ints) -> Any:
+    """A sparse matrix of each number, and of 1 under each row's level. A gap counts as 0."""
+    if sparse.issparse(features):
+        values = np.nan_to_num(features.data)
+        return sparse.csr_array((values, features.indices, features.indptr), features.shape)
+    widths, filled = np.maximum(level_counts, 1), np.nan_to_num(features)
+    values = np.where(level_counts > 0, ~np.isnan(features), filled)
+    places = run_starts(widths) + (filled * (level_counts > 0)).astype(np.int64)
+    starts = np.arange(len(features) + 1) * len(widths)
+    return sparse.csr_array((values.ravel(), places.ravel(), starts), (len(filled), widths.sum()))
+
+
+class Slopes(NamedTuple):
+    """What one round adds to a linear model."""
+
+    constant: float
+    slopes: Floats  # of the `linear_terms`
+    level_counts: Ints
+
+    def at(self, features: Features) -> Floats:
+        return self.constant + linear_terms(features, self.level_counts) @ self.slopes
+
+
+class LinearLearner:
+    """XGBoost's linear booster: a shrunken Newton step on the constant, then on each term."""
+
+    def __init__(
+        self, training: Training, rate: float, l1: float, l2: float, slopes: Floats | float
+    ) -> None:
+        """`slopes` are those of the rounds so far. The penalties are per unit of weight."""
+        self._level_counts, total = training.schema.level_counts, training.weights.sum()
+        self._terms = linear_terms(training.features, self._level_counts).tocsc()
+        self._rate, self._penalties = rate, (l1 * total, l2 * total)
+        outputs = 1 if training.outputs == 2 else training.outputs
+        self._slopes = np.zeros((outputs, self._terms.shape[1])) + slopes
+
+    def fit(self, turn: Round, scores: Floats) -> tuple[Slopes, ...]:
+        terms, members = self._terms, []
+        matrix = frozen(terms.indptr), frozen(terms.indices), frozen(terms.data)
+        for pairs, own, slopes in zip(turn.pairs, scores, self._slopes, strict=True):
+            constant = -self._rate * pairs[:, 0].sum() / pairs[:, 1].sum()
+            pairs[:, 0] += constant * pairs[:, 1]
+            changes = np.zeros(len(slopes))
+            _descend_by_term(matrix, pairs, slopes, self._rate, *self._penalties, changes)
+            slopes += changes
+            own += constant + terms @ changes
+            members.append(Slopes(constant, changes, self._level_counts))
+        return tuple(members)
+
+
+@kernel
+def _descend_by_term(
+    matrix: tuple[Any, Any, Floats],
+    pairs: Floats,
+    slopes: Floats,
+    rate: float,
+    l1: float,
+    l2: float,
+    changes: Floats,
+) -> None:
+    starts, rows, values = matrix
+    for term in range(len(slopes)):
+        gradient = hessian = 0.0
+        for at in range(starts[term], starts[term + 1]):
+            gradient += pairs[rows[at], 0] * values[at]
+            hessian += pairs[rows[at], 1] * values[at] ** 2
+        if hessian < _LEAST_CURVATURE:
+            continue
+        best = shrunk(slopes[term] * hessian - gradient, l1) / (hessian + l2)
+        changes[term] = rate * (best - slopes[term])
+        for at in range(starts[term], starts[term + 1]):
+            pairs[rows[at], 0] += pairs[rows[at], 1] * values[at] * changes[term]

@@ -1,0 +1,117 @@
+"""The measures that are watched round by round, under either library's names."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from engine.boosting.lambdarank import Lists
+from engine.data.training import Training
+from engine.errors import InputError
+from engine.native.arrays import Floats
+from engine.tree.stepwise import misses
+
+_SMALLEST_CHANCE = 1e-15
+NDCG_DEPTH = 10
+
+
+@dataclass(frozen=True)
+class Reading:
+    name: str
+    value: float
+    higher_is_better: bool = False
+
+    @property
+    def badness(self) -> float:
+        return -self.value if self.higher_is_better else self.value
+
+
+Metric = Callable[[Training, Floats], Reading]
+
+
+def _mean(rows: Training, values: Floats) -> float:
+    return float(np.average(values, weights=rows.weights))
+
+
+def _squared(rows: Training, outputs: Floats) -> float:
+    return _mean(rows, (outputs[:, 0] - rows.target) ** 2)
+
+
+def _log_loss(rows: Training, outputs: Floats) -> float:
+    chances = outputs[np.arange(len(outputs)), rows.target.astype(np.int64)]
+    return _mean(rows, -np.log(np.maximum(chances, _SMALLEST_CHANCE)))
+
+
+def _auc(rows: Training, outputs: Floats) -> float:
+    """With more classes, the mean of each against the rest, by the classes' weights."""
+    truth, seen = rows.truth, np.unique(rows.target).astype(np.int64)
+    if len(seen) < 2:
+        raise InputError("auc needs two classes among the rows that it scores.")
+    areas = [roc_auc_score(truth[:, k], outputs[:, k], sample_weight=rows.weights) for k in seen]
+    return float(np.average(areas, weights=(rows.weights @ truth)[seen]))
+
+
+def ndcg(rows: Training, outputs: Floats, depth: int = NDCG_DEPTH) -> float:
+    """A query counts by the mean weight of its rows."""
+    assert rows.queries is not None
+    lists = Lists.of(rows.queries, rows.target)
+    weights = np.bincount(lists.queries, rows.weights) / np.diff(lists.starts)
+    return float(np.average(lists.ndcg(outputs[:, 0], depth), weights=weights))
+
+
+_FOR_NUMBERS: dict[tuple[str, ...], Callable[[Training, Floats], float]] = {
+    ("rmse",): lambda rows, outputs: _squared(rows, outputs) ** 0.5,
+    ("l2", "mse"): _squared,
+    ("mae", "l1"): lambda rows, outputs: _mean(rows, np.abs(outputs[:, 0] - rows.target)),
+}
+_FOR_CLASSES: dict[tuple[str, ...], Callable[[Training, Floats], float]] = {
+    ("logloss", "mlogloss", "binary_logloss", "multi_logloss"): _log_loss,
+    ("error", "merror", "binary_error", "multi_error"): lambda rows, outputs: _mean(
+        rows, misses(outputs, rows.target, True)
+    ),
+    ("auc",): _auc,
+}
+
+
+def metric_for(given: Any, training: Training) -> Metric:
+    if callable(given):
+        return lambda rows, outputs: _custom(given, rows, outputs)
+    if training.queries is not None:
+        if not (found := re.fullmatch(r"ndcg(?:@([1-9]\d{0,8}))?", given)):
+            raise InputError(f"eval_metric must be 'ndcg' or like 'ndcg@10' here, not {given!r}.")
+        depth = int(found[1] or 2**31)
+        return lambda rows, outputs: Reading(given, ndcg(rows, outputs, depth), True)
+    known = _FOR_NUMBERS if training.classes is None else _FOR_CLASSES
+    if not (measure := next((known[names] for names in known if given in names), None)):
+        listed = ", ".join(repr(name) for names in known for name in names)
+        raise InputError(f"eval_metric must be a function or one of {listed}, not {given!r}.")
+    return lambda rows, outputs: Reading(given, measure(rows, outputs), given == "auc")
+
+
+def _custom(function: Callable[..., Any], rows: Training, outputs: Floats) -> Reading:
+    """It returns a cost, as for XGBoost, or (name, value, higher is better), as for LightGBM."""
+    found = function(rows.target.copy(), outputs[:, -1] if outputs.shape[1] <= 2 else outputs)
+    named = found if isinstance(found, tuple) else (getattr(function, "__name__", "metric"), found)
+    try:
+        return Reading(str(named[0]), float(named[1]), *map(bool, named[2:]))
+    except (TypeError, ValueError, IndexError) as error:
+        raise InputError(
+            "eval_metric must return a number, or (name, value, higher_is_better)."
+        ) from error
+
+
+class Patience:
+    """Follows a measure round by round, to say when it has stopped improving."""
+
+    def __init__(self, rounds: int | None) -> None:
+        self._rounds, self._lowest, self._seen = rounds, np.inf, 0
+        self.best = 0  # counted from 0
+
+    def runs_out(self, badness: float) -> bool:
+        if badness < self._lowest:
+            self._lowest, self.best = badness, self._seen
+        self._seen += 1
+        return bool(self._rounds and self._seen - 1 - self.best >= self._rounds)

@@ -1,0 +1,63 @@
+"""Which rows a round's trees are fitted to. A draw depends only on the seed and the round."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from engine.native.arrays import Flags, Floats
+
+
+class Sample(NamedTuple):
+    is_in: Flags
+    is_scaled: Flags | None = None  # these rows' gradients and hessians count `factor` times
+    factor: float = 1.0
+
+
+class Sampler(Protocol):
+    def draw(self, seed: int, number: int, pairs: Floats) -> Sample | None:
+        """For a round counted from 0. None is all the rows."""
+
+
+@dataclass(frozen=True)
+class Bagging:
+    """Each row has the same chance, and a draw lasts for `period` rounds."""
+
+    share: float = 1.0
+    period: int = 1
+
+    def draw(self, seed: int, number: int, pairs: Floats) -> Sample | None:
+        if self.share == 1 or not self.period:
+            return None
+        lots: Any = np.random.default_rng([seed, number // self.period]).random(pairs.shape[1])
+        return Sample(lots <= max(self.share, lots.min()))
+
+
+@dataclass(frozen=True)
+class OneSide:
+    """GOSS keeps the rows with the largest |g × h|, and lets a sample stand for the others."""
+
+    top_share: float
+    other_share: float
+    whole_rounds: int
+
+    @classmethod
+    def at_rate(cls, top_share: float, other_share: float, learning_rate: float) -> "OneSide":
+        return cls(top_share, other_share, int(1 / learning_rate))
+
+    def draw(self, seed: int, number: int, pairs: Floats) -> Sample | None:
+        if number < self.whole_rounds:
+            return None
+        sizes, rows = self.sizes(pairs), pairs.shape[1]
+        top, others = max(1, int(rows * self.top_share)), max(1, int(rows * self.other_share))
+        is_top = sizes >= np.partition(sizes, rows - top)[rows - top]
+        rest, is_drawn = np.flatnonzero(~is_top), np.zeros(rows, bool)
+        generator = np.random.default_rng([seed, number])
+        is_drawn[generator.choice(rest, min(others, len(rest)), replace=False, shuffle=False)] = (
+            True
+        )
+        return Sample(is_top | is_drawn, is_drawn, max((rows - top) / others, 1.0))
+
+    @staticmethod
+    def sizes(pairs: Floats) -> Floats:
+        return np.abs(pairs[..., 0] * pairs[..., 1]).sum(axis=0)

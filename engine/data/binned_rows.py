@@ -1,0 +1,115 @@
+"""The training rows as bins: a byte for each column or bundle, and lists for what is sparse."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import prange
+from scipy import sparse
+
+from engine.data.binning import LISTED, MAX_BINS, Binning, Thin
+from engine.native.arrays import Bytes, Features, Floats, Ints, RowIds
+from engine.native.jit import helper, kernel, parallel
+from engine.native.threads import block_bounds, block_count, signed
+
+_TILE_ROWS = 256
+
+
+class BinnedRows(NamedTuple):
+    by_row: Bytes  # (rows, slots): histograms read whole rows
+    by_column: Bytes  # (slots, rows): a partition reads one column
+    first_bins: RowIds  # by slot
+    list_starts: Ints  # by row; empty if no column is listed
+    list_bins: RowIds  # places in a histogram, rising within each row
+    inferred: Ints  # the columns whose zeros are not stored, but are what the other bins leave
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self)
+
+
+class _Plain(NamedTuple):
+    """The columns that are binned cell by cell. They have the first slots."""
+
+    features: Floats
+    columns: Ints
+    edges: Floats  # (columns, MAX_BINS), padded with infinity
+
+
+def bin_rows(features: Features, thin: Thin, binning: Binning, threads: int) -> BinnedRows:
+    slots, rows = binning.columns["slot"], features.shape[0]
+    members = np.bincount(slots[slots >= 0])
+    first_bins = np.full(len(members), np.iinfo(np.int64).max)
+    np.minimum.at(first_bins, slots[slots >= 0], binning.columns["first_bin"][slots >= 0])
+    is_inferred = (slots == LISTED) | np.isin(slots, np.flatnonzero(members > 1))
+    binned = BinnedRows(
+        np.empty((rows, len(members)), np.uint8),
+        np.empty((len(members), rows), np.uint8),
+        first_bins.astype(np.uint32),
+        *_lists(thin, binning),
+        np.flatnonzero(is_inferred),
+    )
+    if len(plain := np.setdiff1d(np.flatnonzero(slots >= 0), thin.columns)):
+        edges = np.full((len(plain), MAX_BINS), np.inf)
+        for padded, own in zip(edges, map(binning.edges_of, plain), strict=True):
+            padded[: len(own)] = own
+        _bin_all(_Plain(features, plain, edges), binning, binned, threads)
+    for at, column in enumerate(thin.columns.tolist()):
+        if (slot := slots[column]) >= 0:
+            offset = binning.columns["first_bin"][column] - first_bins[slot]
+            if not offset:
+                binned.by_column[slot] = binning.columns["zero_bin"][column]
+            places, values = thin.rows_and_values(at)
+            binned.by_column[slot, places] = offset + binning.bins_of(column, values)
+    binned.by_row[:, len(plain) :] = binned.by_column[len(plain) :].T
+    return binned
+
+
+def _lists(thin: Thin, binning: Binning) -> tuple[Ints, RowIds]:
+    listed = np.flatnonzero(binning.columns["slot"][thin.columns] == LISTED)
+    if not len(listed):
+        return np.zeros(0, np.int64), np.zeros(0, np.uint32)
+    entries = thin.entries[:, listed]
+    places = np.empty(entries.nnz, np.uint32)
+    for at, column in enumerate(thin.columns[listed].tolist()):
+        span = slice(*entries.indptr[at : at + 2])
+        bins = binning.bins_of(column, entries.data[span])
+        places[span] = binning.columns["first_bin"][column] + bins
+    by_row = sparse.csc_array((places, entries.indices, entries.indptr), entries.shape).tocsr()
+    return by_row.indptr.astype(np.int64), by_row.data
+
+
+@helper
+def _bin_block(plain: _Plain, binning: Binning, out: BinnedRows, start: int, end: int) -> None:
+    # Tiles keep both the rows and one column's edges in the nearest cache.
+    for tile in range(start, end, _TILE_ROWS):
+        for at in range(len(plain.columns)):
+            source, edges = np.uint64(plain.columns[at]), plain.edges[at]
+            column = binning.columns[source]
+            for row in range(np.uint64(tile), np.uint64(min(tile + _TILE_ROWS, end))):
+                value = plain.features[row, source]
+                found = np.uint64(0)
+                if np.isnan(value):
+                    found = np.uint64(column.value_bins)
+                elif column.levels:
+                    found = np.uint64(binning.level_bins[column.first_level + int(value)])
+                else:
+                    for power in range(7, -1, -1):  # binary search without branches
+                        step = np.uint64(1 << power)
+                        found += step * np.uint64(edges[found + step - np.uint64(1)] < value)
+                out.by_row[row, at] = out.by_column[at, row] = found
+
+
+@parallel
+def _bin_blocks(plain: _Plain, binning: Binning, out: BinnedRows, blocks: int) -> None:
+    for block in prange(blocks):
+        start, end = block_bounds(len(plain.features), signed(block), blocks)
+        _bin_block(plain, binning, out, start, end)
+
+
+@kernel
+def _bin_all(plain: _Plain, binning: Binning, out: BinnedRows, threads: int) -> None:
+    blocks = block_count(len(plain.features), threads)
+    if blocks > 1:
+        _bin_blocks(plain, binning, out, blocks)
+    else:
+        _bin_block(plain, binning, out, 0, len(plain.features))

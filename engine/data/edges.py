@@ -1,0 +1,126 @@
+"""Where a column of numbers is cut into bins. A bin holds the values up to its edge."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.data.ranking import GAP_RANK, rank_column, row_of
+from engine.native.arrays import Floats, Ints
+from engine.native.jit import kernel
+
+# LightGBM's bin for zero reaches this far on each side.
+NEAR_ZERO = 1e-35
+
+
+class Tally(NamedTuple):
+    """A column's distinct values in order, and the rows or weight that each has."""
+
+    values: Floats
+    counts: Floats
+
+    @classmethod
+    def of(cls, values: Floats, weights: Floats | None = None) -> "Tally":
+        entries = np.empty(len(values), np.int64)
+        rank_column(values, False, entries)
+        entries = entries[: np.searchsorted(entries, GAP_RANK << 32)]
+        ranks = entries >> 32
+        firsts = np.flatnonzero(np.append(len(ranks) > 0, ranks[1:] != ranks[:-1]))
+        counts = np.bincount(ranks, None if weights is None else weights[row_of(entries)])
+        return cls(values[row_of(entries[firsts])], counts.astype(np.float64))
+
+    def with_zeros(self, count: float) -> "Tally":
+        """For a tally that has none."""
+        at = int(np.searchsorted(self.values, 0))
+        values, counts = (
+            np.concatenate([a[:at], [n], a[at:]]) for a, n in zip(self, (0, count), strict=True)
+        )
+        return Tally(values, counts)
+
+    def midpoints(self, after: Ints) -> Floats:
+        low, high = self.values[after], self.values[after + 1]
+        middle = low / 2 + high / 2
+        return np.where(middle < high, middle, low)
+
+
+def bin_edges(values: Floats, max_bins: int, weights: Floats | None = None) -> Floats:
+    """Midpoints that give each distinct value a bin or, failing that, each a like share of rows."""
+    tally = Tally.of(values, weights)
+    return tally.midpoints(_even_steps(tally.counts, max_bins))
+
+
+def quantile_edges(tally: Tally, max_bins: int) -> Floats:
+    """As in XGBoost, each bin begins at one of the values."""
+    return np.nextafter(tally.values[_even_steps(tally.counts, max_bins) + 1], -np.inf)
+
+
+def _even_steps(counts: Floats, max_bins: int) -> Ints:
+    """The values after which a bin ends."""
+    if len(counts) <= max_bins:
+        return np.arange(len(counts) - 1)
+    filled = np.cumsum(np.minimum(counts, _fair_share(counts, max_bins)))
+    marks = filled[-1] * np.arange(1, max_bins) / max_bins
+    return np.unique(np.minimum(np.searchsorted(filled, marks), len(counts) - 2))
+
+
+def _fair_share(counts: Floats, bins: int) -> float:
+    """Rows per bin once each very common value, which can fill only one bin, has its own."""
+    share = counts.sum() / bins
+    while True:
+        common = counts > share
+        smaller = (counts.sum() - counts[common].sum()) / (bins - np.count_nonzero(common))
+        if smaller >= share:
+            return float(share)
+        share = smaller
+
+
+def greedy_edges(tally: Tally, max_bins: int, min_rows: int) -> Floats:
+    """As in LightGBM, zero has a bin, and on each side the others fill from the left."""
+    below, above = (
+        Tally(tally.values[side], tally.counts[side])
+        for side in (tally.values < -NEAR_ZERO, tally.values > NEAR_ZERO)
+    )
+    edges = np.zeros(0)
+    if len(below.values) and max_bins > 1:
+        share = below.counts.sum() / (below.counts.sum() + above.counts.sum())
+        found = _filled_edges(below, max(1, int(share * (max_bins - 1))), min_rows)
+        edges = np.append(found, -NEAR_ZERO)
+    if len(above.values) and (left := max_bins - 1 - len(edges)) > 0:
+        edges = np.concatenate([edges, [NEAR_ZERO], _filled_edges(above, left, min_rows)])
+    return edges
+
+
+def _filled_edges(tally: Tally, bins: int, min_rows: int) -> Floats:
+    after = np.empty(bins, np.int64)
+    return tally.midpoints(after[: _fill_bins(tally.counts, min_rows, after)])
+
+
+@kernel
+def _fill_bins(counts: Floats, min_rows: int, after: Ints) -> int:
+    """Note the values after which a bin ends, and count them."""
+    bins, made, filled, total = len(after), 0, 0.0, 0.0
+    if len(counts) <= bins:
+        for at in range(len(counts) - 1):
+            filled += counts[at]
+            if filled >= min_rows:
+                after[made], made, filled = at, made + 1, 0.0
+        return made
+    for count in counts:
+        total += count
+    bins = max(1, min(bins, int(total) // min_rows))
+    # A value that would fill a bin alone gets one, and the rest share the other bins.
+    common, rows_left, bins_left = total / bins, total, bins
+    for count in counts:
+        if count >= common:
+            rows_left, bins_left = rows_left - count, bins_left - 1
+    size = rows_left / bins_left
+    for at in range(len(counts) - 1):
+        if made >= bins - 1:
+            break
+        is_common, filled = counts[at] >= common, filled + counts[at]
+        rows_left -= 0.0 if is_common else counts[at]
+        if is_common or filled >= size or (counts[at + 1] >= common and filled >= max(1, size / 2)):
+            after[made], made, filled = at, made + 1, 0.0
+            if not is_common:
+                bins_left -= 1
+                size = rows_left / bins_left
+    return made

@@ -1,0 +1,72 @@
+"""XGBoost's exact method, as histograms with a bin for each distinct value in the node.
+
+Each column is sorted once and stays sorted within a leaf, as in the exact grower. Gathering it
+into bins lets the same search, with all its rules, serve both methods.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.data.ranking import rank_of, row_of
+from engine.grow.histograms import RowStore
+from engine.grow.sorted_columns import count_present, midpoint, partition
+from engine.native.arrays import Floats, Ints, Record
+from engine.native.intrinsics import PREFETCH_DISTANCE, add_pair, prefetch_row
+from engine.native.jit import helper
+
+
+class Presorted(NamedTuple):
+    """Empty when every column is binned."""
+
+    features: Floats
+    entries: Ints  # (columns, rows)
+    bins: Ints  # of the column last gathered
+    ends: Ints  # each of those bins' end among the leaf's entries
+    spare: Ints
+
+
+def new_presorted(features: Floats, entries: Ints) -> Presorted:
+    room = entries.shape[1] + 1
+    buffers = np.zeros((room, 2), np.int64), np.zeros(room, np.int64), np.zeros(room, np.int64)
+    return Presorted(features, entries, *buffers)
+
+
+@helper
+def gather(rows: Presorted, pairs: Ints, bud: Record, column: int) -> int:
+    """Fill `rows.bins`, the gaps last. Returns the number of value bins."""
+    entries, bins = rows.entries[column][bud.start : bud.end], rows.bins
+    present, count, rank = count_present(entries), 0, -1
+    gradient = hessian = 0
+    for at in range(present):
+        prefetch_row(pairs, row_of(entries[min(at + PREFETCH_DISTANCE, present - 1)]))
+        row, is_same = row_of(entries[at]), rank_of(entries[at]) == rank
+        gradient, hessian = gradient * is_same + pairs[row, 0], hessian * is_same + pairs[row, 1]
+        count, rank = count + (not is_same), rank_of(entries[at])
+        place = np.uint64(count - 1)
+        bins[place, 0], bins[place, 1], rows.ends[place] = gradient, hessian, at + 1
+    bins[count, 0] = bins[count, 1] = 0
+    for entry in entries[present:]:
+        add_pair(bins, count, pairs[row_of(entry), 0], pairs[row_of(entry), 1])
+    return count
+
+
+@helper
+def mark_sides(rows: Presorted, store: RowStore, bud: Record) -> None:
+    """Set the bud's threshold, and prepare the partition of its rows."""
+    entries = rows.entries[bud.column][bud.start : bud.end]
+    low = rows.features[row_of(entries[bud.position - 1]), bud.column]
+    high = rows.features[row_of(entries[bud.position]), bud.column]
+    bud.threshold = np.inf if np.isnan(high) else midpoint(low, high)
+    present = count_present(entries)
+    for at in range(len(entries)):
+        store.marks[row_of(entries[at])] = bud.gap_side if at >= present else at >= bud.position
+    store.bin_sides[0], store.bin_sides[1] = 0, 1
+
+
+@helper
+def follow_partition(rows: Presorted, store: RowStore, bud: Record, left_rows: int) -> None:
+    for at in range(bud.start, bud.end if len(rows.entries) else 0):
+        store.marks[store.order[at]] = at >= bud.start + left_rows
+    for column in range(len(rows.entries)):
+        partition(rows.entries[column][bud.start : bud.end], store.marks, rows.spare)

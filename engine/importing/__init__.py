@@ -1,0 +1,1 @@
+"""Reading models that XGBoost and LightGBM saved, without those libraries."""

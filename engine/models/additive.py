@@ -1,0 +1,90 @@
+"""What gradient boosting's methods share: a start, and members whose steps add up."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from engine.boosting.ensemble import Ensemble
+from engine.boosting.losses import LOGISTIC, SQUARED_ERROR, Loss, predictions
+from engine.data.training import Training
+from engine.errors import InputError
+from engine.models.settings import Control, Number, setting
+from engine.models.staged import Staged, StagedClassifier, count_setting
+from engine.native.arrays import Floats
+from engine.tree.structure import Tree
+
+
+def learning_rate_setting(default: float, start: float = 0.1) -> Any:
+    stops = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
+    help = "The share of each tree's step that is taken."
+    control = Control(stops, start, prominent=True)
+    return setting(default, "Learning rate", help, Number(above=True), control=control)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Additive(Staged):
+    """After fitting, `ensemble_` holds the starting scores and each round's trees."""
+
+    learning_rate: float = learning_rate_setting(0.1)
+    n_estimators: int = count_setting(
+        100,
+        "Rounds",
+        "How many trees are added up; with three or more classes, that many for each class.",
+        most=500,
+    )
+
+    if TYPE_CHECKING:
+        ensemble_: Ensemble = field(init=False)
+
+    @property
+    def member_count(self) -> int:
+        return len(self.ensemble_.rounds)
+
+    def outputs(self, features: Floats) -> Floats:
+        return predictions(self.ensemble_.loss, self.ensemble_.scores(features))
+
+    def staged_outputs(self, features: Floats) -> Iterator[Floats]:
+        for scores in islice(self.ensemble_.staged_scores(features), 1, None):
+            yield predictions(self.ensemble_.loss, scores)
+
+    def importances(self) -> pd.DataFrame:
+        """By column, over all the trees: its `splits`, their total `gain` and their `cover`.
+
+        Cover is the weight, or in Newton boosting the hessian sum, of the rows that they divide.
+        """
+        check_is_fitted(self, "schema_")
+        trees = [one for members in self.ensemble_.rounds for one in members]
+        if not isinstance(trees[0], Tree):
+            raise InputError("The linear booster has no splits. See its coef_.")
+        splits = np.concatenate([tree.nodes[~tree.is_leaf] for tree in trees])
+        used = np.concatenate([tree.split_column(~tree.is_leaf) for tree in trees])
+        amounts = {"splits": None, "gain": splits["gain"], "cover": splits["weight"]}
+        totals = {k: np.bincount(used, by, self.n_features_in_) for k, by in amounts.items()}
+        names = [column.name for column in self.schema_.columns]
+        return pd.DataFrame(totals, names).astype({"gain": float, "cover": float})
+
+    def _number_loss(self) -> Loss:
+        return Loss(SQUARED_ERROR)
+
+    def _softmax(self, classes: int) -> Loss:
+        raise NotImplementedError
+
+    def _loss(self, training: Training) -> Loss:
+        if training.classes is None:
+            return self._number_loss()
+        if (classes := len(training.classes)) < 2:
+            raise InputError("The target has only one class. Boosting needs at least two.")
+        return Loss(LOGISTIC) if classes == 2 else self._softmax(classes)
+
+
+class AdditiveClassifier(StagedClassifier):
+    def decision_function(self: Any, X: Any) -> Floats:
+        """The log-odds of the second class, or with three or more a score for each."""
+        features = self.encode(X)
+        scores = self.ensemble_.scores(features)
+        return scores[0] if len(scores) == 1 else scores.T

@@ -1,0 +1,43 @@
+"""What the Plotly figures share."""
+
+import html
+from typing import Any
+
+import plotly.graph_objects as go
+
+from engine.data.encoding import Column
+from engine.native.arrays import Floats
+
+MILLISECONDS_A_DAY = 86_400_000
+
+
+def plain(text: str) -> str:
+    """Plotly reads tags everywhere, `%{...}` in templates and `$...$` as mathematics."""
+    return html.escape(text, quote=False).replace("%", "&#37;").replace("$", "&#36;")
+
+
+def along(column: Column, values: Floats) -> Floats:
+    """Encoded values, on the axis that `column_axis` makes."""
+    return values * (MILLISECONDS_A_DAY if column.scale == "date" else 1)
+
+
+def column_axis(column: Column) -> dict[str, Any]:
+    axis: dict[str, Any] = {"type": "date" if column.scale == "date" else "linear"}
+    if column.levels:
+        axis |= {
+            "tickvals": list(range(len(column.levels))),
+            "ticktext": list(map(plain, column.levels)),
+        }
+    return axis
+
+
+def finished(figure: go.Figure, height: int, x: str = "", y: str = "") -> go.Figure:
+    """Tight, with its legend on top. Any titles are those of subplots."""
+    has_titles = any(note.yref == "paper" for note in figure.layout.annotations)
+    legend = {"orientation": "h", "x": 0, "y": 1.06 if has_titles else 1, "yanchor": "bottom"}
+    margin = {"l": 0, "r": 8, "t": 26, "b": 0}
+    figure.update_layout(height=height, margin=margin, legend=legend, dragmode=False)
+    figure.update_xaxes(automargin=True).update_yaxes(automargin=True)
+    titles = {"xaxis_title": plain(x), "yaxis_title": plain(y)}
+    figure.update_layout({name: text for name, text in titles.items() if text})
+    return figure.update_annotations(font_size=13)

@@ -1,0 +1,1 @@
+"""The XGBoost and LightGBM styles, one difference at a time."""

@@ -1,0 +1,53 @@
+"""A finding that stands still, with the figures and tables behind it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import plotly.graph_objects as go
+
+from engine.analysis.problem import Problem
+from engine.render import views
+from engine.render.scene import Json
+from engine.render.wording import percent
+
+# Of the figures together.
+HEIGHT = 540
+
+
+class Grid(NamedTuple):
+    rows: Sequence[Sequence[str]]  # the first holds the headings
+
+
+class Heading(str):
+    pass
+
+
+class Sum(str):
+    pass
+
+
+Block = str | Grid
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    headline: Json
+    figures: list[go.Figure]
+    aside: list[Block]
+    playback: views.Playback = field(default_factory=lambda: views.playback([1], 0))
+
+
+def score(label: str, value: str) -> Json:
+    return {"label": label, "values": [value]}
+
+
+def compared(ours: float, theirs: float) -> str:
+    if abs(ours - theirs) <= 1e-9 * abs(theirs):
+        return "the same"
+    change = abs(ours - theirs) / max(theirs, 1e-12)
+    return f"{percent(change, 1)} {'lower' if ours < theirs else 'higher'}"
+
+
+def held_out_loss(problem: Problem) -> str:
+    return f"held-out {views.loss_name(problem)}"

@@ -1,0 +1,46 @@
+"""Showing a finding with its figures, or a study with its playback."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from engine.render.styles.exhibit import Block, Exhibit, Grid, Heading, Sum
+from engine.render.views import Study
+from explorer.panels.axes import COLUMN_WIDTHS
+from explorer.panels.view import show_view
+from explorer.text import Markup, grid, heading, show, tag
+
+
+def show_figure(figure: go.Figure, key: str) -> None:
+    st.plotly_chart(figure, key=key, config={"displayModeBar": False})
+
+
+def show_blocks(blocks: Iterable[Block], kind: str = "") -> None:
+    def markup(block: Block) -> Markup:
+        if isinstance(block, Grid):
+            return grid(block.rows, kind)
+        if isinstance(block, Heading):
+            return heading(block)
+        return tag("p", block, kind="sum" if isinstance(block, Sum) else "small spaced")
+
+    show(*map(markup, blocks))
+
+
+def show_study(study: Study, top: Any) -> None:
+    with top:
+        show_view("headline", study.playback, study.headline)
+    show_view("study", study.playback, study.stage)
+
+
+def show_exhibit(exhibit: Exhibit, top: Any, key: str = "") -> None:
+    """`key` tells apart several that are drawn in one run."""
+    with top:
+        show_view(f"headline{key}", exhibit.playback, exhibit.headline)
+    main, side = st.columns(COLUMN_WIDTHS, gap="medium")
+    with main:
+        for at, figure in enumerate(exhibit.figures):
+            show_figure(figure, f"figure{key}:{at}")
+    with side:
+        show_blocks(exhibit.aside)
