@@ -7,6 +7,7 @@ from benchmarks import app, compiling, fitting, reading
 PARTS = {
     "fitting": fitting.report,
     "forests": fitting.report_forests,
+    "bundling": fitting.report_bundling,
     "multiway": fitting.report_multiway,
     "reading": reading.report,
     "compiling": compiling.report,

@@ -3,12 +3,14 @@
 import statistics
 import tempfile
 import warnings
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.metrics import log_loss
@@ -28,12 +30,15 @@ class Result(NamedTuple):
     loss: float
 
 
+def _built(entrant: Entrant) -> Any:
+    module, name = entrant[0].rsplit(".", 1)
+    return getattr(import_module(module), name)(**entrant[1])
+
+
 def _fit(folder: Path, entrant: Entrant) -> Result:
     warnings.simplefilter("ignore")
     X, y = np.load(folder / "X.npy"), np.load(folder / "y.npy")
-    module, name = entrant[0].rsplit(".", 1)
-    model = getattr(import_module(module), name)(**entrant[1])
-    rows = len(y) - HELD_OUT
+    model, rows = _built(entrant), len(y) - HELD_OUT
     clone(model).fit(X[:3000], y[:3000])  # loads compiled code and starts threads
     seconds, megabytes = timed(lambda: model.fit(X[:rows], y[:rows]))
     if "n_estimators" in entrant[1]:
@@ -41,13 +46,15 @@ def _fit(folder: Path, entrant: Entrant) -> Result:
     return Result(seconds, megabytes, 1 - model.score(X[rows:], y[rows:]))
 
 
-def _compare(folder: Path, work: str, target: float, ours: Entrant, *peers: Entrant) -> None:
+def _medians(measure: Callable[[Entrant], Result], entrants: Sequence[Entrant]) -> list[Result]:
     """Entrants take turns, so that a busy spell on the machine falls on all alike."""
-    turns = [[in_new_process(_fit, folder, e) for e in (ours, *peers)] for _ in range(REPEATS)]
-    own, *theirs = (
-        Result(*map(statistics.median, zip(*runs, strict=True)))
-        for runs in zip(*turns, strict=True)
-    )
+    turns = [[in_new_process(measure, entrant) for entrant in entrants] for _ in range(REPEATS)]
+    by_entrant = zip(*turns, strict=True)
+    return [Result(*map(statistics.median, zip(*runs, strict=True))) for runs in by_entrant]
+
+
+def _compare(folder: Path, work: str, target: float, ours: Entrant, *peers: Entrant) -> None:
+    own, *theirs = _medians(partial(_fit, folder), (ours, *peers))
     peer, (name, _) = min(zip(theirs, peers, strict=True), key=lambda pair: pair[0].seconds)
     ratio = peer.seconds / own.seconds
     print_row(
@@ -106,6 +113,38 @@ def report_forests() -> None:
             _compare(Path(name), f"100 trees, {threads} thread{'s' * (threads > 1)}", 3, *entrants)
 
 
+def _fit_one_hot(is_sparse: bool, entrant: Entrant) -> Result:
+    warnings.simplefilter("ignore")
+    generator, rows = np.random.default_rng(0), 50_000
+    places = generator.integers(50, size=(rows, 20)) + np.arange(20) * 50
+    X = sparse.csr_matrix((np.ones(places.size), places.ravel(), np.arange(rows + 1) * 20))
+    y = X @ generator.normal(size=1000) + generator.normal(size=rows)
+    X, model = X if is_sparse else X.toarray(), _built(entrant)
+    clone(model).fit(X[:300], y[:300])
+    seconds, megabytes = timed(lambda: model.fit(X, y))
+    return Result(seconds, megabytes, float(np.std(y - model.predict(X))))
+
+
+def report_bundling() -> None:
+    headings = "Input", "Seconds, bundled / not", "Speed", "Peak MB", "Training RMSE"
+    print_row(*headings, "LightGBM, s and MB", heading=True)
+    entrants: list[Entrant] = [
+        ("engine.LGBMStyleRegressor", {"n_jobs": 1}),
+        ("engine.LGBMStyleRegressor", {"n_jobs": 1, "enable_bundle": False}),
+        ("lightgbm.LGBMRegressor", {"n_jobs": 1, "verbose": -1}),
+    ]
+    for is_sparse in (False, True):
+        on, off, peer = _medians(partial(_fit_one_hot, is_sparse), entrants)
+        print_row(
+            "Sparse" if is_sparse else "Dense",
+            f"{on.seconds:.2f} / {off.seconds:.2f}",
+            f"**{off.seconds / on.seconds:.1f}×**",
+            f"{on.megabytes:.0f} / {off.megabytes:.0f}",
+            f"{on.loss:.4f} / {off.loss:.4f}",
+            f"{peer.seconds:.2f}, {peer.megabytes:.0f}",
+        )
+
+
 def report_multiway() -> None:
     frame = engine.read_table(ROOT / "sample_data" / "credit.csv").frame
     print_row("Algorithm", "Seconds", "Target", heading=True)
@@ -135,3 +174,6 @@ def report() -> None:
             for threads in (1, 2):
                 work = f"100 trees, {shape}, {threads} thread{'s' * (threads > 1)}"
                 _compare(folder, work, 1, *_boosters(leaf_wise, threads))
+        ours, _, peer = _boosters(True, 1)
+        sampled = [(name, own | {"boosting_type": "goss"}) for name, own in (ours, peer)]
+        _compare(folder, "100 trees, 31 leaves, GOSS, 1 thread", 1, *sampled)

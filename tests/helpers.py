@@ -137,6 +137,26 @@ def mixed_problem(seed, classes=0, rows=400, **framing):
     return pose(read(X.assign(y=y)), Framing("y", **framing))
 
 
+def posed(columns, **framing):
+    frame = pd.DataFrame(columns)
+    return pose(read(frame), Framing(frame.columns[-1], **framing))
+
+
+ODD_PROBLEMS = {
+    "mixed numbers": lambda: mixed_problem(0, rows=120),
+    "weighted classes": lambda: mixed_problem(1, 3, rows=120, balanced=True),
+    "tiny": lambda: sample_problem("play_tennis"),
+    "exact": lambda: posed({"x": [1, 2, 8, 9] * 9, "y": list("aabb") * 9}),
+    "nothing to learn": lambda: posed({"x": list("aabb") * 9, "y": [0.5, 1.5] * 18}, task="number"),
+    "far from zero": lambda: posed(
+        {"x": np.arange(40) % 7, "y": 1e12 + np.arange(40) % 7 / 3}, task="number"
+    ),
+    "gaps in most": lambda: posed(
+        {"x": [1.5, None, None, 4.5] * 9, "z": [1, 2, 3] * 12, "y": list("ab") * 18}
+    ),
+}
+
+
 def follow_by_hand(X, text):
     """Which rows pass a printed condition, read with no help from the engine."""
     name, test = text.split(" ", 1)

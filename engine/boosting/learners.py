@@ -16,7 +16,6 @@ from engine.grow.histograms import units_for
 from engine.native import threads
 from engine.native.arrays import Features, Floats, Ints, frozen, run_starts
 from engine.native.jit import kernel
-from engine.tree.routing import descend
 from engine.tree.structure import Tree
 
 # XGBoost leaves a coefficient alone when its rows have less hessian than this.
@@ -45,7 +44,7 @@ class TreeRules:
 
 class TreeLearner:
     def __init__(self, training: Training, rules: TreeRules, seed: int, n_jobs: int | None) -> None:
-        self._features, self._sampler, self._seed = training.features, rules.sampler, seed
+        self._sampler, self._seed = rules.sampler, seed
         self._everyone = np.arange(len(training.target), dtype=np.uint32)
         thin = thin_part(training, rules.binning)
         self.binning = learn_binning(training, thin, rules.binning, seed)
@@ -56,19 +55,18 @@ class TreeLearner:
         self.grower = HistogramGrower(training.features, *given)
 
     def fit(self, turn: Round, scores: Floats) -> tuple[Tree, ...]:
-        rows, others, largest, trees = self._everyone, np.arange(0), turn.largest, []
+        rows, others, largest, trees = self._everyone, self._everyone[:0], turn.largest, []
         if sample := self._sampler.draw(self._seed, turn.number, turn.pairs):
-            rows, others = rows[sample.is_in], np.flatnonzero(~sample.is_in)
+            rows, others = (
+                np.flatnonzero(own).astype(np.uint32) for own in (sample.is_in, ~sample.is_in)
+            )
             if sample.is_scaled is not None:
                 turn.pairs[:, np.flatnonzero(sample.is_scaled)] *= sample.factor
                 largest = largest * sample.factor
         units = units_for(largest[0], largest[1], len(rows))
         for output, (pairs, own) in enumerate(zip(turn.pairs, scores, strict=True)):
             seed = self._seed << 32 | turn.number * len(scores) + output
-            trees.append(tree := self.grower.grow(Job(pairs, units, rows, seed), own, turn.threads))
-            if len(others):
-                leaves = descend(tree, self._features, others, np.zeros(len(others), np.int64))
-                own[others] += tree.value[leaves, 0]
+            trees.append(self.grower.grow(Job(pairs, units, rows, others, seed), own, turn.threads))
         return tuple(trees)
 
 

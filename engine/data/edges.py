@@ -20,13 +20,15 @@ class Tally(NamedTuple):
 
     @classmethod
     def of(cls, values: Floats, weights: Floats | None = None) -> "Tally":
+        if weights is None:
+            distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+            return cls(distinct, counts.astype(np.float64))
         entries = np.empty(len(values), np.int64)
         rank_column(values, False, entries)
         entries = entries[: np.searchsorted(entries, GAP_RANK << 32)]
-        ranks = entries >> 32
-        firsts = np.flatnonzero(np.append(len(ranks) > 0, ranks[1:] != ranks[:-1]))
-        counts = np.bincount(ranks, None if weights is None else weights[row_of(entries)])
-        return cls(values[row_of(entries[firsts])], counts.astype(np.float64))
+        ranks, rows = entries >> 32, row_of(entries)
+        firsts = np.flatnonzero(np.diff(ranks, prepend=-1))
+        return cls(values[rows[firsts]], np.bincount(ranks, weights[rows]).astype(np.float64))
 
     def with_zeros(self, count: float) -> "Tally":
         """For a tally that has none."""

@@ -56,6 +56,8 @@ _SUMS = np.dtype(
         ("child_l2", np.float64),
         ("low", np.float64),
         ("high", np.float64),
+        ("start", np.int64),  # its slice of the rows that were left out
+        ("end", np.int64),
         ("slot", np.int64),  # in the pool, or -1
         ("sides", np.uint8, MAX_BINS + 1),  # each bin's child in the best split
     ],
@@ -85,6 +87,7 @@ class Job(NamedTuple):
     gradients: Floats  # (rows, 2), with the hessians
     units: Units
     rows: RowIds
+    others: RowIds  # which have no say in the tree, but take its steps
     seed: int
 
 
@@ -151,7 +154,7 @@ class HistogramGrower:
         self._site = _Site(sapling, shop, store, exact, binning, settings)
 
     def grow(self, job: Job, scores: Floats, threads: int) -> Tree:
-        """Fit a tree to the job's rows, and add its steps to their `scores`."""
+        """Fit a tree to the job's rows, and add its steps to every row's `scores`."""
         widest = int(self._level_counts.max())
         while not _grow(site := self._fresh_site(job, threads), job, scores, widest):
             sapling = growing.with_room(site.sapling, widest)
@@ -202,7 +205,8 @@ def _grow(site: _Site, job: Job, scores: Floats, widest_table: int) -> bool:
             break
         if not growing.has_room(sapling, widest_table):
             return False
-        bud, left_rows = sapling.buds[node], _divide_rows(site, node)
+        bud = sapling.buds[node]
+        left_rows = _divide_rows(site, node, bud.start, bud.end)
         left = _make_split(site, job.units, node, left_rows)
         if bud.depth + 1 >= settings.max_depth:
             sapling.buds[left].stop = sapling.buds[left + 1].stop = Stop.MAX_DEPTH.value
@@ -226,7 +230,26 @@ def _grow(site: _Site, job: Job, scores: Floats, widest_table: int) -> bool:
         if not bud.first_child and bud.stop != _GONE:
             for row in store.order[bud.start : bud.end]:
                 scores[row] += sapling.values[node, 0]
+    _score_others(site, job.others, scores)
     return True
+
+
+@helper
+def _score_others(site: _Site, others: RowIds, scores: Floats) -> None:
+    """Making the same partitions of them is several times as fast as walking each down the tree."""
+    sapling, sums, order = site.sapling, site.shop.sums, site.store.order
+    for at in range(len(others)):
+        order[at] = others[at]
+    sums[0].start, sums[0].end = 0, len(others)
+    for node in range(sapling.used[0] if len(others) else 0):
+        bud, start, end = sapling.buds[node], sums[node].start, sums[node].end
+        if bud.first_child:
+            left, right = sums[bud.first_child], sums[bud.first_child + 1]
+            left.start, right.end = start, end
+            left.end = right.start = start + _divide_rows(site, node, start, end)
+        elif bud.stop != _GONE:
+            for row in order[start:end]:
+                scores[row] += sapling.values[node, 0]
 
 
 @helper
@@ -342,7 +365,7 @@ def _note_split(site: _Site, node: int, at: int, found: Found) -> None:
     sums.left_gradient, sums.left_hessian = found.left_gradient, found.left_hessian
     sums.child_l2 = found.l2
     if column.slot == SORTED:
-        bud.position = site.exact.ends[found.position - 1]
+        bud.threshold = presorted.threshold(site.exact, bud)
     for number in range(column.value_bins):
         by_subset = site.shop.level_sides[number]
         sums.sides[number] = by_subset if column.levels else number >= found.position
@@ -350,14 +373,14 @@ def _note_split(site: _Site, node: int, at: int, found: Found) -> None:
 
 
 @helper
-def _divide_rows(site: _Site, node: int) -> int:
+def _divide_rows(site: _Site, node: int, start: int, end: int) -> int:
     bud, store = site.sapling.buds[node], site.store
     column = site.binning.columns[bud.column]
     if column.slot == SORTED:
-        presorted.mark_sides(site.exact, store, bud)
+        presorted.mark_sides(site.exact, store, bud, store.order[start:end])
     else:
-        read_sides(store, store.order[bud.start : bud.end], column, site.shop.sums[node].sides)
-    return partition_rows(store, bud.start, bud.end, column.slot)
+        read_sides(store, store.order[start:end], column, site.shop.sums[node].sides)
+    return partition_rows(store, start, end, column.slot)
 
 
 @helper

@@ -11,7 +11,7 @@ import numpy as np
 from engine.data.ranking import rank_of, row_of
 from engine.grow.histograms import RowStore
 from engine.grow.sorted_columns import count_present, midpoint, partition
-from engine.native.arrays import Floats, Ints, Record
+from engine.native.arrays import Floats, Ints, Record, RowIds
 from engine.native.intrinsics import PREFETCH_DISTANCE, add_pair, prefetch_row
 from engine.native.jit import helper
 
@@ -52,15 +52,20 @@ def gather(rows: Presorted, pairs: Ints, bud: Record, column: int) -> int:
 
 
 @helper
-def mark_sides(rows: Presorted, store: RowStore, bud: Record) -> None:
-    """Set the bud's threshold, and prepare the partition of its rows."""
-    entries = rows.entries[bud.column][bud.start : bud.end]
-    low = rows.features[row_of(entries[bud.position - 1]), bud.column]
-    high = rows.features[row_of(entries[bud.position]), bud.column]
-    bud.threshold = np.inf if np.isnan(high) else midpoint(low, high)
-    present = count_present(entries)
-    for at in range(len(entries)):
-        store.marks[row_of(entries[at])] = bud.gap_side if at >= present else at >= bud.position
+def threshold(rows: Presorted, bud: Record) -> float:
+    """Of the bud's split, whose column must be the one last gathered."""
+    entries, end = rows.entries[bud.column][bud.start : bud.end], rows.ends[bud.position - 1]
+    low = rows.features[row_of(entries[end - 1]), bud.column]
+    high = rows.features[row_of(entries[end]), bud.column]
+    return np.inf if np.isnan(high) else midpoint(low, high)
+
+
+@helper
+def mark_sides(rows: Presorted, store: RowStore, bud: Record, members: RowIds) -> None:
+    """Prepare a partition of these rows by the bud's threshold."""
+    for row in members:
+        value = rows.features[row, bud.column]
+        store.marks[row] = bud.gap_side if np.isnan(value) else int(value > bud.threshold)
     store.bin_sides[0], store.bin_sides[1] = 0, 1
 
 

@@ -120,7 +120,7 @@ def _descend_sparse(
             cells[columns[entry]] = 0.0
 
 
-def descend(tree: Tree, features: Features, rows: Ints, places: Ints) -> Ints:
+def _move_down(tree: Tree, features: Features, rows: Ints, places: Ints) -> Ints:
     """Move each row from its place down to a leaf, or to a node that spreads it."""
     routes = Routes(tree.nodes, tree.rules, tree.cuts, tree.branches)
     if sparse.issparse(features):
@@ -133,7 +133,7 @@ def descend(tree: Tree, features: Features, rows: Ints, places: Ints) -> Ints:
 
 def land(tree: Tree, features: Features) -> Landings:
     nodes, (rows, shares) = tree.nodes, all_rows(features.shape[0])
-    places = descend(tree, features, rows, np.zeros(len(rows), np.int64))
+    places = _move_down(tree, features, rows, np.zeros(len(rows), np.int64))
     while (nodes["fallback"] == SPREAD).any() and not tree.is_leaf[places].all():
         stuck = ~tree.is_leaf[places]
         copies = np.where(stuck, nodes["child_count"][places], 1)
@@ -143,7 +143,7 @@ def land(tree: Tree, features: Features) -> Landings:
         rows, shares, places = np.repeat(rows, copies), np.repeat(shares, copies), targets
         shares[moved] *= nodes["weight"][places[moved]] / parent_weights[moved]
         rows, places, shares = Landings(rows, places, shares).at(shares > 0)
-        descend(tree, features, rows, places)
+        _move_down(tree, features, rows, places)
     return Landings(rows, places, shares)
 
 

@@ -17,6 +17,10 @@ def scrub(page, *keys):
         page.keyboard.press(key)
 
 
+def look_through(page, lens):
+    page.locator(".st-key-toolbar").get_by_text(lens, exact=True).click()
+
+
 def assert_tidy(page):
     """Nothing overlaps, nothing is out of view, and no text is smaller than 11 px."""
     boxes = page.locator(".card, .label rect").evaluate_all(BOXES)

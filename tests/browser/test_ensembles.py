@@ -3,12 +3,8 @@ import re
 from playwright.sync_api import expect
 
 from benchmarks.driving import choose, drag_slider, redrawing
-from tests.browser.looking import press, scrub
+from tests.browser.looking import look_through, press, scrub
 from tests.browser.test_users_text import holding, table_with
-
-
-def look_through(page, lens):
-    page.locator(".st-key-toolbar").get_by_text(lens, exact=True).click()
 
 
 def test_a_forest_plays_without_the_server_and_any_tree_opens(visit):

@@ -94,14 +94,6 @@ def test_scrubbing_alpha_fades_branches_to_ghosts(visit):
     expect(page.locator(".score").last).to_have_text("2leaves")
 
 
-def test_one_control_grows_both_trees_of_the_race(visit):
-    page = visit("xgboost-vs-lightgbm", table="Diamond prices")
-    expect(page.locator(".finding h2")).to_contain_text("lower")
-    scrub(page, "Home", "ArrowRight", "ArrowRight")
-    for canvas in page.locator(".canvas").all():
-        expect(canvas.locator(".node.grown")).to_have_count(5)
-
-
 def test_the_table_target_and_settings_follow_from_page_to_page(visit):
     page = visit(table="Palmer penguins")
     with redrawing(page):

@@ -68,6 +68,30 @@ def test_bagging_sees_every_column_and_a_size_is_offered_only_for_a_bootstrap(mo
     assert last.columns_per_split == last.n_features_in_
 
 
+@pytest.mark.parametrize(
+    ("name", "key", "value", "words"),
+    [
+        ("xgb", "booster", "Linear", "A linear model is fitted"),
+        ("xgb", "tree_method", "Exact", "A tree of"),
+        ("lgbm", "data_sample_strategy", "GOSS", "A tree of"),
+    ],
+)
+def test_other_ways_of_boosting_through_their_lenses(name, key, value, words):
+    app = with_model(name, "titanic")
+    app.selectbox(key=f"setting:boosting:{key}").set_value(value).run()
+    app.select_slider(key="setting:boosting:early_stopping_rounds").set_value("2").run()
+    for lens in app.button_group(key="lens").options[:-1]:
+        assert notices(app.button_group(key="lens").set_value(lens).run()) == [], lens
+    assert words in view(app, "stage")["captions"][1][1]
+
+
+def test_a_direction_reaches_the_model():
+    app = with_model("xgb", "curve")
+    free = view(app, "headline")["scores"][0]["values"][-1]
+    app.multiselect(key="fall").set_value(["x"]).run()
+    assert float(view(app, "headline")["scores"][0]["values"][-1]) > 2 * float(free)
+
+
 def test_a_stack_with_no_member_says_so_and_recovers():
     app = with_model("stacking")
     members = "setting:stacking:estimators"

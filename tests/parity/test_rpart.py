@@ -108,7 +108,7 @@ def check_splits(result, X, y):
 def check_surrogates(result, X, y):
     model = as_rpart(fitted(result, X, y), X)
     ours, tree = paired_nodes(model, result), model.tree_
-    credit = tree.gain_by_column(X.shape[1]) + tree.surrogate_credit(X.shape[1])
+    credit = tree.credit_by_column(X.shape[1])
     assert_allclose(model.feature_importances_, credit / credit.sum())
     for node in (node for node in result["nodes"] if not node["leaf"]):
         split = tree.split(ours[node["id"]])

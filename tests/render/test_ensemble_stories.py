@@ -7,7 +7,6 @@ import zlib
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import log_loss
@@ -26,7 +25,7 @@ from engine.render.ensembles.stacking import StackingStory
 from engine.render.ensembles.story import WINDOW_NODES, Look
 from engine.render.picture import plane_for
 from engine.render.splines_story import SplinesStory
-from tests.helpers import mixed_problem, read, sample_problem
+from tests.helpers import ODD_PROBLEMS, posed, read, sample_problem
 
 STORIES = {
     "RandomForest": ForestStory,
@@ -46,11 +45,6 @@ def story_of(name, problem, label=0, **settings):
     return STORIES[name](fitted(name, problem, random_state=0, **settings), label)
 
 
-def posed(columns, **framing):
-    frame = pd.DataFrame(columns)
-    return pose(read(frame), Framing(frame.columns[-1], **framing))
-
-
 def unpacked(array):
     changes = np.frombuffer(zlib.decompress(base64.b64decode(array["packed"])), "<i2")
     return changes.reshape(-1, array["width"]).cumsum(axis=0, dtype=np.int16)
@@ -59,21 +53,6 @@ def unpacked(array):
 def heights(chart):
     shares = unpacked(chart["layers"][-1]) / chart["fullHeight"]
     return chart["low"] + shares * (chart["high"] - chart["low"])
-
-
-ODD_PROBLEMS = {
-    "mixed numbers": lambda: mixed_problem(0, rows=120),
-    "weighted classes": lambda: mixed_problem(1, 3, rows=120, balanced=True),
-    "tiny": lambda: sample_problem("play_tennis"),
-    "exact": lambda: posed({"x": [1, 2, 8, 9] * 9, "y": list("aabb") * 9}),
-    "nothing to learn": lambda: posed({"x": list("aabb") * 9, "y": [0.5, 1.5] * 18}, task="number"),
-    "far from zero": lambda: posed(
-        {"x": np.arange(40) % 7, "y": 1e12 + np.arange(40) % 7 / 3}, task="number"
-    ),
-    "gaps in most": lambda: posed(
-        {"x": [1.5, None, None, 4.5] * 9, "z": [1, 2, 3] * 12, "y": list("ab") * 18}
-    ),
-}
 
 
 @pytest.mark.parametrize("kind", ODD_PROBLEMS)
@@ -115,6 +94,15 @@ def test_a_step_has_the_scores_and_regions_of_a_fresh_fit_of_that_size(name):
     expected = short.outputs(np.ascontiguousarray(cells))
     assert_array_equal(codes.ravel() // 64, expected.argmax(axis=1))
     assert_allclose(codes.ravel() % 64 / 63, expected.max(axis=1), atol=0.008)
+
+
+def test_along_a_curve_a_column_that_follows_the_drawn_one_moves_with_it():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 9, 400)
+    problem = posed({"x": x, "inverse": 1 / x, "free": rng.normal(size=400), "y": x})
+    features = plane_for(fitted("MARS", problem), (0,)).slice().features[20:-20]
+    assert_allclose(features[:, 1], 1 / features[:, 0], rtol=0.03)
+    assert np.ptp(features[:, 2]) == 0
 
 
 def test_a_large_forest_sends_one_whole_tree_and_the_tops_of_a_few():

@@ -25,7 +25,12 @@ _NAMES = (
         "min_child_samples",
         "min_data_in_leaf",
     ),
-    ("Least gain", "gamma", "min_split_gain", "min_gain_to_split"),
+    (
+        "Least gain; LightGBM drops a column that falls short",
+        "gamma",
+        "min_split_gain",
+        "min_gain_to_split",
+    ),
     ("L2 penalty", "reg_lambda", "reg_lambda", "lambda_l2"),
     ("L1 penalty", "reg_alpha", "reg_alpha", "lambda_l1"),
     ("Bins", "max_bin", "max_bin", ""),
