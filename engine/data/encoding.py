@@ -82,7 +82,13 @@ def encode(
 ) -> Features:
     """New rows as the training rows were encoded. A level never seen in training becomes a gap."""
     table = _as_table(X, keep_sparse and not any(column.levels for column in schema.columns))
-    if schema.named and isinstance(X, pd.DataFrame):
+    table = in_order(schema, table, isinstance(X, pd.DataFrame), model_name)
+    return table if sparse.issparse(table) else _to_matrix(table, list(schema.columns))
+
+
+def in_order(schema: Schema, table: Any, by_name: bool, model_name: str = "the model") -> Any:
+    """The schema's columns, by position unless both sides have names."""
+    if schema.named and by_name:
         places = {name: at for at, name in enumerate(_names(table))}
         if absent := [c.name for c in schema.columns if c.name not in places]:
             listed = ", ".join(f"“{name}”" for name in absent)
@@ -93,7 +99,7 @@ def encode(
             f"X has {table.shape[1]} features, but {model_name} is expecting "
             f"{len(schema.columns)} features as input."
         )
-    return table if sparse.issparse(table) else _to_matrix(table, list(schema.columns))
+    return table
 
 
 def _as_table(X: Any, keep_sparse: bool) -> Any:

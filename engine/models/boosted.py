@@ -104,12 +104,19 @@ class Boosted(Additive):
         *,
         eval_set: Any = None,
         eval_sample_weight: Any = None,
+        verbose: bool = False,
     ) -> Self:
         """`eval_set` is a list of (X, y), and `eval_sample_weight` a list of their weights."""
-        checked_settings(self)
+        self._check_fit(verbose)
         training = self.prepare(X, y, sample_weight)
         watched = [self._like(training, *part) for part in eval_parts(eval_set, eval_sample_weight)]
         return self.fit_prepared(replace(training, watched=tuple(watched)))
+
+    def _check_fit(self, verbose: bool) -> None:
+        """Code written for XGBoost often asks for quiet, which is all there is."""
+        checked_settings(self)
+        if verbose:
+            raise InputError("verbose must be False. Each round's measures are in evals_result_.")
 
     def _like(self, training: Training, X: Any, y: Any, weights: Any) -> Training:
         """Other rows, in the terms of the training rows and without class weights."""

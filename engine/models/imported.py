@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from engine.boosting.losses import LOGISTIC, SOFTMAX
-from engine.data.encoding import Column, Schema, encode
+from engine.data.encoding import Column, Schema, encode, in_order
 from engine.errors import InputError
 from engine.importing import lightgbm_text, xgboost_json
 from engine.importing.common import Saved
@@ -56,9 +56,7 @@ class Imported(Additive):
             wanted = {column.name for column in schema.columns} - set(map(str, frame))
             spaced = {name: str(name).replace(" ", "_") for name in frame}
             frame = frame.rename(columns={k: v for k, v in spaced.items() if v in wanted})
-            frame = frame.rename(columns=str).filter([column.name for column in schema.columns])
-        if frame.shape[1] != len(schema.columns):
-            return encode(schema, frame)  # which says what is lacking
+        frame = in_order(schema, frame, by_name=isinstance(X, pd.DataFrame))
         cells = {
             column.name: self._cells(
                 column, frame.iloc[:, at], at in saved.coded or not isinstance(X, pd.DataFrame)

@@ -15,7 +15,6 @@ from engine.data.training import Training
 from engine.errors import InputError
 from engine.models.base import read_numbers
 from engine.models.boosted import Boosted, eval_parts
-from engine.models.settings import checked_settings
 from engine.native.arrays import Floats, Ints
 
 _USUAL_COLUMN = "qid"
@@ -40,9 +39,10 @@ class Ranker(Boosted):
         eval_group: Any = None,
         eval_qid: Any = None,
         eval_sample_weight: Any = None,
+        verbose: bool = False,
     ) -> Self:
         """`y` is each row's relevance. Weights are by row, or by query in order of appearance."""
-        checked_settings(self)
+        self._check_fit(verbose)
         self._query_column = qid if isinstance(qid, str) else _USUAL_COLUMN
         training = self._in_queries(None, X, y, sample_weight, group, qid)
         parts = eval_parts(eval_set, eval_sample_weight, eval_group, eval_qid)

@@ -205,6 +205,7 @@ def test_queries_by_sizes_ids_or_a_column_and_ndcg_as_scikit_learn_has_it(style)
         (XGBStyleRegressor(objective=lambda y, s: (s, -np.ones(400))), {}, "not negative"),
         (XGBStyleRegressor(eval_metric="auc"), {}, "eval_metric"),
         (XGBStyleRegressor(early_stopping_rounds=3), {}, "eval_set"),
+        (XGBStyleRegressor(), {"verbose": True}, "evals_result_"),
         (XGBStyleRegressor(), {"eval_set": [1]}, "pairs"),
         (XGBStyleRegressor(booster="gblinear", max_depth=3), {}, "max_depth"),
         (XGBStyleRegressor(monotone_constraints=(1, 0)), {}, "5 columns"),

@@ -38,7 +38,7 @@ WEIGHT_IS_NOT_REPEAT = {
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_scikit_learns_checks_pass(estimator):
     name, model = estimator.__name__, estimator()
-    if name.startswith(("RandomForest", "GradientBoosting")):
+    if name.startswith(("RandomForest", "GradientBoosting", "XGB", "LGBM")):
         model.set_params(n_estimators=20)
     elif name.startswith("Stacking"):
         model.set_params(estimators=["tree", "linear"])

@@ -170,4 +170,10 @@ def test_an_imported_tree_counts_the_tables_rows_or_says_why_not():
     assert [node["rows"] for node in nodes if node["stop"]] == counts.tolist()
     without = ImportedStory(model, X.drop(columns="sex"), [], 0)
     assert "lack: “sex”" in without.headline["sentence"]
-    assert without.stage(1)["panes"][0]["scenes"][1]["nodes"][0]["size"].startswith("cover")
+    cards = without.stage(1)["panes"][0]["scenes"][1]["nodes"]
+    assert cards[0]["size"].startswith("cover")
+    # XGBoost's "age < 10" must not be printed as "age ≤ 10".
+    below = re.search(r"age<([\d.]+)", theirs.get_booster().get_dump()[0])[1]
+    shown = next(card["edge"][1] for card in cards[1:] if card["edge"][0] == "age")
+    assert float(below) - 0.11 < float(shown.removeprefix("≤ ")) < float(below)
+    assert "lack" in ImportedStory(model, X.add_prefix("_"), [], 0).headline["sentence"]

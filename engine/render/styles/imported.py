@@ -35,11 +35,13 @@ class ImportedStory:
         except InputError as error:
             own = "training rows" if model.saved.counts_rows else "cover"
             self._rows = f"Cards show the file’s {own}. {shortened(str(error), 160)}"
-        # Without rows, any value may have a fraction and any column may have gaps.
-        unknown = np.tile([[0.5], [np.nan]], model.n_features_in_)
-        self._phrasing = Phrasing(
-            model.schema_, unknown if self.features is None else self.features
-        )
+        self._phrasing = None if self.features is None else Phrasing(model.schema_, self.features)
+
+    def _phrasing_for(self, tree: Tree) -> Phrasing:
+        """Without rows, a threshold must at least keep the round number next to it on its side."""
+        values = [*(float(f"{cut:.6g}") for cut in tree.cuts), 0.0, 0.5, np.nan]
+        rows = np.broadcast_to(np.array(values)[:, None], (len(values), self.model.n_features_in_))
+        return self._phrasing or Phrasing(self.model.schema_, rows)
 
     @property
     def headline(self) -> Json:
@@ -63,7 +65,7 @@ class ImportedStory:
         }.get(self.model.ensemble_.loss.kind, "the prediction")
         largest = float(np.abs(tree.value).max()) or 1.0
         cards = step_cards(tree.value[:, 0], largest, adds_to, palette.ramp(2))
-        scene = tree_scene(tree, cards, self._phrasing, timeline.whole(tree))
+        scene = tree_scene(tree, cards, self._phrasing_for(tree), timeline.whole(tree))
         if self.features is None and not self.model.saved.counts_rows:
             for node in scene["nodes"]:
                 node["size"] = f"cover {number(node['rows'])}"

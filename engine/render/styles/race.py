@@ -84,7 +84,7 @@ def _pane(runner: Runner, colors: list[str] | None, race: Race) -> Json:
     queues = []
     for nodes in map(runner.queue, range(runner.timeline.last + 1)):
         depths = runner.tree.nodes["depth"]
-        shown = [(n, number(runner.offers[n]), f"depth {depths[n]}") for n in nodes[:_MOST_QUEUED]]
+        shown = [(n, float(runner.offers[n]), f"depth {depths[n]}") for n in nodes[:_MOST_QUEUED]]
         queues.append({"leaves": shown, "more": max(0, len(nodes) - _MOST_QUEUED)})
     return pane | {"queues": queues}
 

@@ -1,5 +1,6 @@
 // The open leaves of a growing tree and their gains, the next to be split first.
 
+import { shortNumber } from "./chart.js";
 import { html } from "./dom.js";
 
 export function queue(queues, canvas, { playhead, signal }) {
@@ -10,7 +11,7 @@ export function queue(queues, canvas, { playhead, signal }) {
       html(
         "button",
         { type: "button", title: "Select this leaf", onclick: () => canvas.reveal(id) },
-        html("b", {}, gain),
+        html("b", {}, shortNumber(gain)),
         place,
       ),
     );
