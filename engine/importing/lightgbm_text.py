@@ -1,5 +1,6 @@
 """LightGBM's text models."""
 
+import io
 import json
 import re
 
@@ -30,7 +31,8 @@ def _fields(block: str) -> Fields:
 
 
 def read(text: str) -> Saved:
-    body, end, footer = text.replace("\r\n", "\n").partition("\nend of trees")
+    lines = "\n".join(map(str.rstrip, io.StringIO(text, newline=None)))
+    body, end, footer = lines.partition("\nend of trees")
     if not end:
         raise ValueError("it ends before its last tree does")
     header, *blocks = map(_fields, re.split(r"\nTree=\d+\n", body))

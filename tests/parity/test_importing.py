@@ -149,12 +149,13 @@ def test_other_files_are_named_and_a_pickle_is_not_opened(monkeypatch):
             import_model(io.BytesIO(content))
 
 
+@pytest.mark.parametrize("ending", ["\r\n", "\r", "  \n"])
 @pytest.mark.parametrize("library", ["XGB", "LGBM"])
-def test_a_file_as_windows_saves_it_is_the_same(library):
+def test_a_file_that_an_editor_saved_again_is_the_same(library, ending):
     X, y = table(0)
     text = saved(theirs := peer(library).fit(X, y)).decode()
     text = json.dumps(json.loads(text), indent=1) if library == "XGB" else text
-    content = text.replace("\n", "\r\n").encode("utf-8-sig")
+    content = text.replace("\n", ending).encode("utf-8-sig")
     assert_same(import_model(io.BytesIO(content)), theirs, X)
 
 
