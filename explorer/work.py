@@ -94,16 +94,20 @@ def _store_for(key: Key) -> Store:
 
 def _watched(key: Key, work: Callable[[], Result], doing: str, may_ask: bool) -> Result:
     began = drawn = time.monotonic()
+    first: tuple[float, float] | None = None
 
     def listen(share_done: float) -> None:
-        nonlocal drawn
+        nonlocal drawn, first
         # Touching the session is what lets Streamlit end this run when a newer one is waiting.
         approved = st.session_state.get("approved")
         # A yes also covers the work that follows from it.
         is_approved = approved and key.parts[: len(approved.parts)] == approved.parts
         now = time.monotonic()
-        expected = (now - began) / max(share_done, 0.001)
-        is_foreseeable = now - began > _ESTIMATE_AFTER_SECONDS and share_done < 0.5
+        # The pace is taken from the first report on, since what comes before it happens only once.
+        since, share_then = first = first or (now, share_done)
+        pace = (now - since) / max(share_done - share_then, 0.001)
+        expected = since - began + pace * (1 - share_then)
+        is_foreseeable = now - since > _ESTIMATE_AFTER_SECONDS and share_then < share_done < 0.5
         if may_ask and is_foreseeable and expected > ASK_BEYOND_SECONDS and not is_approved:
             raise _TooLong(expected)
         if now - began > PROGRESS_AFTER_SECONDS and now - drawn > _REDRAW_SECONDS:

@@ -1,5 +1,8 @@
+from types import SimpleNamespace
+
 import pytest
 
+from engine import progress
 from engine.models.registry import FAMILIES
 from explorer import work
 from explorer.sources import SAMPLES, TOY_TITLES
@@ -93,3 +96,17 @@ def test_long_work_waits_for_a_button(monkeypatch):
     app.button[0].click().run()
     assert notices(app) == []
     assert view(app, "stage")
+
+
+def test_a_slow_start_does_not_inflate_the_estimate(monkeypatch):
+    clock = iter([0, 5, 7, 9])
+    monkeypatch.setattr(work, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    monkeypatch.setattr(work, "PROGRESS_AFTER_SECONDS", 99)
+    monkeypatch.setattr(work, "ASK_BEYOND_SECONDS", 15.1)  # 5 s to start, and 10 s at this pace
+    monkeypatch.setattr(work, "status", pytest.fail)
+    monkeypatch.setattr(work, "st", SimpleNamespace(session_state={}))
+
+    def job():
+        return [progress.report(share) for share in (0.0, 0.2, 0.4)]
+
+    assert len(work.compute(work.Key(("slow start",), private=True), job)) == 3
