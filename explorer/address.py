@@ -7,10 +7,11 @@ import base64
 import binascii
 import zlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from engine import InputError
 from engine.analysis import steps
@@ -49,6 +50,7 @@ class _Data(Declared, frozen=True, omit_defaults=True):
     reading: saved.Reading | None = None
     used: dict[str, bool] = {}  # noqa: RUF012  (msgspec copies an empty default)
     filters: list[saved.Filter] = []  # noqa: RUF012
+    directions: dict[Literal["rise", "fall"], list[str]] = {}  # noqa: RUF012
 
 
 def packed(data: Any) -> str:
@@ -91,12 +93,14 @@ def follow(page: str) -> None:
     """Take up an address that we did not write: a link, or one from the Back button."""
     state, given = record("address"), st.query_params.to_dict()
     links.shown().clear()
-    # A quick change brings along the address from before our last one reached the browser.
-    is_a_change = state.pop("touched", False)
-    if is_a_change or not given or given in (state.get("written"), state.get("followed")):
+    # Any other run may bring along the address from before our last one reached the browser.
+    context = get_script_run_ctx()
+    has_moved = state.get("page") != page or (context and context.is_history_navigation)
+    state["page"] = page
+    if not (has_moved and given) or given in (state.get("written"), state.get("followed")):
         return
     state.pop("wanted", None)
-    state["followed"], state["page"] = given, page
+    state["followed"] = given
     asked = {k: v for k, v in list(given.items())[:_MOST_PARAMETERS] if not k.startswith(_TRACKING)}
     if "file" in asked and (source := record("own files").get(f"own:{asked['file']}")) is None:
         state["wanted"] = asked
@@ -149,9 +153,11 @@ def _open_question(source: Source, afresh: bool) -> None:
     asked = record("question", source.name)
     if afresh:
         asked.clear()
+        record("directions", source.name).clear()
         project.restore_reading(saved.Reading(None, None, None, None, {}), source)
     if data := _unpacked("data", _Data, _checked):
         project.restore_rows(data.used, data.filters, asked)
+        record("directions", source.name).update(data.directions)
         if data.reading:
             project.restore_reading(data.reading, source)
     try:
@@ -259,7 +265,8 @@ def _of_table(chosen: Chosen) -> dict[str, str]:
     found |= {"target": framing.target, "seed": framing.seed}
     reading, question = project.reading_of(source), project.question_of(chosen.opened)
     is_chosen = any(msgspec.structs.astuple(reading)) or reading.header_row == 0
-    data = _Data(reading if is_chosen else None, question.used, question.filters)
+    directions = {verb: own for verb, own in record("directions", source.name).items() if own}
+    data = _Data(reading if is_chosen else None, question.used, question.filters, directions)
     optional = {
         "task": framing.task,
         "positive": framing.positive,

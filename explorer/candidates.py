@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, get_args
 
 from engine import InputError
 from engine.analysis.comparing import Fitter
 from engine.analysis.experiment import fit_fully
 from engine.analysis.problem import Fit
 from engine.models.forest import Forest
-from engine.models.registry import FAMILIES
+from engine.models.registry import FAMILIES, Role
 from engine.models.single_tree import SingleTree
 from engine.render.comparing.models import DO_NOTHING
 from engine.render.wording import quoted
@@ -21,6 +21,7 @@ from explorer.panels.settings_form import Recipe, families_for, family_for, fami
 from explorer.widgets import current, record
 
 MOST_PINS = 6
+_ROLES: tuple[Role, ...] = get_args(Role)
 
 
 @dataclass(frozen=True)
@@ -104,8 +105,7 @@ def all_pins(source_name: str) -> dict[Any, dict[str, Candidate]]:
 
 def on_offer(chosen: Chosen) -> dict[str, Candidate]:
     """By family, or by a pin's title."""
-    families = families_for(chosen, "tree", "ensemble", "baseline")
-    return {name: of_family(name, chosen) for name in families} | pins(chosen)
+    return {name: of_family(name, chosen) for name in families_for(chosen, *_ROLES)} | pins(chosen)
 
 
 def pins(chosen: Chosen) -> dict[str, Candidate]:
@@ -118,7 +118,8 @@ def task_of(chosen: Chosen) -> Any:
 
 
 def current_name(chosen: Chosen) -> str:
-    return current(record("family"), "latest", family_for("tree", chosen), on_offer(chosen))
+    names = [*families_for(chosen, *_ROLES), *pins(chosen)]
+    return current(record("family"), "latest", family_for("tree", chosen), names)
 
 
 def pin(candidate: Candidate, chosen: Chosen, summary: str) -> None:

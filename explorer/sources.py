@@ -85,13 +85,17 @@ def _given(choices: dict[str, Any]) -> dict[str, Any]:
 
 def sample_titles() -> dict[str, str]:
     """The host's own tables, by their files' names, and then ours."""
-    return {name: Path(name).stem.replace("_", " ") for name in host().table_files} | SAMPLES
+    return {name: _title(name) for name in host().table_files} | SAMPLES
+
+
+def _title(name: str) -> str:
+    return SAMPLES.get(name) or Path(name).stem.replace("_", " ")
 
 
 def sample(name: str) -> Source:
     path = host().table_files.get(name) or HOME / "sample_data" / f"{name}.csv"
     key = Key(("sample", name, path.stat().st_mtime_ns), private=False)
-    return Source(name, sample_titles()[name], key, path.read_bytes)
+    return Source(name, _title(name), key, path.read_bytes)
 
 
 def toy(name: str, rows: int, noise: float, seed: int) -> Source:
@@ -104,10 +108,8 @@ def toy(name: str, rows: int, noise: float, seed: int) -> Source:
 def keep_own(upload: Upload) -> Source:
     """Add it to the visitor's tables, and turn to it."""
     key = Key(("file", upload.digest), private=True)
-    own, source = (
-        record("own files"),
-        Source(f"own:{upload.name}", upload.name, key, lambda: upload.content),
-    )
+    source = Source(f"own:{upload.name}", upload.name, key, lambda: upload.content)
+    own = record("own files")
     own.pop(source.name, None)
     own[source.name] = source
     while len(own) > (_MOST_OWN_FILES if host().is_local else _MOST_OWN_FILES_ON_A_HOST):

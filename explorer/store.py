@@ -4,7 +4,6 @@ import gc
 import sys
 import threading
 import weakref
-from collections import OrderedDict
 from collections.abc import Hashable, Iterator
 from itertools import count
 from types import FunctionType, ModuleType
@@ -66,7 +65,7 @@ class Store:
     """A visitor's own goes when the visitor does."""
 
     def __init__(self, capacity: int) -> None:
-        self._capacity, self._entries = capacity, OrderedDict[Hashable, _Entry]()
+        self._capacity, self._entries = capacity, dict[Hashable, _Entry]()  # the stalest first
         with _lock:
             _stores.add(self)
 
@@ -76,10 +75,9 @@ class Store:
 
     def get(self, key: Hashable) -> Any:
         with _lock:
-            if (entry := self._entries.get(key)) is None:
+            if (entry := self._entries.pop(key, None)) is None:
                 return None
             self._entries[key] = entry._replace(used=next(_clock))
-            self._entries.move_to_end(key)
             return entry.result
 
     def put(self, key: Hashable, result: Any) -> None:
@@ -87,7 +85,7 @@ class Store:
         with _lock:
             self._entries[key] = _Entry(result, weight, next(_clock))
             if len(self._entries) > self._capacity:
-                self._entries.popitem(last=False)
+                del self._entries[next(iter(self._entries))]
             _make_room(host().memory_mb * 2**20)
 
 
@@ -104,4 +102,5 @@ def _make_room(budget: float) -> None:
         filled = [store._entries for store in _stores if store._entries]
         if sum(map(len, filled)) == 1:
             return
-        min(filled, key=lambda entries: next(iter(entries.values())).used).popitem(last=False)
+        stalest = min(filled, key=lambda entries: next(iter(entries.values())).used)
+        del stalest[next(iter(stalest))]

@@ -53,16 +53,12 @@ def known(candidate: Candidate, chosen: Chosen) -> Trial | str | None:
 
 def tried(candidate: Candidate, chosen: Chosen, share: float = 1.0) -> Trial | str:
     """It reports progress to the work that it is part of, and is kept even if that is cancelled."""
-    if (found := _store().get(key := _key(candidate, chosen, share))) is None:
-        try:
-            problem = candidate.posed(chosen).problem
-            found = cross_validated(problem, candidate.fitter(chosen), fold_count(), share)
-        except TookTooLong:
-            raise
-        except InputError as error:
-            found = str(error)
-        _store().put(key, found)
-    return found
+
+    def attempt() -> Trial:
+        problem = candidate.posed(chosen).problem
+        return cross_validated(problem, candidate.fitter(chosen), fold_count(), share)
+
+    return work.once(_store(), _key(candidate, chosen, share), attempt)
 
 
 def give_up(candidate: Candidate, chosen: Chosen) -> str:

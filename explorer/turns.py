@@ -44,8 +44,8 @@ class Turn:
         if self in _queue:
             _queue.remove(self)
 
-    def keep_going(self, while_waiting: Callable[[], None]) -> float:
-        """To be called now and then. Returns the seconds for which it stood in the queue."""
+    def keep_going(self, while_waiting: Callable[[], None]) -> None:
+        """To be called now and then."""
         limits, used = host(), time.thread_time() - self._began
         if used > limits.fit_seconds:
             raise TookTooLong(
@@ -53,18 +53,14 @@ class Turn:
                 "or rows."
             )
         if used < GIVE_WAY_AFTER_SECONDS or limits.is_local:
-            return 0.0
+            return
         _hurried.discard(threading.get_ident())
         if used >= QUEUE_AFTER_SECONDS and self not in _queue:
             _queue.append(self)
-        arrived, has_waited = time.monotonic(), False
         while self in _queue and _queue.index(self) >= limits.fits:
             while_waiting()
             time.sleep(_POLL_SECONDS)
-            has_waited = True
-        waited = (time.monotonic() - arrived) * has_waited
         self._give_way()
-        return waited
 
     def _give_way(self) -> None:
         """Python runs one thread at a time, so long work pauses for others, within bounds."""

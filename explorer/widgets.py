@@ -65,7 +65,6 @@ def kept(
     st.session_state[key] = value = current(choices, name, default, options)
 
     def remember() -> None:
-        record("address")["touched"] = True
         choices[name] = st.session_state[key]
 
     widget(label, key=key, on_change=remember, **arguments)

@@ -11,6 +11,7 @@ import streamlit as st
 
 from engine import InputError, progress
 from explorer import turns
+from explorer.hosting import host
 from explorer.store import Store
 from explorer.text import notice
 
@@ -19,7 +20,7 @@ Result = TypeVar("Result")
 PROGRESS_AFTER_SECONDS = 0.7
 ASK_BEYOND_SECONDS = 10.0
 _ESTIMATE_AFTER_SECONDS = 1.5
-_REDRAW_SECONDS = 0.1
+_REDRAW_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,8 @@ _shared = Store(capacity=600)
 _under_way: dict[Key, threading.Event] = {}
 
 
-@dataclass(frozen=True)
-class _Refusal:
-    message: str
+class Refusal(str):
+    """Why there is no result."""
 
 
 class Unapproved(Exception):
@@ -59,20 +59,23 @@ def compute(
     key: Key, work: Callable[[], Result], doing: str = "Working", may_ask: bool = True
 ) -> Result:
     """With `may_ask`, work that looks long waits for a button."""
-    store = _store_for(key)
     with _only_one_at(key):
-        if (result := store.get(key)) is None:
-            try:
-                result = watched(key, work, doing, may_ask)
-            except turns.TookTooLong:
-                raise
-            except InputError as error:
-                result = _Refusal(
-                    str(error)
-                )  # kept too, or a bad file would be read on every rerun
-            store.put(key, result)
-    if isinstance(result, _Refusal):
-        raise InputError(result.message)
+        result = once(_store_for(key), key, lambda: watched(key, work, doing, may_ask))
+    if isinstance(result, Refusal):
+        raise InputError(result)
+    return result
+
+
+def once(store: Store, key: Key, work: Callable[[], Result]) -> Result | Refusal:
+    """A refusal is kept too, or a bad file would be read on every rerun."""
+    if (result := store.get(key)) is None:
+        try:
+            result = work()
+        except turns.TookTooLong:
+            raise
+        except InputError as error:
+            result = Refusal(error)
+        store.put(key, result)
     return result
 
 
@@ -109,21 +112,24 @@ def _store_for(key: Key) -> Store:
 
 def watched(key: Key, work: Callable[[], Result], doing: str, may_ask: bool) -> Result:
     """With progress and cancelling, for work that keeps its own results."""
-    began = drawn = time.monotonic()
+    # On a host a fit has one thread, whose own time other visitors cannot stretch.
+    clock = time.monotonic if host().is_local else time.thread_time
+    began, next_drawing, is_drawn = clock(), time.monotonic() + PROGRESS_AFTER_SECONDS, False
     first: tuple[float, float] | None = None
 
-    def show_waiting() -> None:
-        status().progress(0.0, "Waiting for other visitors’ long fits to end…")
+    def draw(share_done: float, text: str) -> None:
+        nonlocal next_drawing, is_drawn
+        if time.monotonic() > next_drawing:
+            next_drawing, is_drawn = time.monotonic() + _REDRAW_SECONDS, True
+            status().progress(share_done, text)
 
     def listen(share_done: float) -> None:
-        nonlocal began, drawn, first
+        nonlocal first
         approved = _approval()
-        if waited := turn.keep_going(show_waiting):
-            began, first = began + waited, None
-            drawn = began + 1e-6
+        turn.keep_going(lambda: draw(0.0, "Waiting for other visitors’ long fits to end…"))
         # A yes also covers the work that follows from it.
         is_approved = approved and key.parts[: len(approved.parts)] == approved.parts
-        now = time.monotonic()
+        now = clock()
         # The pace is taken from the first report on, since what comes before it happens only once.
         since, share_then = first = first or (now, share_done)
         pace = (now - since) / max(share_done - share_then, 0.001)
@@ -131,9 +137,7 @@ def watched(key: Key, work: Callable[[], Result], doing: str, may_ask: bool) -> 
         is_foreseeable = now - since > _ESTIMATE_AFTER_SECONDS and share_then < share_done < 0.5
         if may_ask and is_foreseeable and expected > ASK_BEYOND_SECONDS and not is_approved:
             raise _TooLong(expected)
-        if now - began > PROGRESS_AFTER_SECONDS and now - drawn > _REDRAW_SECONDS:
-            drawn = now
-            status().progress(share_done, f"{doing}…")
+        draw(share_done, f"{doing}…")
 
     try:
         with progress.listening(listen), turns.Turn() as turn:
@@ -143,7 +147,7 @@ def watched(key: Key, work: Callable[[], Result], doing: str, may_ask: bool) -> 
             notice(f"{doing} takes about {long.args[0]:.0f} seconds with these settings.")
             st.button("Go ahead", on_click=st.session_state.update, args=({"approved": key},))
         raise Unapproved from None
-    if drawn > began:
+    if is_drawn:
         status().empty()
     return result
 

@@ -99,6 +99,15 @@ def test_a_change_that_overtakes_the_address_is_kept():
     app.query_params = earlier
     app.select_slider(key="setting:tree:max_depth").set_value("2").run()
     assert link_of(app)["max_depth"] == "2"
+    app.query_params = earlier
+    assert link_of(app.run())["max_depth"] == "2"  # as after a plain button
+
+
+def test_a_link_holds_monotone_directions():
+    app = start("ensemble", model="xgb", n_estimators="3")
+    free = drawn(app)
+    app.multiselect(key="rise").set_value(["age"]).run()
+    assert drawn(start("ensemble", **link_of(app))) == drawn(app) != free
 
 
 def test_a_link_made_on_an_upload_holds_no_row_and_asks_for_the_file():
