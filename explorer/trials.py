@@ -8,7 +8,6 @@ from explorer import work
 from explorer.candidates import Candidate
 from explorer.choice import Chosen
 from explorer.store import Store
-from explorer.turns import TookTooLong
 from explorer.widgets import current, kept, record
 
 FOLDS = (3, 5, 10)

@@ -1,4 +1,4 @@
-"""The scores by which models are compared. They are scikit-learn's, on weighted rows."""
+"""The scores by which models are compared. They follow scikit-learn's, on weighted rows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from engine import progress
 from engine.analysis.framing import Framing, guess_positive, guess_task
 from engine.data import holdout
-from engine.data.encoding import label_of
+from engine.data.encoding import encode, label_of
 from engine.data.reading.table import Table
 from engine.data.training import Training
 from engine.errors import InputError
-from engine.native.arrays import Flags, Floats, Ints, frozen
+from engine.models.base import Classifier, Regressor
+from engine.native.arrays import Flags, Floats, Ints
 
 MIN_ROWS = 8
 MAX_CLASSES = 100
@@ -74,6 +75,13 @@ class Problem:
         rows = self.training_rows
         return self.inputs.iloc[rows], self.labels[rows], self.fitting_weights[rows]
 
+    @cached_property
+    def encoded(self) -> tuple[Training, Floats]:
+        """The training rows and the features of every row, which all models share."""
+        reader = Classifier() if self.classes else Regressor()
+        training = reader.prepare(*self.training_data)
+        return training.with_shelf(), encode(training.schema, self.inputs)
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:
@@ -81,28 +89,24 @@ class Fit:
     model: Any  # its `framing_` says what it was asked, and its schema how the file was read
     features: Floats  # of every row, held-out ones too
 
-    @cached_property
+    @property
     def training(self) -> Training:
         """The rows as the model was fitted to them."""
-        problem, rows = self.problem, self.problem.training_rows
-        features, target = frozen(self.features[rows]), frozen(problem.target[rows])
-        weights, classes = problem.fitting_weights[rows], getattr(self.model, "classes_", None)
-        return Training(self.model.schema_, features, target, weights, classes, len(rows))
+        return self.problem.encoded[0]
 
     def of(self, model: Any) -> "Fit":
-        """Another model on the same rows, with no second copy of them."""
-        other = Fit(self.problem, model, self.features)
-        vars(other)["training"] = self.training
-        return other
+        """Another model on the same rows."""
+        return replace(self, model=model)
 
 
 def fit(problem: Problem, model: Any) -> Fit:
-    return _fitted(problem, model.fit(*problem.training_data))
+    return _fitted(problem, model.fit_prepared(model.class_weighted(problem.encoded[0])))
 
 
 def fit_watching(problem: Problem, model: Any, share: float) -> Fit:
     """With this share of the training rows kept back, to be scored after each round."""
-    training, ((rows, kept),) = model.prepare(*problem.training_data), inner_splits(problem, share)
+    ((rows, kept),) = inner_splits(problem, share)
+    training = model.class_weighted(problem.encoded[0])
     training = replace(training.only(rows), watched=(training.only(kept),))
     return _fitted(problem, model.fit_prepared(training))
 
@@ -110,7 +114,7 @@ def fit_watching(problem: Problem, model: Any, share: float) -> Fit:
 def _fitted(problem: Problem, model: Any) -> Fit:
     model.framing_ = problem.framing
     progress.report(1.0)
-    return Fit(problem, model, model.encode(problem.inputs))
+    return Fit(problem, model, problem.encoded[1])
 
 
 def resized(fitted: Fit, count: int) -> Fit:

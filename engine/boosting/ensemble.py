@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from engine.boosting.losses import Loss
 from engine.errors import InputError
 from engine.native.arrays import Features, Floats
 from engine.tree.routing import values_of
-from engine.tree.structure import Tree
+from engine.tree.structure import SPREAD, Tree
+from engine.tree.walking import Grove
 
 # Squares of sums of larger gradients would overflow.
 _LARGEST_GRADIENT = 1e140
@@ -31,7 +33,17 @@ class Ensemble:
                 scores[output] += steps_of(member, features)
             yield scores
 
-    def scores(self, features: Features) -> Floats:
+    @cached_property
+    def _grove(self) -> Grove | None:
+        members = [member for own in self.rounds for member in own]
+        if not (members and isinstance(members[0], Tree)):
+            return None
+        grove = Grove.of(members)
+        return None if (grove.routes.nodes["fallback"] == SPREAD).any() else grove
+
+    def scores(self, features: Features, n_jobs: int | None = 1) -> Floats:
+        if self._grove:
+            return self._grove.added_to(self.start, features, n_jobs)
         *_, final = self.staged_scores(features)
         return final
 

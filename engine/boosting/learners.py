@@ -7,10 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from engine.boosting.sampling import Bagging, Sampler
-from engine.data.binned_rows import bin_rows
-from engine.data.binning import BinningRules, learn_binning, thin_part
+from engine.data.binned_rows import BinnedRows, binned_once
+from engine.data.binning import Binning, BinningRules
 from engine.data.training import Training
-from engine.grow.histogram import HistogramGrower, HistogramSettings, Job
+from engine.grow.histogram import HistogramGrower, Job
+from engine.grow.histogram_nodes import HistogramSettings
 from engine.grow.histogram_search import shrunk
 from engine.grow.histograms import units_for
 from engine.native import threads
@@ -41,32 +42,32 @@ class TreeRules:
     sampler: Sampler = Bagging()
     directions: tuple[int, ...] = ()  # by column, if any is constrained
 
+    def grower(
+        self, training: Training, binning: Binning, binned: BinnedRows, thread_count: int
+    ) -> HistogramGrower:
+        directions = np.array(self.directions or [0] * len(binning.columns), np.int64)
+        return HistogramGrower(training, binning, binned, self.growth, directions, thread_count)
+
+
+def tree_seed(seed: int, turn: Round, output: int) -> int:
+    return seed << 32 | turn.number * len(turn.pairs) + output
+
 
 class TreeLearner:
     def __init__(self, training: Training, rules: TreeRules, seed: int, n_jobs: int | None) -> None:
         self._sampler, self._seed = rules.sampler, seed
         self._everyone = np.arange(len(training.target), dtype=np.uint32)
-        thin = thin_part(training, rules.binning)
-        self.binning = learn_binning(training, thin, rules.binning, seed)
-        with threads.claim(n_jobs) as count:
-            self.binned = bin_rows(training.features, thin, self.binning, count)
-        directions = np.array(rules.directions or [0] * len(self.binning.columns), np.int64)
-        given = self.binning, self.binned, rules.growth, directions, threads.wanted(n_jobs)
-        self.grower = HistogramGrower(training.features, *given)
+        self.binning, self.binned = binned_once(training, rules.binning, seed, n_jobs)
+        self.grower = rules.grower(training, self.binning, self.binned, threads.wanted(n_jobs))
 
     def fit(self, turn: Round, scores: Floats) -> tuple[Tree, ...]:
-        rows, others, largest, trees = self._everyone, self._everyone[:0], turn.largest, []
+        order, count, largest, trees = self._everyone, len(self._everyone), turn.largest, []
         if sample := self._sampler.draw(self._seed, turn.number, turn.pairs):
-            rows, others = (
-                np.flatnonzero(own).astype(np.uint32) for own in (sample.is_in, ~sample.is_in)
-            )
-            if sample.is_scaled is not None:
-                turn.pairs[:, np.flatnonzero(sample.is_scaled)] *= sample.factor
-                largest = largest * sample.factor
-        units = units_for(largest[0], largest[1], len(rows))
+            (order, count), largest = sample.put_first(turn.pairs), largest * sample.factor
+        units = units_for(largest[0], largest[1], count)
         for output, (pairs, own) in enumerate(zip(turn.pairs, scores, strict=True)):
-            seed = self._seed << 32 | turn.number * len(scores) + output
-            trees.append(self.grower.grow(Job(pairs, units, rows, others, seed), own, turn.threads))
+            job = Job(pairs, units, order, count, tree_seed(self._seed, turn, output))
+            trees.append(self.grower.grow(job, own, turn.threads))
         return tuple(trees)
 
 

@@ -1,5 +1,6 @@
 """The losses that boosting minimises. Scores have shape (outputs, rows)."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,8 @@ from numba import prange
 from scipy import special
 
 from engine.native.arrays import Floats, Ints
+from engine.native.exponential import exp
+from engine.native.intrinsics import larger
 from engine.native.jit import helper, kernel, parallel
 from engine.native.threads import block_bounds, block_count, signed
 
@@ -14,6 +17,7 @@ SQUARED_ERROR, LOGISTIC, SOFTMAX, RANKING = range(4)
 # These have no hessian, so only Friedman's method takes them.
 ABSOLUTE_ERROR, HUBER = 4, 5
 _SMALLEST = 1e-16
+_TILE_ROWS = 256
 
 
 class Loss(NamedTuple):
@@ -38,8 +42,8 @@ def quantiles(values: Floats, weights: Floats, share: float, groups: Ints | None
 
 def starting_scores(loss: Loss, target: Floats, weights: Floats) -> Floats:
     """The best constant prediction."""
-    if loss.kind == SQUARED_ERROR:
-        return np.array([np.average(target, weights=weights)])
+    if loss.kind == SQUARED_ERROR:  # summed exactly, so that the order of the rows has no say
+        return np.array([math.fsum((target * weights).data) / math.fsum(weights.data)])
     if loss.kind == RANKING:
         return np.zeros(1)
     if loss.kind in (ABSOLUTE_ERROR, HUBER):
@@ -68,57 +72,75 @@ class Derivatives(NamedTuple):
     largest: Floats  # (threads, 2): the largest size of each, by block
 
 
-@helper
-def _softmax_into(scores: Floats, out: Floats) -> None:
-    """For (outputs, rows), leave each probability in `out[output, row, 0]`."""
-    for row in range(scores.shape[1]):
-        top, total = -np.inf, 0.0
-        for output in range(len(scores)):
-            top = max(top, scores[output, row])
-        for output in range(len(scores)):
-            out[output, row, 0] = np.exp(scores[output, row] - top)
-            total += out[output, row, 0]
-        for output in range(len(scores)):
-            out[output, row, 0] /= total
+def differentiate(loss: Loss, rows: Derivatives, threads: int) -> None:
+    """Fill `rows.pairs` and `rows.largest` for the current scores."""
+    # Flat, so that the compiler knows how far apart the pairs lie.
+    flat = rows._replace(pairs=rows.pairs.reshape(loss.outputs, -1))
+    _differentiate(loss, flat, np.empty((threads, loss.outputs + 2, _TILE_ROWS)))
 
 
 @helper
-def _differentiate_block(loss: Loss, rows: Derivatives, block: int, blocks: int) -> None:
-    start, end = block_bounds(len(rows.target), block, blocks)
-    target, weights = rows.target[start:end], rows.weights[start:end]
-    if loss.kind == SOFTMAX:
-        _softmax_into(rows.scores[:, start:end], rows.pairs[:, start:end])
-    largest_gradient = largest_hessian = 0.0
+def _predict_tile(loss: Loss, all_scores: Floats, start: int, count: int, tile: Floats) -> None:
+    """Leave each output's predictions in its row of `tile`, which has two rows to spare."""
+    tops, totals = tile[loss.outputs], tile[loss.outputs + 1]
+    for row in range(count):
+        # Two classes are a softmax against a score of 0.
+        tops[row], totals[row] = (-np.inf, 0.0) if loss.kind == SOFTMAX else (0.0, 1.0)
+    for output in range(loss.outputs if loss.kind == SOFTMAX else 0):
+        scores = all_scores[output][start:]
+        for row in range(count):
+            tops[row] = max(tops[row], scores[row])
     for output in range(loss.outputs):
-        scores, pairs = rows.scores[output][start:end], rows.pairs[output][start:end]
-        if loss.kind == LOGISTIC:
-            for row in range(len(pairs)):
-                pairs[row, 0] = 1 / (1 + np.exp(-scores[row]))
-        label = 1 if loss.kind == LOGISTIC else output
-        for row in range(len(pairs)):
-            if loss.kind == SQUARED_ERROR:
-                gradient, hessian = scores[row] - target[row], 1.0
-            else:
-                chance = pairs[row, 0]
-                gradient = chance - (target[row] == label)
-                hessian = max(loss.hessian_factor * chance * (1 - chance), _SMALLEST)
-            pairs[row, 0], pairs[row, 1] = weights[row] * gradient, weights[row] * hessian
-            largest_gradient = max(largest_gradient, weights[row] * abs(gradient))
-            largest_hessian = max(largest_hessian, weights[row] * hessian)
+        scores, own = all_scores[output][start:], tile[output]
+        for row in range(count):
+            own[row] = exp(scores[row] - tops[row])
+            totals[row] += own[row]
+    for output in range(loss.outputs):
+        own = tile[output]
+        for row in range(count):
+            own[row] /= totals[row]
+
+
+@helper
+def _differentiate_block(
+    loss: Loss, rows: Derivatives, tiles: Floats, block: int, blocks: int
+) -> None:
+    first, end = block_bounds(len(rows.target), block, blocks)
+    largest_gradient = largest_hessian = 0.0
+    is_number = loss.kind == SQUARED_ERROR
+    for start in range(first, end, _TILE_ROWS):
+        count = min(_TILE_ROWS, end - start)
+        target, weights = rows.target[start:], rows.weights[start:]
+        if not is_number:
+            _predict_tile(loss, rows.scores, start, count, tiles[block])
+        for output in range(loss.outputs):
+            predicted = rows.scores[output][start:] if is_number else tiles[block, output]
+            pairs, label = rows.pairs[output][2 * start :], output + (loss.kind == LOGISTIC)
+            for row in range(count):
+                own, truth = (
+                    predicted[row],
+                    target[row] if is_number else 1.0 * (target[row] == label),
+                )
+                hessian = (
+                    1.0 if is_number else max(loss.hessian_factor * own * (1 - own), _SMALLEST)
+                )
+                gradient, hessian = weights[row] * (own - truth), weights[row] * hessian
+                pairs[np.uint64(2 * row)], pairs[np.uint64(2 * row + 1)] = gradient, hessian
+                largest_gradient = larger(largest_gradient, abs(gradient))
+                largest_hessian = larger(largest_hessian, hessian)
     rows.largest[block, 0], rows.largest[block, 1] = largest_gradient, largest_hessian
 
 
 @parallel
-def _differentiate_blocks(loss: Loss, rows: Derivatives, blocks: int) -> None:
+def _differentiate_blocks(loss: Loss, rows: Derivatives, tiles: Floats, blocks: int) -> None:
     for block in prange(blocks):
-        _differentiate_block(loss, rows, signed(block), blocks)
+        _differentiate_block(loss, rows, tiles, signed(block), blocks)
 
 
 @kernel
-def differentiate(loss: Loss, rows: Derivatives, threads: int) -> None:
-    """Fill `rows.pairs` and `rows.largest` for the current scores."""
-    blocks = block_count(len(rows.target), threads)
+def _differentiate(loss: Loss, rows: Derivatives, tiles: Floats) -> None:
+    blocks = block_count(len(rows.target), len(tiles))
     if blocks > 1:
-        _differentiate_blocks(loss, rows, blocks)
+        _differentiate_blocks(loss, rows, tiles, blocks)
     else:
-        _differentiate_block(loss, rows, 0, blocks)
+        _differentiate_block(loss, rows, tiles, signed(0), blocks)

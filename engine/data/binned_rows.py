@@ -1,22 +1,34 @@
 """The training rows as bins: a byte for each column or bundle, and lists for what is sparse."""
 
+from hashlib import sha256
 from typing import NamedTuple
 
 import numpy as np
 from numba import prange
 from scipy import sparse
 
-from engine.data.binning import LISTED, MAX_BINS, Binning, Thin
+from engine.data.binning import (
+    LISTED,
+    MAX_BINS,
+    Binning,
+    BinningRules,
+    Thin,
+    learn_binning,
+    tallier,
+    thin_part,
+)
+from engine.data.training import Training
 from engine.native.arrays import Bytes, Features, Floats, Ints, RowIds
 from engine.native.jit import helper, kernel, parallel
-from engine.native.threads import block_bounds, block_count, signed
+from engine.native.threads import block_bounds, block_count, claim, signed
 
 _TILE_ROWS = 256
+_ROWS_FOR_A_POOL = 20_000
 
 
 class BinnedRows(NamedTuple):
-    by_row: Bytes  # (rows, slots): histograms read whole rows
-    by_column: Bytes  # (slots, rows): a partition reads one column
+    by_row: Bytes  # (rows, slots): a leaf's histograms read its rows
+    by_column: Bytes  # (slots, rows): a partition reads one column, and the root all of them
     first_bins: RowIds  # by slot
     list_starts: Ints  # by row; empty if no column is listed
     list_bins: RowIds  # places in a histogram, rising within each row
@@ -33,6 +45,23 @@ class _Plain(NamedTuple):
     features: Floats
     columns: Ints
     edges: Floats  # (columns, MAX_BINS), padded with infinity
+
+
+def binned_once(
+    training: Training, rules: BinningRules, seed: int, n_jobs: int | None
+) -> tuple[Binning, BinnedRows]:
+    def make() -> tuple[Binning, BinnedRows]:
+        thin = thin_part(training.features, rules.bundles)
+        tally = tallier(training, thin, rules, seed)
+        jobs = n_jobs if len(training.target) > _ROWS_FOR_A_POOL and not thin.is_sparse else 1
+        binning = learn_binning(training.schema, tally, thin, rules, jobs)
+        with claim(n_jobs) as count:
+            return binning, bin_rows(training.features, thin, binning, count)
+
+    weights = (
+        training.has_shelf and rules.is_weighted and sha256(training.weights.tobytes()).digest()
+    )
+    return training.shelved(f"binned by {rules.manner}", (rules, seed, weights), make)
 
 
 def bin_rows(features: Features, thin: Thin, binning: Binning, threads: int) -> BinnedRows:
@@ -84,19 +113,22 @@ def _bin_block(plain: _Plain, binning: Binning, out: BinnedRows, start: int, end
     for tile in range(start, end, _TILE_ROWS):
         for at in range(len(plain.columns)):
             source, edges = np.uint64(plain.columns[at]), plain.edges[at]
-            column = binning.columns[source]
-            for row in range(np.uint64(tile), np.uint64(min(tile + _TILE_ROWS, end))):
+            column, bins = binning.columns[source], out.by_column[at]
+            rows = range(np.uint64(tile), np.uint64(min(tile + _TILE_ROWS, end)))
+            for row in rows:
+                bins[row] = 0
+            # A binary search without branches, in which all the rows take each step together.
+            for power in range(-1 if column.levels else 7, -1, -1):
+                middles = edges[(1 << power) - 1 :]
+                for row in rows:
+                    bins[row] += (middles[bins[row]] < plain.features[row, source]) << power
+            for row in rows:
                 value = plain.features[row, source]
-                found = np.uint64(0)
                 if np.isnan(value):
-                    found = np.uint64(column.value_bins)
+                    bins[row] = column.value_bins
                 elif column.levels:
-                    found = np.uint64(binning.level_bins[column.first_level + int(value)])
-                else:
-                    for power in range(7, -1, -1):  # binary search without branches
-                        step = np.uint64(1 << power)
-                        found += step * np.uint64(edges[found + step - np.uint64(1)] < value)
-                out.by_row[row, at] = out.by_column[at, row] = found
+                    bins[row] = binning.level_bins[column.first_level + int(value)]
+                out.by_row[row, at] = bins[row]
 
 
 @parallel
@@ -112,4 +144,4 @@ def _bin_all(plain: _Plain, binning: Binning, out: BinnedRows, threads: int) -> 
     if blocks > 1:
         _bin_blocks(plain, binning, out, blocks)
     else:
-        _bin_block(plain, binning, out, 0, len(plain.features))
+        _bin_block(plain, binning, out, signed(0), len(plain.features))

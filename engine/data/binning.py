@@ -4,6 +4,7 @@ A column's bins are its value bins, then one for gaps. A split on bins is also a
 the raw column.
 """
 
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,11 +12,14 @@ from scipy import sparse
 
 from engine.data import bundling
 from engine.data.edges import Tally, greedy_edges, quantile_edges
+from engine.data.encoding import Schema
 from engine.data.training import Training
-from engine.native.arrays import Bytes, Floats, Ints, Records, run_starts
+from engine.native import threads
+from engine.native.arrays import Bytes, Features, Floats, Ints, Records, run_starts
+from engine.native.keyed_random import lots
 
 MAX_BINS = 256
-EDGE_SAMPLE_ROWS = 200_000
+EDGE_SAMPLE_ROWS = 100_000
 # Sparse input stays in lists unless a column or bundle has something in this share of the rows.
 _WORTH_A_BYTE = 0.25
 
@@ -41,6 +45,10 @@ class BinningRules(NamedTuple):
     max_bin: int
     min_rows: int = 1  # in a greedy bin
     bundles: bool = False
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.manner == "quantiles"
 
 
 class Binning(NamedTuple):
@@ -68,6 +76,7 @@ class Thin(NamedTuple):
 
     columns: Ints
     entries: Any
+    is_sparse: bool = False  # as the rows were given
 
     def rows_and_values(self, at: int) -> tuple[Ints, Floats]:
         span = slice(*self.entries.indptr[at : at + 2])
@@ -78,29 +87,33 @@ def histogram_size(binning: Binning) -> int:
     return int((binning.columns["value_bins"] + 1).sum())
 
 
-def thin_part(training: Training, rules: BinningRules) -> Thin:
-    features, columns = training.features, np.arange(0)
-    if sparse.issparse(features):
+def thin_part(features: Features, bundles: bool) -> Thin:
+    columns, is_sparse = np.arange(0), sparse.issparse(features)
+    if is_sparse:
         columns = np.arange(features.shape[1])
-    elif rules.bundles:
+    elif bundles:
         columns = bundling.thin_columns(features)
-    return Thin(columns, bundling.non_zeros(features, columns))
+    return Thin(columns, bundling.non_zeros(features, columns), is_sparse)
 
 
-def learn_binning(training: Training, thin: Thin, rules: BinningRules, seed: int) -> Binning:
-    described, rows = training.schema.columns, len(training.target)
-    columns = np.zeros(len(described), BINNED_COLUMN)
-    columns["levels"] = training.schema.level_counts
-    columns["has_gaps"] = [column.has_gaps for column in described]
-    sample: slice | Ints = slice(None)
-    sampled, weights = thin, None
-    if rows > EDGE_SAMPLE_ROWS:
-        sample = np.sort(np.random.default_rng(seed).choice(rows, EDGE_SAMPLE_ROWS, replace=False))
-        sampled = Thin(thin.columns, thin.entries[sample])
-    if rules.manner == "quantiles" and np.ptp(training.weights):
+def edge_sample(seed: int, run: range, rows: int) -> slice | Ints:
+    """Of this run among so many rows, those that have a say in the edges."""
+    if rows <= EDGE_SAMPLE_ROWS:
+        return slice(None)
+    return np.flatnonzero(lots([seed], [run]) < EDGE_SAMPLE_ROWS / rows)
+
+
+def tallier(
+    training: Training, thin: Thin, rules: BinningRules, seed: int
+) -> Callable[[int], Tally]:
+    """Gives a column's tally in the sample."""
+    sample = edge_sample(seed, range(len(training.target)), len(training.target))
+    entries = thin.entries if isinstance(sample, slice) else thin.entries[sample]
+    sampled, weights = Thin(thin.columns, entries), None
+    if rules.is_weighted and np.ptp(training.weights):
         weights = training.weights[sample]
     places = {column: at for at, column in enumerate(thin.columns.tolist())}
-    total = min(rows, EDGE_SAMPLE_ROWS) if weights is None else weights.sum()
+    total = entries.shape[0] if weights is None else weights.sum()
 
     def tally(at: int) -> Tally:
         if at not in places:
@@ -108,23 +121,37 @@ def learn_binning(training: Training, thin: Thin, rules: BinningRules, seed: int
         own, values = sampled.rows_and_values(places[at])
         found = Tally.of(values, None if weights is None else weights[own])
         zeros = total - (len(own) if weights is None else weights[own].sum())
-        return found.with_zeros(zeros) if len(own) < sampled.entries.shape[0] else found
+        return found.with_zeros(zeros) if len(own) < entries.shape[0] else found
 
-    edges, level_bins = [], [np.zeros(0, np.uint8)]
-    for at, (levels, has_gaps) in enumerate(columns[["levels", "has_gaps"]].tolist()):
-        if levels:
+    return tally
+
+
+def learn_binning(
+    schema: Schema,
+    tally: Callable[[int], Tally],
+    thin: Thin,
+    rules: BinningRules,
+    n_jobs: int | None,
+) -> Binning:
+    columns = np.zeros(len(schema.columns), BINNED_COLUMN)
+    columns["levels"] = counts = schema.level_counts
+    columns["has_gaps"] = [column.has_gaps for column in schema.columns]
+
+    def cut(at: int) -> tuple[Floats, Bytes, int]:
+        """Its edges, its levels' bins, and the bin of 0."""
+        if levels := counts[at]:
             kept = min(levels, rules.max_bin, MAX_BINS - 1)
-            level_bins.append(_bins_of_levels(training.features[:, at], levels, kept))
-            edges.append(np.full(kept, np.inf))
-            columns["zero_bin"][at] = level_bins[-1][0]
-        else:
-            found = np.zeros(0) if rules.manner == "none" else edges_for(tally(at), rules, has_gaps)
-            edges.append(np.append(found, np.inf))
-            columns["zero_bin"][at] = np.searchsorted(found, 0)
-    columns["value_bins"] = list(map(len, edges))
+            bins = _bins_of_levels(tally(at), levels, kept)
+            return np.full(kept, np.inf), bins, bins[0]
+        has_gaps = schema.columns[at].has_gaps
+        found = np.zeros(0) if rules.manner == "none" else edges_for(tally(at), rules, has_gaps)
+        return np.append(found, np.inf), np.zeros(0, np.uint8), int(found.searchsorted(0))
+
+    edges, level_bins, zeros = zip(*threads.in_order(cut, range(len(columns)), n_jobs), strict=True)
+    columns["zero_bin"], columns["value_bins"] = zeros, list(map(len, edges))
     columns["first_edge"] = run_starts(columns["value_bins"])
     columns["first_level"] = run_starts(columns["levels"])
-    _lay_out(columns, thin, rules, sparse.issparse(training.features))
+    _lay_out(columns, thin, rules)
     return Binning(columns, np.concatenate(edges), np.concatenate(level_bins))
 
 
@@ -134,15 +161,15 @@ def edges_for(tally: Tally, rules: BinningRules, has_gaps: int) -> Floats:
     return quantile_edges(tally, min(rules.max_bin, MAX_BINS - has_gaps))
 
 
-def _bins_of_levels(codes: Floats, levels: int, kept: int) -> Bytes:
+def _bins_of_levels(tally: Tally, levels: int, kept: int) -> Bytes:
     """The `kept` commonest levels get a bin each, and the rest share the gap bin."""
-    counts = np.bincount(codes[~np.isnan(codes)].astype(np.int64), minlength=levels)
+    counts = np.bincount(tally.values.astype(np.int64), tally.counts, levels)
     bins = np.full(levels, kept, np.uint8)
     bins[np.sort(np.argsort(-counts, kind="stable")[:kept])] = np.arange(kept)
     return bins
 
 
-def _lay_out(columns: Records, thin: Thin, rules: BinningRules, may_list: bool) -> None:
+def _lay_out(columns: Records, thin: Thin, rules: BinningRules) -> None:
     """Set slots and first bins. The bins of a slot's columns lie together, so a byte picks one."""
     sizes, slots = columns["value_bins"] + 1, columns["slot"]
     is_plain = (columns["levels"] > 0) | (rules.manner != "none")
@@ -153,7 +180,7 @@ def _lay_out(columns: Records, thin: Thin, rules: BinningRules, may_list: bool) 
         bundles = bundling.bundles_of(thin.entries, sizes[thin.columns], MAX_BINS)
     used, filled = int(is_plain.sum()), np.diff(thin.entries.indptr)
     for bundle in bundles:
-        is_listed = may_list and filled[bundle].sum() < _WORTH_A_BYTE * thin.entries.shape[0]
+        is_listed = thin.is_sparse and filled[bundle].sum() < _WORTH_A_BYTE * thin.entries.shape[0]
         slots[thin.columns[bundle]], used = LISTED if is_listed else used, used + (not is_listed)
     order = np.argsort(slots, kind="stable")
     columns["first_bin"][order] = run_starts(sizes[order])

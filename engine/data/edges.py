@@ -1,11 +1,12 @@
 """Where a column of numbers is cut into bins. A bin holds the values up to its edge."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from engine.data.ranking import GAP_RANK, rank_column, row_of
-from engine.native.arrays import Floats, Ints
+from engine.data.ranking import GAP_RANK, rank_column, rank_of, row_of
+from engine.native.arrays import Floats, Ints, frozen
 from engine.native.jit import kernel
 
 # LightGBM's bin for zero reaches this far on each side.
@@ -20,15 +21,21 @@ class Tally(NamedTuple):
 
     @classmethod
     def of(cls, values: Floats, weights: Floats | None = None) -> "Tally":
-        if weights is None:
-            distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-            return cls(distinct, counts.astype(np.float64))
         entries = np.empty(len(values), np.int64)
-        rank_column(values, False, entries)
-        entries = entries[: np.searchsorted(entries, GAP_RANK << 32)]
-        ranks, rows = entries >> 32, row_of(entries)
-        firsts = np.flatnonzero(np.diff(ranks, prepend=-1))
-        return cls(values[rows[firsts]], np.bincount(ranks, weights[rows]).astype(np.float64))
+        rank_column(values := np.array(values, np.float64), False, entries)
+        distinct, counts = np.empty(len(values)), np.zeros(len(values))
+        found = _count(
+            entries,
+            values,
+            frozen(() if weights is None else weights, np.float64),
+            distinct,
+            counts,
+        )
+        return cls(distinct[:found], counts[:found])
+
+    @classmethod
+    def joined(cls, tallies: "Iterable[Tally]") -> "Tally":
+        return cls.of(*map(np.concatenate, zip(*tallies, strict=True)))
 
     def with_zeros(self, count: float) -> "Tally":
         """For a tally that has none."""
@@ -42,6 +49,16 @@ class Tally(NamedTuple):
         low, high = self.values[after], self.values[after + 1]
         middle = low / 2 + high / 2
         return np.where(middle < high, middle, low)
+
+
+@kernel
+def _count(entries: Ints, values: Floats, weights: Floats, distinct: Floats, counts: Floats) -> int:
+    found = 0
+    for entry in entries:
+        if rank_of(entry) != GAP_RANK:
+            distinct[rank_of(entry)], found = values[row_of(entry)], rank_of(entry) + 1
+            counts[rank_of(entry)] += weights[row_of(entry)] if len(weights) else 1.0
+    return found
 
 
 def bin_edges(values: Floats, max_bins: int, weights: Floats | None = None) -> Floats:

@@ -74,8 +74,10 @@ def learn_encoding(X: Any, keep_sparse: bool = False) -> tuple[Schema, Features]
     else:
         named, columns = False, [Column(name) for name in _default_names(table)]
     features = _to_matrix(table, columns)
-    has_gaps = np.asarray(np.isnan(features).any(axis=0))
-    ends = zip(np.fmin.reduce(features).tolist(), np.fmax.reduce(features).tolist(), strict=True)
+    lows, highs = features.min(axis=0), features.max(axis=0)
+    if (has_gaps := np.isnan(lows)).any():
+        lows, highs = np.fmin.reduce(features), np.fmax.reduce(features)
+    ends = zip(lows.tolist(), highs.tolist(), strict=True)
     spans = [(low, high) if low <= high else None for low, high in ends]
     columns = [
         replace(

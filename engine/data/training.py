@@ -1,13 +1,23 @@
 """The rows that a model is fitted to."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engine.data.encoding import Schema
 from engine.native.arrays import Features, Floats, Ints, frozen, rows_of
+
+Result = TypeVar("Result")
+
+
+class Shelf(NamedTuple):
+    """Where the fits to one table keep its sorted columns and its bins for each other."""
+
+    features: Features
+    items: dict[str, tuple[Hashable, Any]]
 
 
 @dataclass(frozen=True)
@@ -21,13 +31,27 @@ class Training:
     classes: NDArray[Any] | None
     given_rows: int
     places: Ints | None = None  # of these rows among those given, if some were left out
-    sorted_entries: Ints | None = None  # when many trees share one sorting of the columns
+    shelf: Shelf | None = None
     queries: Ints | None = None  # each row's, in ranking
     watched: tuple["Training", ...] = ()  # other rows, to be scored after each round
 
     @property
     def outputs(self) -> int:
         return 1 if self.classes is None else len(self.classes)
+
+    @property
+    def has_shelf(self) -> bool:
+        return self.shelf is not None and self.shelf.features is self.features
+
+    def with_shelf(self) -> "Training":
+        return self if self.has_shelf else replace(self, shelf=Shelf(self.features, {}))
+
+    def shelved(self, name: str, key: Hashable, make: Callable[[], Result]) -> Result:
+        """What was last made under this name, if its key was the same. No one may change it."""
+        items = self.shelf.items if self.shelf and self.has_shelf else {}
+        if (kept := items.get(name)) is None or kept[0] != key:
+            kept = items[name] = key, make()
+        return kept[1]
 
     def only(self, rows: Ints) -> "Training":
         """These rows, with the levels and classes of all."""

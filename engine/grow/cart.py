@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from engine import progress
 from engine.data.ranking import GAP_RANK
 from engine.data.training import Training
 from engine.grow.cohort import Cohort, scan_column
@@ -17,7 +18,7 @@ from engine.grow.exact_search import LeafLimits, Search
 from engine.grow.impurity import new_outcomes
 from engine.grow.multiway import Limits, Offer, Splitter, first_best, is_constant
 from engine.grow.sapling import TIE
-from engine.grow.sorted_columns import entries_among, midpoint
+from engine.grow.sorted_columns import entries_among, midpoint, sorted_once
 from engine.grow.surrogates import (
     MOST_SURROGATES,
     Poll,
@@ -37,7 +38,8 @@ _NO_TRACE = np.zeros(0)
 def _mimic(entries: Ints, poll: Poll, table: Sides) -> tuple[float, int, int]:
     if len(table):
         return mimic_by_levels(entries, poll, table), 0, 0
-    return mimic_by_threshold(entries, poll)
+    agreed = mimic_by_threshold(entries, poll, np.inf)[0]
+    return mimic_by_threshold(entries, poll, agreed) if agreed else (0.0, 0, 0)
 
 
 class CARTSplitter(Splitter):
@@ -69,8 +71,9 @@ class CARTSplitter(Splitter):
             return super().grow(portion, depth)
         training, entries = self.training, None
         rows = slice(None) if len(portion.rows) == len(training.target) else portion.rows
-        if training.sorted_entries is not None and self.missing != "impute":
-            rows, entries = slice(None), entries_among(training.sorted_entries, portion.rows)
+        if training.has_shelf and self.missing != "impute":
+            with progress.portion(0, 0):
+                rows, entries = slice(None), entries_among(sorted_once(training), portion.rows)
         outcomes = new_outcomes(
             training.target[rows], training.weights[rows], self.criterion, training.outputs
         )

@@ -146,11 +146,11 @@ def _try_splitting(
     scratch: Scratch,
 ) -> int:
     """Note the best split on the bud. Returns why it is not to be made, if it is not."""
-    search = Search(settings.leaf, settings.surrogates)
+    search = Search(settings.leaf, settings.surrogates, -np.inf)
     found = _find_split(bud, rows, outcomes, summary, search, settings, scratch)
     if search.skips_gaps and bud.gain <= summary.tie and not settings.must_gain:
         # The present values say nothing, but being empty may.
-        search = Search(settings.leaf, not _has_gaps(bud, rows))
+        search = Search(settings.leaf, not _has_gaps(bud, rows), -np.inf)
         if not search.skips_gaps:
             found = _find_split(bud, rows, outcomes, summary, search, settings, scratch)
     if found:
@@ -158,7 +158,7 @@ def _try_splitting(
         return Stop.SMALL_GAIN.value if is_idle or bud.gain + summary.tie < settings.min_gain else 0
     if _rows_are_identical(bud, rows):
         return Stop.IDENTICAL_ROWS.value
-    search = Search(LeafLimits(settings.leaf.rows, 0.0), search.skips_gaps)
+    search = Search(LeafLimits(settings.leaf.rows, 0.0), search.skips_gaps, -np.inf)
     if settings.leaf.weight and _find_split(
         bud, rows, outcomes, summary, search, settings, scratch
     ):
@@ -212,7 +212,8 @@ def _find_split(
         if _is_constant(entries):
             continue
         is_category = rows.level_counts[column] > 0
-        cut = best_cut(entries, is_category, outcomes, summary, search, scratch, rows.no_trace)
+        own = Search(search.limits, search.skips_gaps, best.gain - 2 * summary.tie)
+        cut = best_cut(entries, is_category, outcomes, summary, own, scratch, rows.no_trace)
         wins_ties = column < best_column and not settings.fair_ties
         if cut.gain > best.gain + (-summary.tie if wins_ties else summary.tie):
             best, best_column = cut, column
@@ -262,7 +263,7 @@ def _mark_by_subset(
     """As `_mark_by_threshold`. The subset is found again, so open leaves need not store one."""
     entries, levels = entries_of(rows, bud, bud.column), rows.level_counts[bud.column]
     summary = summarise(entries_of(rows, bud, 0), outcomes, scratch.class_weights)
-    search = Search(limits, bud.gap_side == UNPLACED)
+    search = Search(limits, bud.gap_side == UNPLACED, -np.inf)
     cut = best_cut(entries, levels > 0, outcomes, summary, search, scratch, rows.no_trace)
     table = growing.add_table(sapling, bud, levels)
     for level in range(len(table)):

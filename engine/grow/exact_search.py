@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.data.ranking import GAP_RANK, rank_of, row_of
-from engine.grow.impurity import Outcomes, Summary, gain_by_class, gain_by_mean, summarise
+from engine.grow.impurity import Outcomes, Summary, bar_for, gain_by_class, gain_by_mean, summarise
 from engine.grow.sorted_columns import count_present
 from engine.native.arrays import Floats, Ints, Sides
 from engine.native.heap import Heap, new_heap, pop, push
-from engine.native.intrinsics import PREFETCH_DISTANCE, prefetch_row
+from engine.native.intrinsics import PREFETCH_DISTANCE, prefetch
 from engine.native.jit import helper, inline
 
 # With three or more classes, every subset is tried up to this many groups (levels in the node,
@@ -29,6 +29,7 @@ class LeafLimits(NamedTuple):
 class Search(NamedTuple):
     limits: LeafLimits
     skips_gaps: bool  # judge a column on its present values, or else try its gaps on each side
+    floor: float = -np.inf  # a cut that gains less may be passed over
 
 
 class Cut(NamedTuple):
@@ -88,15 +89,15 @@ def _best_threshold(
     entries: Ints,
     outcomes: Outcomes,
     node: Summary,
-    limits: LeafLimits,
-    scratch: Scratch,
+    search: Search,
+    sums: tuple[Floats, Floats],
     trace: Floats,
 ) -> Cut:
     """Try the gaps on the right, then on the left. `trace[n]` is the cut after `n` entries."""
     # A constant lets the compiler make a tight loop of each case.
     if outcomes.by_mean:
-        return _scan(entries, outcomes, node, limits, scratch, trace, True)
-    return _scan(entries, outcomes, node, limits, scratch, trace, False)
+        return _scan(entries, outcomes, node, search, sums, trace, True)
+    return _scan(entries, outcomes, node, search, sums, trace, False)
 
 
 @inline
@@ -104,44 +105,66 @@ def _scan(
     entries: Ints,
     outcomes: Outcomes,
     node: Summary,
-    limits: LeafLimits,
-    scratch: Scratch,
+    search: Search,
+    sums: tuple[Floats, Floats],
     trace: Floats,
     by_mean: bool,
 ) -> Cut:
-    pairs, left_sums = outcomes.pairs, scratch.left_sums
+    """`sums` are by class: the node's, and room for the left side's."""
+    pairs, (class_weights, left_sums) = outcomes.pairs, sums
     present = count_present(entries)
-    gaps = node.rows - present
-    best = Cut(-np.inf, 0, 0)
+    gaps, last = node.rows - present, np.uint64(len(entries) - 1)
+    best, bar = Cut(-np.inf, 0, 0), bar_for(outcomes, node, search.floor)
     for left_gaps in range(0, gaps + 1, max(gaps, 1)):
-        _clear(left_sums)
+        _clear(left_sums[: 0 if by_mean else len(left_sums)])
         left_sum = left_weight = 0.0
-        # Gaps lie last, so a negative start adds them first. With gaps on the right, the cut
-        # after the last present value is "present against missing".
-        for at in range(-left_gaps, present - (left_gaps == gaps)):
-            prefetch_row(pairs, row_of(entries[min(at + PREFETCH_DISTANCE, present - 1)]))
-            entry = entries[at]
-            target, weight = pairs[row_of(entry), 0], pairs[row_of(entry), 1]
-            left_weight += weight
-            if by_mean:
-                left_sum += weight * (target - node.mean)
-            else:
-                left_sums[np.uint32(target)] += weight
-            if at < 0 or rank_of(entries[at + 1]) == rank_of(entry):
+        for entry in entries[present : present + left_gaps]:
+            left_sum, left_weight = _add(
+                entry, outcomes, node, left_sum, left_weight, left_sums, by_mean
+            )
+        # With gaps on the right, the cut after the last present value is "present against missing".
+        for at in range(present - (left_gaps == gaps)):
+            ahead = min(np.uint64(at + PREFETCH_DISTANCE), last)
+            prefetch(pairs, row_of(entries[ahead]), 0)
+            entry = entries[np.uint64(at)]
+            left_sum, left_weight = _add(
+                entry, outcomes, node, left_sum, left_weight, left_sums, by_mean
+            )
+            if by_mean and left_sum * left_sum < bar * left_weight * (node.weight - left_weight):
                 continue
             left_rows = left_gaps + at + 1
-            if not _is_allowed(node, limits, left_rows, left_weight):
+            is_between_equals = rank_of(entries[np.uint64(at + 1)]) == rank_of(entry)
+            if is_between_equals or not _is_allowed(node, search.limits, left_rows, left_weight):
                 continue
             if by_mean:
                 gain = gain_by_mean(outcomes, node, left_sum, left_weight)
             else:
-                gain = gain_by_class(outcomes, node, scratch.class_weights, left_sums, left_weight)
+                gain = gain_by_class(outcomes, node, class_weights, left_sums, left_weight)
             if len(trace):
                 trace[at + 1] = max(trace[at + 1], gain)
             if gain > best.gain + node.tie:
                 gaps_go_left = left_gaps > 0 if gaps else 2 * left_rows > node.rows
                 best = Cut(gain, at + 1, 0 if gaps_go_left else 1)
+                bar = bar if len(trace) else bar_for(outcomes, node, gain)
     return best
+
+
+@inline
+def _add(
+    entry: int,
+    outcomes: Outcomes,
+    node: Summary,
+    total: float,
+    weight: float,
+    sums: Floats,
+    by_mean: bool,
+) -> tuple[float, float]:
+    """One more row on the left. Returns the new total and weight."""
+    target, own = outcomes.pairs[row_of(entry), 0], outcomes.pairs[row_of(entry), 1]
+    if by_mean:
+        return total + own * (target - node.mean), weight + own
+    sums[np.uint32(target)] += own
+    return total, weight + own
 
 
 @helper
@@ -268,7 +291,7 @@ def _best_subset(
     return Cut(gain, groups, int(2 * right_rows >= node.rows))
 
 
-@helper
+@inline
 def best_cut(
     entries: Ints,
     is_category: bool,
@@ -288,7 +311,8 @@ def best_cut(
     if is_category:
         cut = _best_subset(entries[:judged], outcomes, node, search.limits, scratch, trace)
     else:
-        cut = _best_threshold(entries[:judged], outcomes, node, search.limits, scratch, trace)
+        sums = scratch.class_weights, scratch.left_sums
+        cut = _best_threshold(entries[:judged], outcomes, node, search, sums, trace)
     for label in range(outcomes.outputs if judged < len(entries) else 0):
         scratch.class_weights[label] = scratch.node_weights[label]
     return cut

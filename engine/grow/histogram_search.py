@@ -12,6 +12,7 @@ from engine.grow.histograms import Units
 from engine.grow.sapling import TIE
 from engine.native.arrays import Bytes, Floats, Ints
 from engine.native.heap import Heap, pop, push
+from engine.native.intrinsics import larger
 from engine.native.jit import helper, inline, kernel
 
 
@@ -97,14 +98,18 @@ def _estimated_rows(hessian: int, node: Totals) -> int:
 
 
 @inline
+def _is_allowed(hessian: int, rows: int, node: Totals, rules: SplitRules) -> bool:
+    lighter = min(hessian, node.hessian - hessian)
+    has_rows = (rules.min_rows == 0) | (min(rows, node.rows - rows) >= rules.min_rows)
+    return (lighter > 0) & (lighter * node.units.hessian >= rules.min_hessian) & has_rows
+
+
+@inline
 def _children_score(
     gradient: int, hessian: int, rows: int, node: Totals, rules: SplitRules, l2: float
 ) -> float:
     """For one child's sums, the other having the rest. Minus infinity if either is too small."""
-    lighter = min(hessian, node.hessian - hessian)
-    if lighter <= 0 or lighter * node.units.hessian < rules.min_hessian:
-        return -np.inf
-    if rules.min_rows and min(rows, node.rows - rows) < rules.min_rows:
+    if not _is_allowed(hessian, rows, node, rules):
         return -np.inf
     other = node_score(node.gradient - gradient, node.hessian - hessian, node, rules.l1, l2)
     return node_score(gradient, hessian, node, rules.l1, l2) + other
@@ -117,63 +122,123 @@ def _rise(gradient: int, hessian: int, node: Totals, rules: SplitRules) -> float
     return other - newton_step(gradient, hessian, node, rules.l1, rules.l2)
 
 
+class Sweep(NamedTuple):
+    """A column's running sums and scores, in the order of a scan."""
+
+    gradients: Ints
+    hessians: Ints
+    rows: Ints
+    scores: Floats
+
+
+def new_sweep(bins: int) -> Sweep:
+    gradients, hessians, rows = np.zeros((3, bins), np.int64)
+    return Sweep(gradients, hessians, rows, np.zeros(bins))
+
+
+@inline
+def _run_sums(bins: Ints, node: Totals, counts_rows: bool, downwards: bool, sweep: Sweep) -> None:
+    gradient = hessian = rows = 0
+    at, step = (len(bins) - 2, -1) if downwards else (0, 1)
+    if counts_rows and not downwards:
+        # The right child's count is the sum over its bins, and the left's is what remains.
+        rows = node.rows
+        for number in range(len(bins)):
+            rows -= _estimated_rows(bins[number, 1], node)
+    for place in range(len(bins) - 1):
+        gradient += bins[np.uint64(at), 0]
+        hessian += bins[np.uint64(at), 1]
+        sweep.gradients[place], sweep.hessians[place] = gradient, hessian
+        if counts_rows:
+            rows += _estimated_rows(bins[np.uint64(at), 1], node)
+            sweep.rows[place] = rows
+        at += step
+
+
 @helper
+def _score_freely(sweep: Sweep, count: int, node: Totals, rules: SplitRules) -> float:
+    """`_children_score` with no bounds and no branches, for vector lanes. Returns the best."""
+    top, gradient_unit, hessian_unit = -np.inf, node.units.gradient, node.units.hessian
+    for place in range(count):
+        gradient, hessian, rows = sweep.gradients[place], sweep.hessians[place], sweep.rows[place]
+        pull = shrunk(gradient * gradient_unit, rules.l1)
+        other = shrunk((node.gradient - gradient) * gradient_unit, rules.l1)
+        score = pull * pull / (max(hessian, 1) * hessian_unit + rules.l2)
+        score += other * other / (max(node.hessian - hessian, 1) * hessian_unit + rules.l2)
+        sweep.scores[place] = score = score if _is_allowed(hessian, rows, node, rules) else -np.inf
+        top = larger(top, score)
+    return top
+
+
+@helper
+def _score_within_bounds(
+    sweep: Sweep, count: int, node: Totals, rules: SplitRules, direction: int
+) -> float:
+    top = -np.inf
+    for place in range(count):
+        gradient, hessian = sweep.gradients[place], sweep.hessians[place]
+        score = _children_score(gradient, hessian, sweep.rows[place], node, rules, rules.l2)
+        if score > -np.inf and direction * _rise(gradient, hessian, node, rules) < 0:
+            score = -np.inf
+        sweep.scores[place], top = score, max(top, score)
+    return top
+
+
+@inline
 def best_bin_cut(
-    bins: Ints, node: Totals, rules: SplitRules, gaps_left_first: bool, trace: Floats
+    bins: Ints, node: Totals, rules: SplitRules, gaps_left_first: bool, sweep: Sweep, to_beat: float
 ) -> Found:
     """Scan upwards, leaving the gaps (the last bin) on the right; downwards, on the left.
 
-    Unless it is empty, `trace[n]` gets the score of the cut after `n` bins.
+    Of a cut that does not beat `to_beat`, only the score is found.
     """
     value_bins = len(bins) - 1
-    has_gaps = bins[value_bins, 1] > 0
     best = nothing_found()
-    for turn in range(1 + has_gaps):
+    for turn in range(1 + (bins[value_bins, 1] > 0)):
         downwards = gaps_left_first != (turn == 1)
-        gradient = hessian = rows = 0
-        if rules.min_rows and not downwards:
-            # The right child's count is the sum over its bins, and the left's is what remains.
-            rows = node.rows
-            for at in range(len(bins)):
-                rows -= _estimated_rows(bins[at, 1], node)
-        for step in range(value_bins):
-            at = value_bins - 1 - step if downwards else step
-            if not bins[at, 1]:
-                continue
-            gradient += bins[at, 0]
-            hessian += bins[at, 1]
-            if rules.min_rows:
-                rows += _estimated_rows(bins[at, 1], node)
-            score = _children_score(gradient, hessian, rows, node, rules, rules.l2)
-            if len(trace):
-                trace[at + (not downwards)] = max(trace[at + (not downwards)], score)
-            if not beats(score, best.score):
-                continue
-            direction = -node.direction if downwards else node.direction
-            if direction and direction * _rise(gradient, hessian, node, rules) < 0:
-                continue
-            if not downwards:
-                position = value_bins if hessian + bins[value_bins, 1] == node.hessian else at + 1
-                best = Found(score, position, 1, gradient, hessian, rules.l2)
-            elif hessian + bins[value_bins, 1] == node.hessian:
-                # "Present against missing" always keeps the present values on the left.
-                best = Found(score, value_bins, 1, gradient, hessian, rules.l2)
-            else:
-                left_gradient, left_hessian = node.gradient - gradient, node.hessian - hessian
-                best = Found(score, at, 0, left_gradient, left_hessian, rules.l2)
+        top = _scan(bins, node, rules, downwards, sweep)
+        if not beats(top, best.score):
+            continue
+        place = 0
+        while beats(top, to_beat) and beats(top, sweep.scores[place]):
+            place += 1
+        gradient, hessian = sweep.gradients[place], sweep.hessians[place]
+        if hessian + bins[value_bins, 1] == node.hessian:
+            # "Present against missing" always keeps the present values on the left.
+            best = Found(top, value_bins, 1, gradient, hessian, rules.l2)
+        elif downwards:
+            gradient, hessian = node.gradient - gradient, node.hessian - hessian
+            best = Found(top, value_bins - 1 - place, 0, gradient, hessian, rules.l2)
+        else:
+            best = Found(top, place + 1, 1, gradient, hessian, rules.l2)
     return best
+
+
+@inline
+def _scan(bins: Ints, node: Totals, rules: SplitRules, downwards: bool, sweep: Sweep) -> float:
+    _run_sums(bins, node, rules.min_rows > 0, downwards, sweep)
+    if node.direction or node.low > -np.inf or node.high < np.inf:
+        direction = -node.direction if downwards else node.direction
+        return _score_within_bounds(sweep, len(bins) - 1, node, rules, direction)
+    return _score_freely(sweep, len(bins) - 1, node, rules)
 
 
 def trace_cuts(bins: Ints, rows: int, units: Units, rules: SplitRules) -> Floats:
     """The gain of a cut after each number of bins."""
     trace, (gradient, hessian) = np.full(len(bins), -np.inf), bins.sum(axis=0).tolist()
-    own = _trace(bins, Totals(gradient, hessian, rows, units), rules, trace)
+    own = _trace(bins, Totals(gradient, hessian, rows, units), rules, new_sweep(len(bins)), trace)
     return trace - own
 
 
 @kernel
-def _trace(bins: Ints, node: Totals, rules: SplitRules, trace: Floats) -> float:
-    best_bin_cut(bins, node, rules, rules.gaps_left_first, trace)
+def _trace(bins: Ints, node: Totals, rules: SplitRules, sweep: Sweep, trace: Floats) -> float:
+    for turn in range(1 + (bins[-1, 1] > 0)):
+        downwards = rules.gaps_left_first != (turn == 1)
+        _scan(bins, node, rules, downwards, sweep)
+        for place in range(len(bins) - 1):
+            at = len(bins) - 2 - place if downwards else place
+            if bins[at, 1]:
+                trace[at + (not downwards)] = max(trace[at + (not downwards)], sweep.scores[place])
     return node_score(node.gradient, node.hessian, node, rules.l1, rules.l2)
 
 

@@ -1,8 +1,8 @@
 """The half of histogram growing that touches rows: adding them up, and moving them to children.
 
 Gradients and hessians are held as 64-bit fixed-point integers. Integer sums are exact, so a
-histogram is the same however its rows are shared among threads, a sibling found by subtraction
-has no rounding error, and an empty bin is exactly zero.
+histogram is the same however its rows are shared among threads, chunks or machines, a sibling
+found by subtraction has no rounding error, and an empty bin is exactly zero.
 """
 
 import math
@@ -13,10 +13,13 @@ from numba import prange
 
 from engine.data.binned_rows import BinnedRows
 from engine.data.binning import MAX_BINS
-from engine.native.arrays import Bytes, Floats, Ints, Record, Records, RowIds
-from engine.native.intrinsics import PREFETCH_DISTANCE, add_pair, prefetch_row
+from engine.native.arrays import Bytes, Floats, Ints, Record, RowIds
+from engine.native.intrinsics import PREFETCH_DISTANCE, add_pair, prefetch
 from engine.native.jit import helper, inline, parallel
 from engine.native.threads import block_bounds, block_count, signed
+
+_ROOT_TILE_ROWS = 16_384
+_LOAD, _ADD, _SORT, _STEP = range(4)
 
 
 class Units(NamedTuple):
@@ -27,33 +30,41 @@ class Units(NamedTuple):
 
 
 class RowStore(NamedTuple):
+    """It is flat, since numba's threads take no tuple within a tuple."""
+
     by_row: Bytes
     by_column: Bytes
     first_bins: RowIds
     list_starts: Ints
     list_bins: RowIds
-    inferred: Ints
-    pairs: Ints  # (rows, 2): gradient and hessian
+    histograms: Ints  # (slots, bins, 2), and then one for each thread but the first
     order: RowIds  # a leaf's rows are one slice of this
     spare: RowIds  # (2, rows): the left and right rows during a partition
     bin_sides: Bytes  # each byte's child in the split being made
     marks: Bytes  # stands in for `by_column` when the split's column has no slot
-    block_histograms: Ints  # one for each thread but the first
-    block_lefts: Ints
+    block_sums: Ints
     threads: int
+    gradients: Floats = np.zeros((0, 2))  # by row, with the hessians
+    pairs: Ints = np.zeros((0, 2), np.int64)  # the same memory, turned to fixed point
+    scores: Floats = np.zeros(0)
+
+    def at_work(self, gradients: Floats, scores: Floats, threads: int) -> "RowStore":
+        pairs = gradients.view(np.int64)
+        return self._replace(gradients=gradients, pairs=pairs, scores=scores, threads=threads)
 
 
-def new_row_store(binned: BinnedRows, histogram_size: int, threads: int) -> RowStore:
-    rows = len(binned.by_row)
+def new_row_store(
+    binned: BinnedRows, order: RowIds, slots: int, bins: int, threads: int
+) -> RowStore:
+    rows = len(order)
     return RowStore(
-        *binned,
-        np.empty((rows, 2), np.int64),
-        np.empty(rows, np.uint32),
+        *binned[:5],
+        np.empty((slots + threads - 1, bins, 2), np.int64),
+        order,
         np.empty((2, rows), np.uint32),
         np.zeros(MAX_BINS + 1, np.uint8),
         np.empty(rows, np.uint8),
-        np.empty((threads - 1, histogram_size, 2), np.int64),
-        np.zeros(threads, np.int64),
+        np.zeros((threads, 2), np.int64),
         threads,
     )
 
@@ -64,60 +75,155 @@ def units_for(largest_gradient: float, largest_hessian: float, rows: int) -> Uni
     return Units(*(math.ldexp(1.0, math.frexp(bound)[1] - 61) for bound in bounds))
 
 
-@helper
-def load_rows(store: RowStore, rows: RowIds, gradients: Floats, units: Units) -> tuple[int, int]:
-    """Put these rows in the root, with this tree's (gradient, hessian). Returns their sums."""
-    per_gradient, per_hessian = 1 / units.gradient, 1 / units.hessian
-    gradient = hessian = 0
-    for at in range(len(rows)):
-        row = store.order[at] = rows[at]
-        store.pairs[row, 0] = int(gradients[row, 0] * per_gradient)
+@inline
+def _load(
+    store: RowStore, rows: RowIds, per_gradient: float, per_hessian: float, sums: Ints
+) -> None:
+    gradients = hessians = 0
+    for row in rows:
+        gradient = int(store.gradients[row, 0] * per_gradient)
         # At least one unit, so that a bin with rows is never taken for empty.
-        store.pairs[row, 1] = max(int(gradients[row, 1] * per_hessian), 1)
-        gradient, hessian = gradient + store.pairs[row, 0], hessian + store.pairs[row, 1]
-    return gradient, hessian
+        hessian = max(int(store.gradients[row, 1] * per_hessian), 1)
+        store.pairs[row, 0], store.pairs[row, 1] = gradient, hessian
+        gradients, hessians = gradients + gradient, hessians + hessian
+    sums[0], sums[1] = gradients, hessians
 
 
 @helper
-def _add_rows(store: RowStore, rows: RowIds, histogram: Ints) -> None:
-    for at in range(len(histogram)):
-        histogram[at, 0] = histogram[at, 1] = 0
-    by_row, pairs, first_bins = store.by_row, store.pairs, store.first_bins
-    # Four rows at a time: their loads overlap, and they share the walk along the columns.
+def _add_by_column(
+    columns: Bytes, first_bins: RowIds, pairs: Ints, start: int, end: int, histogram: Ints
+) -> None:
+    """For rows that lie in order. Four columns at a time keep their bins in the nearest cache."""
+    for tile in range(start, end, _ROOT_TILE_ROWS):
+        rows = range(np.uint64(tile), np.uint64(min(tile + _ROOT_TILE_ROWS, end)))
+        for at in range(0, len(columns) - 3, 4):
+            a, b, c, d = columns[at], columns[at + 1], columns[at + 2], columns[at + 3]
+            first, second = histogram[first_bins[at] :], histogram[first_bins[at + 1] :]
+            third, fourth = histogram[first_bins[at + 2] :], histogram[first_bins[at + 3] :]
+            for row in rows:
+                gradient, hessian, bins = (
+                    pairs[row, 0],
+                    pairs[row, 1],
+                    (a[row], b[row], c[row], d[row]),
+                )
+                add_pair(first, bins[0], gradient, hessian)
+                add_pair(second, bins[1], gradient, hessian)
+                add_pair(third, bins[2], gradient, hessian)
+                add_pair(fourth, bins[3], gradient, hessian)
+        for at in range(len(columns) // 4 * 4, len(columns)):
+            for row in rows:
+                add_pair(histogram, first_bins[at] + columns[at, row], pairs[row, 0], pairs[row, 1])
+
+
+@helper
+def _add_by_row(
+    by_row: Bytes, first_bins: RowIds, pairs: Ints, rows: RowIds, histogram: Ints
+) -> None:
+    """Four rows at a time: their loads overlap, and they share the walk along the columns."""
     for at in range(0, len(rows) - 3, 4):
         for ahead in rows[at + PREFETCH_DISTANCE : at + PREFETCH_DISTANCE + 4]:
-            prefetch_row(by_row, ahead)
-            prefetch_row(pairs, ahead)
+            prefetch(by_row, ahead, 0)
+            prefetch(by_row, ahead, len(first_bins) - 1)
+            prefetch(pairs, ahead, 0)
         a, b, c, d = rows[at], rows[at + 1], rows[at + 2], rows[at + 3]
         gradients = pairs[a, 0], pairs[b, 0], pairs[c, 0], pairs[d, 0]
         hessians = pairs[a, 1], pairs[b, 1], pairs[c, 1], pairs[d, 1]
         for column in range(len(first_bins)):
-            first = first_bins[column]
+            own = histogram[first_bins[column] :]
             bins = by_row[a, column], by_row[b, column], by_row[c, column], by_row[d, column]
-            add_pair(histogram, first + bins[0], gradients[0], hessians[0])
-            add_pair(histogram, first + bins[1], gradients[1], hessians[1])
-            add_pair(histogram, first + bins[2], gradients[2], hessians[2])
-            add_pair(histogram, first + bins[3], gradients[3], hessians[3])
+            add_pair(own, bins[0], gradients[0], hessians[0])
+            add_pair(own, bins[1], gradients[1], hessians[1])
+            add_pair(own, bins[2], gradients[2], hessians[2])
+            add_pair(own, bins[3], gradients[3], hessians[3])
     for row in rows[len(rows) // 4 * 4 :]:
         for column in range(len(first_bins)):
             place = first_bins[column] + by_row[row, column]
             add_pair(histogram, place, pairs[row, 0], pairs[row, 1])
-    for row in rows[: len(rows) if len(store.list_starts) else 0]:
+
+
+@inline
+def _add(store: RowStore, start: int, end: int, is_root: bool, histogram: Ints) -> None:
+    pairs, order = store.pairs, store.order
+    for at in range(len(histogram)):
+        histogram[at, 0] = histogram[at, 1] = 0
+    if is_root:
+        _add_by_column(store.by_column, store.first_bins, pairs, start, end, histogram)
+    elif len(store.first_bins):
+        _add_by_row(store.by_row, store.first_bins, pairs, order[start:end], histogram)
+    for row in order[start : end if len(store.list_starts) else 0]:
         gradient, hessian = pairs[row, 0], pairs[row, 1]
         for place in store.list_bins[store.list_starts[row] : store.list_starts[row + 1]]:
             add_pair(histogram, place, gradient, hessian)
 
 
-@parallel
-def _add_blocks(store: RowStore, rows: RowIds, histogram: Ints, blocks: int) -> None:
-    for block in prange(blocks):
-        _add_block(store, rows, histogram, signed(block), blocks)
+@inline
+def _sort(store: RowStore, start: int, end: int, slot: int) -> int:
+    """Copy rows to the left and right spares, without branches. Returns how many went left."""
+    cells = store.by_column[slot] if slot >= 0 else store.marks
+    lefts, rights = store.spare[0], store.spare[1][start:]
+    gone_right = np.uint64(0)
+    for at in range(np.uint64(start), np.uint64(end)):
+        row = store.order[at]
+        goes_right = np.uint64(store.bin_sides[cells[row]])
+        lefts[at - gone_right] = rights[gone_right] = row
+        gone_right += goes_right
+    return end - start - signed(gone_right)
+
+
+class _Chore(NamedTuple):
+    """Work on a slice of the row order, which threads can share."""
+
+    kind: int
+    start: int
+    end: int
+    slot: int  # of the histogram to fill, or of the bins to sort by
+    amount: float  # to add to the scores, or to scale the gradients by
+    hessian_scale: float
 
 
 @helper
-def _add_block(store: RowStore, rows: RowIds, histogram: Ints, block: int, blocks: int) -> None:
-    start, end = block_bounds(len(rows), block, blocks)
-    _add_rows(store, rows[start:end], store.block_histograms[block - 1] if block else histogram)
+def _do_block(store: RowStore, chore: _Chore, block: int, blocks: int) -> None:
+    low, high = block_bounds(chore.end - chore.start, block, blocks)
+    start, end, sums = chore.start + low, chore.start + high, store.block_sums[block]
+    if chore.kind == _LOAD:
+        _load(store, store.order[start:end], chore.amount, chore.hessian_scale, sums)
+    elif chore.kind == _ADD:
+        is_root = chore.end - chore.start == len(store.order)
+        _add(store, start, end, is_root, store.histograms[-block if block else chore.slot])
+    elif chore.kind == _SORT:
+        sums[0] = _sort(store, start, end, chore.slot)
+    else:
+        for row in store.order[start:end]:
+            store.scores[row] += chore.amount
+
+
+@parallel
+def _do_blocks(store: RowStore, chore: _Chore, blocks: int) -> None:
+    for block in prange(blocks):
+        _do_block(store, chore, signed(block), blocks)
+
+
+@helper
+def _do(store: RowStore, chore: _Chore) -> int:
+    """Returns the number of blocks in which it was done."""
+    blocks = block_count(chore.end - chore.start, store.threads)
+    if blocks > 1:
+        _do_blocks(store, chore, blocks)
+    else:
+        _do_block(store, chore, signed(0), blocks)
+    return blocks
+
+
+@inline
+def load_rows(store: RowStore, count: int, units: Units) -> tuple[int, int]:
+    """Turn the first rows of the order to fixed point. Returns their sums."""
+    gradient = hessian = 0
+    for block in range(
+        _do(store, _Chore(_LOAD, 0, count, 0, 1 / units.gradient, 1 / units.hessian))
+    ):
+        gradient += store.block_sums[block, 0]
+        hessian += store.block_sums[block, 1]
+    return gradient, hessian
 
 
 @inline
@@ -126,25 +232,15 @@ def add_histogram(histogram: Ints, other: Ints, sign: int) -> None:
         add_pair(histogram, at, sign * other[at, 0], sign * other[at, 1])
 
 
-@helper
-def build_histogram(store: RowStore, start: int, end: int, histogram: Ints) -> None:
-    blocks = block_count(end - start, store.threads)
-    if blocks > 1:
-        _add_blocks(store, store.order[start:end], histogram, blocks)
-    else:
-        _add_rows(store, store.order[start:end], histogram)
-    for block in range(blocks - 1):
-        add_histogram(histogram, store.block_histograms[block], 1)
+@inline
+def build_histogram(store: RowStore, start: int, end: int, slot: int) -> None:
+    for block in range(1, _do(store, _Chore(_ADD, start, end, slot, 0.0, 0.0))):
+        add_histogram(store.histograms[slot], store.histograms[-block], 1)
 
 
-@helper
-def infer_zeros(store: RowStore, columns: Records, histogram: Ints, node: Record) -> None:
-    """Give the zero bin of each bundled or listed column what its others leave of the node."""
-    for at in store.inferred:
-        column, gradient, hessian = columns[at], node.gradient, node.hessian
-        for place in range(column.first_bin, column.first_bin + column.value_bins + 1):
-            gradient, hessian = gradient - histogram[place, 0], hessian - histogram[place, 1]
-        add_pair(histogram, column.first_bin + column.zero_bin, gradient, hessian)
+@inline
+def take_step(store: RowStore, start: int, end: int, step: float) -> None:
+    _do(store, _Chore(_STEP, start, end, 0, step, 0.0))
 
 
 @helper
@@ -163,44 +259,19 @@ def read_sides(store: RowStore, rows: RowIds, column: Record, sides: Bytes) -> N
                 break
 
 
-@helper
-def _sort_block(store: RowStore, rows: RowIds, slot: int, block: int, blocks: int) -> None:
-    """Copy one block's rows to the left and right spares, without branches."""
-    start, end = block_bounds(len(rows), block, blocks)
-    bins = store.by_column[slot] if slot >= 0 else store.marks
-    lefts, rights = store.spare[0], store.spare[1]
-    left = right = np.uint64(start)
-    for row in rows[start:end]:
-        goes_right = np.uint64(store.bin_sides[bins[row]])
-        lefts[left] = rights[right] = row
-        left += np.uint64(1) - goes_right
-        right += goes_right
-    store.block_lefts[block] = np.int64(left) - start
-
-
-@parallel
-def _sort_blocks(store: RowStore, rows: RowIds, slot: int, blocks: int) -> None:
-    for block in prange(blocks):
-        _sort_block(store, rows, slot, signed(block), blocks)
-
-
-@helper
+@inline
 def partition_rows(store: RowStore, start: int, end: int, slot: int) -> int:
-    """Reorder a leaf's rows by `store.bin_sides`, left ones first. Returns how many those are."""
-    rows = store.order[start:end]
-    blocks = block_count(len(rows) // 4, store.threads)
-    if blocks > 1:
-        _sort_blocks(store, rows, slot, blocks)
-    else:
-        _sort_block(store, rows, slot, 0, blocks)
-    filled = left_rows = 0
+    """Reorder a leaf's rows by `bin_sides`, left ones first. Returns how many those are."""
+    blocks = _do(store, _Chore(_SORT, start, end, slot, 0.0, 0.0))
+    filled = middle = start
     for side in range(2):
-        left_rows = filled
+        middle = filled
         for block in range(blocks):
-            first, last = block_bounds(len(rows), block, blocks)
-            count = last - first - store.block_lefts[block] if side else store.block_lefts[block]
-            source, target = store.spare[side][first:], rows[filled:]
+            first, last = block_bounds(end - start, block, blocks)
+            lefts = store.block_sums[block, 0]
+            count = last - first - lefts if side else lefts
+            source, target = store.spare[side][start + first :], store.order[filled:]
             for at in range(count):
                 target[at] = source[at]
             filled += count
-    return left_rows
+    return middle - start

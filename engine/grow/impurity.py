@@ -108,6 +108,12 @@ def gain_by_mean(outcomes: Outcomes, node: Summary, left_sum: float, left_weight
 
 
 @inline
+def bar_for(outcomes: Outcomes, node: Summary, gain: float) -> float:
+    """What `left_sum²` over the two sides' weights must nearly reach. It spares a division."""
+    return gain * (1 - 1e-9) / (2.0 * node.weight if outcomes.criterion == GINI else node.weight)
+
+
+@inline
 def gain_by_class(
     outcomes: Outcomes, node: Summary, whole: Floats, left: Floats, left_weight: float
 ) -> float:

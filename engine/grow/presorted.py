@@ -12,7 +12,7 @@ from engine.data.ranking import rank_of, row_of
 from engine.grow.histograms import RowStore
 from engine.grow.sorted_columns import count_present, midpoint, partition
 from engine.native.arrays import Floats, Ints, Record, RowIds
-from engine.native.intrinsics import PREFETCH_DISTANCE, add_pair, prefetch_row
+from engine.native.intrinsics import PREFETCH_DISTANCE, add_pair, prefetch
 from engine.native.jit import helper
 
 
@@ -21,6 +21,7 @@ class Presorted(NamedTuple):
 
     features: Floats
     entries: Ints  # (columns, rows)
+    pairs: Ints  # by row, in fixed point
     bins: Ints  # of the column last gathered
     ends: Ints  # each of those bins' end among the leaf's entries
     spare: Ints
@@ -29,17 +30,17 @@ class Presorted(NamedTuple):
 def new_presorted(features: Floats, entries: Ints) -> Presorted:
     room = entries.shape[1] + 1
     buffers = np.zeros((room, 2), np.int64), np.zeros(room, np.int64), np.zeros(room, np.int64)
-    return Presorted(features, entries, *buffers)
+    return Presorted(features, entries, buffers[0][:0], *buffers)
 
 
 @helper
-def gather(rows: Presorted, pairs: Ints, bud: Record, column: int) -> int:
+def gather(rows: Presorted, bud: Record, column: int) -> int:
     """Fill `rows.bins`, the gaps last. Returns the number of value bins."""
-    entries, bins = rows.entries[column][bud.start : bud.end], rows.bins
+    entries, bins, pairs = rows.entries[column][bud.start : bud.end], rows.bins, rows.pairs
     present, count, rank = count_present(entries), 0, -1
     gradient = hessian = 0
     for at in range(present):
-        prefetch_row(pairs, row_of(entries[min(at + PREFETCH_DISTANCE, present - 1)]))
+        prefetch(pairs, row_of(entries[min(at + PREFETCH_DISTANCE, present - 1)]), 0)
         row, is_same = row_of(entries[at]), rank_of(entries[at]) == rank
         gradient, hessian = gradient * is_same + pairs[row, 0], hessian * is_same + pairs[row, 1]
         count, rank = count + (not is_same), rank_of(entries[at])

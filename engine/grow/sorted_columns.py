@@ -6,8 +6,11 @@ import numpy as np
 
 from engine import progress
 from engine.data.ranking import GAP_RANK, rank_column, rank_of, row_of
+from engine.data.training import Training
 from engine.native.arrays import Bytes, Floats, Ints, Record, signed
 from engine.native.jit import helper, inline, kernel, slicer
+
+_TILE_CELLS = 2**15
 
 
 class SortedRows(NamedTuple):
@@ -23,10 +26,19 @@ class SortedRows(NamedTuple):
 def sort_columns(features: Floats, level_counts: Ints) -> Ints:
     """Entries of shape (columns, rows)."""
     entries = np.empty(features.shape[::-1], np.int64)
+    # Turned a tile at a time, since a column alone would fetch every row from memory.
+    turned, height = entries.view(np.float64), 1 + _TILE_CELLS // len(entries)
+    for at in range(0, len(features), height):
+        turned[:, at : at + height] = features[at : at + height].T
     for column, out in enumerate(entries):
-        rank_column(features[:, column], bool(level_counts[column]), out)
+        rank_column(turned[column], bool(level_counts[column]), out)
         progress.report((column + 1) / len(entries))
     return entries
+
+
+def sorted_once(training: Training) -> Ints:
+    counts = training.schema.level_counts
+    return training.shelved("sorted", None, lambda: sort_columns(training.features, counts))
 
 
 def entries_among(entries: Ints, rows: Ints) -> Ints:

@@ -13,14 +13,13 @@ from engine.data.ranking import rank_of, row_of
 from engine.grow import sapling as growing
 from engine.grow.sapling import TIE, Sapling
 from engine.grow.sorted_columns import SortedRows, count_present, entries_of, midpoint
-from engine.native.arrays import Floats, Ints, Record, Records, Sides, signed
+from engine.native.arrays import Floats, Ints, Record, Sides, signed
+from engine.native.intrinsics import larger
 from engine.native.jit import helper, inline
 from engine.tree.structure import NO_ANSWER
 
 MOST_SURROGATES = 5
 UNPLACED = 2  # the side of a row that is waiting for a surrogate
-
-_MIMIC = np.dtype([("agreed", np.float64), ("position", np.int64), ("low_side", np.int64)])
 
 
 class Poll(NamedTuple):
@@ -33,12 +32,12 @@ class Ballot(NamedTuple):
     """Buffers for the search."""
 
     votes: Floats
-    mimics: Records  # by column
+    agreed: Floats  # by column
     no_table: Sides
 
 
 def new_ballot(rows: int, columns: int) -> Ballot:
-    return Ballot(np.zeros(rows), np.zeros(columns, _MIMIC), np.zeros(0, np.int8))
+    return Ballot(np.zeros(rows), np.zeros(columns), np.zeros(0, np.int8))
 
 
 @helper
@@ -51,8 +50,12 @@ def _present_poll(entries: Ints, present: int, poll: Poll) -> tuple[float, float
 
 
 @helper
-def mimic_by_threshold(entries: Ints, poll: Poll) -> tuple[float, int, int]:
-    """The weight that agrees (0 if no cut will do), the entries below the cut, and their side."""
+def mimic_by_threshold(entries: Ints, poll: Poll, known: float) -> tuple[float, int, int]:
+    """The weight that agrees with the best cut; 0 if none will do.
+
+    Once that is `known`, also the entries below the cut, and their side. Until then it is
+    infinite, and the loop is spared keeping track of a place.
+    """
     votes, present = poll.votes, count_present(entries)
     left, right = _present_poll(entries, present, poll)
     # At least two voters must go each way.
@@ -65,14 +68,15 @@ def mimic_by_threshold(entries: Ints, poll: Poll) -> tuple[float, int, int]:
     while last > 0 and voters < 2:
         last -= 1
         voters += votes[row_of(entries[last])] != 0
-    tie = TIE * (poll.left + poll.right)
-    to_beat, position, low_side = max(poll.left, poll.right) + tie, 0, 0
+    tie, half = TIE * (poll.left + poll.right), (left + right) / 2
+    lead, top, wanted = lead + (right - left) / 2, 0.0, known - half - tie
     for at in range(np.uint64(first), np.uint64(last + 1)):
-        agreed = max(right + lead, left - lead)
-        if agreed > to_beat and rank_of(entries[at]) != rank_of(entries[at - np.uint64(1)]):
-            to_beat, position, low_side = agreed + tie, signed(at), int(agreed > right + lead)
+        own = abs(lead) * (rank_of(entries[at]) != rank_of(entries[at - np.uint64(1)]))
+        if own >= wanted:
+            return known, signed(at), int(lead < 0)
+        top = larger(top, own)
         lead += votes[row_of(entries[at])]
-    return (to_beat - tie if position else 0.0), position, low_side
+    return (half + top if half + top > max(poll.left, poll.right) + 2 * tie else 0.0), 0, 0
 
 
 @helper
@@ -132,35 +136,34 @@ def place_gaps(
 def _find_surrogates(
     sapling: Sapling, node: int, rows: SortedRows, poll: Poll, ballot: Ballot
 ) -> None:
-    bud, mimics = sapling.buds[node], ballot.mimics
-    for column in range(len(mimics)):
-        entries, mimic = entries_of(rows, bud, column), mimics[column]
+    bud, agreed = sapling.buds[node], ballot.agreed
+    for column in range(len(agreed)):
+        entries = entries_of(rows, bud, column)
         if column == bud.column:
-            mimic.agreed = 0.0
+            agreed[column] = 0.0
         elif rows.level_counts[column]:
-            mimic.agreed = mimic_by_levels(entries, poll, ballot.no_table)
+            agreed[column] = mimic_by_levels(entries, poll, ballot.no_table)
         else:
-            mimic.agreed, mimic.position, mimic.low_side = mimic_by_threshold(entries, poll)
+            agreed[column] = mimic_by_threshold(entries, poll, np.inf)[0]
     for _ in range(MOST_SURROGATES):
         best = 0
-        for column in range(1, len(mimics)):
-            if mimics[column].agreed > mimics[best].agreed + TIE * (poll.left + poll.right):
+        for column in range(1, len(agreed)):
+            if agreed[column] > agreed[best] + TIE * (poll.left + poll.right):
                 best = column
-        entries, mimic = entries_of(rows, bud, best), mimics[best]
-        if not mimic.agreed:
+        most, agreed[best] = agreed[best], 0.0
+        if not most:
             break
-        rule = sapling.surrogates[sapling.used[2]]
+        entries, rule = entries_of(rows, bud, best), sapling.surrogates[sapling.used[2]]
         sapling.used[2] += 1
-        rule.node, rule.column, rule.low_side = node, best, mimic.low_side
-        rule.agreement, rule.adjusted = merits(mimic.agreed, poll.left, poll.right)
+        rule.node, rule.column, rule.low_side = node, best, 0
+        rule.agreement, rule.adjusted = merits(most, poll.left, poll.right)
         if rows.level_counts[best]:
-            mimic_by_levels(
-                entries, poll, growing.add_table(sapling, rule, rows.level_counts[best])
-            )
+            table = growing.add_table(sapling, rule, rows.level_counts[best])
+            mimic_by_levels(entries, poll, table)
         else:
-            low, high = row_of(entries[mimic.position - 1]), row_of(entries[mimic.position])
+            _, position, rule.low_side = mimic_by_threshold(entries, poll, most)
+            low, high = row_of(entries[position - 1]), row_of(entries[position])
             rule.threshold = midpoint(rows.features[low, best], rows.features[high, best])
-        mimic.agreed = 0.0
 
 
 @inline

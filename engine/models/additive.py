@@ -51,7 +51,10 @@ class Additive(Staged):
         return len(self.ensemble_.rounds)
 
     def outputs(self, features: Floats) -> Floats:
-        return predictions(self.ensemble_.loss, self.ensemble_.scores(features))
+        return predictions(self.ensemble_.loss, self._scores(features))
+
+    def _scores(self, features: Floats) -> Floats:
+        return self.ensemble_.scores(features, getattr(self, "n_jobs", None))
 
     def staged_outputs(self, features: Floats) -> Iterator[Floats]:
         for scores in islice(self.ensemble_.staged_scores(features), 1, None):
@@ -99,6 +102,5 @@ class Additive(Staged):
 class AdditiveClassifier(StagedClassifier):
     def decision_function(self: Any, X: Any) -> Floats:
         """The log-odds of the second class, or with three or more a score for each."""
-        features = self.encode(X)
-        scores = self.ensemble_.scores(features)
+        scores = self._scores(self.encode(X))
         return scores[0] if len(scores) == 1 else scores.T

@@ -92,8 +92,8 @@ class Boosted(Additive):
     )
     n_jobs: int | None = threads_setting()
     random_state: Any = seed_setting(
-        f"Seeds the draws of rows and columns, and of the {EDGE_SAMPLE_ROWS:,} rows that set the "
-        "bins of a larger table. None is 0."
+        f"Seeds the draws of rows and columns, and of about {EDGE_SAMPLE_ROWS:,} rows that set "
+        "the bins of a larger table. None is 0."
     )
 
     def fit(

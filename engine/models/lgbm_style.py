@@ -12,7 +12,7 @@ from engine.boosting.sampling import Bagging, OneSide, Sampler
 from engine.data.binning import BinningRules
 from engine.data.training import Training
 from engine.errors import InputError
-from engine.grow.histogram import HistogramSettings
+from engine.grow.histogram_nodes import HistogramSettings
 from engine.grow.histogram_search import CategoryRules, SplitRules
 from engine.models import boosted_settings as boosted
 from engine.models.additive import AdditiveClassifier

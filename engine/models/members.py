@@ -9,7 +9,7 @@ import numpy as np
 from engine import progress
 from engine.data.training import Training
 from engine.grow.cart import CARTSplitter
-from engine.grow.sorted_columns import sort_columns
+from engine.grow.sorted_columns import sorted_once
 from engine.models.base import draw_seed
 from engine.models.cart import CART, CARTRegressor
 from engine.models.settings import borrowed
@@ -66,10 +66,10 @@ class Nursery:
     """Sorts the columns once. Several threads may grow trees at the same time."""
 
     def __init__(self, template: SingleTree, training: Training, fair_ties: bool = False) -> None:
-        with progress.listening(lambda _: None):
-            entries = sort_columns(training.features, training.schema.level_counts)
         self._template, self._fair_ties = template, fair_ties
-        self._training = replace(training, sorted_entries=entries)
+        self._training = training.with_shelf()
+        with progress.portion(0, 0):
+            sorted_once(self._training)
 
     def grow(self, seed: int, weights: Floats, **changes: Any) -> Tree:
         """On the rows that have any weight. `changes` are to them, such as a target."""

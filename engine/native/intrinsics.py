@@ -1,4 +1,4 @@
-"""Two machine operations that numba does not offer, in portable LLVM."""
+"""Machine operations that numba does not offer, in portable LLVM."""
 
 from typing import Any
 
@@ -10,12 +10,10 @@ from numba.extending import intrinsic
 PREFETCH_DISTANCE = 16  # rows
 
 
-def _row_pointer(context: Any, builder: Any, kinds: Any, array: Any, row: Any) -> Any:
-    """The address of `array[row, 0]`."""
-    array_type, row_type = kinds[0], kinds[1]
-    view = context.make_array(array_type)(context, builder, array)
-    index = [context.cast(builder, row, row_type, types.intp), cgutils.intp_t(0)]
-    return cgutils.get_item_pointer(context, builder, array_type, view, index, wraparound=False)
+def _cell_pointer(context: Any, builder: Any, kinds: Any, array: Any, *place: Any) -> Any:
+    view = context.make_array(kinds[0])(context, builder, array)
+    index = [context.cast(builder, *own, types.intp) for own in zip(place, kinds[1:], strict=True)]
+    return cgutils.get_item_pointer(context, builder, kinds[0], view, index, wraparound=False)
 
 
 @intrinsic
@@ -37,11 +35,11 @@ def add_pair(typing_context: Any, pairs: Any, row: Any, first: Any, second: Any)
 
 
 @intrinsic
-def prefetch_row(typing_context: Any, matrix: Any, row: Any) -> Any:
-    """Start loading `matrix[row]` into the processor's cache."""
+def prefetch(typing_context: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Start loading `matrix[row, column]` and its neighbours into the processor's cache."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _row_pointer(context, builder, signature.args, *arguments)
+        address = _cell_pointer(context, builder, signature.args, *arguments)
         word = cgutils.int32_t
         shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
         prefetch = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
@@ -49,4 +47,16 @@ def prefetch_row(typing_context: Any, matrix: Any, row: Any) -> Any:
         pointer = builder.bitcast(address, cgutils.voidptr_t)
         builder.call(prefetch, [pointer, for_reading, keep_close, as_data])
 
-    return types.void(matrix, row), generate
+    return types.void(matrix, row, column), generate
+
+
+@intrinsic
+def larger(typing_context: Any, first: Any, second: Any) -> Any:
+    """`max` of floats that are not NaN. Unlike `max`, it lets a loop run in vector lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        shape = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * 2)
+        maximum = cgutils.get_or_insert_function(builder.module, shape, "llvm.maxnum.f64")
+        return builder.call(maximum, arguments, fastmath=("nnan", "nsz"))
+
+    return types.float64(types.float64, types.float64), generate

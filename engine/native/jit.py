@@ -10,18 +10,21 @@ import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
 from llvmlite import binding
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 CACHE_VARIABLE = "TREE_EXPLORER_CACHE"
 _KERNEL_PACKAGES = ("native", "data", "tree", "grow", "boosting", "splines")
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def sources_digest(engine_folder: Path) -> str:
@@ -65,14 +68,43 @@ def kernel(function: Function) -> Function:
         numba.config.CACHE_DIR = previous
 
 
+class _Unemitted(JITCodeLibrary):
+    """A helper's code, left as it is until a kernel takes it in.
+
+    numba would optimise and assemble it again at every level of calls, for half of its time.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    @property
+    def codegen(self) -> Any:
+        """Once it is finished, numba asks only for a place in the machine code, which has none."""
+        return SimpleNamespace(set_env=lambda *_: None) if self._finalized else self._codegen
+
+
+class _HelperCompiler(Compiler):
+    def define_pipelines(self) -> Any:
+        self.state.library = _Unemitted(
+            self.state.targetctx.codegen(), self.state.func_id.func_name
+        )
+        return super().define_pipelines()
+
+
+_HELPING = _OPTIONS | {"pipeline_class": _HelperCompiler}
+
+
 def helper(function: Function) -> Function:
     """Compile a function into the kernels that call it."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return cast(Function, register_jitable(**_HELPING)(function))
 
 
 def inline(function: Function) -> Function:
     """A helper for inner loops, always expanded in place."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(forceinline=True, **_HELPING)(function))
 
 
 def slicer(function: Function) -> Function:
@@ -82,4 +114,4 @@ def slicer(function: Function) -> Function:
 
 def parallel(function: Function) -> Function:
     """A thin `prange` over a block helper. Call it only with blocks from `threads.claim`."""
-    return cast(Function, register_jitable(parallel=True, error_model="numpy", _nrt=True)(function))
+    return cast(Function, register_jitable(parallel=True, **_OPTIONS | {"_nrt": True})(function))

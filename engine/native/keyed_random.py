@@ -1,10 +1,11 @@
 """Randomness as a pure function of a key, so that any node's draw can be made again alone."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from engine.native.arrays import Ints
+from engine.native.arrays import Floats, Ints
 from engine.native.jit import inline
 
 
@@ -27,3 +28,10 @@ def draw_next(order: Ints, key: Any, turn: int) -> None:
     """One step of a shuffle. Salts 0 and 1 are left for the keys of a node's children."""
     other = turn + draw_below(key, turn + 2, len(order) - turn)
     order[turn], order[other] = order[other], order[turn]
+
+
+def lots(key: Sequence[int], runs: Sequence[range]) -> Floats:
+    """A uniform draw for each row. It depends on the row's number, not on where rows are cut."""
+    streams = (np.random.PCG64(list(key)).advance(run.start) for run in runs)
+    drawn = zip(streams, runs, strict=True)
+    return np.concatenate([np.random.Generator(own).random(len(run)) for own, run in drawn])

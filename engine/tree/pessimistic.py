@@ -17,8 +17,9 @@ from engine.data.training import Training
 from engine.native.arrays import Flags, Floats, Ints
 from engine.native.jit import helper, kernel
 from engine.tree.reduced_error import Raising, Verdicts
-from engine.tree.routing import Portion, Routes, child_for, share_out
+from engine.tree.routing import Portion, share_out
 from engine.tree.structure import SPREAD, Mark, Stop, Tree
+from engine.tree.walking import Routes, child_for
 
 # The simpler choice wins unless it is worse by more than this many errors.
 MARGIN = 0.1

@@ -1,25 +1,20 @@
-"""Sending rows down a tree."""
+"""Where rows end in a tree, and how much of each passes through a node."""
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import sparse
 
-from engine.native.arrays import Features, Flags, Floats, Ints, Record, Records, frozen, run_members
-from engine.native.jit import inline, kernel
-from engine.tree.structure import NO_ANSWER, SPREAD, Tree
-
-
-class Routes(NamedTuple):
-    """A tree as kernels take it."""
-
-    nodes: Records
-    rules: Records
-    cuts: Floats
-    branches: NDArray[np.int32]
+from engine.native.arrays import (
+    Features,
+    Flags,
+    Floats,
+    Ints,
+    run_members,
+)
+from engine.tree.structure import SPREAD, Tree
+from engine.tree.walking import move_down
 
 
 class Landings(NamedTuple):
@@ -64,76 +59,9 @@ def all_rows(count: int) -> Portion:
     return Portion(np.arange(count), np.ones(count))
 
 
-@inline
-def _answer(routes: Routes, rule: Record, value: float) -> int:
-    if np.isnan(value):
-        return NO_ANSWER
-    slot = 0
-    if rule.on_category:
-        slot = int(value)
-    else:
-        for cut in range(rule.first_cut, rule.first_cut + rule.cut_count):
-            slot += routes.cuts[np.uint32(cut)] < value
-    return routes.branches[np.uint32(rule.first_branch + slot)]
-
-
-@inline
-def child_for(routes: Routes, node: Record, cells: Floats) -> int:
-    """The child that the row takes, counted from the first; or SPREAD."""
-    for number in range(node.first_rule, node.first_rule + node.rule_count):
-        rule = routes.rules[np.uint32(number)]
-        child = _answer(routes, rule, cells[np.uint32(rule.column)])
-        if child != NO_ANSWER:
-            return child
-    return node.fallback
-
-
-@inline
-def _lowest(routes: Routes, cells: Floats, place: int) -> int:
-    while routes.nodes[np.uint32(place)].child_count:
-        node = routes.nodes[np.uint32(place)]
-        child = child_for(routes, node, cells)
-        if child == SPREAD:
-            break
-        place = node.first_child + child
-    return place
-
-
-@kernel
-def _descend(routes: Routes, features: Floats, rows: Ints, places: Ints) -> None:
-    for at in range(len(rows)):
-        places[at] = _lowest(routes, features[rows[at]], places[at])
-
-
-@kernel
-def _descend_sparse(
-    routes: Routes, matrix: tuple[Any, Any, Floats], cells: Floats, rows: Ints, places: Ints
-) -> None:
-    """Each row in turn is laid out in `cells`, which are otherwise zero."""
-    starts, columns, values = matrix
-    for at in range(len(rows)):
-        entries = range(starts[rows[at]], starts[rows[at] + 1])
-        for entry in entries:
-            cells[columns[entry]] = values[entry]
-        places[at] = _lowest(routes, cells, places[at])
-        for entry in entries:
-            cells[columns[entry]] = 0.0
-
-
-def _move_down(tree: Tree, features: Features, rows: Ints, places: Ints) -> Ints:
-    """Move each row from its place down to a leaf, or to a node that spreads it."""
-    routes = Routes(tree.nodes, tree.rules, tree.cuts, tree.branches)
-    if sparse.issparse(features):
-        matrix = frozen(features.indptr), frozen(features.indices), frozen(features.data)
-        _descend_sparse(routes, matrix, np.zeros(features.shape[1]), rows, places)
-    else:
-        _descend(routes, features, rows, places)
-    return places
-
-
 def land(tree: Tree, features: Features) -> Landings:
     nodes, (rows, shares) = tree.nodes, all_rows(features.shape[0])
-    places = _move_down(tree, features, rows, np.zeros(len(rows), np.int64))
+    places = move_down(tree, features, np.zeros(len(rows), np.int64))
     while (nodes["fallback"] == SPREAD).any() and not tree.is_leaf[places].all():
         stuck = ~tree.is_leaf[places]
         copies = np.where(stuck, nodes["child_count"][places], 1)
@@ -143,7 +71,8 @@ def land(tree: Tree, features: Features) -> Landings:
         rows, shares, places = np.repeat(rows, copies), np.repeat(shares, copies), targets
         shares[moved] *= nodes["weight"][places[moved]] / parent_weights[moved]
         rows, places, shares = Landings(rows, places, shares).at(shares > 0)
-        _move_down(tree, features, rows, places)
+        inner = np.flatnonzero(~tree.is_leaf[places])
+        places[inner] = move_down(tree, features[rows[inner]], places[inner])
     return Landings(rows, places, shares)
 
 

@@ -18,8 +18,8 @@ import numpy as np
 
 from engine.native.arrays import Floats, Ints, frozen
 from engine.native.jit import inline, kernel
-from engine.tree.routing import Routes, child_for
 from engine.tree.structure import SPREAD, Tree
+from engine.tree.walking import Routes, child_for
 
 
 class Edges(NamedTuple):
@@ -128,7 +128,7 @@ def _gauss(count: int) -> Floats:
 
 def add_shapley_values(tree: Tree, cover: str, features: Floats, found: Floats) -> None:
     """`found` has shape (rows, columns, the tree's outputs)."""
-    routes, nodes = Routes(tree.nodes, tree.rules, tree.cuts, tree.branches), len(tree)
+    routes, nodes = Routes.of(tree), len(tree)
     columns, earlier, distinct = np.zeros((3, nodes), np.int64)
     edges = Edges(columns, earlier, cover_shares(tree, cover), tree.value)
     _link_edges(routes, edges, distinct)

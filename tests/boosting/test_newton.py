@@ -45,7 +45,7 @@ def test_bundling_changes_no_bit_and_stores_far_fewer_columns(seed):
     for given in (X, frame):
         models = [LGBMStyleRegressor(n_estimators=15, enable_bundle=on) for on in (True, False)]
         assert_array_equal(*(model.fit(given, y, weights).predict(given) for model in models))
-        widths = [learner_of(model, given, y).binned.by_row.shape[1] for model in models]
+        widths = [len(learner_of(model, given, y).binned.by_column) for model in models]
         assert widths[0] < 25 < widths[1] == X.shape[1]
 
 

@@ -61,7 +61,7 @@ def bundles_exhibit(problem: Problem, settings: Settings) -> Exhibit:
     )
     figure.update_yaxes(showticklabels=False, showgrid=False, zeroline=False, autorange="reversed")
 
-    widths = [learner.binned.by_row.shape[1] for learner in (before, after)]
+    widths = [len(learner.binned.by_column) for learner in (before, after)]
     is_same = np.array_equal(*(run.fit.model.outputs(run.fit.features) for run in (apart, bundled)))
     cells = [
         ("Stored columns", *(f"{width:,}" for width in widths)),
