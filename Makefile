@@ -28,6 +28,7 @@ format: $(VENV)/.dev
 	$(BIOME) check --write
 
 bench: $(VENV)/.dev
+	$(PIP) --editable ".[bench]"
 	$(BIN)/python -m benchmarks $(ARGS)
 
 docs: $(VENV)/.app

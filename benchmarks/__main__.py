@@ -2,13 +2,18 @@
 
 import argparse
 
-from benchmarks import app, compiling, fitting, load, reading
+from benchmarks import app, beyond_memory, cluster, compiling, fitting, load, reading
 
 PARTS = {
-    "fitting": fitting.report,
-    "forests": fitting.report_forests,
+    "boosting": fitting.report_boosting,
+    "tables": fitting.report_other_tables,
+    "exact": fitting.report_exact,
+    "predicting": fitting.report_predicting,
+    "growth": fitting.report_growth,
     "bundling": fitting.report_bundling,
     "multiway": fitting.report_multiway,
+    "disk": beyond_memory.report,
+    "cluster": cluster.report,
     "reading": reading.report,
     "compiling": compiling.report,
     "app": app.report,
@@ -18,9 +23,7 @@ PARTS = {
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
-    parser.add_argument("--only", choices=PARTS)
-    only = parser.parse_args().only
-    for name, report in PARTS.items():
-        if only in (None, name):
-            print(f"\n## {name.capitalize()}\n", flush=True)
-            report()
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
+    for name in parser.parse_args().only:
+        print(f"\n## {name.capitalize()}\n", flush=True)
+        PARTS[name]()

@@ -6,10 +6,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
+import pandas as pd
 from playwright.sync_api import Browser, Page
 
-from benchmarks import driving
+from benchmarks import driving, tables
 from benchmarks.measuring import print_row
 from engine.native.jit import CACHE_VARIABLE
 from explorer.sources import SAMPLES
@@ -79,3 +81,22 @@ def report() -> None:
                     waits.append(f"{_slider_seconds(page, shares):.2f}")
                     page.close()
                 print_row(title, *waits)
+        _report_large(browser, env, shares)
+
+
+def _report_large(browser: Browser, env: dict[str, str], shares: list[float]) -> None:
+    X, y = tables.generated(80_000, 20)
+    with tempfile.TemporaryDirectory() as folder:
+        frame, path = pd.DataFrame(X).round(4).add_prefix("x"), Path(folder) / "rows.csv"
+        frame.assign(y=y).to_csv(path, index=False)
+        with driving.serving((*driving.COMMAND, str(path)), env=env) as address:
+            waits = []
+            for route in ("", "ensemble?model=xgb"):
+                page = driving.new_page(browser)
+                page.goto(f"{address}/{route}")
+                driving.wait_for_tree(page)
+                # Rising, so that no tree is cut from a deeper one.
+                own = [depth / 7 for depth in (0, 1, 3, 4, 5)] if route else shares
+                waits.append(f"{_slider_seconds(page, own):.2f}")
+                page.close()
+    print_row("100,000 × 20", *waits)

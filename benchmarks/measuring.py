@@ -8,13 +8,19 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
+from explorer import housekeeping
+
 Result = TypeVar("Result")
 
 _STATUS = Path("/proc/self/status")
 
 
+def new_process() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
 def in_new_process(function: Callable[..., Result], *arguments: Any) -> Result:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    with new_process() as pool:
         return pool.submit(function, *arguments).result()
 
 
@@ -27,6 +33,7 @@ def megabytes(field: str, process: int | str = "self") -> float:
 
 def timed(call: Callable[[], object]) -> tuple[float, float]:
     """Seconds, and on Linux the megabytes by which peak resident memory passed its level before."""
+    housekeeping.release()  # or the call would reuse freed memory unseen
     if _STATUS.exists():
         _STATUS.with_name("clear_refs").write_text("5")  # resets the peak
     before, began = megabytes("VmRSS"), time.perf_counter()

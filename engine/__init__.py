@@ -2,6 +2,7 @@
 
 from engine.analysis.experiment import Experiment
 from engine.analysis.shap import shap_values
+from engine.data.reading.large import scan_table
 from engine.data.reading.table import read_table
 from engine.errors import InputError
 from engine.export.python import to_python
@@ -51,6 +52,7 @@ __all__ = [
     "load",
     "read_table",
     "save",
+    "scan_table",
     "shap_values",
     "to_html",
     "to_python",

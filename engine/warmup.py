@@ -1,15 +1,19 @@
-"""Compiling the kernels ahead of their first use: `python -m engine.warmup`.
+"""Compiling the kernels ahead of their first use: `python -m engine.warmup [STAGE ...]`.
 
 Each finished stage leaves a marker beside the compiled code, which other processes can watch.
 """
 
-from collections.abc import Callable
+import gc
+import sys
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from engine.analysis.shap import shap_values
 from engine.data.encoding import learn_encoding
+from engine.data.reading.large import scan_table
 from engine.grow.sorted_columns import sort_columns
 from engine.models.adaboost import AdaBoostRegressor
 from engine.models.cart import CARTRegressor
@@ -21,6 +25,8 @@ from engine.models.xgb_style import XGBStyleRegressor
 from engine.native.jit import cache_folder
 from engine.tree.routing import all_rows
 
+# New objects between collections. Compiling makes very many, and little garbage.
+RARE_COLLECTIONS = 200_000
 _X, _Y = np.arange(16.0).reshape(8, 2), np.arange(8.0)
 
 
@@ -45,7 +51,13 @@ def _other_algorithms() -> None:
 def _boosting() -> None:
     LGBMStyleRanker(n_estimators=1).fit(_X, _Y, group=[len(_Y)])
     for booster in ("gbtree", "gblinear"):
-        XGBStyleRegressor(n_estimators=1, booster=booster).fit(_X, _Y)
+        XGBStyleRegressor(n_estimators=1, booster=booster).fit(_X, _Y).predict(_X)
+
+
+def _in_parts() -> None:
+    with TemporaryDirectory() as folder:
+        np.savetxt(Path(folder) / "rows.csv", _X / 4, delimiter=",", header="x,y", comments="")
+        XGBStyleRegressor(n_estimators=1).fit(scan_table(folder), "y")
 
 
 def _ensembles() -> None:
@@ -57,13 +69,16 @@ def _ensembles() -> None:
 STAGES: dict[str, Callable[[], object]] = {
     "sorting": _sorting,
     "split search": lambda: CARTRegressor().fit(_X, _Y),
-    "routing and pruning": lambda: CARTRegressor(ccp_alpha=0.1).fit(_X, _Y).predict(_X),
+    "routing and pruning": lambda: (
+        CARTRegressor(ccp_alpha=0.1, missing="next_best").fit(_X, _Y).predict(_X)
+    ),
     "split explanations": _explaining,
     "ensembles": _ensembles,
     "other algorithms": _other_algorithms,
     "boosting": _boosting,
     "splines": lambda: MARSRegressor().fit(_X, _Y),
     "contributions": lambda: shap_values(CARTRegressor().fit(_X, _Y), _X),
+    "boosting in parts": _in_parts,
 }
 
 
@@ -75,11 +90,13 @@ def is_compiled(stage: str) -> bool:
     return _marker(stage).exists()
 
 
-def compile_all() -> None:
-    for stage, run in STAGES.items():
-        run()
+def compile_all(stages: Iterable[str] = STAGES) -> None:
+    for stage in stages:
+        STAGES[stage]()
         _marker(stage).touch()
 
 
 if __name__ == "__main__":
-    compile_all()
+    gc.freeze()
+    gc.set_threshold(RARE_COLLECTIONS)
+    compile_all(sys.argv[1:] or STAGES)

@@ -6,7 +6,7 @@ from typing import Any
 from engine import progress
 from engine.analysis.problem import fit
 from engine.analysis.shaping import Pruning, Shaped, reshaped
-from engine.models.single_tree import SingleTree
+from engine.models.single_tree import DEPTHS, SingleTree
 from engine.render.tree_story import Standing
 from explorer import startup, work
 from explorer.choice import Chosen
@@ -51,6 +51,8 @@ class Bench:
 
         def grow() -> Shaped:
             problem, recipe = self.chosen.problem, self.recipe.but(**self.overruled(pruning))
+            if not pruning and (cut := self._cut_from_deeper()):
+                return cut
             return Shaped(fit(pruning.rows_for(problem) if pruning else problem, recipe.build()))
 
         startup.wait_for("split explanations")
@@ -66,6 +68,14 @@ class Bench:
             return shaped
 
         return work.compute(self.key(steps, pruning), finish, "Editing the tree", may_ask=False)
+
+    def _cut_from_deeper(self) -> Shaped | None:
+        depth = self.recipe.settings.get("max_depth")
+        for other in DEPTHS[DEPTHS.index(depth) + 1 :] if depth in DEPTHS else ():
+            deeper = work.known(Bench(self.chosen, self.recipe.but(max_depth=other)).key((), None))
+            if isinstance(deeper, Shaped) and (model := deeper.fit.model.shallower(depth)):
+                return Shaped(deeper.fit.of(model))
+        return None
 
     def current(self) -> Shaped:
         return self.shaped(self.history.steps, self.history.pruning)

@@ -3,6 +3,7 @@
 import argparse
 import gc
 import os
+import signal
 import sys
 import threading
 from importlib import import_module
@@ -32,6 +33,7 @@ def _import_engine() -> None:
     finally:
         gc.freeze()
         gc.enable()
+    import_module("explorer.startup").begin()
 
 
 class _Parser(argparse.ArgumentParser):
@@ -53,7 +55,7 @@ def _command_parser() -> argparse.ArgumentParser:
         "fit",
         description="Score a model on held-out rows, then fit it to all the rows and save it.",
     )
-    fit.add_argument("file", metavar="FILE", help="a table: CSV, Excel or Parquet")
+    fit.add_argument("file", metavar="FILE", help="CSV, Excel or Parquet, or a folder of them")
     fit.add_argument("--target", required=True, metavar="COLUMN", help="what to predict")
     fit.add_argument(
         "--model",
@@ -81,6 +83,16 @@ def _command_parser() -> argparse.ArgumentParser:
         metavar="COLUMN",
         help="columns to leave out",
     )
+    fit.add_argument(
+        "--chunks",
+        action="store_true",
+        help="keep the rows on disk, as is done for a folder or a very large file (xgb, lgbm)",
+    )
+    fit.add_argument(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="fit on this Dask cluster, whose workers must see FILE under the same path",
+    )
     fit.add_argument("--out", default="model.json", help="default: model.json")
     predict = commands.add_parser(
         "predict", description="Add a saved model’s predictions to a table."
@@ -88,7 +100,9 @@ def _command_parser() -> argparse.ArgumentParser:
     predict.add_argument(
         "model", metavar="MODEL", help="saved by fit, by the app or by engine.save"
     )
-    predict.add_argument("file", metavar="FILE", help="a table with the model’s columns")
+    predict.add_argument(
+        "file", metavar="FILE", help="a table with the model’s columns, or a folder of them"
+    )
     predict.add_argument(
         "--out", default="scored.csv", help="default: scored.csv; - for standard output"
     )
@@ -101,6 +115,8 @@ def main(arguments: list[str] | None = None) -> None:
         _serve(arguments)
         return
     options = _command_parser().parse_args(arguments)
+    # Being told to end is an interruption too, after which temporary files are cleared away.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         from explorer.commands import run  # slow to import, and --help should not wait for it
 
@@ -108,6 +124,8 @@ def main(arguments: list[str] | None = None) -> None:
     except KeyboardInterrupt:
         print("tree-explorer: interrupted. No file was changed.", file=sys.stderr)
         status = _INTERRUPTED
+    finally:
+        signal.signal(signal.SIGTERM, previous)
     if status:
         sys.exit(status)
 
@@ -119,12 +137,16 @@ def _serve(arguments: list[str]) -> None:
         epilog="Without the app: tree-explorer fit --help, and tree-explorer predict --help.",
     )
     parser.add_argument(
-        "file", nargs="?", type=Path, metavar="FILE", help="a table or a project to open"
+        "file",
+        nargs="?",
+        type=Path,
+        metavar="FILE",
+        help="a table, a folder of tables or a project",
     )
     parser.add_argument("--port", type=_port, metavar="N", help="default: the first free from 8501")
     options = parser.parse_args(arguments)
     if options.file:
-        if not (options.file.is_file() and os.access(options.file, os.R_OK)):
+        if not os.access(options.file, os.R_OK):
             parser.error(f"{options.file} is not a file that can be read")
         os.environ[FILE_VARIABLE] = str(options.file.resolve())
 

@@ -8,7 +8,7 @@ import time
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,16 @@ from sklearn.base import clone
 
 import engine
 from engine import InputError, progress, warmup
+from engine.analysis.all_rows import ONLY_HISTOGRAMS, fit_all_rows, takes_all_rows
 from engine.analysis.experiment import fit_fully
 from engine.analysis.problem import Problem, with_every_row
 from engine.analysis.scoring import baseline, model_error
+from engine.data.reading.large import TABLE_SUFFIXES, LargeTable
+from engine.data.reading.limits import TooLarge
 from engine.data.reading.notes import quote
+from engine.data.reading.table import Table
 from engine.export.files import replacing
-from engine.export.scored_file import score_file
+from engine.export.scored_file import Findings, scored_pieces
 from engine.models.registry import FAMILIES
 from engine.models.settings import checked_settings, settings_of
 from engine.render import data_story, views
@@ -40,7 +44,9 @@ def run(options: Namespace) -> int:
     except InputError as error:
         _say(f"tree-explorer: {error}")
     except MemoryError:
-        _say("tree-explorer: there is not enough memory. Use fewer rows or a smaller model.")
+        _say(
+            "tree-explorer: there is not enough memory. Use a smaller model, or fit with --chunks."
+        )
     except BrokenPipeError:  # whatever was reading has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     else:
@@ -83,6 +89,9 @@ def _check_out(out: str, *inputs: str) -> None:
         raise InputError(f"{quote(out)} cannot be written: {cause}.")
     if path.exists() and any(Path(one).exists() and path.samefile(one) for one in inputs):
         raise InputError(f"{quote(out)} is one of the inputs. Give --out another name.")
+    folders = [Path(one).resolve() for one in inputs if Path(one).is_dir()]
+    if path.suffix.lower() in TABLE_SUFFIXES and any(map(path.resolve().is_relative_to, folders)):
+        raise InputError(f"{quote(out)} would lie among the inputs. Give --out another folder.")
 
 
 def _value(text: str) -> Any:
@@ -118,44 +127,76 @@ def _fit(options: Namespace) -> None:
     if options.model not in FAMILIES:
         raise InputError(f"--model must be one of {', '.join(FAMILIES)}, not {options.model!r}.")
     _check_out(options.out, options.file)
-    with _stage():
-        table = engine.read_table(options.file)
+    with ExitStack() as stack:
+        client = None
+        if options.scheduler:
+            from engine.parts.cluster import connected  # Dask is optional
+
+            client = stack.enter_context(connected(options.scheduler))
+        model = _fitted(options, client)
+    engine.save(model, options.out)
+    _say(f"Saved {options.out}")
+
+
+def _table(options: Namespace) -> tuple[Table, LargeTable | None]:
+    """The table, or else a sample of it and the whole in chunks."""
+    reason = ""
+    if not (options.chunks or options.scheduler or Path(options.file).is_dir()):
+        try:
+            with _stage():
+                return engine.read_table(options.file), None
+        except TooLarge as error:
+            reason = f"{error} "
+    if not takes_all_rows((FAMILIES[options.model].classifier or object)()):
+        raise InputError(f"{reason}To fit in chunks, use --model xgb or lgbm.")
+    with _stage("Going through the rows"):
+        large = engine.scan_table(Path(options.file).absolute())
+    return large.sample, large
+
+
+def _fitted(options: Namespace, client: Any) -> Any:
+    table, large = _table(options)
     if unknown := [name for name in (options.target, *options.drop) if name not in table.kinds]:
         raise InputError(table.lacking(*unknown))
     inputs = [name for name in table.kinds if name not in (*table.left_out, *options.drop)]
     problem = engine.Experiment(table, options.target, inputs=inputs, task=options.task).problem
     model = _model(options.model, options.set, problem)
+    if large and not takes_all_rows(model):
+        raise InputError(ONLY_HISTOGRAMS)
     _say(". ".join(data_story.summary(problem)))
     for note in table.notes:
         _say(f"Note: {note}")
     if not all(map(warmup.is_compiled, warmup.STAGES)):
         _say("A first run compiles the engine, which can take a minute.")
-    with _stage("Testing on held-out rows"):
+    sampled = " of the sample" * bool(table.sampled_from)
+    with _stage(f"Testing on held-out rows{sampled}"):
         tested = fit_fully(problem, clone(model))
         scores = views.final_scores(tested)
     if model_error(tested).held_out[0] >= baseline(problem)[1]:
         _say(
             "Note: it does not beat always giving the same answer. Try a smaller model, with --set."
         )
-    with _stage(f"Fitting to all {counted(len(problem.target), 'row')}"):
-        fit_fully(with_every_row(problem), model)
-    engine.save(model, options.out)
+    with _stage(f"Fitting to all {counted(large.rows if large else len(problem.target), 'row')}"):
+        if large:
+            model = fit_all_rows(large, problem, tested.model, client)
+        else:
+            fit_fully(with_every_row(problem), model)
     print(", ".join(f"{score['label']}: {score['values'][0]}" for score in scores))
-    _say(f"Saved {options.out}")
+    return model
 
 
 def _predict(options: Namespace) -> None:
-    if options.out != "-":
+    is_piped = options.out == "-"
+    if not is_piped:
         _check_out(options.out, options.model, options.file)
     model = engine.load(options.model)
-    with _stage():
-        scored = score_file(model, options.file)
-    for note in scored.notes:
+    findings, first = Findings(model), None
+    with _stage(), nullcontext(sys.stdout.buffer) if is_piped else replacing(options.out) as file:
+        for scored in scored_pieces(model, Path(options.file), findings):
+            text, first = scored.csv(after=first), first or scored
+            file.write(text.removeprefix(codecs.BOM_UTF8) if is_piped else text)
+        file.flush()
+    for note in findings.notes:
         _say(f"Note: {note}")
-    if options.out == "-":
-        sys.stdout.buffer.write(scored.csv().removeprefix(codecs.BOM_UTF8))
-        sys.stdout.flush()
-        return
-    with replacing(options.out) as file:
-        file.write(scored.csv())
-    _say(f"Saved {counted(len(scored.outputs), 'scored row')} in {options.out}")
+    if not is_piped:
+        _say(f"Saved {counted(findings.rows, 'scored row')} in {options.out}")

@@ -15,13 +15,13 @@ from streamlit import config, net_util
 from threadpoolctl import threadpool_limits
 
 from engine import InputError
+from engine.data.reading.large import TABLE_SUFFIXES
 from engine.data.reading.limits import MAX_BYTES, MAX_ROWS, Limits
 from engine.native import threads
 from explorer.cli import LOCAL_VARIABLE
 
 _PREFIX = "TREE_EXPLORER_"
 _YES_OR_NO = {"on": True, "true": True, "1": True, "off": False, "false": False, "0": False}
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".parquet")
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,7 @@ class Host:
     @property
     def table_files(self) -> dict[str, Path]:
         files = sorted(self.tables.iterdir()) if self.tables else []
-        return {
-            f.name: f for f in files if f.suffix.lower() in _TABLE_SUFFIXES and f.name[0] != "."
-        }
+        return {f.name: f for f in files if f.suffix.lower() in TABLE_SUFFIXES and f.name[0] != "."}
 
 
 _LOCAL = Host(None, True, MAX_BYTES / 2**20, MAX_ROWS, math.inf, math.inf, math.inf, 3000, True)

@@ -27,6 +27,10 @@ def tidy() -> None:
     if time.monotonic() < _last + _EVERY_SECONDS:
         return
     _last = time.monotonic()
+    release()
+
+
+def release() -> None:
     gc.collect()
     pa.default_memory_pool().release_unused()
     if _GLIBC:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from engine import InputError, read_table
+from engine import InputError, read_table, scan_table
 from engine.data.reading import limits
 from engine.data.reading.choices import Choices
+from engine.data.reading.large import LargeTable
 from engine.data.reading.table import Table
 from engine.data.toys import TOYS
 from explorer.home import HOME
@@ -42,11 +43,14 @@ class Source:
     name: str  # stays when a toy is resized or a corrected file is sent, and so do its choices
     title: str
     key: Key
-    content: Callable[[], bytes]
+    content: Callable[[], bytes]  # empty if it is too large to hold
+    path: Path | None = None  # if the user gave one
 
     @property
     def file_name(self) -> str:
         """What a script would open."""
+        if self.large:
+            return str(self.path)
         return self.title if self.key.private else self.name + ".csv" * ("." not in self.name)
 
     @property
@@ -69,12 +73,29 @@ class Source:
         return Choices().changed(columns, **self.file_choices, **self.sheet_choices)
 
     def read(self) -> tuple[Table, Key]:
+        """Of a large table, a sample."""
+        found, key = self._opened()
+        return found.sample if isinstance(found, LargeTable) else found, key
+
+    @property
+    def large(self) -> LargeTable | None:
+        found = self.path and self._opened()[0]
+        return found if isinstance(found, LargeTable) else None
+
+    def _opened(self) -> tuple[Table | LargeTable, Key]:
         asked = self.asked
         key = self.key.plus(asked.to_json())
 
-        def read() -> Table:
-            with limits.lowered(host().reading if self.key.private else limits.Limits()):
-                return read_table(io.BytesIO(self.content()), like=asked)
+        def read() -> Table | LargeTable:
+            if self.path and not self.content():
+                return scan_table(self.path, like=asked)
+            try:
+                with limits.lowered(host().reading if self.key.private else limits.Limits()):
+                    return read_table(io.BytesIO(self.content()), like=asked)
+            except limits.TooLarge:
+                if not self.path:
+                    raise
+                return scan_table(self.path, like=asked)
 
         return compute(key, read, "Reading", may_ask=False), key
 
@@ -108,7 +129,7 @@ def toy(name: str, rows: int, noise: float, seed: int) -> Source:
 def keep_own(upload: Upload) -> Source:
     """Add it to the visitor's tables, and turn to it."""
     key = Key(("file", upload.digest), private=True)
-    source = Source(f"own:{upload.name}", upload.name, key, lambda: upload.content)
+    source = Source(f"own:{upload.name}", upload.name, key, lambda: upload.content, upload.path)
     own = record("own files")
     own.pop(source.name, None)
     own[source.name] = source

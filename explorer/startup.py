@@ -1,13 +1,17 @@
 """The first start: compiling the kernels while the visitor watches a progress bar.
 
-The compiler runs in a process of its own and fills the shared cache. In a thread it would hold
-the GIL, and make the first tree sluggish for as long as boosting was still compiling.
+The server compiles the split search itself, since it has nothing else to do until then. All the
+rest is compiled meanwhile by a second process, which holds up no page, and fills the shared cache.
 """
 
+import gc
 import os
 import subprocess
 import sys
+import threading
 import time
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import streamlit as st
@@ -17,30 +21,50 @@ from engine import warmup
 from engine.native.jit import CACHE_VARIABLE, cache_folder
 from explorer import housekeeping
 
+_HERE = ("sorting", "split search", "ensembles")
+_starting = threading.Lock()
 
-@st.cache_resource(show_spinner=False)
-def _start_once() -> "subprocess.Popen[bytes] | None":
+
+def _compile_here() -> None:
+    usual = gc.get_threshold()
+    gc.set_threshold(warmup.RARE_COLLECTIONS)
+    try:
+        warmup.compile_all(_HERE[:2])
+    finally:
+        gc.set_threshold(*usual)
+    warmup.compile_all(_HERE[2:])
+
+
+@cache
+def _compilers() -> Callable[[], bool]:
+    """Gives a test of whether any is still at work."""
     housekeeping.begin()
     if all(map(warmup.is_compiled, warmup.STAGES)):
-        return None
-    return subprocess.Popen(
-        [sys.executable, "-m", warmup.__name__],
+        return lambda: False
+    process = subprocess.Popen(
+        [sys.executable, "-m", warmup.__name__, *(s for s in warmup.STAGES if s not in _HERE)],
         cwd=Path(engine.__file__).parents[1],
         env=os.environ | {CACHE_VARIABLE: str(cache_folder().parent)},
     )
+    (thread := threading.Thread(target=_compile_here, daemon=True)).start()
+    return lambda: thread.is_alive() or process.poll() is None
+
+
+def begin() -> Callable[[], bool]:
+    with _starting:
+        return _compilers()
 
 
 def wait_for(last_stage: str) -> None:
     """Return once the stages up to this one are compiled. Should that fail, they compile on use."""
-    compiler = _start_once()
-    stages = list(warmup.STAGES)
+    is_compiling, stages = begin(), list(warmup.STAGES)
     needed = stages[: stages.index(last_stage) + 1]
-    if compiler is None or warmup.is_compiled(last_stage):
+    if not is_compiling() or all(map(warmup.is_compiled, needed)):
         return
     bar, began = st.empty(), time.monotonic()
     for done, stage in enumerate(needed):
         stage_began = time.monotonic()
-        while compiler.poll() is None and not warmup.is_compiled(stage):
+        while is_compiling() and not warmup.is_compiled(stage):
             waited = time.monotonic() - stage_began
             text = (
                 f"Compiling the engine for this computer: {stage} (step {done + 1} of "

@@ -1,10 +1,12 @@
 """Taking files from visitors, within what the host allows. They are held in memory alone."""
 
 import hashlib
+import os
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -12,19 +14,29 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from engine import InputError
 from engine.data.reading import limits
+from engine.data.reading.content import content_of
+from engine.data.reading.large import files_in
+from engine.data.reading.pieces import stamp_of
 from engine.render.wording import quoted
 from explorer.hosting import host
 from explorer.widgets import record, tell
+
+# A local file beyond this is explored by a sample.
+MOST_WHOLE_BYTES = 100 * 2**20
 
 
 @dataclass(frozen=True, eq=False)
 class Upload:
     name: str
     content: bytes
+    path: Path | None = None  # on the user's own computer; the content is then left out if large
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(self.content).hexdigest()
+        if self.content or not self.path:
+            return hashlib.sha256(self.content).hexdigest()
+        stamps = [(file, *stamp_of(file)) for file in files_in(self.path)[0]]
+        return hashlib.sha256(repr(stamps).encode()).hexdigest()
 
 
 _held: "weakref.WeakSet[Upload]" = weakref.WeakSet()  # by anyone, for as long as they keep it
@@ -50,6 +62,19 @@ def hand_over(name: str, content: bytes, take: Callable[[Upload], None]) -> None
         take(admitted(name, content))
     except InputError as error:
         tell(f"{quoted(name)} could not be opened. {error}")
+
+
+def open_path(text: str, take: Callable[[Upload], None]) -> None:
+    """A file or folder of the computer that the app runs on, so never for a host's visitors."""
+    path = Path(os.path.expanduser(text.strip().strip("\"'")))
+    try:
+        if "\0" in text or not (os.path.isfile(path) or os.path.isdir(path)):
+            raise InputError("There is no such file or folder.")
+        is_large = path.is_dir() or path.stat().st_size > MOST_WHOLE_BYTES
+        content = b"" if is_large else content_of(path, MOST_WHOLE_BYTES, limits.check_bytes)
+        take(Upload(path.resolve().name, content, path.resolve()))
+    except InputError as error:
+        tell(f"{quoted(path.name or text)} could not be opened. {error}")
 
 
 def uploader(label: str, name: str, take: Callable[[Upload], None], **arguments: Any) -> None:

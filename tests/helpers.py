@@ -175,3 +175,29 @@ def follow_by_hand(X, text):
             compare = {"≤": column.le, "to": column.le, ">": column.gt}.get(sign, column.ge)
             passes &= compare(read(value))
     return (passes | (column.isna() & gaps)).to_numpy()
+
+
+def assert_same_tree(one, other):
+    for name in one.nodes.dtype.names:
+        np.testing.assert_array_equal(one.nodes[name], other.nodes[name], name)
+    for name in ("value", "rules", "cuts", "branches"):
+        np.testing.assert_array_equal(getattr(one, name), getattr(other, name), name)
+
+
+def assert_same_ensemble(one, other):
+    """To the last bit."""
+    np.testing.assert_array_equal(one.ensemble_.start, other.ensemble_.start)
+    for own, others in zip(one.ensemble_.rounds, other.ensemble_.rounds, strict=True):
+        for pair in zip(own, others, strict=True):
+            assert_same_tree(*pair)
+    assert [c.levels for c in one.schema_.columns] == [c.levels for c in other.schema_.columns]
+
+
+def drifting_table(classes=0, rows=2500):
+    """Its early rows lack a level, a class and all of one column."""
+    X, y = mixed_data(3, rows, classes)
+    X = X.assign(grade=X["grade"].astype("str"), late=np.where(X.index > rows / 2, y % 2, np.nan))
+    X.loc[rows - 30 :, "town"] = "Zug"
+    X = X.round({"size": 6, "late": 1}).assign(w=np.random.default_rng(0).integers(1, 4, rows))
+    order = np.argsort(y == 0, kind="stable") if classes else slice(None)
+    return X.assign(y=np.array(list("abcd"))[y[order]] if classes else y.round(6))

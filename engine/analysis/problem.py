@@ -35,6 +35,7 @@ class Problem:
     set_aside: dict[str, int]  # rows of the table that are not here, by reason
     split_values: pd.Series | None = None  # the dates or groups by which rows are held out
     validation: Flags | None = None  # rows kept back from growing, to prune with
+    sampled_from: int = 0  # the rows of the large table, if this is posed on a sample of it
 
     @property
     def target_name(self) -> str:
@@ -129,7 +130,8 @@ def some_of(rows: Ints, most: int) -> Ints:
 
 def pose(table: Table, framing: Framing) -> Problem:
     name = framing.target
-    frame, set_aside = _usable_rows(table.frame, framing)
+    frame, set_aside = usable_rows(table.frame, framing)
+    _check_enough(len(frame), set_aside)
     values = frame[name]
     if table.kinds[name] == "date":
         raise InputError(f"“{name}” holds dates, which cannot be predicted. Pick another target.")
@@ -147,7 +149,7 @@ def pose(table: Table, framing: Framing) -> Problem:
     has_classes = (
         values.dtype.kind not in "fiu" or (framing.task or guess_task(values)) == "classes"
     )
-    labels = _class_labels(values) if has_classes else values.to_numpy(np.float64)
+    labels = class_labels(values) if has_classes else values.to_numpy(np.float64)
     target = pd.factorize(labels, sort=True)[0] if has_classes else labels
     split_values = None if framing.split == "random" else frame[framing.split_column]
     held_out = _kept_back(split_values, framing, framing.held_out_share, target, has_classes)
@@ -168,15 +170,12 @@ def pose(table: Table, framing: Framing) -> Problem:
         positive = classes.index(framing.positive) if framing.positive in classes else guess
     weights = frame[framing.weight_column] if framing.weight_column else np.ones(len(frame))
     target, weights = np.asarray(target, np.float64), np.asarray(weights, np.float64)
-    problem = Problem(
-        framing, frame[columns], labels, target, classes, positive, weights, held_out, set_aside
-    )
-    return (
-        problem if split_values is None else replace(problem, split_values=frame[split_values.name])
-    )
+    rows = frame[columns], labels, target, classes, positive, weights, held_out
+    splitting = None if split_values is None else frame[split_values.name]
+    return Problem(framing, *rows, set_aside, splitting, sampled_from=table.sampled_from)
 
 
-def _usable_rows(frame: pd.DataFrame, framing: Framing) -> tuple[pd.DataFrame, dict[str, int]]:
+def usable_rows(frame: pd.DataFrame, framing: Framing) -> tuple[pd.DataFrame, dict[str, int]]:
     passing = [test.passes(frame[test.column]) for test in framing.filters]
     needs = {
         "outside the filter": np.all([np.ones(len(frame), bool), *passing], axis=0),
@@ -193,7 +192,11 @@ def _usable_rows(frame: pd.DataFrame, framing: Framing) -> tuple[pd.DataFrame, d
         if lost := int((kept & ~is_met).sum()):
             set_aside[reason] = lost
         kept &= is_met
-    if kept.sum() < MIN_ROWS:
+    return (frame if kept.all() else frame[kept]), set_aside
+
+
+def _check_enough(rows: int, set_aside: dict[str, int]) -> None:
+    if rows < MIN_ROWS:
         lost_rows = "".join(f", {count:,} are {reason}" for reason, count in set_aside.items())
         remedy = (
             "Widen the filter"
@@ -201,13 +204,12 @@ def _usable_rows(frame: pd.DataFrame, framing: Framing) -> tuple[pd.DataFrame, d
             else "Add rows, check the sheet and header row"
         )
         raise InputError(
-            f"Only {kept.sum()} of the rows can be used{lost_rows}, and at least {MIN_ROWS} are "
+            f"Only {rows} of the rows can be used{lost_rows}, and at least {MIN_ROWS} are "
             f"needed. {remedy}, or pick another target."
         )
-    return (frame if kept.all() else frame[kept]), set_aside
 
 
-def _class_labels(values: pd.Series) -> NDArray[Any]:
+def class_labels(values: pd.Series) -> NDArray[Any]:
     codes, distinct = pd.factorize(values)
     if len(distinct) > MAX_CLASSES:
         remedy = "Predict it as a number" if values.dtype.kind in "fiu" else "Pick another target"

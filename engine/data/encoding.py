@@ -14,6 +14,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from engine.data.reading.choices import FRAME_ATTRIBUTE
+from engine.data.reading.large import LargeTable
 from engine.errors import InputError
 from engine.native.arrays import Features, Floats, Ints, all_whole, frozen
 
@@ -57,6 +58,10 @@ def label_of(value: Any) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value)
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(X, "__dask_graph__")
 
 
 def learn_encoding(X: Any, keep_sparse: bool = False) -> tuple[Schema, Features]:
@@ -120,6 +125,12 @@ def _as_table(X: Any, keep_sparse: bool) -> Any:
         if 0 in X.shape:
             raise InputError("The table needs at least one row and one column.")
         return X
+    if is_dask(X) or isinstance(X, LargeTable):
+        raise InputError(
+            "This needs rows that are in memory. A scanned table or a Dask collection can be "
+            "fitted by the XGBStyle and LGBMStyle classifiers and regressors, and predicted "
+            "by any model."
+        )
     if isinstance(X, list | tuple):
         # Left to itself, NumPy would turn the numbers in a row with text into text.
         X = np.array(X, dtype=object)

@@ -42,7 +42,12 @@ def _filter(test: RowFilter) -> Any:
 
 
 def script_for(
-    fit: Fit, steps: Sequence[Step], table: Table, asked: Choices, file_name: str
+    fit: Fit,
+    steps: Sequence[Step],
+    table: Table,
+    asked: Choices,
+    file_name: str,
+    is_scanned: bool = False,
 ) -> str:
     """`asked` is what the user chose about reading the file, and `steps` the edits and pruning."""
     model, problem, framing = fit.model, fit.problem, fit.problem.framing
@@ -68,7 +73,9 @@ def script_for(
     settings = _changed(model, type(model)(), [field.name for field in fields(model)])
     lines = [
         "import engine\n",
-        _call("table = engine.read_table", [repr(file_name)], reading),
+        _call("table = engine.scan_table", [repr(file_name)], reading) + ".sample"
+        if is_scanned
+        else _call("table = engine.read_table", [repr(file_name)], reading),
         _call("experiment = engine.Experiment", ["table", repr(framing.target)], posed),
         _call(f"model = engine.{type(model).__name__}", [], settings),
         _call("model = experiment.fit", ["model"], {"steps": as_data(steps)} if steps else {}),

@@ -12,14 +12,16 @@ def _as_text(values: pd.Series) -> pd.Series:
     return texts.mask(texts.str.match(_FORMULA) & ~texts.str.fullmatch(_AMOUNT), "'" + texts)
 
 
-def csv_bytes(frame: pd.DataFrame, separator: str = ",", decimal: str = ".") -> bytes:
+def csv_bytes(
+    frame: pd.DataFrame, separator: str = ",", decimal: str = ".", has_header: bool = True
+) -> bytes:
     """Text that would be run as a formula gets an apostrophe in front."""
     safe = frame.copy(deep=False)
     for name, values in frame.items():
         if values.dtype.kind not in "fiubM":
             safe[name] = _as_text(values)
-    header = _as_text(pd.Series(frame.columns)).tolist()
+    header = has_header and _as_text(pd.Series(frame.columns)).tolist()
     text = safe.to_csv(
         sep=separator, decimal=decimal, index=False, header=header, lineterminator="\r\n"
     )
-    return text.encode("utf-8-sig")
+    return text.encode("utf-8-sig" if has_header else "utf-8")

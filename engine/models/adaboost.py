@@ -30,6 +30,7 @@ from engine.models.settings import (
 from engine.models.single_tree import SingleTree
 from engine.models.staged import Staged, StagedClassifier, StagedRegressor, count_setting
 from engine.native.arrays import Floats
+from engine.parts.predicting import by_parts
 from engine.tree.routing import values_of
 from engine.tree.stepwise import likeliest
 from engine.tree.structure import Tree
@@ -145,6 +146,7 @@ class AdaBoostClassifier(StagedClassifier, AdaBoost):
 
     _TREE: ClassVar[type[CART]] = CARTClassifier
 
+    @by_parts
     def decision_function(self, X: Any) -> Floats:
         margins = self._margins(self._final_votes(self.encode(X)))
         return margins[:, 1] - margins[:, 0] if self.n_classes_ == 2 else margins

@@ -17,6 +17,7 @@ from engine.models.formula import Formula, Link, Member
 from engine.models.settings import Control, Number, setting
 from engine.models.staged import Staged, StagedClassifier, count_setting
 from engine.native.arrays import Floats
+from engine.parts.predicting import by_parts
 from engine.tree.structure import Tree
 
 _LINKS: dict[int, Link] = {LOGISTIC: "logistic", SOFTMAX: "softmax"}
@@ -100,6 +101,7 @@ class Additive(Staged):
 
 
 class AdditiveClassifier(StagedClassifier):
+    @by_parts
     def decision_function(self: Any, X: Any) -> Floats:
         """The log-odds of the second class, or with three or more a score for each."""
         scores = self._scores(self.encode(X))

@@ -9,7 +9,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
-from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,6 +18,7 @@ from engine.errors import InputError
 from engine.models.formula import Formula
 from engine.models.settings import Number, checked_settings
 from engine.native.arrays import Features, Floats, Ints, frozen
+from engine.parts.predicting import by_parts
 from engine.tree.shapley import expected_value
 from engine.tree.stepwise import likeliest
 
@@ -165,9 +165,11 @@ class Estimator(BaseEstimator):
 
 
 class Classifier(ClassifierMixin, Estimator):
+    @by_parts
     def predict_proba(self, X: Any) -> Floats:
         return self.outputs(self.encode(X))
 
+    @by_parts
     def predict(self, X: Any) -> NDArray[Any]:
         labels = self.decide(self.predict_proba(X))
         return self.classes_[labels]
@@ -196,19 +198,28 @@ class Classifier(ClassifierMixin, Estimator):
             check_classification_targets(labels if labels.dtype.kind == "f" else classes[:2])
         except TypeError as error:
             raise InputError("The target mixes numbers and text. Use one or the other.") from error
-        weights = np.ones(len(labels))
-        if (class_weight := getattr(self, "class_weight", None)) not in (None, BY_SAMPLE):
-            if isinstance(class_weight, dict):  # scikit-learn would look for "02" under 2
-                names = classes.astype(labels.dtype).tolist()
-                unnamed = [name for name in names if name not in class_weight]
-                if unnamed and not set(class_weight) <= set(names):
-                    raise InputError(f"The classes {unnamed} are not in class_weight.")
-                class_weight = {at: class_weight.get(name, 1.0) for at, name in enumerate(names)}
-            weights = compute_sample_weight(class_weight, codes)
-        return codes.astype(np.float64), classes.astype(labels.dtype), weights
+        classes = classes.astype(labels.dtype)
+        return (
+            codes.astype(np.float64),
+            classes,
+            self.class_factors(classes, np.bincount(codes))[codes],
+        )
+
+    def class_factors(self, classes: NDArray[Any], counts: NDArray[Any]) -> Floats:
+        """What `class_weight` gives the rows of each class, of which there are `counts`."""
+        class_weight, names = getattr(self, "class_weight", None), classes.tolist()
+        if class_weight == "balanced":
+            return counts.sum() / (len(counts) * counts)
+        if not isinstance(class_weight, dict):
+            return np.ones(len(classes))
+        unnamed = [name for name in names if name not in class_weight]
+        if unnamed and not set(class_weight) <= set(names):
+            raise InputError(f"The classes {unnamed} are not in class_weight.")
+        return np.array([class_weight.get(name, 1.0) for name in names], np.float64)
 
 
 class Regressor(RegressorMixin, Estimator):
+    @by_parts
     def predict(self, X: Any) -> Floats:
         return self.outputs(self.encode(X))[:, 0]
 

@@ -1,11 +1,13 @@
 """What the XGBoost and LightGBM styles share. A style only translates its settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from engine import progress
 from engine.boosting import objectives
@@ -21,7 +23,7 @@ from engine.data.holdout import group_folds
 from engine.data.training import Training
 from engine.errors import InputError
 from engine.models.additive import Additive
-from engine.models.base import draw_seed
+from engine.models.base import Classifier, Regressor, draw_seed
 from engine.models.boosted_settings import PENALTIES
 from engine.models.cross_validation import fold_numbers
 from engine.models.settings import (
@@ -35,6 +37,8 @@ from engine.models.settings import (
     threads_setting,
 )
 from engine.native.arrays import Floats, frozen
+from engine.parts.learner import PartsLearner, Summary
+from engine.parts.sources import READING_SHARE, Source, source_of
 
 Settings = dict[str, Any]
 
@@ -106,11 +110,40 @@ class Boosted(Additive):
         eval_sample_weight: Any = None,
         verbose: bool = False,
     ) -> Self:
-        """`eval_set` is a list of (X, y), and `eval_sample_weight` a list of their weights."""
+        """`eval_set` is a list of (X, y) in memory, and `eval_sample_weight` of their weights.
+
+        X may be a Dask collection, with y and the weights likewise; or what `scan_table` returns,
+        with y and the weights as the names of its columns.
+        """
         self._check_fit(verbose)
-        training = self.prepare(X, y, sample_weight)
-        watched = [self._like(training, *part) for part in eval_parts(eval_set, eval_sample_weight)]
-        return self.fit_prepared(replace(training, watched=tuple(watched)))
+        with ExitStack() as stack:
+            if source := source_of(X, y, sample_weight):
+                training: Training = stack.enter_context(self._summary_of(source))
+            else:
+                training = self.prepare(X, y, sample_weight)
+            watched = [
+                self._like(training, *part) for part in eval_parts(eval_set, eval_sample_weight)
+            ]
+            return self.fit_prepared(replace(training, watched=tuple(watched)))
+
+    @property
+    def takes_parts(self) -> bool:
+        """Whether it can be fitted to rows that are not all in memory."""
+        return True
+
+    @contextmanager
+    def _summary_of(self, source: Source) -> Iterator[Summary]:
+        if not self.takes_parts:
+            raise InputError("Rows in parts need booster='gbtree' and tree_method='hist'.")
+        reader = Classifier() if isinstance(self, Classifier) else Regressor()
+        with source.held(reader.prepare, self.n_jobs) as crew, progress.portion(READING_SHARE, 1):
+            summary = Summary.of(crew)
+            if isinstance(self, Classifier) and summary.classes is not None:
+                factors = self.class_factors(summary.classes, summary.whole.counts)
+                summary = replace(summary, weights=summary.weights * factors, class_factors=factors)
+            if not (summary.class_factors > 0).all():
+                raise InputError("With rows in parts, every class needs a weight above 0.")
+            yield summary
 
     def _check_fit(self, verbose: bool) -> None:
         """Code written for XGBoost often asks for quiet, which is all there is."""
@@ -140,17 +173,27 @@ class Boosted(Additive):
             raise InputError(f"objective must be {listed} here, not {self.objective!r}.")
         training = self._reweighted(training)
         earlier = earlier or Ensemble(loss, self._start(loss, training), ())
-        objective = objectives.built_in(loss, training)
-        if callable(self.objective):
-            objective = objectives.weighted(objectives.custom(self.objective, training), training)
-        elif loss.kind == RANKING:
-            assert training.queries is not None
-            lists = Lists.of(training.queries, training.target)
-            pulls = LambdaRank(lists, self._pair_depth(), loss.hessian_factor)
-            objective = objectives.weighted(pulls, training)
         with progress.portion(0, 0):
-            learner = self._learner(training, settings, earlier)
-        return Booster(training, earlier, objective, learner, self.n_jobs)
+            if not isinstance(training, Summary):
+                learner = self._learner(training, settings, earlier)
+                return Booster(training, earlier, self._objective(training), learner, self.n_jobs)
+            unit = self._reweighted(replace(training, weights=training.class_factors))
+            rules, plain = self.tree_rules(training, settings), clone(self)
+            parts = PartsLearner(
+                training, unit.weights, rules, self.seed, earlier.start, plain._objective
+            )
+        return Booster(training, earlier, parts.differentiate, parts, 1)
+
+    def _objective(self, training: Training) -> objectives.Objective:
+        if callable(self.objective):
+            return objectives.weighted(objectives.custom(self.objective, training), training)
+        if (loss := self._loss(training)).kind != RANKING:
+            return objectives.built_in(loss, training)
+        assert training.queries is not None
+        lists = Lists.of(training.queries, training.target)
+        return objectives.weighted(
+            LambdaRank(lists, self._pair_depth(), loss.hessian_factor), training
+        )
 
     def tree_rules(self, training: Training, settings: Settings) -> TreeRules:
         raise NotImplementedError

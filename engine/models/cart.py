@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -30,11 +30,11 @@ from engine.models.settings import (
     seed_setting,
     setting,
 )
-from engine.models.single_tree import ROW_COUNTS, SingleTree
+from engine.models.single_tree import ROW_COUNTS, SingleTree, bounded
 from engine.native.arrays import Flags, Floats
 from engine.tree import prices, timeline
 from engine.tree.routing import Portion, all_rows
-from engine.tree.structure import Tree
+from engine.tree.structure import Stop, Tree
 from engine.tree.weakest_link import pruning_path
 
 _GAPS = {
@@ -169,6 +169,17 @@ class CART(SingleTree):
         ]
         names = ["column", "thresholds", "groups", "low_child", "agreement", "adjusted"]
         return pd.DataFrame(found, columns=names)
+
+    def shallower(self, depth: int) -> Self | None:
+        tree, stops = self.grown_tree_, self.grown_tree_.nodes["stop"]
+        is_limited = tree.leaf_count >= bounded(self.max_leaf_nodes)
+        if self.ccp_alpha or self.cp is not None or is_limited or depth > bounded(self.max_depth):
+            return None
+        is_last = (tree.nodes["depth"] == depth) & (stops != Stop.PURE)
+        tree = tree.pruned(is_last).with_nodes(
+            stop=np.where(is_last, Stop.MAX_DEPTH, stops)[tree.nodes["depth"] <= depth]
+        )
+        return self.with_tree(tree, np.zeros(len(tree), bool)).set_params(max_depth=depth)
 
     def splitter(self, training: Training) -> Splitter:
         rows, weight = training.given_rows, float(training.weights.sum())

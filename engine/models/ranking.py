@@ -16,6 +16,7 @@ from engine.errors import InputError
 from engine.models.base import read_numbers
 from engine.models.boosted import Boosted, eval_parts
 from engine.native.arrays import Floats, Ints
+from engine.parts.predicting import by_parts
 
 _USUAL_COLUMN = "qid"
 
@@ -49,6 +50,7 @@ class Ranker(Boosted):
         watched = tuple(self._in_queries(training, *part) for part in parts)
         return self.fit_prepared(replace(training, watched=watched))
 
+    @by_parts
     def predict(self, X: Any) -> Floats:
         """Scores by which to order the rows of a query, highest first."""
         return self.outputs(self.encode(X))[:, 0]

@@ -21,6 +21,7 @@ from engine.tree.routing import Portion, all_rows, land, leaves_of, portion_at, 
 from engine.tree.structure import NO_ANSWER, Rule, Tree
 
 ROW_COUNTS = (2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 75, 100, 200, 500, 1000)
+DEPTHS = (*range(1, 21), None)
 _NO_LIMIT = {None: "no limit"}
 
 
@@ -31,7 +32,7 @@ def depth_setting(start: int | None) -> Any:
         "The most questions asked about any row.",
         Whole(1),
         None,
-        control=Control((*range(1, 21), None), start, names=_NO_LIMIT, prominent=True),
+        control=Control(DEPTHS, start, names=_NO_LIMIT, prominent=True),
     )
 
 
@@ -115,6 +116,10 @@ class SingleTree(Estimator):
         model = copy(self)
         model._take(tree, pruned)
         return model
+
+    def shallower(self, depth: int) -> Self | None:
+        """As if it had been fitted with this smaller `max_depth`, where a cut gives just that."""
+        return None
 
     def _limits(self, split_rows: int = 0) -> Limits:
         return Limits(bounded(self.max_depth), bounded(self.max_leaf_nodes), split_rows)

@@ -166,6 +166,10 @@ class XGBStyle(Boosted):
     def l2_penalty(self) -> float:
         return float(self.booster == "gbtree" if self.reg_lambda is None else self.reg_lambda)
 
+    @property
+    def takes_parts(self) -> bool:
+        return (self.booster, self.tree_method) == ("gbtree", "hist")
+
     def _learner(self, training: Training, settings: Settings, earlier: Ensemble) -> Learner:
         if self.booster == "gbtree":
             return super()._learner(training, settings, earlier)

@@ -26,5 +26,5 @@ def exp(x: float) -> float:
     rest, total = x - doublings * _LN2_HIGH - doublings * _LN2_LOW, 0.0
     for term in range(len(_SERIES)):
         total = total * rest + _SERIES[term]
-    bits: Any = np.int64((np.int32(doublings) + _EXPONENT_BIAS) << _FRACTION_BITS)
+    bits: Any = np.int64(np.int64(np.int32(doublings) + _EXPONENT_BIAS) << _FRACTION_BITS)
     return total * bits.view(np.float64)

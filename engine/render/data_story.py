@@ -44,6 +44,8 @@ def summary(problem: Problem) -> tuple[str, str]:
     sentence = f"{what}. Held out: {problem.held_out.sum():,}, {how[framing.split]}."
     if lost := [f"{count:,} {reason}" for reason, count in problem.set_aside.items()]:
         sentence += f" Set aside: {some_of(lost)}."
+    if problem.sampled_from:
+        sentence += f" They are a random sample of all {problem.sampled_from:,}."
     return title, sentence
 
 
@@ -130,6 +132,8 @@ def scope(problem: Problem) -> list[str]:
         if words := " ".join([*([f"is {' or '.join(test.levels)}"] if test.levels else []), *ends]):
             tests.append(f"{quoted(test.column)} {words}")
     found = [f"It covers only the rows where {' and '.join(tests)}."] * bool(tests)
+    if problem.sampled_from:
+        found.append(f"It was fitted to a sample of the {problem.sampled_from:,} rows.")
     if problem.framing.balanced and problem.classes:
         found.append("The classes were balanced, so its chances are not true rates.")
     if column := problem.framing.weight_column:

@@ -9,7 +9,7 @@ from explorer.choice import Opened
 from explorer.panels import question_form
 from explorer.panels.column_form import columns_panel
 from explorer.panels.data_form import Attempt, attempt_form
-from explorer.panels.file_form import file_form, paste_form
+from explorer.panels.file_form import file_form, paste_form, path_form
 from explorer.sources import Source
 from explorer.text import notice, show, small_print, tag
 
@@ -25,6 +25,7 @@ def page() -> None:
     if opened is None:
         file_form(attempt.source, None)
         paste_form()
+        path_form()
         return
     with st.sidebar:
         question_form.task_form(opened, attempt.chosen)
@@ -42,6 +43,7 @@ def page() -> None:
         with file:
             file_form(opened.source, opened.table)
             paste_form()
+            path_form()
     else:
         with columns:
             columns_panel(opened, _TABLE_HEIGHT)

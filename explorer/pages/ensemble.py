@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
@@ -21,6 +22,7 @@ from engine.render.views import Study
 from engine.render.wording import percent
 from explorer import ensembles, startup, work
 from explorer.choice import Chosen
+from explorer.panels.all_rows import all_rows_button
 from explorer.panels.axes import followed_class, picture_columns, row_picker, stage_and_charts
 from explorer.panels.data_form import data_form
 from explorer.panels.exhibit import show_study
@@ -51,7 +53,7 @@ def page() -> None:
             small_print(f"The app stops each tree at {ensembles.MOST_LEAVES:,} leaves.")
 
     top = st.container()
-    with toolbar():
+    with (bar := toolbar()):
         lens = _lens_switch(story)
         st.space("stretch")
         row = -1
@@ -60,9 +62,15 @@ def page() -> None:
         study = _study(lens, story, chosen, key)
     if study:
         show_study(study, top)
-        return
+    else:
+        _show_story(story, lens, row, chosen, key, top)
+    all_rows_button(bar, chosen, fitted, key)
 
-    main, side, columns = stage_and_charts(fitted, chosen)
+
+def _show_story(
+    story: EnsembleStory, lens: str, row: int, chosen: Chosen, key: work.Key, top: Any
+) -> None:
+    main, side, columns = stage_and_charts(story.fit, chosen)
     headline = work.compute(key.plus("headline"), lambda: story.headline, "Scoring each member")
     first, *rest = headline["scores"]
     headline = headline | {"scores": [first, *rest[:-1], *ensembles.rivals(chosen), rest[-1]]}

@@ -2,13 +2,11 @@
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
 from engine import InputError
-from engine.data.reading import limits
 from engine.export.saving.model_file import MODEL
 from engine.render.wording import counted, quoted
 from explorer import address, choice, project, sources
@@ -18,7 +16,7 @@ from explorer.hosting import host
 from explorer.project_file import PROJECT
 from explorer.sources import TOY_TITLES, Source
 from explorer.text import notice, section, small_print
-from explorer.uploads import Upload, hand_over, uploader
+from explorer.uploads import Upload, open_path, uploader
 from explorer.widgets import kept, record, tell
 
 
@@ -48,6 +46,8 @@ def data_form() -> Chosen:
         problem = chosen.problem
         task = counted(len(problem.classes), "class", "classes") if problem.classes else "A number"
         small_print(f"{task} · {len(problem.target):,} rows · {problem.held_out.sum():,} held out")
+        if problem.sampled_from:
+            small_print(f"Every page shows a random sample of the {problem.sampled_from:,} rows.")
         pointer = st.empty()
     doubts = {note.text for note in chosen.opened.table.remarks if note.is_doubt}
     if count := len(doubts) + len(chosen.warnings()):
@@ -60,8 +60,7 @@ def attempt_form() -> Attempt:
     if "started" not in st.session_state:
         st.session_state["started"] = True
         if path := os.environ.get(FILE_VARIABLE):
-            limits.check_bytes(Path(path).stat().st_size)
-            hand_over(Path(path).name, Path(path).read_bytes(), take_file)
+            open_path(path, take_file)
     if arrived := record("table").pop("arrived", None):  # here, since reading it shows progress
         project.finish_opening(arrived)
         address.finish_opening(arrived)

@@ -61,9 +61,10 @@ def _files(desk: ModelDesk, label: int) -> None:
     section("For next month")
     download("Model", partial(model_bytes, fit.model), "model.json", width="stretch")
     small_print("For Score on this page, tree-explorer predict, or engine.load.")
-    with_rows = source.key.private and record("export").get("rows", False)
+    can_hold_rows = source.key.private and not source.large
+    with_rows = can_hold_rows and record("export").get("rows", False)
     download("Project", project.saver(desk.chosen, with_rows), "project.json", width="stretch")
-    if source.key.private:
+    if can_hold_rows:
         kept(st.toggle, "Put the rows in it", record("export"), "rows", False, "export:rows")
     small_print("Settings, data choices, edits and pinned models. Drop it in the sidebar to go on.")
 
@@ -144,7 +145,14 @@ def _python(desk: ModelDesk) -> None:
 
 def _script(desk: ModelDesk) -> None:
     opened, source = desk.chosen.opened, desk.chosen.opened.source
-    code = script_for(desk.fit, desk.candidate.steps, opened.table, source.asked, source.file_name)
+    code = script_for(
+        desk.fit,
+        desk.candidate.steps,
+        opened.table,
+        source.asked,
+        source.file_name,
+        bool(source.large),
+    )
     sentence = (
         "Run it beside the table. It holds out the same rows, and makes the same edits and pruning."
     )

@@ -7,7 +7,7 @@ from engine.data.reading.text_files import SEPARATORS
 from explorer.hosting import host
 from explorer.panels.data_form import take_file
 from explorer.sources import Source
-from explorer.uploads import hand_over
+from explorer.uploads import hand_over, open_path
 from explorer.widgets import kept, record
 
 _ENCODINGS = {
@@ -93,3 +93,18 @@ def paste_form() -> None:
             "Or paste rows from a spreadsheet, with their header", key="pasted", height=180
         )
         st.form_submit_button("Use these rows", on_click=take)
+
+
+def path_form() -> None:
+    def take() -> None:
+        if st.session_state["path"].strip():
+            open_path(st.session_state["path"], take_file)
+
+    if not host().is_local:
+        return
+    with st.form("open path", clear_on_submit=True, border=False):
+        help = "It may be larger than memory. The app then explores a sample of its rows."
+        st.text_input(
+            "Or open a file or a folder on this computer, by its path", key="path", help=help
+        )
+        st.form_submit_button("Open", on_click=take)

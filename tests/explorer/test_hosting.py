@@ -51,7 +51,7 @@ def test_a_host_offers_its_own_tables_and_can_refuse_uploads(hosted, tmp_path):
     assert view(app, "headline")["title"] == "“a” tells most about “b”"
     assert st.get_option("server.maxUploadSize") == 0
     app.session_state["data:tabs"] = "File or paste"
-    assert not (app.file_uploader or go(app, "data").text_area)
+    assert not (app.file_uploader or go(app, "data").text_area or app.text_input)
     assert "takes no uploads" in notices(start(file="mine.csv"))[0]
     assert notices(start(table="our_shop.csv")) == []
 

@@ -10,6 +10,7 @@ import pytest
 
 from engine.native import jit, threads
 from engine.native.arrays import run_members
+from engine.native.exponential import exp
 from engine.native.heap import new_heap, pop, push
 from tests.helpers import ROOT
 
@@ -86,3 +87,8 @@ def test_unwritable_cache_folder_gives_way_to_a_private_one(tmp_path, monkeypatc
     folder = jit.cache_folder.__wrapped__()
     assert folder.is_dir()
     assert folder.parent.parent == tmp_path
+
+
+def test_the_exponential_is_within_two_last_bits():
+    powers = np.append(np.random.default_rng(0).uniform(-700, 700, 2000), [0, -1e-300, 0.3466])
+    np.testing.assert_array_max_ulp(np.array([exp(power) for power in powers]), np.exp(powers), 2)

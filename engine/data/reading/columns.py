@@ -60,6 +60,12 @@ def read_column(
 ) -> ReadColumn:
     cells = context.body.columns[at]
     kind, notes = choices.kind, list[Note]()
+    if cells.type != pa.string():  # numbers that a Parquet file has as such
+        values = cells.to_numpy().astype(np.float64)
+        values[np.isinf(values)] = np.nan
+        return _as_parsed(
+            Parsed(values, Counter(), decimal=choices.decimal), cells, choices, context
+        )
     words = _telling_cells(cells)
     if kind is None and not any(cell.strip(",;|") for cell in words) and _is_void(cells):
         is_junk = bool(words)

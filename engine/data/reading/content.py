@@ -1,22 +1,29 @@
 """The bytes of a path or a file object, refused unread if there are too many."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from engine.data.reading.notes import quote
 from engine.errors import InputError
 
 
+@contextmanager
+def opening(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    try:
+        with Path(path).open("rb") as file:
+            yield file
+    except OSError as error:
+        name = quote(Path(path).name or str(path))
+        raise InputError(f"{name} cannot be opened: {error.strerror}.") from error
+
+
 def content_of(source: Any, most: int, check_size: Callable[[int], None]) -> bytes:
     if isinstance(source, str | os.PathLike):
-        try:
-            with Path(source).open("rb") as file:
-                return content_of(file, most, check_size)
-        except OSError as error:
-            name = quote(Path(source).name or str(source))
-            raise InputError(f"{name} cannot be opened: {error.strerror}.") from error
+        with opening(source) as file:
+            return content_of(file, most, check_size)
     if source.seekable():
         start = source.tell()
         check_size(source.seek(0, os.SEEK_END) - start)

@@ -87,6 +87,8 @@ def tidied(chunks: Iterable[Any], may_be_blank: bool) -> Cells:
 
 def sample_of(cells: Cells) -> list[str]:
     """Filled cells from all along the column."""
+    if cells.type != pa.string():
+        return []
     runs = (cells.slice(start, 10) for start in range(0, len(cells), max(10, len(cells) // 10)))
     return [cell for run in runs for cell in run.to_pylist() if cell]
 

@@ -3,10 +3,12 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.data.reading.footer import footer_rows, note_inner_totals
@@ -14,6 +16,7 @@ from engine.data.reading.grid import Grid
 from engine.data.reading.header import FirstRows, Row
 from engine.data.reading.notes import Note, quote
 from engine.errors import InputError
+from engine.native.arrays import Flags, Ints
 
 
 @dataclass(frozen=True)
@@ -24,35 +27,37 @@ class Layout:
     unnamed: list[bool]
     overflow: int  # the first column that lies beyond the header's cells
     empty_lines: tuple[int, ...] = ()  # of rows that have their separators and nothing else
+    margin: int = 0  # empty columns on the left, which were dropped
+    header: Row = ()  # its cells, as written
 
 
-def find_table(grid: Grid, header_row: int | None, known_names: Collection[str]) -> Layout:
-    wide_lines, grid = grid.lines[grid.widths > 1], _without_blanks(grid)
+def find_table(
+    grid: Grid, header_row: int | None, known_names: Collection[str], is_whole: bool = True
+) -> Layout:
+    wide_lines, written, grid = (
+        grid.lines[grid.widths > 1],
+        len(grid.columns),
+        _without_blanks(grid),
+    )
     first_rows = FirstRows(grid)
     header, start = _header_and_start(grid, first_rows, header_row, known_names)
     keep = np.arange(len(grid)) >= start
-
-    def drop(places: list[int], why: str, is_doubt: bool = False) -> None:
-        if places := sorted(place for place in places if keep[place]):
-            keep[places] = False
-            grid.notes.append(
-                Note(f"{grid.name_of(grid.lines[places])}, {why}, skipped.", None, is_doubt)
-            )
-
+    drop = partial(_drop, grid, keep)
+    repeated: Row = ()
     if titles := (start if header is None else header):
         first = quote(next(filter(None, first_rows.rows[0]), ""))
         text = f"{grid.name_of(grid.lines[:titles])} above the table, beginning {first}, skipped."
         grid.notes.append(Note(text))
     cells: Row = [""] * len(grid.columns)
     if header is not None:
-        (cells,) = grid.rows(header)
+        cells = repeated = grid.rows(header)[0]
         drop(np.flatnonzero(grid.rows_like(cells)).tolist(), "repeating the header")
         if first_rows.has_subheadings(header):
             cells = _under_groups(cells, grid.rows(start)[0])
             drop([start], "joined to the names above")
         elif more := first_rows.further_header_rows(header):
             drop(more, "holding units or more of the header", any(map(first_rows.has_labels, more)))
-    for places, why in footer_rows(grid, keep):
+    for places, why in footer_rows(grid, keep) if is_whole else ():
         drop(places, why)
     body = grid.where(keep)
     if not len(body):
@@ -70,9 +75,47 @@ def find_table(grid: Grid, header_row: int | None, known_names: Collection[str])
         _note_ragged_rows(body, width, min(width, usual))
     line = 0 if header is None else int(grid.lines[header])
     unnamed = [header is not None and not cell for cell in cells]
-    empty = wide_lines[~np.isin(wide_lines, grid.lines, kind="table")]
-    inside = tuple(int(at) for at in empty if body.lines[0] < at < body.lines[-1])
-    return Layout(body, unique_names(cells, body.notes), line, unnamed, width, inside)
+    names, empty = unique_names(cells, body.notes), _empty_lines(wide_lines, grid)
+    inside = tuple(at for at in empty if body.lines[0] < at < body.lines[-1])
+    return Layout(body, names, line, unnamed, width, inside, written - len(grid.columns), repeated)
+
+
+def continued(first: Layout, grid: Grid, is_last: bool) -> Layout:
+    """Further rows of a table, in the columns that its first rows showed."""
+    wide_lines, width = grid.lines[grid.widths > 1], len(first.names)
+    blank = pa.chunked_array([pa.nulls(len(grid), pa.string())])
+    columns = grid.columns[first.margin :] + [blank] * (first.margin + width - len(grid.columns))
+    grid = Grid(columns, grid.lines, grid.widths - first.margin, grid.unit, grid.notes)
+    if width > 1:
+        grid = grid.where(~grid.rows_like([""] * len(columns)))
+    keep = np.ones(len(grid), bool)
+    if first.header and len(grid):
+        header = [*first.header, *[""] * len(columns)][: len(columns)]
+        _drop(grid, keep, np.flatnonzero(grid.rows_like(header)).tolist(), "repeating the header")
+    for places, why in footer_rows(grid, keep) if is_last else ():
+        _drop(grid, keep, places, why)
+    body = grid.where(keep)
+    note_inner_totals(body)
+    if len(body) and len(columns) > 1:
+        _note_ragged_rows(
+            body,
+            first.overflow,
+            min(first.overflow, int(np.bincount(body.widths.clip(0)).argmax())),
+        )
+    last = body.lines.max(initial=0) if is_last else np.inf
+    empty = tuple(at for at in _empty_lines(wide_lines, grid) if at < last)
+    return replace(first, body=replace(body, columns=body.columns[:width]), empty_lines=empty)
+
+
+def _empty_lines(wide_lines: Ints, filled: Grid) -> list[int]:
+    return wide_lines[~np.isin(wide_lines, filled.lines, kind="table")].tolist()
+
+
+def _drop(grid: Grid, keep: Flags, places: list[int], why: str, is_doubt: bool = False) -> None:
+    if places := sorted(place for place in places if keep[place]):
+        keep[places] = False
+        text = f"{grid.name_of(grid.lines[places])}, {why}, skipped."
+        grid.notes.append(Note(text, None, is_doubt))
 
 
 def _without_blanks(grid: Grid) -> Grid:

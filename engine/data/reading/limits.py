@@ -14,6 +14,10 @@ MAX_COLUMNS = 5_000
 MAX_CELLS = 100_000_000
 
 
+class TooLarge(InputError):
+    """To be read whole."""
+
+
 class Limits(NamedTuple):
     size: int = MAX_BYTES
     unpacked: int = MAX_UNPACKED_BYTES
@@ -37,14 +41,14 @@ def lowered(limits: Limits) -> Iterator[None]:
 
 def check_bytes(size: int) -> None:
     if size > (most := _in_force.get().size):
-        raise InputError(
+        raise TooLarge(
             f"The file is over the limit of {most / 2**20:,.0f} MB. Use fewer rows or columns."
         )
 
 
 def check_unpacked(size: int) -> None:
     if size > (most := _in_force.get().unpacked):
-        raise InputError(
+        raise TooLarge(
             f"Unpacked, the file is {size / 2**20:,.0f} MB, and the limit is "
             f"{most / 2**20:,.0f} MB. Use fewer rows or columns."
         )
@@ -55,6 +59,6 @@ def check_shape(rows: int, columns: int) -> None:
     sizes = {"columns": (columns, MAX_COLUMNS), "rows": (rows, limits.rows)}
     for name, (size, limit) in (sizes | {"cells": (rows * columns, limits.cells)}).items():
         if size > limit:
-            raise InputError(
+            raise (InputError if name == "columns" else TooLarge)(
                 f"The table has {size:,} {name}, and the limit is {limit:,}. Use fewer."
             )

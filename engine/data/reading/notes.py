@@ -1,7 +1,8 @@
 """What the reader tells the user."""
 
+import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -34,4 +35,17 @@ def sentences(notes: Iterable[Note], most_names: int = 10**6) -> list[str]:
     return [
         f"{some_of(names, most_names)}: {text}" if names else text
         for text, names in grouped.items()
+    ]
+
+
+def firsts_of(notes: Iterable[Note]) -> list[Note]:
+    """For a table that is read in pieces: of remarks that differ only in their particulars, one."""
+    alike: dict[tuple[str | None, str], dict[Note, None]] = {}
+    for note in notes:
+        gist = re.sub(r"“.*?”|[\d,]+|s\b| and | more|\ba\b|\s", "", note.text)
+        alike.setdefault((note.column, note.sentinel or gist), {})[note] = None
+    more = " Later rows have more such."
+    return [
+        replace(next(iter(own)), text=next(iter(own)).text + more * (len(own) > 1))
+        for own in alike.values()
     ]

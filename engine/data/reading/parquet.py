@@ -1,5 +1,7 @@
 """A Parquet file as a grid, so that its columns are judged like any others."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,36 +10,61 @@ import pyarrow.compute as pc
 from pyarrow import parquet, types
 
 from engine.data.reading import limits
-from engine.data.reading.choices import ColumnChoices
+from engine.data.reading.choices import Choices, ColumnChoices
 from engine.data.reading.grid import Cells, Grid, tidied
+from engine.data.reading.layout import Layout, unique_names
 from engine.errors import InputError
+from engine.native.arrays import Ints
 
 SIGNATURE = b"PAR1"
 
 
-def read_parquet(content: bytes) -> tuple[Grid, list[str], list[ColumnChoices]]:
-    """The rows, the columns' names, and what the file's own types settle."""
+@contextmanager
+def reading() -> Iterator[None]:
     try:
-        about = parquet.read_metadata(pa.BufferReader(content))
+        yield
+    except (pa.ArrowException, OSError) as error:
+        if isinstance(error, MemoryError):
+            raise
+        raise InputError(f"The Parquet file is damaged ({error}). Export it again.") from error
+
+
+def opened(source: Any, **options: Any) -> parquet.ParquetFile:
+    """Text stays coded at first: one long value repeated could unpack to any size."""
+    texts = [field.name for field in parquet.read_schema(source) if _is_text(field.type)]
+    return parquet.ParquetFile(source, read_dictionary=texts, **options)
+
+
+def read_parquet(content: bytes, choices: Choices) -> tuple[Layout, Choices]:
+    with reading():
+        file = opened(pa.BufferReader(content))
+        about = file.metadata
         limits.check_shape(about.num_rows, about.num_columns)
         size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
         limits.check_unpacked(size)
-        # Text stays coded at first: one long value repeated could unpack to any size.
-        texts = [field.name for field in about.schema.to_arrow_schema() if _is_text(field.type)]
-        table = parquet.ParquetFile(pa.BufferReader(content), read_dictionary=texts).read()
-        limits.check_unpacked(
-            sum(_text_bytes(part) for cells in table.columns for part in cells.chunks)
-        )
-        columns = [cells.combine_chunks() for cells in table.columns]
-        grid = Grid(
-            list(map(_as_text, columns)),
-            np.arange(len(table)) + 1,
-            np.full(len(table), len(columns)),
-            "row",
-        )
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"The Parquet file is damaged ({error}). Export it again.") from error
-    return grid, table.column_names, list(map(_settled, columns))
+        if not (about.num_rows and about.num_columns):
+            raise InputError("The file has no rows. Export it again with its data.")
+        return laid_out(file.read(), np.arange(about.num_rows) + 1, choices)
+
+
+def laid_out(
+    table: Any, lines: Ints, choices: Choices, keeps_numbers: bool = False
+) -> tuple[Layout, Choices]:
+    """Also returns the choices, with what the file's own types settle.
+
+    With `keeps_numbers`, a column that is known to be numbers is spared its turn as text.
+    """
+    limits.check_unpacked(sum(_text_bytes(part) for own in table.columns for part in own.chunks))
+    grid = Grid([], lines, np.full(len(table), table.num_columns), "row")
+    names, settled = unique_names(table.column_names, grid.notes), {}
+    for name, chunks in zip(names, table.columns, strict=True):
+        cells = chunks.combine_chunks()
+        settled[name] = choices.columns.get(name, ColumnChoices()).over(_settled(cells))
+        is_exact = types.is_float64(cells.type) or types.is_integer(cells.type)
+        is_kept = keeps_numbers and is_exact and settled[name].kind == "number"
+        grid.columns.append(chunks if is_kept else _as_text(cells))
+    unnamed = [name.startswith("__index") for name in names]
+    return Layout(grid, names, 1, unnamed, len(names)), Choices(columns=settled)
 
 
 def _is_text(kind: Any) -> bool:

@@ -15,7 +15,7 @@ from engine.data.reading.choices import FRAME_ATTRIBUTE, Choices, ColumnChoices,
 from engine.data.reading.columns import Context, ReadColumn, read_column
 from engine.data.reading.content import content_of
 from engine.data.reading.grid import by_column, sample_of
-from engine.data.reading.layout import Layout, find_table, unique_names
+from engine.data.reading.layout import Layout, find_table
 from engine.data.reading.notes import Note, examples, quote, sentences, some_of
 from engine.data.reading.numbers import usual_decimal
 from engine.data.reading.text_files import read_text
@@ -37,11 +37,17 @@ class Table:
     remarks: list[Note]
     choices: Choices  # as they were settled for this file
     sheets: list[str]
+    sampled_from: int = 0  # the rows of a larger table, of which these are a sample
 
     @property
     def notes(self) -> list[str]:
         """Sentences on what was skipped, converted or is in doubt."""
         return sentences(self.remarks + self.notes_on_leaving_out(self.left_out))
+
+    def with_identifiers(self, names: Collection[str]) -> "Table":
+        kinds: dict[str, Kind] = dict.fromkeys(names, "identifier")
+        reasons = dict.fromkeys(names, _REASONS["identifier"])
+        return replace(self, kinds=self.kinds | kinds, left_out=self.left_out | reasons)
 
     def lacking(self, *names: str, beside: Collection[str] = ()) -> str:
         """A sentence for columns that are not here, with any like them that are not `beside`."""
@@ -73,19 +79,22 @@ def read_table(
     earlier table, or a model fitted on one's frame, whose choices these rows are read with.
     """
     given = {"sheet": sheet, "separator": separator, "encoding": encoding, "header_row": header_row}
-    asked = _choices_of(like).changed(columns or {}, **given)
-    layout, settled, sheets = _open(source, asked)
-    if unknown := [name for name in columns or () if name not in layout.names]:
+    asked = choices_of(like).changed(columns or {}, **given)
+    layout, settled, sheets = open_whole(source, asked)
+    check_named(columns or (), layout)
+    return read_laid_out(layout, asked, settled, sheets)
+
+
+def check_named(names: Iterable[str], layout: Layout) -> None:
+    if unknown := [name for name in names if name not in layout.names]:
         raise InputError(f"The table has no column {quote(unknown[0])}.")
-    return _read(layout, asked, settled, sheets)
 
 
-def read_with_cells(source: Any, asked: Choices) -> tuple[Table, pd.DataFrame]:
+def read_with_cells(layout: Layout, asked: Choices, settled: Choices) -> tuple[Table, pd.DataFrame]:
     """A later file as a table, and the same rows and columns as they were written.
 
     It may spell a name in another case, or come from a computer with another decimal mark.
     """
-    layout, settled, sheets = _open(source, asked)
     cells = zip(layout.names, layout.body.columns, strict=True)
     written = pd.DataFrame({name: pd.Series(own, dtype="str") for name, own in cells})
     lacked = {name.casefold(): name for name in asked.columns if name not in layout.names}
@@ -100,7 +109,7 @@ def read_with_cells(source: Any, asked: Choices) -> tuple[Table, pd.DataFrame]:
         notes.append(
             Note(f"This file’s decimal mark is {quote(usual)}, unlike the training file’s.")
         )
-    table = _read(replace(layout, names=names), asked, settled, sheets)
+    table = read_laid_out(replace(layout, names=names), asked, settled, [])
     if layout.empty_lines:  # kept, so that the result lines up with the file
         order = np.argsort([*layout.body.lines, *layout.empty_lines], kind="stable")
         frame, written = (
@@ -110,7 +119,7 @@ def read_with_cells(source: Any, asked: Choices) -> tuple[Table, pd.DataFrame]:
     return table, written
 
 
-def _read(layout: Layout, asked: Choices, settled: Choices, sheets: list[str]) -> Table:
+def read_laid_out(layout: Layout, asked: Choices, settled: Choices, sheets: list[str]) -> Table:
     body = layout.body
     context = Context(body, usual_decimal(list(map(sample_of, body.columns))), settled.separator)
 
@@ -140,7 +149,7 @@ def _read(layout: Layout, asked: Choices, settled: Choices, sheets: list[str]) -
     return Table(frame, kinds, left_out, remarks, settled, sheets)
 
 
-def _choices_of(like: Any) -> Choices:
+def choices_of(like: Any) -> Choices:
     if like is None or isinstance(like, Choices):
         return like or Choices()
     kept = like.frame.attrs[FRAME_ATTRIBUTE] if isinstance(like, Table) else like.schema_.reading
@@ -149,21 +158,12 @@ def _choices_of(like: Any) -> Choices:
     return Choices.from_json(kept)
 
 
-def _open(source: Any, choices: Choices) -> tuple[Layout, Choices, list[str]]:
+def open_whole(source: Any, choices: Choices) -> tuple[Layout, Choices, list[str]]:
     content = content_of(source, limits.MAX_BYTES, limits.check_bytes)
     if not content:
         raise InputError("The file is empty. Export it again.")
     if content.startswith(parquet.SIGNATURE):
-        grid, cells, typed = parquet.read_parquet(content)
-        if not (len(grid) and cells):
-            raise InputError("The file has no rows. Export it again with its data.")
-        names = unique_names(cells, grid.notes)
-        layout = Layout(grid, names, 1, [name.startswith("__index") for name in names], len(names))
-        by_name = {
-            name: choices.columns.get(name, ColumnChoices()).over(settled)
-            for name, settled in zip(names, typed, strict=True)
-        }
-        return layout, Choices(columns=by_name), []
+        return *parquet.read_parquet(content, choices), []
     sheets: list[str] = []
     if content.startswith(workbooks.SIGNATURES):
         grid, choices, sheets = workbooks.read_workbook(content, choices)

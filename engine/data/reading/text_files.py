@@ -37,7 +37,7 @@ _MARKUP = re.compile(rb'\s*(\[?\s*\{\s*"|<(!doctype|html|table|\?xml)\b)', re.IG
 _SNIFFED_CHARACTERS = 4000
 
 
-def read_text(content: bytes, choices: Choices) -> tuple[Grid, Choices]:
+def read_text(content: bytes, choices: Choices, first_line: int = 1) -> tuple[Grid, Choices]:
     """Also returns the choices with the encoding and the separator that were used."""
     data, encoding = _as_utf8(content, choices.encoding)
     data = data.removeprefix(codecs.BOM_UTF8)
@@ -45,21 +45,23 @@ def read_text(content: bytes, choices: Choices) -> tuple[Grid, Choices]:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if len(re.findall(rb"[\x00-\x08\x0e-\x1a]", data[:4096])) > max(2, len(data[:4096]) / 8):
         raise InputError(_NOT_TEXT)
-    if _MARKUP.match(data):
+    if first_line == 1 and _MARKUP.match(data):
         raise InputError("The file is JSON, HTML or XML, not a table. Save it as CSV or .xlsx.")
-    line_count = _line_breaks(data) + (not data.endswith(b"\n"))
+    line_count = line_breaks(data) + (not data.endswith(b"\n"))
     limits.check_shape(line_count - 1, 1)
-    separator = choices.separator or _separator(data)
+    separator = choices.separator or separator_of(data)
     if len(separator) != 1 or separator in '"\n\r':
         raise InputError(f"The separator must be one character, not {separator!r}.")
 
     source = io.BytesIO(data)
     merged: list[int] = []
-    records = _records(source, separator, merged)
+    records = _records(source, separator, merged, first_line)
     first = from_rows(islice(records, FIRST_ROWS))
     limits.check_shape(line_count - 1, len(first.columns))
-    rest = _regular_rest(data, source.tell(), separator, first, line_count) or from_rows(records)
-    grid = joined([first, rest])
+    rest = _regular_rest(data, source.tell(), separator, first, line_count)
+    if rest:
+        rest.lines += first_line - 1
+    grid = joined([first, rest or from_rows(records)])
     if merged:
         text = (
             f"Line {merged[0]:,}: a quoted cell runs over lines that look like rows of their "
@@ -79,7 +81,7 @@ def read_text(content: bytes, choices: Choices) -> tuple[Grid, Choices]:
     return grid, replace(choices, encoding=encoding, separator=separator)
 
 
-def _line_breaks(data: bytes) -> int:
+def line_breaks(data: bytes) -> int:
     """Several times faster than `bytes.count`."""
     codes = np.frombuffer(data, np.uint8)
     blocks = (codes[at : at + 2**18] for at in range(0, len(codes), 2**18))
@@ -107,7 +109,7 @@ def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
         ) from error
 
 
-def _separator(data: bytes) -> str:
+def separator_of(data: bytes) -> str:
     if declared := re.match(rb'"?sep=([ -~\t])"?\n', data):  # as Excel writes and expects it
         return declared[1].decode()
     opening = (
@@ -138,7 +140,7 @@ def _plausible_separators(lines: list[str]) -> list[str]:
 
 
 def _records(
-    source: io.BytesIO, separator: str, merged: list[int]
+    source: io.BytesIO, separator: str, merged: list[int], first_line: int
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row with its first line. `merged` collects rows whose lines each look like a row."""
     width = 0
@@ -149,7 +151,7 @@ def _records(
             taken.append(line.decode().strip(" \n") + "\n")
             yield taken[-1]
 
-    reader, start = csv.reader(lines(), delimiter=separator, skipinitialspace=True), 1
+    reader, start = csv.reader(lines(), delimiter=separator, skipinitialspace=True), first_line
     try:
         for record in reader:
             if len(taken) > 1 or (record and record[-1].endswith("\n")):
@@ -159,7 +161,7 @@ def _records(
                     merged.append(start)
             width = len(record)
             yield start, record
-            start = reader.line_num + 1
+            start = reader.line_num + first_line
             taken.clear()
     except csv.Error as error:
         raise InputError(

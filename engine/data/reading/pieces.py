@@ -1,0 +1,208 @@
+"""Cutting files into pieces that each fit in memory, and can be read alone in any process."""
+
+import codecs
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+
+from engine.data.reading import parquet, workbooks
+from engine.data.reading.choices import Choices
+from engine.data.reading.content import opening
+from engine.data.reading.grid import Grid
+from engine.data.reading.layout import Layout, continued, find_table
+from engine.data.reading.notes import quote
+from engine.data.reading.table import open_whole
+from engine.data.reading.text_files import line_breaks, read_text, separator_of
+from engine.errors import InputError
+from engine.native.arrays import Flags
+
+PIECE_BYTES = 8 * 2**20
+_CELL_BYTES = 8  # about what a cell of Parquet takes as text
+
+# Given how many rows there are, it says which to read.
+Picker = Callable[[int], Flags]
+Opened = tuple[Layout, Choices]
+
+
+def stamp_of(path: Path) -> tuple[int, int]:
+    return (about := path.stat()).st_size, about.st_mtime_ns
+
+
+@dataclass(frozen=True)
+class Piece:
+    """As it stands, a file that is read whole."""
+
+    path: Path
+    stamp: tuple[int, int]
+    size: int  # its bytes in the file
+
+    def layouts(
+        self, choices: Choices, pick: Picker | None = None, for_fitting: bool = False
+    ) -> Iterator[Opened]:
+        """Its rows, in one batch or in several."""
+        with opening(self.path) as file:
+            if self.path.is_file() and stamp_of(self.path) != self.stamp:
+                raise InputError(f"{quote(self.path.name)} has changed. Open it again.")
+            yield from (
+                own for own in self._layouts(file, choices, pick, for_fitting) if len(own[0].body)
+            )
+
+    def _layouts(
+        self, file: IO[bytes], choices: Choices, pick: Picker | None, for_fitting: bool
+    ) -> Iterator[Opened]:
+        layout, settled = self._layout(file, choices)
+        yield (
+            replace(layout, body=layout.body.where(pick(len(layout.body)))) if pick else layout,
+            settled,
+        )
+
+    def _layout(self, file: IO[bytes], choices: Choices) -> Opened:
+        return open_whole(file, choices)[:2]
+
+
+@dataclass(frozen=True)
+class _TextPiece(Piece):
+    start: int
+    first_line: int
+    is_last: bool
+    mark: bytes  # of byte order, which only the file's start has
+    separator: str
+    first: Layout  # without its rows
+
+    def _layout(self, file: IO[bytes], choices: Choices) -> Opened:
+        file.seek(self.start)
+        own = replace(choices, separator=self.separator)
+        grid, settled = read_text(self.mark + file.read(self.size), own, self.first_line)
+        layout = continued(self.first, grid, self.is_last)
+        layout.body.notes += [note for note in self.first.body.notes if note not in grid.notes]
+        return layout, settled
+
+
+@dataclass(frozen=True)
+class _RowGroup(Piece):
+    number: int
+    first_row: int
+
+    def _layouts(
+        self, file: IO[bytes], choices: Choices, pick: Picker | None, for_fitting: bool
+    ) -> Iterator[Opened]:
+        with parquet.reading():
+            opened, first = (
+                parquet.opened(file, buffer_size=2**16, pre_buffer=False),
+                self.first_row,
+            )
+            height = 1 + PIECE_BYTES // (_CELL_BYTES * opened.metadata.num_columns)
+            for batch in opened.iter_batches(height, [self.number], use_threads=False):
+                lines, first = first + np.arange(len(batch)), first + len(batch)
+                if pick:
+                    is_picked = pick(len(batch))
+                    batch, lines = batch.filter(is_picked), lines[is_picked]
+                yield parquet.laid_out(pa.Table.from_batches([batch]), lines, choices, for_fitting)
+
+
+def pieces_of(path: Path, choices: Choices) -> Iterator[Piece]:
+    if path.exists() and not path.is_file():  # a pipe can be read only once
+        yield Piece(path, (0, 0), 1)
+        return
+    with opening(path) as file:
+        stamp, signature = stamp_of(path), file.read(8)
+        if signature.startswith(parquet.SIGNATURE):
+            yield from _row_groups(path, stamp, file)
+        elif stamp[0] <= PIECE_BYTES or signature.startswith(workbooks.SIGNATURES):
+            yield Piece(path, stamp, stamp[0])
+        else:
+            yield from _text_pieces(path, stamp, file, choices)
+
+
+def _row_groups(path: Path, stamp: tuple[int, int], file: IO[bytes]) -> Iterator[Piece]:
+    with parquet.reading():
+        about, first = parquet.opened(file).metadata, 1
+    for number in range(about.num_row_groups):
+        rows = about.row_group(number).num_rows
+        yield _RowGroup(path, stamp, stamp[0] * rows // max(about.num_rows, 1), number, first)
+        first += rows
+
+
+def _text_pieces(
+    path: Path, stamp: tuple[int, int], file: IO[bytes], choices: Choices
+) -> Iterator[Piece]:
+    file.seek(0)
+    head = file.read(PIECE_BYTES // 2)
+    units = _Units.of(head, choices.encoding)
+    lines = units.plain(head)
+    separator = choices.separator or separator_of(lines.replace(b"\r", b""))
+    grid, _ = read_text(
+        head[: units.width * _end_of_rows(lines, separator, 1)],
+        replace(choices, separator=separator),
+    )
+    first = find_table(grid, choices.header_row, choices.columns, is_whole=False)
+    line, start = int(first.body.lines[0]), 0
+    for _ in range(line - 1):
+        start = lines.index(b"\n", start) + 1
+    start = max(start * units.width, len(units.mark))
+    first = replace(first, body=Grid([], np.arange(0), np.arange(0), notes=first.body.notes))
+    while start < stamp[0]:
+        # The last piece is never so small as to hold the footer alone.
+        size = stamp[0] - start
+        if not (is_last := size <= 1.5 * PIECE_BYTES):
+            file.seek(start)
+            lines = units.plain(file.read(PIECE_BYTES))
+            size = units.width * _end_of_rows(lines, separator, line)
+        yield _TextPiece(path, stamp, size, start, line, is_last, units.mark, separator, first)
+        start, line = start + size, line + line_breaks(lines[: size // units.width])
+
+
+@dataclass(frozen=True)
+class _Units:
+    """How a file writes the few characters by which rows are told apart."""
+
+    dtype: str
+    mark: bytes
+    ends_in_returns: bool = False
+
+    @classmethod
+    def of(cls, head: bytes, encoding: str | None) -> "_Units":
+        marks = {codecs.BOM_UTF16_LE: "<u2", codecs.BOM_UTF16_BE: ">u2"}
+        if head[:2] in marks:
+            units = cls(marks[head[:2]], head[:2])
+        else:
+            units = cls({"utf_16_le": "<u2", "utf_16_be": ">u2"}.get(encoding or "", "u1"), b"")
+        return replace(units, ends_in_returns=b"\n" not in units.plain(head))
+
+    @property
+    def width(self) -> int:
+        return np.dtype(self.dtype).itemsize
+
+    def plain(self, data: bytes) -> bytes:
+        """With one byte for each unit, and a line feed at the end of each line."""
+        if self.width > 1:
+            data = np.frombuffer(data, self.dtype).clip(max=255).astype(np.uint8).tobytes()
+        return data.replace(b"\r", b"\n") if self.ends_in_returns else data
+
+
+def _end_of_rows(lines: bytes, separator: str, first_line: int) -> int:
+    """Where the last whole row ends. A quoted cell may run over several lines."""
+    end = lines.rfind(b"\n") + 1
+    if b'"' in lines and _has_an_open_quote(lines):
+        mark = re.escape(separator.encode("latin-1", "replace"))
+        cell = rb'(?: *"[^"]*+(?:""[^"]*+)*+(?:"|\Z))?+[^%b\n]*+' % mark
+        rows = re.match(rb"(?:%b(?:%b%b)*+\n)*+" % (cell, mark, cell), lines)
+        end = rows.end() if rows else 0
+    if not end:
+        raise InputError(
+            f"Line {first_line:,} has a quotation mark that is not closed, or no end. "
+            "Mend that line."
+        )
+    return end
+
+
+def _has_an_open_quote(lines: bytes) -> bool:
+    """At the end of any line."""
+    codes = np.frombuffer(lines, np.uint8)
+    quotes, ends = np.flatnonzero(codes == ord('"')), np.flatnonzero(codes == ord("\n"))
+    return bool((quotes.searchsorted(ends) % 2).any())
