@@ -13,6 +13,7 @@ from engine.data.binning import (
     Binning,
     BinningRules,
     Thin,
+    histogram_size,
     learn_binning,
     tallier,
     thin_part,
@@ -32,6 +33,8 @@ class BinnedRows(NamedTuple):
     first_bins: RowIds  # by slot
     list_starts: Ints  # by row; empty if no column is listed
     list_bins: RowIds  # places in a histogram, rising within each row
+    bin_starts: Ints  # the same entries by place, from which a partition finds a column's rows
+    bin_rows: RowIds
     inferred: Ints  # the columns whose zeros are not stored, but are what the other bins leave
 
     @property
@@ -93,10 +96,10 @@ def bin_rows(features: Features, thin: Thin, binning: Binning, threads: int) -> 
     return binned
 
 
-def _lists(thin: Thin, binning: Binning) -> tuple[Ints, RowIds]:
+def _lists(thin: Thin, binning: Binning) -> tuple[Ints, RowIds, Ints, RowIds]:
     listed = np.flatnonzero(binning.columns["slot"][thin.columns] == LISTED)
     if not len(listed):
-        return np.zeros(0, np.int64), np.zeros(0, np.uint32)
+        return (np.zeros(0, np.int64), np.zeros(0, np.uint32)) * 2
     entries = thin.entries[:, listed]
     places = np.empty(entries.nnz, np.uint32)
     for at, column in enumerate(thin.columns[listed].tolist()):
@@ -104,7 +107,12 @@ def _lists(thin: Thin, binning: Binning) -> tuple[Ints, RowIds]:
         bins = binning.bins_of(column, entries.data[span])
         places[span] = binning.columns["first_bin"][column] + bins
     by_row = sparse.csc_array((places, entries.indices, entries.indptr), entries.shape).tocsr()
-    return by_row.indptr.astype(np.int64), by_row.data
+    shape = by_row.shape[0], histogram_size(binning)
+    by_bin = sparse.csr_array(
+        (np.ones(len(places), bool), by_row.data, by_row.indptr), shape
+    ).tocsc()
+    starts = by_row.indptr.astype(np.int64), by_bin.indptr.astype(np.int64)
+    return starts[0], by_row.data, starts[1], by_bin.indices.astype(np.uint32)
 
 
 @helper

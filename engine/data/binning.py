@@ -117,7 +117,7 @@ def tallier(
 
     def tally(at: int) -> Tally:
         if at not in places:
-            return Tally.of(training.features[sample, at], weights)
+            return Tally.of(training.features[:, at][sample], weights)
         own, values = sampled.rows_and_values(places[at])
         found = Tally.of(values, None if weights is None else weights[own])
         zeros = total - (len(own) if weights is None else weights[own].sum())

@@ -125,7 +125,7 @@ def _scan(
         # With gaps on the right, the cut after the last present value is "present against missing".
         for at in range(present - (left_gaps == gaps)):
             ahead = min(np.uint64(at + PREFETCH_DISTANCE), last)
-            prefetch(pairs, row_of(entries[ahead]), 0)
+            prefetch(pairs, (row_of(entries[ahead]), 0))
             entry = entries[np.uint64(at)]
             left_sum, left_weight = _add(
                 entry, outcomes, node, left_sum, left_weight, left_sums, by_mean

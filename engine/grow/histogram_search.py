@@ -129,28 +129,29 @@ class Sweep(NamedTuple):
     hessians: Ints
     rows: Ints
     scores: Floats
+    estimates: Ints  # of each bin's rows
 
 
 def new_sweep(bins: int) -> Sweep:
-    gradients, hessians, rows = np.zeros((3, bins), np.int64)
-    return Sweep(gradients, hessians, rows, np.zeros(bins))
+    gradients, hessians, rows, estimates = np.zeros((4, bins + 1), np.int64)
+    return Sweep(gradients, hessians, rows, np.zeros(bins), estimates)
 
 
 @inline
 def _run_sums(bins: Ints, node: Totals, counts_rows: bool, downwards: bool, sweep: Sweep) -> None:
     gradient = hessian = rows = 0
     at, step = (len(bins) - 2, -1) if downwards else (0, 1)
-    if counts_rows and not downwards:
-        # The right child's count is the sum over its bins, and the left's is what remains.
-        rows = node.rows
-        for number in range(len(bins)):
-            rows -= _estimated_rows(bins[number, 1], node)
+    for number in range(len(bins) if counts_rows else 0):
+        sweep.estimates[number] = estimate = _estimated_rows(bins[number, 1], node)
+        rows += estimate
+    # The right child's count is the sum over its bins, and the left's is what remains.
+    rows = 0 if downwards else node.rows - rows
     for place in range(len(bins) - 1):
         gradient += bins[np.uint64(at), 0]
         hessian += bins[np.uint64(at), 1]
         sweep.gradients[place], sweep.hessians[place] = gradient, hessian
         if counts_rows:
-            rows += _estimated_rows(bins[np.uint64(at), 1], node)
+            rows += sweep.estimates[np.uint64(at)]
             sweep.rows[place] = rows
         at += step
 

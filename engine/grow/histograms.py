@@ -19,6 +19,7 @@ from engine.native.jit import helper, inline, parallel
 from engine.native.threads import block_bounds, block_count, signed
 
 _ROOT_TILE_ROWS = 16_384
+_LINE_WORDS = 16  # of 32 bits, in a cache line
 _LOAD, _ADD, _SORT, _STEP = range(4)
 
 
@@ -37,9 +38,11 @@ class RowStore(NamedTuple):
     first_bins: RowIds
     list_starts: Ints
     list_bins: RowIds
+    bin_starts: Ints
+    bin_rows: RowIds
     histograms: Ints  # (slots, bins, 2), and then one for each thread but the first
     order: RowIds  # a leaf's rows are one slice of this
-    spare: RowIds  # (2, rows): the left and right rows during a partition
+    spare: RowIds  # the right rows during a partition
     bin_sides: Bytes  # each byte's child in the split being made
     marks: Bytes  # stands in for `by_column` when the split's column has no slot
     block_sums: Ints
@@ -58,10 +61,10 @@ def new_row_store(
 ) -> RowStore:
     rows = len(order)
     return RowStore(
-        *binned[:5],
+        *binned[:-1],
         np.empty((slots + threads - 1, bins, 2), np.int64),
         order,
-        np.empty((2, rows), np.uint32),
+        np.empty(rows, np.uint32),
         np.zeros(MAX_BINS + 1, np.uint8),
         np.empty(rows, np.uint8),
         np.zeros((threads, 2), np.int64),
@@ -122,9 +125,9 @@ def _add_by_row(
     """Four rows at a time: their loads overlap, and they share the walk along the columns."""
     for at in range(0, len(rows) - 3, 4):
         for ahead in rows[at + PREFETCH_DISTANCE : at + PREFETCH_DISTANCE + 4]:
-            prefetch(by_row, ahead, 0)
-            prefetch(by_row, ahead, len(first_bins) - 1)
-            prefetch(pairs, ahead, 0)
+            prefetch(by_row, (ahead, 0))
+            prefetch(by_row, (ahead, len(first_bins) - 1))
+            prefetch(pairs, (ahead, 0))
         a, b, c, d = rows[at], rows[at + 1], rows[at + 2], rows[at + 3]
         gradients = pairs[a, 0], pairs[b, 0], pairs[c, 0], pairs[d, 0]
         hessians = pairs[a, 1], pairs[b, 1], pairs[c, 1], pairs[d, 1]
@@ -150,7 +153,13 @@ def _add(store: RowStore, start: int, end: int, is_root: bool, histogram: Ints) 
         _add_by_column(store.by_column, store.first_bins, pairs, start, end, histogram)
     elif len(store.first_bins):
         _add_by_row(store.by_row, store.first_bins, pairs, order[start:end], histogram)
-    for row in order[start : end if len(store.list_starts) else 0]:
+    for at in range(start, end if len(store.list_starts) else 0):
+        prefetch(store.list_starts, (order[min(at + PREFETCH_DISTANCE, end - 1)],))
+        ahead = order[min(at + PREFETCH_DISTANCE // 2, end - 1)]
+        prefetch(pairs, (ahead, 0))
+        for place in range(store.list_starts[ahead], store.list_starts[ahead + 1], _LINE_WORDS):
+            prefetch(store.list_bins, (place,))
+        row = order[at]
         gradient, hessian = pairs[row, 0], pairs[row, 1]
         for place in store.list_bins[store.list_starts[row] : store.list_starts[row + 1]]:
             add_pair(histogram, place, gradient, hessian)
@@ -158,14 +167,13 @@ def _add(store: RowStore, start: int, end: int, is_root: bool, histogram: Ints) 
 
 @inline
 def _sort(store: RowStore, start: int, end: int, slot: int) -> int:
-    """Copy rows to the left and right spares, without branches. Returns how many went left."""
+    """Left rows move up and right ones go aside, without branches. Returns how many went left."""
     cells = store.by_column[slot] if slot >= 0 else store.marks
-    lefts, rights = store.spare[0], store.spare[1][start:]
-    gone_right = np.uint64(0)
+    order, rights, gone_right = store.order, store.spare[start:], np.uint64(0)
     for at in range(np.uint64(start), np.uint64(end)):
-        row = store.order[at]
+        row = order[at]
         goes_right = np.uint64(store.bin_sides[cells[row]])
-        lefts[at - gone_right] = rights[gone_right] = row
+        order[at - gone_right] = rights[gone_right] = row
         gone_right += goes_right
     return end - start - signed(gone_right)
 
@@ -250,13 +258,13 @@ def read_sides(store: RowStore, rows: RowIds, column: Record, sides: Bytes) -> N
     for byte in range(len(store.bin_sides)):
         is_own = 0 <= byte - offset <= column.value_bins
         store.bin_sides[byte] = sides[byte - offset if is_own else column.zero_bin]
-    for row in rows[: len(rows) if column.slot < 0 else 0]:
-        store.marks[row] = column.zero_bin
-        for place in store.list_bins[store.list_starts[row] : store.list_starts[row + 1]]:
-            if place >= column.first_bin:
-                if place <= column.first_bin + column.value_bins:
-                    store.marks[row] = place - column.first_bin
-                break
+    if column.slot < 0:
+        for row in rows:
+            store.marks[row] = column.zero_bin
+        for number in range(column.value_bins + 1):
+            place = column.first_bin + number
+            for row in store.bin_rows[store.bin_starts[place] : store.bin_starts[place + 1]]:
+                store.marks[row] = number
 
 
 @inline
@@ -270,8 +278,11 @@ def partition_rows(store: RowStore, start: int, end: int, slot: int) -> int:
             first, last = block_bounds(end - start, block, blocks)
             lefts = store.block_sums[block, 0]
             count = last - first - lefts if side else lefts
-            source, target = store.spare[side][start + first :], store.order[filled:]
-            for at in range(count):
+            source, target = (
+                (store.spare if side else store.order)[start + first :],
+                store.order[filled:],
+            )
+            for at in range(count if side or block else 0):
                 target[at] = source[at]
             filled += count
     return middle - start

@@ -40,7 +40,7 @@ def gather(rows: Presorted, bud: Record, column: int) -> int:
     present, count, rank = count_present(entries), 0, -1
     gradient = hessian = 0
     for at in range(present):
-        prefetch(pairs, row_of(entries[min(at + PREFETCH_DISTANCE, present - 1)]), 0)
+        prefetch(pairs, (row_of(entries[min(at + PREFETCH_DISTANCE, present - 1)]), 0))
         row, is_same = row_of(entries[at]), rank_of(entries[at]) == rank
         gradient, hessian = gradient * is_same + pairs[row, 0], hessian * is_same + pairs[row, 1]
         count, rank = count + (not is_same), rank_of(entries[at])

@@ -10,9 +10,12 @@ from numba.extending import intrinsic
 PREFETCH_DISTANCE = 16  # rows
 
 
-def _cell_pointer(context: Any, builder: Any, kinds: Any, array: Any, *place: Any) -> Any:
-    view = context.make_array(kinds[0])(context, builder, array)
-    index = [context.cast(builder, *own, types.intp) for own in zip(place, kinds[1:], strict=True)]
+def _cell_pointer(context: Any, builder: Any, kinds: Any, array: Any, place: Any) -> Any:
+    view, parts = (
+        context.make_array(kinds[0])(context, builder, array),
+        cgutils.unpack_tuple(builder, place),
+    )
+    index = [context.cast(builder, *own, types.intp) for own in zip(parts, kinds[1], strict=True)]
     return cgutils.get_item_pointer(context, builder, kinds[0], view, index, wraparound=False)
 
 
@@ -35,8 +38,8 @@ def add_pair(typing_context: Any, pairs: Any, row: Any, first: Any, second: Any)
 
 
 @intrinsic
-def prefetch(typing_context: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """Start loading `matrix[row, column]` and its neighbours into the processor's cache."""
+def prefetch(typing_context: Any, array: Any, place: Any) -> Any:
+    """Start loading `array[place]` and its neighbours into the processor's cache."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _cell_pointer(context, builder, signature.args, *arguments)
@@ -47,7 +50,7 @@ def prefetch(typing_context: Any, matrix: Any, row: Any, column: Any) -> Any:
         pointer = builder.bitcast(address, cgutils.voidptr_t)
         builder.call(prefetch, [pointer, for_reading, keep_close, as_data])
 
-    return types.void(matrix, row, column), generate
+    return types.void(array, place), generate
 
 
 @intrinsic

@@ -156,9 +156,10 @@ def holding(client: Any, batches: list[Any], n_jobs: int | None) -> Iterator[Cre
             batch.release()
         yield crew
     finally:
-        crew.actors.clear()
-        for future in (*actors, *batches):
-            future.release()
+        for batch in batches:
+            batch.release()
+        with suppress(OSError):  # the scheduler itself may have gone
+            client.cancel(actors, force=True)
 
 
 def _await_all(client: Any, batches: list[Any]) -> None:
