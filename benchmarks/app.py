@@ -17,16 +17,17 @@ from engine.native.jit import CACHE_VARIABLE
 from explorer.sources import SAMPLES
 
 # From the release of the mouse to the first frame in which the tree and the charts are all new.
-_STOPWATCH = """() => {
+_STOPWATCH = """(patience) => {
   const roots = () => [...document.querySelectorAll('[data-testid="stMain"] div')]
     .flatMap((host) => host.shadowRoot?.querySelector(".root") ?? []);
   const before = roots()[0].dataset.playback;
   const count = roots().length;
   const isNew = (root) => root.dataset.playback !== before;
   const isDrawn = () => roots().filter(isNew).length === count
-    && roots().some((root) => root.querySelector(".node, .wall button"));
-  window.waited = new Promise((resolve) => addEventListener("pointerup", () => {
+    && roots().some((root) => root.querySelector(".node, .wall button, .board"));
+  window.waited = new Promise((resolve, reject) => addEventListener("pointerup", () => {
     const began = performance.now();
+    setTimeout(() => reject(new Error("The picture never changed")), patience);
     const check = () => isDrawn()
       ? requestAnimationFrame(() => resolve(performance.now() - began))
       : requestAnimationFrame(check);
@@ -49,7 +50,7 @@ def _slider_seconds(page: Page, shares: list[float]) -> float:
     """Each depth is new to the server, so nothing comes from its cache."""
     waits = []
     for share in shares:
-        page.evaluate(_STOPWATCH)
+        page.evaluate(_STOPWATCH, driving.PATIENCE_MS)
         driving.drag_slider(page, "Depth", share)
         waits.append(page.evaluate("window.waited") / 1000)
         driving.wait_for_tree(page)
