@@ -53,7 +53,8 @@ class Grid:
 
     def averaged(self, outputs: Floats) -> Floats:
         """Shape (points, outputs), with the first axis running fastest."""
-        return outputs.reshape(-1, self.backgrounds, outputs.shape[1]).mean(axis=1)
+        starts = np.arange(0, len(outputs), self.backgrounds)
+        return np.add.reduceat(outputs, starts) / self.backgrounds
 
 
 def points_along(axis: Axis, finest: int) -> tuple[Floats, Ints]:

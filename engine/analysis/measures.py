@@ -8,7 +8,7 @@ from sklearn import metrics
 
 from engine.analysis.problem import Problem
 from engine.native.arrays import Floats, Ints
-from engine.tree.stepwise import likeliest
+from engine.tree.stepwise import likeliest, log_losses
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,7 @@ def _auc(target: Floats, chances: Floats, weights: Floats) -> float:
 
 
 def _log_loss(target: Floats, chances: Floats, weights: Floats) -> float:
-    labels = np.arange(chances.shape[1])
-    return metrics.log_loss(target, np.clip(chances, 0, 1), sample_weight=weights, labels=labels)
+    return float(np.average(log_losses(chances, target), weights=weights))
 
 
 def _of_numbers(metric: Callable[..., float], fewest: int = 1) -> Callable[..., float]:

@@ -12,11 +12,9 @@ from engine import progress
 from engine.analysis.problem import Fit, Problem
 from engine.native.arrays import Floats, Ints
 from engine.tree.routing import Landings
-from engine.tree.stepwise import likeliest, misses, predictions_by_step
+from engine.tree.stepwise import likeliest, log_losses, misses, predictions_by_step, surprise
 from engine.tree.structure import Tree
 from engine.tree.timeline import Timeline
-
-_SMALLEST_CHANCE = 1e-15
 
 
 @dataclass(frozen=True)
@@ -42,10 +40,6 @@ def _scores(problem: Problem, error_sums: list[Floats], loss_sums: list[Floats])
         return Curve(*(means if problem.classes else np.sqrt(means)))
 
     return Scores(curve(error_sums), curve(loss_sums))
-
-
-def _surprise(chances: Floats) -> Floats:
-    return -np.log(np.maximum(chances, _SMALLEST_CHANCE))
 
 
 def tree_scores(
@@ -76,7 +70,7 @@ def _sums_by_node(
         in_leaves = np.bincount(cells, weights, outputs.size).reshape(outputs.shape)
         counts = tree.summed_upwards(in_leaves)
         error = counts.sum(axis=1) - counts[np.arange(len(tree)), likeliest(outputs)]
-        return error, (counts * _surprise(outputs)).sum(axis=1)
+        return error, (counts * surprise(outputs)).sum(axis=1)
     # Centred, so that a large offset costs no precision.
     centred, guess = target - outputs[0, 0], outputs[:, 0] - outputs[0, 0]
     moments = [np.bincount(landings.leaves, weights * centred**n, len(tree)) for n in range(3)]
@@ -85,21 +79,20 @@ def _sums_by_node(
     return error, error
 
 
-def _row_errors(problem: Problem, rows: Ints, outputs: Floats) -> tuple[Floats, Floats]:
+def _row_errors(problem: Problem, rows: Ints | slice, outputs: Floats) -> tuple[Floats, Floats]:
     """These rows' weighted error and loss."""
     target, weights = problem.target[rows], problem.weights[rows]
     error = loss = misses(outputs, target, bool(problem.classes))
     if problem.classes:
-        loss = _surprise(outputs[np.arange(len(rows)), target.astype(np.int64)])
+        loss = log_losses(outputs, target)
     return error * weights, loss * weights
 
 
 def staged_scores(problem: Problem, stages: Iterable[Floats], count: int = 1) -> Scores:
     """Of `count` stages, each the outputs for every row."""
-    parts, everyone = (problem.in_training, problem.held_out), np.arange(len(problem.target))
-    sums = []
+    parts, sums = np.array([problem.in_training, problem.held_out], np.float64), []
     for outputs in stages:
-        sums.append(np.array(_row_errors(problem, everyone, outputs)) @ np.transpose(parts))
+        sums.append([parts @ own for own in _row_errors(problem, slice(None), outputs)])
         progress.report(len(sums) / count)
     errors, losses = np.transpose(sums, (1, 2, 0))
     return _scores(problem, list(errors), list(losses))

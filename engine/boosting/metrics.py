@@ -12,9 +12,8 @@ from engine.boosting.lambdarank import Lists
 from engine.data.training import Training
 from engine.errors import InputError
 from engine.native.arrays import Floats
-from engine.tree.stepwise import misses
+from engine.tree.stepwise import log_losses, misses
 
-_SMALLEST_CHANCE = 1e-15
 NDCG_DEPTH = 10
 
 
@@ -41,8 +40,7 @@ def _squared(rows: Training, outputs: Floats) -> float:
 
 
 def _log_loss(rows: Training, outputs: Floats) -> float:
-    chances = outputs[np.arange(len(outputs)), rows.target.astype(np.int64)]
-    return _mean(rows, -np.log(np.maximum(chances, _SMALLEST_CHANCE)))
+    return _mean(rows, log_losses(outputs, rows.target))
 
 
 def _auc(rows: Training, outputs: Floats) -> float:

@@ -13,7 +13,7 @@ from engine import progress
 from engine.data.ranking import GAP_RANK
 from engine.data.training import Training
 from engine.grow.cohort import Cohort, scan_column
-from engine.grow.exact import ExactSettings, grow_exact
+from engine.grow.exact import SORTING_SHARE, ExactSettings, grow_exact
 from engine.grow.exact_search import LeafLimits, Search
 from engine.grow.impurity import new_outcomes
 from engine.grow.multiway import Limits, Offer, Splitter, first_best, is_constant
@@ -72,7 +72,7 @@ class CARTSplitter(Splitter):
         training, entries = self.training, None
         rows = slice(None) if len(portion.rows) == len(training.target) else portion.rows
         if training.has_shelf and self.missing != "impute":
-            with progress.portion(0, 0):
+            with progress.portion(0, SORTING_SHARE):
                 rows, entries = slice(None), entries_among(sorted_once(training), portion.rows)
         outcomes = new_outcomes(
             training.target[rows], training.weights[rows], self.criterion, training.outputs

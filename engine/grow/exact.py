@@ -24,7 +24,7 @@ from engine.tree.structure import NO_ANSWER, Stop, Tree
 
 # Cells handled between two returns to Python, where progress is reported and a fit can be ended.
 _CELLS_PER_CALL = 10_000_000
-_SORTING_SHARE = 0.3
+SORTING_SHARE = 0.3
 
 
 class ExactSettings(NamedTuple):
@@ -49,7 +49,7 @@ def grow_exact(
 ) -> Tree:
     """Given sorted `entries`, the tree is grown on their rows alone, and uses them up."""
     count, columns = features.shape
-    with progress.portion(0, _SORTING_SHARE):
+    with progress.portion(0, SORTING_SHARE):
         rows = sort_rows(features, level_counts, entries)
     surrogates = MOST_SURROGATES * settings.surrogates
     table_room = int(np.sort(level_counts)[-1 - surrogates :].sum())
@@ -61,7 +61,7 @@ def grow_exact(
     while not cells or sapling.queue.size[0]:
         sapling = growing.with_room(sapling, table_room)
         cells += _grow_some(sapling, rows, outcomes, settings, scratch, ballot, table_room)
-        progress.report(_SORTING_SHARE + (1 - _SORTING_SHARE) * cells / likely_cells)
+        progress.report(SORTING_SHARE + (1 - SORTING_SHARE) * cells / likely_cells)
     return growing.to_tree(sapling, level_counts)
 
 

@@ -12,7 +12,7 @@ from engine.render import palette, views
 from engine.render.phrasing import Phrasing
 from engine.render.picture import MOST_POINTS, axis_json
 from engine.render.scene import Json
-from engine.render.wording import number
+from engine.render.wording import number, part_of
 from engine.tree.routing import Portion
 
 CRITERIA = {"gini": "Gini", "entropy": "entropy"}
@@ -66,6 +66,8 @@ class Cutting:
         return {
             "type": "cutter",
             "title": "Drag the threshold",
+            "note": f"Dots: {part_of(len(rows), len(self._rows), 'row')}"
+            * (len(rows) < len(self._rows)),
             "x": axis_json(axis, training.schema.columns[self._column]),
             "classes": classes,
             "colors": palette.class_colors(len(classes)),

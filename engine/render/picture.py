@@ -16,7 +16,7 @@ from engine.models.single_tree import SingleTree
 from engine.native.arrays import Floats, Ints
 from engine.render import palette, views
 from engine.render.scene import Json
-from engine.render.wording import cell_text, counted, quoted
+from engine.render.wording import cell_text, counted, part_of, quoted
 from engine.tree.structure import Tree
 from engine.tree.timeline import Timeline
 
@@ -60,6 +60,10 @@ class Plane:
         if len(self.axes) > 1:
             return {}
         return companions(fit.features[rows], fit.model.schema_, self.axes[0].column)
+
+    @property
+    def rows_words(self) -> str:
+        return part_of(len(self.rows), len(self.fit.problem.training_rows), "training row")
 
     def height(self, values: Floats) -> Floats:
         return (values - self.upright.low) / (self.upright.high - self.upright.low)
@@ -134,9 +138,7 @@ def _shows_regions(plane: Plane) -> bool:
 
 def _frame(plane: Plane, title: str, others: str) -> Json:
     """`others` says what became of the columns that are not drawn."""
-    training, count = len(plane.fit.problem.training_rows), plane.fit.features.shape[1]
-    note = f"{len(plane.rows):,} of " * (len(plane.rows) < training)
-    note += counted(training, "training row")
+    note, count = plane.rows_words, plane.fit.features.shape[1]
     columns = [plane.fit.model.schema_.columns[axis.column] for axis in plane.axes]
     if any(len(column.levels) > MOST_BANDS for column in columns):
         note += f", in the {MOST_BANDS} commonest levels"

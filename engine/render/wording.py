@@ -96,3 +96,8 @@ def cell_text(column: Column, value: float) -> str:
         return moment.isoformat(sep=" ").removesuffix(" 00:00:00")
     # Years and other small whole numbers read better ungrouped.
     return number(value, 12).replace(",", "", int(abs(value) < 10_000))
+
+
+def part_of(shown: int, count: int, noun: str) -> str:
+    """“500 of 2,000 rows”, or “2,000 rows” if those are all."""
+    return f"{shown:,} of " * (shown < count) + counted(count, noun)

@@ -15,6 +15,8 @@ from engine.tree.structure import Tree
 from engine.tree.timeline import Timeline
 
 _CELLS_AT_ONCE = 4_000_000
+_TIE = 1e-10
+_SMALLEST_CHANCE = np.finfo(np.float64).eps  # as in scikit-learn
 
 
 class Spans(NamedTuple):
@@ -53,9 +55,20 @@ def _spans(tree: Tree, outputs: Floats, landings: Landings, timeline: Timeline) 
 
 def likeliest(chances: Floats) -> Ints:
     """The first class wins a tie, however rounding has left it."""
-    return (chances >= chances.max(axis=1, keepdims=True) - 1e-10).argmax(axis=1)
+    if chances.shape[1] == 2:  # numpy is ten times slower along so short an axis
+        return (chances[:, 0] < chances[:, 1] - _TIE).astype(np.int64)
+    by_class = np.ascontiguousarray(chances.T)
+    return (by_class >= by_class.max(axis=0) - _TIE).argmax(axis=0)
 
 
 def misses(outputs: Floats, target: Floats, has_classes: bool) -> Floats:
     """1 for a wrong class, or the squared error."""
     return (likeliest(outputs) != target) * 1.0 if has_classes else (outputs[:, 0] - target) ** 2
+
+
+def surprise(chances: Floats) -> Floats:
+    return -np.log(np.clip(chances, _SMALLEST_CHANCE, 1))
+
+
+def log_losses(chances: Floats, target: Floats) -> Floats:
+    return surprise(chances[np.arange(len(chances)), target.astype(np.int64)])

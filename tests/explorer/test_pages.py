@@ -102,7 +102,9 @@ def test_long_work_waits_for_a_button(monkeypatch):
 
 def test_a_slow_start_does_not_inflate_the_estimate(monkeypatch):
     clock = iter([0, 5, 7, 9])
-    monkeypatch.setattr(work, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    monkeypatch.setattr(
+        work, "time", SimpleNamespace(monotonic=lambda: 0, thread_time=clock.__next__)
+    )
     monkeypatch.setattr(work, "PROGRESS_AFTER_SECONDS", 99)
     monkeypatch.setattr(work, "ASK_BEYOND_SECONDS", 15.1)  # 5 s to start, and 10 s at this pace
     monkeypatch.setattr(work, "status", pytest.fail)

@@ -170,7 +170,7 @@ class BoostingStory(EnsembleStory):
         ends = (0.0, 1.0) if self.problem.classes else (plane.upright.low, plane.upright.high)
         unit = ", in log-odds" if len(self.problem.classes) == 2 else ""
         charts = [
-            dots(plane, "1. Negative gradients", [gradients], -pull, pull),
+            dots(plane, "1. Negative gradients", [gradients], -pull, pull, plane.rows_words),
             dots(
                 plane,
                 f"2. The {self._member} fitted to them{unit}",

@@ -4,19 +4,16 @@ import numpy as np
 
 from engine.analysis import diversity
 from engine.analysis.problem import Fit
+from engine.native.arrays import Ints
 from engine.render import palette, views
 from engine.render.picture import curve_picture, line, plane_for
 from engine.render.scene import Json
 from engine.render.views import Study
-from engine.render.wording import counted, number
+from engine.render.wording import counted, number, part_of
 
 
-def _rows_used(fit: Fit) -> str:
-    rows = len(fit.problem.training_rows)
-    return (
-        f"{diversity.MOST_ROWS:,} of the " * (rows > diversity.MOST_ROWS)
-        + f"{rows:,} training rows"
-    )
+def _rows_used(rows: Ints, kind: str) -> str:
+    return part_of(diversity.MOST_ROWS, len(rows), f"{kind} row")
 
 
 def likeness_study(fit: Fit) -> Study:
@@ -50,7 +47,8 @@ def likeness_study(fit: Fit) -> Study:
             f"{counted(count, 'column')} per split.",
             "Fewer columns tend to make trees less alike, so more of their misses cancel, but each "
             f"tree has poorer splits to choose from. Each forest has {diversity.TREES_COMPARED} "
-            f"trees, is fitted to {_rows_used(fit)} and is judged on held-out rows.",
+            f"trees, is fitted to {_rows_used(problem.training_rows, 'training')} and is judged "
+            f"on {_rows_used(problem.held_out_rows, 'held-out')}.",
         )
         for count in counts
     ]
@@ -85,7 +83,8 @@ def variance_study(fit: Fit, column: int, label: int) -> Study:
         ]
         pictures.append(curve_picture(plane, grid, lines) | {"title": name})
     what = "Squared error of the chance" if fit.problem.classes else "Squared error"
-    headings = f"{what}, on held-out rows", "bias² + noise", "+ variance", "= for one fit"
+    what += f", on {_rows_used(fit.problem.held_out_rows, 'held-out')}"
+    headings = what, "bias² + noise", "+ variance", "= for one fit"
     pages = []
     for at in range(count):
         parts = {name: (own.bias[at], own.variance[at]) for name, own in found.items()}
@@ -96,7 +95,8 @@ def variance_study(fit: Fit, column: int, label: int) -> Study:
         for short, own in zip(("tree", "forest", "boosted"), found.values(), strict=True)
     ]
     text = (
-        f"Each model is fitted to a new draw, with replacement, of {_rows_used(fit)}. Variance is "
+        f"Each model is fitted to a new draw, with replacement, of "
+        f"{_rows_used(fit.problem.training_rows, 'training')}. Variance is "
         "how far the fits stray from their average; the rest is how far that average misses."
     )
     captions = [(f"Resample {step}.", text) for step in steps]

@@ -3,11 +3,12 @@ import { chart, columnTicks } from "./chart.js";
 import { pointerIn, svg } from "./dom.js";
 import { nearestIndex } from "./playhead.js";
 
-export function cutter({ title, x, classes, colors, points, cuts }, context) {
+export function cutter({ title, note, x, classes, colors, points, cuts }, context) {
   const { playhead } = context;
   const frame = {
     kind: "cutter",
     title,
+    note,
     xName: x.name,
     labelRoom: 76,
     xTicks: (count) => columnTicks(x, count),
