@@ -1,5 +1,6 @@
 """What a round of Newton boosting fits to the gradients: trees, or a linear model."""
 
+from collections import ChainMap
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -53,22 +54,39 @@ def tree_seed(seed: int, turn: Round, output: int) -> int:
     return seed << 32 | turn.number * len(turn.pairs) + output
 
 
+def shares_rows(training: Training) -> bool:
+    """Whether threads work on one tree together. Otherwise each takes a whole class's tree."""
+    return training.features.size >= threads.MIN_SHARED_CELLS
+
+
 class TreeLearner:
     def __init__(self, training: Training, rules: TreeRules, seed: int, n_jobs: int | None) -> None:
         self._sampler, self._seed = rules.sampler, seed
         self._everyone = np.arange(len(training.target), dtype=np.uint32)
         self.binning, self.binned = binned_once(training, rules.binning, seed, n_jobs)
-        self.grower = rules.grower(training, self.binning, self.binned, threads.wanted(n_jobs))
+        count, is_shared = threads.wanted(n_jobs), shares_rows(training)
+        self._growers = [
+            rules.grower(training, self.binning, self.binned, count if is_shared else 1)
+            for _ in range(1 if is_shared or training.outputs < 3 else min(count, training.outputs))
+        ]
+        self.grower = self._growers[0]
 
     def fit(self, turn: Round, scores: Floats) -> tuple[Tree, ...]:
-        order, count, largest, trees = self._everyone, len(self._everyone), turn.largest, []
+        order, count, largest = self._everyone, len(self._everyone), turn.largest
         if sample := self._sampler.draw(self._seed, turn.number, turn.pairs):
             (order, count), largest = sample.put_first(turn.pairs), largest * sample.factor
-        units = units_for(largest[0], largest[1], count)
-        for output, (pairs, own) in enumerate(zip(turn.pairs, scores, strict=True)):
-            job = Job(pairs, units, order, count, tree_seed(self._seed, turn, output))
-            trees.append(self.grower.grow(job, own, turn.threads))
-        return tuple(trees)
+        units, lanes = units_for(largest[0], largest[1], count), len(self._growers)
+
+        def grow_lane(lane: int) -> dict[int, Tree]:
+            trees = {}
+            for output in range(lane, len(scores), lanes):
+                seed = tree_seed(self._seed, turn, output)
+                job = Job(turn.pairs[output], units, order, count, seed)
+                trees[output] = self._growers[lane].grow(job, scores[output], turn.threads)
+            return trees
+
+        trees = ChainMap(*threads.in_order(grow_lane, range(lanes), lanes))
+        return tuple(trees[output] for output in range(len(scores)))
 
 
 def linear_terms(features: Features, level_counts: Ints) -> Any:

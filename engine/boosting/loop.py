@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from engine.boosting.ensemble import Ensemble, check_gradient, steps_of
-from engine.boosting.learners import Learner, Round
+from engine.boosting.learners import Learner, Round, shares_rows
 from engine.boosting.losses import predictions
 from engine.boosting.objectives import Objective
 from engine.data.training import Training
@@ -25,7 +25,8 @@ class Booster:
         n_jobs: int | None,
     ) -> None:
         self.training, self.learner = training, learner
-        self._earlier, self._objective, self._n_jobs = earlier, objective, n_jobs
+        self._earlier, self._objective = earlier, objective
+        self._n_jobs = n_jobs if shares_rows(training) else 1
         self._rounds = list(earlier.rounds)
         self.scores = earlier.scores(training.features)
         self._watched = [earlier.scores(rows.features) for rows in training.watched]

@@ -147,6 +147,7 @@ def learn_binning(
         found = np.zeros(0) if rules.manner == "none" else edges_for(tally(at), rules, has_gaps)
         return np.append(found, np.inf), np.zeros(0, np.uint8), int(found.searchsorted(0))
 
+    n_jobs = 1 if thin.is_sparse else n_jobs  # short columns would only contend for the GIL
     edges, level_bins, zeros = zip(*threads.in_order(cut, range(len(columns)), n_jobs), strict=True)
     columns["zero_bin"], columns["value_bins"] = zeros, list(map(len, edges))
     columns["first_edge"] = run_starts(columns["value_bins"])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.data.binning import MAX_BINS, SORTED, Binning
+from engine.data.binning import LISTED, MAX_BINS, SORTED, Binning
 from engine.grow import presorted
 from engine.grow import sapling as growing
 from engine.grow.histogram_search import (
@@ -176,6 +176,20 @@ def _draw_columns(site: Site, bud: Record) -> None:
 
 
 @inline
+def _bins_if_hopeless(site: Site, sums: Record, column: Record) -> int:
+    """Most sparse columns have too little beside their zeros to make a child.
+
+    Returns 0 if this one may have enough; else 1 if it has only zeros, and 2 if it has more.
+    """
+    if column.slot != LISTED:
+        return 0
+    zeros = site.pool[sums.slot, column.first_bin + column.zero_bin, 1]
+    rest = sums.hessian - zeros
+    is_light = rest * site.units.hessian < site.settings.split.min_hessian
+    return (1 + (rest > 0)) * ((zeros > 0) & (is_light | (rest == 0)))
+
+
+@inline
 def _search(
     site: Site, bud: Record, totals: Totals, slot: int, at: int, to_beat: float
 ) -> tuple[Found, int]:
@@ -211,8 +225,10 @@ def assess(site: Site, node: int) -> None:
     for at in range(len(columns) if bud.end - bud.start >= 2 * rules.min_rows else 0):
         is_forgotten = rules.forgets_columns and node > 0 and shop.forgotten[bud.parent, at] > 0
         if shop.is_drawn[at] and not is_forgotten:
-            totals = _totals(bud, sums, site.units, shop.directions[at])
-            found, filled = _search(site, bud, totals, sums.slot, at, best.score)
+            found, filled = nothing_found(), _bins_if_hopeless(site, sums, columns[at])
+            if not filled:
+                totals = _totals(bud, sums, site.units, shop.directions[at])
+                found, filled = _search(site, bud, totals, sums.slot, at, best.score)
             is_forgotten = found.score - own <= settings.min_gain
             most_filled = max(most_filled, filled)
             if beats(found.score, best.score):

@@ -18,6 +18,8 @@ from engine.native.jit import inline
 
 # Below this many rows a block does not repay waking a thread.
 MIN_BLOCK_ROWS = 1024
+# A smaller table fits in one core's cache, and sharing its rows out only slows a tree down.
+MIN_SHARED_CELLS = 1_000_000
 
 _holder = threading.Lock()
 

@@ -18,6 +18,7 @@ from engine.native.arrays import (
     frozen,
 )
 from engine.native.jit import inline, kernel
+from engine.native.threads import signed
 from engine.tree.structure import NO_ANSWER, SPREAD, Tree
 
 
@@ -67,29 +68,51 @@ _DENSE_CELLS = 2**18
 
 class _Walk(NamedTuple):
     routes: Routes
+    roots: Ints
     shortcuts: Records
+    strides: Ints  # by tree: the steps that every row takes before any is asked if it has arrived
     moving: RowIds
 
 
-def _walk(routes: Routes) -> _Walk:
-    return _Walk(routes, np.empty(len(routes.nodes), _SHORTCUT), np.empty(_TILE_ROWS, np.uint32))
+def _walk(routes: Routes, roots: Ints) -> _Walk:
+    shortcuts = np.empty(len(routes.nodes), _SHORTCUT)
+    return _Walk(routes, roots, shortcuts, np.empty_like(roots), np.empty(_TILE_ROWS, np.uint32))
 
 
 @inline
-def _find_shortcuts(routes: Routes, shortcuts: Records) -> None:
-    for at in range(len(shortcuts)):
-        node, own = routes.nodes[at], shortcuts[at]
-        own.cut, own.column, own.first_child = np.nan, 0, node.first_child * (node.child_count > 0)
-        if node.child_count:
-            rule = routes.rules[node.first_rule]
-            low = rule.first_branch
-            if rule.cut_count == 1 and routes.branches[low] == 0 and routes.branches[low + 1] == 1:
-                own.cut, own.column = routes.cuts[rule.first_cut], rule.column
+def _find_shortcuts(walk: _Walk) -> None:
+    routes, end = walk.routes, len(walk.shortcuts)
+    for number in range(len(walk.roots) - 1, -1, -1):
+        root, passages, is_plain = walk.roots[number], 0.0, True
+        for at in range(root, end):
+            node, own = routes.nodes[at], walk.shortcuts[at]
+            own.cut, own.column, own.first_child = np.nan, 0, 0
+            if node.child_count:
+                rule = routes.rules[node.first_rule]
+                sides, own.first_child = routes.branches[rule.first_branch :], node.first_child
+                if rule.cut_count == 1 and sides[0] == 0 and sides[1] == 1:
+                    own.cut, own.column = routes.cuts[rule.first_cut], rule.column
+                passages, is_plain = passages + node.weight, is_plain and not np.isnan(own.cut)
+        mean_depth = passages / routes.nodes[root].weight
+        walk.strides[number] = int(mean_depth + 0.5) if is_plain and mean_depth < end - root else 0
+        end = root
 
 
 @inline
-def _lower(walk: _Walk, features: Floats, places: Ints) -> None:
+def _stride(shortcuts: Records, features: Floats, places: Ints) -> None:
+    """One step without branches. A row at a leaf or with a gap stays where it is."""
+    for row in range(len(places)):
+        own = shortcuts[np.uint64(places[row])]
+        value = features[row, own.column]
+        is_stuck, child = np.isnan(value) | np.isnan(own.cut), own.first_child + (value > own.cut)
+        places[row] = places[row] if is_stuck else child
+
+
+@inline
+def _lower(walk: _Walk, number: int, features: Floats, places: Ints) -> None:
     shortcuts, moving, count = walk.shortcuts, walk.moving, np.uint64(0)
+    for _ in range(walk.strides[number]):
+        _stride(shortcuts, features, places)
     for row in range(len(places)):
         moving[count] = row
         count += np.uint64(shortcuts[np.uint32(places[row])].first_child > 0)
@@ -110,22 +133,22 @@ def _lower(walk: _Walk, features: Floats, places: Ints) -> None:
 
 @kernel
 def _descend(walk: _Walk, features: Floats, places: Ints) -> None:
-    _find_shortcuts(walk.routes, walk.shortcuts)
+    _find_shortcuts(walk)
     for tile in range(0, len(places), _TILE_ROWS):
-        _lower(walk, features[tile:], places[tile : tile + _TILE_ROWS])
+        _lower(walk, signed(0), features[tile:], places[tile : tile + _TILE_ROWS])
 
 
 @kernel
 def _add_leaves(
-    walk: _Walk, roots: Ints, values: Floats, features: Floats, places: Ints, totals: Floats
+    walk: _Walk, values: Floats, features: Floats, places: Ints, totals: Floats
 ) -> None:
-    _find_shortcuts(walk.routes, walk.shortcuts)
+    _find_shortcuts(walk)
     for tile in range(0, len(features), _TILE_ROWS):
         own = places[: len(features) - tile]
-        for number in range(len(roots)):
+        for number in range(len(walk.roots)):
             for row in range(len(own)):
-                own[row] = roots[number]
-            _lower(walk, features[tile:], own)
+                own[row] = walk.roots[number]
+            _lower(walk, number, features[tile:], own)
             sums = totals[number % len(totals)][tile:]
             for row in range(len(own)):
                 sums[row] += values[np.uint32(own[row])]
@@ -152,7 +175,7 @@ def move_down(tree: Tree, features: Features, places: Ints) -> Ints:
     """Each row from its place down to a leaf, or to a node that spreads it."""
     routes, blocks, dense = _in_blocks(Routes.of(tree), features, max(len(places), 1))
     for rows in blocks:
-        _descend(_walk(routes), dense(rows), places[rows])
+        _descend(_walk(routes, np.zeros(1, np.int64)), dense(rows), places[rows])
     return places
 
 
@@ -186,7 +209,7 @@ class Grove(NamedTuple):
         def add(rows: slice) -> Floats:
             block, places = dense(rows), np.empty(_TILE_ROWS, np.int64)
             totals = start[:, None].repeat(len(block), axis=1)
-            _add_leaves(_walk(routes), self.roots, self.values, block, places, totals)
+            _add_leaves(_walk(routes, self.roots), self.values, block, places, totals)
             return totals
 
         found = threads.in_order(add, blocks, n_jobs if len(blocks) > 1 else 1)

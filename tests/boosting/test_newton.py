@@ -18,6 +18,7 @@ from engine import (
     XGBStyleRegressor,
 )
 from engine.boosting.sampling import OneSide
+from engine.native import threads
 from engine.tree.routing import leaves_of
 from tests.helpers import mixed_data, numeric_data
 
@@ -93,7 +94,8 @@ def test_sparse_rows_are_never_made_dense(style):
     ],
     ids=repr,
 )
-def test_running_scores_threads_and_going_on_all_agree(model):
+def test_running_scores_threads_and_going_on_all_agree(model, monkeypatch):
+    monkeypatch.setattr(threads, "MIN_SHARED_CELLS", 0)
     X, y = mixed_data(0, rows=5000)
     training = model.set_params(n_estimators=7, n_jobs=2, random_state=1).prepare(X, y)
     booster = model.begin(training)

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from engine import LGBMStyleClassifier, LGBMStyleRegressor, XGBStyleClassifier, XGBStyleRegressor
 from engine.grow import histogram
+from engine.native import threads
 from engine.tree.routing import leaves_of
 from engine.tree.structure import Stop
 from tests.helpers import grouping, mixed_data, numeric_data, threshold_splits
@@ -57,9 +58,11 @@ def test_raw_rows_land_where_their_bins_did(style):
         assert_array_equal(tree.nodes["stop"] > 0, tree.is_leaf)
 
 
-@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(("classes", "least_cells"), [(2, 0), (3, 0), (3, 10**9)])
 @pytest.mark.parametrize("style", [XGBStyleClassifier, LGBMStyleClassifier])
-def test_threads_change_no_bit(style, classes):
+def test_threads_change_no_bit(style, classes, least_cells, monkeypatch):
+    """They share a tree's rows, or on a small table take a class each."""
+    monkeypatch.setattr(threads, "MIN_SHARED_CELLS", least_cells)
     X, y = mixed_data(0, rows=20_000, classes=classes)
     one, two = (style(n_estimators=6, n_jobs=n).fit(X, y).predict_proba(X) for n in (1, 2))
     assert_array_equal(one, two)

@@ -43,8 +43,10 @@ def test_only_one_caller_holds_the_threads_even_after_an_error():
 SIMULTANEOUS_FITS = """
 from concurrent.futures import ThreadPoolExecutor
 import numba, engine
+from engine.native import threads
 from tests.helpers import numeric_data
 
+threads.MIN_SHARED_CELLS = 0
 X, y = numeric_data(0, rows=30_000, classes=3, gaps=0.05)
 def fit(n_jobs):
     model = engine.LGBMStyleClassifier(n_estimators=8, n_jobs=n_jobs)

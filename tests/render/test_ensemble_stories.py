@@ -84,8 +84,7 @@ def test_a_step_has_the_scores_and_regions_of_a_fresh_fit_of_that_size(name):
     short = fitted(name, problem, n_estimators=4, random_state=0).model
     X, y = problem.inputs[problem.held_out], problem.labels[problem.held_out]
     assert story.scores.error.held_out[4] == pytest.approx(1 - short.score(X, y))
-    chances = np.clip(short.predict_proba(X), 1e-15, 1)[np.arange(len(y)), 1 * (y == "B")]
-    assert story.scores.loss.held_out[4] == pytest.approx(-np.log(chances).mean())
+    assert story.scores.loss.held_out[4] == pytest.approx(log_loss(y, short.predict_proba(X)))
 
     picture, axes = story.picture(Look((0, 1), 0)), plane_for(story.fit, (0, 1)).axes
     across, up = map(np.array, picture["pointsOf"])
