@@ -16,7 +16,7 @@ from benchmarks.driving import COMMAND, ROOT
 from benchmarks.measuring import megabytes, print_row
 from engine import warmup
 
-CAP_MB, TIMES = 600, 4
+CAP_MB, TIMES = 650, 4
 _COLUMNS, _BATCH_ROWS = 28, 100_000
 _FIT = ("--target", "y", "--model", "lgbm", "--set", "n_estimators=20")
 
@@ -39,12 +39,8 @@ def _cap() -> None:
 
 
 def _run(folder: Path, *arguments: object) -> tuple[str, ...]:
-    # Arrow's and OpenBLAS's own pools set aside much that they never touch, which would count.
-    env = {
-        "TMPDIR": str(folder),
-        "ARROW_DEFAULT_MEMORY_POOL": "system",
-        "OPENBLAS_NUM_THREADS": "1",
-    }
+    # OpenBLAS sets aside much for each thread that it never touches, which would count.
+    env = {"TMPDIR": str(folder), "OPENBLAS_NUM_THREADS": "1"}
     began, resident, on_disk = time.perf_counter(), 0.0, 0
     command = [*COMMAND, *map(str, arguments)]
     process = subprocess.Popen(

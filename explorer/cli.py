@@ -110,6 +110,7 @@ def _command_parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    is_own_process = arguments is None
     arguments = sys.argv[1:] if arguments is None else arguments
     if arguments[:1] not in (["fit"], ["predict"]):
         _serve(arguments)
@@ -118,6 +119,10 @@ def main(arguments: list[str] | None = None) -> None:
     # Being told to end is an interruption too, after which temporary files are cleared away.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        if is_own_process:
+            # Arrow reads this as it is imported. Its own pool sets a gigabyte aside.
+            os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+            import_module("explorer.housekeeping").stay_level()
         from explorer.commands import run  # slow to import, and --help should not wait for it
 
         status = run(options)

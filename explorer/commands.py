@@ -44,9 +44,7 @@ def run(options: Namespace) -> int:
     except InputError as error:
         _say(f"tree-explorer: {error}")
     except MemoryError:
-        _say(
-            "tree-explorer: there is not enough memory. Use a smaller model, or fit with --chunks."
-        )
+        _say("tree-explorer: there is not enough memory. Try --chunks, or a smaller model.")
     except BrokenPipeError:  # whatever was reading has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     else:

@@ -1,15 +1,21 @@
 """A table as a file that a spreadsheet opens, and runs nothing in."""
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 # Spreadsheets skip leading spaces. A signed amount is no formula, however it is grouped.
-_FORMULA = r"\s*[=+\-@]|[\t\r]"
-_AMOUNT = r"[+-][$€£]?[\d., ]*\d(?:[eE][+-]?\d+)? ?[%$€£]?"
+_FORMULA = r"^([\s\v\x1c-\x1f\x85\p{Z}]*[=+\-@]|[\t\r])"
+_AMOUNT = r"^[+-][$€£]?[\d., ]*\d(?:[eE][+-]?\d+)? ?[%$€£]?$"
 
 
 def _as_text(values: pd.Series) -> pd.Series:
     texts = values.astype("str")
-    return texts.mask(texts.str.match(_FORMULA) & ~texts.str.fullmatch(_AMOUNT), "'" + texts)
+    is_formula, is_amount = (
+        pc.match_substring_regex(pa.array(texts), pattern) for pattern in (_FORMULA, _AMOUNT)
+    )
+    would_run = pc.and_not(is_formula, is_amount).fill_null(False).to_numpy(zero_copy_only=False)
+    return texts.mask(would_run, "'" + texts) if would_run.any() else texts
 
 
 def csv_bytes(
