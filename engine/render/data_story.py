@@ -45,7 +45,7 @@ def summary(problem: Problem) -> tuple[str, str]:
     if lost := [f"{count:,} {reason}" for reason, count in problem.set_aside.items()]:
         sentence += f" Set aside: {some_of(lost)}."
     if problem.sampled_from:
-        sentence += f" They are a random sample of all {problem.sampled_from:,}."
+        sentence += f" The rows are a random sample of all {problem.sampled_from:,}."
     return title, sentence
 
 

@@ -107,4 +107,4 @@ def path_form() -> None:
         st.text_input(
             "Or open a file or a folder on this computer, by its path", key="path", help=help
         )
-        st.form_submit_button("Open", on_click=take)
+        st.form_submit_button("Open this path", on_click=take)

@@ -10,7 +10,7 @@ def opened(app, path):
     app.session_state["data:tabs"] = "File or paste"
     app.run().text_input(key="path").set_value(f' "{path}" ')
     app.session_state["data:tabs"] = "File or paste"
-    return press(app, "Open")
+    return press(app, "Open this path")
 
 
 def words(app):
