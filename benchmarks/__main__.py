@@ -3,6 +3,7 @@
 import argparse
 
 from benchmarks import app, beyond_memory, cluster, compiling, fitting, load, reading
+from benchmarks.measuring import ticks
 
 PARTS = {
     "boosting": fitting.report_boosting,
@@ -26,4 +27,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
     for name in parser.parse_args().only:
         print(f"\n## {name.capitalize()}\n", flush=True)
+        before = ticks()
         PARTS[name]()
+        worked, stolen = (now - then for now, then in zip(ticks(), before, strict=True))
+        print(f"\nOther machines took {stolen / max(worked + stolen, 1):.0%} of the time.")

@@ -1,7 +1,7 @@
 """Boosting on a local Dask cluster, beside XGBoost's, and what goes over the wire."""
 
-import statistics
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -34,6 +34,7 @@ def _fit(entrant: Entrant, rounds: int, X: Any, y: Any) -> tuple[Any, float, int
 
 
 def report() -> None:
+    warnings.simplefilter("ignore")
     X, y = tables.generated(ROWS, 28)
     options = {"n_workers": WORKERS, "threads_per_worker": 1, "dashboard_address": None}
     print_row(
@@ -69,7 +70,7 @@ def report() -> None:
                 print_row(
                     shape,
                     name,
-                    f"{statistics.median(run[1] for run in runs):.1f}",
+                    f"{min(run[1] for run in runs):.1f}",
                     f"{log_loss(y[ROWS:], chances):.4f}",
                     f"{(sent - few[name][2]) / trees / WORKERS / 2**20:.1f}",
                     f"{(trips - few[name][3]) / trees:.1f}" if trips else "not counted",

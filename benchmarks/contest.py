@@ -1,7 +1,6 @@
 """Entrants that take turns at the same work, each in a process of its own."""
 
 import pickle
-import statistics
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -17,7 +16,7 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 from benchmarks.measuring import new_process, print_row, timed
 from benchmarks.tables import Data
 
-REPEATS = 3
+REPEATS, _LEAST_SECONDS = 3, 4.0
 _WARMING_ROWS = 3000
 _CLOSE_LOSS = 1.01
 
@@ -69,17 +68,18 @@ def fit(path: Path, entrant: Entrant) -> Result:
 def contest(
     path: Path, entrants: Sequence[Entrant], work: Callable[[Path, Entrant], Result] = fit
 ) -> list[Result]:
-    """Median times, so that a busy spell falls on all alike. Memory is that of the first turn."""
+    """Each one's best time, since a shared machine only ever adds. Memory is of the first turn."""
     with ExitStack() as stack:
-        seats = [(stack.enter_context(new_process()), entrant) for entrant in entrants]
-        turns = [
-            [own.submit(work, path, entrant).result() for own, entrant in seats]
-            for _ in range(REPEATS)
-        ]
+        seats, turns = [(stack.enter_context(new_process()), own) for own in entrants], list[Any]()
+        while len(turns) < REPEATS or _seconds_in(turns) < _LEAST_SECONDS:
+            turns.append([own.submit(work, path, entrant).result() for own, entrant in seats])
     return [
-        own[0]._replace(seconds=statistics.median(one.seconds for one in own))
-        for own in zip(*turns, strict=True)
+        own[0]._replace(seconds=min(one.seconds for one in own)) for own in zip(*turns, strict=True)
     ]
+
+
+def _seconds_in(turns: list[list[Result]]) -> float:
+    return sum(result.seconds for turn in turns for result in turn)
 
 
 def print_headings() -> None:

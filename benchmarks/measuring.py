@@ -41,6 +41,14 @@ def timed(call: Callable[[], object]) -> tuple[float, float]:
     return time.perf_counter() - began, megabytes("VmHWM") - before
 
 
+def ticks() -> tuple[int, int]:
+    """On Linux, the processor time spent at work so far, and that which the host took meanwhile."""
+    if not (counts := Path("/proc/stat")).exists():
+        return 0, 0
+    user, nice, system, *_, stolen = map(int, counts.read_text().split()[1:9])
+    return user + nice + system, stolen
+
+
 def print_row(*cells: object, heading: bool = False) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
     if heading:

@@ -91,6 +91,16 @@ def test_a_model_fitted_on_a_plain_frame_reads_a_file_as_its_columns_were():
 
 def test_only_what_could_run_gets_an_apostrophe():
     safe = ["-5", "+1,200.50", "-$3", "-1e-9", "-4 %", "a=b"]
-    runs = ["=A1", " =A1", "\xa0=A1", "-5\n=A1", "-2+3", "+cmd|' /C calc'!A0", "@SUM(1)", "\t=1", "-"]
+    runs = [
+        "=A1",
+        " =A1",
+        "\xa0=A1",
+        "-5\n=A1",
+        "-2+3",
+        "+cmd|' /C calc'!A0",
+        "@SUM(1)",
+        "\t=1",
+        "-",
+    ]
     _, *rows = cells(csv_bytes(pd.DataFrame({"x": safe + runs})))
     assert [row[0] for row in rows] == safe + [f"'{text}" for text in runs]
