@@ -18,6 +18,7 @@ from engine.grow.histogram_search import (
     beats,
     best_bin_cut,
     best_bin_subset,
+    glance,
     new_sweep,
     newton_step,
     node_score,
@@ -176,20 +177,6 @@ def _draw_columns(site: Site, bud: Record) -> None:
 
 
 @inline
-def _bins_if_hopeless(site: Site, sums: Record, column: Record) -> int:
-    """Most sparse columns have too little beside their zeros to make a child.
-
-    Returns 0 if this one may have enough; else 1 if it has only zeros, and 2 if it has more.
-    """
-    if column.slot != LISTED:
-        return 0
-    zeros = site.pool[sums.slot, column.first_bin + column.zero_bin, 1]
-    rest = sums.hessian - zeros
-    is_light = rest * site.units.hessian < site.settings.split.min_hessian
-    return (1 + (rest > 0)) * ((zeros > 0) & (is_light | (rest == 0)))
-
-
-@inline
 def _search(
     site: Site, bud: Record, totals: Totals, slot: int, at: int, to_beat: float
 ) -> tuple[Found, int]:
@@ -217,23 +204,25 @@ def assess(site: Site, node: int) -> None:
     """Queue a leaf with its best split, or record why it has none."""
     shop, settings, columns = site.shop, site.settings, site.binning.columns
     bud, sums, rules = site.sapling.buds[node], shop.sums[node], settings.split
-    own = node_score(
-        sums.gradient, sums.hessian, _totals(bud, sums, site.units, 0), rules.l1, rules.l2
-    )
-    best, most_filled = nothing_found(), 0
+    whole, histogram = _totals(bud, sums, site.units, 0), site.pool[sums.slot]
+    own = node_score(sums.gradient, sums.hessian, whole, rules.l1, rules.l2)
+    best, most_filled, parent = nothing_found(), 0, bud.parent
     _draw_columns(site, bud)
     for at in range(len(columns) if bud.end - bud.start >= 2 * rules.min_rows else 0):
-        is_forgotten = rules.forgets_columns and node > 0 and shop.forgotten[bud.parent, at] > 0
+        is_forgotten = rules.forgets_columns and node > 0 and shop.forgotten[parent, at] > 0
         if shop.is_drawn[at] and not is_forgotten:
-            found, filled = nothing_found(), _bins_if_hopeless(site, sums, columns[at])
-            if not filled:
+            column, score = columns[at], np.inf
+            # Sparse columns are many and short, and few can beat a split that is already found.
+            if column.slot == LISTED and best.score > -np.inf and not shop.directions[at]:
+                score = glance(histogram[column.first_bin :], column.value_bins, whole, rules)
+            if beats(score, best.score):
                 totals = _totals(bud, sums, site.units, shop.directions[at])
                 found, filled = _search(site, bud, totals, sums.slot, at, best.score)
-            is_forgotten = found.score - own <= settings.min_gain
-            most_filled = max(most_filled, filled)
-            if beats(found.score, best.score):
-                best = found
-                _note_split(site, node, at, found)
+                score, most_filled = found.score, max(most_filled, filled)
+                if beats(score, best.score):
+                    best = found
+                    _note_split(site, node, at, found)
+            is_forgotten = score - own <= settings.min_gain
         if rules.forgets_columns:
             shop.forgotten[node, at] = is_forgotten
 

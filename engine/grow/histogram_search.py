@@ -216,6 +216,18 @@ def best_bin_cut(
 
 
 @inline
+def glance(bins: Ints, value_bins: int, node: Totals, rules: SplitRules) -> float:
+    """`best_bin_cut`'s score alone, far quicker for a few bins. Infinity if it has gaps."""
+    top, gradient, hessian, rows = np.inf if bins[value_bins, 1] else -np.inf, 0, 0, 0
+    for step in range(1, value_bins):
+        at = np.uint64(value_bins - step)
+        gradient, hessian = gradient + bins[at, 0], hessian + bins[at, 1]
+        rows += _estimated_rows(bins[at, 1], node)
+        top = max(top, _children_score(gradient, hessian, rows, node, rules, rules.l2))
+    return top
+
+
+@inline
 def _scan(bins: Ints, node: Totals, rules: SplitRules, downwards: bool, sweep: Sweep) -> float:
     _run_sums(bins, node, rules.min_rows > 0, downwards, sweep)
     if node.direction or node.low > -np.inf or node.high < np.inf:

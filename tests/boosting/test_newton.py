@@ -56,7 +56,9 @@ def test_bundling_changes_no_bit_and_stores_far_fewer_columns(seed):
     [
         XGBStyleRegressor(n_estimators=9, subsample=0.6, max_bin=16),
         XGBStyleRegressor(n_estimators=9, booster="gblinear"),
+        XGBStyleRegressor(n_estimators=9, reg_alpha=1, monotone_constraints={"x0": 1, "x7": -1}),
         LGBMStyleRegressor(n_estimators=9, min_child_samples=5),
+        LGBMStyleRegressor(n_estimators=9, enable_bundle=False, min_split_gain=3),
         LGBMStyleRegressor(n_estimators=9, enable_bundle=False, n_jobs=2),
     ],
     ids=repr,
