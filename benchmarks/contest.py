@@ -68,14 +68,25 @@ def fit(path: Path, entrant: Entrant) -> Result:
 def contest(
     path: Path, entrants: Sequence[Entrant], work: Callable[[Path, Entrant], Result] = fit
 ) -> list[Result]:
-    """Each one's best time, since a shared machine only ever adds. Memory is of the first turn."""
+    """The best time, since a shared machine only ever adds; the first memory; the mean loss."""
     with ExitStack() as stack:
         seats, turns = [(stack.enter_context(new_process()), own) for own in entrants], list[Any]()
         while len(turns) < REPEATS or _seconds_in(turns) < _LEAST_SECONDS:
-            turns.append([own.submit(work, path, entrant).result() for own, entrant in seats])
+            turns.append(
+                [own.submit(work, path, _seeded(one, len(turns))).result() for own, one in seats]
+            )
     return [
-        own[0]._replace(seconds=min(one.seconds for one in own)) for own in zip(*turns, strict=True)
+        Result(min(seconds), megabytes[0], float(np.mean(losses)))
+        for seconds, megabytes, losses in (
+            zip(*own, strict=True) for own in zip(*turns, strict=True)
+        )
     ]
+
+
+def _seeded(entrant: Entrant, turn: int) -> Entrant:
+    """A forest's loss moves by several percent with its seed."""
+    name, settings = entrant
+    return name, settings | ({"random_state": turn} if "random_state" in settings else {})
 
 
 def _seconds_in(turns: list[list[Result]]) -> float:
