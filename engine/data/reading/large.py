@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from engine import progress
 from engine.data.reading.choices import Choices, ColumnChoices
@@ -185,7 +186,11 @@ class _Sampler:
     def _thin(self) -> None:
         lots, grid = np.concatenate(self._lots), joined(self._grids)
         self._bar = np.sort(lots)[: self._wanted][-1] if len(lots) > self._wanted else self._bar
-        self._grids, self._lots = [grid.where(lots <= self._bar)], [lots[lots <= self._bar]]
+        self._grids, self._lots = [], [lots[lots <= self._bar]]
+        grid = grid.where(lots <= self._bar)
+        # In one block each, or thousands of scraps would pin the heap long after they are freed.
+        columns = [pa.chunked_array([cells.combine_chunks()]) for cells in grid.columns]
+        self._grids.append(replace(grid, columns=columns))
 
     def drawn(self, notes: list[Note]) -> Opened:
         if not self._first:
