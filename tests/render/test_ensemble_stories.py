@@ -223,3 +223,9 @@ def test_the_printed_formula_gives_the_models_predictions():
     assert len(lines) > 5
     rows = problem.in_training  # elsewhere there is a new level, which counts as a gap
     assert_allclose(total[rows], model.model.predict(problem.inputs[rows]), atol=0.05)
+
+
+@pytest.mark.parametrize(("rows", "words"), [(200, "150"), (2000, "500 of 1,500")])
+def test_the_steps_say_how_many_rows_they_draw(rows, words):
+    story = story_of("XGBStyle", pose(read(moons(rows, 0.3, 0)), Framing("group")), n_estimators=1)
+    assert f'"{words} training rows"' in json.dumps(story.lenses["Steps"](Look((0, 1), 0)))
