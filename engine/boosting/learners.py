@@ -62,7 +62,6 @@ def shares_rows(training: Training) -> bool:
 class TreeLearner:
     def __init__(self, training: Training, rules: TreeRules, seed: int, n_jobs: int | None) -> None:
         self._sampler, self._seed = rules.sampler, seed
-        self._everyone = np.arange(len(training.target), dtype=np.uint32)
         self.binning, self.binned = binned_once(training, rules.binning, seed, n_jobs)
         count, is_shared = threads.wanted(n_jobs), shares_rows(training)
         self._growers = [
@@ -72,7 +71,7 @@ class TreeLearner:
         self.grower = self._growers[0]
 
     def fit(self, turn: Round, scores: Floats) -> tuple[Tree, ...]:
-        order, count, largest = self._everyone, len(self._everyone), turn.largest
+        order, count, largest = None, scores.shape[1], turn.largest
         if sample := self._sampler.draw(self._seed, turn.number, turn.pairs):
             (order, count), largest = sample.put_first(turn.pairs), largest * sample.factor
         units, lanes = units_for(largest[0], largest[1], count), len(self._growers)

@@ -4,14 +4,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import prange
 from scipy import special
 
 from engine.native.arrays import Floats, Ints
 from engine.native.exponential import exp
-from engine.native.intrinsics import larger
-from engine.native.jit import helper, kernel, parallel
-from engine.native.threads import block_bounds, block_count, signed
+from engine.native.intrinsics import larger, paired
+from engine.native.jit import helper, kernel
+from engine.native.threads import block_bounds, block_count, in_blocks
 
 SQUARED_ERROR, LOGISTIC, SOFTMAX, RANKING = range(4)
 # These have no hessian, so only Friedman's method takes them.
@@ -74,9 +73,7 @@ class Derivatives(NamedTuple):
 
 def differentiate(loss: Loss, rows: Derivatives, threads: int) -> None:
     """Fill `rows.pairs` and `rows.largest` for the current scores."""
-    # Flat, so that the compiler knows how far apart the pairs lie.
-    flat = rows._replace(pairs=rows.pairs.reshape(loss.outputs, -1))
-    _differentiate(loss, flat, np.empty((threads, loss.outputs + 2, _TILE_ROWS)))
+    _differentiate(loss, rows, np.empty((threads, loss.outputs + 2, _TILE_ROWS)))
 
 
 @helper
@@ -101,9 +98,9 @@ def _predict_tile(loss: Loss, all_scores: Floats, start: int, count: int, tile: 
             own[row] /= totals[row]
 
 
-@helper
-def _differentiate_block(
-    loss: Loss, rows: Derivatives, tiles: Floats, block: int, blocks: int
+@in_blocks
+def _differentiate_blocks(
+    block: int, blocks: int, loss: Loss, rows: Derivatives, tiles: Floats
 ) -> None:
     first, end = block_bounds(len(rows.target), block, blocks)
     largest_gradient = largest_hessian = 0.0
@@ -115,7 +112,7 @@ def _differentiate_block(
             _predict_tile(loss, rows.scores, start, count, tiles[block])
         for output in range(loss.outputs):
             predicted = rows.scores[output][start:] if is_number else tiles[block, output]
-            pairs, label = rows.pairs[output][2 * start :], output + (loss.kind == LOGISTIC)
+            pairs, label = paired(rows.pairs[output])[start:], output + (loss.kind == LOGISTIC)
             for row in range(count):
                 own, truth = (
                     predicted[row],
@@ -125,22 +122,12 @@ def _differentiate_block(
                     1.0 if is_number else max(loss.hessian_factor * own * (1 - own), _SMALLEST)
                 )
                 gradient, hessian = weights[row] * (own - truth), weights[row] * hessian
-                pairs[np.uint64(2 * row)], pairs[np.uint64(2 * row + 1)] = gradient, hessian
+                pairs[row, 0], pairs[row, 1] = gradient, hessian
                 largest_gradient = larger(largest_gradient, abs(gradient))
                 largest_hessian = larger(largest_hessian, hessian)
     rows.largest[block, 0], rows.largest[block, 1] = largest_gradient, largest_hessian
 
 
-@parallel
-def _differentiate_blocks(loss: Loss, rows: Derivatives, tiles: Floats, blocks: int) -> None:
-    for block in prange(blocks):
-        _differentiate_block(loss, rows, tiles, signed(block), blocks)
-
-
 @kernel
 def _differentiate(loss: Loss, rows: Derivatives, tiles: Floats) -> None:
-    blocks = block_count(len(rows.target), len(tiles))
-    if blocks > 1:
-        _differentiate_blocks(loss, rows, tiles, blocks)
-    else:
-        _differentiate_block(loss, rows, tiles, signed(0), blocks)
+    _differentiate_blocks(block_count(len(rows.target), len(tiles)), loss, rows, tiles)

@@ -4,7 +4,6 @@ from hashlib import sha256
 from typing import NamedTuple
 
 import numpy as np
-from numba import prange
 from scipy import sparse
 
 from engine.data.binning import (
@@ -20,11 +19,16 @@ from engine.data.binning import (
 )
 from engine.data.training import Training
 from engine.native.arrays import Bytes, Features, Floats, Ints, RowIds
-from engine.native.jit import helper, kernel, parallel
-from engine.native.threads import block_bounds, block_count, claim, signed
+from engine.native.jit import kernel
+from engine.native.threads import block_bounds, block_count, claim, in_blocks
 
 _TILE_ROWS = 256
 _ROWS_FOR_A_POOL = 20_000
+_STEPS = 8  # of a binary search among MAX_BINS
+# The edge at each node of that search. The root is 1, and the children of n are 2n and 2n + 1.
+_SEARCH_ORDER = [0] + [
+    edge for step in reversed(range(_STEPS)) for edge in range(2**step - 1, MAX_BINS, 2 * 2**step)
+]
 
 
 class BinnedRows(NamedTuple):
@@ -47,7 +51,7 @@ class _Plain(NamedTuple):
 
     features: Floats
     columns: Ints
-    edges: Floats  # (columns, MAX_BINS), padded with infinity
+    edges: Floats  # (columns, MAX_BINS): padded with infinity, and in `_SEARCH_ORDER`
 
 
 def binned_once(
@@ -56,7 +60,7 @@ def binned_once(
     def make() -> tuple[Binning, BinnedRows]:
         thin = thin_part(training.features, rules.bundles)
         tally = tallier(training, thin, rules, seed)
-        jobs = n_jobs if len(training.target) > _ROWS_FOR_A_POOL and not thin.is_sparse else 1
+        jobs = n_jobs if len(training.target) > _ROWS_FOR_A_POOL else 1
         binning = learn_binning(training.schema, tally, thin, rules, jobs)
         with claim(n_jobs) as count:
             return binning, bin_rows(training.features, thin, binning, count)
@@ -84,7 +88,9 @@ def bin_rows(features: Features, thin: Thin, binning: Binning, threads: int) -> 
         edges = np.full((len(plain), MAX_BINS), np.inf)
         for padded, own in zip(edges, map(binning.edges_of, plain), strict=True):
             padded[: len(own)] = own
-        _bin_all(_Plain(features, plain, edges), binning, binned, threads)
+        _bin_all(
+            _Plain(features, plain, edges.take(_SEARCH_ORDER, axis=1)), binning, binned, threads
+        )
     for at, column in enumerate(thin.columns.tolist()):
         if (slot := slots[column]) >= 0:
             offset = binning.columns["first_bin"][column] - first_bins[slot]
@@ -115,41 +121,27 @@ def _lists(thin: Thin, binning: Binning) -> tuple[Ints, RowIds, Ints, RowIds]:
     return starts[0], by_row.data, starts[1], by_bin.indices.astype(np.uint32)
 
 
-@helper
-def _bin_block(plain: _Plain, binning: Binning, out: BinnedRows, start: int, end: int) -> None:
+@in_blocks
+def _bin_blocks(block: int, blocks: int, plain: _Plain, binning: Binning, out: BinnedRows) -> None:
+    start, end = block_bounds(len(plain.features), block, blocks)
     # Tiles keep both the rows and one column's edges in the nearest cache.
     for tile in range(start, end, _TILE_ROWS):
         for at in range(len(plain.columns)):
             source, edges = np.uint64(plain.columns[at]), plain.edges[at]
             column, bins = binning.columns[source], out.by_column[at]
-            rows = range(np.uint64(tile), np.uint64(min(tile + _TILE_ROWS, end)))
-            for row in rows:
-                bins[row] = 0
-            # A binary search without branches, in which all the rows take each step together.
-            for power in range(-1 if column.levels else 7, -1, -1):
-                middles = edges[(1 << power) - 1 :]
-                for row in rows:
-                    bins[row] += (middles[bins[row]] < plain.features[row, source]) << power
-            for row in rows:
-                value = plain.features[row, source]
+            for row in range(np.uint64(tile), np.uint64(min(tile + _TILE_ROWS, end))):
+                value, node = plain.features[row, source], np.uint64(1)
                 if np.isnan(value):
-                    bins[row] = column.value_bins
+                    found = column.value_bins
                 elif column.levels:
-                    bins[row] = binning.level_bins[column.first_level + int(value)]
-                out.by_row[row, at] = bins[row]
-
-
-@parallel
-def _bin_blocks(plain: _Plain, binning: Binning, out: BinnedRows, blocks: int) -> None:
-    for block in prange(blocks):
-        start, end = block_bounds(len(plain.features), signed(block), blocks)
-        _bin_block(plain, binning, out, start, end)
+                    found = binning.level_bins[column.first_level + int(value)]
+                else:
+                    for _ in range(_STEPS):
+                        node += node + np.uint64(edges[node] < value)
+                    found = np.int64(node) - MAX_BINS
+                bins[row] = out.by_row[row, at] = found
 
 
 @kernel
 def _bin_all(plain: _Plain, binning: Binning, out: BinnedRows, threads: int) -> None:
-    blocks = block_count(len(plain.features), threads)
-    if blocks > 1:
-        _bin_blocks(plain, binning, out, blocks)
-    else:
-        _bin_block(plain, binning, out, signed(0), len(plain.features))
+    _bin_blocks(block_count(len(plain.features), threads), plain, binning, out)

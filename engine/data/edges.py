@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.data.ranking import GAP_RANK, rank_column, rank_of, row_of
-from engine.native.arrays import Floats, Ints, frozen
+from engine.native.arrays import Floats, Ints
 from engine.native.jit import kernel
 
 # LightGBM's bin for zero reaches this far on each side.
@@ -21,17 +20,14 @@ class Tally(NamedTuple):
 
     @classmethod
     def of(cls, values: Floats, weights: Floats | None = None) -> "Tally":
-        entries = np.empty(len(values), np.int64)
-        rank_column(values := np.array(values, np.float64), False, entries)
-        distinct, counts = np.empty(len(values)), np.zeros(len(values))
-        found = _count(
-            entries,
-            values,
-            frozen(() if weights is None else weights, np.float64),
-            distinct,
-            counts,
-        )
-        return cls(distinct[:found], counts[:found])
+        values = np.add(values, 0.0, dtype=np.float64)  # with no negative zero
+        if weights is None:
+            distinct, counts = np.unique(values, return_counts=True)
+        else:
+            distinct, places = np.unique(values, return_inverse=True)
+            counts = np.bincount(places, weights)
+        present = distinct.searchsorted(np.nan)
+        return cls(distinct[:present], counts[:present].astype(np.float64))
 
     @classmethod
     def joined(cls, tallies: "Iterable[Tally]") -> "Tally":
@@ -49,16 +45,6 @@ class Tally(NamedTuple):
         low, high = self.values[after], self.values[after + 1]
         middle = low / 2 + high / 2
         return np.where(middle < high, middle, low)
-
-
-@kernel
-def _count(entries: Ints, values: Floats, weights: Floats, distinct: Floats, counts: Floats) -> int:
-    found = 0
-    for entry in entries:
-        if rank_of(entry) != GAP_RANK:
-            distinct[rank_of(entry)], found = values[row_of(entry)], rank_of(entry) + 1
-            counts[rank_of(entry)] += weights[row_of(entry)] if len(weights) else 1.0
-    return found
 
 
 def bin_edges(values: Floats, max_bins: int, weights: Floats | None = None) -> Floats:
@@ -94,9 +80,9 @@ def _fair_share(counts: Floats, bins: int) -> float:
 
 def greedy_edges(tally: Tally, max_bins: int, min_rows: int) -> Floats:
     """As in LightGBM, zero has a bin, and on each side the others fill from the left."""
+    low, high = tally.values.searchsorted(-NEAR_ZERO), tally.values.searchsorted(NEAR_ZERO, "right")
     below, above = (
-        Tally(tally.values[side], tally.counts[side])
-        for side in (tally.values < -NEAR_ZERO, tally.values > NEAR_ZERO)
+        Tally(tally.values[side], tally.counts[side]) for side in (slice(low), slice(high, None))
     )
     edges = np.zeros(0)
     if len(below.values) and max_bins > 1:

@@ -1,4 +1,4 @@
-"""Sorting a column into entries, for both the exact search and binning.
+"""Sorting a column into entries, for the exact search.
 
 An entry packs a value's rank above its row number, so one move carries both and equal values are
 found without reading the table. Gaps rank last.

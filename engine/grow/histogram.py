@@ -16,6 +16,7 @@ from engine.data.training import Training
 from engine.grow import histogram_nodes as nodes
 from engine.grow import presorted
 from engine.grow import sapling as growing
+from engine.grow.histogram_choice import assess
 from engine.grow.histogram_nodes import GONE, HistogramSettings, Site
 from engine.grow.histograms import (
     RowStore,
@@ -24,6 +25,7 @@ from engine.grow.histograms import (
     build_histogram,
     load_rows,
     new_row_store,
+    number_rows,
     partition_rows,
     read_sides,
     take_step,
@@ -45,8 +47,9 @@ class Job(NamedTuple):
 
     gradients: Floats  # (rows, 2), with the hessians; they are used up
     units: Units
-    order: RowIds  # first the rows that have a say in the tree, then those that only take its steps
-    drawn: int  # how many are of the first kind
+    # First the rows that have a say in the tree, then those that only take its steps.
+    order: RowIds | None  # None if all have a say
+    drawn: int  # how many have
     seed: int
 
 
@@ -81,7 +84,7 @@ class HistogramGrower:
         slots = 2 + min(most_open, POOL_BYTES // (16 * size))
         self._store = new_row_store(binned, np.empty(rows, np.uint32), slots, size, threads)
         sapling = growing.new_sapling(outputs=1)
-        sizes = len(sapling.buds), slots, max(MAX_BINS, self._entries.shape[1])
+        sizes = len(sapling.buds), slots, max(MAX_BINS, self._entries.shape[1]), threads
         shop = nodes.new_workshop(settings, directions, binned.inferred, *sizes)
         exact, pool = new_presorted(features, self._entries), self._store.histograms
         self.site = Site(sapling, shop, pool, exact, binning, settings, Units(1.0, 1.0))
@@ -97,10 +100,12 @@ class HistogramGrower:
             self._store.at_work(job.gradients, scores, threads),
             int(self._level_counts.max()),
         )
-        store.order[:] = job.order
+        if job.order is not None:
+            store.order[:] = job.order
         exact = self.site.exact
         if len(self._entries):
-            entries = entries_among(self._entries, job.order[: job.drawn].astype(np.int64))
+            drawn = np.arange(job.drawn) if job.order is None else job.order[: job.drawn]
+            entries = entries_among(self._entries, drawn.astype(np.int64))
             exact = exact._replace(entries=entries, pairs=store.pairs)
         self.site = site = self.site._replace(exact=exact, units=job.units)
         site.sapling.used[0] = 0
@@ -132,7 +137,7 @@ def _grow(site: Site, store: RowStore, replies: Replies, rows: int, seed: int, w
     while True:
         for leaf in range(assessed, sapling.used[0]):
             if not sapling.buds[leaf].stop:
-                nodes.assess(site, leaf)
+                assess(site, leaf, store.threads)
         assessed = sapling.used[0]
         if not growing.has_room(sapling, widest):
             return _FULL
@@ -161,7 +166,7 @@ def _grow(site: Site, store: RowStore, replies: Replies, rows: int, seed: int, w
             _add_up(site, store, replies, large if turn else small, reply, turn)
         if parents >= 0:
             shop.sums[large].slot = parents
-            add_histogram(site.pool[parents], site.pool[shop.sums[small].slot], -1)
+            add_histogram(store, parents, shop.sums[small].slot, -1.0)
 
     nodes.prune(sapling, settings.prune_below)
     if is_here:
@@ -177,6 +182,8 @@ def _plant(site: Site, store: RowStore, replies: Replies, rows: int, seed: int) 
         free_slots[slot] = len(free_slots) - 1 - slot
     root.low, root.high, root.reply = -np.inf, np.inf, -1
     if not len(replies.left_rows):
+        if rows == len(store.order):
+            number_rows(store)
         root.gradient, root.hessian = load_rows(store, rows, site.units)
     nodes.set_step(site, first, site.settings.split.l2)
     _add_up(site, store, replies, first, first, first)

@@ -105,14 +105,10 @@ def _is_allowed(hessian: int, rows: int, node: Totals, rules: SplitRules) -> boo
 
 
 @inline
-def _children_score(
-    gradient: int, hessian: int, rows: int, node: Totals, rules: SplitRules, l2: float
-) -> float:
-    """For one child's sums, the other having the rest. Minus infinity if either is too small."""
-    if not _is_allowed(hessian, rows, node, rules):
-        return -np.inf
-    other = node_score(node.gradient - gradient, node.hessian - hessian, node, rules.l1, l2)
-    return node_score(gradient, hessian, node, rules.l1, l2) + other
+def _children_score(gradient: int, hessian: int, node: Totals, l1: float, l2: float) -> float:
+    """For one child's sums, the other having the rest."""
+    other = node_score(node.gradient - gradient, node.hessian - hessian, node, l1, l2)
+    return node_score(gradient, hessian, node, l1, l2) + other
 
 
 @inline
@@ -127,71 +123,73 @@ class Sweep(NamedTuple):
 
     gradients: Ints
     hessians: Ints
-    rows: Ints
     scores: Floats
-    estimates: Ints  # of each bin's rows
 
 
-def new_sweep(bins: int) -> Sweep:
-    gradients, hessians, rows, estimates = np.zeros((4, bins + 1), np.int64)
-    return Sweep(gradients, hessians, rows, np.zeros(bins), estimates)
+def new_sweep(*shape: int) -> Sweep:
+    return Sweep(np.zeros(shape, np.int64), np.zeros(shape, np.int64), np.zeros(shape))
 
 
 @inline
-def _run_sums(bins: Ints, node: Totals, counts_rows: bool, downwards: bool, sweep: Sweep) -> None:
+def _bin_at(place: int, count: int, downwards: bool) -> np.uint64:
+    return np.uint64(count - 1 - place if downwards else place)
+
+
+@inline
+def _run_sums(bins: Ints, node: Totals, counts_rows: bool, downwards: bool, sweep: Sweep) -> int:
+    """Returns the estimated rows of the value bins."""
     gradient = hessian = rows = 0
     at, step = (len(bins) - 2, -1) if downwards else (0, 1)
-    for number in range(len(bins) if counts_rows else 0):
-        sweep.estimates[number] = estimate = _estimated_rows(bins[number, 1], node)
-        rows += estimate
-    # The right child's count is the sum over its bins, and the left's is what remains.
-    rows = 0 if downwards else node.rows - rows
     for place in range(len(bins) - 1):
-        gradient += bins[np.uint64(at), 0]
-        hessian += bins[np.uint64(at), 1]
-        sweep.gradients[place], sweep.hessians[place] = gradient, hessian
-        if counts_rows:
-            rows += sweep.estimates[np.uint64(at)]
-            sweep.rows[place] = rows
-        at += step
+        gradient, hessian = gradient + bins[np.uint64(at), 0], hessian + bins[np.uint64(at), 1]
+        sweep.gradients[place], sweep.hessians[place], at = gradient, hessian, at + step
+    if counts_rows:  # from the sums, which vector lanes can load without a gather
+        rows = _estimated_rows(sweep.hessians[0], node)
+        for place in range(len(bins) - 2):
+            rows += _estimated_rows(sweep.hessians[place + 1] - sweep.hessians[place], node)
+    return rows
 
 
-@helper
-def _score_freely(sweep: Sweep, count: int, node: Totals, rules: SplitRules) -> float:
-    """`_children_score` with no bounds and no branches, for vector lanes. Returns the best."""
-    top, gradient_unit, hessian_unit = -np.inf, node.units.gradient, node.units.hessian
-    for place in range(count):
-        gradient, hessian, rows = sweep.gradients[place], sweep.hessians[place], sweep.rows[place]
-        pull = shrunk(gradient * gradient_unit, rules.l1)
-        other = shrunk((node.gradient - gradient) * gradient_unit, rules.l1)
-        score = pull * pull / (max(hessian, 1) * hessian_unit + rules.l2)
-        score += other * other / (max(node.hessian - hessian, 1) * hessian_unit + rules.l2)
-        sweep.scores[place] = score = score if _is_allowed(hessian, rows, node, rules) else -np.inf
-        top = larger(top, score)
-    return top
+@inline
+def _allowed_places(
+    bins: Ints, rows: int, node: Totals, rules: SplitRules, downwards: bool, sweep: Sweep
+) -> tuple[int, int]:
+    """One child only grows along a scan, so the cuts that leave both large enough lie together."""
+    count = len(bins) - 1
+    # The right child's count is the sum over its bins, and the left's is what remains.
+    passed = 0 if downwards else node.rows - rows - _estimated_rows(bins[count, 1], node)
+    first, end, rows = 0, count, passed + rows
+    while first < end:
+        passed += _estimated_rows(bins[_bin_at(first, count, downwards), 1], node)
+        if _is_allowed(sweep.hessians[first], passed, node, rules):
+            break
+        sweep.scores[first], first = -np.inf, first + 1
+    while first < end and not _is_allowed(sweep.hessians[end - 1], rows, node, rules):
+        sweep.scores[end - 1], end = -np.inf, end - 1
+        rows -= _estimated_rows(bins[_bin_at(end, count, downwards), 1], node)
+    return first, end
 
 
-@helper
-def _score_within_bounds(
-    sweep: Sweep, count: int, node: Totals, rules: SplitRules, direction: int
-) -> float:
+@inline
+def _score_places(sweep: Sweep, first: int, end: int, node: Totals, rules: SplitRules) -> float:
+    """Returns the best."""
     top = -np.inf
-    for place in range(count):
+    for place in range(np.uint64(first), np.uint64(end)):
         gradient, hessian = sweep.gradients[place], sweep.hessians[place]
-        score = _children_score(gradient, hessian, sweep.rows[place], node, rules, rules.l2)
-        if score > -np.inf and direction * _rise(gradient, hessian, node, rules) < 0:
+        score = _children_score(gradient, hessian, node, rules.l1, rules.l2)
+        if node.direction and node.direction * _rise(gradient, hessian, node, rules) < 0:
             score = -np.inf
-        sweep.scores[place], top = score, max(top, score)
+        sweep.scores[place], top = score, larger(top, score)
     return top
 
 
 @inline
 def best_bin_cut(
-    bins: Ints, node: Totals, rules: SplitRules, gaps_left_first: bool, sweep: Sweep, to_beat: float
+    bins: Ints, node: Totals, rules: SplitRules, gaps_left_first: bool, sweep: Sweep, locates: bool
 ) -> Found:
     """Scan upwards, leaving the gaps (the last bin) on the right; downwards, on the left.
 
-    Of a cut that does not beat `to_beat`, only the score is found.
+    Unless it `locates` the cut, only the score is right.
     """
     value_bins = len(bins) - 1
     best = nothing_found()
@@ -201,7 +199,7 @@ def best_bin_cut(
         if not beats(top, best.score):
             continue
         place = 0
-        while beats(top, to_beat) and beats(top, sweep.scores[place]):
+        while locates and beats(top, sweep.scores[place]):
             place += 1
         gradient, hessian = sweep.gradients[place], sweep.hessians[place]
         if hessian + bins[value_bins, 1] == node.hessian:
@@ -216,24 +214,17 @@ def best_bin_cut(
 
 
 @inline
-def glance(bins: Ints, value_bins: int, node: Totals, rules: SplitRules) -> float:
-    """`best_bin_cut`'s score alone, far quicker for a few bins. Infinity if it has gaps."""
-    top, gradient, hessian, rows = np.inf if bins[value_bins, 1] else -np.inf, 0, 0, 0
-    for step in range(1, value_bins):
-        at = np.uint64(value_bins - step)
-        gradient, hessian = gradient + bins[at, 0], hessian + bins[at, 1]
-        rows += _estimated_rows(bins[at, 1], node)
-        top = max(top, _children_score(gradient, hessian, rows, node, rules, rules.l2))
-    return top
-
-
-@inline
 def _scan(bins: Ints, node: Totals, rules: SplitRules, downwards: bool, sweep: Sweep) -> float:
-    _run_sums(bins, node, rules.min_rows > 0, downwards, sweep)
+    rows = _run_sums(bins, node, rules.min_rows > 0, downwards, sweep)
+    first, end = _allowed_places(bins, rows, node, rules, downwards, sweep)
+    sums = node.gradient, node.hessian, node.rows, node.units
     if node.direction or node.low > -np.inf or node.high < np.inf:
         direction = -node.direction if downwards else node.direction
-        return _score_within_bounds(sweep, len(bins) - 1, node, rules, direction)
-    return _score_freely(sweep, len(bins) - 1, node, rules)
+        return _score_places(
+            sweep, first, end, Totals(*sums, node.low, node.high, direction), rules
+        )
+    # With the bounds as constants, the loop loses its branches and runs in vector lanes.
+    return _score_places(sweep, first, end, Totals(*sums, -np.inf, np.inf, 0), rules)
 
 
 def trace_cuts(bins: Ints, rows: int, units: Units, rules: SplitRules) -> Floats:
@@ -296,11 +287,11 @@ def best_bin_subset(
                 gradient += bins[at, 0]
                 hessian += bins[at, 1]
                 rows += _estimated_rows(bins[at, 1], node)
-                score = _children_score(gradient, hessian, rows, node, rules, l2)
                 too_few = group_rows and min(rows - rows_when_tried, node.rows - rows) < group_rows
-                if score == -np.inf or too_few:
+                if too_few or not _is_allowed(hessian, rows, node, rules):
                     continue
                 rows_when_tried = rows
+                score = _children_score(gradient, hessian, node, rules.l1, l2)
                 if beats(score, best.score):
                     best = Found(score, length, 1 - left_gaps, gradient, hessian, l2)
                     best_first, best_step = first, step

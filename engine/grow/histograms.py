@@ -9,18 +9,24 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import prange
 
 from engine.data.binned_rows import BinnedRows
 from engine.data.binning import MAX_BINS
 from engine.native.arrays import Bytes, Floats, Ints, Record, RowIds
-from engine.native.intrinsics import PREFETCH_DISTANCE, add_pair, prefetch
-from engine.native.jit import helper, inline, parallel
-from engine.native.threads import block_bounds, block_count, signed
+from engine.native.intrinsics import (
+    PREFETCH_DISTANCE,
+    add_pair,
+    paired,
+    prefetch,
+    take_ticket,
+)
+from engine.native.jit import helper, inline
+from engine.native.threads import block_bounds, block_count, in_blocks, signed
 
-_ROOT_TILE_ROWS = 16_384
+# Threads take tiles in turn, so that one on a slower core does not hold up the others.
+_TILE_ROWS, _ROOT_TILE_ROWS = 512, 4096
 _LINE_WORDS = 16  # of 32 bits, in a cache line
-_LOAD, _ADD, _SORT, _STEP = range(4)
+_NUMBER, _LOAD, _ADD, _COMBINE, _SORT, _RETURN, _STEP = range(7)
 
 
 class Units(NamedTuple):
@@ -31,8 +37,6 @@ class Units(NamedTuple):
 
 
 class RowStore(NamedTuple):
-    """It is flat, since numba's threads take no tuple within a tuple."""
-
     by_row: Bytes
     by_column: Bytes
     first_bins: RowIds
@@ -42,10 +46,11 @@ class RowStore(NamedTuple):
     bin_rows: RowIds
     histograms: Ints  # (slots, bins, 2), and then one for each thread but the first
     order: RowIds  # a leaf's rows are one slice of this
-    spare: RowIds  # the right rows during a partition
+    spare: RowIds  # the rows during a partition
     bin_sides: Bytes  # each byte's child in the split being made
     marks: Bytes  # stands in for `by_column` when the split's column has no slot
     block_sums: Ints
+    tickets: Ints  # counts the tiles that have been taken
     threads: int
     gradients: Floats = np.zeros((0, 2))  # by row, with the hessians
     pairs: Ints = np.zeros((0, 2), np.int64)  # the same memory, turned to fixed point
@@ -68,6 +73,7 @@ def new_row_store(
         np.zeros(MAX_BINS + 1, np.uint8),
         np.empty(rows, np.uint8),
         np.zeros((threads, 2), np.int64),
+        np.zeros(1, np.int64),
         threads,
     )
 
@@ -82,49 +88,47 @@ def units_for(largest_gradient: float, largest_hessian: float, rows: int) -> Uni
 def _load(
     store: RowStore, rows: RowIds, per_gradient: float, per_hessian: float, sums: Ints
 ) -> None:
-    gradients = hessians = 0
+    floats, pairs, gradients, hessians = paired(store.gradients), paired(store.pairs), 0, 0
     for row in rows:
-        gradient = int(store.gradients[row, 0] * per_gradient)
+        gradient = int(floats[row, 0] * per_gradient)
         # At least one unit, so that a bin with rows is never taken for empty.
-        hessian = max(int(store.gradients[row, 1] * per_hessian), 1)
-        store.pairs[row, 0], store.pairs[row, 1] = gradient, hessian
+        hessian = max(int(floats[row, 1] * per_hessian), 1)
+        pairs[row, 0], pairs[row, 1] = gradient, hessian
         gradients, hessians = gradients + gradient, hessians + hessian
     sums[0], sums[1] = gradients, hessians
 
 
-@helper
+@inline
 def _add_by_column(
     columns: Bytes, first_bins: RowIds, pairs: Ints, start: int, end: int, histogram: Ints
 ) -> None:
     """For rows that lie in order. Four columns at a time keep their bins in the nearest cache."""
-    for tile in range(start, end, _ROOT_TILE_ROWS):
-        rows = range(np.uint64(tile), np.uint64(min(tile + _ROOT_TILE_ROWS, end)))
-        for at in range(0, len(columns) - 3, 4):
-            a, b, c, d = columns[at], columns[at + 1], columns[at + 2], columns[at + 3]
-            first, second = histogram[first_bins[at] :], histogram[first_bins[at + 1] :]
-            third, fourth = histogram[first_bins[at + 2] :], histogram[first_bins[at + 3] :]
-            for row in rows:
-                gradient, hessian, bins = (
-                    pairs[row, 0],
-                    pairs[row, 1],
-                    (a[row], b[row], c[row], d[row]),
-                )
-                add_pair(first, bins[0], gradient, hessian)
-                add_pair(second, bins[1], gradient, hessian)
-                add_pair(third, bins[2], gradient, hessian)
-                add_pair(fourth, bins[3], gradient, hessian)
-        for at in range(len(columns) // 4 * 4, len(columns)):
-            for row in rows:
-                add_pair(histogram, first_bins[at] + columns[at, row], pairs[row, 0], pairs[row, 1])
+    rows = range(np.uint64(start), np.uint64(end))
+    for at in range(0, len(columns) - 3, 4):
+        a, b, c, d = columns[at], columns[at + 1], columns[at + 2], columns[at + 3]
+        first, second = histogram[first_bins[at] :], histogram[first_bins[at + 1] :]
+        third, fourth = histogram[first_bins[at + 2] :], histogram[first_bins[at + 3] :]
+        for row in rows:
+            gradient, hessian = pairs[row, 0], pairs[row, 1]
+            bins = a[row], b[row], c[row], d[row]
+            add_pair(first, bins[0], gradient, hessian)
+            add_pair(second, bins[1], gradient, hessian)
+            add_pair(third, bins[2], gradient, hessian)
+            add_pair(fourth, bins[3], gradient, hessian)
+    for at in range(len(columns) // 4 * 4, len(columns)):
+        for row in rows:
+            add_pair(histogram, first_bins[at] + columns[at, row], pairs[row, 0], pairs[row, 1])
 
 
-@helper
+@inline
 def _add_by_row(
-    by_row: Bytes, first_bins: RowIds, pairs: Ints, rows: RowIds, histogram: Ints
+    by_row: Bytes, first_bins: RowIds, pairs: Ints, rows: RowIds, count: int, histogram: Ints
 ) -> None:
     """Four rows at a time: their loads overlap, and they share the walk along the columns."""
-    for at in range(0, len(rows) - 3, 4):
-        for ahead in rows[at + PREFETCH_DISTANCE : at + PREFETCH_DISTANCE + 4]:
+    for group in range(count // 4):
+        at = 4 * group
+        for turn in range(4):
+            ahead = rows[np.uint64(min(at + PREFETCH_DISTANCE + turn, len(rows) - 1))]
             prefetch(by_row, (ahead, 0))
             prefetch(by_row, (ahead, len(first_bins) - 1))
             prefetch(pairs, (ahead, 0))
@@ -132,13 +136,13 @@ def _add_by_row(
         gradients = pairs[a, 0], pairs[b, 0], pairs[c, 0], pairs[d, 0]
         hessians = pairs[a, 1], pairs[b, 1], pairs[c, 1], pairs[d, 1]
         for column in range(len(first_bins)):
-            own = histogram[first_bins[column] :]
+            first = first_bins[column]
             bins = by_row[a, column], by_row[b, column], by_row[c, column], by_row[d, column]
-            add_pair(own, bins[0], gradients[0], hessians[0])
-            add_pair(own, bins[1], gradients[1], hessians[1])
-            add_pair(own, bins[2], gradients[2], hessians[2])
-            add_pair(own, bins[3], gradients[3], hessians[3])
-    for row in rows[len(rows) // 4 * 4 :]:
+            add_pair(histogram, first + bins[0], gradients[0], hessians[0])
+            add_pair(histogram, first + bins[1], gradients[1], hessians[1])
+            add_pair(histogram, first + bins[2], gradients[2], hessians[2])
+            add_pair(histogram, first + bins[3], gradients[3], hessians[3])
+    for row in rows[count // 4 * 4 : count]:
         for column in range(len(first_bins)):
             place = first_bins[column] + by_row[row, column]
             add_pair(histogram, place, pairs[row, 0], pairs[row, 1])
@@ -146,13 +150,11 @@ def _add_by_row(
 
 @inline
 def _add(store: RowStore, start: int, end: int, is_root: bool, histogram: Ints) -> None:
-    pairs, order = store.pairs, store.order
-    for at in range(len(histogram)):
-        histogram[at, 0] = histogram[at, 1] = 0
+    pairs, order = paired(store.pairs), store.order
     if is_root:
         _add_by_column(store.by_column, store.first_bins, pairs, start, end, histogram)
     elif len(store.first_bins):
-        _add_by_row(store.by_row, store.first_bins, pairs, order[start:end], histogram)
+        _add_by_row(store.by_row, store.first_bins, pairs, order[start:], end - start, histogram)
     for at in range(start, end if len(store.list_starts) else 0):
         prefetch(store.list_starts, (order[min(at + PREFETCH_DISTANCE, end - 1)],))
         ahead = order[min(at + PREFETCH_DISTANCE // 2, end - 1)]
@@ -166,89 +168,128 @@ def _add(store: RowStore, start: int, end: int, is_root: bool, histogram: Ints) 
 
 
 @inline
+def _add_tiles(store: RowStore, start: int, end: int, histogram: Ints) -> None:
+    histogram, is_root = paired(histogram), end - start == len(store.order)
+    for at in range(len(histogram)):
+        histogram[at, 0] = histogram[at, 1] = 0
+    size = _ROOT_TILE_ROWS if is_root else _TILE_ROWS
+    first = start + size * take_ticket(store.tickets)
+    while first < end:
+        _add(store, first, min(first + size, end), is_root, histogram)
+        first = start + size * take_ticket(store.tickets)
+
+
+@inline
+def _combine(histogram: Ints, other: Ints, subtracts: bool) -> None:
+    for at in range(len(histogram)):
+        for part in range(2):
+            histogram[at, part] += -other[at, part] if subtracts else other[at, part]
+
+
+@inline
 def _sort(store: RowStore, start: int, end: int, slot: int) -> int:
-    """Left rows move up and right ones go aside, without branches. Returns how many went left."""
+    """Left rows fill `spare` from the start, and right ones from the end. Counts the left ones."""
     cells = store.by_column[slot] if slot >= 0 else store.marks
-    order, rights, gone_right = store.order, store.spare[start:], np.uint64(0)
-    for at in range(np.uint64(start), np.uint64(end)):
-        row = order[at]
+    left, right = np.uint64(start), np.uint64(end - 1)
+    for row in store.order[start:end]:
         goes_right = np.uint64(store.bin_sides[cells[row]])
-        order[at - gone_right] = rights[gone_right] = row
-        gone_right += goes_right
-    return end - start - signed(gone_right)
+        store.spare[left] = store.spare[right] = row  # the wrong one is overwritten: no branch
+        left, right = left + (goes_right ^ np.uint64(1)), right - goes_right
+    return signed(left) - start
+
+
+@inline
+def _return(store: RowStore, start: int, end: int, block: int, first: int, middle: int) -> None:
+    """Put a sorted block back into the order, where the two sides begin at `first` and `middle`."""
+    earlier_lefts, lefts = _total(store, block, signed(0)), store.block_sums[block, 0]
+    rows, left = store.spare[start:end], store.order[first + earlier_lefts :]
+    right = store.order[middle + (start - first - earlier_lefts) :]
+    for at in range(lefts):
+        left[at] = rows[at]
+    for at in range(len(rows) - lefts):
+        right[at] = rows[np.uint64(len(rows) - 1 - at)]
+
+
+@inline
+def _total(store: RowStore, blocks: int, part: int) -> int:
+    total = 0
+    for block in range(blocks):
+        total += store.block_sums[block, part]
+    return total
 
 
 class _Chore(NamedTuple):
-    """Work on a slice of the row order, which threads can share."""
+    """Work that threads can share: on a slice of the row order, or of a histogram's bins."""
 
     kind: int
     start: int
     end: int
     slot: int  # of the histogram to fill, or of the bins to sort by
-    amount: float  # to add to the scores, or to scale the gradients by
+    other: int  # the slot of a histogram to combine with it, or where the right rows are to begin
+    amount: float  # to add to the scores, or to scale the gradients or that histogram by
     hessian_scale: float
 
 
-@helper
-def _do_block(store: RowStore, chore: _Chore, block: int, blocks: int) -> None:
+@in_blocks
+def _do_blocks(block: int, blocks: int, store: RowStore, chore: _Chore) -> None:
     low, high = block_bounds(chore.end - chore.start, block, blocks)
     start, end, sums = chore.start + low, chore.start + high, store.block_sums[block]
-    if chore.kind == _LOAD:
+    if chore.kind == _NUMBER:
+        for at in range(np.uint64(start), np.uint64(end)):
+            store.order[at] = at
+    elif chore.kind == _LOAD:
         _load(store, store.order[start:end], chore.amount, chore.hessian_scale, sums)
     elif chore.kind == _ADD:
-        is_root = chore.end - chore.start == len(store.order)
-        _add(store, start, end, is_root, store.histograms[-block if block else chore.slot])
+        _add_tiles(store, chore.start, chore.end, store.histograms[-block if block else chore.slot])
+    elif chore.kind == _COMBINE:
+        own, other = store.histograms[chore.slot], store.histograms[chore.other]
+        _combine(paired(own)[start:end], paired(other)[start:end], chore.amount < 0)
     elif chore.kind == _SORT:
         sums[0] = _sort(store, start, end, chore.slot)
+    elif chore.kind == _RETURN:
+        _return(store, start, end, block, chore.start, chore.other)
     else:
         for row in store.order[start:end]:
             store.scores[row] += chore.amount
-
-
-@parallel
-def _do_blocks(store: RowStore, chore: _Chore, blocks: int) -> None:
-    for block in prange(blocks):
-        _do_block(store, chore, signed(block), blocks)
 
 
 @helper
 def _do(store: RowStore, chore: _Chore) -> int:
     """Returns the number of blocks in which it was done."""
     blocks = block_count(chore.end - chore.start, store.threads)
-    if blocks > 1:
-        _do_blocks(store, chore, blocks)
-    else:
-        _do_block(store, chore, signed(0), blocks)
+    _do_blocks(blocks, store, chore)
     return blocks
+
+
+@inline
+def number_rows(store: RowStore) -> None:
+    """Put all the rows in their own order."""
+    _do(store, _Chore(_NUMBER, 0, len(store.order), 0, 0, 0.0, 0.0))
 
 
 @inline
 def load_rows(store: RowStore, count: int, units: Units) -> tuple[int, int]:
     """Turn the first rows of the order to fixed point. Returns their sums."""
-    gradient = hessian = 0
-    for block in range(
-        _do(store, _Chore(_LOAD, 0, count, 0, 1 / units.gradient, 1 / units.hessian))
-    ):
-        gradient += store.block_sums[block, 0]
-        hessian += store.block_sums[block, 1]
-    return gradient, hessian
+    scales = 1 / units.gradient, 1 / units.hessian
+    blocks = _do(store, _Chore(_LOAD, 0, count, 0, 0, *scales))
+    return _total(store, blocks, signed(0)), _total(store, blocks, signed(1))
 
 
 @inline
-def add_histogram(histogram: Ints, other: Ints, sign: int) -> None:
-    for at in range(len(histogram)):
-        add_pair(histogram, at, sign * other[at, 0], sign * other[at, 1])
+def add_histogram(store: RowStore, slot: int, other: int, sign: float) -> None:
+    _do(store, _Chore(_COMBINE, 0, store.histograms.shape[1], slot, other, sign, 0.0))
 
 
 @inline
 def build_histogram(store: RowStore, start: int, end: int, slot: int) -> None:
-    for block in range(1, _do(store, _Chore(_ADD, start, end, slot, 0.0, 0.0))):
-        add_histogram(store.histograms[slot], store.histograms[-block], 1)
+    store.tickets[0] = 0
+    for block in range(1, _do(store, _Chore(_ADD, start, end, slot, 0, 0.0, 0.0))):
+        add_histogram(store, slot, -block, 1.0)
 
 
 @inline
 def take_step(store: RowStore, start: int, end: int, step: float) -> None:
-    _do(store, _Chore(_STEP, start, end, 0, step, 0.0))
+    _do(store, _Chore(_STEP, start, end, 0, 0, step, 0.0))
 
 
 @helper
@@ -270,19 +311,7 @@ def read_sides(store: RowStore, rows: RowIds, column: Record, sides: Bytes) -> N
 @inline
 def partition_rows(store: RowStore, start: int, end: int, slot: int) -> int:
     """Reorder a leaf's rows by `bin_sides`, left ones first. Returns how many those are."""
-    blocks = _do(store, _Chore(_SORT, start, end, slot, 0.0, 0.0))
-    filled = middle = start
-    for side in range(2):
-        middle = filled
-        for block in range(blocks):
-            first, last = block_bounds(end - start, block, blocks)
-            lefts = store.block_sums[block, 0]
-            count = last - first - lefts if side else lefts
-            source, target = (
-                (store.spare if side else store.order)[start + first :],
-                store.order[filled:],
-            )
-            for at in range(count if side or block else 0):
-                target[at] = source[at]
-            filled += count
-    return middle - start
+    blocks = _do(store, _Chore(_SORT, start, end, slot, 0, 0.0, 0.0))
+    lefts = _total(store, blocks, signed(0))
+    _do(store, _Chore(_RETURN, start, end, 0, start + lefts, 0.0, 0.0))
+    return lefts

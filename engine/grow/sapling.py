@@ -192,7 +192,8 @@ def to_tree(sapling: Sapling, level_counts: Ints) -> Tree:
     branches = np.zeros(rules["branch_count"].sum(), np.int32)
     lows, low_sides = rules["first_branch"][has_cut], splits["low_side"][has_cut]
     branches[lows], branches[lows + 1] = low_sides, 1 - low_sides
-    tables = sapling.sides[run_members(splits["first_side"], levels)]
-    branches[run_members(rules["first_branch"], levels)] = tables
+    if sapling.used[1]:
+        tables = sapling.sides[run_members(splits["first_side"], levels)]
+        branches[run_members(rules["first_branch"], levels)] = tables
     values = sapling.values[: len(buds)].copy()
     return Tree(nodes, values, rules, splits["threshold"][has_cut], branches)

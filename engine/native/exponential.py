@@ -14,7 +14,7 @@ _REACH = 700.0  # within which the result is a normal float
 _LOG2_E = math.log2(math.e)
 # ln 2 in two parts. The first has few enough bits for its whole multiples to be exact.
 _LN2_HIGH, _LN2_LOW = 0.693145751953125, 1.4286068203094173e-06
-_SERIES = np.array([1 / math.factorial(power) for power in range(13, -1, -1)])
+_SERIES = np.array([1 / math.factorial(power) for power in range(13, 1, -1)])
 _EXPONENT_BIAS, _FRACTION_BITS = 1023, 52
 
 
@@ -23,8 +23,11 @@ def exp(x: float) -> float:
     """eˣ = 2ᵏ × eʳ, where r is small enough for a short Taylor series."""
     x = min(max(x, -_REACH), _REACH)
     doublings = np.floor(x * _LOG2_E + 0.5)
-    rest, total = x - doublings * _LN2_HIGH - doublings * _LN2_LOW, 0.0
-    for term in range(len(_SERIES)):
-        total = total * rest + _SERIES[term]
+    rest = x - doublings * _LN2_HIGH - doublings * _LN2_LOW
+    # The odd and even powers are summed side by side, since each step waits for the one before.
+    square, odd, even = rest * rest, _SERIES[0], _SERIES[1]
+    for term in range(2, len(_SERIES), 2):
+        odd, even = odd * square + _SERIES[term], even * square + _SERIES[term + 1]
+    total = 1 + (rest + square * (even + rest * odd))
     bits: Any = np.int64(np.int64(np.int32(doublings) + _EXPONENT_BIAS) << _FRACTION_BITS)
     return total * bits.view(np.float64)

@@ -38,6 +38,51 @@ def add_pair(typing_context: Any, pairs: Any, row: Any, first: Any, second: Any)
 
 
 @intrinsic
+def take_ticket(typing_context: Any, counter: Any) -> Any:
+    """Add 1 to `counter[0]` and return what it was. No two threads get the same."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = context.make_array(counter)(context, builder, arguments[0]).data
+        return builder.atomic_rmw("add", address, ir.IntType(64)(1), "monotonic")
+
+    return types.int64(counter), generate
+
+
+@intrinsic
+def paired(typing_context: Any, pairs: Any) -> Any:
+    """The same array of two columns, with a width that the compiler knows."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        view = context.make_array(pairs)(context, builder, arguments[0])
+        view.shape = builder.insert_value(view.shape, cgutils.intp_t(2), 1)
+        return view._getvalue()
+
+    return pairs(pairs), generate
+
+
+@intrinsic
+def lend(typing_context: Any, value: Any) -> Any:
+    """The address of a copy, which lasts until the calling function returns."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = cgutils.alloca_once(builder, context.get_data_type(value))
+        context.pack_value(builder, value, arguments[0], address)
+        return address
+
+    return types.CPointer(value)(value), generate
+
+
+@intrinsic
+def borrow(typing_context: Any, address: Any) -> Any:
+    """What was lent."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.unpack_value(builder, address.dtype, arguments[0])
+
+    return address.dtype(address), generate
+
+
+@intrinsic
 def prefetch(typing_context: Any, array: Any, place: Any) -> Any:
     """Start loading `array[place]` and its neighbours into the processor's cache."""
 

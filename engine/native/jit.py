@@ -113,5 +113,5 @@ def slicer(function: Function) -> Function:
 
 
 def parallel(function: Function) -> Function:
-    """A thin `prange` over a block helper. Call it only with blocks from `threads.claim`."""
+    """A helper with a `prange`, for `threads.in_blocks`."""
     return cast(Function, register_jitable(parallel=True, **_OPTIONS | {"_nrt": True})(function))

@@ -14,7 +14,8 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 
-from engine.native.jit import inline
+from engine.native.intrinsics import borrow, lend
+from engine.native.jit import helper, inline, parallel
 
 # Below this many rows a block does not repay waking a thread.
 MIN_BLOCK_ROWS = 1024
@@ -88,6 +89,33 @@ def block_bounds(rows: int, block: int, blocks: int) -> tuple[int, int]:
 
 
 @inline
-def signed(block: Any) -> Any:
-    """`prange` counts in unsigned integers, which would compile each block helper twice."""
-    return np.int64(block)
+def signed(number: Any) -> Any:
+    """A constant, or an unsigned count such as `prange`'s, would compile its callee again."""
+    return np.int64(number)
+
+
+def in_blocks(work: Callable[..., None]) -> Callable[..., None]:
+    """Compile `work(block, blocks, ...)` into a helper `(blocks, ...)` that does every block.
+
+    Each has a thread of its own, so ask for several only under a `claim`.
+    """
+    do_block = helper(work)
+
+    @helper
+    def do_lent(block: int, blocks: int, address: Any) -> None:
+        do_block(block, blocks, *borrow(address))
+
+    # The arguments go by address, since numba's threads take no tuple within a tuple.
+    @parallel
+    def do_on_threads(blocks: int, address: Any) -> None:
+        for block in numba.prange(blocks):
+            do_lent(signed(block), blocks, address)
+
+    @inline
+    def do_all(blocks: int, *arguments: Any) -> None:
+        if blocks > 1:
+            do_on_threads(blocks, lend(arguments))
+        else:
+            do_lent(signed(0), blocks, lend(arguments))
+
+    return do_all

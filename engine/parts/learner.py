@@ -122,11 +122,7 @@ class PartsLearner:
         for output in range(len(scores)):
             envoy = Envoy(self.grower, partial(self._send, output, units))
             job = Job(
-                np.zeros((0, 2)),
-                units,
-                np.zeros(0, np.uint32),
-                self._drawn,
-                tree_seed(self._seed, turn, output),
+                np.zeros((0, 2)), units, None, self._drawn, tree_seed(self._seed, turn, output)
             )
             trees.append(self.grower.grow(job, scores[output], 1, envoy))
             self._steps = envoy.steps()  # they go with the next trip

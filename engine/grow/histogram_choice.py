@@ -1,0 +1,127 @@
+"""A leaf's best split: threads score its columns, and the winner is searched again in full.
+
+It sees only summed histograms. The exact method alone reaches past them, to gather a column.
+"""
+
+import numpy as np
+
+from engine.data.binning import SORTED
+from engine.grow import presorted
+from engine.grow import sapling as growing
+from engine.grow.histogram_nodes import Site, release, totals_of
+from engine.grow.histogram_search import (
+    Found,
+    Sweep,
+    beats,
+    best_bin_cut,
+    best_bin_subset,
+    node_score,
+)
+from engine.grow.sapling import TIE
+from engine.native.arrays import Record
+from engine.native.intrinsics import paired
+from engine.native.jit import helper, inline
+from engine.native.keyed_random import derive, draw_next
+from engine.native.threads import block_bounds, block_count, in_blocks, signed
+from engine.tree.structure import Stop
+
+
+@inline
+def _draw_columns(site: Site, bud: Record) -> None:
+    """The tree's and the level's draws are made again at each node, from their keys."""
+    deck, is_drawn, tree_key = site.shop.deck, site.shop.is_drawn, site.sapling.buds[0].key
+    if site.settings.columns[2] >= len(deck):
+        return
+    for column in range(len(deck)):
+        deck[column], is_drawn[column] = column, 0
+    keys, left = (derive(tree_key, -2), derive(tree_key, -3 - bud.depth), bud.key), len(deck)
+    for stage in range(3):
+        for turn in range(site.settings.columns[stage]):
+            draw_next(deck[:left], keys[stage], turn)
+        left = site.settings.columns[stage]
+    for column in deck[:left]:
+        is_drawn[column] = 1
+
+
+@inline
+def _search(site: Site, node: int, at: int, block: int) -> Found:
+    """One column's best split. A thread's `block` asks only for its score, and -1 for all of it."""
+    shop, column, rules = site.shop, site.binning.columns[at], site.settings.split
+    bud, sums, gaps_left_first = site.sapling.buds[node], shop.sums[node], rules.gaps_left_first
+    bins = site.pool[sums.slot][column.first_bin : column.first_bin + column.value_bins + 1]
+    if column.slot == SORTED:
+        bins = site.exact.bins[: presorted.gather(site.exact, bud, at) + 1]
+        gaps_left_first = not column.has_gaps
+    bins, totals = paired(bins), totals_of(bud, sums, site.units, shop.directions[at])
+    if column.levels:
+        found = best_bin_subset(
+            bins, totals, rules, shop.sorter, shop.level_order, shop.level_sides
+        )
+    else:
+        sweep = Sweep(shop.sweeps[0][block], shop.sweeps[1][block], shop.sweeps[2][block])
+        found = best_bin_cut(bins, totals, rules, gaps_left_first, sweep, block < 0)
+    for number in range(len(bins) if found.score == -np.inf else 0):
+        shop.filled[at] += bins[number, 1] > 0
+    return found
+
+
+@in_blocks
+def _score_columns(block: int, blocks: int, site: Site, node: int, own: float) -> None:
+    shop, columns, forgets = site.shop, site.binning.columns, site.settings.split.forgets_columns
+    (first, end), parent = block_bounds(len(columns), block, blocks), site.sapling.buds[node].parent
+    for at in range(first, end if block else len(columns)):
+        # Categories and sorted columns have one set of buffers, so the first thread takes them all.
+        if not (block == 0 if columns[at].levels or columns[at].slot == SORTED else at < end):
+            continue
+        is_forgotten = forgets and node > 0 and shop.forgotten[parent, at] > 0
+        shop.scores[at], shop.filled[at] = -np.inf, 0
+        if shop.is_drawn[at] and not is_forgotten:
+            shop.scores[at] = _search(site, node, at, block).score
+            is_forgotten = shop.scores[at] - own <= site.settings.min_gain
+        if forgets:
+            shop.forgotten[node, at] = is_forgotten
+
+
+@helper
+def assess(site: Site, node: int, threads: int) -> None:
+    """Queue a leaf with its best split, or record why it has none."""
+    shop, settings, rules = site.shop, site.settings, site.settings.split
+    bud, sums = site.sapling.buds[node], shop.sums[node]
+    whole = totals_of(bud, sums, site.units, 0)
+    own = node_score(sums.gradient, sums.hessian, whole, rules.l1, rules.l2)
+    best, winner, most_filled = -np.inf, 0, 0
+    if bud.end - bud.start >= 2 * rules.min_rows:
+        _draw_columns(site, bud)
+        _score_columns(block_count(site.pool.shape[1], threads), site, node, own)
+        for at in range(len(shop.scores)):
+            most_filled = max(most_filled, shop.filled[at])
+            if beats(shop.scores[at], best):
+                best, winner = shop.scores[at], at
+
+    if best - own > settings.min_gain + TIE * abs(best):
+        bud.gain = best - own
+        _note_split(site, node, winner, _search(site, node, winner, signed(-1)))
+        growing.open_leaf(site.sapling, node, settings.best_first)
+    elif best > -np.inf:
+        bud.stop = Stop.SMALL_GAIN.value
+    elif most_filled == 1:
+        bud.stop = Stop.IDENTICAL_ROWS.value
+    else:
+        bud.stop = Stop.LEAF_SIZE.value if rules.min_rows > 1 else Stop.LEAF_WEIGHT.value
+    # The next split may need two free slots.
+    if bud.stop or shop.free_slots[0] < 2:
+        release(shop, node)
+
+
+@inline
+def _note_split(site: Site, node: int, at: int, found: Found) -> None:
+    bud, sums, column = site.sapling.buds[node], site.shop.sums[node], site.binning.columns[at]
+    bud.column, bud.position, bud.gap_side = at, found.position, found.gap_side
+    sums.left_gradient, sums.left_hessian = found.left_gradient, found.left_hessian
+    sums.child_l2 = found.l2
+    if column.slot == SORTED:
+        bud.threshold = presorted.threshold(site.exact, bud)
+    for number in range(column.value_bins):
+        by_subset = site.shop.level_sides[number]
+        sums.sides[number] = by_subset if column.levels else number >= found.position
+    sums.sides[column.value_bins] = found.gap_side
