@@ -15,15 +15,18 @@ from engine.grow.histogram_search import (
     beats,
     best_bin_cut,
     best_bin_subset,
+    glance,
     node_score,
 )
 from engine.grow.sapling import TIE
-from engine.native.arrays import Record
+from engine.native.arrays import Ints, Record
 from engine.native.intrinsics import paired
-from engine.native.jit import helper, inline
+from engine.native.jit import helper, inline, slicer
 from engine.native.keyed_random import derive, draw_next
 from engine.native.threads import block_bounds, block_count, in_blocks, signed
 from engine.tree.structure import Stop
+
+_FEW_BINS = 12
 
 
 @inline
@@ -43,43 +46,69 @@ def _draw_columns(site: Site, bud: Record) -> None:
         is_drawn[column] = 1
 
 
-@inline
+@slicer
+def _bins_of(site: Site, node: int, at: int) -> Ints:
+    column = site.binning.columns[at]
+    if column.slot == SORTED:
+        return site.exact.bins[: presorted.gather(site.exact, site.sapling.buds[node], at) + 1]
+    return site.pool[site.shop.sums[node].slot][column.first_bin :][: column.value_bins + 1]
+
+
+@helper
 def _search(site: Site, node: int, at: int, block: int) -> Found:
     """One column's best split. A thread's `block` asks only for its score, and -1 for all of it."""
     shop, column, rules = site.shop, site.binning.columns[at], site.settings.split
-    bud, sums, gaps_left_first = site.sapling.buds[node], shop.sums[node], rules.gaps_left_first
-    bins = site.pool[sums.slot][column.first_bin : column.first_bin + column.value_bins + 1]
-    if column.slot == SORTED:
-        bins = site.exact.bins[: presorted.gather(site.exact, bud, at) + 1]
-        gaps_left_first = not column.has_gaps
-    bins, totals = paired(bins), totals_of(bud, sums, site.units, shop.directions[at])
+    bins = paired(_bins_of(site, node, at))
+    totals = totals_of(site.sapling.buds[node], shop.sums[node], site.units, shop.directions[at])
     if column.levels:
-        found = best_bin_subset(
-            bins, totals, rules, shop.sorter, shop.level_order, shop.level_sides
-        )
-    else:
-        sweep = Sweep(shop.sweeps[0][block], shop.sweeps[1][block], shop.sweeps[2][block])
-        found = best_bin_cut(bins, totals, rules, gaps_left_first, sweep, block < 0)
-    for number in range(len(bins) if found.score == -np.inf else 0):
-        shop.filled[at] += bins[number, 1] > 0
-    return found
+        return best_bin_subset(bins, totals, rules, shop.sorter, shop.level_order, shop.level_sides)
+    gaps_left_first = not column.has_gaps if column.slot == SORTED else rules.gaps_left_first
+    sweep = Sweep(shop.sweeps[0][block], shop.sweeps[1][block], shop.sweeps[2][block])
+    return best_bin_cut(bins, totals, rules, gaps_left_first, sweep, block < 0)
+
+
+@inline
+def _is_forgotten(site: Site, node: int, at: int) -> bool:
+    parent = site.sapling.buds[node].parent
+    return site.settings.split.forgets_columns and node > 0 and site.shop.forgotten[parent, at] > 0
 
 
 @in_blocks
 def _score_columns(block: int, blocks: int, site: Site, node: int, own: float) -> None:
-    shop, columns, forgets = site.shop, site.binning.columns, site.settings.split.forgets_columns
-    (first, end), parent = block_bounds(len(columns), block, blocks), site.sapling.buds[node].parent
-    for at in range(first, end if block else len(columns)):
+    shop, columns, rules = site.shop, site.binning.columns, site.settings.split
+    whole = totals_of(site.sapling.buds[node], shop.sums[node], site.units, 0)
+    histogram = paired(site.pool[shop.sums[node].slot])
+    first, end = block_bounds(len(columns), block, blocks)
+    for at in range(np.uint64(first), np.uint64(end if block else len(columns))):
         # Categories and sorted columns have one set of buffers, so the first thread takes them all.
-        if not (block == 0 if columns[at].levels or columns[at].slot == SORTED else at < end):
+        column, score = columns[at], -np.inf
+        is_cut = not column.levels and column.slot != SORTED
+        if not (signed(at) < end if is_cut else block == 0):
             continue
-        is_forgotten = forgets and node > 0 and shop.forgotten[parent, at] > 0
-        shop.scores[at], shop.filled[at] = -np.inf, 0
+        is_forgotten, gap_bin = _is_forgotten(site, node, at), column.first_bin + column.value_bins
         if shop.is_drawn[at] and not is_forgotten:
-            shop.scores[at] = _search(site, node, at, block).score
-            is_forgotten = shop.scores[at] - own <= site.settings.min_gain
-        if forgets:
+            is_short = is_cut and column.value_bins <= _FEW_BINS and not histogram[gap_bin, 1]
+            if is_short and not shop.directions[at]:
+                score = glance(histogram, column.first_bin, gap_bin, whole, rules)
+            else:
+                score = _search(site, node, signed(at), block).score
+            is_forgotten = score - own <= site.settings.min_gain
+        shop.scores[at] = score
+        if rules.forgets_columns:
             shop.forgotten[node, at] = is_forgotten
+
+
+@inline
+def _looks_alike(site: Site, node: int) -> bool:
+    """Whether columns were tried, and each has all the node's rows in one bin."""
+    most = 0
+    for at in range(len(site.shop.scores)):
+        if most < 2 and site.shop.is_drawn[at] and not _is_forgotten(site, node, at):
+            bins, filled = _bins_of(site, node, at), 0
+            for number in range(len(bins)):
+                filled += bins[number, 1] > 0
+            most = max(most, filled)
+    return most == 1
 
 
 @helper
@@ -89,12 +118,11 @@ def assess(site: Site, node: int, threads: int) -> None:
     bud, sums = site.sapling.buds[node], shop.sums[node]
     whole = totals_of(bud, sums, site.units, 0)
     own = node_score(sums.gradient, sums.hessian, whole, rules.l1, rules.l2)
-    best, winner, most_filled = -np.inf, 0, 0
-    if bud.end - bud.start >= 2 * rules.min_rows:
+    best, winner, has_rows = -np.inf, 0, bud.end - bud.start >= 2 * rules.min_rows
+    if has_rows:
         _draw_columns(site, bud)
         _score_columns(block_count(site.pool.shape[1], threads), site, node, own)
         for at in range(len(shop.scores)):
-            most_filled = max(most_filled, shop.filled[at])
             if beats(shop.scores[at], best):
                 best, winner = shop.scores[at], at
 
@@ -104,7 +132,7 @@ def assess(site: Site, node: int, threads: int) -> None:
         growing.open_leaf(site.sapling, node, settings.best_first)
     elif best > -np.inf:
         bud.stop = Stop.SMALL_GAIN.value
-    elif most_filled == 1:
+    elif has_rows and _looks_alike(site, node):
         bud.stop = Stop.IDENTICAL_ROWS.value
     else:
         bud.stop = Stop.LEAF_SIZE.value if rules.min_rows > 1 else Stop.LEAF_WEIGHT.value

@@ -64,7 +64,6 @@ class Workshop(NamedTuple):
     inferred: Ints  # the columns whose zeros are not stored
     sweeps: Sweep  # a row of each for every thread
     scores: Floats  # by column, of the leaf being assessed
-    filled: Ints  # the bins that have rows, in a column with no split
     sorter: Heap
     level_order: Ints
     level_sides: Bytes
@@ -94,7 +93,6 @@ def new_workshop(
         inferred,
         new_sweep(threads, bins),
         np.zeros(columns),
-        np.zeros(columns, np.int64),
         new_heap(MAX_BINS),
         np.zeros(MAX_BINS, np.int64),
         np.zeros(MAX_BINS + 1, np.uint8),

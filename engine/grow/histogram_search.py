@@ -154,19 +154,28 @@ def _run_sums(bins: Ints, node: Totals, counts_rows: bool, downwards: bool, swee
 def _allowed_places(
     bins: Ints, rows: int, node: Totals, rules: SplitRules, downwards: bool, sweep: Sweep
 ) -> tuple[int, int]:
-    """One child only grows along a scan, so the cuts that leave both large enough lie together."""
+    """One child only grows along a scan, so the cuts that leave both large enough lie together.
+
+    Empty bins at either end are left out too, since they only repeat a cut.
+    """
     count = len(bins) - 1
     # The right child's count is the sum over its bins, and the left's is what remains.
     passed = 0 if downwards else node.rows - rows - _estimated_rows(bins[count, 1], node)
     first, end, rows = 0, count, passed + rows
     while first < end:
-        passed += _estimated_rows(bins[_bin_at(first, count, downwards), 1], node)
-        if _is_allowed(sweep.hessians[first], passed, node, rules):
-            break
-        sweep.scores[first], first = -np.inf, first + 1
-    while first < end and not _is_allowed(sweep.hessians[end - 1], rows, node, rules):
-        sweep.scores[end - 1], end = -np.inf, end - 1
-        rows -= _estimated_rows(bins[_bin_at(end, count, downwards), 1], node)
+        hessian = bins[_bin_at(first, count, downwards), 1]
+        if hessian:
+            passed += _estimated_rows(hessian, node)
+            if _is_allowed(sweep.hessians[np.uint64(first)], passed, node, rules):
+                break
+        sweep.scores[np.uint64(first)], first = -np.inf, first + 1
+    while first < end:
+        hessian = bins[_bin_at(end - 1, count, downwards), 1]
+        if hessian:
+            if _is_allowed(sweep.hessians[np.uint64(end - 1)], rows, node, rules):
+                break
+            rows -= _estimated_rows(hessian, node)
+        sweep.scores[np.uint64(end - 1)], end = -np.inf, end - 1
     return first, end
 
 
@@ -211,6 +220,19 @@ def best_bin_cut(
         else:
             best = Found(top, place + 1, 1, gradient, hessian, rules.l2)
     return best
+
+
+@inline
+def glance(bins: Ints, first: int, gap_bin: int, node: Totals, rules: SplitRules) -> float:
+    """`best_bin_cut`'s score where there are no gaps. It is quicker for a few bins."""
+    top, gradient, hessian, rows = -np.inf, 0, 0, 0
+    for step in range(1, gap_bin - first):
+        at = np.uint64(gap_bin - step)
+        gradient, hessian = gradient + bins[at, 0], hessian + bins[at, 1]
+        rows += _estimated_rows(bins[at, 1], node)
+        if _is_allowed(hessian, rows, node, rules):
+            top = max(top, _children_score(gradient, hessian, node, rules.l1, rules.l2))
+    return top
 
 
 @inline

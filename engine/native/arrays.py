@@ -35,7 +35,7 @@ def rows_of(features: Features, rows: Any) -> Features:
 
 def run_starts(lengths: NDArray[Any]) -> Ints:
     """Where each run begins when runs of these lengths are laid end to end."""
-    return np.cumsum(lengths, dtype=np.int64) - lengths
+    return np.add.accumulate(lengths, dtype=np.int64) - lengths
 
 
 def run_members(starts: NDArray[Any], lengths: NDArray[Any]) -> Ints:
