@@ -23,7 +23,8 @@ from engine.native.jit import kernel
 from engine.native.threads import block_bounds, block_count, claim, in_blocks
 
 _TILE_ROWS = 256
-_ROWS_FOR_A_POOL = 20_000
+# With more rows, finding edges in a sample is 1% of a fit, and not worth a heap for each thread.
+_ROWS_FOR_A_POOL = range(20_000, 500_000)
 _STEPS = 8  # of a binary search among MAX_BINS
 # The edge at each node of that search. The root is 1, and the children of n are 2n and 2n + 1.
 _SEARCH_ORDER = [0] + [
@@ -60,7 +61,7 @@ def binned_once(
     def make() -> tuple[Binning, BinnedRows]:
         thin = thin_part(training.features, rules.bundles)
         tally = tallier(training, thin, rules, seed)
-        jobs = n_jobs if len(training.target) > _ROWS_FOR_A_POOL else 1
+        jobs = n_jobs if len(training.target) in _ROWS_FOR_A_POOL else 1
         binning = learn_binning(training.schema, tally, thin, rules, jobs)
         with claim(n_jobs) as count:
             return binning, bin_rows(training.features, thin, binning, count)

@@ -199,7 +199,8 @@ def _to_matrix(table: Any, columns: list[Column]) -> Floats:
         frame = pd.DataFrame(table)
         encoded = [_encode_column(column, frame.iloc[:, at]) for at, column in enumerate(columns)]
         features = frozen(np.array(encoded).T)
-    if np.isinf(features).any():
+    # By the two ends, which needs no array as large as the table.
+    if any(np.isinf(end.reduce(features, None, initial=0)) for end in (np.fmin, np.fmax)):
         raise _infinite(columns[int(np.isinf(features).any(axis=0).argmax())].name)
     return features
 

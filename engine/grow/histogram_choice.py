@@ -19,11 +19,11 @@ from engine.grow.histogram_search import (
     node_score,
 )
 from engine.grow.sapling import TIE
-from engine.native.arrays import Ints, Record
+from engine.native.arrays import Ints, Record, signed
 from engine.native.intrinsics import paired
 from engine.native.jit import helper, inline, slicer
 from engine.native.keyed_random import derive, draw_next
-from engine.native.threads import block_bounds, block_count, in_blocks, signed
+from engine.native.threads import block_bounds, block_count, in_blocks
 from engine.tree.structure import Stop
 
 _FEW_BINS = 12

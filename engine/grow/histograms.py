@@ -12,7 +12,7 @@ import numpy as np
 
 from engine.data.binned_rows import BinnedRows
 from engine.data.binning import MAX_BINS
-from engine.native.arrays import Bytes, Floats, Ints, Record, RowIds
+from engine.native.arrays import Bytes, Floats, Ints, Record, RowIds, signed
 from engine.native.intrinsics import (
     PREFETCH_DISTANCE,
     add_pair,
@@ -21,7 +21,7 @@ from engine.native.intrinsics import (
     take_ticket,
 )
 from engine.native.jit import helper, inline
-from engine.native.threads import block_bounds, block_count, in_blocks, signed
+from engine.native.threads import block_bounds, block_count, in_blocks
 
 # Threads take tiles in turn, so that one on a slower core does not hold up the others.
 _TILE_ROWS, _ROOT_TILE_ROWS = 512, 4096

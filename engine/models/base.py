@@ -22,6 +22,7 @@ from engine.parts.predicting import by_parts
 from engine.tree.shapley import expected_value
 from engine.tree.stepwise import likeliest
 
+_USUAL_CLASSES = 16  # without a hint, pandas makes room for a class in every row
 # Sums of squares of larger values would overflow.
 _LARGEST = 1e100
 # Class weights that a forest works out for each tree's own rows.
@@ -193,7 +194,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _read_target(self, labels: NDArray[Any]) -> tuple[Floats, NDArray[Any] | None, Floats]:
         try:
-            codes, classes = pd.factorize(labels, sort=True)
+            codes, classes = pd.factorize(labels, sort=True, size_hint=_USUAL_CLASSES)
             # Two classes are enough to tell the kind, and spare a warning about many small ones.
             check_classification_targets(labels if labels.dtype.kind == "f" else classes[:2])
         except TypeError as error:

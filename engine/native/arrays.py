@@ -18,7 +18,7 @@ Features = Any
 # A structured array, and one element of it. Kernels reach the fields as attributes.
 Records = NDArray[Any]
 Record = Any
-# In a kernel, a plain signed integer from an unsigned or a literal one.
+# In a kernel, a constant or an unsigned count such as `prange`'s would compile its callee again.
 signed: Any = np.int64
 
 

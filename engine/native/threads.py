@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numba
-import numpy as np
 
+from engine.native.arrays import signed
 from engine.native.intrinsics import borrow, lend
 from engine.native.jit import helper, inline, parallel
 
@@ -86,12 +86,6 @@ def block_count(rows: int, threads: int) -> int:
 @inline
 def block_bounds(rows: int, block: int, blocks: int) -> tuple[int, int]:
     return rows * block // blocks, rows * (block + 1) // blocks
-
-
-@inline
-def signed(number: Any) -> Any:
-    """A constant, or an unsigned count such as `prange`'s, would compile its callee again."""
-    return np.int64(number)
 
 
 def in_blocks(work: Callable[..., None]) -> Callable[..., None]:

@@ -16,9 +16,9 @@ from engine.native.arrays import (
     Records,
     RowIds,
     frozen,
+    signed,
 )
 from engine.native.jit import inline, kernel
-from engine.native.threads import signed
 from engine.tree.structure import NO_ANSWER, SPREAD, Tree
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from engine import XGBStyleRegressor
-from engine.data.edges import bin_edges
+from engine.data.edges import Tally, bin_edges
 from tests.helpers import numeric_data
 
 
@@ -45,3 +45,18 @@ def test_one_very_common_value_does_not_use_up_the_bins():
 def test_levels_beyond_the_bins_share_the_gap_bin():
     _, rows = binned(pd.DataFrame({"c": [*"aabccc", None]}), 2)
     assert rows.by_row[:, 0].tolist() == [0, 0, 2, 1, 1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("values", "weights", "distinct", "counts"),
+    [
+        ([2, -0.0, np.nan, 0.0, 2, np.nan, 2], None, [0, 2], [2, 3]),
+        ([2, -0.0, np.nan, 0.0, 2], [1, 2, 4, 8, 16], [0, 2], [10, 17]),
+        ([np.nan], None, [], []),
+        ([], [], [], []),
+    ],
+)
+def test_a_tally_has_one_zero_and_no_gaps(values, weights, distinct, counts):
+    tally = Tally.of(np.array(values, float), None if weights is None else np.array(weights, float))
+    assert (tally.values.tolist(), tally.counts.tolist()) == (distinct, counts)
+    assert not np.signbit(tally.values).any()

@@ -65,6 +65,7 @@ def test_sparse_equals_dense():
         (pd.DataFrame({"a": [1]}), "lack: “b”"),
         (pd.DataFrame({"a": [1], "b": ["many"]}), "“b” held numbers"),
         (pd.DataFrame({"a": [1], "b": [np.inf]}), "“b” holds infinity"),
+        (pd.DataFrame({"a": [np.nan], "b": [-np.inf]}), "“b” holds infinity"),
         (pd.DataFrame([[1, 2, 3]], columns=["a", "b", "b"]), "named “b”"),
         (np.zeros((1, 3)), "has 3 features"),
     ],

@@ -2,8 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.base import clone
 
 from engine import LGBMStyleClassifier, LGBMStyleRegressor, XGBStyleClassifier, XGBStyleRegressor
+from engine.data.binning import histogram_size
 from engine.grow import histogram
 from engine.native import threads
 from engine.tree.routing import leaves_of
@@ -68,6 +71,40 @@ def test_threads_change_no_bit(style, classes, least_cells, monkeypatch):
     assert_array_equal(one, two)
 
 
+def wide_table(kind):
+    X, y = numeric_data(0, rows=4000, columns=24, gaps=0.02)
+    if kind == "sparse":
+        return sparse.csr_array(np.where(X > 0.8, X, 0)), y
+    frame, rng = pd.DataFrame(X).add_prefix("x"), np.random.default_rng(1)
+    for at in (0, 13, 25):  # among the first thread's columns, and among the second's
+        codes = rng.integers(0, 6, len(y))
+        frame.insert(at, f"c{at}", codes.astype(str))
+        y = y + codes % 3
+    return frame.assign(twin=frame["x0"], few=frame["x1"].fillna(0).round()), y
+
+
+@pytest.mark.parametrize(
+    ("model", "kind"),
+    [
+        (XGBStyleRegressor(colsample_bynode=0.6, random_state=0), "mixed"),
+        (XGBStyleRegressor(monotone_constraints={"x1": 1, "x20": -1}), "mixed"),
+        (LGBMStyleRegressor(), "mixed"),
+        (XGBStyleRegressor(), "sparse"),
+        (LGBMStyleRegressor(), "sparse"),
+    ],
+)
+def test_threads_that_share_the_columns_choose_the_same_splits(model, kind, monkeypatch):
+    monkeypatch.setattr(threads, "MIN_SHARED_CELLS", 0)
+    X, y = wide_table(kind)
+    one, two = (clone(model).set_params(n_estimators=4, n_jobs=n).fit(X, y) for n in (1, 2))
+    bins = histogram_size(two.begin(two.prepare(X, y)).learner.binning)
+    assert bins >= 2 * threads.MIN_BLOCK_ROWS
+    for (ours,), (theirs,) in zip(one.ensemble_.rounds, two.ensemble_.rounds, strict=True):
+        assert ours.nodes.tobytes() == theirs.nodes.tobytes()
+    assert_array_equal(one.feature_importances_, two.feature_importances_)
+    assert_array_equal(one.predict(X), two.predict(X))
+
+
 def test_subtraction_equals_adding_up_both_children(monkeypatch):
     X, y = mixed_data(1, rows=3000)
     model = XGBStyleRegressor(n_estimators=3, max_depth=11)
@@ -110,3 +147,10 @@ def test_a_category_split_equals_brute_force_without_a_penalty():
 def test_every_leaf_knows_why_it_stopped(model, reason):
     tree = model.set_params(n_estimators=1).fit(*numeric_data(0)).ensemble_.rounds[0][0]
     assert set(tree.nodes["stop"][tree.is_leaf]) == {reason}
+
+
+@pytest.mark.parametrize("method", ["hist", "exact"])
+def test_a_leaf_of_identical_rows_says_so(method):
+    X, y = np.repeat([[0.0, 5], [1, 5]], 30, axis=0), np.arange(60.0)
+    tree = XGBStyleRegressor(n_estimators=1, tree_method=method).fit(X, y).ensemble_.rounds[0][0]
+    assert tree.nodes["stop"][tree.is_leaf].tolist() == [Stop.IDENTICAL_ROWS] * 2

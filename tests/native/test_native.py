@@ -1,5 +1,6 @@
 import heapq
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -77,7 +78,7 @@ def test_every_kernel_lies_where_the_cache_key_looks():
     users = {
         path.parent.name if path.parent.name in jit._KERNEL_PACKAGES else path.name
         for path in (ROOT / "engine").rglob("*.py")
-        if any(f"\n@{name}\n" in path.read_text("utf-8") for name in ("kernel", "helper", "inline"))
+        if re.search(r"^@(kernel|helper|inline|slicer|in_blocks)$", path.read_text("utf-8"), re.M)
     }
     assert users == set(jit._KERNEL_PACKAGES)
 
