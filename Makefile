@@ -9,8 +9,11 @@ BIOME := npx --yes @biomejs/biome@2.6.11
 run: $(VENV)/.app
 	$(BIN)/tree-explorer $(ARGS)
 
-# Compiled once for both workers, whose idle threads would otherwise spin against each other.
+# Kernels are compiled once, the slowest side by side, for two workers whose idle threads would
+# otherwise spin against each other.
 test: $(VENV)/.dev
+	$(BIN)/python -m engine.warmup boosting & \
+		$(BIN)/python -m engine.warmup "routing and pruning" "other algorithms" ensembles; wait
 	$(BIN)/python -m engine.warmup
 	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 \
 		$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)

@@ -68,9 +68,9 @@ def serving(
 
 
 @contextmanager
-def chromium() -> Iterator[Browser]:
+def chromium(*flags: str) -> Iterator[Browser]:
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=_FLAGS)
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=[*_FLAGS, *flags])
 
 
 def new_context(browser: Browser, dark: bool = False) -> BrowserContext:

@@ -6,13 +6,15 @@ from playwright.sync_api import expect
 from benchmarks import driving
 
 expect.set_options(timeout=20_000)
+# A page that lives for seconds does not repay optimising its scripts, or collecting often.
+SHORT_LIVED = "--js-flags=--no-turbofan --no-maglev --min-semi-space-size=64"
 
 
 @pytest.fixture(scope="session")
 def browser():
     if not driving.CHROMIUM:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no Chromium on PATH")
-    with driving.chromium() as launched:
+    with driving.chromium(SHORT_LIVED) as launched:
         yield launched
 
 
