@@ -73,8 +73,8 @@ STAGES: dict[str, Callable[[], object]] = {
         CARTRegressor(ccp_alpha=0.1, missing="next_best").fit(_X, _Y).predict(_X)
     ),
     "split explanations": _explaining,
-    "ensembles": _ensembles,
     "other algorithms": _other_algorithms,
+    "ensembles": _ensembles,  # late, since it needs the split search that a server is compiling
     "boosting": _boosting,
     "splines": lambda: MARSRegressor().fit(_X, _Y),
     "contributions": lambda: shap_values(CARTRegressor().fit(_X, _Y), _X),

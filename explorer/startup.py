@@ -21,7 +21,7 @@ from engine import warmup
 from engine.native.jit import CACHE_VARIABLE, cache_folder
 from explorer import housekeeping
 
-_HERE = ("sorting", "split search", "ensembles")
+_HERE = ("sorting", "split search")
 _starting = threading.Lock()
 
 
@@ -29,10 +29,9 @@ def _compile_here() -> None:
     usual = gc.get_threshold()
     gc.set_threshold(warmup.RARE_COLLECTIONS)
     try:
-        warmup.compile_all(_HERE[:2])
+        warmup.compile_all(_HERE)
     finally:
         gc.set_threshold(*usual)
-    warmup.compile_all(_HERE[2:])
 
 
 @cache
@@ -46,6 +45,8 @@ def _compilers() -> Callable[[], bool]:
         cwd=Path(engine.__file__).parents[1],
         env=os.environ | {CACHE_VARIABLE: str(cache_folder().parent)},
     )
+    if sys.platform != "win32":  # the first tree waits for the server and the browser, not for it
+        os.setpriority(os.PRIO_PROCESS, process.pid, min(os.nice(0) + 5, 19))
     (thread := threading.Thread(target=_compile_here, daemon=True)).start()
     return lambda: thread.is_alive() or process.poll() is None
 
