@@ -16,6 +16,7 @@ from engine.tree.walking import Grove
 
 # Squares of sums of larger gradients would overflow.
 _LARGEST_GRADIENT = 1e140
+_STEPS_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True)
@@ -28,18 +29,20 @@ class Ensemble:
         """The scores before any round and after each. The same array is updated in place."""
         scores = np.repeat(self.start[:, None], features.shape[0], axis=1)
         yield scores
-        for members in self.rounds:
-            for output, member in enumerate(members):
-                scores[output] += steps_of(member, features)
-            yield scores
+        at_once = max(1, _STEPS_AT_ONCE // max(scores.size, 1))
+        for first in range(0, len(self.rounds), at_once):
+            members = _members(self.rounds[first : first + at_once])
+            if grove := _grove_of(members):  # one pass over the rows serves them all
+                steps = grove.added_to(np.zeros(len(members)), features, 1)
+            else:
+                steps = np.array([steps_of(member, features) for member in members])
+            for own in np.split(steps, len(members) // len(scores)):
+                scores += own
+                yield scores
 
     @cached_property
     def _grove(self) -> Grove | None:
-        members = [member for own in self.rounds for member in own]
-        if not (members and isinstance(members[0], Tree)):
-            return None
-        grove = Grove.of(members)
-        return None if (grove.routes.nodes["fallback"] == SPREAD).any() else grove
+        return _grove_of(_members(self.rounds))
 
     def scores(self, features: Features, n_jobs: int | None = 1) -> Floats:
         if self._grove:
@@ -49,6 +52,17 @@ class Ensemble:
 
     def first(self, rounds: int) -> "Ensemble":
         return replace(self, rounds=self.rounds[:rounds])
+
+
+def _members(rounds: tuple[tuple[Any, ...], ...]) -> list[Any]:
+    return [member for own in rounds for member in own]
+
+
+def _grove_of(members: list[Any]) -> Grove | None:
+    if not (members and isinstance(members[0], Tree)):
+        return None
+    grove = Grove.of(members)
+    return None if (grove.routes.nodes["fallback"] == SPREAD).any() else grove
 
 
 def steps_of(member: Any, features: Features) -> Floats:

@@ -17,6 +17,7 @@ from engine import (
     XGBStyleRanker,
     XGBStyleRegressor,
 )
+from engine.boosting.ensemble import steps_of
 from engine.boosting.sampling import OneSide
 from engine.native import threads
 from engine.tree.routing import leaves_of
@@ -233,3 +234,18 @@ def test_a_setting_that_is_unknown_or_idle_is_never_passed_over_in_silence():
         XGBStyleRegressor(max_delta_step=1)
     with pytest.warns(UserWarning, match="subsample_freq"):
         LGBMStyleRegressor(n_estimators=1, subsample=0.5).fit(*numeric_data(0))
+
+
+@pytest.mark.parametrize("rounds_at_once", [1, 3, 100])
+@pytest.mark.parametrize("booster", ["gbtree", "gblinear"])
+def test_stages_add_one_round_at_a_time(booster, rounds_at_once, monkeypatch):
+    X, y = mixed_data(0, rows=300, classes=3)
+    model = XGBStyleClassifier(n_estimators=7, booster=booster).fit(X, y)
+    monkeypatch.setattr("engine.boosting.ensemble._STEPS_AT_ONCE", 900 * rounds_at_once)
+    features, whole = model.encode(X), model.ensemble_
+    expected = np.repeat(whole.start[:, None], 300, axis=1)
+    stages = [scores.copy() for scores in whole.staged_scores(features)]
+    assert_array_equal(stages[0], expected)
+    for scores, members in zip(stages[1:], whole.rounds, strict=True):
+        expected += [steps_of(member, features) for member in members]
+        assert_array_equal(scores, expected)
