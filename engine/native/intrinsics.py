@@ -60,26 +60,49 @@ def paired(typing_context: Any, pairs: Any) -> Any:
     return pairs(pairs), generate
 
 
+# A block, the number of blocks, and where the other arguments lie.
+_TASK_ARGUMENTS = types.int64, types.int64, types.voidptr
+
+
+def task_maker(work: Any) -> Any:
+    """Gives an intrinsic that ties the helper `work(block, blocks, ...)` to its other arguments.
+
+    The task is two addresses, so all tasks have one type. It lasts until its maker returns.
+    """
+
+    @intrinsic
+    def make_task(typing_context: Any, others: Any) -> Any:
+        callee = typing_context.resolve_value_type(work)
+        call = typing_context.resolve_function_type(callee, (*_TASK_ARGUMENTS[:2], *others), {})
+
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            copy = cgutils.alloca_once(builder, context.get_data_type(others))
+            context.pack_value(builder, others, arguments[0], copy)
+            shape = context.call_conv.get_function_type(types.none, _TASK_ARGUMENTS)
+            entry = ir.Function(builder.module, shape, builder.module.get_unique_name("task"))
+            entry.linkage, inner = "internal", ir.IRBuilder(entry.append_basic_block())
+            *numbers, address = context.call_conv.get_arguments(entry)
+            copied = context.unpack_value(inner, others, inner.bitcast(address, copy.type))
+            context.get_function(callee, call)(inner, numbers + cgutils.unpack_tuple(inner, copied))
+            context.call_conv.return_native_none(inner)
+            addresses = [builder.ptrtoint(own, cgutils.intp_t) for own in (entry, copy)]
+            return context.make_tuple(builder, signature.return_type, addresses)
+
+        return types.UniTuple(types.intp, 2)(others), generate
+
+    return make_task
+
+
 @intrinsic
-def lend(typing_context: Any, value: Any) -> Any:
-    """The address of a copy, which lasts until the calling function returns."""
+def do_task(typing_context: Any, task: Any, block: Any, blocks: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        (entry, copy), numbers = cgutils.unpack_tuple(builder, arguments[0]), arguments[1:]
+        shape = context.call_conv.get_function_type(types.none, _TASK_ARGUMENTS)
+        function = builder.inttoptr(entry, shape.as_pointer())
+        given = [*numbers, builder.inttoptr(copy, cgutils.voidptr_t)]
+        context.call_conv.call_function(builder, function, types.none, _TASK_ARGUMENTS, given)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = cgutils.alloca_once(builder, context.get_data_type(value))
-        context.pack_value(builder, value, arguments[0], address)
-        return address
-
-    return types.CPointer(value)(value), generate
-
-
-@intrinsic
-def borrow(typing_context: Any, address: Any) -> Any:
-    """What was lent."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return context.unpack_value(builder, address.dtype, arguments[0])
-
-    return address.dtype(address), generate
+    return types.void(task, *_TASK_ARGUMENTS[:2]), generate
 
 
 @intrinsic

@@ -113,5 +113,5 @@ def slicer(function: Function) -> Function:
 
 
 def parallel(function: Function) -> Function:
-    """A helper with a `prange`, for `threads.in_blocks`."""
+    """A helper with a `prange`."""
     return cast(Function, register_jitable(parallel=True, **_OPTIONS | {"_nrt": True})(function))

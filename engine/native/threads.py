@@ -13,8 +13,7 @@ from typing import Any, TypeVar
 
 import numba
 
-from engine.native.arrays import signed
-from engine.native.intrinsics import borrow, lend
+from engine.native.intrinsics import do_task, task_maker
 from engine.native.jit import helper, inline, parallel
 
 # Below this many rows a block does not repay waking a thread.
@@ -88,28 +87,26 @@ def block_bounds(rows: int, block: int, blocks: int) -> tuple[int, int]:
     return rows * block // blocks, rows * (block + 1) // blocks
 
 
+@parallel
+def _do_on_threads(task: tuple[int, int], blocks: int) -> None:
+    """The only parallel loop. Each that held its own work would take seconds to compile."""
+    for block in numba.prange(blocks):
+        do_task(task, block, blocks)
+
+
 def in_blocks(work: Callable[..., None]) -> Callable[..., None]:
     """Compile `work(block, blocks, ...)` into a helper `(blocks, ...)` that does every block.
 
     Each has a thread of its own, so ask for several only under a `claim`.
     """
-    do_block = helper(work)
-
-    @helper
-    def do_lent(block: int, blocks: int, address: Any) -> None:
-        do_block(block, blocks, *borrow(address))
-
-    # The arguments go by address, since numba's threads take no tuple within a tuple.
-    @parallel
-    def do_on_threads(blocks: int, address: Any) -> None:
-        for block in numba.prange(blocks):
-            do_lent(signed(block), blocks, address)
+    make_task = task_maker(helper(work))
 
     @inline
     def do_all(blocks: int, *arguments: Any) -> None:
+        task = make_task(arguments)
         if blocks > 1:
-            do_on_threads(blocks, lend(arguments))
+            _do_on_threads(task, blocks)
         else:
-            do_lent(signed(0), blocks, lend(arguments))
+            do_task(task, 0, blocks)
 
     return do_all

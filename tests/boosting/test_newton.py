@@ -240,7 +240,7 @@ def test_a_setting_that_is_unknown_or_idle_is_never_passed_over_in_silence():
 @pytest.mark.parametrize("booster", ["gbtree", "gblinear"])
 def test_stages_add_one_round_at_a_time(booster, rounds_at_once, monkeypatch):
     X, y = mixed_data(0, rows=300, classes=3)
-    model = XGBStyleClassifier(n_estimators=7, booster=booster).fit(X, y)
+    model = engine.XGBStyleClassifier(n_estimators=7, booster=booster).fit(X, y)
     monkeypatch.setattr("engine.boosting.ensemble._STEPS_AT_ONCE", 900 * rounds_at_once)
     features, whole = model.encode(X), model.ensemble_
     expected = np.repeat(whole.start[:, None], 300, axis=1)
