@@ -14,7 +14,7 @@ from engine.grow import sapling as growing
 from engine.grow.sapling import TIE, Sapling
 from engine.grow.sorted_columns import SortedRows, count_present, entries_of, midpoint
 from engine.native.arrays import Floats, Ints, Record, Sides, signed
-from engine.native.intrinsics import larger
+from engine.native.intrinsics import PREFETCH_DISTANCE, larger, prefetch
 from engine.native.jit import helper, inline
 from engine.tree.structure import NO_ANSWER
 
@@ -70,7 +70,9 @@ def mimic_by_threshold(entries: Ints, poll: Poll, known: float) -> tuple[float, 
         voters += votes[row_of(entries[last])] != 0
     tie, half = TIE * (poll.left + poll.right), (left + right) / 2
     lead, top, wanted = lead + (right - left) / 2, 0.0, known - half - tie
+    end = np.uint64(last)
     for at in range(np.uint64(first), np.uint64(last + 1)):
+        prefetch(votes, (row_of(entries[min(at + np.uint64(PREFETCH_DISTANCE), end)]),))
         own = abs(lead) * (rank_of(entries[at]) != rank_of(entries[at - np.uint64(1)]))
         if own >= wanted:
             return known, signed(at), int(lead < 0)
