@@ -14,7 +14,7 @@ SHORT_LIVED = "--js-flags=--no-turbofan --no-maglev --min-semi-space-size=64"
 def browser():
     if not driving.CHROMIUM:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no Chromium on PATH")
-    with driving.chromium(SHORT_LIVED) as launched:
+    with driving.chromium(SHORT_LIVED, "--process-per-site") as launched:
         yield launched
 
 
@@ -25,9 +25,12 @@ def address(browser):
 
 
 @pytest.fixture(scope="session")
-def context(browser):
+def context(browser, address):
     """Shared for its cache of scripts. To the app, each page is still a visitor of its own."""
-    return driving.new_context(browser)
+    shared = driving.new_context(browser)
+    # An idle page keeps the site's process alive, and with it the scripts that it has compiled.
+    shared.new_page().goto(f"{address}/_stcore/health")
+    return shared
 
 
 @pytest.fixture
