@@ -87,3 +87,11 @@ def test_users_text_stays_text_in_the_gallery_the_vote_and_the_formula(visit, up
     with redrawing(page):
         choose(page, "Model", "MARS")
     expect(page.locator(".sums")).to_contain_text(f"[{text} is ")
+
+
+def test_the_note_that_names_a_charts_sample_is_shown_whole(visit):
+    page = visit("ensemble", table="Diamond prices")
+    look_through(page, "Bias and variance")
+    notes = page.locator("p.note", has_text="typical values")
+    expect(notes.first).to_be_visible(timeout=60_000)
+    assert notes.evaluate_all("notes => notes.every(it => it.scrollWidth <= it.clientWidth)")
