@@ -89,8 +89,10 @@ def test_users_text_stays_text_in_the_gallery_the_vote_and_the_formula(visit, up
     expect(page.locator(".sums")).to_contain_text(f"[{text} is ")
 
 
-def test_the_note_that_names_a_charts_sample_is_shown_whole(visit):
-    page = visit("ensemble", table="Diamond prices")
+def test_the_note_that_names_a_charts_sample_is_shown_whole(page, visit):
+    # On a busy machine the app expects a long wait, and asks first.
+    page.add_locator_handler(page.get_by_role("button", name="Go ahead"), lambda it: it.click())
+    visit("ensemble", table="Diamond prices")
     look_through(page, "Bias and variance")
     notes = page.locator("p.note", has_text="typical values")
     expect(notes.first).to_be_visible(timeout=60_000)
