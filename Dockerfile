@@ -5,8 +5,7 @@ ENV PYTHONUNBUFFERED=1 \
     NUMBA_CPU_NAME=generic \
     TREE_EXPLORER_CACHE=/opt/kernels \
     STREAMLIT_SERVER_ADDRESS=0.0.0.0 \
-    STREAMLIT_SERVER_HEADLESS=true \
-    STREAMLIT_LOGGER_HIDE_WELCOME_MESSAGE=true
+    STREAMLIT_SERVER_HEADLESS=true
 
 WORKDIR /opt/tree-explorer
 COPY requirements.txt .
@@ -27,4 +26,4 @@ USER 10001
 EXPOSE 8501
 HEALTHCHECK --interval=30s --timeout=5s --start-period=30s \
     CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8501/_stcore/health', timeout=4)"]
-CMD ["streamlit", "run", "app.py"]
+CMD ["python", "-m", "explorer.server"]

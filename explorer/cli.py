@@ -10,8 +10,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
-from explorer.home import HOME
-
 # Tells the app which file to open first.
 FILE_VARIABLE = "TREE_EXPLORER_FILE"
 # Tells it that it runs on the user's own computer.
@@ -156,8 +154,9 @@ def _serve(arguments: list[str]) -> None:
         os.environ[FILE_VARIABLE] = str(options.file.resolve())
 
     os.environ[LOCAL_VARIABLE] = "1"
-    from streamlit.web import cli  # slow to import, and --help should not wait for it
+    from explorer import server  # slow to import, and --help should not wait for it
 
+    os.environ.setdefault("STREAMLIT_SERVER_ALLOWED_HOSTS", " ".join(server.LOOPBACK_NAMES))
     threading.Thread(target=_import_engine, daemon=True).start()
     port = ["--server.port", str(options.port)] if options.port else []
-    cli.main(["run", str(HOME / "app.py"), "--server.address", "127.0.0.1", *port])
+    server.run(["--server.address", "127.0.0.1", "--logger.hideWelcomeMessage", "false", *port])

@@ -1,4 +1,4 @@
-"""What a host may set, through environment variables, and what holds if it sets nothing.
+"""What a host may set, and what holds if it sets nothing.
 
 The defaults on a host are safe in 1 GB. On the user's own computer nothing is held back.
 """
@@ -8,20 +8,19 @@ import os
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from urllib.parse import urlsplit
 
 import streamlit as st
-from streamlit import config, net_util
+from streamlit import config
 from threadpoolctl import threadpool_limits
 
 from engine import InputError
 from engine.data.reading.large import TABLE_SUFFIXES
 from engine.data.reading.limits import MAX_BYTES, MAX_ROWS, Limits
 from engine.native import threads
+from explorer import server
 from explorer.cli import LOCAL_VARIABLE
-
-_PREFIX = "TREE_EXPLORER_"
-_YES_OR_NO = {"on": True, "true": True, "1": True, "off": False, "false": False, "0": False}
+from explorer.host_settings import given_settings
 
 
 @dataclass(frozen=True)
@@ -51,43 +50,45 @@ class Host:
 _LOCAL = Host(None, True, MAX_BYTES / 2**20, MAX_ROWS, math.inf, math.inf, math.inf, 3000, True)
 
 
-def _value(name: str, text: str) -> Any:
-    value: Any
-    wanted = "a whole number from 1"
-    if name == "tables":
-        value, wanted = Path(text) if Path(text).is_dir() else None, "a folder"
-    elif name == "uploads":
-        value, wanted = _YES_OR_NO.get(text.lower()), "on or off"
-    else:
-        value = int(text) if text.isdecimal() and int(text) else None
-    if value is None:
-        raise InputError(f"The host’s {_PREFIX}{name.upper()} must be {wanted}.")
-    return value
-
-
 def _has_a_screen() -> bool:
     return not st.get_option("server.headless")
 
 
 def read_host() -> Host:
-    """A server with no screen is a host, unless the `tree-explorer` command started it."""
-    is_local = bool(os.environ.get(LOCAL_VARIABLE)) or _has_a_screen()
-    names = (own.name for own in fields(Host) if not own.metadata)
-    given = {name: os.environ.get(_PREFIX + name.upper(), "").strip() for name in names}
-    return replace(
-        _LOCAL if is_local else Host(), **{n: _value(n, t) for n, t in given.items() if t}
-    )
+    """Return the settings in force.
+
+    The app is local if no other computer can reach it, and either it has a screen or the
+    `tree-explorer` command started it. A headless server on loopback is taken to be behind a proxy.
+    """
+    is_attended = os.environ.get(LOCAL_VARIABLE) == "1" or _has_a_screen()
+    is_local = is_attended and server.serves_only_this_computer()
+    names = [own.name for own in fields(Host) if not own.metadata]
+    return replace(_LOCAL if is_local else Host(), **given_settings(names))
 
 
 @cache
 def host() -> Host:
     """Read once, and put into force."""
+    server.forbid_address_lookup()
     found = read_host()
     # The server refuses a larger upload before it holds it; a widget's limit only asks nicely.
     config.set_option("server.maxUploadSize", int(found.upload_mb) * found.uploads)
-    # To judge a request from a strange origin, Streamlit would ask a web service for our address.
-    vars(net_util)["get_external_ip"] = lambda: None
-    if not found.is_local:
+    if found.is_local:
+        server.accept_only_loopback_names()
+    else:
         threads.share_cores()
         threadpool_limits(1)
     return found
+
+
+def check_visitor() -> None:
+    """Refuse a visitor who reached a local app under another host name.
+
+    Under `streamlit run`, the first connection is accepted before any of our code has run.
+    """
+    name = st.context.headers.get("Host")
+    if host().is_local and name and not server.is_loopback(urlsplit(f"//{name}").hostname):
+        raise InputError(
+            "This app was started for its own computer, so open it at localhost. To serve others, "
+            "start it as a host."
+        )

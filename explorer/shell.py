@@ -9,7 +9,7 @@ import streamlit as st
 
 from engine import InputError
 from explorer import address, housekeeping, turns, work
-from explorer.hosting import host
+from explorer.hosting import check_visitor
 from explorer.panels.share import share_button
 from explorer.panels.view import forget_messages
 from explorer.text import notice
@@ -34,7 +34,7 @@ def show_page(page: st.Page) -> None:
     work.reserve_status()
     with turns.serving():
         try:
-            host()
+            check_visitor()
             address.follow(page.title)
             page.run()
             address.finish()
