@@ -9,6 +9,7 @@ from engine.analysis.problem import Fit, Problem
 from engine.analysis.rates import Rate
 from engine.native.arrays import Flags, Ints
 from engine.tree.conditions import Condition, branch_conditions
+from engine.tree.level_sets import bits_of, from_bits
 from engine.tree.routing import Landings, Portion, land
 from engine.tree.structure import Tree
 
@@ -144,7 +145,7 @@ def _joined(first: Product, second: Product) -> Product | None:
     ((one, other),) = differing
     both = replace(one, gaps=min(1.0, round(one.gaps + other.gaps, 12)))
     if one.levels is not None and other.levels is not None:
-        both = replace(both, levels=tuple(sorted({*one.levels, *other.levels})))
+        both = replace(both, levels=from_bits(bits_of(one.levels) | bits_of(other.levels)))
     elif one.high == other.low and not other.only_gaps:
         both = replace(both, high=other.high)
     elif not other.only_gaps:

@@ -28,6 +28,7 @@ from engine.grow.surrogates import (
 )
 from engine.native.arrays import Floats, Ints, Sides, frozen
 from engine.native.jit import kernel
+from engine.tree.level_table import LevelTable
 from engine.tree.routing import Portion
 from engine.tree.structure import NO_ANSWER, SPREAD, Rule, Split, Stop, Tree
 
@@ -35,11 +36,14 @@ _NO_TRACE = np.zeros(0)
 
 
 @kernel
-def _mimic(entries: Ints, poll: Poll, table: Sides) -> tuple[float, int, int]:
-    if len(table):
-        return mimic_by_levels(entries, poll, table), 0, 0
+def _mimic_number(entries: Ints, poll: Poll) -> tuple[float, int, int]:
     agreed = mimic_by_threshold(entries, poll, np.inf)[0]
     return mimic_by_threshold(entries, poll, agreed) if agreed else (0.0, 0, 0)
+
+
+@kernel
+def _mimic_category(entries: Ints, poll: Poll, levels: Ints, sides: Sides) -> tuple[float, int]:
+    return mimic_by_levels(entries, poll, levels, sides)
 
 
 class CARTSplitter(Splitter):
@@ -109,9 +113,8 @@ class CARTSplitter(Splitter):
         if gain == -np.inf:
             return None
         if levels:
-            table = np.full(levels + 1, NO_ANSWER)
-            table[np.minimum(scratch.group_rank[:position], levels)] = scratch.group_side[:position]
-            rule = Rule(column, None, tuple(table[:levels].tolist()))
+            listed = position - (scratch.group_rank[position - 1] == GAP_RANK)
+            rule = Rule(column, None, self._table_in_scratch(column, listed))
         elif entries[position] >> 32 == GAP_RANK:
             rule = Rule(column, (), (0,))
         else:
@@ -119,6 +122,12 @@ class CARTSplitter(Splitter):
         gain = max(gain, 0.0)
         gap_child = None if search.skips_gaps or self.missing == "impute" else gap_side
         return Offer(rule, 2, gap_child, gain, gain / cohort.summary.weight)
+
+    def _table_in_scratch(self, column: int, listed: int) -> LevelTable:
+        """The first `listed` levels that the last search left in the scratch, with their sides."""
+        levels, sides = self.scratch.group_rank[:listed], self.scratch.group_side[:listed]
+        count = self.level_counts.item(column)
+        return LevelTable(levels.copy(), sides.astype(np.int64), NO_ANSWER, count)
 
     def _threshold(self, cohort: Cohort, column: int, position: int) -> float:
         low, high = cohort.entries[column, position - 1 : position + 1].tolist()
@@ -194,14 +203,22 @@ class CARTSplitter(Splitter):
         return Poll(left - right, float(left.sum()), float(right.sum()))
 
     def _surrogates(self, cohort: Cohort, own: int, poll: Poll) -> list[Rule]:
-        found = []
-        for column, levels in enumerate(self.level_counts.tolist()):
-            table = np.zeros(levels, np.int8)
-            agreed, position, low_side = _mimic(cohort.entries[column], poll, table)
-            if agreed and column != own:
-                cuts = None if levels else (self._threshold(cohort, column, position),)
-                branches = tuple(table.tolist()) if levels else (low_side, 1 - low_side)
-                found.append(Rule(column, cuts, branches, *merits(agreed, poll.left, poll.right)))
+        found, scratch = [], self.scratch
+        for column, entries in enumerate(cohort.entries):
+            if column == own:
+                continue
+            if self.level_counts[column]:
+                agreed, listed = _mimic_category(
+                    entries, poll, scratch.group_rank, scratch.group_side
+                )
+                if agreed:
+                    table = self._table_in_scratch(column, listed)
+                    found.append(Rule(column, None, table, *merits(agreed, *poll[1:])))
+            else:
+                agreed, position, low = _mimic_number(entries, poll)
+                if agreed:
+                    cuts = (self._threshold(cohort, column, position),)
+                    found.append(Rule(column, cuts, (low, 1 - low), *merits(agreed, *poll[1:])))
         return sorted(found, key=lambda rule: -round(rule.agreement / TIE))
 
     def _runners_up(self, cohort: Cohort, own: int, poll: Poll) -> list[Rule]:
@@ -213,8 +230,10 @@ class CARTSplitter(Splitter):
             leanings = poll.votes * ((answers == 0) * 1.0 - (answers == 1))
             same, opposite = leanings[leanings > 0].sum(), -leanings[leanings < 0].sum()
             branches = rule.branches
-            if opposite > same:
-                branches = tuple(side if side == NO_ANSWER else 1 - side for side in branches)
+            if opposite > same and rule.cuts is None:
+                branches = replace(rule.table, children=1 - rule.table.children)
+            elif opposite > same:
+                branches = tuple(1 - side for side in branches)
             agreed = float(max(same, opposite))
             found.append(Rule(rule.column, rule.cuts, branches, *merits(agreed, *poll[1:])))
         return found

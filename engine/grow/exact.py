@@ -17,7 +17,7 @@ from engine.grow.impurity import SQUARED_ERROR, Outcomes, Summary, summarise
 from engine.grow.sapling import UNLIMITED, Sapling
 from engine.grow.sorted_columns import SortedRows, entries_of, midpoint, partition, sort_rows
 from engine.grow.surrogates import MOST_SURROGATES, UNPLACED, Ballot, new_ballot, place_gaps
-from engine.native.arrays import Floats, Ints, Record
+from engine.native.arrays import Floats, Ints, Record, signed
 from engine.native.jit import helper, inline, kernel
 from engine.native.keyed_random import derive, draw_next
 from engine.tree.structure import NO_ANSWER, Stop, Tree
@@ -54,7 +54,7 @@ def grow_exact(
     surrogates = MOST_SURROGATES * settings.surrogates
     table_room = int(np.sort(level_counts)[-1 - surrogates :].sum())
     scratch = new_scratch(outcomes.outputs, int(level_counts.max()))
-    ballot = new_ballot(count * settings.surrogates, columns)
+    ballot = new_ballot(count * settings.surrogates, columns, int(level_counts.max()))
     sapling = growing.new_sapling(outcomes.outputs, surrogates)
     likely_cells = rows.entries.size * min(settings.max_depth + 1, 1.5 * np.log2(count + 1))
     cells = 0
@@ -265,12 +265,14 @@ def _mark_by_subset(
     summary = summarise(entries_of(rows, bud, 0), outcomes, scratch.class_weights)
     search = Search(limits, bud.gap_side == UNPLACED, -np.inf)
     cut = best_cut(entries, levels > 0, outcomes, summary, search, scratch, rows.no_trace)
-    table = growing.add_table(sapling, bud, levels)
-    for level in range(len(table)):
-        table[level] = NO_ANSWER
-    for group in range(cut.position):
-        if scratch.group_rank[group] != GAP_RANK:
-            table[scratch.group_rank[group]] = scratch.group_side[group]
+    listed = cut.position - (scratch.group_rank[cut.position - 1] == GAP_RANK)
+    growing.add_levels(
+        sapling, bud, scratch.group_rank[:listed], scratch.group_side, signed(NO_ANSWER), levels
+    )
+    group = 0
     for entry in entries:
-        side = bud.gap_side if rank_of(entry) == GAP_RANK else table[rank_of(entry)]
-        rows.sides[row_of(entry)] = side
+        if rank_of(entry) == GAP_RANK:
+            rows.sides[row_of(entry)] = bud.gap_side
+        else:
+            group += rank_of(entry) != scratch.group_rank[group]
+            rows.sides[row_of(entry)] = scratch.group_side[group]

@@ -9,7 +9,8 @@ from engine.data.training import Training
 from engine.grow.multiway import Limits, Splitter
 from engine.native.arrays import Floats, Ints
 from engine.tree.conditions import Condition
-from engine.tree.structure import NO_ANSWER, Rule
+from engine.tree.level_table import LevelTable
+from engine.tree.structure import Rule
 
 
 class LevelSplitter(Splitter):
@@ -42,11 +43,9 @@ class LevelSplitter(Splitter):
         if (edges := self.edges[column]) is not None:
             cuts = tuple(edges[[group[-1] for group in groups[:-1]]].tolist())
             return Rule(column, cuts, tuple(range(len(cuts) + 1)))
-        branches = [NO_ANSWER] * self.level_counts[column]
-        for child, group in enumerate(groups):
-            for level in group:
-                branches[level] = child
-        return Rule(column, None, tuple(branches))
+        children = np.arange(len(groups)).repeat([len(group) for group in groups])
+        levels = [level for group in groups for level in group]
+        return Rule(column, None, LevelTable.listing(levels, children, self.level_counts[column]))
 
     def condition(self, column: int, levels: list[int]) -> Condition:
         """The values in these levels, or in the run of bins from the first to the last."""

@@ -17,6 +17,7 @@ from engine.native.arrays import (
 from engine.native.heap import Heap, new_heap, pop, push
 from engine.native.jit import helper, inline, slicer
 from engine.native.keyed_random import derive
+from engine.tree.level_table import FULL, LISTED, Branches, is_worth_listing, listed_child
 from engine.tree.structure import NODE, RULE, Stop, Tree
 
 UNLIMITED = 2**31 - 1
@@ -41,6 +42,7 @@ BUD = np.dtype(
         ("threshold", np.float64),  # infinite for "present against missing"
         ("gap_side", np.int64),
         ("first_side", np.int64),  # where a category split's table starts in `sides`
+        ("side_count", np.int64),  # the table's length, which is below the levels' if it is a list
     ]
 )
 
@@ -51,6 +53,7 @@ SURROGATE = np.dtype(
         ("threshold", np.float64),
         ("low_side", np.int64),
         ("first_side", np.int64),
+        ("side_count", np.int64),
         ("agreement", np.float64),
         ("adjusted", np.float64),
     ]
@@ -60,7 +63,7 @@ SURROGATE = np.dtype(
 class Sapling(NamedTuple):
     buds: Records
     values: Floats
-    sides: Sides  # for each category split, every level's child, or NO_ANSWER
+    sides: Branches  # each category split's table, in either of the forms that a tree stores
     surrogates: Records
     queue: Heap
     used: Ints  # buds, sides and surrogates
@@ -73,7 +76,7 @@ def new_sapling(
     return Sapling(
         np.zeros(capacity, BUD),
         np.zeros((capacity, outputs)),
-        np.zeros(sides, np.int8),
+        np.zeros(sides, np.int32),
         np.zeros(surrogates * capacity // 2, SURROGATE),
         new_heap(capacity),
         np.zeros(3, np.int64),
@@ -132,11 +135,40 @@ def add_children(sapling: Sapling, node: int, left_rows: int) -> int:
 
 
 @slicer
-def add_table(sapling: Sapling, owner: Record, levels: int) -> Sides:
-    """Room for the child of each level, in a bud's or a surrogate's split of a category."""
+def add_table(sapling: Sapling, owner: Record, length: int) -> Branches:
+    """Room for the table of a bud's or a surrogate's split of a category.
+
+    Given the column's number of levels, the caller fills in every level's child, or NO_ANSWER.
+    """
     first = owner.first_side = sapling.used[1]
-    sapling.used[1] += levels
-    return sapling.sides[first : first + levels]
+    owner.side_count = length
+    sapling.used[1] += length
+    return sapling.sides[first : first + length]
+
+
+@helper
+def add_levels(
+    sapling: Sapling, owner: Record, levels: Ints, sides: Sides, others: int, level_count: int
+) -> None:
+    """Write the owner's table from some levels in rising order, and one side for all others."""
+    half, is_list = len(levels) + 1, is_worth_listing(len(levels), level_count)
+    table = add_table(sapling, owner, 2 * half if is_list else level_count)
+    for at in range(len(table)):
+        table[at] = others
+    for at in range(len(levels)):
+        if is_list:
+            table[at], table[half + at] = levels[at], sides[at]
+        else:
+            table[levels[at]] = sides[at]
+    if is_list:
+        table[half - 1] = level_count
+
+
+@inline
+def side_of_level(sapling: Sapling, owner: Record, level: int, level_count: int) -> int:
+    if owner.side_count < level_count:
+        return listed_child(sapling.sides, owner.first_side, owner.side_count, level)
+    return sapling.sides[owner.first_side + level]
 
 
 @helper
@@ -160,7 +192,7 @@ def _splits(sapling: Sapling, is_split: Flags) -> Records:
     """Each node's own split, followed by its surrogates."""
     own = np.zeros(is_split.sum(), SURROGATE)
     own["node"] = np.flatnonzero(is_split)
-    for field in ("column", "threshold", "first_side"):
+    for field in ("column", "threshold", "first_side", "side_count"):
         own[field] = sapling.buds[field][own["node"]]
     if not sapling.used[2]:
         return own
@@ -184,8 +216,15 @@ def to_tree(sapling: Sapling, level_counts: Ints) -> Tree:
     levels = level_counts[splits["column"]]
     has_cut = (levels == 0) & np.isfinite(splits["threshold"])
     rules = np.zeros(len(splits), RULE)
-    rules["column"], rules["on_category"] = splits["column"], levels > 0
-    rules["cut_count"], rules["branch_count"] = has_cut, np.where(levels, levels, 1 + has_cut)
+    rules["column"], rules["cut_count"], rules["branch_count"] = (
+        splits["column"],
+        has_cut,
+        1 + has_cut,
+    )
+    if sapling.used[1]:
+        lengths = np.where(levels, splits["side_count"], 0)
+        rules["on_category"] = np.where(lengths < levels, LISTED, np.where(levels, FULL, 0))
+        rules["branch_count"] = np.where(levels, lengths, 1 + has_cut)
     rules["agreement"], rules["adjusted"] = splits["agreement"], splits["adjusted"]
     rules["first_cut"] = run_starts(rules["cut_count"])
     rules["first_branch"] = run_starts(rules["branch_count"])
@@ -193,7 +232,7 @@ def to_tree(sapling: Sapling, level_counts: Ints) -> Tree:
     lows, low_sides = rules["first_branch"][has_cut], splits["low_side"][has_cut]
     branches[lows], branches[lows + 1] = low_sides, 1 - low_sides
     if sapling.used[1]:
-        tables = sapling.sides[run_members(splits["first_side"], levels)]
-        branches[run_members(rules["first_branch"], levels)] = tables
+        tables = sapling.sides[run_members(splits["first_side"], lengths)]
+        branches[run_members(rules["first_branch"], lengths)] = tables
     values = sapling.values[: len(buds)].copy()
     return Tree(nodes, values, rules, splits["threshold"][has_cut], branches)

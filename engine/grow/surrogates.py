@@ -33,11 +33,13 @@ class Ballot(NamedTuple):
 
     votes: Floats
     agreed: Floats  # by column
-    no_table: Sides
+    levels: Ints  # those that voted, of the category that was last tried
+    level_sides: Sides
 
 
-def new_ballot(rows: int, columns: int) -> Ballot:
-    return Ballot(np.zeros(rows), np.zeros(columns), np.zeros(0, np.int8))
+def new_ballot(rows: int, columns: int, most_levels: int) -> Ballot:
+    by_level = np.zeros(most_levels, np.int64), np.zeros(most_levels, np.int8)
+    return Ballot(np.zeros(rows), np.zeros(columns), *by_level)
 
 
 @helper
@@ -82,22 +84,25 @@ def mimic_by_threshold(entries: Ints, poll: Poll, known: float) -> tuple[float, 
 
 
 @helper
-def mimic_by_levels(entries: Ints, poll: Poll, table: Sides) -> float:
-    """The weight that agrees when each level follows its own majority. Fills `table`, if given."""
-    for level in range(len(table)):
-        table[level] = NO_ANSWER
+def mimic_by_levels(entries: Ints, poll: Poll, levels: Ints, sides: Sides) -> tuple[float, int]:
+    """The weight that agrees when each level follows its own majority, and how many levels voted.
+
+    Those are written to `levels`, with their `sides`.
+    """
     present, tie = count_present(entries), TIE * (poll.left + poll.right)
     left, right = _present_poll(entries, present, poll)
     agreed = lead = cast = 0.0
+    listed = 0
     for at in range(present):
         vote = poll.votes[row_of(entries[at])]
         lead, cast = lead + vote, cast + abs(vote)
         if at + 1 == present or rank_of(entries[at + 1]) != rank_of(entries[at]):
             agreed += (cast + abs(lead)) / 2
-            if cast and len(table):
-                table[rank_of(entries[at])] = lead < 0 if abs(lead) > tie else left <= right
+            levels[listed] = rank_of(entries[at])
+            sides[listed] = lead < 0 if abs(lead) > tie else left <= right
+            listed += cast != 0
             lead = cast = 0.0
-    return agreed if agreed > max(poll.left, poll.right) + tie else 0.0
+    return (agreed if agreed > max(poll.left, poll.right) + tie else 0.0), listed
 
 
 @inline
@@ -144,7 +149,7 @@ def _find_surrogates(
         if column == bud.column:
             agreed[column] = 0.0
         elif rows.level_counts[column]:
-            agreed[column] = mimic_by_levels(entries, poll, ballot.no_table)
+            agreed[column] = mimic_by_levels(entries, poll, ballot.levels, ballot.level_sides)[0]
         else:
             agreed[column] = mimic_by_threshold(entries, poll, np.inf)[0]
     for _ in range(MOST_SURROGATES):
@@ -160,8 +165,9 @@ def _find_surrogates(
         rule.node, rule.column, rule.low_side = node, best, 0
         rule.agreement, rule.adjusted = merits(most, poll.left, poll.right)
         if rows.level_counts[best]:
-            table = growing.add_table(sapling, rule, rows.level_counts[best])
-            mimic_by_levels(entries, poll, table)
+            listed = mimic_by_levels(entries, poll, ballot.levels, ballot.level_sides)[1]
+            levels, count = ballot.levels[:listed], rows.level_counts[best]
+            growing.add_levels(sapling, rule, levels, ballot.level_sides, signed(NO_ANSWER), count)
         else:
             _, position, rule.low_side = mimic_by_threshold(entries, poll, most)
             low, high = row_of(entries[position - 1]), row_of(entries[position])
@@ -174,5 +180,5 @@ def _side_of(sapling: Sapling, rule: Record, rows: SortedRows, row: int) -> int:
     if np.isnan(value):
         return NO_ANSWER
     if rows.level_counts[rule.column]:
-        return sapling.sides[rule.first_side + int(value)]
+        return growing.side_of_level(sapling, rule, int(value), rows.level_counts[rule.column])
     return rule.low_side if value <= rule.threshold else 1 - rule.low_side

@@ -7,10 +7,11 @@ from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 
 import numpy as np
 
-from engine.data.encoding import Schema
+from engine.data.encoding import Column, Schema
 from engine.native.arrays import Floats, all_whole, run_members
-from engine.render.wording import cell_text, isolated, number, percent
+from engine.render.wording import cell_text, isolated, number, percent, shortened
 from engine.tree.conditions import Condition, rule_conditions
+from engine.tree.level_sets import Levels
 from engine.tree.structure import Rule, Tree
 
 _SHORT_LIST_LENGTH = 30
@@ -59,8 +60,13 @@ class Phrasing:
             )
         return phrasing
 
-    def phrase(self, condition: Condition, in_full: bool = False) -> Phrase:
-        """Long lists are cut short, and gaps go unsaid in a column with none, unless `in_full`."""
+    def phrase(
+        self, condition: Condition, in_full: bool = False, longest: int | None = None
+    ) -> Phrase:
+        """Long lists are cut short, and gaps go unsaid in a column with none, unless `in_full`.
+
+        A list in full still ends in an ellipsis at `longest` characters, if that is given.
+        """
         column = self._columns[condition.column]
         if condition.only_gaps and condition.gaps == 1 and not condition.surrogate:
             return Phrase(column.name, "is missing")
@@ -68,15 +74,17 @@ class Phrasing:
         if condition.only_gaps:
             test = "matches no value"
         elif condition.levels is not None:
-            names = [isolated(column.levels[level]) for level in condition.levels]
-            test = _listed(names, in_full)
-            if len(names) > 1:
-                briefly = f"is {names[0]}", f"and {len(names) - 1:,} more"
+            count, room = len(condition.levels), longest if in_full else _SHORT_LIST_LENGTH
+            names = _first_names(column, condition.levels, room)
+            test = _listed(names) if in_full else _listed_briefly(names, count)
+            test = shortened(test, longest) if longest else test
+            if count > 1:
+                briefly = f"is {names[0]}", f"and {count - 1:,} more"
         else:
             test = self._range(condition)
         if not (condition.admits_gaps and (in_full or self.has_gaps(condition.column))):
             return Phrase(column.name, test, briefly=briefly)
-        return Phrase(column.name, test, *self._gaps(condition, in_full), briefly)
+        return Phrase(column.name, test, *self._gaps(condition, in_full, longest), briefly)
 
     def path_phrase(self, condition: Condition, in_full: bool = False) -> str:
         """For a condition that joins several splits, each with surrogates of its own."""
@@ -96,12 +104,12 @@ class Phrasing:
     def has_gaps(self, column: int) -> bool:
         return self._columns[column].has_gaps or math.isnan(self._values(column)[-1])
 
-    def _gaps(self, condition: Condition, in_full: bool) -> tuple[str, str]:
+    def _gaps(self, condition: Condition, in_full: bool, longest: int | None) -> tuple[str, str]:
         """In words, and briefly."""
         missing = "missing or unlisted" if condition.strays and in_full else "missing"
         if other := condition.surrogate:
             may_fail = (in_full and other.strays) or self.has_gaps(other.column)
-            stand_in = self.phrase(other, in_full).of_values + " …" * bool(may_fail)
+            stand_in = self.phrase(other, in_full, longest).of_values + " …" * bool(may_fail)
             return f"if {missing}: {stand_in}", _BY_SURROGATE
         if condition.gaps == 1:
             return f"or {missing}", "or missing"
@@ -174,14 +182,27 @@ def _around(cut: float) -> tuple[float, ...]:
     return rough, cut * (1 - slack), cut * (1 + slack)
 
 
-def _listed(names: list[str], in_full: bool) -> str:
-    shown = len(names)
-    if not in_full:
-        shown, length = 1, len(names[0])
-        while (
-            shown < len(names) and (length := length + len(names[shown]) + 2) <= _SHORT_LIST_LENGTH
-        ):
-            shown += 1
-    if shown < len(names) - 1:
-        return f"is {', '.join(names[:shown])} and {len(names) - shown} more"
+def _first_names(column: Column, levels: Levels, room: int | None) -> list[str]:
+    """The levels' names. Of a list that overflows `room` characters, only a few past that."""
+    names, length, beyond = [], 0, 0
+    for level in levels:
+        names.append(isolated(column.levels[level]))
+        beyond += room is not None and length > room
+        length += len(names[-1]) + 2
+        if beyond == 2:
+            break
+    return names
+
+
+def _listed(names: list[str]) -> str:
     return "is " + " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _listed_briefly(names: list[str], count: int) -> str:
+    """`names` are the first of `count`."""
+    shown, length = 1, len(names[0])
+    while shown < len(names) and (length := length + len(names[shown]) + 2) <= _SHORT_LIST_LENGTH:
+        shown += 1
+    if shown < count - 1:
+        return f"is {', '.join(names[:shown])} and {count - shown} more"
+    return _listed(names)

@@ -1,6 +1,6 @@
 """A tree as the plain data that the canvas draws. The browser only lays it out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,6 @@ from engine.render.wording import (
     isolated,
     number,
     percent,
-    shortened,
 )
 from engine.tree.conditions import edge_conditions
 from engine.tree.structure import Mark, Stop, Tree
@@ -136,8 +135,7 @@ def tree_scene(tree: Tree, cards: Cards, phrasing: Phrasing, timeline: Timeline)
         # Siblings speak of gaps in full only if all of them have the room.
         gaps = [phrase.gaps, phrase.gaps_briefly, longest[nodes[child]["parent"]]]
         nodes[child]["edge"] = isolated(phrase.name), phrase.test, gaps, phrase.briefly
-        in_full = phrasing.phrase(condition, True)
-        nodes[child]["rule"] = str(replace(in_full, test=shortened(in_full.test, _LONGEST_TOOLTIP)))
+        nodes[child]["rule"] = str(phrasing.phrase(condition, True, _LONGEST_TOOLTIP))
     for node in np.flatnonzero(tree.nodes["mark"]).tolist():
         nodes[node]["mark"] = _MARKS[tree.nodes["mark"][node]]
     reasons = [STOP_REASONS.get(stop, "") for stop in Stop]

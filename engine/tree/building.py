@@ -1,12 +1,14 @@
 """Making a tree from nodes held as Python objects, and joining one tree onto another."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 
 from engine.native.arrays import Floats, run_starts
-from engine.tree.structure import NODE, RULE, Split, Stop, Tree
+from engine.tree.level_table import FULL, LevelTable
+from engine.tree.structure import NODE, RULE, Rule, Split, Stop, Tree
 
 
 @dataclass(slots=True)
@@ -38,14 +40,23 @@ def assemble(twigs: list[Twig]) -> Tree:
     rules = np.zeros(len(listed), RULE)
     for field in ("column", "agreement", "adjusted"):
         rules[field] = [getattr(rule, field) for rule in listed]
-    rules["on_category"] = [rule.cuts is None for rule in listed]
+    stored = [_stored(rule) for rule in listed]
+    rules["on_category"] = [form for form, _ in stored]
     rules["cut_count"] = [len(rule.cuts or ()) for rule in listed]
-    rules["branch_count"] = [len(rule.branches) for rule in listed]
+    rules["branch_count"] = [len(run) for _, run in stored]
     rules["first_cut"] = run_starts(rules["cut_count"])
     rules["first_branch"] = run_starts(rules["branch_count"])
     cuts = np.fromiter(chain.from_iterable(rule.cuts or () for rule in listed), np.float64)
-    branches = np.fromiter(chain.from_iterable(rule.branches for rule in listed), np.int32)
+    branches = np.fromiter(chain.from_iterable(run for _, run in stored), np.int32)
     return Tree(nodes, np.array([twig.value for twig in twigs]), rules, cuts, branches)
+
+
+def _stored(rule: Rule) -> tuple[int, Sequence[int]]:
+    """The rule's `on_category`, and its run of branches."""
+    if isinstance(rule.branches, LevelTable):
+        form, run = rule.branches.to_run()
+        return form, run.tolist()
+    return FULL if rule.cuts is None else 0, rule.branches
 
 
 def grafted(tree: Tree, leaf: int, branch: Tree) -> Tree:

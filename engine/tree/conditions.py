@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from engine.tree.level_sets import Levels, among, bits_of, from_bits, level_set
+from engine.tree.level_table import LevelTable
 from engine.tree.structure import NO_ANSWER, SPREAD, Rule, Tree
 
 
@@ -14,9 +16,9 @@ class Condition:
     column: int
     low: float = -math.inf
     high: float = math.inf
-    levels: tuple[int, ...] | None = None
+    levels: Levels | None = None
     gaps: float = 0.0  # the share of a row with a gap that passes, if no surrogate answers
-    strays: tuple[int, ...] = ()  # levels that have no branch, and are treated as gaps
+    strays: Levels = ()  # levels that have no branch, and are treated as gaps
     surrogate: "Condition | None" = None  # the first that is asked about a gap
 
     @property
@@ -31,9 +33,8 @@ class Condition:
         """What passes both. Where both have surrogates, only one of them is named."""
         levels, strays = self.levels, self.strays
         if self.levels is not None and other.levels is not None:
-            sure, possible = set(other.levels), {*other.levels, *other.strays}
-            levels = tuple(level for level in self.levels if level in sure)
-            strays = tuple(sorted(possible.intersection(self.levels + strays).difference(levels)))
+            levels = among(self.levels, bits_of(other.levels))
+            strays = from_bits(_possible(self) & _possible(other) & ~bits_of(levels))
         low, high = max(self.low, other.low), min(self.high, other.high)
         surrogate = self.surrogate or other.surrogate
         if not (strays or (self.admits_gaps and other.admits_gaps)):
@@ -41,14 +42,33 @@ class Condition:
         return Condition(self.column, low, high, levels, self.gaps * other.gaps, strays, surrogate)
 
 
+def _possible(condition: Condition) -> int:
+    """The bits of the levels that may pass."""
+    return bits_of(condition.levels or ()) | bits_of(condition.strays)
+
+
+def levels_by_child(table: LevelTable) -> dict[int, Levels]:
+    """The levels of each child that has any, and under NO_ANSWER those that have no branch."""
+    found = {child: level_set(levels) for child, levels in table.by_child().items()}
+    if table.has_others:
+        unlisted = ((1 << table.level_count) - 1) ^ bits_of(table.levels.tolist())
+        found[table.others] = from_bits(unlisted | bits_of(found.get(table.others, ())))
+    return found
+
+
 def rule_conditions(rule: Rule, children: int) -> list[Condition]:
     """For each child, the values that this one rule sends to it."""
-    slots: dict[int, list[int]] = {child: [] for child in (*range(children), NO_ANSWER)}
-    for slot, branch in enumerate(rule.branches):
-        slots[branch].append(slot)
-    strays = tuple(slots.pop(NO_ANSWER))
     if rule.cuts is None:
-        return [Condition(rule.column, levels=tuple(own), strays=strays) for own in slots.values()]
+        levels = levels_by_child(rule.table)
+        strays = levels.get(NO_ANSWER, ())
+        return [
+            Condition(rule.column, levels=levels.get(child, ()), strays=strays)
+            for child in range(children)
+        ]
+    slots: dict[int, list[int]] = {child: [] for child in range(children)}
+    for slot, branch in enumerate(rule.branches):
+        if branch != NO_ANSWER:
+            slots[branch].append(slot)
     bounds = [-math.inf, *rule.cuts, math.inf]
     spans = [(own[0], own[-1] + 1) if own else (-1, -1) for own in slots.values()]
     return [Condition(rule.column, bounds[first], bounds[end]) for first, end in spans]
@@ -77,7 +97,9 @@ def branch_conditions(tree: Tree, node: int) -> list[Condition]:
     conditions = []
     for test, share in zip(own, shares, strict=True):
         # Strays all go one way, so they can be listed there.
-        levels = (*(test.levels or ()), *test.strays) if share and test.strays else test.levels
+        levels = test.levels
+        if share and test.strays:
+            levels = from_bits(_possible(test), leading=bits_of(levels or ()))
         conditions.append(Condition(test.column, test.low, test.high, levels, share))
     return conditions
 
@@ -98,11 +120,8 @@ def edge_conditions(tree: Tree) -> dict[int, Condition]:
 
 def _reachable(own: Condition, earlier: Condition) -> Condition:
     if own.levels is not None and earlier.levels is not None:
-        possible = {*earlier.levels, *earlier.strays}
-        levels, strays = (
-            tuple(filter(possible.__contains__, part)) for part in (own.levels, own.strays)
-        )
-        own = replace(own, levels=levels, strays=strays)
+        possible = _possible(earlier)
+        own = replace(own, levels=among(own.levels, possible), strays=among(own.strays, possible))
     return own if earlier.admits_gaps or own.strays else replace(own, gaps=0.0, surrogate=None)
 
 

@@ -7,12 +7,14 @@ A rule turns one cell into a slot, and the slot into a child through its run of 
 
 - on a number, the slot is how many of the rule's `cuts` lie below the value. One cut is a
   threshold (`value <= cut` is slot 0), several are intervals, and none means "is present";
-- on a category, the slot is the level's code.
+- on a category, the slot is the level's code. Where a node holds few of a column's many levels,
+  the run lists only those: see `level_table`.
 
 The first rule is the split and any others are surrogates. A row that none can answer (a gap, or
 a branch marked NO_ANSWER) goes to the node's `fallback` child, or is SPREAD over all of them.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -21,8 +23,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.native.arrays import Flags, Floats, Ints, Records, frozen, run_members, run_starts
+from engine.tree.level_table import LISTED, NO_ANSWER, LevelTable
 
-NO_ANSWER = -1
 SPREAD = -1
 
 
@@ -76,7 +78,7 @@ NODE = np.dtype(
 RULE = np.dtype(
     [
         ("column", np.int32),
-        ("on_category", np.int32),
+        ("on_category", np.int32),  # 0 on a number, or the form of its table: FULL or LISTED
         ("first_cut", np.int32),
         ("cut_count", np.int32),
         ("first_branch", np.int32),
@@ -92,11 +94,16 @@ class Rule(NamedTuple):
 
     column: int
     cuts: tuple[float, ...] | None  # None on a category
-    branches: tuple[int, ...]
+    branches: Sequence[int]  # each slot's child: a tuple, or on a category perhaps a `LevelTable`
     # Of a surrogate: the share of the split's rows that it sends the same way, and how much of
     # that is beyond what following the majority would achieve.
     agreement: float = 0.0
     adjusted: float = 0.0
+
+    @property
+    def table(self) -> LevelTable:
+        """Of a rule on a category: the levels that it lists, and the child of all others."""
+        return LevelTable.of(self.branches)
 
     def answers(self, values: Floats) -> Ints:
         """Each value's child, or NO_ANSWER."""
@@ -105,6 +112,8 @@ class Rule(NamedTuple):
             slots = np.where(gaps, 0, values).astype(np.int64)
         else:
             slots = np.array(self.cuts).searchsorted(values)
+        if isinstance(self.branches, LevelTable):
+            return np.where(gaps, NO_ANSWER, self.branches.children_of(slots))
         return np.where(gaps, NO_ANSWER, np.array(self.branches)[slots])
 
 
@@ -190,7 +199,9 @@ class Tree:
     def _rule(self, number: int) -> Rule:
         column, on_category, first_cut, cut_count, first, count, *merits = self.rules[number].item()
         cuts = None if on_category else tuple(self.cuts[first_cut : first_cut + cut_count].tolist())
-        return Rule(column, cuts, tuple(self.branches[first : first + count].tolist()), *merits)
+        run = self.branches[first : first + count]
+        branches = LevelTable.from_run(run) if on_category == LISTED else tuple(run.tolist())
+        return Rule(column, cuts, branches, *merits)
 
     def generations(self) -> list[Ints]:
         """The nodes at each depth below the root, shallowest first."""

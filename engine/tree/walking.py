@@ -19,6 +19,7 @@ from engine.native.arrays import (
     signed,
 )
 from engine.native.jit import inline, kernel
+from engine.tree.level_table import LISTED, listed_child
 from engine.tree.structure import NO_ANSWER, SPREAD, Tree
 
 
@@ -42,6 +43,8 @@ def _answer(routes: Routes, rule: Record, value: float) -> int:
     slot = 0
     if rule.on_category:
         slot = int(value)
+        if rule.on_category == LISTED:
+            return listed_child(routes.branches, rule.first_branch, rule.branch_count, slot)
     else:
         for cut in range(rule.first_cut, rule.first_cut + rule.cut_count):
             slot += routes.cuts[np.uint32(cut)] < value

@@ -1,10 +1,12 @@
 """A tree in a file. Kernels follow indexes unchecked, so each one is checked here."""
 
+import msgspec
 import numpy as np
 
 from engine.data.encoding import Schema
 from engine.export.saving.envelope import Declared, finite, require
 from engine.native.arrays import Floats, Ints, run_members, run_starts
+from engine.tree.level_table import FULL, LISTED
 from engine.tree.structure import NO_ANSWER, NODE, RULE, SPREAD, Mark, Stop, Tree
 
 _COUNTS = ("first_child", "child_count", "rule_count", "fallback", "stop", "mark")
@@ -13,7 +15,11 @@ _OF_RULES = ("column", "on_category", "cut_count", "branch_count", "agreement", 
 
 
 class SavedTree(Declared, frozen=True):
-    """Lists by node, then by rule. Each node's rules, cuts and branches follow the last one's."""
+    """Lists by node, then by rule. Each node's rules, cuts and branches follow the last one's.
+
+    A rule whose `on_category` is LISTED has a branch for each of its `levels`, and a last one for
+    all other levels. Version 1 has no `levels`, and gives every rule on a category a full table.
+    """
 
     first_child: Ints
     child_count: Ints
@@ -34,6 +40,7 @@ class SavedTree(Declared, frozen=True):
     adjusted: Floats
     cuts: Floats
     branches: Ints
+    levels: Ints | None = None
 
     @classmethod
     def of(cls, tree: Tree) -> "SavedTree":
@@ -42,10 +49,20 @@ class SavedTree(Declared, frozen=True):
         lists |= {name: tree.rules[name] for name in _OF_RULES}
         if np.isnan(lists["impurity"]).all():
             lists["impurity"] = np.zeros(0)
-        branches = tree.branches.astype(np.int64)
-        return cls(**lists, value=tree.value.ravel(), cuts=tree.cuts, branches=branches)
+        halves = np.where(tree.rules["on_category"] == LISTED, tree.rules["branch_count"] // 2, 0)
+        firsts, runs = tree.rules["first_branch"], tree.branches.astype(np.int64)
+        lists["branch_count"] = tree.rules["branch_count"] - halves
+        lists["branches"] = runs[run_members(firsts + halves, lists["branch_count"])]
+        lists["levels"] = runs[run_members(firsts, np.maximum(halves - 1, 0))]
+        return cls(**lists, value=tree.value.ravel(), cuts=tree.cuts)
+
+    def _from_version_1(self) -> "SavedTree":
+        forms = np.where(self.on_category, FULL, 0)
+        return msgspec.structs.replace(self, on_category=forms, levels=np.zeros(0, np.int64))
 
     def restored(self, schema: Schema, outputs: int) -> Tree:
+        if self.levels is None:
+            return self._from_version_1().restored(schema, outputs)
         count = len(self.child_count)
         require(count, "a tree has no nodes")
         nodes, rules = np.zeros(count, NODE), np.zeros(len(self.column), RULE)
@@ -64,13 +81,28 @@ class SavedTree(Declared, frozen=True):
             np.isin(self.stop, list(Stop)) & np.isin(self.mark, list(Mark)), "unknown stop or mark"
         )
         nodes["parent"], nodes["depth"] = self._lineage()
-        self._check_rules(schema)
+        level_counts = self._level_counts(schema)
+        self._check_rules(level_counts)
+        rules["branch_count"], branches = self._with_levels(self.levels, level_counts)
         nodes["first_rule"] = run_starts(self.rule_count)
-        rules["first_cut"], rules["first_branch"] = map(
-            run_starts, (self.cut_count, self.branch_count)
-        )
-        value, branches = self.value.reshape(count, outputs), self.branches.astype(np.int32)
-        return Tree(nodes, value, rules, self.cuts, branches)
+        rules["first_cut"] = run_starts(self.cut_count)
+        rules["first_branch"] = run_starts(rules["branch_count"])
+        value = self.value.reshape(count, outputs)
+        return Tree(nodes, value, rules, self.cuts, branches.astype(np.int32))
+
+    def _with_levels(self, levels: Ints, level_counts: Ints) -> tuple[Ints, Ints]:
+        """The lengths of the rules' runs and the runs, with each list's levels put in front."""
+        is_list = self.on_category == LISTED
+        listed, totals = self.branch_count[is_list] - 1, level_counts[is_list]
+        require(levels.shape == (listed.sum(),), "a tree’s level counts do not add up")
+        is_known = (levels >= 0) & (levels < totals.repeat(listed))
+        require(is_known, "a rule lists a level that is not there")
+        owners = np.arange(len(listed)).repeat(listed)
+        require((np.diff(levels) > 0) | (np.diff(owners) > 0), "a rule’s levels are out of order")
+        fronts = np.insert(levels, listed.cumsum(), totals)
+        places = run_starts(self.branch_count)[is_list].repeat(listed + 1)
+        lengths = np.where(is_list, 2 * self.branch_count, self.branch_count)
+        return lengths, np.insert(self.branches, places, fronts)
 
     def _lineage(self) -> tuple[Ints, list[int]]:
         """Each node's parent and depth."""
@@ -91,7 +123,13 @@ class SavedTree(Declared, frozen=True):
         require(is_shared | (fallback != SPREAD), "gaps are spread over children of no weight")
         return parents, depths
 
-    def _check_rules(self, schema: Schema) -> None:
+    def _level_counts(self, schema: Schema) -> Ints:
+        """Of each rule's column."""
+        known = (self.column >= 0) & (self.column < len(schema.columns))
+        require(known, "a rule is on a column that is not there")
+        return np.array([len(schema.columns[at].levels) for at in self.column.tolist()], np.int64)
+
+    def _check_rules(self, level_counts: Ints) -> None:
         runs = {
             "rule": (self.rule_count, self.column),
             "cut": (self.cut_count, self.cuts),
@@ -103,10 +141,9 @@ class SavedTree(Declared, frozen=True):
         require(
             (self.rule_count > 0) == (self.child_count > 0), "a split has no rule, or a leaf one"
         )
-        known = (self.column >= 0) & (self.column < len(schema.columns))
-        require(known, "a rule is on a column that is not there")
-        levels = np.array([len(schema.columns[at].levels) for at in self.column.tolist()], np.int64)
-        is_table = (levels > 0) & (self.branch_count >= levels)
+        require(np.isin(self.on_category, (0, FULL, LISTED)), "a rule is of an unknown form")
+        least = np.where(self.on_category == LISTED, 1, level_counts)
+        is_table = (level_counts > 0) & (self.branch_count >= least) & (self.cut_count == 0)
         is_complete = np.where(self.on_category, is_table, self.branch_count == self.cut_count + 1)
         require(is_complete, "a rule has no branch for some values")
         children = np.repeat(np.repeat(self.child_count, self.rule_count), self.branch_count)
