@@ -7,6 +7,7 @@ from contextvars import ContextVar
 Listener = Callable[[float], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("progress_listener", default=None)
+_check: ContextVar[Callable[[], None] | None] = ContextVar("progress_check", default=None)
 
 
 @contextmanager
@@ -21,6 +22,22 @@ def listening(listener: Listener) -> Iterator[None]:
 
 def listener() -> Listener:
     return _listener.get() or (lambda _: None)
+
+
+@contextmanager
+def checking(check: Callable[[], None]) -> Iterator[None]:
+    """Call `check` at each of this thread's checkpoints. It cancels the work by raising."""
+    token = _check.set(check)
+    try:
+        yield
+    finally:
+        _check.reset(token)
+
+
+def checkpoint() -> None:
+    """Let the work be cancelled here, in a loop that cannot tell what share of it is done."""
+    if check := _check.get():
+        check()
 
 
 def report(share_done: float) -> None:

@@ -7,8 +7,8 @@ from engine.analysis.problem import Fit, fit, resized
 from engine.analysis.scoring import model_error
 from engine.analysis.spoiling import spoilt
 from engine.models.boosted import Boosted
+from engine.models.design import MOST_LEVELS
 from engine.models.forest import Forest
-from engine.models.linear import MOST_LEVELS
 from engine.models.mars import MARS
 from engine.models.staged import COUNTS
 from engine.models.xgb_style import XGBStyle

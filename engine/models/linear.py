@@ -4,55 +4,96 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, lsqr
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.utils.sparsefuncs import mean_variance_axis, min_max_axis
 from sklearn.utils.validation import has_fit_parameter
 
+from engine import progress
 from engine.data.training import Training
 from engine.errors import InputError
 from engine.models.base import Classifier, Estimator, Regressor, as_shares
+from engine.models.design import Design
 from engine.models.formula import Formula, Hinges, of_hinges
 from engine.models.settings import Number, class_weight_setting, setting
-from engine.native.arrays import Floats, Ints
-from engine.splines.terms import Factor, Term
+from engine.native.arrays import Floats
 
-# A category with more levels keeps this many, the commonest.
-MOST_LEVELS = 100
 NEVER = -700.0  # the score of a class that has no rows
+# Any tighter, and the iterations would tell apart columns that the dense solver takes for copies.
+_TOLERANCE, _MOST_ITERATIONS = 1e-10, 100_000
 
 
-@dataclass(frozen=True, eq=False)
-class Design:
-    """Numbers with gaps filled, a 0/1 column for each level, and one for each column's gaps."""
+def _moments(matrix: Any, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    """Return each column's mean and standard deviation."""
+    if sparse.issparse(matrix):
+        means, variances = mean_variance_axis(matrix, 0, weights)
+    else:
+        means = np.average(matrix, axis=0, weights=weights)
+        variances = np.average((matrix - means) ** 2, axis=0, weights=weights)
+    return means, np.sqrt(variances)
 
-    fills: Floats
-    numbers: Ints
-    levels: tuple[tuple[int, Floats], ...]  # a column, and its levels that count
-    gappy: Ints
 
-    @classmethod
-    def of(cls, training: Training) -> "Design":
-        counts, levels = training.schema.level_counts, []
-        for at in np.flatnonzero(counts).tolist():
-            present, rows = np.unique(training.features[:, at], return_counts=True)
-            commonest = present[np.argsort(-rows, kind="stable")]
-            levels.append((at, np.sort(commonest[~np.isnan(commonest)][:MOST_LEVELS])))
-        gappy = np.flatnonzero(np.isnan(training.features).any(axis=0))
-        return cls(training.typical_values(), np.flatnonzero(counts == 0), tuple(levels), gappy)
+def _varies(matrix: Any) -> Any:
+    ends = min_max_axis(matrix, 0) if sparse.issparse(matrix) else (matrix.min(0), matrix.max(0))
+    return np.not_equal(*ends)
 
-    @property
-    def terms(self) -> list[Term]:
-        """What each of the matrix's columns is."""
-        factors = [Factor(at, "linear") for at in self.numbers.tolist()]
-        factors += [Factor(at, "level", one) for at, own in self.levels for one in own.tolist()]
-        factors += [Factor(at, "missing") for at in self.gappy.tolist()]
-        return [(factor,) for factor in factors]
 
-    def matrix(self, features: Floats) -> Floats:
-        filled = np.where(np.isnan(features), self.fills, features)
-        by_level = [filled[:, at, None] == levels for at, levels in self.levels]
-        return np.hstack([filled[:, self.numbers], *by_level, np.isnan(features[:, self.gappy])])
+def _standardised(matrix: Any, centres: Any, scales: Any) -> Any:
+    """A sparse matrix must store every cell of the columns whose centre is not 0."""
+    if not sparse.issparse(matrix):
+        return (matrix - centres) / scales
+    values = (matrix.data - centres[matrix.indices]) / scales[matrix.indices]
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def _solve_sparse(model: Any, matrix: Any, target: Floats, weights: Floats) -> None:
+    """Give a `LinearRegression` or `Ridge` the coefficients that it finds for a dense matrix.
+
+    Their own sparse solvers stop after too few iterations for that, and cannot be cancelled.
+    """
+    roots, means = np.sqrt(weights), weights @ matrix / weights.sum()
+    mean = np.average(target, weights=weights)
+
+    def times(slopes: Floats) -> Floats:
+        progress.checkpoint()
+        return roots * (matrix @ slopes - means @ slopes)
+
+    def transposed_times(residuals: Floats) -> Floats:
+        return (roots * residuals) @ matrix - means * (roots @ residuals)
+
+    model.coef_ = lsqr(
+        LinearOperator(matrix.shape, times, transposed_times, dtype=np.float64),
+        roots * (target - mean),
+        damp=np.sqrt(getattr(model, "alpha", 0.0)),
+        atol=_TOLERANCE,
+        btol=_TOLERANCE,
+        iter_lim=_MOST_ITERATIONS,
+    )[0]
+    model.intercept_, model.n_features_in_ = mean - means @ model.coef_, matrix.shape[1]
+
+
+class _Checkpoints:
+    """A scikit-learn callback that lets a fit be cancelled between its iterations."""
+
+    def setup(self, estimator: Any, context: Any) -> None:
+        pass
+
+    def on_fit_task_begin(self, estimator: Any, context: Any) -> None:
+        progress.checkpoint()
+
+    on_fit_task_end = teardown = setup
+
+
+def _fit_cancellably(model: Any, matrix: Any, target: Any, weighted: dict[str, Floats]) -> None:
+    if sparse.issparse(matrix) and isinstance(model, LinearRegression | Ridge):
+        _solve_sparse(model, matrix, target, weighted.get("sample_weight", np.ones(len(target))))
+    elif isinstance(model, LogisticRegression) and model.solver == "lbfgs":
+        model.set_callbacks(_Checkpoints()).fit(matrix, target, **weighted).set_callbacks()
+    else:
+        model.fit(matrix, target, **weighted)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +106,11 @@ class Borrowed:
     scales: Floats | float = 1.0
 
     @classmethod
-    def fitted(
-        cls, model: Any, matrix: Floats, training: Training, scaled: Any = False
-    ) -> "Borrowed":
+    def fitted(cls, model: Any, matrix: Any, training: Training, scaled: Any = False) -> "Borrowed":
         """The columns marked `scaled` are brought to a mean of 0 and a spread of 1."""
         weights, target = training.weights, training.target
-        centres = np.average(matrix, axis=0, weights=weights)
-        spreads = np.sqrt(np.average((matrix - centres) ** 2, axis=0, weights=weights))
-        is_scaled = scaled & (np.ptp(matrix, axis=0) > 0)
+        centres, spreads = _moments(matrix, weights)
+        is_scaled = scaled & _varies(matrix)
         centres, scales = np.where(scaled, centres, 0.0), np.where(is_scaled, spreads, 1.0)
         if training.classes is not None:
             target = target.astype(np.int64)
@@ -80,7 +118,8 @@ class Borrowed:
         weighted = {"sample_weight": weights} if (weights != 1).any() else {}
         if weighted and not has_fit_parameter(model, "sample_weight"):
             raise InputError(f"{type(model).__name__} cannot be fitted to weighted rows.")
-        model = clone(model).fit((matrix - centres) / scales, target, **weighted)
+        model = clone(model)
+        _fit_cancellably(model, _standardised(matrix, centres, scales), target, weighted)
         if isinstance(vars(model).get("coef_"), np.ndarray):
             # The order of a product's sums follows the layout, which saving does not keep.
             model.coef_ = np.ascontiguousarray(model.coef_)
@@ -97,13 +136,13 @@ class Borrowed:
             found[:, seen[-len(slopes) :]] = np.vstack([constants, slopes.T])
         return found
 
-    def outputs(self, matrix: Floats) -> Floats:
-        matrix = (matrix - self.centres) / self.scales
+    def outputs(self, matrix: Any) -> Floats:
+        matrix = _standardised(matrix, self.centres, self.scales)
         if not self.classes:
             return self.model.predict(matrix).reshape(-1, 1)
         if not hasattr(self.model, "predict_proba"):
             return np.eye(self.classes)[self.model.predict(matrix)]
-        chances = np.zeros((len(matrix), self.classes))
+        chances = np.zeros((matrix.shape[0], self.classes))
         chances[:, self.model.classes_] = self.model.predict_proba(matrix)
         return chances
 
@@ -120,13 +159,13 @@ class Encoded(Estimator):
 
     def _fit(self, training: Training, settings: dict[str, Any]) -> None:
         self.design_ = Design.of(training)
-        matrix = self.design_.matrix(training.features)
+        matrix = self.design_.compact_matrix(training.features)
         is_number = np.arange(matrix.shape[1]) < len(self.design_.numbers)
         self.fitted_ = Borrowed.fitted(self._model(), matrix, training, is_number)
-        self._spreads = (matrix / self.fitted_.scales).std(axis=0)
+        self._spreads = _moments(matrix)[1] / self.fitted_.scales
 
     def outputs(self, features: Floats) -> Floats:
-        return self.fitted_.outputs(self.design_.matrix(features))
+        return self.fitted_.outputs(self.design_.compact_matrix(features))
 
     def _formula(self) -> Formula:
         found = self.fitted_.coefficients()

@@ -19,9 +19,10 @@ from engine.errors import InputError
 from engine.models.base import Estimator, as_shares, draw_seed
 from engine.models.cart import CARTClassifier, CARTRegressor
 from engine.models.cross_validation import divided, fold_numbers
+from engine.models.design import MOST_DENSE_CELLS, Design
 from engine.models.forest import RandomForestClassifier, RandomForestRegressor
 from engine.models.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
-from engine.models.linear import Borrowed, Design, LinearRegressor, LogisticClassifier, logistic
+from engine.models.linear import Borrowed, LinearRegressor, LogisticClassifier, logistic
 from engine.models.mars import MARSClassifier, MARSRegressor
 from engine.models.settings import (
     Control,
@@ -95,7 +96,10 @@ class Guest:
     fitted: Borrowed
 
     def outputs(self, features: Floats) -> Floats:
-        return self.fitted.outputs(self.design.matrix(features))
+        """A block of rows at a time, since another library may misread a sparse matrix."""
+        height = 1 + MOST_DENSE_CELLS // max(self.design.width, 1)
+        blocks = (features[at : at + height] for at in range(0, len(features), height))
+        return np.concatenate([self.fitted.outputs(self.design.matrix(own)) for own in blocks])
 
 
 def _fitted(model: Any, training: Training) -> Any:

@@ -10,7 +10,8 @@ from engine.errors import InputError
 from engine.export.saving.envelope import Declared, finite, require
 from engine.export.saving.settings import LINEAR, built, is_listed, saved_settings
 from engine.export.saving.tree_models import outputs_of
-from engine.models.linear import Borrowed, Design
+from engine.models.design import Design
+from engine.models.linear import Borrowed
 from engine.native.arrays import Floats, Ints
 from engine.splines.backward import Regression
 from engine.splines.forward import Forward
@@ -82,6 +83,7 @@ class SavedDesign(Declared, frozen=True):
     def restored(self, schema: Schema) -> Design:
         design = Design(self.fills, self.numbers, tuple(self.levels), self.gappy)
         _check_terms(design.terms, self.fills, schema)
+        require(all((np.diff(own) > 0).all() for _, own in self.levels), "its levels are unsorted")
         return design
 
 
