@@ -33,11 +33,16 @@ def serving() -> Iterator[None]:
         _hurried.discard(threading.get_ident())
 
 
+def _processor_seconds() -> float:
+    """Locally work is spread over threads. On a host each visitor's work has one."""
+    return time.process_time() if host().is_local else time.thread_time()
+
+
 class Turn:
     """One piece of work."""
 
     def __enter__(self) -> Self:
-        self._began = self._gave_way = time.thread_time()
+        self._began, self._gave_way = _processor_seconds(), time.thread_time()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -46,11 +51,11 @@ class Turn:
 
     def keep_going(self, while_waiting: Callable[[], None]) -> None:
         """To be called now and then."""
-        limits, used = host(), time.thread_time() - self._began
+        limits, used = host(), _processor_seconds() - self._began
         if used > limits.fit_seconds:
             raise TookTooLong(
-                f"This host stops work after {limits.fit_seconds:g} seconds. Use fewer trees "
-                "or rows."
+                f"This host stops work after {limits.fit_seconds:g} seconds. Use fewer rows, "
+                "columns or trees."
             )
         if used < GIVE_WAY_AFTER_SECONDS or limits.is_local:
             return

@@ -123,10 +123,14 @@ def watched(key: Key, work: Callable[[], Result], doing: str, may_ask: bool) -> 
             next_drawing, is_drawn = time.monotonic() + _REDRAW_SECONDS, True
             status().progress(share_done, text)
 
+    def check() -> None:
+        _approval()
+        turn.keep_going(lambda: draw(0.0, "Waiting for other visitors’ long fits to end…"))
+
     def listen(share_done: float) -> None:
         nonlocal first
+        check()
         approved = _approval()
-        turn.keep_going(lambda: draw(0.0, "Waiting for other visitors’ long fits to end…"))
         # A yes also covers the work that follows from it.
         is_approved = approved and key.parts[: len(approved.parts)] == approved.parts
         now = clock()
@@ -140,7 +144,7 @@ def watched(key: Key, work: Callable[[], Result], doing: str, may_ask: bool) -> 
         draw(share_done, f"{doing}…")
 
     try:
-        with progress.listening(listen), turns.Turn() as turn:
+        with progress.listening(listen), progress.checking(check), turns.Turn() as turn:
             result = work()
     except _TooLong as long:
         with status().container():

@@ -1,7 +1,6 @@
 """A file's cells as text, before anything is known of their meaning."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import islice, zip_longest
 from typing import Any, TypeVar
@@ -10,8 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine import progress
 from engine.data.reading import limits
 from engine.data.reading.notes import Note, some_of
+from engine.native import threads
 from engine.native.arrays import Flags, Ints
 
 Result = TypeVar("Result")
@@ -67,6 +68,7 @@ def flags(mask: Any) -> Flags:
 
 
 def as_cells(texts: Iterable[str | None]) -> Cells:
+    progress.checkpoint()
     return tidied([pa.array(texts, pa.string())], may_be_blank=True)
 
 
@@ -101,18 +103,19 @@ def coded(cells: Cells) -> tuple[list[str], Ints, list[int]]:
 
 
 def by_column(work: Callable[[int], Result], count: int) -> Iterator[Result]:
-    """`work` for each column in turn, on threads, since Arrow does its part without the GIL."""
-    pool = ThreadPoolExecutor(min(pa.cpu_count(), 8))
-    try:
-        yield from pool.map(work, range(count))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    """`work` for each column in turn, on threads, since Arrow does its part without the GIL.
+
+    On a host it stays on the calling thread, whose processor time is what the host limits.
+    """
+    for result in threads.in_order(work, range(count), min(pa.cpu_count(), 8)):
+        progress.checkpoint()
+        yield result
 
 
 def joined(parts: list[Grid]) -> Grid:
     """The parts one below the other, with the narrower ones padded."""
     width = max(len(part.columns) for part in parts)
-    limits.check_shape(sum(map(len, parts)), width)
+    limits.check_grid(sum(map(len, parts)), width)
 
     def column(at: int) -> Cells:
         chunks: list[Any] = []
@@ -135,7 +138,7 @@ def from_rows(numbered: Iterable[tuple[int, Sequence[str]]]) -> Grid:
         lines, records = zip(*batch, strict=True)
         widths = np.array([len(record) for record in records])
         count, width = count + len(batch), max(width, int(widths.max()))
-        limits.check_shape(count, width)
+        limits.check_grid(count, width)
         columns = list(map(as_cells, zip_longest(*records)))
         parts.append(Grid(columns, np.array(lines), widths))
     return joined(parts)

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine.data.reading import limits
 from engine.data.reading.footer import footer_rows, note_inner_totals
 from engine.data.reading.grid import Grid
 from engine.data.reading.header import FirstRows, Row
@@ -62,6 +63,8 @@ def find_table(
     body = grid.where(keep)
     if not len(body):
         raise InputError("The file has a header but no rows. Export it again with its data.")
+    if is_whole:
+        limits.check_shape(len(body), len(body.columns))
     note_inner_totals(body)
 
     width = usual = int(np.bincount(body.widths).argmax())

@@ -12,6 +12,9 @@ MAX_UNPACKED_BYTES = 2**30
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 5_000
 MAX_CELLS = 100_000_000
+# Room for the headers, titles, totals and empty rows around a table, which are not yet told apart
+# when a file is first measured. A spreadsheet may export all its 2**20 rows, filled or not.
+_SPARE_ROWS, _SPARE_CELLS = 2**20, 3_000_000
 
 
 class TooLarge(InputError):
@@ -54,11 +57,31 @@ def check_unpacked(size: int) -> None:
         )
 
 
-def check_shape(rows: int, columns: int) -> None:
+def admits(rows: int, columns: int) -> bool:
     limits = _in_force.get()
-    sizes = {"columns": (columns, MAX_COLUMNS), "rows": (rows, limits.rows)}
-    for name, (size, limit) in (sizes | {"cells": (rows * columns, limits.cells)}).items():
-        if size > limit:
+    return rows <= limits.rows and rows * columns <= limits.cells
+
+
+def check_shape(rows: int, columns: int) -> None:
+    """Check a table's rows of data, without its header or anything else that is skipped."""
+    _check(rows, columns, (0, 0), "The table has {size:,} {name}")
+
+
+def check_grid(rows: int, columns: int) -> None:
+    """Check all that a file holds, or has shown so far, before the table is found in it."""
+    spare = _SPARE_ROWS, _SPARE_CELLS
+    _check(rows, columns, spare, "The file has {size:,} {name} or more, counting empty ones")
+
+
+def _check(rows: int, columns: int, spare: tuple[int, int], finding: str) -> None:
+    limits = _in_force.get()
+    sizes = (
+        ("columns", columns, MAX_COLUMNS, 0),
+        ("rows", rows, limits.rows, spare[0]),
+        ("cells", rows * columns, limits.cells, spare[1]),
+    )
+    for name, size, limit, more in sizes:
+        if size > limit + more:
             raise (InputError if name == "columns" else TooLarge)(
-                f"The table has {size:,} {name}, and the limit is {limit:,}. Use fewer."
+                f"{finding.format(size=size, name=name)}, and the limit is {limit:,}. Use fewer."
             )

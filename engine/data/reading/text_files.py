@@ -22,6 +22,7 @@ from engine.data.reading import limits
 from engine.data.reading.choices import Choices
 from engine.data.reading.dates import looks_like_value
 from engine.data.reading.grid import Grid, by_column, from_rows, joined, tidied
+from engine.data.reading.layout import find_table
 from engine.data.reading.notes import Note
 from engine.errors import InputError
 
@@ -48,7 +49,6 @@ def read_text(content: bytes, choices: Choices, first_line: int = 1) -> tuple[Gr
     if first_line == 1 and _MARKUP.match(data):
         raise InputError("The file is JSON, HTML or XML, not a table. Save it as CSV or .xlsx.")
     line_count = line_breaks(data) + (not data.endswith(b"\n"))
-    limits.check_shape(line_count - 1, 1)
     separator = choices.separator or separator_of(data)
     if len(separator) != 1 or separator in '"\n\r':
         raise InputError(f"The separator must be one character, not {separator!r}.")
@@ -57,7 +57,8 @@ def read_text(content: bytes, choices: Choices, first_line: int = 1) -> tuple[Gr
     merged: list[int] = []
     records = _records(source, separator, merged, first_line)
     first = from_rows(islice(records, FIRST_ROWS))
-    limits.check_shape(line_count - 1, len(first.columns))
+    if not limits.admits(line_count - 1, len(first.columns)):
+        _refuse_if_surely_too_large(data, line_count, first, choices.header_row)
     rest = _regular_rest(data, source.tell(), separator, first, line_count)
     if rest:
         rest.lines += first_line - 1
@@ -79,6 +80,37 @@ def read_text(content: bytes, choices: Choices, first_line: int = 1) -> tuple[Gr
         )
         grid.notes.append(Note(text))
     return grid, replace(choices, encoding=encoding, separator=separator)
+
+
+def _refuse_if_surely_too_large(
+    data: bytes, line_count: int, first: Grid, header_row: int | None
+) -> None:
+    """Refuse a file unread, unless what is skipped could still bring it within the limits."""
+    rows, width = line_count - _quoted_line_breaks(data), len(first.columns)
+    if rows == line_count and _is_only_header_and_data(data, first, header_row):
+        limits.check_shape(rows - 1, width)
+    limits.check_grid(rows, width)
+
+
+def _is_only_header_and_data(data: bytes, first: Grid, header_row: int | None) -> bool:
+    """Whether every line after the first is a row of data, with a first cell that is filled."""
+    header, last = data[: data.find(b"\n") + 1], data[data.rfind(b"\n", 0, -1) + 1 :]
+    # Totals and footnotes begin with text, or with an empty cell.
+    if not re.match(rb"-?[\d.]+([,;\t|]|$)", last) or re.search(rb'\n[^\w"+-]|\n""', data):
+        return False
+    if data.find(header, len(header)) >= 0 or header_row not in (None, 1):
+        return False
+    layout = find_table(replace(first, notes=[]), header_row, (), is_whole=False)
+    return layout.header_row == 1 and len(layout.body) == len(first) - 1 and not layout.margin
+
+
+def _quoted_line_breaks(data: bytes) -> int:
+    codes, found, quotes_before = np.frombuffer(data, np.uint8), 0, 0
+    for at in range(0, len(codes) if b'"' in data else 0, 2**18):
+        quotes, ends = (np.flatnonzero(codes[at : at + 2**18] == ord(mark)) for mark in '"\n')
+        found += int(((quotes_before + quotes.searchsorted(ends)) % 2).sum())
+        quotes_before += len(quotes)
+    return found
 
 
 def line_breaks(data: bytes) -> int:

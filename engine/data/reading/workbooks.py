@@ -11,6 +11,7 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
+from engine import progress
 from engine.data.reading import limits
 from engine.data.reading.choices import Choices
 from engine.data.reading.grid import Grid, from_rows
@@ -30,7 +31,7 @@ def read_workbook(content: bytes, choices: Choices) -> tuple[Grid, Choices, list
             _check_size(zipfile.ZipFile(io.BytesIO(content)))
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheet = _sheet(book, choices.sheet)
-        limits.check_shape(sheet.height, sheet.width)
+        limits.check_grid(sheet.height, sheet.width)
         grid = from_rows(enumerate(_rows(sheet), 1))
     except PasswordError as error:
         raise InputError("The workbook has a password. Save a copy without one.") from error
@@ -53,11 +54,12 @@ def _check_size(archive: zipfile.ZipFile) -> None:
         rows, columns, carried = 0, 0, b""
         with archive.open(part) as stream:
             while block := stream.read(2**22):
+                progress.checkpoint()
                 if cells := _FILLED_CELL.findall(carried + block):
                     letters, numbers = map(set, zip(*cells, strict=True))
                     rows = max(rows, *(int(number[:12]) for number in numbers))
                     columns = max(columns, *map(_column_number, letters))
-                    limits.check_shape(rows, columns)
+                    limits.check_grid(rows, columns)
                 carried = block[-512:]
 
 
@@ -71,6 +73,7 @@ def _sheet(book: Any, wanted: str | int | None) -> Any:
         # The first that holds a table, which a cover page or a sheet of notes does not.
         sizes = []
         for about in book.sheets_metadata:
+            progress.checkpoint()
             sheet = book.get_sheet_by_name(about.name)
             is_shown = about.visible == SheetVisibleEnum.Visible
             sizes.append(sheet.height * (is_shown and sheet.width > 1))
