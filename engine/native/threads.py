@@ -2,8 +2,11 @@
 
 Without OpenMP, two threads inside parallel code abort the whole process. So one fit at a time
 holds the threads, and any other runs the same block helpers alone, with the same result.
+A forked process always does, since OpenMP's threads do not survive a fork and it cannot start more.
 """
 
+import multiprocessing
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -28,6 +31,17 @@ Result = TypeVar("Result")
 
 
 _available: int = numba.config.NUMBA_NUM_THREADS
+
+
+def _note_fork() -> None:
+    global _is_forked
+    _is_forked = True
+
+
+# The parent may have started OpenMP through another library, and never have imported this one.
+_is_forked = bool(multiprocessing.parent_process()) and multiprocessing.get_start_method() == "fork"
+if hasattr(os, "register_at_fork"):  # Windows cannot fork
+    os.register_at_fork(after_in_child=_note_fork)
 
 
 def share_cores() -> None:
@@ -66,7 +80,7 @@ def claim(n_jobs: int | None) -> Iterator[int]:
     """Yield how many threads the caller may use."""
     # Also starts the threading layer, which a kernel loaded from the cache expects to find.
     previous, count = numba.get_num_threads(), wanted(n_jobs)
-    if count <= 1 or not _holder.acquire(blocking=False):
+    if count <= 1 or _is_forked or not _holder.acquire(blocking=False):
         yield 1
         return
     try:

@@ -9,6 +9,7 @@ import numba
 import numpy as np
 import pytest
 
+from engine import XGBStyleRegressor
 from engine.native import jit, threads
 from engine.native.arrays import run_members
 from engine.native.exponential import exp
@@ -63,6 +64,34 @@ def test_simultaneous_fits_agree_on_the_threading_layer_that_aborts():
     command = [sys.executable, "-c", SIMULTANEOUS_FITS]
     done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, timeout=300)
     assert done.stdout.split() == ["1", "workqueue"], done.stderr
+
+
+FORKED_FITS = """
+import multiprocessing, numba, numpy as np
+
+def fit(n_jobs):
+    import engine
+    from engine.native import threads
+    threads.MIN_SHARED_CELLS = 0
+    X = np.random.default_rng(0).normal(size=(30_000, 3))
+    model = engine.XGBStyleRegressor(n_estimators=2, n_jobs=n_jobs).fit(X, X[:, 0])
+    return model.predict(X).tobytes()
+
+def in_child():
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        return pool.apply_async(fit, (2,)).get(120)
+
+numba.get_num_threads()  # starts OpenMP, as the host program's own kernels would
+print(len({in_child(), fit(1), in_child(), fit(2), in_child()}))
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_fits_and_predicts_whatever_its_parent_did():
+    XGBStyleRegressor(n_estimators=1).fit(np.eye(2), [0, 1]).predict(np.eye(2))  # compiled once
+    env, command = os.environ | {"NUMBA_NUM_THREADS": "2"}, [sys.executable, "-c", FORKED_FITS]
+    done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, timeout=300)
+    assert done.stdout.split() == ["1"], done.stderr
 
 
 def test_cache_key_follows_a_callee_in_another_file(tmp_path):
