@@ -46,10 +46,10 @@ def connected(address: str) -> Iterator[Any]:
 
 def _partitions(given: Any) -> list[Any]:
     if isinstance(given, dask.array.Array):
-        given = given.rechunk(dict.fromkeys(range(1, given.ndim), -1))
-    return list(
-        np.ravel(given.to_delayed()) if isinstance(given, dask.array.Array) else given.to_delayed()
-    )
+        return list(np.ravel(given.rechunk(dict.fromkeys(range(1, given.ndim), -1)).to_delayed()))
+    # Tuning joins Parquet files, the more the fewer columns are read, so X and y would differ.
+    with dask.config.set({"optimization.tune.active": False}):
+        return list(given.to_delayed())
 
 
 @dataclass(frozen=True, eq=False)
