@@ -201,3 +201,30 @@ def drifting_table(classes=0, rows=2500):
     X = X.round({"size": 6, "late": 1}).assign(w=np.random.default_rng(0).integers(1, 4, rows))
     order = np.argsort(y == 0, kind="stable") if classes else slice(None)
     return X.assign(y=np.array(list("abcd"))[y[order]] if classes else y.round(6))
+
+
+def store_data(levels, rows, classes=0, skew=0.0, missing=0.0):
+    """Two numbers and a category that explains most of the target. `skew` makes levels rare."""
+    rng = np.random.default_rng(levels)
+    shares = rng.permutation(np.arange(1.0, levels + 1) ** -skew)
+    codes, numbers = (
+        rng.choice(levels, rows, p=shares / shares.sum()),
+        rng.integers(0, 8, (rows, 2)),
+    )
+    y = 2 * rng.normal(size=levels)[codes] + numbers[:, 0] / 2 + rng.normal(0, 0.5, rows)
+    codes[rng.random(rows) < missing] = -1
+    stores = pd.Categorical.from_codes(codes, [f"s{code:05d}" for code in range(levels)])
+    if classes:
+        y = np.digitize(y, np.quantile(y, np.arange(1, classes) / classes))
+    return pd.DataFrame(numbers, columns=["a", "b"]).assign(store=stores), y
+
+
+def rare_class_data(rows=1200, classes=18):
+    """Classes that are easy to tell apart, most of them rare, and their labels."""
+    rng = np.random.default_rng(0)
+    shares = np.arange(1.0, classes + 1) ** -2
+    codes = np.append(
+        np.arange(classes).repeat(4), rng.choice(classes, rows, p=shares / shares.sum())
+    )
+    X = 3 * rng.normal(size=(classes, 4))[codes] + rng.normal(size=(len(codes), 4))
+    return pd.DataFrame(X.round(3)).add_prefix("x"), np.array([f"kind {code}" for code in codes])

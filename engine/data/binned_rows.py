@@ -1,4 +1,7 @@
-"""The training rows as bins: a byte for each column or bundle, and lists for what is sparse."""
+"""The training rows as bins: a byte for each column or bundle, and lists for what is sparse.
+
+A category with too many levels for a byte is stored apart, so that it costs other columns nothing.
+"""
 
 from hashlib import sha256
 from typing import NamedTuple
@@ -9,6 +12,7 @@ from scipy import sparse
 from engine.data.binning import (
     LISTED,
     MAX_BINS,
+    WIDE,
     Binning,
     BinningRules,
     Thin,
@@ -36,6 +40,7 @@ class BinnedRows(NamedTuple):
     by_row: Bytes  # (rows, slots): a leaf's histograms read its rows
     by_column: Bytes  # (slots, rows): a partition reads one column, and the root all of them
     first_bins: RowIds  # by slot
+    wide: RowIds  # (WIDE columns, rows): places in a histogram
     list_starts: Ints  # by row; empty if no column is listed
     list_bins: RowIds  # places in a histogram, rising within each row
     bin_starts: Ints  # the same entries by place, from which a partition finds a column's rows
@@ -59,7 +64,7 @@ def binned_once(
     training: Training, rules: BinningRules, seed: int, n_jobs: int | None
 ) -> tuple[Binning, BinnedRows]:
     def make() -> tuple[Binning, BinnedRows]:
-        thin = thin_part(training.features, rules.bundles)
+        thin = thin_part(training.features, rules.bundles, training.schema.level_counts)
         tally = tallier(training, thin, rules, seed)
         jobs = n_jobs if len(training.target) in _ROWS_FOR_A_POOL else 1
         binning = learn_binning(training.schema, tally, thin, rules, jobs)
@@ -82,6 +87,7 @@ def bin_rows(features: Features, thin: Thin, binning: Binning, threads: int) -> 
         np.empty((rows, len(members)), np.uint8),
         np.empty((len(members), rows), np.uint8),
         first_bins.astype(np.uint32),
+        _wide_places(features, binning),
         *_lists(thin, binning),
         np.flatnonzero(is_inferred),
     )
@@ -101,6 +107,14 @@ def bin_rows(features: Features, thin: Thin, binning: Binning, threads: int) -> 
             binned.by_column[slot, places] = offset + binning.bins_of(column, values)
     binned.by_row[:, len(plain) :] = binned.by_column[len(plain) :].T
     return binned
+
+
+def _wide_places(features: Features, binning: Binning) -> RowIds:
+    columns = np.flatnonzero(binning.columns["slot"] == WIDE)
+    places = np.empty((len(columns), features.shape[0]), np.uint32)
+    for own, at in zip(places, columns.tolist(), strict=True):
+        own[:] = binning.columns["first_bin"][at] + binning.bins_of(at, features[:, at])
+    return places
 
 
 def _lists(thin: Thin, binning: Binning) -> tuple[Ints, RowIds, Ints, RowIds]:

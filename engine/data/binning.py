@@ -11,20 +11,22 @@ import numpy as np
 from scipy import sparse
 
 from engine.data import bundling
-from engine.data.edges import Tally, greedy_edges, quantile_edges
-from engine.data.encoding import Schema
+from engine.data.edges import Tally, common_levels, greedy_edges, quantile_edges
+from engine.data.encoding import Column, Schema
+from engine.data.float32 import may_be_rounded
 from engine.data.training import Training
 from engine.native import threads
-from engine.native.arrays import Bytes, Features, Floats, Ints, Records, run_starts
+from engine.native.arrays import Features, Floats, Ints, Records, run_starts
 from engine.native.keyed_random import lots
 
-MAX_BINS = 256
+MAX_BINS = 256  # in a byte, and so of a column of numbers
 EDGE_SAMPLE_ROWS = 100_000
 # Sparse input stays in lists unless a column or bundle has something in this share of the rows.
 _WORTH_A_BYTE = 0.25
 
-# In place of a slot: kept in each row's list of non-zeros; or not binned, but sorted.
-LISTED, SORTED = -1, -2
+# In place of a slot: kept in each row's list of non-zeros; not binned, but sorted; or a category
+# with too many bins for a byte.
+LISTED, SORTED, WIDE = -1, -2, -3
 
 BINNED_COLUMN = np.dtype(
     [
@@ -36,6 +38,8 @@ BINNED_COLUMN = np.dtype(
         ("has_gaps", np.int64),
         ("zero_bin", np.int64),
         ("slot", np.int64),  # its byte in each row, which a bundle's columns share
+        ("wide_slot", np.int64),  # its number among the WIDE columns
+        ("in_float32", np.int64),  # whether its thresholds must allow for rounding to float32
     ]
 )
 
@@ -55,8 +59,9 @@ class Binning(NamedTuple):
     """It holds no rows."""
 
     columns: Records
-    edges: Floats  # one for each value bin; a column's last is infinity
-    level_bins: Bytes
+    # One for each value bin. A number's last is infinity, and a category's are its bins' levels.
+    edges: Floats
+    level_bins: Ints
 
     def edges_of(self, at: int) -> Floats:
         first = self.columns["first_edge"][at]
@@ -87,12 +92,13 @@ def histogram_size(binning: Binning) -> int:
     return int((binning.columns["value_bins"] + 1).sum())
 
 
-def thin_part(features: Features, bundles: bool) -> Thin:
+def thin_part(features: Features, bundles: bool, level_counts: Ints | int = 0) -> Thin:
     columns, is_sparse = np.arange(0), sparse.issparse(features)
     if is_sparse:
         columns = np.arange(features.shape[1])
     elif bundles:
-        columns = bundling.thin_columns(features)
+        too_wide = np.flatnonzero(level_counts >= MAX_BINS)
+        columns = np.setdiff1d(bundling.thin_columns(features), too_wide)
     return Thin(columns, bundling.non_zeros(features, columns), is_sparse)
 
 
@@ -106,7 +112,7 @@ def edge_sample(seed: int, run: range, rows: int) -> slice | Ints:
 def tallier(
     training: Training, thin: Thin, rules: BinningRules, seed: int
 ) -> Callable[[int], Tally]:
-    """Gives a column's tally in the sample."""
+    """Gives a number's tally in the sample, and a category's in all the rows."""
     sample = edge_sample(seed, range(len(training.target)), len(training.target))
     entries = thin.entries if isinstance(sample, slice) else thin.entries[sample]
     sampled, weights = Thin(thin.columns, entries), None
@@ -116,6 +122,8 @@ def tallier(
     total = entries.shape[0] if weights is None else weights.sum()
 
     def tally(at: int) -> Tally:
+        if training.schema.columns[at].scale == "category":
+            return Tally.of_levels(training.features[:, at])
         if at not in places:
             return Tally.of(training.features[:, at][sample], weights)
         own, values = sampled.rows_and_values(places[at])
@@ -136,16 +144,18 @@ def learn_binning(
     columns = np.zeros(len(schema.columns), BINNED_COLUMN)
     columns["levels"] = counts = schema.level_counts
     columns["has_gaps"] = [column.has_gaps for column in schema.columns]
+    columns["in_float32"] = list(map(may_be_rounded, schema.columns))
 
-    def cut(at: int) -> tuple[Floats, Bytes, int]:
+    def cut(at: int) -> tuple[Floats, Ints, int]:
         """Its edges, its levels' bins, and the bin of 0."""
+        column = schema.columns[at]
         if levels := counts[at]:
-            kept = min(levels, rules.max_bin, MAX_BINS - 1)
-            bins = _bins_of_levels(tally(at), levels, kept)
-            return np.full(kept, np.inf), bins, bins[0]
-        has_gaps = schema.columns[at].has_gaps
-        found = np.zeros(0) if rules.manner == "none" else edges_for(tally(at), rules, has_gaps)
-        return np.append(found, np.inf), np.zeros(0, np.uint8), int(found.searchsorted(0))
+            kept = _binned_levels(tally(at), column, rules)
+            bins = np.full(levels, len(kept))  # the others share the bin of missing values
+            bins[kept] = np.arange(len(kept))
+            return kept.astype(np.float64), bins, bins[0]
+        found = np.zeros(0) if rules.manner == "none" else edges_for(tally(at), rules, column)
+        return np.append(found, np.inf), np.zeros(0, np.int64), int(found.searchsorted(0))
 
     n_jobs = 1 if thin.is_sparse else n_jobs  # short columns would only contend for the GIL
     edges, level_bins, zeros = zip(*threads.in_order(cut, range(len(columns)), n_jobs), strict=True)
@@ -156,26 +166,30 @@ def learn_binning(
     return Binning(columns, np.concatenate(edges), np.concatenate(level_bins))
 
 
-def edges_for(tally: Tally, rules: BinningRules, has_gaps: int) -> Floats:
+def edges_for(tally: Tally, rules: BinningRules, column: Column) -> Floats:
     if rules.manner == "greedy":
-        return greedy_edges(tally, rules.max_bin - has_gaps, rules.min_rows)
-    return quantile_edges(tally, min(rules.max_bin, MAX_BINS - has_gaps))
+        return greedy_edges(tally, rules.max_bin - column.has_gaps, rules.min_rows)
+    bins = min(rules.max_bin, MAX_BINS - column.has_gaps)
+    return quantile_edges(tally, bins, may_be_rounded(column))
 
 
-def _bins_of_levels(tally: Tally, levels: int, kept: int) -> Bytes:
-    """The `kept` commonest levels get a bin each, and the rest share the gap bin."""
-    counts = np.bincount(tally.values.astype(np.int64), tally.counts, levels)
-    bins = np.full(levels, kept, np.uint8)
-    bins[np.sort(np.argsort(-counts, kind="stable")[:kept])] = np.arange(kept)
-    return bins
+def _binned_levels(tally: Tally, column: Column, rules: BinningRules) -> Ints:
+    """Return the levels that get a bin, in the order of their bins. XGBoost gives all one."""
+    if rules.manner != "greedy":
+        return np.arange(len(column.levels))
+    # LightGBM counts the bin of missing values against the limit even when it is empty.
+    bins = min(len(tally.values) + column.has_gaps, rules.max_bin) - 1
+    return common_levels(tally, bins, rules.min_rows)
 
 
 def _lay_out(columns: Records, thin: Thin, rules: BinningRules) -> None:
     """Set slots and first bins. The bins of a slot's columns lie together, so a byte picks one."""
     sizes, slots = columns["value_bins"] + 1, columns["slot"]
-    is_plain = (columns["levels"] > 0) | (rules.manner != "none")
+    is_wide = (columns["levels"] > 0) & (sizes > MAX_BINS)
+    is_plain = ((columns["levels"] > 0) | (rules.manner != "none")) & ~is_wide
     is_plain[thin.columns] = False
     slots[:] = np.where(is_plain, np.cumsum(is_plain) - 1, SORTED)
+    slots[is_wide], columns["wide_slot"][is_wide] = WIDE, np.arange(is_wide.sum())
     bundles = [[at] for at in range(len(thin.columns))]
     if rules.bundles:
         bundles = bundling.bundles_of(thin.entries, sizes[thin.columns], MAX_BINS)

@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.data.float32 import highest_below
 from engine.native.arrays import Floats, Ints
 from engine.native.jit import kernel
 
 # LightGBM's bin for zero reaches this far on each side.
 NEAR_ZERO = 1e-35
+# Values this close for their size differ only by rounding errors, as 0.1 + 0.2 and 0.3 do.
+_ROUNDING_ERROR = 1e-14
 
 
 class Tally(NamedTuple):
@@ -28,6 +31,13 @@ class Tally(NamedTuple):
             counts = np.bincount(places, weights)
         present = distinct.searchsorted(np.nan)
         return cls(distinct[:present], counts[:present].astype(np.float64))
+
+    @classmethod
+    def of_levels(cls, codes: Floats) -> "Tally":
+        """Count the rows of each level of a category, which needs no sorting."""
+        counts = np.bincount(codes[~np.isnan(codes)].astype(np.int64))
+        present = np.flatnonzero(counts)
+        return cls(present.astype(np.float64), counts[present].astype(np.float64))
 
     @classmethod
     def joined(cls, tallies: "Iterable[Tally]") -> "Tally":
@@ -53,9 +63,35 @@ def bin_edges(values: Floats, max_bins: int, weights: Floats | None = None) -> F
     return tally.midpoints(_even_steps(tally.counts, max_bins))
 
 
-def quantile_edges(tally: Tally, max_bins: int) -> Floats:
-    """As in XGBoost, each bin begins at one of the values."""
-    return np.nextafter(tally.values[_even_steps(tally.counts, max_bins) + 1], -np.inf)
+def quantile_edges(tally: Tally, max_bins: int, in_float32: bool) -> Floats:
+    """As in XGBoost, each bin begins at one of the values.
+
+    With `in_float32` it begins at the lowest number that rounds to the same float32, unless that
+    would swallow the bin before it. So a column that needs 64 bits loses none of its bins.
+    """
+    firsts = tally.values[_even_steps(tally.counts, max_bins) + 1]
+    edges = np.nextafter(firsts, -np.inf)
+    if not in_float32:
+        return edges
+    earlier = np.append(tally.values[:1], firsts)[:-1]
+    rounded = highest_below(firsts.astype(np.float32))
+    is_apart = rounded >= earlier
+    is_distinct = firsts - earlier > _ROUNDING_ERROR * np.abs(firsts)
+    return np.where(is_apart, rounded, edges)[is_apart | is_distinct]
+
+
+def common_levels(tally: Tally, max_bins: int, min_rows: int) -> Ints:
+    """Return the levels to which LightGBM gives a bin, the commonest first.
+
+    It goes past `max_bins` until they hold 99% of the rows, but stops at a level with fewer than
+    `min_rows`. `tally` has no missing values, for which the caller leaves one more bin.
+    """
+    order = np.argsort(-tally.counts, kind="stable")
+    counts = tally.counts[order]
+    wanted = int(np.float32(counts.sum()) * np.float32(0.99) + 0.5)
+    needed = np.count_nonzero(np.cumsum(counts) - counts < wanted)
+    large_enough = max(2, np.count_nonzero(counts >= min_rows))
+    return tally.values[order[: min(max(needed, max_bins), large_enough)]].astype(np.int64)
 
 
 def _even_steps(counts: Floats, max_bins: int) -> Ints:

@@ -82,10 +82,10 @@ class HistogramGrower:
             self._entries, features = sorted_once(training), training.features
         most_open = min(settings.max_leaves, 2 ** min(settings.max_depth, 30), training.given_rows)
         slots = 2 + min(most_open, POOL_BYTES // (16 * size))
-        self._store = new_row_store(binned, np.empty(rows, np.uint32), slots, size, threads)
+        self._store = new_row_store(binned, np.empty(rows, np.uint32), slots, binning, threads)
         sapling = growing.new_sapling(outputs=1)
         sizes = len(sapling.buds), slots, max(MAX_BINS, self._entries.shape[1]), threads
-        shop = nodes.new_workshop(settings, directions, binned.inferred, *sizes)
+        shop = nodes.new_workshop(settings, binning, directions, binned.inferred, *sizes)
         exact, pool = new_presorted(features, self._entries), self._store.histograms
         self.site = Site(sapling, shop, pool, exact, binning, settings, Units(1.0, 1.0))
 
@@ -211,7 +211,7 @@ def _divide_rows(site: Site, store: RowStore, node: int, start: int, end: int) -
     if column.slot == SORTED:
         presorted.mark_sides(site.exact, store, bud, rows)
     else:
-        read_sides(store, rows, column, site.shop.sums[node].sides)
+        read_sides(store, rows, column, bud, site.shop.left_bins[node])
     return partition_rows(store, start, end, column.slot)
 
 

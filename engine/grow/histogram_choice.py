@@ -8,13 +8,13 @@ import numpy as np
 from engine.data.binning import SORTED
 from engine.grow import presorted
 from engine.grow import sapling as growing
+from engine.grow.histogram_levels import best_bin_subset
 from engine.grow.histogram_nodes import Site, release, totals_of
 from engine.grow.histogram_search import (
     Found,
     Sweep,
     beats,
     best_bin_cut,
-    best_bin_subset,
     glance,
     node_score,
 )
@@ -61,7 +61,8 @@ def _search(site: Site, node: int, at: int, block: int) -> Found:
     bins = paired(_bins_of(site, node, at))
     totals = totals_of(site.sapling.buds[node], shop.sums[node], site.units, shop.directions[at])
     if column.levels:
-        return best_bin_subset(bins, totals, rules, shop.sorter, shop.level_order, shop.level_sides)
+        left_bins = shop.left_bins[node]
+        return best_bin_subset(bins, totals, rules, shop.sorter, shop.level_order, left_bins)
     gaps_left_first = not column.has_gaps if column.slot == SORTED else rules.gaps_left_first
     sweep = Sweep(shop.sweeps[0][block], shop.sweeps[1][block], shop.sweeps[2][block])
     return best_bin_cut(bins, totals, rules, gaps_left_first, sweep, block < 0)
@@ -148,8 +149,4 @@ def _note_split(site: Site, node: int, at: int, found: Found) -> None:
     sums.left_gradient, sums.left_hessian = found.left_gradient, found.left_hessian
     sums.child_l2 = found.l2
     if column.slot == SORTED:
-        bud.threshold = presorted.threshold(site.exact, bud)
-    for number in range(column.value_bins):
-        by_subset = site.shop.level_sides[number]
-        sums.sides[number] = by_subset if column.levels else number >= found.position
-    sums.sides[column.value_bins] = found.gap_side
+        bud.threshold = presorted.threshold(site.exact, bud, column.in_float32)

@@ -1,10 +1,10 @@
 """The half of histogram growing that decides: what it knows of each node, and how it splits one."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.data.binning import MAX_BINS, SORTED, Binning
+from engine.data.binning import SORTED, Binning
 from engine.grow import sapling as growing
 from engine.grow.histogram_search import (
     SplitRules,
@@ -16,11 +16,11 @@ from engine.grow.histogram_search import (
 from engine.grow.histograms import Units
 from engine.grow.presorted import Presorted
 from engine.grow.sapling import UNLIMITED, Sapling
-from engine.native.arrays import Bytes, Floats, Ints, Record, Records
-from engine.native.heap import Heap, new_heap
+from engine.native.arrays import Bytes, Floats, Ints, Record, Records, RowIds, Sides, signed
+from engine.native.heap import Heap, new_heap, pop, push
 from engine.native.intrinsics import add_pair
 from engine.native.jit import helper, inline
-from engine.tree.structure import NO_ANSWER, Stop
+from engine.tree.structure import Stop
 
 _SUMS = np.dtype(
     [
@@ -35,7 +35,6 @@ _SUMS = np.dtype(
         ("end", np.int64),
         ("slot", np.int64),  # in the pool, or -1
         ("reply", np.int64),  # about its split, from rows that lie elsewhere; or -1
-        ("sides", np.uint8, MAX_BINS + 1),  # each bin's child in the best split
     ],
     align=True,
 )
@@ -60,24 +59,27 @@ class HistogramSettings(NamedTuple):
 class Workshop(NamedTuple):
     sums: Records  # by node
     forgotten: Bytes  # (nodes, columns), if columns are forgotten
+    left_bins: RowIds  # by node, those of its best split if that is of a category
     free_slots: Ints  # of the pool: a stack, whose element 0 is its height
     inferred: Ints  # the columns whose zeros are not stored
     sweeps: Sweep  # a row of each for every thread
     scores: Floats  # by column, of the leaf being assessed
     sorter: Heap
     level_order: Ints
-    level_sides: Bytes
+    all_left: Sides  # zeros: the side of each level that a rule lists
     directions: Ints  # by column, under monotone constraints
     deck: Ints
     is_drawn: Bytes
 
     def with_room(self, nodes: int) -> "Workshop":
-        sums, forgotten = (np.resize(own, (nodes, *own.shape[1:])) for own in self[:2])
-        return self._replace(sums=sums, forgotten=forgotten)
+        by_node: tuple[Any, ...] = self[:3]
+        sums, forgotten, left_bins = (np.resize(own, (nodes, *own.shape[1:])) for own in by_node)
+        return self._replace(sums=sums, forgotten=forgotten, left_bins=left_bins)
 
 
 def new_workshop(
     settings: HistogramSettings,
+    binning: Binning,
     directions: Ints,
     inferred: Ints,
     nodes: int,
@@ -86,16 +88,18 @@ def new_workshop(
     threads: int,
 ) -> Workshop:
     columns = len(directions)
+    level_bins = binning.columns["value_bins"][binning.columns["levels"] > 0].max(initial=0)
     return Workshop(
         np.zeros(nodes, _SUMS),
         np.zeros((nodes, columns * settings.split.forgets_columns), np.uint8),
+        np.zeros((nodes, min(level_bins, settings.split.categories.max_levels)), np.uint32),
         np.zeros(slots + 1, np.int64),
         inferred,
         new_sweep(threads, bins),
         np.zeros(columns),
-        new_heap(MAX_BINS),
-        np.zeros(MAX_BINS, np.int64),
-        np.zeros(MAX_BINS + 1, np.uint8),
+        new_heap(level_bins),
+        np.zeros(level_bins, np.int64),
+        np.zeros(level_bins, np.int8),
         directions,
         np.zeros(columns, np.int64),
         np.ones(columns, np.uint8),
@@ -155,6 +159,19 @@ def set_step(site: Site, node: int, l2: float) -> float:
     return step
 
 
+@inline
+def _write_levels(site: Site, node: int, column: Record) -> None:
+    """Write the node's rule as the levels that go left. All the others go right."""
+    shop, bud = site.shop, site.sapling.buds[node]
+    levels = shop.level_order[: bud.position]
+    shop.sorter.size[0] = 0
+    for number in shop.left_bins[node, : bud.position]:
+        push(shop.sorter, signed(number), site.binning.edges[column.first_edge + number])
+    for place in range(len(levels)):
+        levels[place] = site.binning.edges[column.first_edge + pop(shop.sorter)]
+    growing.add_levels(site.sapling, bud, levels, shop.all_left, signed(1), column.levels)
+
+
 @helper
 def make_split(site: Site, node: int, left_rows: int) -> int:
     """Write the node's split in terms of raw values, and add its children."""
@@ -162,10 +179,7 @@ def make_split(site: Site, node: int, left_rows: int) -> int:
     bud, sums = sapling.buds[node], shop.sums[node]
     column = binning.columns[bud.column]
     if column.levels:
-        table = growing.add_table(sapling, bud, column.levels)
-        for level in range(column.levels):
-            number = binning.level_bins[column.first_level + level]
-            table[level] = sums.sides[number] if number < column.value_bins else NO_ANSWER
+        _write_levels(site, node, column)
     elif column.slot != SORTED:
         bud.threshold = binning.edges[column.first_edge + bud.position - 1]
         if site.settings.split.unseen_gap_is_zero and not column.has_gaps:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.data.binning import MAX_BINS
 from engine.grow.histogram import POOL_BYTES, HistogramGrower, Replies
 from engine.grow.histograms import (
     RowStore,
@@ -16,7 +15,7 @@ from engine.grow.histograms import (
     read_sides,
     take_step,
 )
-from engine.native.arrays import Floats, Ints, Records
+from engine.native.arrays import Floats, Ints, Records, RowIds
 from engine.native.jit import kernel
 
 # Rows are known by a span's number: 0 for the root, and for a node's children 2 × node + 2 and + 3.
@@ -26,7 +25,8 @@ SPLIT = np.dtype(
         ("node", np.int64),
         ("column", np.int64),
         ("slots", np.int64, 2),  # for each child's histogram in the answer; -1 if it is not wanted
-        ("sides", np.uint8, MAX_BINS + 1),
+        ("position", np.int64),
+        ("gap_side", np.int64),
     ],
     align=True,
 )
@@ -41,6 +41,7 @@ class Orders(NamedTuple):
     steps: Floats = np.zeros(0)
     plants: bool = False
     splits: Records = np.zeros(0, SPLIT)
+    left_bins: RowIds = np.zeros((0, 0), np.uint32)  # by split, if it is of a category
 
     @property
     def slots(self) -> int:
@@ -70,7 +71,7 @@ def comply(
         column, children = columns[split.column], spans[2 * split.node + 2 :]
         for kind in range(2):
             start, end = spans[split.span, kind, 0], spans[split.span, kind, 1]
-            read_sides(store, store.order[start:end], column, split.sides)
+            read_sides(store, store.order[start:end], column, split, orders.left_bins[at])
             middle = start + partition_rows(store, start, end, column.slot)
             children[0, kind, 0], children[0, kind, 1] = start, middle
             children[1, kind, 0], children[1, kind, 1] = middle, end
@@ -116,12 +117,15 @@ class Envoy:
         site, splits = self._grower.site, np.zeros(len(nodes), SPLIT)
         buds, sums = site.sapling.buds[nodes], site.shop.sums[nodes]
         splits["span"], splits["node"] = self._spans(nodes), nodes
-        splits["column"], splits["sides"] = buds["column"], sums["sides"]
+        for field in ("column", "position", "gap_side"):
+            splits[field] = buds[field]
         counts = (buds["depth"] + 1 < site.settings.max_depth) * (1 + (sums["slot"] < 0))
         firsts, lighter = np.cumsum(counts) - counts, 2 * sums["left_hessian"] > sums["hessian"]
         turns = lighter[:, None] ^ np.arange(2)
         splits["slots"] = np.where(turns < counts[:, None], firsts[:, None] + turns, -1)
-        left_rows, histograms = self._send(Orders(splits=splits))
+        left_rows, histograms = self._send(
+            Orders(splits=splits, left_bins=site.shop.left_bins[nodes])
+        )
         own = np.split(histograms, firsts[1:])
         self._heard |= zip(nodes.tolist(), zip(left_rows.tolist(), own, strict=True), strict=True)
 

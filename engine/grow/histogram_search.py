@@ -10,10 +10,9 @@ import numpy as np
 
 from engine.grow.histograms import Units
 from engine.grow.sapling import TIE
-from engine.native.arrays import Bytes, Floats, Ints
-from engine.native.heap import Heap, pop, push
+from engine.native.arrays import Floats, Ints
 from engine.native.intrinsics import larger
-from engine.native.jit import helper, inline, kernel
+from engine.native.jit import inline, kernel
 
 
 class CategoryRules(NamedTuple):
@@ -24,7 +23,10 @@ class CategoryRules(NamedTuple):
     up_to_half: bool  # of the node's levels on the left
     extra_l2: float
     min_group_rows: int
-    learns_gaps: bool  # otherwise they go right
+    learns_gaps: bool  # beside a single level; otherwise, and beside a run, they go right
+    # In place of smoothing, every level is ordered by the step that it would take as a leaf. That
+    # is 0 if it is too light for one, or has no rows in the node.
+    orders_by_step: bool
 
 
 class SplitRules(NamedTuple):
@@ -93,19 +95,19 @@ def beats(score: float, best: float) -> bool:
 
 
 @inline
-def _estimated_rows(hessian: int, node: Totals) -> int:
+def estimated_rows(hessian: int, node: Totals) -> int:
     return int(hessian * (node.rows / node.hessian) + 0.5)
 
 
 @inline
-def _is_allowed(hessian: int, rows: int, node: Totals, rules: SplitRules) -> bool:
+def is_allowed(hessian: int, rows: int, node: Totals, rules: SplitRules) -> bool:
     lighter = min(hessian, node.hessian - hessian)
     has_rows = (rules.min_rows == 0) | (min(rows, node.rows - rows) >= rules.min_rows)
     return (lighter > 0) & (lighter * node.units.hessian >= rules.min_hessian) & has_rows
 
 
 @inline
-def _children_score(gradient: int, hessian: int, node: Totals, l1: float, l2: float) -> float:
+def children_score(gradient: int, hessian: int, node: Totals, l1: float, l2: float) -> float:
     """For one child's sums, the other having the rest."""
     other = node_score(node.gradient - gradient, node.hessian - hessian, node, l1, l2)
     return node_score(gradient, hessian, node, l1, l2) + other
@@ -144,9 +146,9 @@ def _run_sums(bins: Ints, node: Totals, counts_rows: bool, downwards: bool, swee
         gradient, hessian = gradient + bins[np.uint64(at), 0], hessian + bins[np.uint64(at), 1]
         sweep.gradients[place], sweep.hessians[place], at = gradient, hessian, at + step
     if counts_rows:  # from the sums, which vector lanes can load without a gather
-        rows = _estimated_rows(sweep.hessians[0], node)
+        rows = estimated_rows(sweep.hessians[0], node)
         for place in range(len(bins) - 2):
-            rows += _estimated_rows(sweep.hessians[place + 1] - sweep.hessians[place], node)
+            rows += estimated_rows(sweep.hessians[place + 1] - sweep.hessians[place], node)
     return rows
 
 
@@ -160,21 +162,21 @@ def _allowed_places(
     """
     count = len(bins) - 1
     # The right child's count is the sum over its bins, and the left's is what remains.
-    passed = 0 if downwards else node.rows - rows - _estimated_rows(bins[count, 1], node)
+    passed = 0 if downwards else node.rows - rows - estimated_rows(bins[count, 1], node)
     first, end, rows = 0, count, passed + rows
     while first < end:
         hessian = bins[_bin_at(first, count, downwards), 1]
         if hessian:
-            passed += _estimated_rows(hessian, node)
-            if _is_allowed(sweep.hessians[np.uint64(first)], passed, node, rules):
+            passed += estimated_rows(hessian, node)
+            if is_allowed(sweep.hessians[np.uint64(first)], passed, node, rules):
                 break
         sweep.scores[np.uint64(first)], first = -np.inf, first + 1
     while first < end:
         hessian = bins[_bin_at(end - 1, count, downwards), 1]
         if hessian:
-            if _is_allowed(sweep.hessians[np.uint64(end - 1)], rows, node, rules):
+            if is_allowed(sweep.hessians[np.uint64(end - 1)], rows, node, rules):
                 break
-            rows -= _estimated_rows(hessian, node)
+            rows -= estimated_rows(hessian, node)
         sweep.scores[np.uint64(end - 1)], end = -np.inf, end - 1
     return first, end
 
@@ -185,7 +187,7 @@ def _score_places(sweep: Sweep, first: int, end: int, node: Totals, rules: Split
     top = -np.inf
     for place in range(np.uint64(first), np.uint64(end)):
         gradient, hessian = sweep.gradients[place], sweep.hessians[place]
-        score = _children_score(gradient, hessian, node, rules.l1, rules.l2)
+        score = children_score(gradient, hessian, node, rules.l1, rules.l2)
         if node.direction and node.direction * _rise(gradient, hessian, node, rules) < 0:
             score = -np.inf
         sweep.scores[place], top = score, larger(top, score)
@@ -229,9 +231,9 @@ def glance(bins: Ints, first: int, gap_bin: int, node: Totals, rules: SplitRules
     for step in range(1, gap_bin - first):
         at = np.uint64(gap_bin - step)
         gradient, hessian = gradient + bins[at, 0], hessian + bins[at, 1]
-        rows += _estimated_rows(bins[at, 1], node)
-        if _is_allowed(hessian, rows, node, rules):
-            top = max(top, _children_score(gradient, hessian, node, rules.l1, rules.l2))
+        rows += estimated_rows(bins[at, 1], node)
+        if is_allowed(hessian, rows, node, rules):
+            top = max(top, children_score(gradient, hessian, node, rules.l1, rules.l2))
     return top
 
 
@@ -266,60 +268,3 @@ def _trace(bins: Ints, node: Totals, rules: SplitRules, sweep: Sweep, trace: Flo
             if bins[at, 1]:
                 trace[at + (not downwards)] = max(trace[at + (not downwards)], sweep.scores[place])
     return node_score(node.gradient, node.hessian, node, rules.l1, rules.l2)
-
-
-@helper
-def _order_levels(bins: Ints, node: Totals, rules: CategoryRules, sorter: Heap, order: Ints) -> int:
-    for at in range(len(bins) - 1):
-        if bins[at, 1] and _estimated_rows(bins[at, 1], node) >= rules.min_level_rows:
-            hessian = bins[at, 1] * node.units.hessian
-            push(sorter, at, bins[at, 0] * node.units.gradient / (hessian + rules.smoothing))
-    count = sorter.size[0]
-    for place in range(count):
-        order[place] = pop(sorter)
-    return count
-
-
-@helper
-def best_bin_subset(
-    bins: Ints, node: Totals, rules: SplitRules, sorter: Heap, order: Ints, sides: Bytes
-) -> Found:
-    """Try runs of levels on the left, and leave each bin's child in `sides`.
-
-    A run is a single level when there are few; otherwise it grows from either end of the order.
-    """
-    limits, gap_bin = rules.categories, len(bins) - 1
-    if gap_bin <= limits.one_against_rest:
-        for at in range(gap_bin):
-            order[at] = at
-        count, runs, longest, l2, group_rows = gap_bin, gap_bin, 1, rules.l2, 0
-    else:
-        count = _order_levels(bins, node, limits, sorter, order)
-        longest = min(limits.max_levels, (count + 1) // 2 if limits.up_to_half else count)
-        runs, l2, group_rows = 2, rules.l2 + limits.extra_l2, limits.min_group_rows
-    best, best_first, best_step = nothing_found(), 0, 0
-    for left_gaps in range(1 + (limits.learns_gaps and bins[gap_bin, 1] > 0)):
-        for run in range(runs):
-            from_the_top = gap_bin > limits.one_against_rest and run == 1
-            first, step = (count - 1, -1) if from_the_top else (run, 1)
-            gradient, hessian = left_gaps * bins[gap_bin, 0], left_gaps * bins[gap_bin, 1]
-            rows, rows_when_tried = _estimated_rows(hessian, node), 0
-            for length in range(1, longest + 1):
-                at = order[first + step * (length - 1)]
-                gradient += bins[at, 0]
-                hessian += bins[at, 1]
-                rows += _estimated_rows(bins[at, 1], node)
-                too_few = group_rows and min(rows - rows_when_tried, node.rows - rows) < group_rows
-                if too_few or not _is_allowed(hessian, rows, node, rules):
-                    continue
-                rows_when_tried = rows
-                score = _children_score(gradient, hessian, node, rules.l1, l2)
-                if beats(score, best.score):
-                    best = Found(score, length, 1 - left_gaps, gradient, hessian, l2)
-                    best_first, best_step = first, step
-    for at in range(gap_bin):
-        sides[at] = 1
-    for place in range(best.position):
-        sides[order[best_first + best_step * place]] = 0
-    sides[gap_bin] = best.gap_side
-    return best

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.data.binned_rows import BinnedRows
-from engine.data.binning import MAX_BINS
+from engine.data.binning import LISTED, MAX_BINS, WIDE, Binning, histogram_size
 from engine.native.arrays import Bytes, Floats, Ints, Record, RowIds, signed
 from engine.native.intrinsics import (
     PREFETCH_DISTANCE,
@@ -40,6 +40,7 @@ class RowStore(NamedTuple):
     by_row: Bytes
     by_column: Bytes
     first_bins: RowIds
+    wide: RowIds
     list_starts: Ints
     list_bins: RowIds
     bin_starts: Ints
@@ -47,7 +48,7 @@ class RowStore(NamedTuple):
     histograms: Ints  # (slots, bins, 2), and then one for each thread but the first
     order: RowIds  # a leaf's rows are one slice of this
     spare: RowIds  # the rows during a partition
-    bin_sides: Bytes  # each byte's child in the split being made
+    bin_sides: Bytes  # each byte's or bin's child in the split being made
     marks: Bytes  # stands in for `by_column` when the split's column has no slot
     block_sums: Ints
     tickets: Ints  # counts the tiles that have been taken
@@ -62,15 +63,15 @@ class RowStore(NamedTuple):
 
 
 def new_row_store(
-    binned: BinnedRows, order: RowIds, slots: int, bins: int, threads: int
+    binned: BinnedRows, order: RowIds, slots: int, binning: Binning, threads: int
 ) -> RowStore:
-    rows = len(order)
+    rows, bins = len(order), histogram_size(binning)
     return RowStore(
         *binned[:-1],
         np.empty((slots + threads - 1, bins, 2), np.int64),
         order,
         np.empty(rows, np.uint32),
-        np.zeros(MAX_BINS + 1, np.uint8),
+        np.zeros(max(MAX_BINS, binning.columns["value_bins"].max()) + 1, np.uint8),
         np.empty(rows, np.uint8),
         np.zeros((threads, 2), np.int64),
         np.zeros(1, np.int64),
@@ -155,6 +156,9 @@ def _add(store: RowStore, start: int, end: int, is_root: bool, histogram: Ints) 
         _add_by_column(store.by_column, store.first_bins, pairs, start, end, histogram)
     elif len(store.first_bins):
         _add_by_row(store.by_row, store.first_bins, pairs, order[start:], end - start, histogram)
+    for column in range(len(store.wide)):
+        for row in order[start:end]:
+            add_pair(histogram, store.wide[column, row], pairs[row, 0], pairs[row, 1])
     for at in range(start, end if len(store.list_starts) else 0):
         prefetch(store.list_starts, (order[min(at + PREFETCH_DISTANCE, end - 1)],))
         ahead = order[min(at + PREFETCH_DISTANCE // 2, end - 1)]
@@ -293,13 +297,29 @@ def take_step(store: RowStore, start: int, end: int, step: float) -> None:
 
 
 @helper
-def read_sides(store: RowStore, rows: RowIds, column: Record, sides: Bytes) -> None:
-    """Prepare a partition by `sides`, which gives the child of each of the column's bins."""
+def read_sides(
+    store: RowStore, rows: RowIds, column: Record, split: Record, left_bins: RowIds
+) -> None:
+    """Prepare a partition by a split's `position` and `gap_side`.
+
+    That many bins go left: of a number the lowest, and of a category the first of `left_bins`.
+    """
     offset = column.first_bin - store.first_bins[column.slot] if column.slot >= 0 else 0
-    for byte in range(len(store.bin_sides)):
-        is_own = 0 <= byte - offset <= column.value_bins
-        store.bin_sides[byte] = sides[byte - offset if is_own else column.zero_bin]
-    if column.slot < 0:
+    sides = store.bin_sides[offset:]
+    for number in range(column.value_bins):
+        sides[number] = column.levels > 0 or number >= split.position
+    for place in range(split.position if column.levels else 0):
+        sides[left_bins[place]] = 0
+    sides[column.value_bins] = split.gap_side
+    # The bytes of the other columns in a bundle mean that this one is zero.
+    for byte in range(MAX_BINS):
+        if not 0 <= byte - offset <= column.value_bins:
+            store.bin_sides[byte] = sides[column.zero_bin]
+    if column.slot == WIDE:
+        for row in rows:
+            store.marks[row] = sides[store.wide[column.wide_slot, row] - column.first_bin]
+        sides[0], sides[1] = 0, 1
+    elif column.slot == LISTED:
         for row in rows:
             store.marks[row] = column.zero_bin
         for number in range(column.value_bins + 1):

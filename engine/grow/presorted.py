@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.data.float32 import highest_below
 from engine.data.ranking import rank_of, row_of
 from engine.grow.histograms import RowStore
 from engine.grow.sorted_columns import count_present, midpoint, partition
@@ -53,12 +54,23 @@ def gather(rows: Presorted, bud: Record, column: int) -> int:
 
 
 @helper
-def threshold(rows: Presorted, bud: Record) -> float:
-    """Of the bud's split, whose column must be the one last gathered."""
+def threshold(rows: Presorted, bud: Record, in_float32: int) -> float:
+    """Of the bud's split, whose column must be the one last gathered.
+
+    As in XGBoost it is the midpoint, and a value that lies on it goes right.
+    """
     entries, end = rows.entries[bud.column][bud.start : bud.end], rows.ends[bud.position - 1]
     low = rows.features[row_of(entries[end - 1]), bud.column]
     high = rows.features[row_of(entries[end]), bud.column]
-    return np.inf if np.isnan(high) else midpoint(low, high)
+    if np.isnan(high):
+        return np.inf
+    if in_float32:
+        lower, upper = np.float32(low), np.float32(high)
+        middle = (lower + upper) * np.float32(0.5)
+        cut = highest_below(middle if middle > lower else upper)
+        if cut >= low:  # otherwise only 64 bits tell the two values apart
+            return cut
+    return max(low, np.nextafter(midpoint(low, high), -np.inf))
 
 
 @helper

@@ -42,7 +42,7 @@ def least_gain_setting() -> Any:
 
 
 def bins_setting(default: int) -> Any:
-    help = "Each column is cut into at most this many bins, and splits fall only between them."
+    help = "A number is cut into at most this many bins, and splits fall only between them."
     control = Control((2, 4, 8, 16, 32, 64, 128, default), default)
     return setting(default, "Bins", help, Whole(2, MAX_BINS), control=control)
 

@@ -142,6 +142,7 @@ class LGBMStyle(Boosted):
             extra_l2=float(self.cat_l2),
             min_group_rows=int(self.min_data_per_group),
             learns_gaps=False,
+            orders_by_step=False,
         )
         columns = len(training.schema.columns)
         by_tree = max(1, int(settings["colsample_bytree"] * columns + 0.5))

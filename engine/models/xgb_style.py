@@ -188,13 +188,14 @@ class XGBStyle(Boosted):
             )
         categories = CategoryRules(
             one_against_rest=int(self.max_cat_to_onehot) - 1,
-            smoothing=l2,
+            smoothing=0.0,
             min_level_rows=0.0,
             max_levels=int(self.max_cat_threshold) - 1,
             up_to_half=False,
             extra_l2=0.0,
             min_group_rows=0,
             learns_gaps=True,
+            orders_by_step=True,
         )
         by_tree = max(1, int(self.colsample_bytree * len(training.schema.columns)))
         by_level = max(1, int(self.colsample_bylevel * by_tree))

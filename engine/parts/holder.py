@@ -13,7 +13,7 @@ from engine import progress
 from engine.boosting.objectives import Objective
 from engine.boosting.sampling import Sampler
 from engine.data.binned_rows import BinnedRows, bin_rows
-from engine.data.binning import Binning, edge_sample, histogram_size, thin_part
+from engine.data.binning import Binning, edge_sample, thin_part
 from engine.data.edges import Tally
 from engine.data.training import Training
 from engine.grow.histogram_orders import SPAN, Answer, Orders, comply
@@ -73,8 +73,10 @@ class Holder:
         return self._surveys
 
     def agree(self, terms: Terms) -> None:
-        """Recode the classes, and put aside the rows that have a say in the bins."""
+        """Recode the classes, count the levels, and put aside the rows that set numbers' bins."""
         self._terms, cupboard, whole = terms, self._cupboard, terms.whole
+        categories = np.flatnonzero(whole.schema.level_counts).tolist()
+        self._level_tallies = dict.fromkeys(categories, Tally.of_levels(np.zeros(0)))
         for place, own in self._surveys.items():
             target, weights = (cupboard.take((name, *place)) for name in ("target", "weights"))
             if whole.classes is not None:
@@ -83,10 +85,10 @@ class Holder:
             cupboard.put(("target", *place), target)
             cupboard.put(("weights", *place), weights)
             sample = edge_sample(terms.seed, self._run(place), whole.rows)
-            features = recoded(
-                cupboard.look(("features", *place))[sample], own.schema, whole.schema
-            )
-            cupboard.put(("sample", *place), np.vstack([features.T, weights[sample]]))
+            features = recoded(cupboard.look(("features", *place)), own.schema, whole.schema)
+            cupboard.put(("sample", *place), np.vstack([features[sample].T, weights[sample]]))
+            for at, earlier in self._level_tallies.items():
+                self._level_tallies[at] = Tally.joined([earlier, Tally.of_levels(features[:, at])])
             progress.report(0)
 
     def _run(self, place: Place) -> range:
@@ -96,10 +98,13 @@ class Holder:
     def tallies(self, columns: range, is_weighted: bool) -> list[Tally]:
         samples = (self._cupboard.look(("sample", *place)) for place in self._surveys)
         *values, weights = np.hstack([sample[[*columns, -1]] for sample in samples])
-        return [Tally.of(own, weights if is_weighted else None) for own in values]
+        return [
+            self._level_tallies.get(at) or Tally.of(own, weights if is_weighted else None)
+            for at, own in zip(columns, values, strict=True)
+        ]
 
     def bin(self, plan: Plan) -> None:
-        self._plan, self._bins = plan, histogram_size(plan.binning)
+        self._plan = plan
         row_bytes = 2 * len(plan.binning.columns) + 24 * len(plan.start) + 32
         places = sorted(self._surveys)
         filled = np.cumsum([self._surveys[place].rows for place in places]) * row_bytes
@@ -119,15 +124,33 @@ class Holder:
             )
             with threads.claim(self._n_jobs) as count:
                 binned = bin_rows(features, thin_part(features, False), self._plan.binning, count)
-            batches.append(binned.by_row)
-        cupboard.put(("by row", number), by_row := np.vstack(batches))
+            batches.append((binned.by_row, binned.wide))
+        narrow, wide = zip(*batches, strict=True)
+        cupboard.put(("wide", number), np.hstack(wide))
+        cupboard.put(("by row", number), by_row := np.vstack(narrow))
         cupboard.put(("by column", number), np.ascontiguousarray(by_row.T))
         for name in ("target", "weights"):
             cupboard.put((name, number), np.hstack([cupboard.take((name, *at)) for at in places]))
         for output, start in enumerate(self._plan.start):
             cupboard.put(("scores", number, output), np.full(len(by_row), start))
-        bare = binned._replace(by_row=by_row[:0].copy(), by_column=by_row[:0].copy())
+        no_bins = by_row[:0].copy()
+        bare = binned._replace(by_row=no_bins, by_column=no_bins, wide=binned.wide[:0].copy())
         return _Part(number, list(map(self._run, places)), bare, np.zeros((1, *SPAN), np.int64))
+
+    def _scored(self, part: _Part, steps: Orders) -> tuple[Floats, Floats, Floats]:
+        """Take the last tree's steps, and return the part's scores, target and weights."""
+        self._comply(part, steps, Units(1.0, 1.0))
+        look, outputs = self._cupboard.look, range(len(self._plan.start))
+        scores = np.array([look(("scores", part.number, at)) for at in outputs])
+        return scores, look(("target", part.number)), look(("weights", part.number))
+
+    def loss_and_weight(self, steps: Orders, loss: Loss) -> Floats:
+        """Return the totals of both, over all the rows here."""
+        totals = np.zeros(2)
+        for part in self._parts:
+            scores, target, weights = self._scored(part, steps)
+            totals += total_loss(loss, scores, target, weights), weights.sum()
+        return totals
 
     def differentiate(self, steps: Orders, number: int) -> tuple[Floats, int]:
         """Begin a round. Returns the largest gradient and hessian, and how many rows were drawn."""
@@ -178,10 +201,12 @@ class Holder:
 
             count = stack.enter_context(threads.claim(self._n_jobs))
             binned = part.binned._replace(
-                by_row=array(False, "by row"), by_column=array(False, "by column")
+                by_row=array(False, "by row"),
+                by_column=array(False, "by column"),
+                wide=array(False, "wide"),
             )
             store = new_row_store(
-                binned, array(len(orders.splits), "order"), orders.slots, self._bins, count
+                binned, array(len(orders.splits), "order"), orders.slots, self._plan.binning, count
             )
             pairs = array(orders.plants, "pairs", self._output)
             store = store.at_work(pairs, array(len(orders.leaves), "scores", self._output), count)

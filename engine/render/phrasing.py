@@ -15,6 +15,8 @@ from engine.tree.level_sets import Levels
 from engine.tree.structure import Rule, Tree
 
 _SHORT_LIST_LENGTH = 30
+# Boosting parts zero from its neighbours by thresholds such as 1e-35, which no one would write.
+_BESIDE_ZERO = 1e-30
 _BY_SURROGATE = "or by surrogate"
 
 
@@ -163,6 +165,10 @@ class Phrasing:
             return math.floor(threshold * 86_400 + 1e-4) / 86_400
         present = len(values) - math.isnan(values[-1])
         place, exact = bisect_right(values, threshold, hi=present), Decimal(threshold)
+        if abs(threshold) < _BESIDE_ZERO:
+            for shown in (0.0, *(-float(f"1e-{power}") for power in range(3, 30))):
+                if bisect_right(values, shown, hi=present) == place:
+                    return shown
         # A midpoint of short values is itself short, and is then shown whole.
         is_short = math.isclose(float(f"{threshold:.5g}"), threshold, rel_tol=1e-12)
         is_short &= bisect_right(values, float(f"{threshold:.5g}"), hi=present) == place
@@ -177,6 +183,8 @@ class Phrasing:
 
 def _around(cut: float) -> tuple[float, ...]:
     """Values that its rounding must not pass. A midpoint of up to ten digits is shown whole."""
+    if abs(cut) < _BESIDE_ZERO:
+        return (-2e-6,)
     rough, fine = float(f"{cut:.6g}"), float(f"{cut:.10g}")
     slack = 1e-12 if fine != rough and math.isclose(fine, cut, rel_tol=1e-14) else 1e-5
     return rough, cut * (1 - slack), cut * (1 + slack)

@@ -42,9 +42,19 @@ def test_one_very_common_value_does_not_use_up_the_bins():
     assert counts.tolist() == [9000] + [100] * 9
 
 
-def test_levels_beyond_the_bins_share_the_gap_bin():
+def test_max_bin_does_not_limit_the_levels():
     _, rows = binned(pd.DataFrame({"c": [*"aabccc", None]}), 2)
-    assert rows.by_row[:, 0].tolist() == [0, 0, 2, 1, 1, 1, 2]
+    assert rows.by_row[:, 0].tolist() == [0, 0, 1, 2, 2, 2, 3]
+
+
+@pytest.mark.parametrize(("levels", "is_wide"), [(255, False), (256, True), (70_000, True)])
+def test_only_a_category_too_large_for_a_byte_is_stored_apart(levels, is_wide):
+    codes = np.append(np.arange(levels), -1)
+    stores = pd.Categorical.from_codes(codes, range(levels))
+    binning, rows = binned(pd.DataFrame({"x": codes % 2, "store": stores}), 256)
+    assert (len(rows.by_column), len(rows.wide)) == ((1, 1) if is_wide else (2, 0))
+    bins = rows.wide[0] - binning.columns["first_bin"][1] if is_wide else rows.by_column[1]
+    assert bins.tolist() == list(range(levels + 1))
 
 
 @pytest.mark.parametrize(

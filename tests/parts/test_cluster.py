@@ -14,7 +14,7 @@ from sklearn.base import clone
 import engine
 from engine import InputError, LGBMStyleClassifier, XGBStyleRegressor, progress
 from explorer.cli import main
-from tests.helpers import assert_same_ensemble, drifting_table, numeric_data
+from tests.helpers import assert_same_ensemble, drifting_table, numeric_data, store_data
 
 
 def frames_and_arrays_give_the_single_process_model(client):
@@ -39,6 +39,21 @@ def frames_and_arrays_give_the_single_process_model(client):
     ]:
         with pytest.raises(InputError, match=message):
             model.fit(blocks, wrong)
+
+
+def a_folder_of_parquet_files_with_many_levels(folder):
+    """Left to itself, Dask would read y in fewer partitions than X."""
+    X, y = store_data(600, 8000)
+    frame = X.assign(a=X["a"] / 10, c=-X["b"], d=X["b"] % 3, store=X["store"].astype(str), y=y)
+    (folder := folder / "sales").mkdir()
+    for start in range(0, 8000, 1000):
+        frame[start : start + 1000].to_parquet(folder / f"{start:04d}.parquet")
+    parts, model = dd.read_parquet(folder), XGBStyleRegressor(n_estimators=2, max_depth=4)
+    alone = clone(model).fit(frame.drop(columns="y"), y)
+    assert_same_ensemble(model.fit(parts.drop(columns="y"), parts["y"]), alone)
+    assert_array_equal(
+        model.predict(parts.astype({"a": "float32"})).compute(), alone.predict(frame)
+    )
 
 
 def the_command_has_the_workers_read_the_file(client, folder):
@@ -87,5 +102,6 @@ def test_on_two_worker_processes(tmp_path):
         Client(cluster) as client,
     ):
         frames_and_arrays_give_the_single_process_model(client)
+        a_folder_of_parquet_files_with_many_levels(tmp_path)
         the_command_has_the_workers_read_the_file(client, tmp_path)
         a_lost_worker_fails_the_fit_and_the_next_one_is_whole(client)

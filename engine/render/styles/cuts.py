@@ -6,6 +6,7 @@ from plotly.subplots import make_subplots
 
 from engine.analysis.styles import Probe
 from engine.data.binning import BinningRules, edges_for
+from engine.models.additive import divergence_note
 from engine.native.arrays import Floats
 from engine.render import palette, views
 from engine.render.exhibit import HEIGHT, Block, Exhibit, Grid, Heading, score
@@ -23,7 +24,7 @@ def cuts_exhibit(probe: Probe, at: int, max_bin: int) -> Exhibit:
     rules = BinningRules("quantiles", max_bin)
     every, edges = (
         tally.midpoints(np.arange(len(tally.values) - 1)),
-        edges_for(tally, rules, column.has_gaps),
+        edges_for(tally, rules, column),
     )
     gains = probe.gains(at, every) if len(every) else np.zeros(0)
     if not (np.nan_to_num(gains) > 0).any():
