@@ -1,7 +1,7 @@
 """What gradient boosting makes, by either method: a start, and trees whose steps add up."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +24,8 @@ class Ensemble:
     loss: Loss
     start: Floats
     rounds: tuple[tuple[Any, ...], ...]  # trees, or the linear booster's slopes
+    # The mean training loss after some numbers of rounds. A saved file does not keep them.
+    losses: Mapping[int, float] = field(default_factory=dict)
 
     def staged_scores(self, features: Features) -> Iterator[Floats]:
         """The scores before any round and after each. The same array is updated in place."""
@@ -51,7 +53,8 @@ class Ensemble:
         return final
 
     def first(self, rounds: int) -> "Ensemble":
-        return replace(self, rounds=self.rounds[:rounds])
+        losses = {at: loss for at, loss in self.losses.items() if at <= rounds}
+        return replace(self, rounds=self.rounds[:rounds], losses=losses)
 
 
 def _members(rounds: tuple[tuple[Any, ...], ...]) -> list[Any]:

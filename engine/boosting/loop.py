@@ -1,12 +1,14 @@
 """Newton boosting: each round fits a member for each output to the loss's derivatives."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from engine.boosting.divergence import total_loss
 from engine.boosting.ensemble import Ensemble, check_gradient, steps_of
 from engine.boosting.learners import Learner, Round, shares_rows
-from engine.boosting.losses import predictions
+from engine.boosting.losses import Loss, predictions
 from engine.boosting.objectives import Objective
 from engine.data.training import Training
 from engine.native import threads
@@ -23,7 +25,10 @@ class Booster:
         objective: Objective,
         learner: Learner,
         n_jobs: int | None,
+        loss_elsewhere: Callable[[Loss], float] | None = None,
     ) -> None:
+        """`loss_elsewhere` gives the mean loss of rows that `training` only stands in for."""
+        self._loss_elsewhere = loss_elsewhere
         self.training, self.learner = training, learner
         self._earlier, self._objective = earlier, objective
         self._n_jobs = n_jobs if shares_rows(training) else 1
@@ -47,6 +52,13 @@ class Booster:
             self._rounds.append(self.learner.fit(self.next_round(count), self.scores))
         for rows, scores in zip(self.training.watched, self._watched, strict=True):
             scores += [steps_of(member, rows.features) for member in self._rounds[-1]]
+
+    def training_loss(self) -> float:
+        """Return the mean loss of the training rows, with the weights that the fit gives them."""
+        loss, rows = self._earlier.loss, self.training
+        if self._loss_elsewhere:
+            return self._loss_elsewhere(loss)
+        return total_loss(loss, self.scores, rows.target, rows.weights) / rows.weights.sum()
 
     def watched_outputs(self) -> list[tuple[Training, Floats]]:
         outputs = (predictions(self._earlier.loss, scores) for scores in self._watched)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -43,13 +43,27 @@ def _log_loss(rows: Training, outputs: Floats) -> float:
     return _mean(rows, log_losses(outputs, rows.target))
 
 
-def _auc(rows: Training, outputs: Floats) -> float:
-    """With more classes, the mean of each against the rest, by the classes' weights."""
-    truth, seen = rows.truth, np.unique(rows.target).astype(np.int64)
-    if len(seen) < 2:
+def auc(
+    target: Floats, probabilities: Floats, weights: Floats, average: Literal["macro", "weighted"]
+) -> float:
+    """Return the area under the ROC curve, or NaN if the rows hold only one class.
+
+    With three or more classes it is the mean of each class's area against the rest. In the
+    "macro" mean all count alike, and in the "weighted" one each counts by the weight of its rows.
+    """
+    if len(present := np.unique(target).astype(np.int64)) < 2:
+        return np.nan
+    labels = present[1:] if probabilities.shape[1] == 2 else present
+    areas = [roc_auc_score(target == k, probabilities[:, k], sample_weight=weights) for k in labels]
+    sizes = np.bincount(target.astype(np.int64), weights)[labels]
+    return float(np.average(areas, weights=sizes if average == "weighted" else None))
+
+
+def _weighted_auc(rows: Training, outputs: Floats) -> float:
+    """This is the mean that XGBoost takes."""
+    if np.isnan(area := auc(rows.target, outputs, rows.weights, "weighted")):
         raise InputError("auc needs two classes among the rows that it scores.")
-    areas = [roc_auc_score(truth[:, k], outputs[:, k], sample_weight=rows.weights) for k in seen]
-    return float(np.average(areas, weights=(rows.weights @ truth)[seen]))
+    return area
 
 
 def ndcg(rows: Training, outputs: Floats, depth: int = NDCG_DEPTH) -> float:
@@ -70,7 +84,7 @@ _FOR_CLASSES: dict[tuple[str, ...], Callable[[Training, Floats], float]] = {
     ("error", "merror", "binary_error", "multi_error"): lambda rows, outputs: _mean(
         rows, misses(outputs, rows.target, True)
     ),
-    ("auc",): _auc,
+    ("auc",): _weighted_auc,
 }
 
 
@@ -99,17 +113,3 @@ def _custom(function: Callable[..., Any], rows: Training, outputs: Floats) -> Re
         raise InputError(
             "eval_metric must return a number, or (name, value, higher_is_better)."
         ) from error
-
-
-class Patience:
-    """Follows a measure round by round, to say when it has stopped improving."""
-
-    def __init__(self, rounds: int | None) -> None:
-        self._rounds, self._lowest, self._seen = rounds, np.inf, 0
-        self.best = 0  # counted from 0
-
-    def runs_out(self, badness: float) -> bool:
-        if badness < self._lowest:
-            self._lowest, self.best = badness, self._seen
-        self._seen += 1
-        return bool(self._rounds and self._seen - 1 - self.best >= self._rounds)

@@ -34,6 +34,7 @@ class Training:
     shelf: Shelf | None = None
     queries: Ints | None = None  # each row's, in ranking
     watched: tuple["Training", ...] = ()  # other rows, to be scored after each round
+    is_training_set: bool = False  # of watched rows: they are the very X and y being fitted
 
     @property
     def outputs(self) -> int:

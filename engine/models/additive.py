@@ -1,5 +1,6 @@
 """What gradient boosting's methods share: a start, and members whose steps add up."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -7,8 +8,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from engine.boosting.divergence import describe_divergence
 from engine.boosting.ensemble import Ensemble
 from engine.boosting.losses import LOGISTIC, SOFTMAX, SQUARED_ERROR, Loss, predictions
 from engine.data.training import Training
@@ -35,6 +38,8 @@ class Additive(Staged):
     """After fitting, `ensemble_` holds the starting scores and each round's trees."""
 
     _COVER: ClassVar[str] = "weight"
+    # What calms the steps of leaves whose hessians are near zero.
+    _CLASS_REMEDY: ClassVar[str]
 
     learning_rate: float = learning_rate_setting(0.1)
     n_estimators: int = count_setting(
@@ -50,6 +55,10 @@ class Additive(Staged):
     @property
     def member_count(self) -> int:
         return len(self.ensemble_.rounds)
+
+    def _warn_if_diverged(self) -> None:
+        if note := divergence_note(self):
+            warnings.warn(note, ConvergenceWarning, stacklevel=2)
 
     def outputs(self, features: Floats) -> Floats:
         return predictions(self.ensemble_.loss, self._scores(features))
@@ -98,6 +107,15 @@ class Additive(Staged):
         if (classes := len(training.classes)) < 2:
             raise InputError("The target has only one class. Boosting needs at least two.")
         return Loss(LOGISTIC) if classes == 2 else self._softmax(classes)
+
+
+def divergence_note(model: object) -> str | None:
+    """Say how the model's fit diverged and name the remedy. Return None if it did not."""
+    if not (isinstance(model, Additive) and (sentence := describe_divergence(model.ensemble_))):
+        return None
+    if model.link == "identity" or getattr(model, "booster", None) == "gblinear":
+        return f"{sentence} Lower learning_rate."
+    return f"{sentence} This is common with rare classes. {model._CLASS_REMEDY}"
 
 
 class AdditiveClassifier(StagedClassifier):

@@ -1,6 +1,7 @@
 """What the XGBoost and LightGBM styles share. A style only translates its settings."""
 
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -11,12 +12,14 @@ from sklearn.base import clone
 
 from engine import progress
 from engine.boosting import objectives
+from engine.boosting.divergence import LOSS_NAMES, is_checkpoint
+from engine.boosting.early_stopping import EarlyStopping
 from engine.boosting.ensemble import Ensemble
 from engine.boosting.lambdarank import LambdaRank, Lists
 from engine.boosting.learners import Learner, TreeLearner, TreeRules
 from engine.boosting.loop import Booster
 from engine.boosting.losses import RANKING, Loss, predictions, starting_scores
-from engine.boosting.metrics import Metric, Patience, Reading, metric_for
+from engine.boosting.metrics import Metric, Reading, metric_for
 from engine.data.binning import EDGE_SAMPLE_ROWS
 from engine.data.encoding import encode
 from engine.data.holdout import group_folds
@@ -72,8 +75,8 @@ class Boosted(Additive):
     early_stopping_rounds: int | None = setting(
         None,
         "Stop early",
-        "Stop after this many rounds in which the last measure on the last `eval_set` has not "
-        "improved, and keep the best round. The app keeps back a fifth of the training rows.",
+        "Stop after this many rounds in which a measure on an `eval_set` has not improved, and "
+        "keep the best round. The app keeps back a fifth of the training rows.",
         Whole(1),
         None,
         control=Control((None, 2, 3, 5, 10, 20, 50), None, names={None: "never"}),
@@ -89,7 +92,8 @@ class Boosted(Additive):
     eval_metric: Any = setting(
         None,
         "Measure",
-        "What is watched on each `eval_set`. A function is `f(y_true, predictions)`.",
+        "What is watched on each `eval_set`. A function is `f(y_true, predictions)`. With three "
+        "or more classes, `auc` is weighted by their sizes.",
         _NAME_OR_FUNCTION,
         Instance((list, tuple), "a list of them"),
         None,
@@ -122,7 +126,8 @@ class Boosted(Additive):
             else:
                 training = self.prepare(X, y, sample_weight)
             watched = [
-                self._like(training, *part) for part in eval_parts(eval_set, eval_sample_weight)
+                replace(self._like(training, *part), is_training_set=is_same_set(part, X, y))
+                for part in eval_parts(eval_set, eval_sample_weight)
             ]
             return self.fit_prepared(replace(training, watched=tuple(watched)))
 
@@ -182,7 +187,7 @@ class Boosted(Additive):
             parts = PartsLearner(
                 training, unit.weights, rules, self.seed, earlier.start, plain._objective
             )
-        return Booster(training, earlier, parts.differentiate, parts, 1)
+        return Booster(training, earlier, parts.differentiate, parts, 1, parts.mean_loss)
 
     def _objective(self, training: Training) -> objectives.Objective:
         if callable(self.objective):
@@ -196,6 +201,10 @@ class Boosted(Additive):
         )
 
     def tree_rules(self, training: Training, settings: Settings) -> TreeRules:
+        raise NotImplementedError
+
+    def _deciding(self, readings: list[list[Reading]], sets: Sequence[Training]) -> list[Reading]:
+        """Return those of a round's readings, by set and measure, that can stop the fit."""
         raise NotImplementedError
 
     def _pair_depth(self) -> int:
@@ -227,26 +236,43 @@ class Boosted(Additive):
     def _grow(self, training: Training, settings: Settings, afresh: bool) -> None:
         if settings["early_stopping_rounds"] and not training.watched:
             raise InputError("early_stopping_rounds needs rows to watch. Give fit an eval_set.")
-        metrics, patience = self._metrics(training), Patience(settings["early_stopping_rounds"])
+        metrics = self._metrics(training)
+        stopping = EarlyStopping(settings["early_stopping_rounds"], self.n_estimators)
         is_new = afresh or bool(training.watched)
         booster = self.begin(training, None if is_new else self.ensemble_.first(self.n_estimators))
         history: list[list[list[Reading]]] = []
+        losses = {at: loss for at, loss in booster.ensemble.losses.items() if is_checkpoint(at)}
+        # The loss behind a custom objective is not known.
+        has_loss = booster.ensemble.loss.kind in LOSS_NAMES and not callable(self.objective)
         for number in range(len(booster.ensemble.rounds), self.n_estimators):
+            if has_loss and is_checkpoint(number):
+                losses[number] = booster.training_loss()
             booster.advance()
             progress.report((number + 1) / self.n_estimators)
             if watched := booster.watched_outputs():
                 history.append([[metric(*part) for metric in metrics] for part in watched])
-                if patience.runs_out(history[-1][-1][-1].badness):
+                deciding = self._deciding(history[-1], training.watched)
+                if stopping.should_stop([reading.badness for reading in deciding]):
                     break
-        self.ensemble_, self.evals_result_ = booster.ensemble, {}
-        self._best: tuple[int, list[list[Reading]]] | None = None
+        if has_loss:
+            losses[len(booster.ensemble.rounds)] = booster.training_loss()
+        self.ensemble_ = replace(booster.ensemble, losses=losses)
+        self._record_history(history, stopping.best)
+        self._warn_if_diverged()
+        if settings["early_stopping_rounds"] and stopping.best is None:
+            message = "As in LightGBM, the training set cannot stop a fit early. Add another set."
+            warnings.warn(message, stacklevel=2)
+
+    def _record_history(self, history: list[list[list[Reading]]], best: int | None) -> None:
+        """Keep the readings, by round, set and measure, and drop the rounds after the best."""
+        self.evals_result_ = {}
         for at, rounds in enumerate(zip(*history, strict=True)):
             by_metric = zip(*rounds, strict=True)
             found = {own[0].name: [reading.value for reading in own] for own in by_metric}
             self.evals_result_[f"{self._SET_NAME}_{at}"] = found
-        if settings["early_stopping_rounds"]:
-            self.ensemble_ = self.ensemble_.first(patience.best + 1)
-            self._best = patience.best, history[patience.best]
+        self._best = None if best is None else (best, history[best])
+        if best is not None:
+            self.ensemble_ = self.ensemble_.first(best + 1)
 
     def cv_by_round(
         self, X: Any, y: Any, sample_weight: Any = None, *, cv: Any = 5
@@ -258,7 +284,7 @@ class Boosted(Additive):
         return self.cv_prepared(self.prepare(X, y, sample_weight), cv)
 
     def cv_prepared(self, training: Training, cv: Any) -> pd.DataFrame:
-        patience = Patience(rounds := checked_settings(self)["early_stopping_rounds"])
+        stopping = EarlyStopping(checked_settings(self)["early_stopping_rounds"], self.n_estimators)
         folds = fold_numbers(training, cv, self.random_state)
         if training.queries is not None and isinstance(cv, int):
             folds = group_folds(pd.Series(training.queries), cv, self.seed)
@@ -270,21 +296,23 @@ class Boosted(Additive):
             boosters.append(self.begin(replace(own, watched=(tested,))))
         for number in range(self.n_estimators):
             readings: dict[str, list[Reading]] = {}
+            costs = []
             for booster in boosters:
                 booster.advance()
                 fitted = booster.training, predictions(self._loss(training), booster.scores)
                 for part, scored in (("train", fitted), ("test", booster.watched_outputs()[0])):
-                    for reading in (metric(*scored) for metric in metrics):
+                    for reading in (found := [metric(*scored) for metric in metrics]):
                         readings.setdefault(f"{part}-{reading.name}", []).append(reading)
+                costs.append([one.badness for one in self._deciding([found], [scored[0]])])
             values = {name: [one.value for one in own] for name, own in readings.items()}
             lines.append(
                 {f"{n}-{f.__name__}": f(v) for n, v in values.items() for f in (np.mean, np.std)}
             )
             progress.report((number + 1) / self.n_estimators)
-            if patience.runs_out(sum(one.badness for one in [*readings.values()][-1])):
+            if stopping.should_stop(np.sum(costs, axis=0).tolist()):
                 break
         table = pd.DataFrame(lines, pd.RangeIndex(1, len(lines) + 1, name="round"))
-        return table[: patience.best + 1] if rounds else table
+        return table if stopping.best is None else table[: stopping.best + 1]
 
 
 def eval_parts(eval_set: Any, *beside: Any) -> list[tuple[Any, ...]]:
@@ -299,6 +327,11 @@ def eval_parts(eval_set: Any, *beside: Any) -> list[tuple[Any, ...]]:
         )
     lists = [[None] * len(pairs) if own is None else own for own in beside]
     return [(*pair, *more) for pair, *more in zip(pairs, *lists, strict=True)]
+
+
+def is_same_set(part: tuple[Any, ...], X: Any, y: Any) -> bool:
+    """Whether a part of `eval_set` is the training set, told as in LightGBM by its identity."""
+    return part[0] is X and part[1] is y
 
 
 def _is_pair(pair: Any) -> bool:

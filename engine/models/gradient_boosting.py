@@ -2,13 +2,14 @@
 
 from collections import deque
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from engine import progress
+from engine.boosting.divergence import LOSS_NAMES, is_checkpoint, total_loss
 from engine.boosting.ensemble import Ensemble, check_gradient
 from engine.boosting.friedman import Shortfall
 from engine.boosting.losses import (
@@ -38,6 +39,8 @@ _LOSSES = {"squared_error": SQUARED_ERROR, "absolute_error": ABSOLUTE_ERROR, "hu
 @dataclass(kw_only=True, eq=False, repr=False)
 class GradientBoosting(TreeSettings, Additive):
     """After fitting, `train_score_` holds each round's loss, and `n_estimators_` their number."""
+
+    _CLASS_REMEDY: ClassVar[str] = "Raise the leaf size (min_samples_leaf), or lower learning_rate."
 
     max_depth: int | None = borrowed(CART, "max_depth", 3, stops=tuple(range(1, 9)))
     subsample: float = setting(
@@ -101,9 +104,18 @@ class GradientBoosting(TreeSettings, Additive):
         nursery = Nursery(self._template(), replace(own, classes=None))
         scores = [np.repeat(start[:, None], len(part.target), axis=1) for part in parts]
         shortfall = Shortfall.of(loss, scores[0], own.target, own.weights)
-        rounds, losses = [], []
+        rounds: list[tuple[Tree, ...]] = []
+        losses, checked = [], {}
+
+        def check_loss() -> None:
+            if loss.kind in LOSS_NAMES:
+                total = total_loss(loss, scores[0], own.target, own.weights)
+                checked[len(rounds)] = total / own.weights.sum()
+
         recent = deque([np.inf], maxlen=self.n_iter_no_change)
         for number in range(self.n_estimators):
+            if is_checkpoint(number):
+                check_loss()
             check_gradient(float(np.abs(shortfall.residuals).max()), number + 1)
             with progress.part(number, self.n_estimators):
                 trees = (
@@ -130,9 +142,12 @@ class GradientBoosting(TreeSettings, Additive):
                 if losses[-1][1] + self.tol >= max(recent):
                     break
                 recent.append(losses[-1][1])
-        self.ensemble_, self.n_estimators_ = Ensemble(loss, start, tuple(rounds)), len(rounds)
+        check_loss()
+        self.ensemble_ = Ensemble(loss, start, tuple(rounds), checked)
+        self.n_estimators_ = len(rounds)
         self.train_score_, *validated = np.array(losses).T
         self.validation_score_ = validated[0] if validated else np.zeros(0)
+        self._warn_if_diverged()
 
     def _round(
         self, number: int, nursery: Nursery, training: Training, shortfall: Shortfall

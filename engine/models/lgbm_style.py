@@ -1,6 +1,7 @@
 """Histogram boosting with LightGBM's settings and habits: leaf-wise, with guarded categories."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from engine.boosting.learners import TreeRules
 from engine.boosting.losses import LOGISTIC, RANKING, SOFTMAX, SQUARED_ERROR, Loss
+from engine.boosting.metrics import Reading
 from engine.boosting.sampling import Bagging, OneSide, Sampler
 from engine.data.binning import BinningRules
 from engine.data.training import Training
@@ -42,6 +44,9 @@ def _alias(name: str, accepts: Accepted) -> Any:
 class LGBMStyle(Boosted):
     _COVER: ClassVar[str] = "rows"
     _SET_NAME: ClassVar[str] = "valid"
+    _CLASS_REMEDY: ClassVar[str] = (
+        "Raise the L2 penalty (reg_lambda) to 1 or more, or lower learning_rate."
+    )
     _NAMES: ClassVar[dict[int, Names]] = {
         SQUARED_ERROR: Names(("regression", "l2", "mse"), "l2"),
         LOGISTIC: Names(("binary",), "binary_logloss"),
@@ -180,6 +185,10 @@ class LGBMStyle(Boosted):
         if self.top_rate + self.other_rate > 1:
             raise InputError("top_rate and other_rate must add up to 1 at most.")
         return OneSide.at_rate(self.top_rate, self.other_rate, self.learning_rate)
+
+    def _deciding(self, readings: list[list[Reading]], sets: Sequence[Training]) -> list[Reading]:
+        by_set = zip(readings, sets, strict=True)
+        return [reading for own, rows in by_set if not rows.is_training_set for reading in own]
 
     def _softmax(self, classes: int) -> Loss:
         return Loss(SOFTMAX, classes, hessian_factor=classes / (classes - 1))

@@ -14,7 +14,7 @@ from engine.boosting.metrics import ndcg
 from engine.data.training import Training
 from engine.errors import InputError
 from engine.models.base import read_numbers
-from engine.models.boosted import Boosted, eval_parts
+from engine.models.boosted import Boosted, eval_parts, is_same_set
 from engine.native.arrays import Floats, Ints
 from engine.parts.predicting import by_parts
 
@@ -47,7 +47,10 @@ class Ranker(Boosted):
         self._query_column = qid if isinstance(qid, str) else _USUAL_COLUMN
         training = self._in_queries(None, X, y, sample_weight, group, qid)
         parts = eval_parts(eval_set, eval_sample_weight, eval_group, eval_qid)
-        watched = tuple(self._in_queries(training, *part) for part in parts)
+        watched = tuple(
+            replace(self._in_queries(training, *part), is_training_set=is_same_set(part, X, y))
+            for part in parts
+        )
         return self.fit_prepared(replace(training, watched=watched))
 
     @by_parts

@@ -1,6 +1,6 @@
 """Newton boosting with XGBoost's settings and habits: level-wise by default."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar
 
@@ -10,6 +10,7 @@ from scipy import sparse, special
 from engine.boosting.ensemble import Ensemble
 from engine.boosting.learners import Learner, LinearLearner, TreeRules
 from engine.boosting.losses import LOGISTIC, RANKING, SOFTMAX, SQUARED_ERROR, Loss
+from engine.boosting.metrics import Reading
 from engine.boosting.sampling import Bagging
 from engine.data.binning import BinningRules
 from engine.data.training import Training
@@ -50,6 +51,9 @@ class XGBStyle(Boosted):
     """With the linear booster, the fitted model is `coef_` and `intercept_`."""
 
     _SET_NAME: ClassVar[str] = "validation"
+    _CLASS_REMEDY: ClassVar[str] = (
+        "Raise the L2 penalty (reg_lambda) and min_child_weight, or lower learning_rate."
+    )
     _NAMES: ClassVar[dict[int, Names]] = {
         SQUARED_ERROR: Names(("reg:squarederror",), "rmse"),
         LOGISTIC: Names(("binary:logistic",), "logloss"),
@@ -242,6 +246,9 @@ class XGBStyle(Boosted):
                     f"monotone_constraints needs an order, and “{column.name}” has none."
                 )
         return tuple(map(int, given))
+
+    def _deciding(self, readings: list[list[Reading]], sets: Sequence[Training]) -> list[Reading]:
+        return [readings[-1][-1]]
 
     def _softmax(self, classes: int) -> Loss:
         return Loss(SOFTMAX, classes, hessian_factor=2.0, centred_start=True)

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from engine import progress
+from engine.boosting.divergence import total_loss
+from engine.boosting.losses import Loss
 from engine.boosting.objectives import Objective
 from engine.boosting.sampling import Sampler
 from engine.data.binned_rows import BinnedRows, bin_rows
@@ -156,11 +158,9 @@ class Holder:
         """Begin a round. Returns the largest gradient and hessian, and how many rows were drawn."""
         largest, cupboard, plan = np.zeros(2), self._cupboard, self._plan
         for part in self._parts:
-            self._comply(part, steps, Units(1.0, 1.0))
-            target, weights = (cupboard.look((name, part.number)) for name in ("target", "weights"))
+            scores, target, weights = self._scored(part, steps)
             whole, outputs = self._terms.whole, range(len(plan.start))
             rows = Training(whole.schema, None, frozen(target), weights, whole.classes, len(target))
-            scores = np.array([cupboard.look(("scores", part.number, at)) for at in outputs])
             pairs, order = np.empty((*scores.shape, 2)), np.arange(len(target), dtype=np.uint32)
             with threads.claim(self._n_jobs) as count:
                 own, part.drawn = plan.objective_for(rows)(scores, pairs, count), len(order)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from engine import progress
 from engine.boosting.learners import Round, TreeRules, tree_seed
+from engine.boosting.losses import Loss
 from engine.boosting.objectives import Objective
 from engine.data.binned_rows import bin_rows
 from engine.data.binning import learn_binning, thin_part
@@ -116,6 +117,11 @@ class PartsLearner:
         if not self._drawn:
             raise InputError(f"Round {self._round} drew no row. Raise subsample.")
         return np.max(largest, axis=0)
+
+    def mean_loss(self, loss: Loss) -> float:
+        total, weight = np.sum(self._crew("loss_and_weight", self._steps, loss), axis=0)
+        self._steps = Orders()
+        return float(total / weight)
 
     def fit(self, turn: Round, scores: Floats) -> tuple[Tree, ...]:
         units, trees = units_for(turn.largest[0], turn.largest[1], self._drawn), []

@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 import xgboost
 from numpy.testing import assert_allclose
-from sklearn.metrics import log_loss, ndcg_score
+from sklearn.metrics import log_loss, ndcg_score, r2_score
 from sklearn.model_selection import KFold
 
 import engine
-from tests.helpers import numeric_data, sample
+from tests.helpers import numeric_data, sample, store_data
 
 ROUNDS = 20
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
@@ -80,6 +80,64 @@ def test_categories(style, levels):
     y = y + rng.normal(size=levels)[codes]
     ours, theirs = (model.fit(X, y) for model in pair(style, 0, n_estimators=ROUNDS, max_depth=3))
     assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-4)
+
+
+@pytest.mark.parametrize("classes", [0, 2])
+@pytest.mark.parametrize(
+    ("levels", "rows", "skew", "missing"),
+    [(4, 3000, 3, 0), (15, 3000, 1, 0.05), (256, 9000, 0, 0.05), (3000, 20_000, 1, 0)],
+)
+@pytest.mark.parametrize("style", ["XGB", "LGBM"])
+def test_many_and_rare_levels_on_new_rows(style, levels, rows, skew, missing, classes):
+    """New rows also show where a level goes that a node did not hold, and a missing one."""
+    X, y = store_data(levels, rows, classes, skew, missing)
+    new = X.assign(a=X["b"], store=X["store"].shift(1).mask(X.index % 7 == 0))
+    models = pair(style, classes, n_estimators=5, max_depth=4)
+    assert_allclose(*(outputs(model.fit(X, y), new) for model in models), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("style", "settings"),
+    [
+        ("XGB", {"max_cat_threshold": 500, "reg_alpha": 2, "min_child_weight": 20, "max_bin": 16}),
+        ("XGB", {"max_cat_to_onehot": 1000}),
+        ("LGBM", {"max_cat_threshold": 500, "cat_smooth": 1, "min_data_in_bin": 8}),
+        ("LGBM", {"cat_smooth": 1, "max_bin": 16, "min_data_in_bin": 1, "min_data_per_group": 5}),
+    ],
+    ids=str,
+)
+def test_the_settings_of_categories_on_many_levels(style, settings):
+    X, y = store_data(600, 12_000, skew=1)
+    models = pair(style, 0, n_estimators=4, max_depth=3, **settings)
+    assert_allclose(*(model.fit(X, y).predict(X) for model in models), atol=1e-4)
+
+
+@pytest.mark.parametrize("style", ["XGB", "LGBM"])
+def test_held_out_score_with_a_thousand_stores(style):
+    X, y = store_data(1000, 40_000)
+    models = pair(style, 0, n_estimators=30, learning_rate=0.3)
+    ours, theirs = (
+        r2_score(y[32_000:], model.fit(X[:32_000], y[:32_000]).predict(X[32_000:]))
+        for model in models
+    )
+    assert 0.9 < ours == pytest.approx(theirs, abs=0.002)
+
+
+@pytest.mark.parametrize("fitted_as", [np.float32, np.float64])
+@pytest.mark.parametrize("method", ["hist", "exact"])
+def test_xgboost_on_decimals_in_either_precision(method, fitted_as):
+    X, y = numeric_data(0, rows=2000)
+    X = X.round(1)
+    models = pair("XGB", 0, n_estimators=ROUNDS, max_depth=4, tree_method=method)
+    ours, theirs = (model.fit(X[:1000].astype(fitted_as), y[:1000]) for model in models)
+    for asked_as in (np.float32, np.float64):
+        assert_allclose(ours.predict(X.astype(asked_as)), theirs.predict(X), atol=1e-4)
+
+
+def test_a_value_on_an_exact_threshold_goes_right():
+    X, y = np.repeat([[1], [3]], 10, axis=0), np.repeat([0.0, 1.0], 10)
+    models = pair("XGB", 0, n_estimators=1, tree_method="exact")
+    assert_allclose(*(model.fit(X, y).predict([[2]]) for model in models), atol=1e-6)
 
 
 @pytest.mark.parametrize("style", ["XGB", "LGBM"])
@@ -176,9 +234,73 @@ def test_early_stopping(style, classes, metric):
     assert_allclose(outputs(ours, X), outputs(theirs, X), atol=1e-4)
 
 
-def test_cross_validation_by_round():
+@pytest.mark.parametrize(
+    ("style", "sets", "metrics", "rounds"),
+    [
+        ("LGBM", "valid train", ["logloss"], 200),
+        ("LGBM", "valid copy", ["logloss"], 200),
+        ("LGBM", "valid other", ["logloss"], 200),
+        ("LGBM", "other valid", ["logloss"], 200),
+        ("LGBM", "valid", ["error", "logloss"], 200),
+        ("LGBM", "train valid", ["auc", "error"], 200),
+        ("LGBM", "train valid", ["error", "logloss"], 9),
+        ("XGB", "valid train", ["logloss"], 40),
+        ("XGB", "train valid", ["error", "logloss"], 200),
+        ("XGB", "valid other", ["logloss", "error"], 200),
+    ],
+    ids=str,
+)
+def test_early_stopping_on_several_sets_and_measures(style, sets, metrics, rounds):
+    X, y = numeric_data(0, rows=1200, classes=2, distinct=12)
+    parts = {"train": slice(600), "copy": slice(600), "valid": slice(600, 900)}
+    parts = {
+        name: (X[rows], y[rows]) for name, rows in (parts | {"other": slice(900, None)}).items()
+    }
+    if style == "LGBM":
+        metrics = [name if name == "auc" else f"binary_{name}" for name in metrics]
+    settings = {"early_stopping_rounds": 5, "learning_rate": 0.3, "max_depth": 2}
+    ours, theirs = pair(style, 2, n_estimators=rounds, **settings)
+    ours.set_params(eval_metric=metrics)
+    theirs.set_params(**{"eval_metric" if style == "XGB" else "metric": metrics})
+    for model in (ours, theirs):
+        model.fit(*parts["train"], eval_set=[parts[name] for name in sets.split()])
+    best = "best_iteration" if style == "XGB" else "best_iteration_"
+    assert getattr(ours, best) == getattr(theirs, best)
+    assert_allclose(outputs(ours, X), outputs(theirs, X), atol=1e-4)
+
+
+def test_lightgbm_does_not_stop_on_the_training_set_alone():
+    X, y = numeric_data(0, classes=2, distinct=12)
+    ours, theirs = pair("LGBM", 2, n_estimators=30, early_stopping_rounds=1)
+    with pytest.warns(UserWarning, match="training set cannot stop"):
+        ours.set_params(eval_metric="binary_error").fit(X, y, eval_set=[(X, y)])
+    theirs.set_params(metric="binary_error").fit(X, y, eval_set=[(X, y)])
+    assert (ours.best_iteration_, ours.member_count) == (theirs.best_iteration_, 30)
+
+
+def test_auc_of_three_classes_is_weighted_as_in_xgboost():
+    X, y = numeric_data(0, rows=900, classes=6, distinct=12)
+    y = np.minimum(y, 2)
+    models = pair("XGB", 3, n_estimators=2, max_depth=1, eval_metric="auc")
+    fits = (model.fit(X[:600], y[:600], eval_set=[(X[600:], y[600:])]) for model in models)
+    assert_allclose(*(fit.evals_result()["validation_0"]["auc"] for fit in fits), rtol=1e-5)
+
+
+@pytest.mark.parametrize("metrics", [["l1", "l2"], ["l2", "l1"]], ids=str)
+def test_cross_validation_stops_on_any_measure_as_lightgbm_does(metrics):
+    X, y = numeric_data(1, rows=900, distinct=12)
+    settings, folds = {"max_depth": 3, "learning_rate": 0.3, "early_stopping_rounds": 3}, KFold(3)
+    ours = engine.LGBMStyleRegressor(eval_metric=metrics, **settings).cv_by_round(X, y, cv=folds)
+    settings |= {"metric": metrics, "verbose": -1, "num_threads": 1}
+    theirs = lightgbm.cv(settings, lightgbm.Dataset(X, y), 100, folds=folds)
+    for name in metrics:
+        assert_allclose(ours[f"test-{name}-mean"], theirs[f"valid {name}-mean"], atol=1e-4)
+
+
+@pytest.mark.parametrize("metrics", [["rmse"], ["rmse", "mae"], ["mae", "rmse"]], ids=str)
+def test_cross_validation_by_round(metrics):
     X, y = numeric_data(0, rows=900, distinct=12)
-    settings, folds = {"max_depth": 3, "learning_rate": 0.5}, KFold(3)
+    settings, folds = {"max_depth": 3, "learning_rate": 0.5, "eval_metric": metrics}, KFold(3)
     model = engine.XGBStyleRegressor(early_stopping_rounds=3, **settings)
     theirs = xgboost.cv(settings, xgboost.DMatrix(X, y), 100, folds=folds, early_stopping_rounds=3)
     ours = model.cv_by_round(X, y, cv=folds)

@@ -26,7 +26,7 @@ from engine.data.reading import limits
 from engine.export.scored_file import score_file
 from engine.grow import histogram, histogram_orders
 from explorer.cli import main
-from tests.helpers import ROOT, assert_same_ensemble, drifting_table
+from tests.helpers import ROOT, assert_same_ensemble, drifting_table, rare_class_data, store_data
 
 
 @pytest.fixture
@@ -62,6 +62,29 @@ def test_the_model_equals_one_fitted_in_memory(written, monkeypatch, model, clas
     in_memory = clone(model).fit(X, y, w if is_weighted else None)
     assert_same_ensemble(model.fit(table, "y", "w" if is_weighted else None), in_memory)
     assert_array_equal(model.predict(table), in_memory.predict(X))
+
+
+@pytest.mark.parametrize("inputs", [["a", "store"], ["store"]])
+@pytest.mark.parametrize("style", [XGBStyleRegressor, LGBMStyleRegressor])
+def test_many_levels_in_decimals_give_the_same_model(scratch, tmp_path, monkeypatch, style, inputs):
+    monkeypatch.setattr(binning, "EDGE_SAMPLE_ROWS", 900)
+    X, y = store_data(400, 6000, missing=0.02)
+    X.assign(a=X["a"] / 10, y=y).to_csv(path := tmp_path / "rows.csv", index=False)
+    frame, model = engine.read_table(path).frame, style(n_estimators=2)
+    in_memory = clone(model).fit(frame[inputs], frame["y"])
+    assert_same_ensemble(model.fit(engine.scan_table(path).using(inputs), "y"), in_memory)
+    single = frame.astype({"a": "float32"})
+    assert_array_equal(model.predict(single), in_memory.predict(frame))
+
+
+def test_divergence_is_noticed_as_in_memory(scratch, tmp_path):
+    X, y = rare_class_data(600, 12)
+    X.assign(y=y).to_csv(path := tmp_path / "rows.csv", index=False)
+    with pytest.warns(UserWarning, match="diverged") as caught:
+        for given in ((X, y), (engine.scan_table(path), "y")):
+            LGBMStyleClassifier(n_estimators=3, learning_rate=0.5).fit(*given)
+    in_memory, on_disk = (str(warning.message) for warning in caught)
+    assert on_disk == in_memory
 
 
 def test_no_room_for_histograms_changes_nothing(written, monkeypatch):
