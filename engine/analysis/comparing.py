@@ -4,7 +4,7 @@ A fold's problem holds no held-out row, so nothing here can see one.
 """
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from engine import progress
 from engine.analysis.measures import Measure, measures_for
 from engine.analysis.problem import Fit, Problem, folds_of, part_of
 from engine.errors import InputError
+from engine.models.additive import divergence_note
 from engine.native.arrays import Floats, Ints
 
 Fitter = Callable[[Problem], Fit]
@@ -63,6 +64,7 @@ class Trial:
     seconds: float  # the median of one fit
     size: float
     rows: float  # that one fit had
+    divergence: str | None = None  # what to say of the first fold whose boosting diverged
 
     def scores(self, measure: Measure, on_training: bool = False) -> Floats:
         found = (self.trained if on_training else self.tested)[measure.name]
@@ -79,7 +81,8 @@ class Trial:
 
 
 def cross_validated(problem: Problem, fitter: Fitter, count: int, share: float = 1.0) -> Trial:
-    measures, scores, facts = measures_for(problem), [], []
+    measures = {one.name: one for one in measures_for(problem).values()}
+    scores, facts, divergence = [], [], None
     for fit, seconds in _fitted_in_turn(list(folds(problem, count, share)), fitter):
         own, outputs = fit.problem, fit.model.outputs(fit.features)
         parts = own.held_out_rows, own.training_rows
@@ -87,10 +90,19 @@ def cross_validated(problem: Problem, fitter: Fitter, count: int, share: float =
             [[m.on(own, rows, outputs[rows]) for m in measures.values()] for rows in parts]
         )
         facts.append((seconds, fit.model.size(), (~own.held_out).sum()))
+        divergence = divergence or divergence_note(fit.model)
     tested, trained = (
         dict(zip(measures, part, strict=True)) for part in np.transpose(scores, (1, 2, 0))
     )
-    return Trial(tested, trained, *np.median(facts, axis=0).tolist())
+    seconds, size, rows = np.median(facts, axis=0).tolist()
+    return Trial(tested, trained, seconds, size, rows, divergence)
+
+
+def divergence_among(trials: Sequence[Trial | None]) -> str | None:
+    """Return a warning if boosting diverged in any of these cross-validations."""
+    if not (notes := [trial.divergence for trial in trials if trial and trial.divergence]):
+        return None
+    return f"{notes[0]} That was in one fold. {len(notes)} of {len(trials)} scores had such a fold."
 
 
 def out_of_fold(problem: Problem, fitter: Fitter, count: int) -> tuple[Ints, Floats]:

@@ -1,12 +1,14 @@
 """The scores by which models are compared. They follow scikit-learn's, on weighted rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from sklearn import metrics
 
 from engine.analysis.problem import Problem
+from engine.boosting.metrics import auc
 from engine.native.arrays import Floats, Ints
 from engine.tree.stepwise import likeliest, log_losses
 
@@ -33,17 +35,6 @@ def _balanced_accuracy(target: Floats, chances: Floats, weights: Floats) -> floa
     return _accuracy(target, chances, weights / np.bincount(codes, weights)[codes])
 
 
-def _auc(target: Floats, chances: Floats, weights: Floats) -> float:
-    """Of three or more classes, the mean of each against the rest."""
-    if len(present := np.unique(target).astype(np.int64)) < 2:
-        return np.nan
-    labels = present[1:] if chances.shape[1] == 2 else present
-    areas = [
-        metrics.roc_auc_score(target == k, chances[:, k], sample_weight=weights) for k in labels
-    ]
-    return float(np.mean(areas))
-
-
 def _log_loss(target: Floats, chances: Floats, weights: Floats) -> float:
     return float(np.average(log_losses(chances, target), weights=weights))
 
@@ -57,7 +48,15 @@ def _of_numbers(metric: Callable[..., float], fewest: int = 1) -> Callable[..., 
 
 
 _AUC = Measure(
-    "AUC", "How often a row of a class gets a higher chance of it than a row of another.", 1, _auc
+    "AUC",
+    "How often a row of a class gets a higher chance of it than a row of another.",
+    1,
+    partial(auc, average="macro"),
+)
+_MACRO_AUC = replace(
+    _AUC,
+    name="macro AUC",
+    meaning="The plain mean of each class’s AUC against the rest, so a rare class counts in full.",
 )
 _ACCURACY = Measure("accuracy", "The share of rows predicted rightly.", 1, _accuracy, True)
 _MORE = (
@@ -72,6 +71,13 @@ _OF_NUMBERS = (
 
 
 def measures_for(problem: Problem) -> dict[str, Measure]:
-    """The usual one first. Accuracy cannot tell models apart where one of two classes is rare."""
-    first = (_AUC, _ACCURACY) if len(problem.classes) == 2 else (_ACCURACY, _AUC)
-    return {one.name: one for one in ((*first, *_MORE) if problem.classes else _OF_NUMBERS)}
+    """Return them by their names in links, the usual one first.
+
+    Accuracy cannot tell models apart where one of two classes is rare.
+    """
+    if not problem.classes:
+        return {one.name: one for one in _OF_NUMBERS}
+    first = {"AUC": _AUC, "accuracy": _ACCURACY}
+    if len(problem.classes) > 2:
+        first = {"accuracy": _ACCURACY, "AUC": _MACRO_AUC}
+    return first | {one.name: one for one in _MORE}

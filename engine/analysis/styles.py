@@ -1,7 +1,7 @@
 """One set of settings in both boosting styles, and a round of boosting opened up."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,6 +17,7 @@ from engine.boosting.losses import predictions
 from engine.data.edges import Tally
 from engine.grow.histogram_search import trace_cuts
 from engine.grow.histograms import units_for
+from engine.models.additive import divergence_note
 from engine.models.lgbm_style import LGBMStyleClassifier, LGBMStyleRegressor
 from engine.models.xgb_style import XGBStyleClassifier, XGBStyleRegressor
 from engine.native.arrays import Floats
@@ -81,6 +82,11 @@ def run_each(*entrants: tuple[Problem, Any]) -> list[Run]:
             seconds = time.perf_counter() - began
         runs.append(Run(Fit(problem, model, model.encode(problem.inputs)), seconds))
     return runs
+
+
+def divergence_in(runs: Iterable[Run]) -> str | None:
+    """Return the warning of the first run that diverged, if any did."""
+    return next(filter(None, (divergence_note(run.fit.model) for run in runs)), None)
 
 
 class Probe:

@@ -116,8 +116,8 @@ def _scores_view(fit: Fit) -> Json:
         (held_out, np.tile(usual, (len(held_out), 1))),
     )
     cells = [
-        (name, *(score_text(measure, measure.on(problem, *part)) for part in parts))
-        for name, measure in measures_for(problem).items()
+        (measure.name, *(score_text(measure, measure.on(problem, *part)) for part in parts))
+        for measure in measures_for(problem).values()
     ]
     note = ["Accuracies here are of the likeliest class, without the threshold."] * hasattr(
         fit.model, "threshold_"

@@ -36,11 +36,12 @@ class Exhibit:
     figures: list[go.Figure]
     aside: list[Block]
     playback: views.Playback = field(default_factory=lambda: views.playback([1], 0))
+    warning: str | None = None  # about a fit behind it
 
 
-def standing(headline: Json, view: Json) -> views.Study:
+def standing(headline: Json, view: Json, warning: str | None = None) -> views.Study:
     """A finding and one view, with nothing to play."""
-    return views.Study(views.playback([1], 0), headline, view)
+    return views.Study(views.playback([1], 0), headline, view, warning)
 
 
 def score(label: str, value: str) -> Json:

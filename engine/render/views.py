@@ -38,6 +38,7 @@ class Study:
     playback: Playback
     headline: Json
     stage: Json
+    warning: str | None = None  # about a fit behind it
 
 
 def is_long(sizes: Sequence[float] | Any) -> bool:

@@ -9,7 +9,7 @@ import streamlit as st
 from engine.analysis import spoiling
 from engine.analysis.problem import Fit
 from engine.models.adaboost import AdaBoost
-from engine.models.additive import Additive
+from engine.models.additive import Additive, divergence_note
 from engine.models.forest import Forest
 from engine.render.ensembles import studies
 from engine.render.ensembles.adaboost import AdaBoostStory
@@ -28,7 +28,7 @@ from explorer.panels.data_form import data_form
 from explorer.panels.exhibit import show_study
 from explorer.panels.settings_form import model_form
 from explorer.panels.view import show_view, wanted_step
-from explorer.text import small_print
+from explorer.text import notice, small_print
 from explorer.widgets import kept, record, switch, toolbar
 
 LIKENESS, VARIANCE = "Likeness", "Bias and variance"
@@ -64,6 +64,9 @@ def page() -> None:
         show_study(study, top)
     else:
         _show_story(story, lens, row, chosen, key, top)
+    if warning := divergence_note(fitted.model):
+        with top:
+            notice(warning)
     all_rows_button(bar, chosen, fitted, key)
 
 

@@ -11,6 +11,7 @@ from engine.analysis.all_rows import ONLY_HISTOGRAMS, fit_all_rows, takes_all_ro
 from engine.analysis.problem import Fit
 from engine.data.reading.large import LargeTable
 from engine.export.saving.model_file import model_bytes
+from engine.models.additive import divergence_note
 from engine.render.wording import counted
 from explorer import work
 from explorer.choice import Chosen
@@ -53,6 +54,8 @@ def _fit(large: LargeTable, fitted: Fit, key: work.Key) -> None:
     with words:
         rounds = counted(model.member_count, "round")
         show(tag("p", f"{rounds} on the whole table of {large.rows:,} rows took {seconds:,.0f} s."))
+    if warning := divergence_note(model):
+        notice(warning)
     small_print(
         "No row was held out, so the scores on the page are still the sample’s. Score files with "
         "this model on the Apply page, or with tree-explorer predict."

@@ -11,7 +11,7 @@ from engine.render.exhibit import Block, Exhibit, Grid, Heading, Sum
 from engine.render.views import Study
 from explorer.panels.axes import COLUMN_WIDTHS
 from explorer.panels.view import show_view
-from explorer.text import Markup, grid, heading, show, tag
+from explorer.text import Markup, grid, heading, notice, show, tag
 
 _STILL = views.playback([1], 0)
 
@@ -41,12 +41,16 @@ def show_study(study: Study, top: Any, key: str = "") -> None:
     """`key` tells apart several that are drawn in one run."""
     with top:
         show_view(f"headline{key}", study.playback, study.headline)
+    if study.warning:
+        notice(study.warning)
     show_view(f"study{key}", study.playback, study.stage)
 
 
 def show_exhibit(exhibit: Exhibit, top: Any, key: str = "") -> None:
     with top:
         show_view(f"headline{key}", exhibit.playback, exhibit.headline)
+    if exhibit.warning:
+        notice(exhibit.warning)
     main, side = st.columns(COLUMN_WIDTHS, gap="medium")
     with main:
         for at, figure in enumerate(exhibit.figures):

@@ -12,6 +12,7 @@ from engine.analysis.guide import Guide, guide_for
 from engine.analysis.influence import by_gain
 from engine.analysis.measures import Measure, measures_for
 from engine.analysis.problem import Fit
+from engine.models.additive import divergence_note
 from engine.models.registry import FAMILIES
 from engine.render.wording import counted
 from explorer import candidates, work
@@ -24,7 +25,7 @@ from explorer.panels.axes import followed_class
 from explorer.panels.data_form import data_form
 from explorer.panels.history_bar import history_words
 from explorer.panels.settings_form import family_form
-from explorer.text import section, small_print
+from explorer.text import notice, section, small_print
 from explorer.widgets import forget, kept, record, switch, toolbar
 
 Result = TypeVar("Result")
@@ -87,8 +88,9 @@ class ModelDesk:
 
     def measure(self) -> Measure:
         measures = measures_for(self.chosen.problem)
-        help = "\n\n".join(f"**{name}**: {one.meaning}" for name, one in measures.items())
-        arguments = {"options": list(measures), "help": help}
+        help = "\n\n".join(f"**{one.name}**: {one.meaning}" for one in measures.values())
+        names = {key: one.name for key, one in measures.items()}
+        arguments = {"options": list(measures), "format_func": names.get, "help": help}
         choices, first = record("compare"), next(iter(measures))
         return measures[
             kept(
@@ -134,6 +136,10 @@ def show_lenses(
         lens = switch("View", record("lens"), page, list(lenses), f"{page}:lens")
         st.space("stretch")
     lenses[lens](desk)
+    # Only some views fit the current model to all the training rows.
+    if "fit" in vars(desk) and (warning := divergence_note(desk.fit.model)):
+        with top:
+            notice(warning)
 
 
 def _model_form(chosen: Chosen) -> Candidate:

@@ -12,7 +12,7 @@ import numpy as np
 import streamlit as st
 
 from engine import InputError, progress
-from engine.analysis.comparing import Trial
+from engine.analysis.comparing import Trial, divergence_among
 from engine.analysis.measures import Measure
 from engine.analysis.search import Search
 from engine.models.registry import FAMILIES
@@ -143,10 +143,11 @@ def sweep(desk: ModelDesk) -> None:
     def make() -> Any:
         found = dict(zip(cells, trials.tried_in_turn(listed, desk.chosen), strict=True))
         if second:
-            return tuning.heat_exhibit(swept[0], swept[1], found, measure)
-        return tuning.validation_exhibit(
-            swept[0], {cell[0]: own for cell, own in found.items()}, measure
-        )
+            exhibit = tuning.heat_exhibit(swept[0], swept[1], found, measure)
+        else:
+            by_stop = {cell[0]: own for cell, own in found.items()}
+            exhibit = tuning.validation_exhibit(swept[0], by_stop, measure)
+        return replace(exhibit, warning=divergence_among(list(found.values())))
 
     key = desk.candidate.but().key(desk.chosen).plus("sweep", *names, folds, measure.name)
     show_exhibit(work.compute(key, make, "The sweep"), desk.top)
@@ -156,12 +157,13 @@ def learning(desk: ModelDesk) -> None:
     with desk.side:
         measure, folds = desk.measure(), trials.folds_form()
     listed = [(desk.candidate, share) for share in _SHARES]
-    exhibit = work.compute(
-        desk.candidate.key(desk.chosen).plus("learning", folds, measure.name),
-        lambda: tuning.learning_exhibit(trials.tried_in_turn(listed, desk.chosen), measure),
-        "The learning curve",
-    )
-    show_exhibit(exhibit, desk.top)
+
+    def make() -> Any:
+        found = trials.tried_in_turn(listed, desk.chosen)
+        return replace(tuning.learning_exhibit(found, measure), warning=divergence_among(found))
+
+    key = desk.candidate.key(desk.chosen).plus("learning", folds, measure.name)
+    show_exhibit(work.compute(key, make, "The learning curve"), desk.top)
 
 
 class _OutOfTime(Exception):
@@ -250,7 +252,9 @@ def search(desk: ModelDesk) -> None:
     while True:
         is_running = bool(run and run.seconds_left)
         with body.container():
-            exhibit = tuning.search_exhibit(run.tries if run else [], measure, is_running)
+            tries = run.tries if run else []
+            exhibit = tuning.search_exhibit(tries, measure, is_running)
+            exhibit = replace(exhibit, warning=divergence_among([trial for _, trial in tries]))
             show_exhibit(exhibit, top, str(turn := turn + 1))
         if not (run and is_running):
             break

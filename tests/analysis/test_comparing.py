@@ -48,8 +48,9 @@ def test_scores_equal_scikit_learns_on_the_same_folds(classes):
         tree_for(problem), X, y, cv=splits, scoring=scoring, return_train_score=True
     )
     for name, measure in measures.items():
-        np.testing.assert_allclose(measure.sign * trial.tested[name], wanted[f"test_{name}"])
-        np.testing.assert_allclose(measure.sign * trial.trained[name], wanted[f"train_{name}"])
+        tested, trained = trial.tested[measure.name], trial.trained[measure.name]
+        np.testing.assert_allclose(measure.sign * tested, wanted[f"test_{name}"])
+        np.testing.assert_allclose(measure.sign * trained, wanted[f"train_{name}"])
     rows, outputs = out_of_fold(problem, fitter, 4)
     method = "predict_proba" if classes else "predict"
     unseen = model_selection.cross_val_predict(tree_for(problem), X, y, cv=splits, method=method)

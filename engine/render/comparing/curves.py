@@ -24,6 +24,7 @@ _PANELS = {
 }
 _SHARES = np.arange(1, 101) / 100
 _MOST_POINTS = 400
+_ONE_CLASS = "All three are of this class against the rest, and not a mean over the classes."
 _TOP = 0.2
 _LINES: list[views.Json] = [
     {"color": palette.ACCENT, "width": 2.5},
@@ -116,6 +117,7 @@ def curves_exhibit(fits: Mapping[str, Fit], label: int) -> Exhibit:
         Grid(table),
         "AUC and average precision (AP) are the areas under the first two curves. Brier is the "
         "mean squared error of the chances, where lower is better.",
+        *([_ONE_CLASS] if len(problem.classes) > 2 else []),
         Heading("Reading it"),
         "Dashed lines are what guessing would give; in Calibration, what true chances would.",
         *["Pin a model to see its curves here beside the next one’s."] * (len(fits) == 1),
@@ -126,7 +128,8 @@ def curves_exhibit(fits: Mapping[str, Fit], label: int) -> Exhibit:
         f"That is {number(found / _TOP, 2)} times what a random pick would "
         f"find.{views.caution(problem)}"
     )
-    scores = [score("held-out AUC", table[1][1]) | {"leads": True}, score("guessing", "0.500")]
+    area = "held-out AUC" if len(problem.classes) == 2 else "held-out AUC, this class only"
+    scores = [score(area, table[1][1]) | {"leads": True}, score("guessing", "0.500")]
     figure = finished(figure, HEIGHT).update_layout(
         legend={"x": 0.74, "y": 0.4, "yanchor": "top", "orientation": "v"}, showlegend=True
     )

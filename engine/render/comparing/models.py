@@ -96,7 +96,8 @@ def models_study(
     view = ranges(
         headings, lines, scale.axis(rule, reach) | ({} if trials else {"ticks": []}), note
     )
-    return standing(views.headline(*words, scores), view)
+    warnings = (f"{name}, in a fold. {t.divergence}" for name, t in trials.items() if t.divergence)
+    return standing(views.headline(*words, scores), view, next(warnings, None))
 
 
 def _line(name: str, trial: Trial, verdict: Verdict, measure: Measure, scale: Scale) -> Json:
@@ -108,6 +109,7 @@ def _line(name: str, trial: Trial, verdict: Verdict, measure: Measure, scale: Sc
         "estimates": scale.estimate(mean, mean - spread, mean + spread, **looks),
         "specks": list(map(scale.place, trial.scores(measure).tolist())),
         "cells": [spread_text(measure, trial), seconds_text(trial.seconds), f"{trial.size:,.0f}"],
-        "tag": honour or ("within noise" if is_good else "worse"),
+        "tag": honour
+        or ("diverged" if trial.divergence else "within noise" if is_good else "worse"),
         "tone": "good" * bool(honour),
     }

@@ -6,7 +6,7 @@ from plotly.subplots import make_subplots
 
 from engine.analysis import recoding
 from engine.analysis.problem import Problem, some_of
-from engine.analysis.styles import Settings, lgbm_model, run_each
+from engine.analysis.styles import Settings, divergence_in, lgbm_model, run_each
 from engine.native.arrays import Floats
 from engine.render import palette, views
 from engine.render.exhibit import HEIGHT, Block, Exhibit, Grid, Heading, score
@@ -91,7 +91,9 @@ def bundles_exhibit(problem: Problem, settings: Settings) -> Exhibit:
     sentence = "Every prediction stays the same." if is_same else "Some predictions change."
     scores = [score("columns", f"{widths[0]:,}"), score("stored", f"{widths[1]:,}")]
     figure = finished(figure, HEIGHT, y=f"{len(rows)} of the rows")
-    return Exhibit(views.headline(title, sentence, scores), [figure], aside)
+    return Exhibit(
+        views.headline(title, sentence, scores), [figure], aside, warning=divergence_in([bundled])
+    )
 
 
 def _cells(bundles: Floats, colors: list[str]) -> go.Heatmap:

@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 
 from engine.analysis import recoding
 from engine.analysis.problem import Fit, Problem
-from engine.analysis.styles import Settings, lgbm_model, run_each, xgb_model
+from engine.analysis.styles import Settings, divergence_in, lgbm_model, run_each, xgb_model
 from engine.native.arrays import frozen
 from engine.render import palette, views
 from engine.render.exhibit import HEIGHT, Block, Exhibit, Grid, Heading, held_out_loss, score
@@ -78,7 +78,10 @@ def categories_exhibit(problem: Problem, settings: Settings) -> Exhibit:
     scores = [score(who, number(run.loss)) for who, run in runs.items()]
     figure = finished(figure, HEIGHT, "rounds", held_out_loss(problem))
     return Exhibit(
-        views.headline(title, sentence + views.caution(problem), scores), [figure], aside
+        views.headline(title, sentence + views.caution(problem), scores),
+        [figure],
+        aside,
+        warning=divergence_in(runs.values()),
     )
 
 
@@ -166,4 +169,6 @@ def gaps_exhibit(problem: Problem, settings: Settings) -> Exhibit:
     figure = finished(
         figure, min(HEIGHT, 130 + 55 * len(order)), "splits that sent the gaps that way"
     )
-    return Exhibit(views.headline(title, sentence, []), [figure], aside)
+    return Exhibit(
+        views.headline(title, sentence, []), [figure], aside, warning=divergence_in([run])
+    )

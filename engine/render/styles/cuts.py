@@ -88,7 +88,12 @@ def cuts_exhibit(probe: Probe, at: int, max_bin: int) -> Exhibit:
     title = f"Trying {len(edges)} of {counted(len(every), 'cut')} finds {share} of the best gain"
     sentence = f"On {quoted(column.name)}, with max_bin = {max_bin}, in round {probe.number}."
     scores = [score("exact gain", number(gains[best])), score("from bins", number(reached))]
-    return Exhibit(views.headline(title, sentence, scores), figures, aside)
+    return Exhibit(
+        views.headline(title, sentence, scores),
+        figures,
+        aside,
+        warning=divergence_note(probe.fit.model),
+    )
 
 
 def _subtraction(probe: Probe, at: int, edges: Floats) -> tuple[go.Figure, str]:

@@ -9,6 +9,7 @@ from scipy import special
 from engine.analysis.problem import Fit
 from engine.analysis.styles import Probe
 from engine.boosting.ensemble import steps_of
+from engine.models.additive import divergence_note
 from engine.native.arrays import Floats, Ints, frozen
 from engine.render import palette, views
 from engine.render.ensembles.boosting import member_cards, output_for
@@ -86,6 +87,7 @@ class GainStory:
             views.playback(steps.leaf_counts, steps.last, even=True),
             views.headline(title, sentence, [score(k, number(v)) for k, v in figures.items()]),
             views.stage([{"scene": scene}], captions, marks, verb="Play"),
+            divergence_note(self.model),
         )
 
     def arithmetic(self, node: int) -> list[Block]:

@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 from plotly.colors import hex_to_rgb
 
 from engine.analysis.problem import Problem
-from engine.analysis.styles import Probe, Settings, lgbm_model, run_each
+from engine.analysis.styles import Probe, Settings, divergence_in, lgbm_model, run_each
 from engine.boosting.sampling import OneSide
 from engine.render import palette, views
 from engine.render.exhibit import (
@@ -88,5 +88,8 @@ def goss_exhibit(problem: Problem, settings: Settings, top: float, other: float)
         figure, HEIGHT, f"% of the training rows, largest first{shown}", "|gradient × hessian|"
     )
     return Exhibit(
-        views.headline(title, sentence + views.caution(problem), scores), [figure], aside
+        views.headline(title, sentence + views.caution(problem), scores),
+        [figure],
+        aside,
+        warning=divergence_in(runs),
     )

@@ -5,6 +5,7 @@ from plotly.subplots import make_subplots
 from engine.analysis.problem import Problem, fit
 from engine.analysis.recoding import with_noise
 from engine.analysis.styles import Settings, lgbm_model
+from engine.models.additive import divergence_note
 from engine.render import palette, views
 from engine.render.exhibit import HEIGHT, Block, Exhibit, Heading, score
 from engine.render.figures import finished, names_axis
@@ -22,7 +23,8 @@ _MEANINGS = {
 
 def importance_exhibit(problem: Problem, settings: Settings) -> Exhibit:
     noisy = with_noise(problem)
-    table = fit(noisy, lgbm_model(noisy, settings)).model.importances()
+    model = fit(noisy, lgbm_model(noisy, settings)).model
+    table = model.importances()
     if not table["splits"].any():
         words = "These settings allow no tree a split", "Lower Leaf weight or Least gain."
         return Exhibit(views.headline(*words, []), [], [])
@@ -57,4 +59,6 @@ def importance_exhibit(problem: Problem, settings: Settings) -> Exhibit:
         )
     scores = [score(f"noise’s {kind}", percent(shares[kind][noise])) for kind in _MEANINGS]
     figure = finished(figure, min(HEIGHT, 120 + 45 * len(shown)))
-    return Exhibit(views.headline(title, sentence, scores), [figure], aside)
+    return Exhibit(
+        views.headline(title, sentence, scores), [figure], aside, warning=divergence_note(model)
+    )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.analysis.problem import Problem
-from engine.analysis.styles import Settings, lgbm_model, run_each, xgb_model
+from engine.analysis.styles import Settings, divergence_in, lgbm_model, run_each, xgb_model
 from engine.render import palette, views
 from engine.render.exhibit import compared, held_out_loss
 from engine.render.scene import Json
@@ -57,4 +57,5 @@ def overfitting_study(problem: Problem, settings: Settings, depth: int) -> Study
         views.playback(rounds, int(rounds[-1]), even=True),
         views.headline(title, sentence, scores),
         views.stage([views.beside(*charts)], captions, marks, verb="Play"),
+        divergence_in(runs.values()),
     )
