@@ -8,7 +8,7 @@ from engine.errors import InputError
 from engine.export.python import to_python
 from engine.export.report import to_html
 from engine.export.saving.model_file import load, save
-from engine.export.sql import to_sql
+from engine.export.sql.query import to_sql
 from engine.models.adaboost import AdaBoostClassifier, AdaBoostRegressor
 from engine.models.cart import CARTClassifier, CARTRegressor
 from engine.models.forest import RandomForestClassifier, RandomForestRegressor

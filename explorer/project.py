@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from datetime import date
-from typing import Any
+from typing import Any, cast
 
 from engine.analysis import steps
 from engine.analysis.decisions import EVEN
-from engine.data.reading.choices import Choices
+from engine.data.reading.choices import Choices, Kind
 from engine.data.reading.notes import some_of
 from engine.export.saving.envelope import require
 from engine.models.registry import FAMILIES
@@ -105,7 +105,8 @@ def question_of(opened: Opened) -> saved.Question:
         levels, low, high = (
             asked.get((part, name, kinds[name])) for part in ("levels", "low", "high")
         )
-        filters.append(saved.Filter(name, kinds[name], levels or [], low, high))
+        kind = cast(Kind, kinds[name])  # the app reads no column as durations
+        filters.append(saved.Filter(name, kind, levels or [], low, high))
     return saved.Question(
         framing.target,
         framing.task,

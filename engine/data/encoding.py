@@ -1,84 +1,53 @@
-"""Columns of any kind as one float matrix, and the record needed to encode new rows alike.
+"""Columns of any kind as one float matrix.
 
-A category is its position in `Column.levels`, a date is days since 1970, and a gap is NaN.
+A category is its position in `Column.levels`, a date is days since 1970, a duration or a time of
+day is days, and a missing value is NaN.
 """
 
-from collections import Counter
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 from scipy import sparse
-from sklearn.utils import check_array
 
-from engine.data.reading.choices import FRAME_ATTRIBUTE
-from engine.data.reading.large import LargeTable
+from engine.data.cells.reader import CellReader, UnreadableCell
+from engine.data.cells.text import PADDING, is_placeholder, label_of
+from engine.data.frames import as_frame, as_table, column_at, column_names, infinity_error, is_dask
+from engine.data.reading.choices import FRAME_ATTRIBUTE, Choices
+from engine.data.reading.notes import examples, quote
+from engine.data.schema import EPOCH, Column, Scale, Schema, encoded_codes, in_days
 from engine.errors import InputError
 from engine.native.arrays import Features, Floats, Ints, all_whole, frozen
 
-Scale = Literal["number", "date", "ordinal", "category"]
+__all__ = ["EPOCH", "is_dask"]
 
-EPOCH = pd.Timestamp("1970-01-01").as_unit("s")
-_NUMBER_TYPES = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
-_DATE_TYPES = {"datetime64", "datetime", "date"}
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    scale: Scale = "number"
-    levels: tuple[str, ...] = ()
-    whole: bool = False  # every training value was a whole number, or a whole day
-    has_gaps: bool = False
-    span: tuple[float, float] | None = None  # of the training values
-
-    @property
-    def has_levels(self) -> bool:
-        """Even if training saw none."""
-        return self.scale in ("category", "ordinal")
-
-
-@dataclass(frozen=True)
-class Schema:
-    columns: tuple[Column, ...]
-    named: bool  # learnt from a DataFrame, so later frames are matched by name
-    reading: str | None = None  # how `read_table` read the training file, as JSON
-
-    @property
-    def level_counts(self) -> Ints:
-        """Levels in each column that is split by subsets; 0 where a threshold is used."""
-        counts = [len(c.levels) if c.scale == "category" else 0 for c in self.columns]
-        return np.array(counts, np.int64)
-
-
-def label_of(value: Any) -> str:
-    """A level's name. 1 and 1.0 are one level, since a gap turns a column of integers to floats."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value)
-
-
-def is_dask(X: Any) -> bool:
-    return hasattr(X, "__dask_graph__")
+# By what pandas finds in a column. Anything else is a category.
+_SCALES: dict[str, Scale] = {
+    **dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal", "empty"), "number"),
+    **dict.fromkeys(("datetime64", "datetime", "date", "period"), "date"),
+    **dict.fromkeys(("timedelta64", "timedelta", "time"), "duration"),
+}
+_TIME_TYPES = {("date", "M"), ("duration", "m")}  # a scale, and NumPy's letter for its type
 
 
 def learn_encoding(X: Any, keep_sparse: bool = False) -> tuple[Schema, Features]:
-    table = _as_table(X, keep_sparse)
+    X = as_frame(X)
+    table = as_table(X, keep_sparse)
+    named = isinstance(X, pd.DataFrame)
+    names = column_names(table) if named else [f"x{at}" for at in range(table.shape[1])]
     if sparse.issparse(table):
         gappy = set(table.indices[np.isnan(table.data)].tolist())
-        found = (
-            Column(name, has_gaps=at in gappy) for at, name in enumerate(_default_names(table))
-        )
+        found = (Column(name, has_gaps=at in gappy) for at, name in enumerate(names))
         return Schema(tuple(found), False), table
     if isinstance(table, pd.DataFrame):
-        named = isinstance(X, pd.DataFrame)
-        names = _names(table) if named else _default_names(table)
-        columns = [_describe(name, table.iloc[:, at]) for at, name in enumerate(names)]
+        columns = [_describe(name, column_at(table, at)) for at, name in enumerate(names)]
     else:
-        named, columns = False, [Column(name) for name in _default_names(table)]
-    features = _to_matrix(table, columns)
+        columns = [Column(name) for name in names]
+    features = to_matrix(table, [CellReader(c.name, c.scale, c.levels) for c in columns])
     lows, highs = features.min(axis=0), features.max(axis=0)
     if (has_gaps := np.isnan(lows)).any():
         lows, highs = np.fmin.reduce(features), np.fmax.reduce(features)
@@ -91,22 +60,39 @@ def learn_encoding(X: Any, keep_sparse: bool = False) -> tuple[Schema, Features]
         for at, column in enumerate(columns)
     ]
     reading = X.attrs.get(FRAME_ATTRIBUTE) if named else None
+    reading = reading and _without_codes_in_use(reading, columns, features)
     return Schema(tuple(columns), named, reading), features
 
 
+def _without_codes_in_use(reading: str, columns: list[Column], features: Floats) -> str:
+    """Drop each code for a missing value that the user has put back, as with `fillna(-1)`."""
+    choices, changes = Choices.from_json(reading), {}
+    for column, values in zip(columns, features.T, strict=True):
+        own = choices.columns.get(column.name)
+        if own and own.missing and not column.has_levels:
+            pairs = zip(own.missing, encoded_codes(own), strict=True)
+            changes[column.name] = {"missing": [text for text, code in pairs if code not in values]}
+    return choices.changed(changes).to_json() if changes else reading
+
+
 def encode(
-    schema: Schema, X: Any, model_name: str = "the model", keep_sparse: bool = False
+    schema: Schema,
+    X: Any,
+    model_name: str = "the model",
+    keep_sparse: bool = False,
+    warn: bool = False,
 ) -> Features:
-    """New rows as the training rows were encoded. A level never seen in training becomes a gap."""
-    table = _as_table(X, keep_sparse and not any(column.levels for column in schema.columns))
+    """Encode new rows as the training rows were. A level that training never saw is missing."""
+    X = as_frame(X)
+    table = as_table(X, keep_sparse and not any(column.levels for column in schema.columns))
     table = in_order(schema, table, isinstance(X, pd.DataFrame), model_name)
-    return table if sparse.issparse(table) else _to_matrix(table, list(schema.columns))
+    return table if sparse.issparse(table) else to_matrix(table, schema.readers, warn)
 
 
 def in_order(schema: Schema, table: Any, by_name: bool, model_name: str = "the model") -> Any:
     """The schema's columns, by position unless both sides have names."""
     if schema.named and by_name:
-        places = {name: at for at, name in enumerate(_names(table))}
+        places = {name: at for at, name in enumerate(column_names(table))}
         if absent := [c.name for c in schema.columns if c.name not in places]:
             listed = ", ".join(f"“{name}”" for name in absent)
             raise InputError(f"The model needs columns that these rows lack: {listed}.")
@@ -119,103 +105,83 @@ def in_order(schema: Schema, table: Any, by_name: bool, model_name: str = "the m
     return table
 
 
-def _as_table(X: Any, keep_sparse: bool) -> Any:
-    """A DataFrame, a two-dimensional array of numbers, or a tidy CSR matrix."""
-    if isinstance(X, pd.DataFrame):
-        if 0 in X.shape:
-            raise InputError("The table needs at least one row and one column.")
-        return X
-    if is_dask(X) or isinstance(X, LargeTable):
-        raise InputError(
-            "This needs rows that are in memory. A scanned table or a Dask collection can be "
-            "fitted by the XGBStyle and LGBMStyle classifiers and regressors, and predicted "
-            "by any model."
-        )
-    if isinstance(X, list | tuple):
-        # Left to itself, NumPy would turn the numbers in a row with text into text.
-        X = np.array(X, dtype=object)
-    try:
-        array = check_array(X, dtype=None, accept_sparse="csr", ensure_all_finite=False)
-    except ValueError as error:
-        raise InputError(str(error)) from error
-    if sparse.issparse(array) and keep_sparse:
-        return _tidy(array)
-    if sparse.issparse(array):
-        array = array.toarray()
-    return array if array.dtype.kind in "fiub" else pd.DataFrame(array)
-
-
-def _tidy(given: Any) -> Any:
-    """With each row's columns in order and once each. The caller's matrix is left as it is."""
-    matrix = sparse.csr_array(given, dtype=np.float64, copy=not given.has_canonical_format)
-    matrix.sum_duplicates()
-    if (is_infinite := np.isinf(matrix.data)).any():
-        raise _infinite(f"x{matrix.indices[is_infinite][0]}")
-    return matrix
-
-
-def _infinite(name: str) -> InputError:
-    return InputError(f"Column “{name}” holds infinity. Replace it with a number or a gap.")
-
-
-def _default_names(table: Any) -> list[str]:
-    return [f"x{at}" for at in range(table.shape[1])]
-
-
-def _names(frame: pd.DataFrame) -> list[str]:
-    names = [str(name) for name in frame.columns]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"Two columns are named “{repeated[0]}”. Give each its own name.")
-    return names
-
-
 def _describe(name: str, values: pd.Series) -> Column:
     if isinstance(values.dtype, pd.CategoricalDtype):
         levels = tuple(dict.fromkeys(map(label_of, values.cat.categories)))
         return Column(name, "ordinal" if values.cat.ordered else "category", levels)
-    found = types.infer_dtype(values, skipna=True)
-    if found in _NUMBER_TYPES:
-        return Column(name)
-    if found in _DATE_TYPES:
-        return Column(name, "date")
-    return Column(name, "category", tuple(sorted(set(_labelled(name, values)[1]))))
+    if scale := _SCALES.get(types.infer_dtype(values, skipna=True)):
+        return Column(name, scale)
+    return Column(name, "category", tuple(sorted(set(map(label_of, _distinct(name, values)[1])))))
 
 
-def _labelled(name: str, values: pd.Series) -> tuple[Ints, list[str]]:
-    """Each row's index into the column's distinct labels; -1 for a gap."""
+def _distinct(name: str, values: pd.Series) -> tuple[Ints, list[Any]]:
+    """Return each row's index into the distinct values (-1 if missing), and those values."""
     try:
         codes, distinct = pd.factorize(values)
     except TypeError as error:
         raise TypeError(
             f"Column “{name}” holds a list or a dict: each argument must be a string or a number."
         ) from error
-    return codes, [label_of(value) for value in distinct]
+    return codes, list(distinct)
 
 
-def _to_matrix(table: Any, columns: list[Column]) -> Floats:
-    if isinstance(table, np.ndarray) and all(column.scale == "number" for column in columns):
+def to_matrix(table: Any, readers: Sequence[CellReader], warn: bool = False) -> Floats:
+    """Encode each column with its reader.
+
+    With `warn`, a column most of whose cells match no level gives a warning.
+    """
+    is_plain = all(reader.scale == "number" and not reader.missing_values for reader in readers)
+    if isinstance(table, np.ndarray) and is_plain:
         features = frozen(table, np.float64)
     else:
         frame = pd.DataFrame(table)
-        encoded = [_encode_column(column, frame.iloc[:, at]) for at, column in enumerate(columns)]
+        encoded = [encode_column(own, column_at(frame, at), warn) for at, own in enumerate(readers)]
         features = frozen(np.array(encoded).T)
     # By the two ends, which needs no array as large as the table.
     if any(np.isinf(end.reduce(features, None, initial=0)) for end in (np.fmin, np.fmax)):
-        raise _infinite(columns[int(np.isinf(features).any(axis=0).argmax())].name)
+        raise infinity_error(readers[int(np.isinf(features).any(axis=0).argmax())].name)
     return features
 
 
-def _encode_column(column: Column, values: pd.Series) -> Floats:
-    if column.has_levels:
-        codes, labels = _labelled(column.name, values)
-        places = {level: at for at, level in enumerate(column.levels)}
-        return np.array([*(places.get(label, np.nan) for label in labels), np.nan])[codes]
+def encode_column(reader: CellReader, values: pd.Series, warn: bool = False) -> Floats:
+    if (numbers := _typed_numbers(reader.scale, values)) is not None:
+        codes = reader.missing_values
+        return np.where(np.isin(numbers, list(codes)), np.nan, numbers) if codes else numbers
+    rows, cells = _distinct(reader.name, values)
     try:
-        if column.scale == "date":
-            moments = pd.to_datetime(values, utc=True, format="ISO8601").dt.tz_localize(None)
-            values = (moments - EPOCH) / pd.Timedelta(1, "D").as_unit("s")
+        found = list(map(reader.read, cells))
+    except UnreadableCell as error:
+        raise InputError(str(error)) from error
+    if reader.levels:
+        if warn:
+            _warn_of_unmatched(reader, cells, found, np.bincount(rows + 1)[1:].tolist())
+        places = {level: at for at, level in enumerate(reader.levels)}
+        found = list(map(places.get, found))
+    return np.array([*found, None], np.float64)[rows]
+
+
+def _typed_numbers(scale: str, values: pd.Series) -> Floats | None:
+    """Convert a column at once if it has the type that its scale expects."""
+    if scale == "number" and _SCALES.get(types.infer_dtype(values, skipna=True)) == "number":
         return pd.to_numeric(values).to_numpy(np.float64, na_value=np.nan)
-    except (ValueError, TypeError) as error:
-        raise InputError(
-            f"Column “{column.name}” held {column.scale}s in training, but not here: {error}"
-        ) from error
+    return in_days(values) if (scale, values.dtype.kind) in _TIME_TYPES else None
+
+
+def _warn_of_unmatched(
+    reader: CellReader, cells: list[Any], levels: list[str | None], counts: list[int]
+) -> None:
+    unmatched, matched = dict[str, int](), 0
+    for cell, level, count in zip(cells, levels, counts, strict=True):
+        if level not in (None, reader.other_level):
+            matched += count
+        elif (text := label_of(cell).strip(PADDING)) and not is_placeholder(text):
+            unmatched[text] = 0 if text in reader.missing_cells else count
+    # 1 and 2 for two levels must not pass unnoticed just because 1 can mean true.
+    is_recoded = len(reader.levels) == 2 and set(map(label_of, cells)).isdisjoint(reader.levels)
+    if (count := sum(unmatched.values())) > (0 if is_recoded else matched):
+        warnings.warn(
+            f"In column {quote(reader.name)}, {count:,} of {count + matched:,} values match no "
+            f"level that the model knows. The rows have {examples(unmatched)}, and the model has "
+            f"{examples(reader.levels)}.",
+            stacklevel=2,
+        )

@@ -11,8 +11,8 @@ import pandas as pd
 
 from engine import progress
 from engine.analysis.segments import segment_numbers
-from engine.data.encoding import Column, label_of
-from engine.data.reading.choices import Choices, ColumnChoices
+from engine.data.encoding import label_of
+from engine.data.reading.choices import Choices
 from engine.data.reading.large import naming, pieces_in
 from engine.data.reading.layout import Layout
 from engine.data.reading.notes import Note, examples, firsts_of, quote, sentences
@@ -115,7 +115,8 @@ class Findings:
                 found.append(
                     f"{name}: {rows} that training never saw, treated as missing: {levels}."
                 )
-            if gaps and not column.has_gaps:
+            # A column without a range is an imported model's, whose file says nothing of training.
+            if gaps and column.span and not column.has_gaps:
                 rows = counted(gaps, "row has a gap", "rows have gaps")
                 found.append(f"{name}: {rows}, where training had none.")
             # Many such values suggest another unit, such as 57 for 57%.
@@ -127,26 +128,13 @@ class Findings:
         return found + sentences(firsts_of(self.remarks), most_names=4)
 
 
-def _choices_for(column: Column) -> ColumnChoices:
-    if column.has_levels:
-        return ColumnChoices("category", levels=column.levels)
-    return ColumnChoices("date" if column.scale == "date" else "number")
-
-
-def _choices_of(model: Estimator) -> Choices:
-    schema = model.schema_
-    if schema.reading or isinstance(model, Imported):
-        return Choices.from_json(schema.reading or "{}")
-    return Choices(columns={c.name: _choices_for(c) for c in schema.columns if schema.named})
-
-
 def score_file(model: Estimator, source: Any) -> Scored:
-    return _scored(model, *open_whole(source, _choices_of(model))[:2])
+    return _scored(model, *open_whole(source, model._reading_choices())[:2])
 
 
 def scored_pieces(model: Estimator, path: Path, findings: Findings) -> Iterator[Scored]:
     """Of a file or a folder of any size."""
-    asked = _choices_of(model)
+    asked = model._reading_choices()
     for piece in pieces_in(path, asked, findings.remarks):
         with naming(piece.path, path.is_dir()):
             for opened in piece.layouts(asked):
@@ -158,11 +146,14 @@ def scored_pieces(model: Estimator, path: Path, findings: Findings) -> Iterator[
 
 
 def _scored(model: Estimator, layout: Layout, settled: Choices) -> Scored:
-    schema, (table, written) = model.schema_, read_with_cells(layout, _choices_of(model), settled)
+    schema, (table, written) = (
+        model.schema_,
+        read_with_cells(layout, model._reading_choices(), settled),
+    )
     names = [column.name for column in schema.columns]
     absent = [name for name in names if name not in table.kinds]
     if absent and schema.named and not isinstance(model, Imported):
         needs = f"The model needs {'it' if len(absent) == 1 else 'them'}."
         raise InputError(f"{table.lacking(*absent, beside=names)} {needs}")
-    features = model.encode(table.frame)
+    features = model.encode(table.frame, warn=False)
     return Scored(model, table, written, features, model.outputs(features))

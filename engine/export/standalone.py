@@ -1,42 +1,63 @@
-"""A model from Tree Explorer. It needs nothing but Python.
+"""A model from Tree Explorer. It needs nothing but Python 3.9 or later.
 
     predict({"column": value, ...})        # a class or a number
     predict_proba({"column": value, ...})  # for classes: the chance of each
 
-None, NaN, an empty string and a level that training never saw are gaps. A date is a `date`, a
-`datetime` or ISO text.
+A value may be typed, or text as `csv.DictReader` gives it. Text is read as the training file was:
+with the same trimming, missing values, spellings, and number and date formats. A cell that cannot
+be read raises ValueError. None, NaN and a level that training never saw are missing values.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from datetime import datetime, timedelta, timezone
+from functools import cache, lru_cache
 from typing import Any
+
+from engine.data.cells.levels import tidy_label
+from engine.data.cells.reader import CellReader
+from engine.data.cells.text import PADDING
 
 MODEL: dict[str, Any] = {}
 
 
-def _cell(value: Any, kind: str, known: Any) -> Any:
-    """A number, a level's name, or None. `known` holds the levels, or the codes for a gap."""
-    if value is None or str(value) in ("", "<NA>", "NaT") or value != value:
-        return None
-    if kind == "category":
-        is_whole = isinstance(value, float) and value.is_integer()
-        return known.get(str(int(value) if is_whole else value))
-    if kind == "date":
-        moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
-        moment = moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)  # noqa: UP017
-        epoch = datetime.fromtimestamp(0, timezone.utc)  # noqa: UP017
-        value = (moment - epoch) / timedelta(days=1)
-    return None if float(value) in known else float(value)
+@cache
+def _readers() -> list[CellReader]:
+    return [CellReader(**settings) for settings in MODEL["columns"]]
+
+
+def _name_key(name: Any) -> str:
+    """Return a column's name without what a file's header may add to it or change in it."""
+    return tidy_label(str(name).strip(PADDING + '"').replace("_", " ")).casefold()
+
+
+@lru_cache
+def _keys_of_columns(keys: tuple[Any, ...]) -> list[Any]:
+    """Find each of the model's columns among a row's keys: by its name, or else by a like one."""
+    names = [reader.name for reader in _readers()]
+    alike: dict[str, list[Any]] = {}
+    for key in set(keys) - set(names):
+        alike.setdefault(_name_key(key), []).append(key)
+    found = [[name] if name in keys else alike.pop(_name_key(name), []) for name in names]
+    if absent := [names[at] for at, own in enumerate(found) if len(own) != 1]:
+        raise KeyError(f"The row lacks the columns {absent}")
+    return [key for (key,) in found]
+
+
+def _cells(row: Mapping[str, Any]) -> dict[str, Any]:
+    keys = _keys_of_columns(tuple(row.keys()))
+    return {reader.name: reader.read(row[keys[at]]) for at, reader in enumerate(_readers())}
 
 
 def _answer(rules: Any, cells: dict[str, Any]) -> Any:
     """The first rule that can answer names a branch. The rules after the first are surrogates."""
     for column, cuts, branches in rules:
         if (value := cells[column]) is not None:
-            branch = branches.get(value) if cuts is None else branches[sum(c < value for c in cuts)]
+            if cuts is None:  # a branch for each listed level, and under None one for the others
+                branch = branches.get(value, branches.get(None))
+            else:
+                branch = branches[sum(cut < value for cut in cuts)]
             if branch is not None:
                 return branch
     return None
@@ -72,9 +93,7 @@ def _likeliest(chances: list[float]) -> int:
 
 
 def _scores(row: Mapping[str, Any]) -> list[float]:
-    if absent := [name for name in MODEL["columns"] if name not in row]:
-        raise KeyError(f"The row lacks the columns {absent}")
-    cells = {name: _cell(row[name], *about) for name, about in MODEL["columns"].items()}
+    cells = _cells(row)
     if says := MODEL["says"]:  # a weighted median
         guesses = [_leaf_values(nodes, cells)[0] for _, _, nodes in MODEL["trees"]]
         wanted = sum(says) * (0.5 - 1e-12)

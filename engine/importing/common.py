@@ -1,7 +1,7 @@
 """What the two readers make."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from heapq import heappop, heappush
 from typing import NamedTuple
 
@@ -9,17 +9,18 @@ import numpy as np
 
 from engine.boosting.ensemble import Ensemble
 from engine.boosting.losses import Loss
-from engine.data.encoding import Column
+from engine.data.reading.notes import quote
+from engine.data.schema import Column
 from engine.errors import InputError
 from engine.native.arrays import Floats
 from engine.tree.building import Twig, assemble
+from engine.tree.level_table import LevelTable
 from engine.tree.structure import Rule, Split, Stop, Tree
 
 MOST_COLUMNS = 1_000_000
 MOST_OUTPUTS = 1000
 MOST_LEVELS = 100_000
-# In all the trees' tables of levels, each of which has a place for every level.
-MOST_BRANCHES = 50_000_000
+MOST_LEVELS_IN_ALL = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,12 @@ class Saved:
     named: bool
     coded: frozenset[int]  # categories whose levels the file knows only as 0, 1, 2…
     counts_rows: bool  # otherwise each node's `rows` is its cover
+    # Of XGBoost: a fingerprint of each coded column's level names, if the file has them garbled.
+    name_digests: dict[int, str] = field(default_factory=dict)
+    # Of LightGBM: its lists of levels, if they are not simply one for each category, and the
+    # columns that may or may not have one of them.
+    level_lists: tuple[tuple[str, ...], ...] = ()
+    undecided: frozenset[int] = frozenset()
 
 
 class Node(NamedTuple):
@@ -103,6 +110,22 @@ def at_most(count: int, most: int, what: str) -> int:
     if count > most:
         raise InputError(f"The model has {count:,} {what}, and the limit is {most:,}.")
     return count
+
+
+def subset_rule(column: int, members: Iterable[int], side: int, level_count: int) -> Rule:
+    """Return the rule that sends these levels to one side, and all others to the other."""
+    levels = [level for level in set(members) if level < level_count]
+    listed = [within(level, level_count) for level in levels]
+    return Rule(column, None, LevelTable.listing(listed, side, level_count, others=1 - side))
+
+
+def unknown_layout(field_name: str) -> InputError:
+    """Return the error for a field whose meaning is unknown, and which could change predictions."""
+    return InputError(
+        f"This model’s file has a field, {quote(field_name)}, that this release of Tree Explorer "
+        "does not know. Upgrade Tree Explorer, or save the model with an earlier release of its "
+        "library."
+    )
 
 
 def unsupported(what: str, supported: str) -> InputError:

@@ -7,9 +7,11 @@ import numpy as np
 from scipy import special
 
 from engine.boosting.losses import LOGISTIC, RANKING, SOFTMAX, SQUARED_ERROR, Loss
-from engine.data.encoding import Column, label_of
+from engine.data.cells.text import label_of
+from engine.data.schema import Column
 from engine.importing import common
-from engine.importing.common import Node, Saved, at_most, unsupported, within
+from engine.importing.common import Node, Saved, at_most, subset_rule, unsupported, within
+from engine.importing.levels import names_digest
 from engine.tree.structure import Rule, Tree
 
 _KINDS = {
@@ -18,6 +20,23 @@ _KINDS = {
     "binary:logistic": LOGISTIC,
     **dict.fromkeys(("multi:softprob", "multi:softmax"), SOFTMAX),
     **dict.fromkeys(("rank:ndcg", "rank:pairwise", "rank:map"), RANKING),
+}
+_NEWEST_MAJOR_VERSION = 3
+# The fields of each part of a file, in any release from 1.7 to 3.5. Any other field is refused,
+# since XGBoost has moved fields before, and one that was ignored changed the predictions.
+_FIELDS = {
+    "learner": (
+        "attributes feature_names feature_types gradient_booster learner_model_param objective"
+    ),
+    "sizes": "base_score boost_from_average num_class num_feature num_target",
+    "booster": "name model gbtree weight_drop",
+    "model": "cats gbtree_model_param iteration_indptr tree_info trees weight_drop",
+    "levels": "offsets type utf8_bytes values",
+    "tree": (
+        "base_weights categories categories_nodes categories_segments categories_sizes "
+        "default_left id left_children loss_changes parents right_children split_conditions "
+        "split_indices split_type sum_hessian tree_param"
+    ),
 }
 
 
@@ -32,6 +51,7 @@ def read(document: Any) -> Saved:
     vectors = (int(tree["tree_param"].get("size_leaf_vector", 1)) > 1 for tree in model["trees"])
     if int(sizes.get("num_target", 1)) > 1 or any(vectors):
         raise unsupported("several targets or multi-output trees", "Save one for each target.")
+    _check_layout(document, booster, model)
     outputs = at_most(max(1, int(sizes["num_class"])), common.MOST_OUTPUTS, "classes")
     if (outputs > 1) != (_KINDS[objective] == SOFTMAX):
         raise ValueError("the classes do not fit the objective")
@@ -42,51 +62,81 @@ def read(document: Any) -> Saved:
     # As XGBoost's estimators do, a model that stopped early predicts with its best round.
     if (best := learner.get("attributes", {}).get("best_iteration")) is not None:
         count = (int(best) + 1) * outputs * int(model["gbtree_model_param"]["num_parallel_tree"])
-    columns, coded = _columns(learner, model)
-    scales = booster.get("weight_drop", [1.0] * len(model["trees"]))
+    columns, coded, digests = _columns(learner, model)
+    # DART's weights lie beside the model up to release 3.2, and inside it in later ones.
+    scales = booster["weight_drop"] if booster["name"] == "dart" else model.get("weight_drop")
+    scales = scales or [1.0] * len(model["trees"])
     trees = [
         _tree(*pair, columns) for pair in zip(model["trees"][:count], scales[:count], strict=True)
     ]
     loss = Loss(_KINDS[objective], outputs)
     ensemble = common.in_rounds(loss, start.reshape(outputs), trees, model["tree_info"][:count])
     named = bool(learner.get("feature_names"))
-    return Saved("XGBoost", objective, ensemble, columns, named, coded, counts_rows=False)
+    return Saved("XGBoost", objective, ensemble, columns, named, coded, False, digests)
 
 
-def _columns(learner: Any, model: Any) -> tuple[tuple[Column, ...], frozenset[int]]:
+def _check_layout(document: Any, booster: Any, model: Any) -> None:
+    if (version := document["version"])[0] > _NEWEST_MAJOR_VERSION:
+        release = ".".join(map(str, version))
+        raise unsupported(f"the layout of XGBoost {release}", "Upgrade Tree Explorer.")
+    parts = {
+        "learner": [document["learner"]],
+        "sizes": [document["learner"]["learner_model_param"]],
+        "booster": [booster, booster.get("gbtree", {})],
+        "model": [model],
+        "levels": model.get("cats", {}).get("enc", ()),
+        "tree": model["trees"],
+    }
+    for kind, records in parts.items():
+        if unknown := {name for record in records for name in record} - set(_FIELDS[kind].split()):
+            raise common.unknown_layout(min(unknown))
+    if "weight_drop" in booster.get("gbtree", {}) or ("weight_drop" in booster) != (
+        "gbtree" in booster
+    ):
+        raise common.unknown_layout("weight_drop")
+
+
+def _columns(learner: Any, model: Any) -> tuple[tuple[Column, ...], frozenset[int], dict[int, str]]:
+    """Return the columns, those with only codes, and the fingerprints of garbled level names."""
     count = at_most(
         int(learner["learner_model_param"]["num_feature"]), common.MOST_COLUMNS, "columns"
     )
     names = learner.get("feature_names") or [f"x{at}" for at in range(count)]
-    highest, tables = dict[int, int](), 0
+    highest: dict[int, int] = {}
     for tree in model["trees"]:
         for node, members in _subsets(tree).items():
             at = tree["split_indices"][node]
-            highest[at], tables = max(highest.get(at, 0), *members), tables + 1
+            highest[at] = max(highest.get(at, 0), *members)
+    at_most(sum(highest.values()), common.MOST_LEVELS_IN_ALL, "levels")
     encodings = model.get("cats", {}).get("enc") or [{}] * count
     kinds = learner.get("feature_types") or [""] * count
-    columns, coded = [], set()
+    columns, coded, digests = [], set(), {}
     for at, name, encoding, kind in zip(range(count), names, encodings, kinds, strict=True):
         levels = _level_names(encoding)
+        if not levels and encoding.get("offsets"):
+            digests[at] = names_digest(encoding["offsets"], _text(encoding))
         if not levels and (at in highest or kind == "c"):
             # The last stands for every higher code.
             size = at_most(highest.get(at, 0) + 2, common.MOST_LEVELS, "levels in a column")
             levels = tuple(map(str, range(size)))
             coded.add(at)
         columns.append(Column(str(name), "category" if levels else "number", levels))
-    widest = max(len(column.levels) for column in columns)
-    at_most(tables * widest, common.MOST_BRANCHES, "levels in all its splits")
-    return tuple(columns), frozenset(coded)
+    return tuple(columns), frozenset(coded), digests
 
 
 def _level_names(encoding: Any) -> tuple[str, ...]:
+    """Return a column's level names, or none if the file lacks them or has them garbled."""
     if "offsets" not in encoding:
         return tuple(map(label_of, encoding.get("values", ())))
-    text = bytes(value % 256 for value in encoding["values"])
-    try:
-        return tuple(text[start:end].decode() for start, end in pairwise(encoding["offsets"]))
-    except UnicodeDecodeError:  # XGBoost 3.2 cuts short the names that are not ASCII
+    # Before the field was named utf8_bytes, names beyond ASCII were cut at the wrong places.
+    if not (text := _text(encoding)).isascii() and "utf8_bytes" not in encoding:
         return ()
+    return tuple(text[start:end].decode() for start, end in pairwise(encoding["offsets"]))
+
+
+def _text(encoding: Any) -> bytes:
+    values = encoding["utf8_bytes" if "utf8_bytes" in encoding else "values"]
+    return bytes(value % 256 for value in values)
 
 
 def _subsets(tree: Any) -> dict[int, list[int]]:
@@ -108,8 +158,7 @@ def _tree(tree: Any, scale: float, columns: tuple[Column, ...]) -> Tree:
             raise ValueError("a column is both a number and a category")
         rule = Rule(at, (cuts[node],), (0, 1))
         if levels:
-            rights = set(subsets[node])
-            rule = Rule(at, None, tuple(int(level in rights) for level in range(levels)))
+            rule = subset_rule(at, subsets[node], 1, levels)
         children = tree["left_children"][node], tree["right_children"][node]
         gap_side, gain = int(not tree["default_left"][node]), float(tree["loss_changes"][node])
         return Node(cover, cover, 0.0, rule, children, gap_side, gain, children[0])

@@ -1,5 +1,6 @@
 """What every estimator does with its input and its output, whatever it fits in between."""
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
@@ -12,7 +13,9 @@ from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
+from engine.data.cells.reader import CellReader
 from engine.data.encoding import Schema, encode, in_order, label_of, learn_encoding
+from engine.data.reading.choices import Choices
 from engine.data.training import Training
 from engine.errors import InputError
 from engine.models.formula import Formula
@@ -105,10 +108,25 @@ class Estimator(BaseEstimator):
         kept = np.flatnonzero(weights)
         return replace(training.only(kept), given_rows=rows, places=kept)
 
-    def encode(self, X: Any) -> Features:
-        """New rows as the matrix that this model's trees read."""
+    def encode(self, X: Any, *, warn: bool = True) -> Features:
+        """New rows as the matrix that this model's trees read.
+
+        With `warn`, a column most of whose cells match no level gives a warning.
+        """
         check_is_fitted(self, "schema_")
-        return encode(self.schema_, X, type(self).__name__, self._KEEPS_SPARSE)
+        return encode(self.schema_, X, type(self).__name__, self._KEEPS_SPARSE, warn)
+
+    def _reading_choices(self) -> Choices:
+        """How a file is read for this model."""
+        return self.schema_.choices
+
+    def _cell_readers(self) -> Sequence[CellReader]:
+        """How exported code reads the cells of each column."""
+        return self.schema_.readers
+
+    def _spellings_of(self, name: str) -> list[str]:
+        """The names that a table may have for one of the model's columns."""
+        return [name]
 
     def in_order(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The model's columns of a frame."""

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from itertools import product
 from os import PathLike
 from typing import IO, Any
 
@@ -10,10 +11,14 @@ import pandas as pd
 from scipy import sparse
 
 from engine.boosting.losses import LOGISTIC, SOFTMAX
-from engine.data.encoding import Column, Schema, encode
+from engine.data.cells.reader import CellReader
+from engine.data.encoding import encode, to_matrix
+from engine.data.frames import as_frame, as_table
+from engine.data.reading.choices import Choices
 from engine.data.reading.content import content_of
+from engine.data.schema import Column, Schema
 from engine.errors import InputError
-from engine.importing import lightgbm_text, xgboost_json
+from engine.importing import levels, lightgbm_text, xgboost_json
 from engine.importing.common import Saved
 from engine.models.additive import Additive, AdditiveClassifier
 from engine.models.base import as_shares
@@ -21,6 +26,7 @@ from engine.models.staged import StagedRegressor
 from engine.native.arrays import Features, Floats
 
 MOST_BYTES = 100 * 2**20
+_MOST_MIXED_UNDERSCORES = 3  # beyond this, SQL tries a name only with all or none as spaces
 
 _SAVING = "Save the model with save_model: as .json from XGBoost, or as text from LightGBM."
 # By what a file begins with.
@@ -48,17 +54,14 @@ class Imported(Additive):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         raise InputError("An imported model cannot be fitted again.")
 
-    def encode(self, X: Any) -> Features:
-        saved, schema = self.saved, self.schema_
+    def encode(self, X: Any, *, warn: bool = True) -> Features:
         if sparse.issparse(X):
             return self._from_sparse(encode(self._as_numbers(), X, keep_sparse=True))
-        is_frame = isinstance(X, pd.DataFrame)
-        frame = self.in_order(X) if is_frame else pd.DataFrame(encode(self._as_numbers(), X))
-        cells = {
-            column.name: self._cells(column, frame.iloc[:, at], at in saved.coded or not is_frame)
-            for at, column in enumerate(schema.columns)
-        }
-        return encode(schema, pd.DataFrame(cells))
+        if isinstance(X := as_frame(X), pd.DataFrame):
+            features = levels.encoded_frame(self.saved, self.in_order(as_table(X, False)), warn)
+            return encode(self._as_numbers(), features)
+        readers = [levels.code_reader(self.saved, at) for at in range(self.n_features_in_)]
+        return to_matrix(encode(self._as_numbers(), X), readers)
 
     def in_order(self, frame: pd.DataFrame) -> pd.DataFrame:
         """LightGBM saves a name with underscores for its spaces."""
@@ -68,28 +71,34 @@ class Imported(Additive):
             frame.rename(columns={k: v for k, v in spaced.items() if v in wanted})
         )
 
+    def _spellings_of(self, name: str) -> list[str]:
+        """Any underscore in a LightGBM name may have been a space."""
+        first, *others = name.split("_")
+        if self.saved.library != "LightGBM" or not self.schema_.named:
+            return [name]
+        if len(others) > _MOST_MIXED_UNDERSCORES:
+            return [name, name.replace("_", " ")]
+        endings = product(*([f"_{part}", f" {part}"] for part in others))
+        return [first + "".join(ending) for ending in endings]
+
+    def _cell_readers(self) -> list[CellReader]:
+        levels.check_decided(self.saved)
+        return [levels.cell_reader(self.saved, at) for at in range(self.n_features_in_)]
+
+    def _reading_choices(self) -> Choices:
+        """Only named levels are settled, since any other column may hold numbers or labels."""
+        columns = enumerate(self.schema_.columns if self.schema_.named else ())
+        named = [column for at, column in columns if column.levels and at not in self.saved.coded]
+        return Choices(
+            columns={
+                name: self.schema_.choices_of(column)
+                for column in named
+                for name in self._spellings_of(column.name)
+            }
+        )
+
     def _as_numbers(self) -> Schema:
         return Schema(tuple(Column(column.name) for column in self.schema_.columns), False)
-
-    def _cells(self, column: Column, values: pd.Series, is_coded: bool) -> Any:
-        """Where a file has no names for a category's levels, their codes stand for them."""
-        if column.levels and not is_coded:
-            return values.array
-        if isinstance(values.dtype, pd.CategoricalDtype):
-            values = values.cat.codes.where(values.notna())
-        if not column.levels:
-            return values.array
-        if values.dtype.kind not in "fiub" and values.notna().any():
-            raise InputError(
-                f"The model knows the levels of “{column.name}” only as codes. Give it those "
-                "codes, or the pandas categorical that it was fitted to."
-            )
-        codes = values.to_numpy(np.float64, na_value=np.nan)
-        is_known = (codes >= 0) & (codes < len(column.levels))
-        # To XGBoost an unknown code is a level outside every subset, and to LightGBM a gap.
-        other = len(column.levels) - 1 if self.saved.library == "XGBoost" else -1
-        codes = np.where(is_known, codes, np.where(np.isnan(codes), -1, other))
-        return pd.Categorical.from_codes(codes.astype(np.int64), column.levels)
 
     def _from_sparse(self, matrix: Any) -> Features:
         """To XGBoost a blank is a gap, which our sparse rows cannot say."""

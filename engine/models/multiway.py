@@ -30,7 +30,7 @@ def _bins_setting(start: int, prominent: bool) -> Any:
 
 
 def _has_numbers(model: SingleTree) -> bool:
-    return any(column.scale in ("number", "date") for column in model.schema_.columns)
+    return any(not column.has_levels for column in model.schema_.columns)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from engine.boosting.lambdarank import MOST_RELEVANCE
 from engine.boosting.losses import RANKING, Loss
 from engine.boosting.metrics import ndcg
+from engine.data.frames import as_frame
 from engine.data.training import Training
 from engine.errors import InputError
 from engine.models.base import read_numbers
@@ -82,7 +83,7 @@ class Ranker(Boosted):
         self, like: Training | None, X: Any, y: Any, weights: Any, group: Any, qid: Any
     ) -> Training:
         name = qid if isinstance(qid, str) else getattr(self, "_query_column", _USUAL_COLUMN)
-        if isinstance(X, pd.DataFrame) and name in X:
+        if isinstance(X := as_frame(X), pd.DataFrame) and name in X:
             is_meant = isinstance(qid, str) or (qid is None and group is None)
             X, qid = X.drop(columns=name), X[name] if is_meant else qid
         elif isinstance(qid, str):

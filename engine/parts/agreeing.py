@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from engine.data.cells.durations import seconds_of_day
 from engine.data.encoding import Column, Schema
-from engine.data.reading.labels import seconds_of_day
 from engine.data.reading.notes import Note, firsts_of, quote
 from engine.data.training import Training
 from engine.errors import InputError

@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
@@ -94,8 +95,19 @@ def cell_text(column: Column, value: float) -> str:
     if column.scale == "date":
         moment = EPOCH + pd.Timedelta(np.timedelta64(round(value * 86_400), "s"))
         return moment.isoformat(sep=" ").removesuffix(" 00:00:00")
+    if column.scale == "duration":
+        return _duration_text(value)
     # Years and other small whole numbers read better ungrouped.
     return number(value, 12).replace(",", "", int(abs(value) < 10_000))
+
+
+def _duration_text(days: float) -> str:
+    """Write a duration as “3 days”, “3 days 02:30:00” or, within one day, “02:30:00”."""
+    whole_days, rest = divmod(round(abs(days) * 86_400e6), 86_400 * 10**6)
+    parts = [counted(whole_days, "day")] if whole_days else []
+    if rest or not whole_days:
+        parts.append(str(timedelta(microseconds=rest)).zfill(15 if rest % 10**6 else 8))
+    return ("−" if days < 0 else "") + " ".join(parts)
 
 
 def part_of(shown: int, count: int, noun: str) -> str:

@@ -2,17 +2,17 @@
 
 from functools import partial
 
-import numpy as np
 import streamlit as st
 
 from engine import InputError, to_python, to_sql
-from engine.analysis.problem import Fit, some_of
-from engine.export.proof import Proof, prove_sql
+from engine.analysis.problem import Fit
+from engine.data.reading.raw import RawRows, first_raw_rows, raw_rows
 from engine.export.report import report_for
 from engine.export.saving.model_file import model_bytes
 from engine.export.script import script_for
-from engine.export.sql import remarks_for_sql
-from engine.export.sql_dialects import DIALECTS
+from engine.export.sql.checking import SQLCheck, check_sql
+from engine.export.sql.dialects import DIALECTS
+from engine.export.sql.notes import limits_of, sql_file
 from engine.render.wording import counted
 from explorer import project, work
 from explorer.panels.exhibit import show_finding
@@ -21,7 +21,7 @@ from explorer.text import notice, section, small_print
 from explorer.widgets import download, kept, record
 
 _MOST_SHOWN_CHARACTERS = 12_000
-_MOST_PROVEN_ROWS = 100_000
+_MOST_CHECKED_ROWS, _MOST_CHECKED_CELLS = 100_000, 1_000_000
 # Beyond this many leaves and terms a query is too long for a database to plan in good time.
 _MOST_PARTS = 60_000
 _CODE_HEIGHT = 430
@@ -106,38 +106,56 @@ def _sql(desk: ModelDesk) -> None:
             st.toggle, "Probabilities", choices, "chances", False, "chances"
         )
         place = st.container(width="content")
-    rows = some_of(np.arange(len(problem.target)), _MOST_PROVEN_ROWS)
+    raw = work.compute(desk.chosen.opened.key.plus("raw rows"), partial(_raw_rows, desk), "Reading")
 
-    def prove(fit: Fit) -> Proof:
-        return prove_sql(fit.model, fit.problem.inputs.iloc[rows], chances)
+    def run(fit: Fit) -> SQLCheck:
+        return check_sql(fit.model, raw.frame, chances, raw.cells)
 
-    proof = desk.compute(prove, "proof", chances, doing="Checking the query in SQLite")
-    title = f"The SQL agrees on {proof.agreeing:,} of {counted(proof.rows, 'row')}"
-    sentence = (
-        "Its SQLite form was run on your rows, as the reader cleaned them, and compared with "
-        "the model."
-    )
-    if len(rows) < len(problem.target):
-        sentence = f"Its SQLite form was run on a sample of your {len(problem.target):,} rows."
-    if proof.agreeing < proof.rows:
-        show_finding(
-            desk.top, title, "So it is not offered. Use the Python function, or the saved model."
-        )
+    check = desk.compute(run, "SQL check", chances, doing="Checking the query in SQLite")
+    if not _show_check(desk, check, raw.total):
         return
-    show_finding(desk.top, title, sentence)
+    limits = limits_of(desk.fit.model.schema_, check, raw.headers)
+    for limit in limits:
+        notice(limit)
     names = tuple(part.strip() for part in table.split(".") if part.strip()) or ("t",)
     model, key = desk.fit.model, desk.key.unshared.plus("sql", names, dialect, chances)
-    query = work.compute(key, lambda: to_sql(model, names, dialect, probabilities=chances) + ";\n")
-    query = remarks_for_sql(problem, desk.chosen.opened.table) + query
+    query = work.compute(key, lambda: to_sql(model, names, dialect, probabilities=chances))
+    text = sql_file(query, DIALECTS[dialect], problem, limits)
     with place:
-        download("Download SQL", lambda: query, "model.sql", type="primary")
-    _code(query, "sql")
+        download("Download SQL", lambda: text, "model.sql", type="primary")
+    _code(text, "sql")
+
+
+def _raw_rows(desk: ModelDesk) -> RawRows:
+    opened = desk.chosen.opened
+    most = min(_MOST_CHECKED_ROWS, _MOST_CHECKED_CELLS // len(opened.table.kinds))
+    if large := opened.source.large:
+        return first_raw_rows(large, most)
+    return raw_rows(opened.table, opened.source.content(), most)
+
+
+def _show_check(desk: ModelDesk, check: SQLCheck, total: int) -> bool:
+    """Say how the query did, and return whether it may be offered."""
+    title = f"The SQL agrees on {check.agreeing:,} of {counted(check.rows, 'row')}"
+    rows = "your rows" if check.rows == total else f"part of your {total:,} rows"
+    sentence = f"It was run in SQLite on {rows}, both as text from your file and in typed columns."
+    if check.agreeing < check.rows:
+        sentence = "So it is not offered. Use the Python function, or the saved model."
+    elif check.stop:
+        title = "The SQL needs typed columns for this file"
+        sentence = (
+            f"In typed columns, it agrees with the model on {rows}. On the file’s text it stops."
+        )
+    show_finding(desk.top, title, sentence)
+    return check.agreeing == check.rows
 
 
 def _python(desk: ModelDesk) -> None:
     _check_size(desk)
     code = desk.compute(lambda fit: to_python(fit.model), "python", doing="Writing")
-    sentence = "Import it, and give predict a dict of one row. It needs nothing but Python."
+    sentence = (
+        "Give predict one row as a dict, typed or straight from a CSV file. It needs only Python."
+    )
     show_finding(desk.top, "The model as a Python function", sentence)
     download("Download Python", lambda: code, "model.py", type="primary")
     _code(code, "python")

@@ -11,6 +11,7 @@ from engine import InputError, import_model, load
 from engine.data.reading import limits
 from engine.export.saving.model_file import MODEL
 from engine.export.scored_file import Scored, score_file
+from engine.models.imported import Imported
 from engine.render.applying.rows import new_rows_study
 from engine.render.data_story import scope
 from engine.render.wording import counted, quoted
@@ -95,7 +96,7 @@ def show_new_file(desk: ModelDesk) -> None:
         small_print(f"{quoted(rows.name)} has every column that the model needs.")
         if notes:
             show(tag("ul", *(tag("li", note, kind="check") for note in notes), kind="notes"))
-        else:
+        elif not isinstance(model, Imported):  # whose file does not say what training saw
             small_print("It has no unseen level and no new gap, and its values are in range.")
 
 

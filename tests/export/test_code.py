@@ -11,45 +11,14 @@ import pytest
 
 import engine
 from engine import InputError
-from engine.export import proof
-from engine.export.proof import prove_sql
-from engine.export.sql_dialects import DIALECTS
+from engine.export.sql import checking
+from engine.export.sql.checking import check_sql
+from engine.export.sql.dialects import DIALECTS
 from tests.export import zoo
-from tests.helpers import plain, read, sample
+from tests.export.databases import assert_same, module_of, scored
+from tests.helpers import read, sample
 
-TYPES = {"f": "DOUBLE PRECISION", "i": "BIGINT", "b": "BOOLEAN", "M": "TIMESTAMP"}
 NASTY = ["it's", 'a "b"', "x'); DROP TABLE t; --", "back\\slash", "two\n  lines", "50% ?", "年龄"]
-
-
-def scored(database, model, X, table="t", **options):
-    dialect, connection = database
-    table_name, *names = ('"' + name.replace('"', '""') + '"' for name in (table, *X))
-    kinds = [TYPES.get(values.dtype.kind, "TEXT") for _, values in X.items()]
-    listed = ", ".join(map(" ".join, zip(names, kinds, strict=True)))
-    connection.execute(f"DROP TABLE IF EXISTS {table_name}")
-    connection.execute(f"CREATE TABLE {table_name} ({listed}, place INTEGER)")
-    dates = {n: v.map(str, na_action="ignore") for n, v in X.items() if v.dtype.kind == "M"}
-    cells = [plain(values) for _, values in X.assign(**dates).items()]
-    rows = list(zip(*cells, range(len(X)), strict=True))
-    mark = "%s" if dialect == "postgresql" else "?"
-    marks = ", ".join([f"({', '.join([mark] * len(rows[0]))})"] * len(rows))
-    connection.execute(f"INSERT INTO {table_name} VALUES {marks}", [c for row in rows for c in row])
-    cursor = connection.execute(engine.to_sql(model, table, dialect, **options))
-    found = pd.DataFrame(cursor.fetchall(), columns=[about[0] for about in cursor.description])
-    return found.sort_values("place")
-
-
-def assert_same(found, model, X):
-    if hasattr(model, "classes_"):
-        assert list(found) == model.predict(X).tolist()
-    else:
-        np.testing.assert_allclose(list(found), model.predict(X), rtol=1e-11, atol=1e-11)
-
-
-def module_of(model):
-    names = {}
-    exec(engine.to_python(model), names)
-    return names
 
 
 @pytest.mark.parametrize(("name", "classes"), zoo.FORMULAS)
@@ -150,13 +119,13 @@ def test_the_python_module_runs_with_no_packages(tmp_path):
         module_of(model)["predict"](X.drop(columns="town").iloc[0].to_dict())
 
 
-def test_the_proof_counts_the_rows_that_agree(monkeypatch):
+def test_the_check_counts_the_rows_that_agree(monkeypatch):
     X, y = sample("credit")
     model = engine.CARTClassifier(max_depth=5).fit(X, y)
-    assert prove_sql(model, X) == prove_sql(model, X, probabilities=True) == (4454, 4454)
+    assert check_sql(model, X) == check_sql(model, X, probabilities=True) == (4454, 4454, "")
     other = engine.CARTClassifier(max_depth=1).fit(X, y)
-    monkeypatch.setattr(proof, "to_sql", lambda _, **options: engine.to_sql(other, **options))
-    assert prove_sql(model, X).agreeing == (model.predict(X) == other.predict(X)).sum() < 4454
+    monkeypatch.setattr(checking, "to_sql", lambda _, **options: engine.to_sql(other, **options))
+    assert check_sql(model, X).agreeing == (model.predict(X) == other.predict(X)).sum() < 4454
 
 
 def test_what_cannot_be_exported_says_so():
@@ -169,4 +138,4 @@ def test_what_cannot_be_exported_says_so():
         engine.to_sql(zoo.fitted("learn", 2), dialect="oracle")
     twins = pd.DataFrame({"Age": [1, 2, 3], "age": [3, 2, 1]})
     with pytest.raises(InputError, match="duplicate column"):
-        prove_sql(engine.CARTRegressor().fit(twins, [1, 2, 3]), twins)
+        check_sql(engine.CARTRegressor().fit(twins, [1, 2, 3]), twins)

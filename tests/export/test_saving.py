@@ -128,7 +128,7 @@ def test_other_files_are_told_what_they_are(tmp_path):
     content = model_bytes(zoo.fitted("learn", 2))
     assert loaded(b"\xef\xbb\xbf" + json.dumps(json.loads(content), indent=2).encode())
     for other, message in [
-        (json.loads(content) | {"version": 2}, "version 2.*Upgrade"),
+        (json.loads(content) | {"version": 3}, "version 3.*Upgrade"),
         (content[:900], "damaged.*truncated"),
         (pickle.dumps({}), "pickle"),
         (b"", "not a model"),

@@ -17,7 +17,7 @@ def _of_both(kind, task, **settings):
     return getattr(engine, kind + task)(**settings)
 
 
-def _unfitted(classes):
+def unfitted(classes):
     task = "Classifier" if classes else "Regressor"
     models = {m: _of_both("CART", task, max_depth=4, missing=m) for m in MISSING}
     models |= {
@@ -46,7 +46,7 @@ def _unfitted(classes):
     return models
 
 
-CASES = [(name, classes) for classes in (0, 2, 3) for name in _unfitted(classes)]
+CASES = [(name, classes) for classes in (0, 2, 3) for name in unfitted(classes)]
 FORMULAS = [case for case in CASES if case[0] != "stack"]
 
 
@@ -57,7 +57,7 @@ def training(classes):
 
 @cache
 def fitted(name, classes):
-    return _unfitted(classes)[name].fit(*training(classes))
+    return unfitted(classes)[name].fit(*training(classes))
 
 
 def hard_rows(model):

@@ -2,6 +2,7 @@ import io
 import json
 import pickle
 import re
+from pathlib import Path
 
 import lightgbm
 import numpy as np
@@ -12,10 +13,11 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from engine import InputError, import_model, load, save, shap_values
-from engine.export.proof import prove_sql
+from engine.export.sql.checking import check_sql
 from tests.helpers import mixed_data, numeric_data
 
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+RELEASES = Path(__file__).parent / "releases"
 
 
 def peer(library, task="Regressor", **settings):
@@ -113,8 +115,48 @@ def test_ordered_categories_and_names_beyond_ascii(library):
     theirs = peer(library).fit(X, y)
     # XGBoost garbles such names when it predicts, so the truth is the same fit under plain ones.
     assert_same(imported(theirs), peer(library).fit(plain, y), plain, X)
-    with pytest.raises(InputError, match="only as codes"):
-        imported(theirs).predict(X.astype({"town": "str"}))
+    if library == "LGBM":
+        assert_same(imported(theirs), theirs, X, X.astype({"town": "str"}))
+    else:
+        with pytest.raises(InputError, match="only as codes"):
+            imported(theirs).predict(X.astype({"town": "str"}))
+
+
+@pytest.mark.parametrize("rows", sorted(RELEASES.glob("*.csv")), ids=lambda path: path.stem)
+def test_files_of_other_releases_predict_as_those_did(rows):
+    ours = import_model(rows.with_suffix(".json" if rows.name.startswith("xgb") else ".txt"))
+    X = pd.read_csv(rows, dtype={"k": "category"})
+    expected = X.pop("expected")
+    assert_allclose(ours.outputs(ours.encode(X))[:, -1], expected, atol=2e-5)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"weight_drop"', '"tree_weights"', "a field, “tree_weights”"),
+        ('"split_type"', '"leaf_weights"', "a field, “leaf_weights”"),
+        ('"boost_from_average"', '"offset"', "a field, “offset”"),
+        ('"version":[3,4,1]', '"version":[4,0,0]', "XGBoost 4.0.0"),
+        ("utf8_bytes", "utf16", "a field, “utf16”"),
+        ("version=v4", "version=v5", "version “v5”"),
+        ("shrinkage=", "leaf_scale=", "a field, “leaf_scale”"),
+    ],
+)
+def test_an_unknown_layout_is_refused(old, new, message):
+    names = "xgb3.4.1_dart.json", "xgb3.5.0_cat.json", "lgb4.0.0_classes.txt"
+    text = next(text for name in names if old in (text := (RELEASES / name).read_text("utf-8")))
+    with pytest.raises(InputError, match=message):
+        import_model(io.BytesIO(text.replace(old, new).encode()))
+
+
+def test_names_beyond_ascii_in_the_newer_layout():
+    document = json.loads((RELEASES / "xgb3.5.0_cat.json").read_text("utf-8"))
+    names = document["learner"]["gradient_booster"]["model"]["cats"]["enc"][4]
+    names.update(offsets=list(range(0, 15, 2)), utf8_bytes=list("абвгдеж".encode()))
+    X = pd.read_csv(RELEASES / "xgb3.5.0_cat.csv")
+    X["k"] = X["k"].str.translate(str.maketrans("abcdefg", "абвгдеж"))
+    ours = import_model(io.BytesIO(json.dumps(document).encode()))
+    assert_allclose(ours.predict(X), X["expected"], atol=2e-5)
 
 
 @pytest.mark.parametrize(
@@ -193,4 +235,4 @@ def test_shap_values_equal_the_librarys_and_outlive_saving(library, classes, tmp
     assert_allclose(shap_values(ours, X), wanted[:, :-1], atol=1e-5)
     assert_allclose(ours.expected_value_, wanted[0, -1], atol=1e-5)
     assert np.array_equal(ours.predict(X), imported(theirs).predict(X))
-    assert prove_sql(ours, X, probabilities=True) == (900, 900)
+    assert check_sql(ours, X, probabilities=True) == (900, 900, "")

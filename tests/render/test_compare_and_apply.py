@@ -13,8 +13,8 @@ from engine.analysis.guide import guide_for
 from engine.analysis.measures import measures_for
 from engine.analysis.problem import fit
 from engine.analysis.segments import segments_of
-from engine.export.proof import prove_sql
 from engine.export.report import report_for
+from engine.export.sql.checking import check_sql
 from engine.models.registry import FAMILIES
 from engine.render.applying import contributions, influence, rows, segments
 from engine.render.comparing import changes, errors, tuning
@@ -72,7 +72,7 @@ def every_view(problem, family):
     yield contributions.steps_view(fitted, pair, label)
     yield rows.new_rows_study(fitted, guide, fitted.features, fitted.model.outputs(fitted.features))
     assert report_for(fitted, guide, label, "a", "b")
-    assert prove_sql(fitted.model, problem.inputs, True) == (len(problem.target),) * 2
+    assert check_sql(fitted.model, problem.inputs, True) == (len(problem.target),) * 2
 
 
 @pytest.mark.parametrize("family", SETTINGS)

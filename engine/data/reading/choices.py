@@ -1,8 +1,9 @@
 """How a file is to be read. None leaves a choice to the reader."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
+from itertools import islice
 from typing import Any, Literal, get_args
 
 import msgspec
@@ -11,23 +12,51 @@ from engine.errors import InputError
 
 Kind = Literal["number", "category", "date", "identifier", "text", "empty"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+# A column is read as durations only for a model that was fitted on a frame of them.
+ModelKind = Literal[Kind, "duration"]
 
 # Where a table's frame carries its choices, so that a model fitted on it can keep them.
 FRAME_ATTRIBUTE = "tree_explorer_reading"
 
+_MOST_FORMATS, _MOST_EXCEPTIONS = 24, 500
+
+
+@dataclass(frozen=True)
+class Written:
+    """How a file wrote a column's cells. The reader records it so that exports can repeat it."""
+
+    formats: tuple[str, ...] = ()  # see `formats.py`
+    exceptions: tuple[str, ...] = ()  # cells that follow no format, such as a stray word
+    unit: str = ""
+
+    @classmethod
+    def of(cls, formats: Iterable[str], exceptions: Iterable[str], unit: str = "") -> "Written":
+        """Keep the first of the distinct formats and exceptions, so that a model stays small."""
+        return cls(
+            tuple(islice(dict.fromkeys(formats), _MOST_FORMATS)),
+            tuple(islice(dict.fromkeys(exceptions), _MOST_EXCEPTIONS)),
+            unit,
+        )
+
+    def after(self, earlier: "Written") -> "Written":
+        """Join this to the record of an earlier file, or of earlier rows."""
+        formats, exceptions = earlier.formats + self.formats, earlier.exceptions + self.exceptions
+        return Written.of(formats, exceptions, earlier.unit or self.unit)
+
 
 @dataclass(frozen=True)
 class ColumnChoices:
-    kind: Kind | None = None
+    kind: ModelKind | None = None
     missing: tuple[str, ...] | None = None  # values that stand for a gap
     decimal: str | None = None
     day_first: bool | None = None
     levels: tuple[str, ...] = ()  # their spelling, and if `ordered` their order
     ordered: bool | None = None
     merge: bool = True  # labels that differ only in case or spacing
+    written: Written = Written()  # what the reader found, which a user cannot choose
 
     def changed(self, changes: Mapping[str, Any]) -> "ColumnChoices":
-        known = [declared.name for declared in fields(self)]
+        known = [declared.name for declared in fields(self) if declared.name != "written"]
         if unknown := [name for name in changes if name not in known]:
             raise InputError(f"A column has no choice {unknown[0]!r}. It has: {', '.join(known)}.")
         allowed: dict[str, tuple[Any, ...]] = {"kind": KINDS, "decimal": (".", ",")}
@@ -43,8 +72,8 @@ class ColumnChoices:
 
     def over(self, defaults: "ColumnChoices") -> "ColumnChoices":
         """These choices where one was made, and the defaults elsewhere."""
-        unmade = asdict(ColumnChoices())
-        return replace(defaults, **{k: v for k, v in asdict(self).items() if v != unmade[k]})
+        unmade = vars(ColumnChoices())
+        return replace(defaults, **{k: v for k, v in vars(self).items() if v != unmade[k]})
 
 
 @dataclass(frozen=True)
@@ -70,4 +99,4 @@ class Choices:
     def from_json(cls, text: str) -> "Choices":
         """Of the declared types, since the text may come from a saved file."""
         read = msgspec.json.decode(text, type=cls)
-        return read.changed({name: asdict(own) for name, own in read.columns.items()})
+        return read.changed({name: {"decimal": own.decimal} for name, own in read.columns.items()})

@@ -3,15 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
+from engine.data.cells.numbers import looks_like_number, read_number
+from engine.data.cells.text import TRUTH_WORDS, is_missing_word
 from engine.data.reading.choices import ColumnChoices, Kind
 from engine.data.reading.dates import are_seasons, looks_like_date, parse_dates
-from engine.data.reading.gaps import is_gap_word
+from engine.data.reading.durations import parse_durations
 from engine.data.reading.grid import Cells, Grid, as_cells, sample_of
 from engine.data.reading.identifiers import kind_of_labels, name_words, numbers_identify
 from engine.data.reading.labels import read_labels
@@ -19,9 +23,7 @@ from engine.data.reading.notes import Note, examples, quote
 from engine.data.reading.numbers import (
     Parsed,
     likely_sentinels,
-    looks_like_number,
     parse_numbers,
-    read_number,
 )
 from engine.native.arrays import all_whole
 
@@ -72,6 +74,8 @@ def read_column(
         return _as_text(cells if is_junk else pa.nulls(len(cells), pa.string()), "empty")
     if kind in ("identifier", "text", "empty"):
         return _as_text(cells, kind)
+    if kind == "duration":
+        return _as_parsed(parse_durations(cells), cells, choices, context)
 
     def mostly(test: Callable[[str], bool]) -> bool:
         return kind is None and 2 * sum(map(test, words)) >= len(words)
@@ -90,7 +94,10 @@ def read_column(
             return replace(column, notes=column.notes + _sentinel_notes(ends & _SENTINEL_DATES))
         notes = [_mixed_note(parsed, "date")]
     elif kind == "number" or mostly(looks_like_number):
-        parsed = parse_numbers(cells, choices.decimal, context.decimal, context.separator)
+        if kind and any(word.lower() in TRUTH_WORDS for word in words):
+            cells = _with_truths_as_digits(cells)
+        unit = choices.written.unit
+        parsed = parse_numbers(cells, choices.decimal, context.decimal, context.separator, unit)
         is_whole = all_whole(parsed.values)
         if kind is None and is_whole and (code := _code_among(cells)):
             notes = [
@@ -120,10 +127,17 @@ def read_column(
 
 def _telling_cells(cells: Cells) -> list[str]:
     """Some cells that are not gaps, however few there are."""
-    sampled = [cell for cell in sample_of(cells) if not is_gap_word(cell)]
+    sampled = [cell for cell in sample_of(cells) if not is_missing_word(cell)]
     if len(sampled) > 20:
         return sampled
-    return sampled + [c for c in cells.unique()[:50].to_pylist() if c and not is_gap_word(c)]
+    return sampled + [c for c in cells.unique()[:50].to_pylist() if c and not is_missing_word(c)]
+
+
+def _with_truths_as_digits(cells: Cells) -> Cells:
+    places = pc.index_in(pc.utf8_lower(cells), pa.array(TRUTH_WORDS))
+    return pc.coalesce(
+        pa.array([str(int(one)) for one in TRUTH_WORDS.values()]).take(places), cells
+    )
 
 
 def _is_void(cells: Cells) -> bool:
@@ -131,7 +145,7 @@ def _is_void(cells: Cells) -> bool:
     distinct = cells.drop_null().unique()[:20].to_pylist()
     is_one_gap_word = (
         len(distinct) == 1
-        and is_gap_word(distinct[0])
+        and is_missing_word(distinct[0])
         and distinct[0].casefold() not in ("none", "unknown")
     )
     return is_one_gap_word or not any(cell.strip(",;|") for cell in distinct)
@@ -154,7 +168,9 @@ def _code_among(cells: Cells) -> str | None:
 
 
 def _strays(parsed: Parsed) -> Counter[str]:
-    return Counter({text: count for text, count in parsed.unread.items() if not is_gap_word(text)})
+    return Counter(
+        {text: count for text, count in parsed.unread.items() if not is_missing_word(text)}
+    )
 
 
 def _is_mostly_read(parsed: Parsed, cells: Cells) -> bool:
@@ -191,7 +207,7 @@ def _as_parsed(
     parsed: Parsed, cells: Cells, choices: ColumnChoices, context: Context
 ) -> ReadColumn:
     values, notes = parsed.values, list(parsed.notes)
-    if gap_words := [text for text in parsed.unread if is_gap_word(text)]:
+    if gap_words := [text for text in parsed.unread if is_missing_word(text)]:
         notes.append(Note(f"{examples(gap_words)} read as missing."))
     if strays := _strays(parsed):
         line = context.body.lines[pc.index(cells, next(iter(strays))).as_py()]
@@ -200,26 +216,38 @@ def _as_parsed(
             if strays.total() == 1
             else f"{strays.total():,} cells became gaps"
         )
-        what = "dates" if choices.kind == "date" else "numbers"
+        what = f"{choices.kind}s" if choices.kind in ("date", "duration") else "numbers"
         text = (
             f"{became} among the {what}: {examples(strays)} (first in {context.body.unit} "
             f"{line:,})."
         )
         notes.append(Note(text, is_doubt=True))
     if choices.missing:
-        if choices.kind == "date":
-            codes = parse_dates(as_cells(choices.missing), parsed.day_first, False, False).values
-        else:
-            codes = np.array([read_number(text) for text in choices.missing], np.float64)
+        codes = missing_codes(replace(choices, day_first=parsed.day_first))
         notes.append(Note(f"{examples(choices.missing)} marked as missing."))
         values = np.where(np.isin(values, codes), np.array(None, values.dtype), values)
     # A gap makes the largest value NaN, and so keeps the column as floats.
     if values.dtype.kind == "f" and all_whole(values) and max(values.max(), -values.min()) < 2**53:
         values = values.astype(np.int64)
     settled = replace(
-        choices, decimal=parsed.decimal, day_first=parsed.day_first, levels=(), ordered=False
+        choices,
+        decimal=parsed.decimal,
+        day_first=parsed.day_first,
+        levels=(),
+        ordered=False,
+        written=parsed.written.after(choices.written),
     )
     return ReadColumn(pd.Series(values, copy=False), settled, notes)
+
+
+def missing_codes(choices: ColumnChoices) -> NDArray[Any]:
+    """Return the values that are marked as missing, in the type of their column."""
+    texts = choices.missing or ()
+    if choices.kind == "date":
+        return parse_dates(as_cells(texts), choices.day_first, False, False).values
+    if choices.kind == "duration":
+        return parse_durations(as_cells(texts)).values
+    return np.array([read_number(text) for text in texts], np.float64)
 
 
 def _sentinel_notes(codes: Iterable[str]) -> list[Note]:

@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine.data.cells.numbers import read_number
+from engine.data.cells.text import is_missing_word
 from engine.data.reading.dates import looks_like_value
-from engine.data.reading.gaps import is_gap_word
 from engine.data.reading.grid import Grid, as_cells, flags
 from engine.data.reading.notes import Note, quote
-from engine.data.reading.numbers import parse_numbers, read_number
+from engine.data.reading.numbers import parse_numbers
 from engine.native.arrays import Flags, Ints
 
 _MOST_ROWS = 60
@@ -51,7 +52,7 @@ def _is_footnote(row: Sequence[str], label: str, width: int) -> bool:
     is_lone = sum(map(bool, row)) == 1
     if _FOOTNOTE.match(label):
         return is_lone or (label[0].isalpha() and ":" in label)
-    is_text = is_lone and not looks_like_value(label) and not is_gap_word(label)
+    is_text = is_lone and not looks_like_value(label) and not is_missing_word(label)
     return is_text and (width == 1 or len(label.split()) > 4)
 
 

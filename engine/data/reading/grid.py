@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine import progress
+from engine.data.cells.text import PADDING
 from engine.data.reading import limits
 from engine.data.reading.notes import Note, some_of
 from engine.native import threads
@@ -18,7 +19,6 @@ from engine.native.arrays import Flags, Ints
 Result = TypeVar("Result")
 Cells = Any  # a pyarrow chunked array of strings, one for each row
 
-_PADDING = " \t\r\n\0\u00a0\u2007\u2009\u202f\u200b\u3000\ufeff"
 _CELLS_AT_ONCE = 200_000
 
 
@@ -78,7 +78,7 @@ def tidied(chunks: Iterable[Any], may_be_blank: bool) -> Cells:
     def tidy(chunk: Any) -> Any:
         # Columns of numbers hold only printing ASCII, and are spared a copy.
         if np.frombuffer(chunk.buffers()[2] or b"", np.int8).min(initial=127) <= ord(" "):
-            chunk = pc.utf8_trim(chunk, _PADDING)
+            chunk = pc.utf8_trim(chunk, PADDING)
         elif not may_be_blank:
             return chunk
         is_blank = pc.equal(pc.binary_length(chunk), 0)

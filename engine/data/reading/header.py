@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.data.cells.text import is_missing_word
 from engine.data.reading.dates import looks_like_date, looks_like_value
-from engine.data.reading.gaps import is_gap_word
 from engine.data.reading.grid import Grid
 
 Row = Sequence[str]
@@ -50,12 +50,12 @@ class FirstRows:
         self._usual_fill = float(np.median(self._fills[later]))
         self._typed = []
         for cells in zip(*self.rows[later], strict=True):
-            values = [_is_value(cell) for cell in cells if cell and not is_gap_word(cell)]
+            values = [_is_value(cell) for cell in cells if cell and not is_missing_word(cell)]
             self._typed.append(2 * sum(values) > len(values))
 
     def _typed_cells(self, at: int) -> list[str]:
         cells = zip(self.rows[at], self._typed, strict=True)
-        return [cell for cell, typed in cells if typed and cell and not is_gap_word(cell)]
+        return [cell for cell, typed in cells if typed and cell and not is_missing_word(cell)]
 
     def _evidence(self, at: int) -> _Evidence:
         values = list(map(_is_value, self._typed_cells(at)))

@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
+from engine.data.cells.durations import seconds_of_day
 from engine.data.reading.choices import Kind
 from engine.data.reading.grid import Cells, sample_of
-from engine.data.reading.labels import seconds_of_day
 from engine.native.arrays import Floats
 
 _ID_WORDS = {

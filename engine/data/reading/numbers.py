@@ -1,59 +1,28 @@
-"""Numbers as people and spreadsheets write them."""
+"""A column of numbers: its decimal mark, its unit, and values that look like codes."""
 
 import math
 import re
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine.data.cells.numbers import OTHER_MARK, singular_unit, written_number
+from engine.data.reading.choices import Written
+from engine.data.reading.formats import written_numbers
 from engine.data.reading.grid import Cells, as_cells, coded, flags
 from engine.data.reading.notes import Note, examples, quote
 from engine.native.arrays import Floats
 
-_CURRENCY = (
-    r"(?:[A-Z]{0,2}\$|[£¥€₹₩₽₺₪₫₱฿₦₴¢円元]|kr\.?|zł|Kč|Rs\.?|Fr\."
-    r"|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|BRL|SEK|NOK|DKK|PLN|MXN|ZAR)"
-)
-# A unit needs a space before it unless it is a common one, so that 5A and 3rd stay labels.
-_UNIT = (
-    r"(?: ?(?:[kmcµμ]?[gml]|lbs?|oz|ft|mph|°[CF]?|[kMG](?:Wh?|B|Hz)|ms|min)"
-    r"| [^\W\d_]{1,12}[23]?(?:/\w{1,4})?)"
-)
-_NUMBER = re.compile(
-    rf"(?P<before>[-+(]*) ?(?P<currency>{_CURRENCY})? ?(?P<between>[-+(]*) ?"
-    r"(?P<digits>\d(?:[\d.,' ]*\d)?(?:\.(?!-))?|[.,]\d+|-)(?P<exponent>[eE][-+]?\d{1,3})?(?:[.,]-)?"
-    rf"(?P<closed>\)?)(?: ?(?P<percent>%)| ?(?P<after>{_CURRENCY})|(?P<unit>{_UNIT}))?"
-    r" ?(?P<end>[-)]?)"
-)
-PLAIN = re.compile(r"-?\d+(\.\d+)?")
-_LOOKALIKES = str.maketrans("−–’\u066b\u066c\u066a", "--'.,%")  # the last three are Arabic
-_OTHER = {".": ",", ",": "."}
-# Plain, or grouped in threes, or in the Indian way; then any decimals.
-_DIGITS = {
-    mark: re.compile(
-        rf"(\d*|[1-9]\d{{0,2}}(?:[{other}' ]\d{{3}})+|[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}})"
-        rf"(?:[{mark}](\d*))?"
-    )
-    for mark, other in _OTHER.items()
-}
 # Digits that make sense only if this is the decimal mark.
 _PROOF = {
     mark: rf"\d[{mark}](\d\d?|\d{{4,}})($|[^\d.,])|(^|[^\d.,])(0|\d{{4,}})?[{mark}]\d+($|[^\d.,])"
     rf"|\d[{other}]\d{{2,3}}[{other}]\d{{3}}|\d[^\d{mark}]\d{{3}}[{mark}]\d"
-    for mark, other in _OTHER.items()
+    for mark, other in OTHER_MARK.items()
 }
 _EITHER_WAY = r"(^|[^\d.,])[1-9]\d{0,2}[.,]\d{3}($|[^\d.,])"
-
-
-class _Written(NamedTuple):
-    value: float
-    sign: str  # the currency, "%", or ""
-    unit: str
 
 
 @dataclass
@@ -65,35 +34,7 @@ class Parsed:
     notes: list[Note] = field(default_factory=list)
     decimal: str | None = None
     day_first: bool | None = None
-
-
-def _read(cell: str, mark: str) -> _Written | None:
-    if not cell.isascii():
-        if re.search(r"\d[⁰¹²³⁴-⁹½¼¾]", cell):  # normalising would make 10² into 102
-            return None
-        cell = unicodedata.normalize("NFKC", cell).translate(_LOOKALIKES)
-    if not (found := len(cell) < 60 and _NUMBER.fullmatch(cell)):
-        return None
-    opening, closing = found["before"] + found["between"], found["closed"] + found["end"]
-    if opening + closing not in ("", "+", "-", "()"):
-        return None
-    sign, unit = found["currency"] or found["after"] or found["percent"] or "", found["unit"] or ""
-    if found["digits"] == "-":  # an accountant's zero
-        return _Written(0.0, sign, "") if sign not in ("", "%") else None
-    if not (parts := _DIGITS[mark].fullmatch(found["digits"])):
-        return None
-    power = int((found["exponent"] or "e0")[1:]) - 2 * (sign == "%")
-    value = float(f"0{''.join(filter(str.isdecimal, parts[1]))}.{parts[2] or 0}e{power}")
-    return _Written(-value if opening + closing in ("-", "()") else value, sign, unit.strip())
-
-
-def read_number(cell: str, mark: str = ".") -> float | None:
-    written = _read(cell, mark) or _read(cell, _OTHER[mark])
-    return written.value if written else None
-
-
-def looks_like_number(cell: str) -> bool:
-    return bool(PLAIN.fullmatch(cell)) or read_number(cell) is not None
+    written: Written = Written()
 
 
 def _count(cells: Cells, pattern: str) -> int:
@@ -158,9 +99,13 @@ def plain_numbers(cells: Cells) -> Floats | None:
 
 
 def parse_numbers(
-    cells: Cells, mark: str | None, usual: str | None, separator: str | None
+    cells: Cells, mark: str | None, usual: str | None, separator: str | None, unit: str = ""
 ) -> Parsed:
-    """`mark` is the user's choice of decimal mark, and `usual` the rest of the table's."""
+    """Read a column as numbers.
+
+    `mark` is the user's choice of decimal mark, and `usual` is the rest of the table's. Cells in
+    any unit but `unit` are left unread. Without a `unit`, the commonest one is taken.
+    """
     is_pointed = mark == "." or (not mark and (usual == "." or (not usual and separator != ";")))
     if (
         is_pointed
@@ -174,22 +119,22 @@ def parse_numbers(
     is_other = ~flags(simple) & flags(cells.is_valid())
     texts, codes, counts = coded(cells.filter(pa.array(is_other)))
 
-    written, turned = [_read(text, mark) for text in texts], []
+    written, turned = [written_number(text, mark) for text in texts], []
     for at, text in enumerate(texts):
-        if not written[at] and (other_way := _read(text, _OTHER[mark])):
+        if not written[at] and (other_way := written_number(text, OTHER_MARK[mark])):
             written[at] = other_way
             turned.append(text)
     units, signs = Counter[str](), Counter({"": len(cells) - cells.null_count - len(codes)})
     for number, count in zip(written, counts, strict=True):
         if number:
-            units[_singular(number.unit)] += count
+            units[singular_unit(number.unit)] += count
             signs[number.sign] += count
     units[""] += signs[""] - sum(
         c for n, c in zip(written, counts, strict=True) if n and not n.sign
     )
-    unit = max(units, key=lambda name: units[name] * (1 if name else 0.5), default="")
+    unit = unit or max(units, key=lambda name: units[name] * (1 if name else 0.5), default="")
     read = [
-        n.value if n and _singular(n.unit) in ("", unit) and math.isfinite(n.value) else np.nan
+        n.value if n and singular_unit(n.unit) in ("", unit) and math.isfinite(n.value) else np.nan
         for n in written
     ]
     values[is_other] = np.array(read)[codes]
@@ -199,13 +144,10 @@ def parse_numbers(
             f"both decimal marks occur. {examples(turned)} had the other one, and were read by it."
         )
         notes.append(Note(text, is_doubt=True))
-    if unit:
+    if unit and units[unit]:
         notes.append(Note(f"read as numbers, without the unit {quote(unit)}."))
-    return Parsed(values, unread, notes + _sign_notes(+signs), decimal=mark)
-
-
-def _singular(unit: str) -> str:
-    return unit.removesuffix("s") if len(unit) > 2 else unit
+    forms = written_numbers(texts, mark, unit, [*unread, *turned])
+    return Parsed(values, unread, notes + _sign_notes(+signs), decimal=mark, written=forms)
 
 
 def _sign_notes(signs: Counter[str]) -> list[Note]:

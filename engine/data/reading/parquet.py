@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,9 @@ def laid_out(
     for name, chunks in zip(names, table.columns, strict=True):
         cells = chunks.combine_chunks()
         settled[name] = choices.columns.get(name, ColumnChoices()).over(_settled(cells))
+        if types.is_floating(cells.type) or types.is_decimal(cells.type):
+            # Stored numbers become text with a point, whatever an earlier file had.
+            settled[name] = replace(settled[name], decimal=".")
         is_exact = types.is_float64(cells.type) or types.is_integer(cells.type)
         is_kept = keeps_numbers and is_exact and settled[name].kind == "number"
         grid.columns.append(chunks if is_kept else _as_text(cells))
@@ -99,8 +103,4 @@ def _settled(cells: Any) -> ColumnChoices:
             levels=tuple(_as_text(cells.dictionary).drop_null().to_pylist()),
             ordered=True,
         )
-    if types.is_nested(cells.type):
-        return ColumnChoices("text")
-    return ColumnChoices(
-        decimal="." if types.is_floating(cells.type) or types.is_decimal(cells.type) else None
-    )
+    return ColumnChoices("text" if types.is_nested(cells.type) else None)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from engine import progress
 from engine.data.reading import limits, parquet, workbooks
-from engine.data.reading.choices import FRAME_ATTRIBUTE, Choices, ColumnChoices, Kind
+from engine.data.reading.choices import FRAME_ATTRIBUTE, Choices, ColumnChoices, ModelKind
 from engine.data.reading.columns import Context, ReadColumn, read_column
 from engine.data.reading.content import content_of
 from engine.data.reading.grid import by_column, sample_of
@@ -21,7 +21,7 @@ from engine.data.reading.numbers import usual_decimal
 from engine.data.reading.text_files import read_text
 from engine.errors import InputError
 
-MODELLED_KINDS = ("number", "category", "date")
+MODELLED_KINDS = ("number", "category", "date", "duration")
 _REASONS = {
     "identifier": "an identifier",
     "text": "free text",
@@ -32,7 +32,7 @@ _REASONS = {
 @dataclass(frozen=True, eq=False)
 class Table:
     frame: pd.DataFrame  # missing as NaN or NaT
-    kinds: dict[str, Kind]
+    kinds: dict[str, ModelKind]
     left_out: dict[str, str]  # columns that a model should not use, and why
     remarks: list[Note]
     choices: Choices  # as they were settled for this file
@@ -45,7 +45,7 @@ class Table:
         return sentences(self.remarks + self.notes_on_leaving_out(self.left_out))
 
     def with_identifiers(self, names: Collection[str]) -> "Table":
-        kinds: dict[str, Kind] = dict.fromkeys(names, "identifier")
+        kinds: dict[str, ModelKind] = dict.fromkeys(names, "identifier")
         reasons = dict.fromkeys(names, _REASONS["identifier"])
         return replace(self, kinds=self.kinds | kinds, left_out=self.left_out | reasons)
 
@@ -76,11 +76,14 @@ def read_table(
 
     `header_row` counts from 1, and 0 means that there is none. `columns` overrides the reader by
     column name, as in `{"pdays": {"missing": [-1]}, "zip": {"kind": "category"}}`. `like` is an
-    earlier table, or a model fitted on one's frame, whose choices these rows are read with.
+    earlier table or a fitted model, and these rows are then read as its rows were.
     """
     given = {"sheet": sheet, "separator": separator, "encoding": encoding, "header_row": header_row}
     asked = choices_of(like).changed(columns or {}, **given)
     layout, settled, sheets = open_whole(source, asked)
+    if not isinstance(like, Choices | None):
+        layout, settled = _adapted(layout, choices_of(like), settled)
+        settled = settled.changed(columns or {})
     check_named(columns or (), layout)
     return read_laid_out(layout, asked, settled, sheets)
 
@@ -91,25 +94,11 @@ def check_named(names: Iterable[str], layout: Layout) -> None:
 
 
 def read_with_cells(layout: Layout, asked: Choices, settled: Choices) -> tuple[Table, pd.DataFrame]:
-    """A later file as a table, and the same rows and columns as they were written.
-
-    It may spell a name in another case, or come from a computer with another decimal mark.
-    """
+    """A later file as a table, and the same rows and columns as they were written."""
     cells = zip(layout.names, layout.body.columns, strict=True)
     written = pd.DataFrame({name: pd.Series(own, dtype="str") for name, own in cells})
-    lacked = {name.casefold(): name for name in asked.columns if name not in layout.names}
-    names = [n if n in asked.columns else lacked.pop(n.casefold(), n) for n in layout.names]
-    notes = layout.body.notes
-    if renamed := [quote(old) for old, new in zip(layout.names, names, strict=True) if old != new]:
-        notes.append(Note(f"Names were matched in spite of their case: {some_of(renamed)}."))
-    usual = usual_decimal(list(map(sample_of, layout.body.columns)))
-    if usual and {own.decimal for own in asked.columns.values()} - {None} == {".", ","} - {usual}:
-        columns = {name: replace(own, decimal=None) for name, own in settled.columns.items()}
-        settled = replace(settled, columns=columns)
-        notes.append(
-            Note(f"This file’s decimal mark is {quote(usual)}, unlike the training file’s.")
-        )
-    table = read_laid_out(replace(layout, names=names), asked, settled, [])
+    layout, settled = _adapted(layout, asked, settled)
+    table = read_laid_out(layout, asked, settled, [])
     if layout.empty_lines:  # kept, so that the result lines up with the file
         order = np.argsort([*layout.body.lines, *layout.empty_lines], kind="stable")
         frame, written = (
@@ -117,6 +106,27 @@ def read_with_cells(layout: Layout, asked: Choices, settled: Choices) -> tuple[T
         )
         table = replace(table, frame=frame)
     return table, written
+
+
+def _adapted(layout: Layout, asked: Choices, settled: Choices) -> tuple[Layout, Choices]:
+    """Allow for a later file that spells a name in another case, or has the other decimal mark."""
+    lacked = {name.casefold(): name for name in asked.columns if name not in layout.names}
+    names = [n if n in asked.columns else lacked.pop(n.casefold(), n) for n in layout.names]
+    notes = layout.body.notes
+    if renamed := [quote(old) for old, new in zip(layout.names, names, strict=True) if old != new]:
+        notes.append(Note(f"Names were matched in spite of their case: {some_of(renamed)}."))
+    kinds = (asked.columns.get(name, ColumnChoices()).kind for name in names)
+    columns_of_kinds = zip(layout.body.columns, kinds, strict=True)
+    usual = usual_decimal(
+        [sample_of(c) for c, kind in columns_of_kinds if kind in (None, "number")]
+    )
+    if usual and {own.decimal for own in asked.columns.values()} - {None} == {".", ","} - {usual}:
+        columns = {name: replace(own, decimal=None) for name, own in settled.columns.items()}
+        settled = replace(settled, columns=columns)
+        notes.append(
+            Note(f"This file’s decimal mark is {quote(usual)}, unlike the training file’s.")
+        )
+    return replace(layout, names=names), settled
 
 
 def read_laid_out(layout: Layout, asked: Choices, settled: Choices, sheets: list[str]) -> Table:
@@ -152,10 +162,11 @@ def read_laid_out(layout: Layout, asked: Choices, settled: Choices, sheets: list
 def choices_of(like: Any) -> Choices:
     if like is None or isinstance(like, Choices):
         return like or Choices()
-    kept = like.frame.attrs[FRAME_ATTRIBUTE] if isinstance(like, Table) else like.schema_.reading
-    if kept is None:
-        raise InputError("That model was not fitted on a frame from read_table.")
-    return Choices.from_json(kept)
+    if isinstance(like, Table):
+        return Choices.from_json(like.frame.attrs[FRAME_ATTRIBUTE])
+    if not hasattr(like, "schema_"):
+        raise InputError(f"like must be a table or a fitted model, not this {type(like).__name__}.")
+    return like._reading_choices()
 
 
 def open_whole(source: Any, choices: Choices) -> tuple[Layout, Choices, list[str]]:

@@ -27,12 +27,13 @@ from engine.models.single_tree import SingleTree
 from engine.models.stacking import Guest, Stacking
 from engine.native.arrays import Floats, Ints, frozen
 
-MODEL = Format("model", version=1)
+# Version 2 only adds to version 1, so the same records read both.
+MODEL = Format("model", version=2)
 
 
 class _Column(Declared, frozen=True):
     name: str
-    scale: Literal["number", "date", "ordinal", "category"]
+    scale: Literal["number", "date", "duration", "ordinal", "category"]
     levels: tuple[str, ...]
     whole: bool
     has_gaps: bool

@@ -217,16 +217,21 @@ class SavedImport(Declared, frozen=True, tag="imported"):
     objective: str
     coded: list[int]
     counts_rows: bool
+    # Since version 2.
+    name_digests: dict[int, str] = {}  # noqa: RUF012  (msgspec copies an empty default)
+    level_lists: tuple[tuple[str, ...], ...] = ()
+    undecided: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, model: Any) -> "SavedImport":
         own = model.saved
-        return cls(
-            _Sum.of(own.ensemble), own.library, own.objective, sorted(own.coded), own.counts_rows
-        )
+        head = _Sum.of(own.ensemble), own.library, own.objective, sorted(own.coded), own.counts_rows
+        return cls(*head, own.name_digests, own.level_lists, tuple(sorted(own.undecided)))
 
     def restore(self, model: Any) -> None:
         schema, model.ensemble_ = model.schema_, self.sum.restored(model)
         about = schema.columns, schema.named, frozenset(self.coded), self.counts_rows
-        model.saved = Saved(self.library, self.objective, model.ensemble_, *about)
+        require([0 <= at < len(schema.columns) for at in self.undecided], "a column is not there")
+        levels = self.name_digests, self.level_lists, frozenset(self.undecided)
+        model.saved = Saved(self.library, self.objective, model.ensemble_, *about, *levels)
         model.n_estimators = model.member_count

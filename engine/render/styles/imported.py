@@ -29,7 +29,9 @@ class ImportedStory:
         self.playback = views.playback(np.arange(self.last + 1), 1, even=True)
         self.features: Floats | None = None
         try:
-            self.features = model.encode(frame if model.schema_.named else frame[inputs])
+            self.features = model.encode(
+                frame if model.schema_.named else frame[inputs], warn=False
+            )
             how = "name" if model.schema_.named else "position"
             self._rows = f"Cards count the table’s {counted(len(frame), 'row')}, matched by {how}."
         except InputError as error:

@@ -12,52 +12,32 @@ from itertools import groupby
 
 import numpy as np
 
-from engine.data.encoding import Schema
-from engine.export.inputs import gap_codes, spellings
-from engine.export.sql_dialects import Dialect
+from engine.export.inputs import level_table
+from engine.export.sql.cleaning import Cleaning
+from engine.export.sql.layout import inset, summed
 from engine.native.arrays import Floats
 from engine.tree.conditions import gap_shares
 from engine.tree.structure import NO_ANSWER, SPREAD, Rule, Split, Tree
 
-ROW = "t"
-# Databases limit how deep an expression may be, and a sum is as deep as it is long.
-_TERMS_TOGETHER = 50
-
-
-def summed(terms: Sequence[str]) -> str:
-    while len(terms) > _TERMS_TOGETHER:
-        starts = range(0, len(terms), _TERMS_TOGETHER)
-        terms = [f"({summed(terms[at : at + _TERMS_TOGETHER])})" for at in starts]
-    return "\n+ ".join(terms) or "0"
-
-
-def inset(text: str) -> str:
-    return "  " + text.replace("\n", "\n  ")
-
 
 class Columns:
-    """Tests on a row's cells. Each is NULL for a gap."""
+    """Tests on a row's cleaned cells. Each is NULL for a missing value."""
 
-    def __init__(self, schema: Schema, dialect: Dialect) -> None:
-        self.schema, self.dialect, self._gap_codes = schema, dialect, gap_codes(schema)
-        self._spellings: dict[int, list[str]] = {}
-
-    def cell(self, at: int) -> str:
-        column = self.schema.columns[at]
-        cell = f"{ROW}.{self.dialect.name(column.name)}"
-        if column.has_levels:
-            return f"CAST({cell} AS TEXT)"
-        cell = self.dialect.days.format(cell) if column.scale == "date" else cell
-        for code in self._gap_codes.get(at, ()):
-            cell = f"NULLIF({cell}, {self.dialect.exact(code)})"
-        return cell
+    def __init__(self, cleaning: Cleaning) -> None:
+        self.schema, self.dialect, self.cell = cleaning.schema, cleaning.dialect, cleaning.cell
 
     def among(self, at: int, levels: Sequence[int]) -> str:
-        if at not in self._spellings:
-            listed = spellings(self.schema.columns[at])
-            self._spellings[at] = [", ".join(map(self.dialect.text, own)) for own in listed]
-        names = ", ".join(self._spellings[at][level] for level in levels)
-        return f"{self.cell(at)} IN ({names})" if names else self.dialect.false
+        names = [self.schema.columns[at].levels[level] for level in levels]
+        return self.dialect.among(self.cell(at), names) if names else self.dialect.false
+
+    def _sends_level(self, rule: Rule, children: set[int]) -> str:
+        at = rule.column
+        table = level_table(rule, self.schema.columns[at])
+        is_sent = np.isin(table.children, list(children))
+        if not (table.has_others and table.others in children):
+            return self.among(at, table.levels[is_sent].tolist())
+        others = self.among(at, table.levels[~is_sent].tolist())
+        return f"({self.cell(at)} IS NOT NULL AND NOT {others})"
 
     def _beside(self, at: int, cut: float, is_low: bool) -> str:
         """`x <= cut` is `x <` the next double, which reads better where that is a value."""
@@ -71,8 +51,7 @@ class Columns:
         """Whether the rule answers with one of these children."""
         at, column = rule.column, self.schema.columns[rule.column]
         if column.has_levels:
-            answers = rule.answers(np.arange(len(column.levels), dtype=np.float64)).tolist()
-            return self.among(at, [code for code, to in enumerate(answers) if to in children])
+            return self._sends_level(rule, children)
         cuts, spans = rule.cuts or (), []
         for is_in, run in groupby(enumerate(rule.branches), lambda slot: slot[1] in children):
             slots = [slot for slot, _ in run]

@@ -1,23 +1,21 @@
 """`to_sql`: a fitted model as one SELECT."""
 
 from functools import cached_property
-from textwrap import wrap
+from itertools import count
 from typing import Any
 
 from scipy.special import logit
 
 from engine import progress
-from engine.analysis.problem import Problem
 from engine.analysis.segments import by_outcome
-from engine.data.encoding import label_of
-from engine.data.reading.notes import quote, sentences
-from engine.data.reading.table import Table
+from engine.data.cells.text import label_of
 from engine.export.inputs import exported_formula, free_name
-from engine.export.sql_dialects import LINE_BREAK, Dialect, dialect_named
-from engine.export.sql_trees import ROW, Columns, TreeWriter, inset, summed
+from engine.export.sql.cleaning import cleaning_for
+from engine.export.sql.dialects import LINE_BREAK, Dialect, dialect_named
+from engine.export.sql.layout import case, inset, nested, select, summed
+from engine.export.sql.trees import Columns, TreeWriter
 from engine.models.base import Threshold
 from engine.models.formula import Member, spreads
-from engine.render.data_story import scope
 from engine.splines.terms import Factor
 
 _TIE = 1e-10  # as in `likeliest`
@@ -31,43 +29,43 @@ def to_sql(
     *,
     probabilities: bool = False,
 ) -> str:
-    """One SELECT of every column of `table`, and `prediction`. A gap is NULL.
+    """Write one SELECT of every column of `table`, and `prediction`.
 
-    `dialect` is "sqlite", "duckdb" or "postgresql". For a table in a schema, give `table` as the
-    pair of their names. `probabilities` adds a classifier's chance of each class.
+    The columns may be typed or hold text: the query reads each cell as the training file was read,
+    and stops with an error at a cell that it cannot read. `dialect` is "sqlite", "duckdb" or
+    "postgresql". For a table in a schema, give `table` as the pair of their names.
+    `probabilities` adds a classifier's probability of each class.
     """
     speech = dialect_named(dialect)
-    writer = _Writer(model, speech)
     parts = (table,) if isinstance(table, str) else table
-    source = f"{'.'.join(map(speech.name, parts))} AS {ROW}"
-    if probabilities and writer.labels:
-        query = writer.with_chances(source)
-    else:
-        query = _select(
-            [f"{ROW}.*", f"{writer.prediction()} AS {writer.name('prediction')}"], source
-        )
+    writer = _Writer(model, ".".join(map(speech.name, parts)), speech)
+    query = writer.with_chances() if probabilities and writer.labels else writer.plain()
+    if speech.setup:
+        query = query.replace("\n", f" /* For speed, first run: {speech.setup[:-1]} */\n", 1)
     return query.replace(LINE_BREAK, "\n")
 
 
-def _select(items: list[str], source: str = "") -> str:
-    listed = inset(",\n".join(items))
-    return f"SELECT\n{listed}" + f"\nFROM {source}" * bool(source)
-
-
-def _nested(query: str) -> str:
-    return f"(\n{inset(query)}\n)"
-
-
 class _Writer:
-    def __init__(self, model: Any, dialect: Dialect) -> None:
+    def __init__(self, model: Any, table: str, dialect: Dialect) -> None:
         self._formula, self._model, self._dialect = exported_formula(model), model, dialect
-        self._columns = Columns(model.schema_, dialect)
+        self._table, self._cleaning = table, cleaning_for(model, table, dialect)
+        self._columns = Columns(self._cleaning)
+        self._inputs = [column.name for column in model.schema_.columns]
+        self._taken = set(map(dialect.identity, self._inputs))
         self.labels = list(map(dialect.label, getattr(model, "classes_", ())))
 
-    def name(self, name: str) -> str:
-        return self._dialect.name(free_name(name, [c.name for c in self._model.schema_.columns]))
+    def _new_name(self, name: str) -> str:
+        """Name an added column so that the database tells it from every other."""
+        dialect, name = self._dialect, free_name(name, self._inputs)
+        names = (dialect.shortened(name, f"_{n}" if n > 1 else "") for n in count(1))
+        name = next(one for one in names if dialect.identity(one) not in self._taken)
+        self._taken.add(dialect.identity(name))
+        return dialect.name(name)
 
-    def prediction(self) -> str:
+    def plain(self) -> str:
+        return self._cleaning.select({self._new_name("prediction"): self._prediction()})
+
+    def _prediction(self) -> str:
         formula = self._formula
         if formula.says is not None:
             return self._median()
@@ -84,19 +82,26 @@ class _Writer:
         scores = [self._score(output) for output in range(len(formula.start))]
         return self._over(scores, self._decision)
 
-    def with_chances(self, source: str) -> str:
+    def with_chances(self) -> str:
         """Scores that are not chances themselves stay as columns, since SQLite cannot drop one."""
-        classes, link = list(map(label_of, self._model.classes_)), self._formula.link
+        dialect, link = self._dialect, self._formula.link
+        classes = list(map(label_of, self._model.classes_))
         kind = "probability" if link == "identity" else "score"
-        names = [self.name(f"{kind}_{label}") for label in classes][-len(self._formula.start) :]
-        inner = [f"{ROW}.*", *(f"{self._score(at)} AS {name}" for at, name in enumerate(names))]
+        names = [self._new_name(f"{kind}_{c}") for c in classes[-len(self._formula.start) :]]
+        inner = self._cleaning.select({name: self._score(at) for at, name in enumerate(names)})
         scores = [f"{_SCORES}.{name}" for name in names]
-        items = [f"{_SCORES}.*", f"{self._decision(scores)} AS {self.name('prediction')}"]
+        items = [f"{_SCORES}.*", f"{self._decision(scores)} AS {self._new_name('prediction')}"]
         if link != "identity":
             chances = zip(self._chances(scores), classes, strict=True)
-            items += [f"{sql} AS {self.name(f'probability_{label}')}" for sql, label in chances]
-        return _select(
-            items, f"{_nested(_select(inner, source) + self._dialect.fence)} AS {_SCORES}"
+            items += [f"{sql} AS {self._new_name(f'probability_{c}')}" for sql, c in chances]
+        query = select(items, f"{nested(inner + dialect.fence)} AS {_SCORES}")
+        # In a table that was scored before, the old scores would be taken for the new ones.
+        clash = dialect.failure("The table already has a column like", dialect.text(names[0]))
+        is_taken = f"NOT {dialect.lacks_columns(self._table, names)}"
+        return (
+            f"{query}\nWHERE {case([(is_taken, clash)], '1')} = 1"
+            if dialect.allows_twins
+            else query
         )
 
     @cached_property
@@ -129,7 +134,7 @@ class _Writer:
     def _value(self, member: Member, writer: TreeWriter, output: int) -> str:
         values = member.tree.value[:, output]
         if spreads(member.tree):
-            return _nested(writer.blend(values))
+            return nested(writer.blend(values))
         return writer.choice(list(map(self._dialect.number, values.tolist())))
 
     def _vote(self, member: Member, writer: TreeWriter, output: int) -> str:
@@ -156,7 +161,7 @@ class _Writer:
             )
         if factor.form == "missing":
             return f"CASE WHEN {columns.cell(at)} IS NULL THEN 1 ELSE 0 END"
-        value = f"COALESCE(CAST({columns.cell(at)} AS {dialect.real}), {dialect.number(fill)})"
+        value = f"COALESCE({columns.cell(at)}, {dialect.number(fill)})"
         knot = dialect.number(factor.knot)
         if factor.form == "linear":
             return f"({value} - {knot})" if factor.knot else value
@@ -165,9 +170,9 @@ class _Writer:
 
     def _over(self, values: list[str], use: Any) -> str:
         """`use` is given names for the values, so that each is worked out once."""
-        inner = _select([f"{value} AS v{at}" for at, value in enumerate(values)])
-        source = f"{_nested(inner + self._dialect.fence)} AS {_SCORES}"
-        return _nested(_select([use([f"{_SCORES}.v{at}" for at in range(len(values))])], source))
+        inner = select([f"{value} AS v{at}" for at, value in enumerate(values)])
+        source = f"{nested(inner + self._dialect.fence)} AS {_SCORES}"
+        return nested(select([use([f"{_SCORES}.v{at}" for at in range(len(values))])], source))
 
     def _decision(self, scores: list[str]) -> str:
         link, label = self._formula.link, self._threshold.label
@@ -223,24 +228,11 @@ class _Writer:
         guess = (
             "CAST(CASE says.tree\n" + inset("\n".join(cases)) + f"\nEND AS {self._dialect.real})"
         )
-        guesses = _select([f"{guess} AS guess", "says.say"], "says")
+        guesses = select([f"{guess} AS guess", "says.say"], "says")
         so_far = ["g.guess", "SUM(g.say) OVER (ORDER BY g.guess) AS so_far"]
-        ranked = _select(so_far, f"{_nested(guesses)} AS g")
-        query = _select(["MIN(r.guess)"], f"{_nested(ranked)} AS r")
+        ranked = select(so_far, f"{nested(guesses)} AS g")
+        query = select(["MIN(r.guess)"], f"{nested(ranked)} AS r")
         half = number(says.sum() * (0.5 - 1e-12))
-        return _nested(
+        return nested(
             f"WITH says(tree, say) AS (VALUES {listed})\n{query}\nWHERE r.so_far >= {half}"
         )
-
-
-def remarks_for_sql(problem: Problem, table: Table) -> str:
-    """Comment lines, for whoever runs the query on a table that the reader never cleaned."""
-    changes = (note for note in table.remarks if note.column in problem.inputs)
-    lines = [
-        f"Predicts {quote(problem.target_name)}.",
-        *scope(problem),
-        "It takes clean columns: numbers as numbers, dates as dates, gaps as NULL, and "
-        "levels spelt as below.",
-        *(f"In the training file, {note}" for note in sentences(changes, most_names=8)),
-    ]
-    return "".join(f"-- {part}\n" for line in lines for part in wrap(" ".join(line.split()), 96))

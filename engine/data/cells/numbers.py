@@ -1,0 +1,75 @@
+"""One number, as people and spreadsheets write it."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+_CURRENCY = (
+    r"(?:[A-Z]{0,2}\$|[£¥€₹₩₽₺₪₫₱฿₦₴¢円元]|kr\.?|zł|Kč|Rs\.?|Fr\."
+    r"|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|BRL|SEK|NOK|DKK|PLN|MXN|ZAR)"
+)
+# A unit needs a space before it unless it is a common one, so that 5A and 3rd stay labels.
+_UNIT = (
+    r"(?: ?(?:[kmcµμ]?[gml]|lbs?|oz|ft|mph|°[CF]?|[kMG](?:Wh?|B|Hz)|ms|min)"
+    r"| [^\W\d_]{1,12}[23]?(?:/\w{1,4})?)"
+)
+_NUMBER = re.compile(
+    rf"(?P<before>[-+(]*) ?(?P<currency>{_CURRENCY})? ?(?P<between>[-+(]*) ?"
+    r"(?P<digits>\d(?:[\d.,' ]*\d)?(?:\.(?!-))?|[.,]\d+|-)(?P<exponent>[eE][-+]?\d{1,3})?(?:[.,]-)?"
+    rf"(?P<closed>\)?)(?: ?(?P<percent>%)| ?(?P<after>{_CURRENCY})|(?P<unit>{_UNIT}))?"
+    r" ?(?P<end>[-)]?)"
+)
+PLAIN = re.compile(r"-?\d+(\.\d+)?")
+_LOOKALIKES = str.maketrans("−–’\u066b\u066c\u066a", "--'.,%")  # the last three are Arabic
+OTHER_MARK = {".": ",", ",": "."}
+# Plain, or grouped in threes, or in the Indian way; then any decimals.
+_DIGITS = {
+    mark: re.compile(
+        rf"(\d*|[1-9]\d{{0,2}}(?:[{other}' ]\d{{3}})+|[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}})"
+        rf"(?:[{mark}](\d*))?"
+    )
+    for mark, other in OTHER_MARK.items()
+}
+
+
+class WrittenNumber(NamedTuple):
+    value: float
+    sign: str  # the currency, "%", or ""
+    unit: str
+
+
+def written_number(cell: str, mark: str) -> WrittenNumber | None:
+    """Read a cell whose decimal mark is `mark`, or return None if it is not such a number."""
+    if not cell.isascii():
+        if re.search(r"\d[⁰¹²³⁴-⁹½¼¾]", cell):  # normalising would make 10² into 102
+            return None
+        cell = unicodedata.normalize("NFKC", cell).translate(_LOOKALIKES)
+    if not (found := len(cell) < 60 and _NUMBER.fullmatch(cell)):
+        return None
+    opening, closing = found["before"] + found["between"], found["closed"] + found["end"]
+    if opening + closing not in ("", "+", "-", "()"):
+        return None
+    sign, unit = found["currency"] or found["after"] or found["percent"] or "", found["unit"] or ""
+    if found["digits"] == "-":  # an accountant's zero
+        return WrittenNumber(0.0, sign, "") if sign not in ("", "%") else None
+    if not (parts := _DIGITS[mark].fullmatch(found["digits"])):
+        return None
+    power = int((found["exponent"] or "e0")[1:]) - 2 * (sign == "%")
+    value = float(f"0{''.join(filter(str.isdecimal, parts[1]))}.{parts[2] or 0}e{power}")
+    return WrittenNumber(-value if opening + closing in ("-", "()") else value, sign, unit.strip())
+
+
+def read_number(cell: str, mark: str = ".") -> float | None:
+    """Read a cell with this decimal mark, or else with the other one."""
+    written = written_number(cell, mark) or written_number(cell, OTHER_MARK[mark])
+    return written.value if written else None
+
+
+def looks_like_number(cell: str) -> bool:
+    return bool(PLAIN.fullmatch(cell)) or read_number(cell) is not None
+
+
+def singular_unit(unit: str) -> str:
+    return unit.removesuffix("s") if len(unit) > 2 else unit

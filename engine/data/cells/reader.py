@@ -1,0 +1,160 @@
+"""`CellReader`: any value of a column, typed or as text, as the value that a model uses."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta, timezone
+from functools import cached_property
+from typing import Any
+
+from engine.data.cells.dates import date_from_number, written_date
+from engine.data.cells.durations import SECONDS_IN, read_duration, seconds_of_day
+from engine.data.cells.levels import LevelMatcher
+from engine.data.cells.numbers import OTHER_MARK, singular_unit, written_number
+from engine.data.cells.text import FLOAT_TEXT, PADDING, TRUTH_WORDS, is_missing_word, label_of
+
+_ONE_DAY = timedelta(days=1)
+
+
+class UnreadableCell(ValueError):
+    """A cell is neither a value of its column's kind nor a missing value."""
+
+
+class CellReader:
+    """Reads the cells of one column as the model's training file was read.
+
+    `scale` is "number", "date", "duration", "category", "ordinal", or "code" for a category that
+    the model knows only as 0, 1, 2 and so on. A code that is out of range gets `other_level`.
+    `merge` and `takes_codes` are those of `LevelMatcher`.
+    `missing_cells` are texts that mean a missing value, and `missing_values` are numbers or days
+    that do. `has_grouping` says that the mark other than `decimal` groups thousands, and
+    `counts_days` that dates may be a spreadsheet's day numbers.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        scale: str,
+        levels: Sequence[str] = (),
+        merge: bool = True,
+        takes_codes: bool = False,
+        other_level: str | None = None,
+        decimal: str = ".",
+        has_grouping: bool = False,
+        unit: str = "",
+        day_first: bool | None = None,
+        counts_days: bool = False,
+        missing_cells: Collection[str] = (),
+        missing_values: Collection[float] = (),
+    ) -> None:
+        self.name, self.scale, self.levels = name, scale, levels
+        self.merge, self.takes_codes, self.other_level = merge, takes_codes, other_level
+        self.decimal, self.has_grouping, self.unit = decimal, has_grouping, unit
+        self.day_first, self.counts_days = day_first, counts_days
+        self.missing_cells, self.missing_values = frozenset(missing_cells), missing_values
+
+    def read(self, value: Any) -> Any:
+        """Return a level's name, a number, or None for a missing value or an unseen level.
+
+        A date is returned as days since 1970, and a duration as days.
+        """
+        if not isinstance(value, str) and (str(value) in ("None", "<NA>") or value != value):
+            return None
+        if self.scale in ("category", "ordinal"):
+            return self._level(value)
+        text = label_of(value).strip(PADDING)
+        if not text or text in self.missing_cells or is_missing_word(text):
+            return None
+        read = {"date": self._date, "duration": self._duration}.get(self.scale, self._number)
+        if (number := read(value, text)) is None or math.isinf(number):
+            raise UnreadableCell(f"{self.complaint} “{text[:60]}”.")
+        if self.scale == "code":
+            return self.levels[int(number)] if 0 <= number < len(self.levels) else self.other_level
+        return None if number in self.missing_values else number
+
+    @property
+    def complaint(self) -> str:
+        """The start of the error for an unreadable cell, which the cell itself completes."""
+        if self.scale == "code":
+            return f"The model knows the levels of “{self.name}” only as codes, but a row has"
+        return f"Column “{self.name}” held {self.scale}s in training, but a row has"
+
+    def can_read(self, value: Any) -> bool:
+        with suppress(UnreadableCell):
+            self.read(value)
+            return True
+        return False
+
+    @cached_property
+    def matcher(self) -> LevelMatcher:
+        return LevelMatcher(self.levels, self.merge, self.takes_codes)
+
+    @cached_property
+    def time_bounds(self) -> list[float] | None:
+        """If the levels are times of day in their order, the seconds midway between them."""
+        times: list[Any] = list(map(seconds_of_day, self.levels)) if self.scale == "ordinal" else []
+        if not times or None in times or times != sorted(times):
+            return None
+        return [(times[at - 1] + times[at]) / 2 for at in range(1, len(times))]
+
+    def _level(self, value: Any) -> str | None:
+        """Return the value's level. A time of day that is no level counts as the nearest one."""
+        label = label_of(value)
+        if isinstance(value, bytes) and label not in self.matcher.by_text:
+            label = value.decode(errors="replace")
+        text = label.strip(PADDING)
+        if text in self.missing_cells:
+            return None
+        level, bounds = self.matcher.match(label), self.time_bounds
+        if level is None and bounds is not None and (seconds := seconds_of_day(text)) is not None:
+            return self.levels[bisect_left(bounds, seconds)]
+        return level
+
+    def _number(self, value: Any, text: str) -> float | None:
+        if isinstance(value, timedelta):
+            return (
+                value.total_seconds() / SECONDS_IN[self.unit] if self.unit in SECONDS_IN else None
+            )
+        if text.lower() in TRUTH_WORDS:
+            return float(TRUTH_WORDS[text.lower()])
+        if FLOAT_TEXT.fullmatch(text) and (self.decimal == "." or not isinstance(value, str)):
+            return float(text if isinstance(value, str) else value)
+        own, other = (written_number(text, m) for m in (self.decimal, OTHER_MARK[self.decimal]))
+        if own and other and abs(own.value) > abs(other.value) and not self.has_grouping:
+            raise UnreadableCell(
+                f"In column “{self.name}”, the “{OTHER_MARK[self.decimal]}” in “{text}” could be a "
+                "decimal mark or group thousands. Write the number as the training file did."
+            )
+        found = own or other
+        return found.value if found and singular_unit(found.unit) in ("", self.unit) else None
+
+    def _date(self, value: Any, text: str) -> float | None:
+        value = getattr(value, "start_time", value)  # of a pandas period
+        moment = value if isinstance(value, datetime) else self._moment(text)
+        if moment is None:
+            return None
+        moment = moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)  # noqa: UP017
+        return (moment - datetime(1970, 1, 1, tzinfo=timezone.utc)) / _ONE_DAY  # noqa: UP017
+
+    def _moment(self, text: str) -> datetime | None:
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
+        is_dated = self.counts_days or (text.isdigit() and len(text) in (4, 8))
+        if not (found := written_date(text) or (date_from_number(text) if is_dated else None)):
+            return None
+        if self.day_first is not None:
+            return found.moment(self.day_first)
+        moments = [one for one in {found.moment(True), found.moment(False)} if one]
+        if len(moments) > 1:
+            raise UnreadableCell(
+                f"In column “{self.name}”, “{text}” could have the day or the month first. Write "
+                "the date as year-month-day."
+            )
+        return moments[0] if moments else None
+
+    def _duration(self, value: Any, text: str) -> float | None:
+        duration = value if isinstance(value, timedelta) else read_duration(text)
+        return None if duration is None else duration / _ONE_DAY

@@ -1,0 +1,85 @@
+"""Whatever a user passes as `X`, as a DataFrame, an array of numbers or a sparse matrix."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy import sparse
+from sklearn.utils import check_array
+
+from engine.data.reading.large import LargeTable
+from engine.errors import InputError
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(X, "__dask_graph__")
+
+
+def as_frame(X: Any) -> Any:
+    """Convert a table with named columns to a DataFrame, and return anything else as it is.
+
+    That covers pyarrow, Polars and whatever else offers Arrow's stream interface, and NumPy's
+    structured arrays.
+    """
+    if isinstance(X, np.ndarray) and X.dtype.names:
+        return pd.DataFrame(X)
+    is_foreign = not (isinstance(X, pd.DataFrame) or is_dask(X))
+    if is_foreign and hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns"):
+        return pa.table(X).to_pandas()
+    return X
+
+
+def as_table(X: Any, keep_sparse: bool) -> Any:
+    """Return a DataFrame, a two-dimensional array of numbers, or a tidy CSR matrix."""
+    if isinstance(X, pd.DataFrame):
+        if 0 in X.shape:
+            raise InputError("The table needs at least one row and one column.")
+        return X
+    if is_dask(X) or isinstance(X, LargeTable):
+        raise InputError(
+            "This needs rows that are in memory. A scanned table or a Dask collection can be "
+            "fitted by the XGBStyle and LGBMStyle classifiers and regressors, and predicted "
+            "by any model."
+        )
+    if isinstance(X, list | tuple):
+        # Left to itself, NumPy would turn the numbers in a row with text into text.
+        X = np.array(X, dtype=object)
+    try:
+        array = check_array(X, dtype=None, accept_sparse="csr", ensure_all_finite=False)
+    except ValueError as error:
+        raise InputError(str(error)) from error
+    if sparse.issparse(array) and keep_sparse:
+        return _tidy(array)
+    if sparse.issparse(array):
+        array = array.toarray()
+    return array if array.dtype.kind in "fiub" else pd.DataFrame(array)
+
+
+def _tidy(given: Any) -> Any:
+    """With each row's columns in order and once each. The caller's matrix is left as it is."""
+    matrix = sparse.csr_array(given, dtype=np.float64, copy=not given.has_canonical_format)
+    matrix.sum_duplicates()
+    if (is_infinite := np.isinf(matrix.data)).any():
+        raise infinity_error(f"x{matrix.indices[is_infinite][0]}")
+    return matrix
+
+
+def infinity_error(name: str) -> InputError:
+    return InputError(f"Column “{name}” holds infinity. Replace it with a number or a gap.")
+
+
+def column_names(frame: pd.DataFrame) -> list[str]:
+    names = [str(name) for name in frame.columns]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"Two columns are named “{repeated[0]}”. Give each its own name.")
+    return names
+
+
+def column_at(frame: pd.DataFrame, place: int) -> pd.Series:
+    """Return a column in pandas' own types, with periods as the dates on which they start."""
+    values = frame.iloc[:, place]
+    if isinstance(values.dtype, pd.ArrowDtype):
+        return pa.array(values).to_pandas(integer_object_nulls=True)
+    return values.dt.to_timestamp() if isinstance(values.dtype, pd.PeriodDtype) else values

@@ -1,0 +1,17 @@
+"""A column of durations, which is read as such only for a model that was fitted on them."""
+
+from collections import Counter
+
+import numpy as np
+
+from engine.data.cells.durations import read_duration
+from engine.data.reading.grid import Cells, coded
+from engine.data.reading.numbers import Parsed
+
+
+def parse_durations(cells: Cells) -> Parsed:
+    texts, codes, counts = coded(cells)
+    durations = list(map(read_duration, texts))
+    found = zip(texts, counts, durations, strict=True)
+    unread = Counter({text: count for text, count, duration in found if duration is None})
+    return Parsed(np.array([*durations, None], "timedelta64[us]")[codes], unread)

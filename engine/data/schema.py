@@ -1,0 +1,108 @@
+"""The columns that a model was fitted on, and how later cells and files are read to match them."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from engine.data.cells.numbers import OTHER_MARK
+from engine.data.cells.reader import CellReader
+from engine.data.reading.choices import Choices, ColumnChoices, ModelKind
+from engine.data.reading.columns import missing_codes
+from engine.data.reading.formats import DAY_COUNT
+from engine.native.arrays import Floats, Ints
+
+Scale = Literal["number", "date", "duration", "ordinal", "category"]
+
+EPOCH = pd.Timestamp("1970-01-01").as_unit("s")
+_ONE_DAY = pd.Timedelta(1, "D").as_unit("s")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    scale: Scale = "number"
+    levels: tuple[str, ...] = ()
+    whole: bool = False  # every training value was a whole number, or a whole day
+    has_gaps: bool = False
+    span: tuple[float, float] | None = None  # of the training values
+
+    @property
+    def has_levels(self) -> bool:
+        """Even if training saw none."""
+        return self.scale in ("category", "ordinal")
+
+    @property
+    def kind(self) -> ModelKind:
+        """The kind as which a file's column is read for it."""
+        return "category" if self.scale == "ordinal" else self.scale
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[Column, ...]
+    named: bool  # learnt from a DataFrame, so later frames are matched by name
+    reading: str | None = None  # how `read_table` read the training file, as JSON
+
+    @property
+    def level_counts(self) -> Ints:
+        """Levels in each column that is split by subsets; 0 where a threshold is used."""
+        counts = [len(c.levels) if c.scale == "category" else 0 for c in self.columns]
+        return np.array(counts, np.int64)
+
+    @cached_property
+    def choices(self) -> Choices:
+        """How to read a later file: as the training file was, or else by each column's scale."""
+        recorded = Choices.from_json(self.reading) if self.reading else Choices()
+        implied = {c.name: _implied_choices(c) for c in self.columns if self.named}
+        return replace(recorded, columns=implied | dict(recorded.columns))
+
+    def choices_of(self, column: Column) -> ColumnChoices:
+        """How a column's cells were read, unless the user converted it to another kind since."""
+        recorded = self.choices.columns.get(column.name)
+        return recorded if recorded and recorded.kind == column.kind else _implied_choices(column)
+
+    @cached_property
+    def readers(self) -> tuple[CellReader, ...]:
+        return tuple(cell_reader(column, self.choices_of(column)) for column in self.columns)
+
+
+def _implied_choices(column: Column) -> ColumnChoices:
+    return ColumnChoices(column.kind, levels=column.levels)
+
+
+def cell_reader(column: Column, choices: ColumnChoices) -> CellReader:
+    written = choices.written
+    if column.has_levels:
+        missing = set(choices.missing or ()) - set(column.levels)
+        return CellReader(
+            column.name, column.scale, column.levels, choices.merge, missing_cells=missing
+        )
+    mark = choices.decimal or "."
+    settings: dict[str, Any] = {
+        "decimal": mark,
+        "has_grouping": any(f"#{OTHER_MARK[mark]}#" in form for form in written.formats),
+        "unit": written.unit,
+        "day_first": choices.day_first,
+        "counts_days": DAY_COUNT in written.formats,
+        "missing_values": [code for code in encoded_codes(choices).tolist() if math.isfinite(code)],
+    }
+    reader = CellReader(column.name, column.scale, **settings)
+    strays = [cell for cell in written.exceptions if not reader.can_read(cell)]
+    return CellReader(column.name, column.scale, missing_cells=strays, **settings)
+
+
+def encoded_codes(choices: ColumnChoices) -> Floats:
+    """Return the values that are marked as missing, with dates and durations in days."""
+    codes = missing_codes(choices) if choices.missing else np.zeros(0)
+    return in_days(pd.Series(codes)) if codes.dtype.kind in "Mm" else codes
+
+
+def in_days(times: pd.Series) -> Floats:
+    """Convert durations to days, and dates to days since 1970 in UTC."""
+    if times.dtype.kind == "M":
+        times = pd.to_datetime(times, utc=True).dt.tz_localize(None) - EPOCH
+    return (times / _ONE_DAY).to_numpy(np.float64, na_value=np.nan)

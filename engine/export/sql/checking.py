@@ -1,0 +1,99 @@
+"""Running exported SQL in SQLite on the user's own rows, to see that it agrees with the engine."""
+
+import re
+import sqlite3
+from collections.abc import Iterable
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from engine import progress
+from engine.data.cells.text import label_of
+from engine.data.schema import Column
+from engine.errors import InputError
+from engine.export.sql.dialects import DIALECTS, LINE_BREAK
+from engine.export.sql.query import to_sql
+from engine.models.base import Classifier
+from engine.native.arrays import Flags, Floats
+
+_ROWS_AT_ONCE = 50
+
+
+class SQLCheck(NamedTuple):
+    agreeing: int
+    rows: int
+    stop: str = ""  # the query's error, if it could not read one of the cells as text
+
+
+class _Stopped(InputError):
+    """The query met a cell that it cannot read."""
+
+
+def check_sql(
+    model: Any, rows: pd.DataFrame, probabilities: bool = False, cells: pd.DataFrame | None = None
+) -> SQLCheck:
+    """Count the rows on which the query agrees with the model.
+
+    It is run on `rows` in typed columns, and then on their `cells` in text columns. Classes must be
+    the same, and numbers equal but for the rounding of a sum.
+    """
+    columns, outputs = model.schema_.columns, model.outputs(model.encode(rows, warn=False))
+    with progress.portion(0, 0.1):
+        query = to_sql(model, probabilities=probabilities)
+    typed = map(_stored, columns, (values for _, values in model.in_order(rows).items()))
+    with progress.portion(0.1, 1 if cells is None else 0.55):
+        agrees = _agreement(model, outputs, _run(query, columns, typed))
+    if cells is not None:
+        texts = (values.tolist() for _, values in model.in_order(cells).items())
+        try:
+            with progress.portion(0.55, 1):
+                agrees &= _agreement(model, outputs, _run(query, columns, texts))
+        except _Stopped as stop:
+            return SQLCheck(int(agrees.sum()), len(rows), str(stop))
+    return SQLCheck(int(agrees.sum()), len(rows))
+
+
+def _run(query: str, columns: tuple[Column, ...], values: Iterable[list[Any]]) -> pd.DataFrame:
+    """Return the columns that the query adds to a table of these values."""
+    names = [DIALECTS["sqlite"].name(c.name).replace(LINE_BREAK, "\n") for c in columns]
+    stored, found = list(zip(*values, strict=True)), list[tuple[Any, ...]]()
+    try:
+        with closing(sqlite3.connect(":memory:")) as database:
+            database.execute(f"CREATE TABLE t ({', '.join(names)})")
+            database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(names))})", stored)
+            cursor = database.execute(query)
+            added = [about[0].rstrip("_") for about in cursor.description[len(names) :]]
+            while batch := cursor.fetchmany(_ROWS_AT_ONCE):
+                found += (row[len(names) :] for row in batch)
+                progress.report(len(found) / len(stored))
+    except sqlite3.Error as error:
+        if own := re.search(r"JSON path.*?'(.*)'$", str(error), re.DOTALL):
+            raise _Stopped(own[1].replace("''", "'")) from error
+        raise InputError(f"SQLite cannot run this model’s query: {error}.") from error
+    return pd.DataFrame(found, columns=added, dtype=object)
+
+
+def _agreement(model: Any, outputs: Floats, results: pd.DataFrame) -> Flags:
+    predictions = results["prediction"].to_numpy()
+    if not isinstance(model, Classifier):
+        return _are_close(predictions[:, None], outputs)
+    agrees = predictions == model.classes_[model.decide(outputs)].astype(object)
+    if (is_probability := results.columns.str.startswith("probability")).any():
+        agrees &= _are_close(results.to_numpy()[:, is_probability], outputs)
+    return agrees
+
+
+def _are_close(found: Any, wanted: Any) -> Any:
+    slack = 1e-10 * np.ptp(wanted) + 1e-13 * np.abs(wanted).max()
+    return (np.abs(found.astype(np.float64) - wanted) <= slack).all(axis=1)
+
+
+def _stored(column: Column, values: pd.Series) -> list[Any]:
+    """As a database would hold them: text, numbers, ISO dates and NULL."""
+    write = label_of if column.has_levels else float if column.scale == "number" else str
+    return [
+        None if is_gap else write(value)
+        for value, is_gap in zip(values, values.isna(), strict=True)
+    ]

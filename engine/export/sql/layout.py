@@ -1,0 +1,39 @@
+"""Laying out SQL text, and the names that a query gives to its own parts."""
+
+from collections.abc import Iterable, Sequence
+
+ROW = "t"  # a row of the user's table
+READER = "_reader"  # constants that the cleaning steps share
+STEP = "_step"  # the values that the previous cleaning step made
+CLEANED = "_row"  # the row as the model takes it
+
+# Databases limit how deep an expression may be, and a sum is as deep as it is long.
+_TERMS_TOGETHER = 50
+
+
+def inset(text: str) -> str:
+    return "  " + text.replace("\n", "\n  ")
+
+
+def nested(query: str) -> str:
+    return f"(\n{inset(query)}\n)"
+
+
+def select(items: Iterable[str], source: str = "") -> str:
+    listed = inset(",\n".join(items))
+    return f"SELECT\n{listed}\nFROM {source}" if source else f"SELECT\n{listed}"
+
+
+def case(branches: Iterable[tuple[str, str]], otherwise: str = "NULL") -> str:
+    """Write a CASE from pairs of a test and its result."""
+    if not (lines := [f"WHEN {test} THEN {result}" for test, result in branches]):
+        return otherwise
+    lines += [] if otherwise == "NULL" else [f"ELSE {otherwise}"]
+    return "CASE\n" + inset("\n".join(lines)) + "\nEND"
+
+
+def summed(terms: Sequence[str]) -> str:
+    while len(terms) > _TERMS_TOGETHER:
+        starts = range(0, len(terms), _TERMS_TOGETHER)
+        terms = [f"({summed(terms[at : at + _TERMS_TOGETHER])})" for at in starts]
+    return "\n+ ".join(terms) or "0"

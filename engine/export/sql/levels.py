@@ -1,0 +1,88 @@
+"""SQL that finds the level that a cell means. It lists what `LevelMatcher` would look up."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from engine.export.sql.layout import case
+from engine.export.sql.numbers import cleaned_number
+from engine.export.sql.steps import ColumnSteps
+from engine.export.sql.times import clock_seconds, with_colons
+
+Form = TypeVar("Form")
+
+
+def cleaned_level(column: ColumnSteps, cell: str) -> str:
+    """Write the level's name, or NULL for a missing value or a level that training never saw."""
+    dialect, reader, matcher = column.dialect, column.reader, column.reader.matcher
+    if not reader.levels:
+        return dialect.as_text("NULL")
+    text = dialect.trimmed(dialect.as_text(cell))
+    spaced = f"REPLACE(REPLACE(REPLACE({text}, '   ', ' '), '  ', ' '), '  ', ' ')"
+    key = spaced if any(" " in key for key in matcher.by_key) else text
+    text, key = column.bind_all(text, f"RTRIM(LOWER({key}), '.')")
+
+    branches = []
+    if padded := {own: level for own, level in matcher.by_text.items() if own != level}:
+        branches.append(
+            (dialect.among(dialect.as_text(cell), reader.levels), dialect.as_text(cell))
+        )
+    branches.append((dialect.among(text, reader.levels), text))
+    if reader.missing_cells:
+        branches.append((dialect.among(text, sorted(reader.missing_cells)), "NULL"))
+    spellings = padded | {cell: reader.read(cell) for cell in column.written.exceptions}
+    for level, texts in _by_level(spellings.items()):
+        # The keys below already cover a spelling that differs only in the case of ASCII letters.
+        if texts := [t for t in texts if not t.isascii() or matcher.by_key.get(t.lower()) != level]:
+            branches.append((dialect.among(text, texts), dialect.text(level)))
+    for level, keys in _by_level(matcher.by_key.items()):
+        forms = [form for own in keys for form in _forms(own, level) if reader.read(form) == level]
+        if forms := [form.rstrip(".") for form in forms if form.rstrip(".")]:
+            branches.append((dialect.among_lowered(key, forms), dialect.text(level)))
+    if numbers := [
+        (f"{dialect.as_real(text)} IN ({', '.join(map(dialect.exact, own))})", dialect.text(level))
+        for level, own in _by_level(matcher.by_number.items())
+    ]:
+        branches.append((dialect.is_number(text), case(numbers)))
+    if reader.time_bounds is None:
+        return case(branches)
+    return _nearest_time(column, *column.bind_all(case(branches), with_colons(dialect, key)))
+
+
+def _by_level(pairs: Iterable[tuple[Form, str | None]]) -> Iterator[tuple[str, list[Form]]]:
+    found: dict[str, list[Form]] = {}
+    for form, level in pairs:
+        if level is not None:
+            found.setdefault(level, []).append(form)
+    return iter(found.items())
+
+
+def _forms(key: str, level: str) -> list[str]:
+    """List the usual ways of writing a key, since a database may fold only ASCII letters."""
+    if key.isascii() and level.isascii():
+        return [key]
+    cased = (
+        form for text in (key, level) for form in (text, text.lower(), text.upper(), text.title())
+    )
+    return [unicodedata.normalize(way, form) for form in cased for way in ("NFC", "NFD")]
+
+
+def _nearest_time(column: ColumnSteps, level: str, clock: str) -> str:
+    """Give a time of day that is no level the nearest level."""
+    dialect, reader = column.dialect, column.reader
+    is_clock, seconds = clock_seconds(dialect, clock)
+    level, seconds = column.bind_all(level, case([(is_clock, seconds)]))
+    tests = [f"{seconds} <= {dialect.exact(bound)}" for bound in reader.time_bounds or ()]
+    nearest = zip([*tests, f"{seconds} IS NOT NULL"], map(dialect.text, reader.levels), strict=True)
+    return case([(f"{level} IS NOT NULL", level), *nearest])
+
+
+def cleaned_code(column: ColumnSteps, cell: str) -> str:
+    """Write the level of a category whose levels are named 0, 1, 2 and so on."""
+    dialect, reader = column.dialect, column.reader
+    code = column.bind(cleaned_number(column, cell))
+    is_known = f"{code} >= 0 AND {code} < {len(reader.levels)}"
+    branches = [(is_known, dialect.as_text(f"CAST({code} AS INTEGER)"))]
+    if reader.other_level is not None:
+        branches.append((f"{code} IS NOT NULL", dialect.text(reader.other_level)))
+    return case(branches)

@@ -1,0 +1,52 @@
+"""What someone who runs an exported query needs to know, for the page and for the file's top."""
+
+from collections.abc import Sequence
+from textwrap import wrap
+
+from engine.analysis.problem import Problem
+from engine.data.reading.notes import examples, quote, some_of
+from engine.data.schema import Schema
+from engine.export.sql.checking import SQLCheck
+from engine.export.sql.dialects import Dialect
+from engine.export.sql.times import can_repeat
+from engine.render.data_story import scope
+
+
+def limits_of(schema: Schema, check: SQLCheck, headers: dict[str, str]) -> list[str]:
+    """Name what the reader did to the training file and the query cannot repeat."""
+    found = []
+    if dates := [
+        column.name
+        for column in schema.columns
+        if column.scale == "date"
+        and not all(map(can_repeat, schema.choices_of(column).written.formats))
+    ]:
+        found.append(
+            f"SQL reads month names only in English, so the query stops at the dates in "
+            f"{examples(dates)}. Store them as dates, or use the Python function."
+        )
+    elif check.stop:
+        found.append(
+            f"The query stops at a cell that only the reader understands. {check.stop}. Store "
+            "that column with its own type, or use the Python function."
+        )
+    names = [column.name for column in schema.columns]
+    if renamed := [quote(name) for name in names if headers.get(name, name) != name]:
+        found.append(
+            f"The query uses the column names that the app shows. Your file does not name "
+            f"{some_of(renamed)} exactly so. Set the names when you load it."
+        )
+    return found
+
+
+def sql_file(query: str, dialect: Dialect, problem: Problem, limits: Sequence[str]) -> str:
+    """Return the text of a file that holds the query, below comments on how to use it."""
+    lines = [
+        f"Predicts {quote(problem.target_name)}.",
+        *scope(problem),
+        "Columns may be typed or hold text. Each cell is read as the training file was, and a cell "
+        "that cannot be read stops the query.",
+        *limits,
+    ]
+    comments = [f"-- {part}" for line in lines for part in wrap(" ".join(line.split()), 96)]
+    return "\n".join([*comments, *filter(None, [dialect.setup]), f"{query};\n"])

@@ -1,0 +1,133 @@
+"""Matching a table's cells to the levels of an imported model, whose file may not name them all.
+
+A file knows a category's levels in one of three ways: by their names, only as the codes 0, 1, 2,
+or by names that it does not tie to a column. In the last two cases a pandas categorical can supply
+what is lacking, and any other input is taken as codes or refused.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from engine.data.cells.numbers import looks_like_number
+from engine.data.cells.reader import CellReader
+from engine.data.encoding import encode_column
+from engine.data.frames import column_at
+from engine.data.reading.notes import examples, quote
+from engine.errors import InputError
+from engine.importing.common import Saved
+from engine.native.arrays import Floats
+
+
+def names_digest(offsets: Sequence[int], text: bytes) -> str:
+    """Return a fingerprint of a category's level names as XGBoost stores them."""
+    return hashlib.sha256(repr(list(offsets)).encode() + text).hexdigest()
+
+
+def _possible_digests(names: Sequence[str]) -> set[str]:
+    """XGBoost 3.1 and 3.2 count a name's characters where they should count its bytes."""
+    encoded, found = [name.encode() for name in names], set()
+    for lengths in (map(len, names), map(len, encoded)):
+        offsets = list(accumulate(lengths, initial=0))
+        found.add(names_digest(offsets, b"".join(encoded)[: offsets[-1]]))
+    return found
+
+
+def code_reader(saved: Saved, at: int) -> CellReader:
+    """Return a reader that takes a column's cells as the library's own numbers or codes."""
+    column = saved.columns[at]
+    if column.scale != "category":
+        return CellReader(column.name, "number")
+    # To XGBoost an unknown code is a level outside every subset, and to LightGBM a missing value.
+    codes = tuple(map(str, range(len(column.levels))))
+    other = codes[-1] if saved.library == "XGBoost" else None
+    return CellReader(column.name, "code", codes, other_level=other)
+
+
+def cell_reader(saved: Saved, at: int) -> CellReader:
+    """Return a reader that takes a column's cells by their names, if the file has those."""
+    column = saved.columns[at]
+    if at in saved.coded or not column.levels:
+        return code_reader(saved, at)
+    takes_codes = bool(saved.level_lists)
+    return CellReader(column.name, column.scale, column.levels, takes_codes=takes_codes)
+
+
+def check_decided(saved: Saved) -> None:
+    """Refuse to take numbers for codes where they could be a category's labels."""
+    tied = {column.levels for column in saved.columns}
+    for levels in saved.level_lists if saved.undecided else ():
+        are_codes = levels == tuple(map(str, range(len(levels))))
+        if levels not in tied and not are_codes and any(map(looks_like_number, levels)):
+            names = examples(saved.columns[at].name for at in sorted(saved.undecided))
+            raise InputError(
+                f"LightGBM’s file does not say which of {names} has the levels {examples(levels)}. "
+                "The model can therefore predict only for a DataFrame with the categoricals that "
+                "it was fitted to, or for an array of codes."
+            )
+
+
+def encoded_frame(saved: Saved, frame: pd.DataFrame, warn: bool) -> Floats:
+    """Encode a frame that has the model's columns in their order."""
+    columns = [column_at(frame, at) for at in range(frame.shape[1])]
+    lists, encoded = _lists_of_undecided(saved, columns), []
+    for at, values in enumerate(columns):
+        reader, is_given_codes = cell_reader(saved, at), True
+        if at in lists:
+            by_name = CellReader(reader.name, "category", lists[at])
+            values = pd.Series(encode_column(by_name, values, warn))
+        elif _stands_for_codes(reader, values):
+            _check_categories(saved, at, values.cat.categories)
+            values = values.cat.codes.where(values.notna())
+        else:
+            is_given_codes = False
+        encoded.append(encode_column(reader, values, warn and not is_given_codes))
+    return np.array(encoded).T
+
+
+def _lists_of_undecided(saved: Saved, columns: list[pd.Series]) -> dict[int, tuple[str, ...]]:
+    """Give the file's lists of levels to the frame's categories in turn, as LightGBM does."""
+    if not saved.undecided:
+        return {}
+    is_named = [
+        cell_reader(saved, at).scale in ("category", "ordinal") for at in range(len(columns))
+    ]
+    holders = [at for at, values in enumerate(columns) if is_named[at] or _holds_labels(values)]
+    if len(holders) != len(saved.level_lists):
+        check_decided(saved)
+        return {}
+    pairs = zip(holders, saved.level_lists, strict=True)
+    return {at: levels for at, levels in pairs if not is_named[at]}
+
+
+def _holds_labels(values: pd.Series) -> bool:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return True
+    can_read = CellReader("", "number").can_read
+    return not (types.is_numeric_dtype(values) or all(map(can_read, values.unique())))
+
+
+def _stands_for_codes(reader: CellReader, values: pd.Series) -> bool:
+    """Tell whether a pandas categorical is meant by its codes, since the model has no names."""
+    if not isinstance(values.dtype, pd.CategoricalDtype):
+        return False
+    are_numbers = types.is_numeric_dtype(values.cat.categories) and not values.cat.ordered
+    return reader.scale == "code" or (reader.scale == "number" and not are_numbers)
+
+
+def _check_categories(saved: Saved, at: int, categories: pd.Index) -> None:
+    """Refuse a categorical whose codes cannot be those of training, such as a later batch's."""
+    column = saved.columns[at]
+    if at in saved.name_digests:
+        is_same = saved.name_digests[at] in _possible_digests(list(map(str, categories)))
+    else:
+        is_same = len(categories) >= len(column.levels) - (saved.library == "XGBoost")
+    if at in saved.undecided or not is_same:
+        raise InputError(
+            f"The model knows the levels of {quote(column.name)} only as codes, and these are not "
+            "the categories that it was fitted to. Give the column all of those, in their order."
+        )
