@@ -3,17 +3,31 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 
 Listener = Callable[[float], None]
 
-_listener: ContextVar[Listener | None] = ContextVar("progress_listener", default=None)
+
+@dataclass(slots=True)
+class _Relay:
+    """Passes reports on to a listener, and keeps the last."""
+
+    listener: Listener
+    share_done: float = 0.0
+
+    def __call__(self, share_done: float) -> None:
+        self.share_done = share_done
+        self.listener(share_done)
+
+
+_listener: ContextVar[_Relay | None] = ContextVar("progress_listener", default=None)
 _check: ContextVar[Callable[[], None] | None] = ContextVar("progress_check", default=None)
 
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
     """Send this thread's reports to `listener`."""
-    token = _listener.set(listener)
+    token = _listener.set(_Relay(listener))
     try:
         yield
     finally:
@@ -35,9 +49,14 @@ def checking(check: Callable[[], None]) -> Iterator[None]:
 
 
 def checkpoint() -> None:
-    """Let the work be cancelled here, in a loop that cannot tell what share of it is done."""
+    """Let the work be cancelled here, in a loop that cannot tell what share of it is done.
+
+    Where no check is set, the listener hears its last report again.
+    """
     if check := _check.get():
         check()
+    elif relay := _listener.get():
+        relay(relay.share_done)
 
 
 def report(share_done: float) -> None:

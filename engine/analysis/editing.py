@@ -136,7 +136,7 @@ class Editor:
         for edit in edits:
             progress.report(0.0)
             try:
-                with progress.listening(lambda _: None):
+                with progress.portion(0, 0):
                     shape = self._edited(shape, edit)
             except InputError as error:
                 obstacles.append(str(error))

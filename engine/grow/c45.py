@@ -13,13 +13,15 @@ import numpy as np
 from engine.data.ranking import GAP_RANK, row_of
 from engine.data.training import Training
 from engine.grow.cohort import Cohort, scan_column
-from engine.grow.exact_search import LeafLimits, Search
 from engine.grow.multiway import Limits, Offer, Splitter, first_best, is_constant
+from engine.grow.search_state import LeafLimits, Search
 from engine.grow.sorted_columns import count_present, midpoint
 from engine.native.arrays import Floats, Ints
 from engine.native.jit import kernel
+from engine.tree.pessimistic import with_rounding
 from engine.tree.prices import error_costs
 from engine.tree.routing import Portion
+from engine.tree.shared_leaves import branch_per_level
 from engine.tree.structure import SPREAD, Rule, Split, Stop, Tree
 
 _EQUAL = 1e-6
@@ -77,10 +79,6 @@ class C45Splitter(Splitter):
         super().__init__(training, limits)
         self.least_branch = least_branch
         self._trace = np.full(len(training.target) + 1, -np.inf)
-        self._level_rules = [
-            Rule(column, None, tuple(range(levels)))
-            for column, levels in enumerate(self.level_counts.tolist())
-        ]
         # Columns with very many levels would lift the average gain out of the others' reach.
         is_ordinary = self.level_counts < _MANY_LEVELS * training.weights.sum() - _EQUAL
         self._counts_in_average = (is_ordinary | ~is_ordinary.any()).tolist()
@@ -93,13 +91,15 @@ class C45Splitter(Splitter):
         entries, weight = cohort.entries[column], cohort.summary.weight
         if entries.item(0) >> 32 == entries.item(-1) >> 32:
             return None
-        if levels := len(self._level_rules[column].branches):
+        if levels := self.level_counts.item(column):
             groups, gain = self.count_levels(cohort, column)
             weights = groups.weights.tolist()
             known = weights[:-1] if groups.ranks[-1] == GAP_RANK else weights
             if sum(part > self.least_branch - _EQUAL for part in known) < 2:
                 return None
-            return self._rated(Offer(self._level_rules[column], levels, None, gain), weights, 0)
+            rule, branches = branch_per_level(column, groups.ranks[: len(known)], levels)
+            offer = Offer(rule, branches, None, gain, spared=levels - branches)
+            return self._rated(offer, weights, 0)
 
         pairs, trace = cohort.outcomes.pairs, self._trace
         known_weight = _known_weight(entries, pairs, weight)
@@ -174,5 +174,6 @@ class C45Splitter(Splitter):
         """Even before pruning, a branch that corrects no training row is collapsed."""
         tree = super().grow(portion, depth)
         errors = error_costs(tree)
-        is_idle = tree.summed_upwards(errors * tree.is_leaf) >= errors - _NEAR_ENOUGH
+        slack = with_rounding(_NEAR_ENOUGH, tree.nodes["weight"])
+        is_idle = tree.summed_upwards(errors * tree.is_leaf) >= errors - slack
         return tree.pruned(is_idle, Stop.NO_FEWER_ERRORS)

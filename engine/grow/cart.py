@@ -12,12 +12,13 @@ import numpy as np
 from engine import progress
 from engine.data.ranking import GAP_RANK
 from engine.data.training import Training
+from engine.errors import InputError
 from engine.grow.cohort import Cohort, scan_column
 from engine.grow.exact import SORTING_SHARE, ExactSettings, grow_exact
-from engine.grow.exact_search import LeafLimits, Search
 from engine.grow.impurity import new_outcomes
 from engine.grow.multiway import Limits, Offer, Splitter, first_best, is_constant
 from engine.grow.sapling import TIE
+from engine.grow.search_state import LeafLimits, Search
 from engine.grow.sorted_columns import entries_among, midpoint, sorted_once
 from engine.grow.surrogates import (
     MOST_SURROGATES,
@@ -33,6 +34,7 @@ from engine.tree.routing import Portion
 from engine.tree.structure import NO_ANSWER, SPREAD, Rule, Split, Stop, Tree
 
 _NO_TRACE = np.zeros(0)
+_SMALLEST_WEIGHT = 1e-120  # gains square the weights, and that must not underflow
 
 
 @kernel
@@ -53,6 +55,11 @@ class CARTSplitter(Splitter):
         self, training: Training, settings: ExactSettings, criterion: str, missing: str
     ) -> None:
         super().__init__(training, Limits(*settings[:3]))
+        if training.weights.max() < _SMALLEST_WEIGHT:
+            raise InputError(
+                f"Every weight is below {_SMALLEST_WEIGHT:g}, which is too small to compute gains "
+                "with. Multiply the weights by a constant."
+            )
         self.settings = settings._replace(surrogates=missing == "surrogate")
         self.criterion, self.missing = criterion, missing
         self.skips_gaps = missing in ("surrogate", "next_best", "spread")
@@ -144,7 +151,7 @@ class CARTSplitter(Splitter):
         return found
 
     def _offers(self, cohort: Cohort, search: Search) -> list[Offer]:
-        found = (self.offer(cohort, column, search) for column in range(len(self.level_counts)))
+        found = (self.offer(cohort, column, search) for column in self.columns())
         return [offer for offer in found if offer]
 
     def choose(self, cohort: Cohort, offers: list[Offer]) -> Offer | Stop:

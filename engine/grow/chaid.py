@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine import progress
 from engine.data.ranking import GAP_RANK
 from engine.data.training import Training
 from engine.grow.cohort import Cohort, Groups
@@ -43,8 +44,12 @@ class Significance(NamedTuple):
 def groupings(levels: int, groups: int, is_ordered: bool, has_gaps: bool) -> int:
     """Kass's Bonferroni multiplier: the ways of merging the levels, gaps counted, into groups."""
     if not is_ordered:
-        terms = ((-1) ** i * math.comb(groups, i) * (groups - i) ** levels for i in range(groups))
-        return sum(terms) // math.factorial(groups)
+        total, choices = 0, 1
+        for unused in range(groups):
+            progress.checkpoint()
+            total += (-1) ** unused * choices * (groups - unused) ** levels
+            choices = choices * (groups - unused) // (unused + 1)
+        return total // math.factorial(groups)
     if not has_gaps:
         return math.comb(levels - 1, groups - 1)
     return math.comb(levels - 2, groups - 2) + groups * math.comb(levels - 2, groups - 1)

@@ -9,9 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from engine import progress
 from engine.data.ranking import GAP_RANK, rank_of, row_of
-from engine.grow.exact_search import Scratch, Search, best_cut, gather_groups
+from engine.grow.exact_search import best_cut
 from engine.grow.impurity import SQUARED_ERROR, Outcomes, Summary, summarise, term
+from engine.grow.search_state import Scratch, Search
+from engine.grow.subset_search import gather_groups
 from engine.native.arrays import Floats, Ints, run_starts
 from engine.native.jit import kernel
 from engine.tree.routing import Portion, share_out
@@ -81,6 +84,7 @@ def divide(cohort: Cohort, answers: Ints, children: int) -> list[Cohort | None]:
     _deal(cohort.entries, answers, numbers, sizes, starts.copy(), dealt)
     cohorts: list[Cohort | None] = []
     for (places, shares), start in zip(parts, starts.tolist(), strict=True):
+        progress.checkpoint()
         if not len(places):
             cohorts.append(None)
             continue

@@ -12,9 +12,10 @@ import numpy as np
 from engine import progress
 from engine.data.ranking import GAP_RANK, rank_of, row_of
 from engine.grow import sapling as growing
-from engine.grow.exact_search import Cut, LeafLimits, Scratch, Search, best_cut, new_scratch
+from engine.grow.exact_search import best_cut
 from engine.grow.impurity import SQUARED_ERROR, Outcomes, Summary, summarise
 from engine.grow.sapling import UNLIMITED, Sapling
+from engine.grow.search_state import Cut, LeafLimits, Scratch, Search, new_scratch
 from engine.grow.sorted_columns import SortedRows, entries_of, midpoint, partition, sort_rows
 from engine.grow.surrogates import MOST_SURROGATES, UNPLACED, Ballot, new_ballot, place_gaps
 from engine.native.arrays import Floats, Ints, Record, signed
@@ -24,6 +25,7 @@ from engine.tree.structure import NO_ANSWER, Stop, Tree
 
 # Cells handled between two returns to Python, where progress is reported and a fit can be ended.
 _CELLS_PER_CALL = 10_000_000
+_STEPS_PER_CELL = 4  # of a search of subsets, in about the same time
 SORTING_SHARE = 0.3
 
 
@@ -76,14 +78,15 @@ def _grow_some(
     table_room: int,
 ) -> int:
     """Make splits until the tree is done, the sapling is full or it is time to report."""
-    cells, assessed = 1, sapling.used[0]
+    cells, assessed, scratch.steps[0] = 1, sapling.used[0], 0
     if not assessed:
         growing.plant(sapling, rows.entries.shape[1], settings.seed)
     while True:
         for leaf in range(assessed, sapling.used[0]):
             _assess(sapling, leaf, rows, outcomes, settings, scratch)
         assessed = sapling.used[0]
-        if cells > _CELLS_PER_CALL or not growing.has_room(sapling, table_room):
+        is_due = cells + scratch.steps[0] // _STEPS_PER_CELL > _CELLS_PER_CALL
+        if is_due or not growing.has_room(sapling, table_room):
             return cells
         node = growing.next_leaf(sapling, settings.max_leaves)
         if node < 0:

@@ -5,31 +5,36 @@ from functools import cached_property
 
 import numpy as np
 
+from engine.data.ranking import GAP_RANK
 from engine.grow.cohort import Cohort, count_groups
 from engine.grow.levels import LevelSplitter
 from engine.grow.multiway import Offer, first_best
-from engine.tree.structure import Rule, Stop
+from engine.tree.shared_leaves import branch_per_bin, branch_per_level
+from engine.tree.structure import Stop
 
 _LEAST_BITS = 1e-6  # Weka's test for a gain of zero
 
 
 class ID3Splitter(LevelSplitter):
     @cached_property
-    def _splits(self) -> list[tuple[Rule, int, int | None]]:
-        """By column. Gaps are one more level, in a column that has any."""
-        splits = []
-        has_gaps = [bool(np.isnan(values).any()) for values in self.features.T]
-        for column, levels in enumerate(self.coded[1].tolist()):
-            rule = self.rule(column, [[level] for level in range(levels)])
-            splits.append((rule, levels + has_gaps[column], levels if has_gaps[column] else None))
-        return splits
+    def _has_gaps(self) -> list[bool]:
+        return [bool(np.isnan(values).any()) for values in self.features.T]
 
     def offer(self, cohort: Cohort, column: int) -> Offer | None:
-        entries = cohort.entries[column]
+        """Gaps are one more level, in a column that has any."""
+        entries, scratch = cohort.entries[column], self.scratch
         if entries.item(0) >> 32 == entries.item(-1) >> 32:
             return None
-        _, gain = count_groups(entries, cohort.outcomes, cohort.summary, self.scratch, False)
-        return Offer(*self._splits[column], gain, gain / cohort.summary.weight)
+        count, gain = count_groups(entries, cohort.outcomes, cohort.summary, scratch, False)
+        present = scratch.group_rank[: count - (entries.item(-1) >> 32 == GAP_RANK)]
+        levels, edges = self.coded[1].item(column), self.edges[column]
+        if edges is None:
+            rule, branches = branch_per_level(column, present, levels)
+        else:
+            rule, branches = branch_per_bin(column, present, edges)
+        has_gaps, merit = self._has_gaps[column], gain / cohort.summary.weight
+        gap_child = branches if has_gaps else None
+        return Offer(rule, branches + has_gaps, gap_child, gain, merit, spared=levels - branches)
 
     def appraise(self, cohort: Cohort, offer: Offer) -> Offer:
         offer = replace(offer, gap_child=self.settle(cohort, offer).fallback)

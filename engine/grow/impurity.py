@@ -4,6 +4,7 @@ Gain is the fall in weight × impurity. Gini on two classes is twice the squared
 target, so it shares regression's one running sum; other cases keep a sum per class.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,7 @@ class Summary(NamedTuple):
     cost: float  # weight × impurity; exactly 0 when every target is the same
     score: float  # see `_score`
     tie: float
+    unit: float  # a power of two near 1 / weight
 
 
 def new_outcomes(target: Floats, weights: Floats, criterion: str, outputs: int) -> Outcomes:
@@ -97,14 +99,18 @@ def summarise(entries: Ints, outcomes: Outcomes, class_weights: Floats) -> Summa
             cost += outcomes.pairs[row, 1] * (outcomes.pairs[row, 0] - mean) ** 2
     cost = 0.0 if is_pure else max(cost, 0.0)
     tie = TIE * (weight if has_classes else cost)
-    return Summary(len(entries), weight, mean, cost, score, tie)
+    return Summary(
+        len(entries), weight, mean, cost, score, tie, math.ldexp(1.0, -math.frexp(weight)[1])
+    )
 
 
 @inline
 def gain_by_mean(outcomes: Outcomes, node: Summary, left_sum: float, left_weight: float) -> float:
     """`left_sum` adds weight × (target − the node's mean), which keeps large targets precise."""
     scale = 2.0 * node.weight if outcomes.criterion == GINI else node.weight
-    return left_sum * left_sum * scale / (left_weight * (node.weight - left_weight))
+    # The unit changes no digit, but keeps the cube of a very large or small weight in range.
+    sides = left_weight * (node.weight - left_weight) * node.unit
+    return left_sum * left_sum * (scale * node.unit) / sides
 
 
 @inline
@@ -121,5 +127,13 @@ def gain_by_class(
     for label in range(outcomes.outputs):
         left_terms += term(outcomes, left[label])
         right_terms += term(outcomes, whole[label] - left[label])
+    return gain_by_terms(outcomes, node, left_terms, right_terms, left_weight)
+
+
+@inline
+def gain_by_terms(
+    outcomes: Outcomes, node: Summary, left_terms: float, right_terms: float, left_weight: float
+) -> float:
+    """From each side's sum of `term` over the classes. It rises with both."""
     right_score = _score(outcomes, right_terms, node.weight - left_weight)
     return _score(outcomes, left_terms, left_weight) + right_score - node.score

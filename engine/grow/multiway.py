@@ -6,6 +6,7 @@ explaining a split and editing by hand all ask it those same questions.
 
 import heapq
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -24,9 +25,9 @@ from engine.grow.cohort import (
     new_cohort,
     scan_column,
 )
-from engine.grow.exact_search import LeafLimits, Scratch, Search, new_scratch
 from engine.grow.impurity import impurity_of, new_outcomes
 from engine.grow.sapling import UNLIMITED
+from engine.grow.search_state import LeafLimits, Scratch, Search, new_scratch
 from engine.grow.sorted_columns import sort_columns
 from engine.native.arrays import Floats, Ints, frozen
 from engine.tree.building import Twig, assemble
@@ -51,6 +52,7 @@ class Offer:
     merit: float = 0.0  # what the algorithm ranks columns by
     working: Any = None  # the algorithm's own figures
     is_eligible: bool = True
+    spared: int = 0  # empty branches that share a leaf, and still count towards the most leaves
 
 
 class Curve(NamedTuple):
@@ -89,8 +91,14 @@ class Splitter(ABC):
         """The offer to take, or why none is."""
 
     def offers(self, cohort: Cohort) -> list[Offer]:
-        found = (self.offer(cohort, column) for column in range(len(self.level_counts)))
+        found = (self.offer(cohort, column) for column in self.columns())
         return [offer for offer in found if offer]
+
+    def columns(self) -> Iterator[int]:
+        """Every column, with a chance to cancel the work before each."""
+        for column in range(len(self.level_counts)):
+            progress.checkpoint()
+            yield column
 
     def settle(self, cohort: Cohort, offer: Offer) -> Split:
         """Decide where the rows go that the offer's rule cannot answer: to the heaviest child."""
@@ -197,9 +205,8 @@ class Splitter(ABC):
 
     def split_once(self, cohort: Cohort, split: Split) -> Tree:
         twigs = [_twig(cohort, -1, 0)]
-        _add_children(self, twigs, 0, cohort, split)
-        for twig in twigs[1:]:
-            twig.stop = twig.stop or (Stop.BY_HAND if twig.impurity else Stop.PURE)
+        for child, _ in _add_children(self, twigs, 0, cohort, split):
+            twigs[child].stop = Stop.BY_HAND if twigs[child].impurity else Stop.PURE
         return assemble(twigs)
 
 
@@ -210,24 +217,24 @@ def _twig(cohort: Cohort, parent: int, depth: int) -> Twig:
 
 def _add_children(
     splitter: Splitter, twigs: list[Twig], node: int, cohort: Cohort, split: Split
-) -> list[tuple[int, Cohort]]:
-    """Returns the children that have rows. One that has none predicts as its parent does."""
-    twig, filled = twigs[node], []
+) -> Iterator[tuple[int, Cohort]]:
+    """Yields the children that have rows. One that has none predicts as its parent does."""
+    twig = twigs[node]
     twig.split, twig.first_child = split, len(twigs)
     answers = split.answers(splitter.training.features, cohort.rows)
     for child in divide(cohort, answers, split.children):
+        progress.checkpoint()
         if child:
-            filled.append((len(twigs), child))
             twigs.append(_twig(child, node, twig.depth + 1))
+            yield len(twigs) - 1, child
         else:
             twigs.append(Twig(node, twig.depth + 1, 0.0, 0.0, 0.0, twig.value, Stop.NO_ROWS))
-    return filled
 
 
 def grow_multiway(splitter: Splitter, root: Cohort, root_depth: int) -> Tree:
     twigs, leaves, settled = [_twig(root, -1, 0)], 1, 0.0
     queue: list[tuple[float, int, Cohort, Offer]] = []
-    fresh = [(0, root)]
+    fresh: Iterable[tuple[int, Cohort]] = [(0, root)]
     while True:
         for node, cohort in fresh:
             verdict = splitter.verdict(cohort, root_depth + twigs[node].depth)
@@ -241,10 +248,11 @@ def grow_multiway(splitter: Splitter, root: Cohort, root_depth: int) -> Tree:
         # Leaves are settled mostly at the end, so the share is taken generously.
         progress.report(max((settled / twigs[0].rows) ** 0.5, leaves / splitter.limits.max_leaves))
         _, node, cohort, offer = heapq.heappop(queue)
-        if leaves + offer.children - 1 > splitter.limits.max_leaves:
+        added = offer.children + offer.spared - 1
+        if leaves + added > splitter.limits.max_leaves:
             twigs[node].stop, fresh = Stop.MAX_LEAVES, []
         else:
-            leaves += offer.children - 1
+            leaves += added
             fresh = _add_children(splitter, twigs, node, cohort, splitter.settle(cohort, offer))
 
 

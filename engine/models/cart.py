@@ -14,9 +14,9 @@ from engine.data.training import Training
 from engine.errors import InputError
 from engine.grow.cart import CARTSplitter
 from engine.grow.exact import ExactSettings
-from engine.grow.exact_search import LeafLimits
 from engine.grow.multiway import Splitter
 from engine.grow.sapling import UNLIMITED
+from engine.grow.search_state import LeafLimits
 from engine.models.base import Classifier, Regressor, draw_seed
 from engine.models.cross_validation import cross_validate, fold_numbers
 from engine.models.settings import (

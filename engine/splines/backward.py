@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from engine import progress
 from engine.data.training import Training
 from engine.native.arrays import Floats
 from engine.splines.forward import responses, root_weights
@@ -31,6 +32,7 @@ class Regression:
 
     def _solved(self, subset: Sequence[int]) -> tuple[Floats, Floats, float]:
         """The inverse of the subset's triangle, the scaled coefficients, and the squared error."""
+        progress.checkpoint()
         terms = self.terms[:, list(subset)]
         units, triangle = np.linalg.qr(terms)
         inverse = solve_triangular(triangle, np.eye(len(subset)))

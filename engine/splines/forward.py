@@ -17,6 +17,7 @@ _MOST_DEFAULT_TERMS = 200
 # Knots in a product of factors keep this many times further from the ends, where few rows remain.
 _END_FACTOR = 3
 _CELLS_WORTH_THREADS = 100_000
+_CELLS_PER_CALL = 50_000_000  # between two returns to Python, where a fit can be ended
 _LARGE_GAIN = 0.01  # in R²
 
 
@@ -55,6 +56,7 @@ def _inputs(training: Training, fills: Floats) -> tuple[list[Factor], Inputs]:
     """Each number, each level and each column's gaps, as the factor that is a straight line."""
     factors, runs, heights = [], [np.arange(0)], [np.zeros(0)]
     for column, levels in enumerate(training.schema.level_counts):
+        progress.checkpoint()
         given = training.features[:, column]
         values = np.where(np.isnan(given), fills[column], given)
         order = np.argsort(-values, kind="stable")
@@ -131,7 +133,11 @@ class _Pass:
         values, found = self.weighted(term), np.zeros((len(wanted), 2))
         model = Model(self.columns, self.outputs, used, _LARGE_GAIN * self.whole_error)
         spans = self.spans(int(np.count_nonzero(values)), bool(term))
-        search_inputs(values, wanted, self.inputs, model, spans, np.zeros((3, used)), found)
+        sums, cells = np.zeros((3, used)), np.diff(self.inputs.starts)[wanted].cumsum() * used
+        firsts = np.unique(cells // _CELLS_PER_CALL, return_index=True)[1].tolist()
+        for some in map(slice, firsts, [*firsts[1:], None]):
+            progress.checkpoint()
+            search_inputs(values, wanted[some], self.inputs, model, spans, sums, found[some])
         turn = int(np.argmax(found[:, 0] >= found[:, 0].max() * (1 - 1e-10)))
         (gain, place), factor = found[turn], self.factors[wanted[turn]]
         if place < 0:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine import progress
 from engine.native.arrays import Floats
 from engine.tree.structure import Tree
 from engine.tree.weakest_link import pruning_path
@@ -72,6 +73,7 @@ def by_errors(tree: Tree, floor: float = 0.0) -> Floats:
 
     path = [enter(0, costs[0])]
     while path:
+        progress.checkpoint()
         branch = path[-1]
         own = costs[branch.node]
         if branch.waiting:

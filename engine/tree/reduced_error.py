@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine import progress
 from engine.native.arrays import Flags, Floats, Ints
 from engine.tree.routing import Landings
 from engine.tree.stepwise import misses
@@ -52,6 +53,7 @@ def reduced_error(
         as_leaf += np.bincount(nodes, errors, len(tree))
     as_branch, left, cut = as_leaf.copy(), as_leaf.copy(), np.zeros(len(tree), bool)
     for node in deepest_first(tree).tolist():
+        progress.checkpoint()
         as_branch[node] = left[tree.children(node)].sum()
         cut[node] = as_leaf[node] <= as_branch[node] * (1 + 1e-9)
         left[node] = min(as_leaf[node], as_branch[node])

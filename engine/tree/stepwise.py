@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine import progress
 from engine.native.arrays import Floats, Ints
 from engine.tree.routing import Landings
 from engine.tree.structure import Tree
@@ -33,6 +34,7 @@ def predictions_by_step(
     batch = max(1, _CELLS_AT_ONCE // (2 * (tree.depth + 1) * outputs.shape[1]))
     starts = np.unique(np.searchsorted(landings.rows, landings.rows[::batch])).tolist()
     for start, end in zip(starts, [*starts[1:], None], strict=False):
+        progress.checkpoint()
         yield _spans(tree, outputs, landings.at(slice(start, end)), timeline)
 
 

@@ -9,7 +9,9 @@ import pytest
 from scipy import stats
 
 from engine import CHAIDClassifier, CHAIDRegressor
+from engine.grow import merging
 from engine.grow.chaid import groupings
+from engine.tree.routing import all_rows
 from tests.helpers import grouping
 
 GAP = -1
@@ -85,3 +87,34 @@ def test_numbers_are_binned_and_no_leaf_is_smaller_than_allowed():
         np.abs(np.quantile(x, np.arange(11) / 10) - cut).min() < 0.03 for cut in model.tree_.cuts
     )
     assert model.get_n_leaves() > 3
+
+
+def plainly_merged(codes, y, alpha):
+    """Every pair is tested again after each merge, by the t test."""
+    groups = [[level] for level in np.unique(codes)]
+    while True:
+        samples = [y[np.isin(codes, group)] for group in groups]
+        about = np.array([(own.mean(), own.std(ddof=1), len(own)) for own in samples]).T
+        p = np.triu(stats.ttest_ind_from_stats(*about[:, :, None], *about[:, None]).pvalue, 1)
+        if p.max() < alpha:
+            return groups
+        kept, joined = divmod(p.argmax(), len(groups))
+        groups[kept] += groups.pop(joined)
+
+
+def test_merging_that_pauses_and_skips_unlike_pairs_is_the_plain_merging():
+    rng = np.random.default_rng(0)
+    codes = np.arange(120).repeat(3)
+    y = rng.normal(size=120)[codes] + rng.normal(size=len(codes))
+    splitter = CHAIDRegressor().splitter(
+        CHAIDRegressor().prepare(pd.DataFrame({"x": pd.Categorical(codes)}), y)
+    )
+    rules = merging.MergeRules(math.log(0.05), 1, False, True, steps_per_call=500)
+    groups, space = (
+        splitter.count_levels(splitter.cohort(all_rows(len(y))), 0)[0],
+        merging.new_workspace(120),
+    )
+    members = {level: [level] for level in range(120)}
+    for kept, joined, *_ in space.merges[: merging.merge_levels(groups, rules, space)[0]].tolist():
+        members[kept] += members.pop(joined)
+    assert list(members.values()) == plainly_merged(codes, y, 0.05)

@@ -17,7 +17,7 @@ from engine.tree.conditions import edge_conditions
 from engine.tree.level_table import FULL, LISTED, NO_ANSWER, LevelTable
 from engine.tree.routing import leaves_of
 from engine.tree.structure import Rule, Split
-from tests.helpers import MISSING, assert_same_tree
+from tests.helpers import MISSING, assert_same_tree, gain
 
 LEVELS = [f"p{code:03}" for code in range(400)]
 
@@ -153,3 +153,22 @@ def test_a_version_1_tree_with_its_full_tables_opens_as_the_same_tree():
     back = engine.load(io.BytesIO(json.dumps(whole | {"version": 1}).encode()))
     assert all(back.tree_.split(node) == model.tree_.split(node) for node in range(len(back.tree_)))
     assert_array_equal(back.predict(stores(1)[0]), model.predict(stores(1)[0]))
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+@pytest.mark.parametrize("seed", range(3))
+def test_many_classes_get_the_best_cut_along_any_class_s_order(criterion, seed):
+    rng = np.random.default_rng(seed)
+    codes, weights = rng.integers(30, size=200), rng.uniform(0.1, 3, 200)
+    y = (codes // 4 + rng.integers(5, size=200)) % 12
+    model = engine.CARTClassifier(max_depth=1, criterion=criterion)
+    model.fit(pd.DataFrame({"x": pd.Categorical(codes)}), y, weights)
+    gains, levels = [], np.unique(codes)
+    for label in range(12):
+        shares = [
+            np.average(y[codes == at] == label, weights=weights[codes == at]) for at in levels
+        ]
+        order = levels[np.argsort(shares, kind="stable")]
+        lefts = (np.isin(codes, order[:size]) for size in range(1, len(levels)))
+        gains += [gain(left, y, weights, criterion) for left in lefts]
+    assert model.tree_.nodes["gain"][0] == pytest.approx(max(gains))
