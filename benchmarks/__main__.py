@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import app, beyond_memory, cluster, compiling, fitting, load, reading
+from benchmarks import app, beyond_memory, cluster, compiling, fitting, load, memory, reading
 from benchmarks.measuring import ticks
 
 PARTS = {
@@ -20,6 +20,7 @@ PARTS = {
     "app": app.report,
     "load": load.report,
     "uploads": load.report_uploads,
+    "memory": memory.report,
 }
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ _PAGES = {
 
 
 @contextmanager
-def _host() -> Iterator[driving.Address]:
+def hosting(**settings: object) -> Iterator[driving.Address]:
     """With one visit behind it, as a host has by the time that a class arrives."""
 
     async def first_visit() -> None:
@@ -47,9 +47,9 @@ def _host() -> Iterator[driving.Address]:
                 await visitor.run()
 
     warmup.compile_all()
-    with driving.serving(
-        driving.AS_A_HOST, env={"STREAMLIT_SERVER_ENABLE_XSRF_PROTECTION": "false"}
-    ) as address:
+    env = {f"TREE_EXPLORER_{name.upper()}": str(value) for name, value in settings.items()}
+    env["STREAMLIT_SERVER_ENABLE_XSRF_PROTECTION"] = "false"
+    with driving.serving(driving.AS_A_HOST, env=env) as address:
         asyncio.run(first_visit())
         yield address
 
@@ -104,7 +104,7 @@ def report(runs: tuple[tuple[int, bool], ...] = ((30, False), (30, True), (100, 
         heading=True,
     )
     for size, with_forest in runs:
-        with _host() as address:
+        with hosting() as address:
             waits, faults = asyncio.run(_class(address, size, with_forest))
             peak = megabytes("VmHWM", address.process_id)
         slow = float(np.quantile(waits, 0.95))
@@ -156,5 +156,5 @@ def report_uploads() -> None:
             f"{megabytes('VmHWM', address.process_id):.0f} MB."
         )
 
-    with _host() as address:
+    with hosting() as address:
         asyncio.run(watch(address))

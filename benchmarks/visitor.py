@@ -13,7 +13,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.proto.WidgetStates_pb2 import WidgetState
 from websockets.asyncio.client import ClientConnection, connect
 
-PATIENCE_SECONDS = 90
+PATIENCE_SECONDS = 300
 
 
 class Visitor:
@@ -21,21 +21,43 @@ class Visitor:
         self._address, self._socket, self._page, self._query = address, socket, page, query
         self._session = ""
         self.widgets: dict[str, Any] = {}  # by key; a button's is its label
+        self.tabs: dict[str, list[str]] = {}  # their labels, by the id of each set
+        self.downloads: dict[str, str] = {}  # the id of each button's file, by its label
         self.faults: list[str] = []
         self.pictures = 0  # in the last run
 
-    async def run(self, *changes: WidgetState) -> float:
+    async def run(self, *changes: WidgetState, is_link: bool = False) -> float:
         """The seconds until the page has been sent whole."""
         message, began = BackMsg(), time.perf_counter()
         message.rerun_script.page_name, message.rerun_script.query_string = self._page, self._query
         message.rerun_script.widget_states.widgets.extend(changes)
-        self.widgets, self.pictures = {}, 0
+        message.rerun_script.is_history_navigation = is_link
+        self.widgets, self.tabs, self.downloads, self.pictures = {}, {}, {}, 0
         await self._socket.send(message.SerializeToString())
         while (
             await self._next("script_finished")
         ).script_finished != ForwardMsg.FINISHED_SUCCESSFULLY:
             pass
         return time.perf_counter() - began
+
+    async def follow(self, page: str, query: str) -> float:
+        """Open another address in the same session."""
+        self._page, self._query = page, query
+        return await self.run(is_link=True)
+
+    async def open_tab(self, tabs_id: str, label: str) -> float:
+        return await self.run(WidgetState(id=tabs_id, string_value=label))
+
+    async def download(self, label: str) -> None:
+        """Have the server make the file, without fetching it."""
+        message = BackMsg()
+        request = message.backend_operation_request
+        request.request_id, request.session_id = "1", self._session
+        request.deferred_file.file_id = self.downloads[label]
+        await self._socket.send(message.SerializeToString())
+        response = (await self._next("backend_operation_response")).backend_operation_response
+        if response.error_msg:
+            self.faults.append(response.error_msg)
 
     async def slide(self, key: str, stop: str) -> float:
         change = WidgetState(id=self.widgets[key].id)
@@ -45,10 +67,10 @@ class Visitor:
     async def press(self, label: str) -> float:
         return await self.run(WidgetState(id=self.widgets[label].id, trigger_value=True))
 
-    async def upload(self, name: str, content: bytes) -> float:
+    async def upload(self, name: str, content: bytes, uploader: str = "upload:") -> float:
         """The server must not ask for an XSRF token."""
         widget, message = (
-            next(w for key, w in self.widgets.items() if key.startswith("upload:")),
+            next(w for key, w in self.widgets.items() if key.startswith(uploader)),
             BackMsg(),
         )
         message.file_urls_request.request_id, message.file_urls_request.session_id = (
@@ -86,11 +108,18 @@ class Visitor:
         self._session = message.new_session.initialize.session_id or self._session
         if message.HasField("page_info_changed"):
             self._query = message.page_info_changed.query_string
+        block = message.delta.add_block
+        if block.tab_container.id:
+            self.tabs[block.tab_container.id] = []
+        elif block.HasField("tab") and self.tabs:
+            next(reversed(self.tabs.values())).append(block.tab.label)
         if not (kind := message.delta.new_element.WhichOneof("type")):
             return
         element = getattr(message.delta.new_element, kind)
         if kind == "exception" or (kind == "html" and 'role="alert"' in element.body):
-            self.faults.append(str(element)[:200])
+            self.faults.append(element.body if kind == "html" else str(element)[:200])
+        if kind == "download_button":
+            self.downloads[element.label] = element.deferred_file_id
         self.pictures += kind == "bidi_component"
         if getattr(element, "id", ""):
             self.widgets[element.label if kind == "button" else element.id.split("-", 2)[-1]] = (

@@ -63,7 +63,8 @@ class Candidate:
         return recipe.but(monotone_constraints=dict(self.directions)) if self.directions else recipe
 
     def key(self, chosen: Chosen) -> work.Key:
-        return self.posed(chosen).key.plus("candidate", self.recipe(chosen).identity, self.steps)
+        key = self.posed(chosen).key.plus("candidate", self.recipe(chosen).identity, self.steps)
+        return chosen.scoring(key)
 
     def fitter(self, chosen: Chosen) -> Fitter:
         recipe = self.recipe(chosen)

@@ -5,12 +5,15 @@ from typing import Any
 
 import pandas as pd
 
+from engine import memory
+from engine.analysis import needs
 from engine.analysis.framing import Framing, RowFilter, Split, guess_target
 from engine.analysis.pitfalls import find_pitfalls
 from engine.analysis.problem import Problem, pose
 from engine.data.reading.table import Table
 from engine.render import data_story
 from explorer import startup, work
+from explorer.limits import within_limits
 from explorer.sources import Source
 from explorer.widgets import current, record
 
@@ -90,6 +93,11 @@ class Chosen:
     problem: Problem
     key: work.Key
 
+    def scoring(self, key: work.Key, is_staged: bool = False) -> work.Key:
+        """Return the key for work that holds a model's outputs for every row."""
+        rows, classes = len(self.problem.target), len(self.problem.classes)
+        return key.needing(needs.to_score(rows, classes, is_staged))
+
     def warnings(self) -> list[str]:
         startup.wait_for("split explanations")
         pitfalls = work.compute(
@@ -112,4 +120,9 @@ def open_source(source: Source) -> Opened:
 def choose(opened: Opened) -> Chosen:
     framing = opened.framing
     key = opened.key.plus(framing)
-    return Chosen(opened, work.compute(key, lambda: pose(opened.table, framing)), key)
+    problem = work.compute(key, lambda: pose(opened.table, framing))
+    key = key.needing(needs.to_show_table(len(opened.table.frame), len(opened.table.kinds)))
+    # Also for what a page draws without keeping it.
+    with within_limits("Showing this table", key.private):
+        memory.require(*key.needs)
+    return Chosen(opened, problem, key)

@@ -63,7 +63,8 @@ def fitted(chosen: Chosen, recipe: Recipe, is_spoilt: bool = False) -> tuple[Fit
                 return resized(near, recipe.settings["n_estimators"])
         return fit_fully(spoilt(chosen.problem) if is_spoilt else chosen.problem, recipe.build())
 
-    return work.compute(key_for(recipe), grow, "Fitting the model"), key_for(recipe)
+    key = key_for(recipe)
+    return work.compute(key, grow, "Fitting the model"), chosen.scoring(key, is_staged=True)
 
 
 def is_capped(recipe: Recipe, fit: Fit) -> bool:

@@ -33,6 +33,7 @@ class Host:
     fit_seconds: float = 60
     fits: float = 1  # that have run for over three seconds, at one time
     memory_mb: float = 200  # for results; uploads may take a quarter as much again
+    peak_mb: float = 1024  # of the whole process
     is_local: bool = field(default=False, metadata={"fixed": True})
 
     @property
@@ -47,7 +48,16 @@ class Host:
         return {f.name: f for f in files if f.suffix.lower() in TABLE_SUFFIXES and f.name[0] != "."}
 
 
-_LOCAL = Host(None, True, MAX_BYTES / 2**20, MAX_ROWS, math.inf, math.inf, math.inf, 3000, True)
+_LOCAL = Host(
+    upload_mb=MAX_BYTES / 2**20,
+    rows=MAX_ROWS,
+    trees=math.inf,
+    fit_seconds=math.inf,
+    fits=math.inf,
+    memory_mb=3000,
+    peak_mb=math.inf,
+    is_local=True,
+)
 
 
 def _has_a_screen() -> bool:
@@ -63,7 +73,16 @@ def read_host() -> Host:
     is_attended = os.environ.get(LOCAL_VARIABLE) == "1" or _has_a_screen()
     is_local = is_attended and server.serves_only_this_computer()
     names = [own.name for own in fields(Host) if not own.metadata]
-    return replace(_LOCAL if is_local else Host(), **given_settings(names))
+    given = given_settings(names)
+    found = replace(_LOCAL if is_local else Host(), **given)
+    return found if is_local or "peak_mb" in given else replace(found, peak_mb=_usual_peak(found))
+
+
+def _usual_peak(own: Host) -> float:
+    """A host that raises the other limits is taken to have memory in proportion."""
+    usual = Host()
+    scale = max(1, own.upload_mb / usual.upload_mb, own.rows / usual.rows)
+    return (usual.peak_mb - usual.memory_mb) * scale + max(own.memory_mb, usual.memory_mb)
 
 
 @cache

@@ -8,8 +8,9 @@ from pathlib import Path
 import streamlit as st
 
 from engine import InputError
-from explorer import address, housekeeping, turns, work
+from explorer import address, housekeeping, store, turns, work
 from explorer.hosting import check_visitor
+from explorer.limits import timed_page
 from explorer.panels.share import share_button
 from explorer.panels.view import forget_messages
 from explorer.text import notice
@@ -32,11 +33,13 @@ def show_page(page: st.Page) -> None:
     st.logo(ICON)
     top, failure = st.container(), ""
     work.reserve_status()
+    store.begin_run()
     with turns.serving():
         try:
             check_visitor()
-            address.follow(page.title)
-            page.run()
+            with timed_page():
+                address.follow(page.title)
+                page.run()
             address.finish()
         except InputError as error:
             failure = str(error)

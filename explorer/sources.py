@@ -97,7 +97,11 @@ class Source:
                     raise
                 return scan_table(self.path, like=asked)
 
-        return compute(key, read, "Reading", may_ask=False), key
+        # The table in use is held anyway, so it is not read again if the store has dropped it.
+        in_use = record("table in use")
+        if in_use.get("key") != key:
+            in_use.update(found=compute(key, read, "Reading", may_ask=False), key=key)
+        return in_use["found"], key
 
 
 def _given(choices: dict[str, Any]) -> dict[str, Any]:

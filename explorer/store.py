@@ -1,10 +1,12 @@
 """Results kept for reuse. All stores share one budget in bytes, and the stalest goes first."""
 
 import gc
+import math
 import sys
 import threading
 import weakref
 from collections.abc import Hashable, Iterator
+from contextvars import ContextVar
 from itertools import count
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -59,6 +61,7 @@ class _Entry(NamedTuple):
 
 _stores: "weakref.WeakSet[Store]" = weakref.WeakSet()
 _lock, _clock = threading.RLock(), count()
+_run_began: ContextVar[float] = ContextVar("run_began", default=math.inf)
 
 
 class Store:
@@ -96,11 +99,26 @@ def held_bytes() -> float:
     return sum(weight.own for weight in weights) + sum(buffers.values())
 
 
-def _make_room(budget: float) -> None:
+def _make_room(budget: float, used_before: float = math.inf) -> None:
     """The newest result stays, even if it alone is over the budget."""
     while held_bytes() > budget:
         filled = [store._entries for store in _stores if store._entries]
-        if sum(map(len, filled)) == 1:
+        if sum(map(len, filled)) <= 1:
             return
         stalest = min(filled, key=lambda entries: next(iter(entries.values())).used)
+        if next(iter(stalest.values())).used >= used_before:
+            return
         del stalest[next(iter(stalest))]
+
+
+def begin_run() -> None:
+    """Mark the start of a page's run on this thread."""
+    _run_began.set(next(_clock))
+
+
+def drop_stale(size: float) -> bool:
+    """Drop about this many bytes of results that this run has not used. Return whether any went."""
+    with _lock:
+        held = held_bytes()
+        _make_room(held - size, _run_began.get())
+        return held_bytes() < held

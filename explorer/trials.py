@@ -60,8 +60,8 @@ def tried(candidate: Candidate, chosen: Chosen, share: float = 1.0) -> Trial | s
     return work.once(_store(), _key(candidate, chosen, share), attempt)
 
 
-def give_up(candidate: Candidate, chosen: Chosen) -> str:
-    _store().put(_key(candidate, chosen, 1.0), reason := "too slow for this host")
+def give_up(candidate: Candidate, chosen: Chosen, reason: str) -> str:
+    _store().put(_key(candidate, chosen, 1.0), reason)
     return reason
 
 

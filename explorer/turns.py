@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Self
 
 from engine import InputError
@@ -19,8 +20,12 @@ _queue: list["Turn"] = []  # of long work, of which the first few may run
 _hurried: set[int] = set()  # threads that a visitor is waiting on for something short
 
 
-class TookTooLong(InputError):
-    pass
+class OverLimit(InputError):
+    """Work passed one of the host's limits. It may succeed later, so this is never cached."""
+
+
+class TookTooLong(OverLimit):
+    summary = "too slow for this host"  # for a list of models
 
 
 @contextmanager
@@ -33,30 +38,40 @@ def serving() -> Iterator[None]:
         _hurried.discard(threading.get_ident())
 
 
-def _processor_seconds() -> float:
-    """Locally work is spread over threads. On a host each visitor's work has one."""
-    return time.process_time() if host().is_local else time.thread_time()
+def _processor_clock() -> Callable[[], float]:
+    """Return the clock of this thread's work, which locally is spread over more threads."""
+    if host().is_local:
+        return time.process_time
+    if hasattr(time, "pthread_getcpuclockid"):  # then the watchdog can read it too
+        return partial(time.clock_gettime, time.pthread_getcpuclockid(threading.get_ident()))
+    return time.thread_time
 
 
 class Turn:
     """One piece of work."""
 
     def __enter__(self) -> Self:
-        self._began, self._gave_way = _processor_seconds(), time.thread_time()
+        self._clock = _processor_clock()
+        self._began, self._gave_way = self._clock(), time.thread_time()
         return self
 
     def __exit__(self, *_: object) -> None:
         if self in _queue:
             _queue.remove(self)
 
+    def restart(self) -> None:
+        self._began = self._clock()
+
+    def check_time(self, at_least: float = 0) -> None:
+        if self._clock() - self._began > (most := max(host().fit_seconds, at_least)):
+            raise TookTooLong(
+                f"This host stops work after {most:g} seconds. Use fewer rows, columns or trees."
+            )
+
     def keep_going(self, while_waiting: Callable[[], None]) -> None:
         """To be called now and then."""
-        limits, used = host(), _processor_seconds() - self._began
-        if used > limits.fit_seconds:
-            raise TookTooLong(
-                f"This host stops work after {limits.fit_seconds:g} seconds. Use fewer rows, "
-                "columns or trees."
-            )
+        self.check_time()
+        limits, used = host(), self._clock() - self._began
         if used < GIVE_WAY_AFTER_SECONDS or limits.is_local:
             return
         _hurried.discard(threading.get_ident())

@@ -19,6 +19,7 @@ from engine.data.reading.large import files_in
 from engine.data.reading.pieces import stamp_of
 from engine.render.wording import quoted
 from explorer.hosting import host
+from explorer.limits import within_limits
 from explorer.widgets import record, tell
 
 # A local file beyond this is explored by a sample.
@@ -59,7 +60,8 @@ def admitted(name: str, content: bytes) -> Upload:
 
 def hand_over(name: str, content: bytes, take: Callable[[Upload], None]) -> None:
     try:
-        take(admitted(name, content))
+        with within_limits("Opening it"):
+            take(admitted(name, content))
     except InputError as error:
         tell(f"{quoted(name)} could not be opened. {error}")
 

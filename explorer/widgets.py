@@ -11,6 +11,7 @@ from typing import Any
 import streamlit as st
 
 from explorer import links
+from explorer.limits import within_limits
 
 VIEW = links.Slug("view")
 
@@ -87,4 +88,9 @@ def switch(label: str, choices: dict[Any, Any], name: Any, options: list[str], k
 def download(label: str, content: Callable[[], bytes | str], name: str, **arguments: Any) -> None:
     """`content` is called on the click, in another thread, where it cannot see the session."""
     looks: dict[str, Any] = {"icon": ":material/download:", "on_click": "ignore"}
-    st.download_button(label, content, name, guess_type(name)[0], **looks | arguments)
+
+    def make() -> bytes | str:
+        with within_limits("Writing the file"):
+            return content()
+
+    st.download_button(label, make, name, guess_type(name)[0], **looks | arguments)

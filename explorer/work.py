@@ -4,14 +4,15 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import streamlit as st
 
-from engine import InputError, progress
+from engine import InputError, memory, progress
 from explorer import turns
 from explorer.hosting import host
+from explorer.limits import within_limits
 from explorer.store import Store
 from explorer.text import notice
 
@@ -29,13 +30,18 @@ class Key:
 
     parts: tuple[Hashable, ...]
     private: bool
+    # The working memory of any result under this key, beyond what its work declares.
+    needs: tuple[memory.Need, ...] = field(default=(), compare=False)
 
     def plus(self, *parts: Hashable) -> "Key":
-        return Key((*self.parts, *parts), self.private)
+        return replace(self, parts=(*self.parts, *parts))
+
+    def needing(self, need: memory.Need) -> "Key":
+        return replace(self, needs=(*self.needs, need))
 
     @property
     def unshared(self) -> "Key":
-        return Key(self.parts, True)
+        return replace(self, private=True)
 
 
 _shared = Store(capacity=600)
@@ -71,9 +77,9 @@ def once(store: Store, key: Key, work: Callable[[], Result]) -> Result | Refusal
     if (result := store.get(key)) is None:
         try:
             result = work()
-        except turns.TookTooLong:
-            raise
         except InputError as error:
+            if any(isinstance(own, turns.OverLimit) for own in (error, error.__cause__)):
+                raise
             result = Refusal(error)
         store.put(key, result)
     return result
@@ -123,13 +129,12 @@ def watched(key: Key, work: Callable[[], Result], doing: str, may_ask: bool) -> 
             next_drawing, is_drawn = time.monotonic() + _REDRAW_SECONDS, True
             status().progress(share_done, text)
 
-    def check() -> None:
-        _approval()
-        turn.keep_going(lambda: draw(0.0, "Waiting for other visitors’ long fits to end…"))
+    def while_waiting() -> None:
+        draw(0.0, "Waiting for other visitors’ long fits to end…")
 
     def listen(share_done: float) -> None:
         nonlocal first
-        check()
+        progress.checkpoint()
         approved = _approval()
         # A yes also covers the work that follows from it.
         is_approved = approved and key.parts[: len(approved.parts)] == approved.parts
@@ -144,7 +149,11 @@ def watched(key: Key, work: Callable[[], Result], doing: str, may_ask: bool) -> 
         draw(share_done, f"{doing}…")
 
     try:
-        with progress.listening(listen), progress.checking(check), turns.Turn() as turn:
+        with (
+            within_limits(doing, key.private, _approval, while_waiting),
+            progress.listening(listen),
+        ):
+            memory.require(*key.needs)
             result = work()
     except _TooLong as long:
         with status().container():

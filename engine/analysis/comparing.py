@@ -5,7 +5,7 @@ A fold's problem holds no held-out row, so nothing here can see one.
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,7 +50,8 @@ def _fitted_in_turn(parts: list[Fold], fitter: Fitter) -> Iterator[tuple[Fit, fl
     for done, fold in enumerate(parts):
         with progress.part(done, len(parts)):
             began = time.perf_counter()
-            fit = fitter(fold.problem)
+            # A copy, since a problem caches its encoded rows, and `parts` outlives this fold.
+            fit = fitter(replace(fold.problem))
             seconds = time.perf_counter() - began
         yield fit, seconds
 

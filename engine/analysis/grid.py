@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from engine import memory
 from engine.analysis.surface import CELLS, Axis
 from engine.data.encoding import Schema
 from engine.native.arrays import Floats, Ints, frozen
@@ -43,6 +44,8 @@ class Grid:
         """A scale gets `finest` points at most."""
         values, points_of = zip(*(points_along(axis, finest) for axis in axes), strict=True)
         mesh = [along.ravel() for along in np.meshgrid(*values)]
+        shape = len(mesh[0]) * len(background), background.shape[1]
+        memory.require(memory.for_cells(*shape, memory.FLOAT_BYTES))
         features = np.tile(background, (len(mesh[0]), 1))
         for axis, along in zip(axes, mesh, strict=True):
             features[:, axis.column] = np.repeat(along, len(background))

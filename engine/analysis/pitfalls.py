@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from engine import progress
 from engine.analysis.problem import Fit, Problem
 from engine.analysis.scoring import baseline
 from engine.models.cart import CARTClassifier, CARTRegressor
@@ -83,6 +84,7 @@ def _twins(problem: Problem) -> int:
     generator, held_out = np.random.default_rng(0), problem.held_out
     real, shuffled = (pd.util.hash_array(problem.target) for _ in range(2))
     for _, values in problem.inputs.items():
+        progress.checkpoint()
         codes = pd.util.hash_pandas_object(values, index=False).to_numpy()
         real = real * np.uint64(1_000_003) + codes
         shuffled = shuffled * np.uint64(1_000_003) + generator.permutation(codes)

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.base import clone
 
-from engine import progress
+from engine import memory, progress
+from engine.analysis import needs
 from engine.analysis.framing import Framing, guess_positive, guess_task
 from engine.data import holdout
 from engine.data.encoding import encode, label_of
@@ -101,7 +103,7 @@ class Fit:
 
 
 def fit(problem: Problem, model: Any) -> Fit:
-    return _fitted(problem, model.fit_prepared(model.class_weighted(problem.encoded[0])))
+    return _fitted(problem, model, model.class_weighted(problem.encoded[0]))
 
 
 def fit_watching(problem: Problem, model: Any, share: float) -> Fit:
@@ -109,17 +111,26 @@ def fit_watching(problem: Problem, model: Any, share: float) -> Fit:
     ((rows, kept),) = inner_splits(problem, share)
     training = model.class_weighted(problem.encoded[0])
     training = replace(training.only(rows), watched=(training.only(kept),))
-    return _fitted(problem, model.fit_prepared(training))
+    return _fitted(problem, model, training)
 
 
-def _fitted(problem: Problem, model: Any) -> Fit:
-    model.framing_ = problem.framing
+def _require_memory(model: Any, training: Training) -> None:
+    # Only the app's own settings are sure to be valid before the fit has checked them.
+    if memory.is_guarded():
+        memory.require(*needs.to_fit(model, training))
+
+
+def _fitted(problem: Problem, model: Any, training: Training) -> Fit:
+    _require_memory(model, training)
+    model.fit_prepared(training).framing_ = problem.framing
     progress.report(1.0)
     return Fit(problem, model, problem.encoded[1])
 
 
 def resized(fitted: Fit, count: int) -> Fit:
     """An ensemble with members added or dropped."""
+    if count > fitted.model.member_count:
+        _require_memory(clone(fitted.model).set_params(n_estimators=count), fitted.training)
     return fitted.of(fitted.model.resized(fitted.training, count))
 
 

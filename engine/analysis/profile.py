@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from engine import progress
+
 _BARS = 16
 
 
@@ -17,6 +19,7 @@ class Profile:
 
 
 def profile(values: pd.Series) -> Profile:
+    progress.checkpoint()
     counts = values.value_counts()
     present = values.dropna()
     if isinstance(values.dtype, pd.CategoricalDtype):

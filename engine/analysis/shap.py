@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from engine import progress
+from engine import memory, progress
 from engine.errors import InputError
 from engine.models.base import Estimator, require_fitted
 from engine.models.formula import Formula
@@ -44,6 +44,11 @@ def contributions(model: Estimator, features: Features) -> Floats:
         raise InputError(NOT_A_SUM)
     rows, nodes = features.shape[0], sum(len(member.tree) for member in formula.members)
     step = max(_FEWEST_ROWS_AT_ONCE, _WORK_AT_ONCE // nodes)
+    columns, outputs = features.shape[1], len(formula.start)
+    # A block's values are held twice more while they are gathered.
+    size = (rows + 2 * min(step, rows)) * columns * outputs * memory.FLOAT_BYTES
+    cause = f"the SHAP values of {columns:,} columns in {outputs:,} outputs"
+    memory.require(memory.Need(size, cause, "columns or classes"))
     found, starts = np.empty((*features.shape, len(formula.start))), range(0, rows, step)
     blocks = threads.in_order(
         lambda start: _of_block(formula, features[start : start + step]),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine import memory
 from engine.native.arrays import (
     Features,
     Flags,
@@ -15,6 +16,8 @@ from engine.native.arrays import (
 )
 from engine.tree.structure import SPREAD, Tree
 from engine.tree.walking import move_down
+
+_LANDING_BYTES = 80  # in all the arrays that `land` holds at once
 
 
 class Landings(NamedTuple):
@@ -59,12 +62,21 @@ def all_rows(count: int) -> Portion:
     return Portion(np.arange(count), np.ones(count))
 
 
+def _require_for_spread(landings: int, size: int) -> None:
+    """A row that is spread can reach every leaf, so there may be far more landings than rows."""
+    cause = f"the {landings:,} parts of rows with a missing value or a new level"
+    memory.require(memory.Need(landings * size, cause, "leaves, or such rows"))
+
+
 def land(tree: Tree, features: Features) -> Landings:
     nodes, (rows, shares) = tree.nodes, all_rows(features.shape[0])
     places = move_down(tree, features, np.zeros(len(rows), np.int64))
     while (nodes["fallback"] == SPREAD).any() and not tree.is_leaf[places].all():
         stuck = ~tree.is_leaf[places]
         copies = np.where(stuck, nodes["child_count"][places], 1)
+        _require_for_spread(
+            int(copies.sum()), _LANDING_BYTES + memory.FLOAT_BYTES * features.shape[1]
+        )
         targets = run_members(np.where(stuck, nodes["first_child"][places], places), copies)
         parent_weights = np.repeat(nodes["weight"][places], copies)
         moved = np.repeat(stuck, copies)
@@ -83,6 +95,8 @@ def leaves_of(tree: Tree, features: Features) -> Ints:
 def values_of(tree: Tree, features: Features) -> Floats:
     """Each row's leaf value; for a spread row, the blend of its leaves."""
     rows, leaves, shares = land(tree, features)
+    if len(rows) > features.shape[0]:
+        _require_for_spread(len(rows), 2 * tree.value[0].nbytes)
     values = tree.value.take(leaves, axis=0)
     if len(rows) == features.shape[0]:
         return values

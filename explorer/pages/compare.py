@@ -14,6 +14,7 @@ from engine.render.comparing.curves import curves_exhibit
 from engine.render.comparing.models import DO_NOTHING, models_study
 from explorer import candidates, trials, work
 from explorer.choice import Chosen
+from explorer.memory_guard import NeedsTooMuch
 from explorer.panels import tuning
 from explorer.panels.exhibit import show_exhibit, show_finding, show_study
 from explorer.panels.model_desk import ModelDesk, show_lenses
@@ -68,7 +69,7 @@ def _models(desk: ModelDesk) -> None:
     listed = {DO_NOTHING: candidates.do_nothing(), "Linear": offered["linear"]}
     listed |= {one.title: one for name, one in offered.items() if name not in left_out}
     found = {title: trials.known(one, chosen) for title, one in listed.items()}
-    key = chosen.key.plus("models", folds)
+    key = chosen.scoring(chosen.key.plus("models", folds))
     waiting = [title for title, trial in found.items() if trial is None]
     is_running, place = bool(waiting) and choices.get("running") == key, desk.bar.empty()
     if is_running:
@@ -101,8 +102,8 @@ def _models(desk: ModelDesk) -> None:
             attempt = partial(trials.tried, listed[fitting], chosen)
             try:
                 found[fitting] = work.watched(key, attempt, "Cross-validating", may_ask=False)
-            except TookTooLong:
-                found[fitting] = trials.give_up(listed[fitting], chosen)
+            except (TookTooLong, NeedsTooMuch) as error:
+                found[fitting] = trials.give_up(listed[fitting], chosen, error.summary)
     if None not in found.values() and scored:
         simplest = judged(scored, measure).simplest
         name = next((name for name, one in offered.items() if one.title == simplest), None)

@@ -46,7 +46,7 @@ def page() -> None:
     value = step.knob and turned.get("value", step.knob.start)
     startup.wait_for(step.stage)
     problem, key = (
-        (own.problem, own.key)
+        (own.problem, own.scoring(own.key, is_staged=True))
         if own
         else (examples.problem_for(step.table), examples.key_for(step.table))
     )

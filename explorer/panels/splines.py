@@ -15,7 +15,7 @@ def show_splines(chosen: Chosen, pruning: bool) -> None:
     startup.wait_for("splines")
     key = chosen.key.plus(recipe.identity)
     fitted = work.compute(key, lambda: fit(chosen.problem, recipe.build()), "Searching for knots")
-    key = key.plus(label, pruning)
+    key = chosen.scoring(key.plus(label, pruning), is_staged=True)
     story = work.compute(key, lambda: SplinesStory(fitted, label, pruning), "Scoring each step")
     show_view("splines-headline", story.playback, story.headline)
     main, side, columns = stage_and_charts(fitted, chosen)

@@ -71,7 +71,9 @@ class Desk:
         return {"max_leaves" if name == "num_leaves" else name: v for name, v in values.items()}
 
     def key(self, settings: dict[str, Any], *more: Any) -> work.Key:
-        return self.chosen.key.plus(self.lens, *settings.items(), *more)
+        return self.chosen.scoring(self.chosen.key, is_staged=True).plus(
+            self.lens, *settings.items(), *more
+        )
 
     def one_score(self) -> tuple[Problem, int]:
         """A problem that takes one tree a round, and the class that it is about."""

@@ -233,7 +233,8 @@ def search(desk: ModelDesk) -> None:
         measure, folds = desk.measure(), trials.folds_form()
     # The settings being searched are no part of it, so that using the result keeps it on screen.
     others = {name: value for name, value in candidate.values.items() if name not in names}
-    key = candidate.posed(desk.chosen).key.plus(repr(others), *names, folds, measure.name)
+    key = desk.chosen.scoring(candidate.posed(desk.chosen).key)
+    key = key.plus(repr(others), *names, folds, measure.name)
     run: _Run | None = choices.get("run") if choices.get("key") == key else None
     with desk.bar:
         if st.button(

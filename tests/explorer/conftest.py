@@ -1,10 +1,14 @@
+import weakref
 from functools import cache
 
 import pytest
 from streamlit.components.v2 import manifest_scanner
 
 from engine import warmup
+from engine.native import threads
+from explorer import hosting, memory_guard, store, uploads
 from explorer.cli import LOCAL_VARIABLE
+from explorer.panels import settings_form
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -27,3 +31,30 @@ def packages_scanned_once():
         scan = cache(manifest_scanner.scan_component_manifests)
         patch.setattr(manifest_scanner, "scan_component_manifests", scan)
         yield
+
+
+@pytest.fixture
+def hosted(monkeypatch):
+    """Makes this process a host with these settings, for the one test.
+
+    The process counts as 400 MB and its cached results, whatever other tests have left in it.
+    """
+
+    def forget():
+        hosting.host.cache_clear()
+        settings_form.controls.cache_clear()
+
+    def host(**settings):
+        for name, value in settings.items():
+            monkeypatch.setenv(f"TREE_EXPLORER_{name.upper()}", str(value))
+        forget()
+
+    monkeypatch.delenv(LOCAL_VARIABLE)
+    monkeypatch.setattr(memory_guard, "resident_bytes", lambda: 400 * 2**20 + store.held_bytes())
+    monkeypatch.setattr(hosting, "_has_a_screen", lambda: False)
+    monkeypatch.setattr(hosting, "threadpool_limits", lambda _: None)
+    monkeypatch.setattr(threads, "_available", threads._available)
+    monkeypatch.setattr(uploads, "_held", weakref.WeakSet())
+    monkeypatch.setattr(store, "_stores", weakref.WeakSet())
+    yield host
+    forget()

@@ -3,7 +3,6 @@ import logging
 import threading
 import time
 import tracemalloc
-import weakref
 
 import numpy as np
 import pytest
@@ -11,35 +10,10 @@ import streamlit as st
 
 from engine import InputError
 from engine.native import threads
-from explorer import hosting, store, turns, uploads, work
-from explorer.cli import LOCAL_VARIABLE
+from explorer import turns, uploads, work
 from explorer.pages import grow
-from explorer.panels import settings_form
 from explorer.store import Store, held_bytes, weigh
 from tests.explorer.driving import go, notices, rows, start, upload, view
-
-
-@pytest.fixture
-def hosted(monkeypatch):
-    """Makes this process a host with these settings, for the one test."""
-
-    def forget():
-        hosting.host.cache_clear()
-        settings_form.controls.cache_clear()
-
-    def host(**settings):
-        for name, value in settings.items():
-            monkeypatch.setenv(f"TREE_EXPLORER_{name.upper()}", str(value))
-        forget()
-
-    monkeypatch.delenv(LOCAL_VARIABLE)
-    monkeypatch.setattr(hosting, "_has_a_screen", lambda: False)
-    monkeypatch.setattr(hosting, "threadpool_limits", lambda _: None)
-    monkeypatch.setattr(threads, "_available", threads._available)
-    monkeypatch.setattr(uploads, "_held", weakref.WeakSet())
-    monkeypatch.setattr(store, "_stores", weakref.WeakSet())
-    yield host
-    forget()
 
 
 def test_a_host_offers_its_own_tables_and_can_refuse_uploads(hosted, tmp_path):

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 
+from engine import memory
 from engine.errors import InputError
 
 MAX_BYTES = 500 * 2**20
@@ -15,6 +16,8 @@ MAX_CELLS = 100_000_000
 # Room for the headers, titles, totals and empty rows around a table, which are not yet told apart
 # when a file is first measured. A spreadsheet may export all its 2**20 rows, filled or not.
 _SPARE_ROWS, _SPARE_CELLS = 2**20, 3_000_000
+# What reading takes at its peak: for each cell, and for each byte that a packed file unpacks to.
+_CELL_BYTES, _UNPACKED_COPIES = 40, 3
 
 
 class TooLarge(InputError):
@@ -55,6 +58,8 @@ def check_unpacked(size: int) -> None:
             f"Unpacked, the file is {size / 2**20:,.0f} MB, and the limit is "
             f"{most / 2**20:,.0f} MB. Use fewer rows or columns."
         )
+    cause = f"{size / 2**20:,.0f} MB of unpacked cells"
+    memory.require(memory.Need(_UNPACKED_COPIES * size, cause, "rows or columns"))
 
 
 def admits(rows: int, columns: int) -> bool:
@@ -85,3 +90,4 @@ def _check(rows: int, columns: int, spare: tuple[int, int], finding: str) -> Non
             raise (InputError if name == "columns" else TooLarge)(
                 f"{finding.format(size=size, name=name)}, and the limit is {limit:,}. Use fewer."
             )
+    memory.require(memory.for_cells(rows, columns, _CELL_BYTES))

@@ -1,0 +1,152 @@
+"""The peak memory of a host while one visitor takes a costly upload through the pages.
+
+`python -m benchmarks.memory --help` lists the options for a longer or a narrower run.
+"""
+
+import argparse
+import asyncio
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from urllib.parse import urlencode
+
+from benchmarks import driving, load
+from benchmarks.measuring import megabytes, print_row
+from benchmarks.visitor import Visitor, visiting
+from benchmarks.worst_uploads import UPLOADS
+from engine.models.registry import FAMILIES
+
+Link = dict[str, object]
+
+TARGET_MB = 1024
+_NAME = "upload"
+_DEEP: Link = {"max_depth": "none", "min_samples_leaf": 1, "min_samples_split": 2}
+_BOOSTED: Link = {"n_estimators": 200, "max_depth": 8}
+_LARGEST: dict[str, Link] = {
+    "cart": _DEEP | {"missing": "spread"},
+    "id3": {"max_depth": "none", "max_bins": 30},
+    "c45": {"max_depth": "none", "min_samples_leaf": 1},
+    "chaid": _DEEP | {"alpha_merge": 1, "alpha_split": 1, "max_bins": 30},
+    "mars": {"max_degree": 3, "max_terms": 61, "thresh": 0},
+    "forest": _DEEP | {"n_estimators": 200},
+    "bagging": _DEEP | {"n_estimators": 200},
+    "adaboost": _BOOSTED,
+    "gradient": _BOOSTED,
+    "xgb": _BOOSTED | {"min_child_weight": 0},
+    "lgbm": _BOOSTED | {"num_leaves": 128, "min_child_samples": 1},
+    "stacking": {"estimators": "tree,linear,forest,boosting,mars", "cv": 10},
+    "linear": {},
+}
+_PAGES = {"tree": ("grow", "prune"), "ensemble": ("ensemble",), "baseline": ()}
+_SWITCHES = ("way", "lens", "styles", "compare:lens", "apply:lens")
+# A page would otherwise open on the view of the last visit.
+_FIRST_VIEWS = {"prune": "cross-validation", "apply": "segments", "compare": "models"}
+# These views take nothing from the upload.
+_SKIPPED = ("Ranking", "Speed", "Settings", "Import")
+_STARTERS = re.compile(r"Go ahead|Compare \d|Score \d|Search$")
+
+
+def _visits() -> Iterator[tuple[str, str, Link]]:
+    """Yield each visit's name, page and link: every page with every model that it offers."""
+    yield "data", "data", {}
+    for name, settings in _LARGEST.items():
+        for page in (*_PAGES[FAMILIES[name].role], "apply", "compare"):
+            yield f"{page} {name}", page, {"model": name, **settings}
+    # A small model is fitted in time, so that the views behind it are reached.
+    small: Link = {"model": "lgbm", "n_estimators": 2}
+    yield from ((f"{page} small", page, small) for page in ("ensemble", "apply"))
+    yield from ((f"{page} usual", page, {}) for page in ("grow", "prune", "apply", "compare"))
+    linear: Link = {"model": "xgb", "booster": "gblinear", "n_estimators": 200}
+    yield "ensemble gblinear", "ensemble", linear
+    yield "libraries", "xgboost-vs-lightgbm", {"max_leaves": 64, "num_leaves": 64}
+
+
+class Tour:
+    """One visitor's way through the views, with the server's peak memory and any notice on each."""
+
+    def __init__(self, visitor: Visitor, process_id: int, content: bytes) -> None:
+        self._visitor, self._process_id, self._content = visitor, process_id, content
+        self.views: list[tuple[float, str, str]] = []
+
+    async def visit(self, name: str, page: str, link: Link) -> None:
+        visitor = self._visitor
+        link = link | ({"view": _FIRST_VIEWS[page]} if page in _FIRST_VIEWS else {})
+        await visitor.follow(page, urlencode({"file": _NAME, "target": "y", **link}))
+        if await self._finish(name) and page in ("apply", "prune"):
+            return  # every view needs the fit that was refused
+        for key in [key for key in _SWITCHES if key in visitor.widgets]:
+            for view in [option.content for option in visitor.widgets[key].options[1:]]:
+                if key in visitor.widgets and view not in _SKIPPED:
+                    await visitor.slide(key, view)
+                    await self._finish(f"{name}, {view}")
+
+    async def _finish(self, place: str) -> str:
+        """Start what waits for a file or a button, then take each tab and download."""
+        visitor = self._visitor
+        for key in [key for key in visitor.widgets if key.startswith("new rows:")]:
+            await visitor.upload("new rows", self._content, key)
+        await self._start_work()
+        notice = self.note(place)
+        for label in list(visitor.downloads):
+            await visitor.download(label)
+            self.note(f"{place}, {label}")
+        for key, labels in list(visitor.tabs.items()):
+            for label in labels[1:]:
+                await visitor.open_tab(key, label)
+                await self._start_work()
+                self.note(f"{place}, {label}")
+        return notice
+
+    async def _start_work(self) -> None:
+        for label in list(filter(_STARTERS.match, self._visitor.widgets))[:1]:
+            self._visitor.faults.clear()
+            await self._visitor.press(label)
+
+    def note(self, place: str) -> str:
+        """Record the peak since the last view, and return this view's notice."""
+        peak, notice = megabytes("VmHWM", self._process_id), " ".join(self._visitor.faults)
+        Path(f"/proc/{self._process_id}/clear_refs").write_text("5")  # resets the peak
+        self._visitor.faults.clear()
+        self.views.append((peak, place, notice := re.sub("<[^>]*>", "", notice)))
+        print(f"{peak:6.0f} MB  {place}  {notice}", file=sys.stderr, flush=True)
+        return notice
+
+
+async def _toured(address: driving.Address, content: bytes, pattern: str) -> Tour:
+    async with visiting(address, "data", "") as visitor:
+        tour = Tour(visitor, address.process_id, content)
+        await visitor.run()
+        await visitor.upload(_NAME, content)
+        tour.note("opening")
+        for name, page, link in _visits():
+            if re.search(pattern, name):
+                await tour.visit(name, page, link)
+    return tour
+
+
+def report(names: Sequence[str] = tuple(UPLOADS), visits: str = "", seconds: int = 0) -> None:
+    """Without `visits` and `seconds`, each upload has its own."""
+    headings = "Views", "Refused for memory", "Stopped for memory", "Stopped for time"
+    print_row("Upload", "MB", *headings, "Peak MB", "Where", "Target", heading=True)
+    for name in names:
+        content = (own := UPLOADS[name]).make()
+        with load.hosting(fit_seconds=seconds or own.seconds) as address:
+            views = asyncio.run(_toured(address, content, visits or own.visits)).views
+        counts = (
+            sum(words in notice for *_, notice in views)
+            for words in ("would need about", "running out of memory", "stops work after")
+        )
+        peak, place, _ = max(views)
+        verdict = "met" if peak < TARGET_MB else "MISSED"
+        size = f"{len(content) / 2**20:.1f}"
+        print_row(name, size, len(views), *counts, f"**{peak:.0f}**", place, verdict)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.memory")
+    parser.add_argument("--uploads", choices=UPLOADS, nargs="+", default=tuple(UPLOADS))
+    parser.add_argument("--visits", default="", help="a pattern such as 'apply xgb'; . for all")
+    parser.add_argument("--seconds", type=int, default=0, help="the host's FIT_SECONDS")
+    options = parser.parse_args()
+    report(options.uploads, options.visits, options.seconds)

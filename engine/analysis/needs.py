@@ -1,0 +1,88 @@
+"""Estimates of the memory that it takes to fit a model and to show it.
+
+The multiples were measured with `benchmarks/memory.py`, and rounded up. A tree is assumed to grow
+as large as its settings allow.
+"""
+
+from typing import Any
+
+from engine.data.training import Training
+from engine.memory import FLOAT_BYTES, Need, for_cells, for_outputs
+from engine.models.additive import Additive
+from engine.models.design import MOST_LEVELS
+from engine.models.linear import Encoded
+from engine.models.mars import MARS
+from engine.models.single_tree import SingleTree
+from engine.models.stacking import Stacking
+
+_CELL_COPIES, _ROW_BYTES = 4, 160
+_TREE_BYTES, _NODE_BYTES = 2000, 110
+# L-BFGS keeps ten pairs of past steps, and its gradients, for each coefficient.
+_COEFFICIENT_COPIES = 36
+_TERM_BYTES = 300
+# MARS makes room for all the terms that it may add, and copies those that it keeps.
+_MOST_TERMS, _MOST_KEPT_TERMS = 200, 61
+
+
+def to_show_table(rows: int, columns: int) -> Need:
+    """Return the working memory of any view of a table, which is copies of its cells."""
+    return for_cells(rows, columns, _CELL_COPIES * FLOAT_BYTES + _ROW_BYTES / columns)
+
+
+def to_score(rows: int, classes: int, is_staged: bool) -> Need:
+    """Return the working memory of a view that scores every row, once or after each member."""
+    return for_outputs(rows, max(classes, 1), 5 if is_staged else 3)
+
+
+def to_fit(model: Any, training: Training) -> list[Need]:
+    """Return the memory for the fitted model, and for the work of fitting it."""
+    (rows, columns), outputs = training.features.shape, training.outputs
+    cells = to_show_table(rows, columns)
+    if isinstance(model, Stacking):
+        members = list(model._templates(0).values())
+        largest = max((to_fit(member, training) for member in members), key=_total)
+        return [*largest, for_outputs(rows, outputs, 4 * len(members))]
+    if isinstance(model, Encoded):
+        levels = training.schema.level_counts.clip(1, MOST_LEVELS).sum()
+        coefficients = _coefficients(int(levels), outputs, _COEFFICIENT_COPIES)
+        return [cells, cells, coefficients, for_outputs(rows, outputs, 4)]
+    if isinstance(model, MARS):
+        terms = model.max_terms or _MOST_TERMS
+        size = rows * (terms + 4 * min(terms, _MOST_KEPT_TERMS)) * FLOAT_BYTES
+        basis = Need(size, f"{rows:,} rows by {terms} terms", "terms")
+        return [cells, basis, for_outputs(rows, outputs, 5)]
+    if getattr(model, "booster", "") == "gblinear":
+        levels = training.schema.level_counts.clip(1).sum()
+        coefficients = _coefficients(int(levels), outputs, 2 * model.n_estimators)
+        return [
+            cells,
+            coefficients._replace(fewer=f"rounds, {coefficients.fewer}"),
+            for_outputs(rows, outputs, 6),
+        ]
+    copies = 6 if isinstance(model, Additive) else 0 if isinstance(model, SingleTree) else 3
+    return [cells, _trees(model, rows, outputs), for_outputs(rows, outputs, copies)]
+
+
+def _total(needs: list[Need]) -> float:
+    return sum(need.size for need in needs)
+
+
+def _coefficients(terms: int, outputs: int, copies: int) -> Need:
+    cause = f"the coefficients of {terms:,} columns and levels"
+    if outputs <= 2:
+        return Need(terms * (_TERM_BYTES + copies * FLOAT_BYTES), cause, "columns or levels")
+    size = terms * (_TERM_BYTES + outputs * copies * FLOAT_BYTES)
+    return Need(size, f"{cause} in {outputs} classes", "columns, levels or classes")
+
+
+def _trees(model: Any, rows: int, outputs: int) -> Need:
+    """A boosted round has a tree for each class. Other trees hold every class in each node."""
+    settings, count = model.get_params(), getattr(model, "n_estimators", 1)
+    if isinstance(model, Additive):
+        count, outputs = count * (outputs if outputs > 2 else 1), 1
+    depth = settings.get("max_depth") or 0
+    limits = [settings.get(name) for name in ("max_leaf_nodes", "max_leaves", "num_leaves")]
+    leaves = min(limit for limit in (rows, 2**depth if depth > 0 else None, *limits) if limit)
+    size = count * (_TREE_BYTES + 2 * leaves * (_NODE_BYTES + outputs * FLOAT_BYTES))
+    trees = "a tree" if count == 1 else f"{count:,} trees"
+    return Need(size, f"{trees} of up to {leaves:,} leaves", "trees, leaves or classes")

@@ -1,0 +1,158 @@
+"""A host refuses work that would pass its memory, and stops work that passes a limit unseen."""
+
+import io
+import threading
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from engine import memory, read_table
+from engine.analysis import needs
+from engine.analysis.framing import Framing
+from engine.analysis.problem import fit, pose
+from engine.data.reading import table
+from engine.models.registry import FAMILIES
+from explorer import memory_guard, store, turns, work
+from explorer.hosting import host
+from explorer.limits import within_limits
+from explorer.memory_guard import NeedsTooMuch
+from explorer.pages import grow
+from explorer.store import Store
+from tests.explorer.driving import go, notices, press, rows, start, upload
+
+MB = 2**20
+
+
+def need(megabytes):
+    return memory.Need(megabytes * MB, "9 rows", "rows")
+
+
+def test_the_peak_follows_the_other_limits_unless_it_is_set(hosted):
+    for given, peak in [({}, 1024), ({"memory_mb": 1200}, 2024), ({"rows": 200_000}, 2848)]:
+        hosted(**given)
+        assert host().peak_mb == peak
+    hosted(peak_mb=700)
+    assert host().peak_mb == 700
+
+
+def test_a_model_that_would_not_fit_is_refused_by_its_cause(hosted):
+    hosted(peak_mb=540)
+    app = upload(start(), rows("a,b,y", lambda n: f"{n % 89},{n % 97},c{n % 100}", 3000))
+    assert notices(app) == []
+    app.session_state["records"]["family",].update(ensemble="gradient")
+    app.session_state["records"]["settings",].update({"boosting:n_estimators": "200"})
+    (message,) = notices(go(app, "ensemble"))
+    assert "Fitting the model would need about" in message
+    assert "20,000 trees of up to 8 leaves" in message and "Use fewer trees" in message
+
+
+def test_compare_marks_a_model_that_is_too_large_and_scores_the_others(hosted):
+    hosted(peak_mb=505)
+    app = upload(start("compare"), rows("a,b,y", lambda n: f"{n % 9},{n % 7},c{n % 12}", 120))
+    left_out = [name for name in FAMILIES if name not in ("cart", "gradient", "linear")]
+    app.session_state["records"]["compare",].update({"left out": left_out, "folds": 3})
+    app.session_state["records"]["settings",].update({"boosting:n_estimators": "200"})
+    assert notices(press(app.run(), "Compare")) == []
+    reasons = list(map(app.session_state["trials"].get, app.session_state["trials"]))
+    assert [one for one in reasons if isinstance(one, str)] == [NeedsTooMuch.summary]
+    assert len(reasons) == 4
+
+
+def test_stale_results_make_room_but_not_those_of_this_run(hosted):
+    hosted(peak_mb=530)
+    results = Store(9)
+    for name in "abc":
+        results.put(name, np.zeros(MB))  # 8 MB
+    store.begin_run()
+    results.get("a")
+    with within_limits("Fitting"):
+        with pytest.raises(NeedsTooMuch):
+            memory.require(need(100))
+        assert list(results) == ["b", "c", "a"]
+        memory.require(need(10))
+        assert list(results) == ["c", "a"]
+        with pytest.raises(NeedsTooMuch, match=r"about 25 MB, mostly for 9 rows.* 22 MB to spare"):
+            memory.require(need(25))
+        assert list(results) == ["a"]
+
+
+def test_memory_is_reserved_until_its_work_ends_and_a_refusal_is_not_cached(hosted):
+    hosted(peak_mb=600)
+    results, key = Store(9), work.Key(("second",), private=True)
+
+    def second():
+        with within_limits("Fitting"):
+            memory.require(need(60))
+        return "fitted"
+
+    with within_limits("Fitting"):
+        memory.require(need(60))
+        with pytest.raises(turns.OverLimit, match="Other visitors"):
+            work.once(results, key, second)
+    assert work.once(results, key, second) == "fitted"
+
+
+def busy():
+    """Work with no checkpoint, which ends by itself only if nothing interrupts it."""
+    code = compile("for _ in range(300_000_000): pass", "busy", "exec")
+    exec(code, {"__name__": "engine.busy"})
+
+
+def test_work_without_checkpoints_is_stopped_for_memory_and_for_time(hosted, monkeypatch):
+    hosted(peak_mb=600)
+    with monkeypatch.context() as patch:
+        patch.setattr(memory_guard, "resident_bytes", lambda: 560 * MB)
+        with pytest.raises(NeedsTooMuch, match="Writing was stopped"), within_limits("Writing"):
+            busy()
+    clock = iter(range(0, 10**6, 40))
+    monkeypatch.setattr(turns, "_processor_clock", lambda: clock.__next__)
+    with pytest.raises(turns.TookTooLong, match="60 seconds"), within_limits("Writing"):
+        busy()
+
+
+def test_a_page_is_stopped_outside_its_pieces_of_work(hosted, monkeypatch):
+    hosted()
+    seconds = {}
+    monkeypatch.setattr(turns, "_processor_clock", lambda: lambda: seconds.get("used", 0))
+    monkeypatch.setattr(grow, "bench_for", lambda _: seconds.update(used=61) or busy())
+    assert "stops work after 60 seconds" in notices(start())[0]
+
+
+def test_an_upload_of_many_columns_is_stopped_while_it_is_read(hosted, monkeypatch):
+    hosted(fit_seconds=2)
+    app, seconds = start(), threading.local()
+    read_column = table.read_column
+
+    def slowly(*arguments):
+        seconds.used = getattr(seconds, "used", 0) + 0.1
+        columns.append(arguments[0])
+        return read_column(*arguments)
+
+    columns = []
+    monkeypatch.setattr(turns, "_processor_clock", lambda: lambda: getattr(seconds, "used", 0))
+    monkeypatch.setattr(table, "read_column", slowly)
+    wide = pd.DataFrame(np.arange(2000).reshape(10, 200)).add_prefix("x").to_csv(index=False)
+    assert "could not be read. This host stops work after 2" in notices(upload(app, wide))[0]
+    assert max(columns) < 25
+
+
+@pytest.mark.parametrize("family", [name for name in FAMILIES if name != "stacking"])
+def test_the_estimate_covers_what_a_fit_allocates(family):
+    generator = np.random.default_rng(0)
+    frame = pd.DataFrame(generator.integers(8, size=(12_000, 4))).add_prefix("x")
+    frame["y"] = [f"c{code}" for code in generator.integers(16, size=len(frame))]
+    problem = pose(read_table(io.StringIO(frame.to_csv(index=False))), Framing("y"))
+    model = FAMILIES[family].classifier()
+    small = {"n_estimators": 2, "max_depth": 3, "max_terms": 5}
+    model.set_params(**{name: small[name] for name in small.keys() & model.get_params()})
+    fit(problem, model)  # loads the kernels
+    tracemalloc.start()
+    try:
+        fit(problem, model)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    estimate = sum(own.size for own in needs.to_fit(model, problem.encoded[0]))
+    assert peak < estimate < 10 * peak
