@@ -22,7 +22,7 @@ from engine.models.lgbm_style import LGBMStyleRanker
 from engine.models.mars import MARSRegressor
 from engine.models.multiway import C45Classifier, CHAIDClassifier, ID3Classifier
 from engine.models.xgb_style import XGBStyleRegressor
-from engine.native.jit import cache_folder
+from engine.native.cache import cache_folder
 from engine.tree.routing import all_rows
 
 # New objects between collections. Compiling makes very many, and little garbage.

@@ -15,7 +15,7 @@ import streamlit as st
 from streamlit.errors import StreamlitSecretNotFoundError
 
 from engine import InputError
-from engine.native.jit import CACHE_VARIABLE
+from engine.native.cache import CACHE_VARIABLE
 from explorer.cli import FILE_VARIABLE, LOCAL_VARIABLE
 
 _PREFIX = "TREE_EXPLORER_"

@@ -18,7 +18,7 @@ import streamlit as st
 
 import engine
 from engine import warmup
-from engine.native.jit import CACHE_VARIABLE, cache_folder
+from engine.native.cache import CACHE_VARIABLE, cache_folder
 from explorer import housekeeping
 
 _HERE = ("sorting", "split search")

@@ -8,6 +8,7 @@ from scipy import special
 
 from engine.boosting.losses import LOGISTIC, RANKING, SOFTMAX, SQUARED_ERROR, Loss
 from engine.data.cells.text import label_of
+from engine.data.float32 import highest_below
 from engine.data.schema import Column
 from engine.importing import common
 from engine.importing.common import Node, Saved, at_most, subset_rule, unsupported, within
@@ -147,7 +148,8 @@ def _subsets(tree: Any) -> dict[int, list[int]]:
 
 def _tree(tree: Any, scale: float, columns: tuple[Column, ...]) -> Tree:
     subsets, values = _subsets(tree), np.array(tree["split_conditions"], np.float32)
-    cuts = _highest_below(values).tolist()
+    with np.errstate(over="ignore"):
+        cuts = highest_below(values).tolist()
 
     def describe(node: int) -> Node:
         cover = float(tree["sum_hessian"][within(node, len(values))])
@@ -164,12 +166,3 @@ def _tree(tree: Any, scale: float, columns: tuple[Column, ...]) -> Tree:
         return Node(cover, cover, 0.0, rule, children, gap_side, gain, children[0])
 
     return common.tree_from(describe, 0, scale)
-
-
-def _highest_below(thresholds: Any) -> Any:
-    """XGBoost asks whether a value, rounded to 32 bits, is less. This is the last that is."""
-    with np.errstate(over="ignore"):
-        middles = (np.nextafter(thresholds, np.float32(-np.inf)).astype(float) + thresholds) / 2
-    return np.where(
-        middles.astype(np.float32) < thresholds, middles, np.nextafter(middles, -np.inf)
-    )

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from engine import XGBStyleRegressor
-from engine.native import jit, threads
+from engine.native import cache, threads
 from engine.native.arrays import run_members
 from engine.native.exponential import exp
 from engine.native.heap import new_heap, pop, push
@@ -94,29 +94,31 @@ def test_a_forked_child_fits_and_predicts_whatever_its_parent_did():
     assert done.stdout.split() == ["1"], done.stderr
 
 
-def test_cache_key_follows_a_callee_in_another_file(tmp_path):
+def test_cache_key_follows_a_callee_in_another_file_but_not_its_comments(tmp_path):
     copy = shutil.copytree(ROOT / "engine", tmp_path / "engine")
-    before = jit.sources_digest(copy)
-    assert jit.sources_digest(copy) == before
-    with (copy / "native" / "heap.py").open("a") as source:
-        source.write("\n")
-    assert jit.sources_digest(copy) != before
+    before, source = cache.sources_digest(copy), copy / "native" / "heap.py"
+    text = source.read_text("utf-8")
+    source.write_text("# A comment.\n\n" + text.replace('"""', '"""Reworded. ', 1), "utf-8")
+    assert cache.sources_digest(copy) == before
+    source.write_text(text + "LIMIT = 2\n", "utf-8")
+    assert cache.sources_digest(copy) != before
 
 
 def test_every_kernel_lies_where_the_cache_key_looks():
     users = {
-        path.parent.name if path.parent.name in jit._KERNEL_PACKAGES else path.name
+        path
         for path in (ROOT / "engine").rglob("*.py")
         if re.search(r"^@(kernel|helper|inline|slicer|in_blocks)$", path.read_text("utf-8"), re.M)
     }
-    assert users == set(jit._KERNEL_PACKAGES)
+    assert users <= set(cache.kernel_sources(ROOT / "engine"))
+    assert {path.relative_to(ROOT).parts[1] for path in users} == set(cache.KERNEL_PACKAGES)
 
 
 def test_unwritable_cache_folder_gives_way_to_a_private_one(tmp_path, monkeypatch):
     (tmp_path / "a file").touch()
-    monkeypatch.setenv(jit.CACHE_VARIABLE, str(tmp_path / "a file" / "cache"))
+    monkeypatch.setenv(cache.CACHE_VARIABLE, str(tmp_path / "a file" / "cache"))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    folder = jit.cache_folder.__wrapped__()
+    folder = cache.cache_folder.__wrapped__()
     assert folder.is_dir()
     assert folder.parent.parent == tmp_path
 
