@@ -46,10 +46,17 @@ def test_a_model_comes_back_whole(name, classes, tmp_path):
     assert model_bytes(back) == model_bytes(model)
 
 
-@pytest.mark.parametrize("path", sorted(KEPT.glob("model-*.json")), ids=lambda path: path.stem)
-def test_files_of_every_format_version_still_open(path):
+@pytest.mark.parametrize("path", sorted(KEPT.glob("model-1-*.json")), ids=lambda path: path.stem)
+def test_files_of_format_version_1_still_open(path):
     recorded = json.loads((KEPT / "outputs.json").read_text("utf-8"))
     X = read((KEPT / "rows.csv").read_bytes()).frame
+    np.testing.assert_allclose(zoo.outputs(engine.load(path), X), recorded[path.stem], rtol=1e-12)
+
+
+@pytest.mark.parametrize("path", sorted(KEPT.glob("model-2-*.json")), ids=lambda path: path.stem)
+def test_files_of_format_version_2_still_open_and_read_raw_cells(path):
+    recorded = json.loads((KEPT / "outputs-2.json").read_text("utf-8"))
+    X = pd.read_csv(KEPT / "rows-2.csv", dtype=str)
     np.testing.assert_allclose(zoo.outputs(engine.load(path), X), recorded[path.stem], rtol=1e-12)
 
 
