@@ -6,7 +6,7 @@ from unittest import mock
 
 from benchmarks.measuring import in_new_process, print_row, timed
 from engine import warmup
-from engine.native.jit import CACHE_VARIABLE
+from engine.native.cache import CACHE_VARIABLE
 
 
 def _first_calls() -> list[float]:

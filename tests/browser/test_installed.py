@@ -7,7 +7,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from benchmarks.driving import ROOT, choose, redrawing, serving, wait_for_tree
-from engine.native.jit import CACHE_VARIABLE
+from engine.native.cache import CACHE_VARIABLE
 
 
 def test_a_wheel_runs_the_whole_app_from_another_folder(page, tmp_path):
