@@ -48,5 +48,5 @@ def sql_file(query: str, dialect: Dialect, problem: Problem, limits: Sequence[st
         "that cannot be read stops the query.",
         *limits,
     ]
-    comments = [f"-- {part}" for line in lines for part in wrap(" ".join(line.split()), 96)]
+    comments = [f"-- {part}" for line in lines for part in wrap(" ".join(line.split()), 76)]
     return "\n".join([*comments, *filter(None, [dialect.setup]), f"{query};\n"])
