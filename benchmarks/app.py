@@ -14,7 +14,7 @@ from playwright.sync_api import Browser, Page
 from benchmarks import driving, tables
 from benchmarks.measuring import print_row
 from engine.native.cache import CACHE_VARIABLE
-from explorer.sources import SAMPLES
+from explorer.state.sources import SAMPLES
 
 # From the release of the mouse to the first frame in which the tree and the charts are all new.
 _STOPWATCH = """(patience) => {

@@ -14,7 +14,7 @@ from benchmarks import tables
 from benchmarks.contest import REPEATS, Entrant, built
 from benchmarks.fitting import boosters
 from benchmarks.measuring import print_row
-from engine.parts import cluster
+from engine.distributed import cluster
 
 ROWS, WORKERS = 400_000, 2
 _FEW_ROUNDS = 10

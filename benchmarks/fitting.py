@@ -141,10 +141,10 @@ def report_growth() -> None:
         for size in (rows, 10 * rows):
             with saved(tables.generated(size, 28)) as path:
                 results.append(contest(path, entrants))
-        for (maker, settings), small, large in zip(entrants, *results, strict=True):
+        for (implementation, settings), small, large in zip(entrants, *results, strict=True):
             time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
             is_met = memory <= 10 and (time <= 12 or "n_estimators" not in settings)
-            is_ours = maker.startswith("engine")
+            is_ours = implementation.startswith("engine")
             print_row(
                 name + ", scikit-learn" * (not is_ours),
                 f"{small.seconds:.2f} to {large.seconds:.2f}",

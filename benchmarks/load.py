@@ -14,7 +14,7 @@ from benchmarks import driving
 from benchmarks.measuring import megabytes, print_row
 from benchmarks.visitor import visiting
 from engine import warmup
-from explorer.sources import SAMPLES
+from explorer.state.sources import SAMPLES
 
 SECONDS = 60
 UPLOAD_MINUTES = 15

@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
-from explorer import housekeeping
+from explorer.runtime import garbage_collection
 
 Result = TypeVar("Result")
 
@@ -33,7 +33,7 @@ def megabytes(field: str, process: int | str = "self") -> float:
 
 def timed(call: Callable[[], object]) -> tuple[float, float]:
     """Seconds, and on Linux the megabytes by which peak resident memory passed its level before."""
-    housekeeping.release()  # or the call would reuse freed memory unseen
+    garbage_collection.release()  # or the call would reuse freed memory unseen
     if _STATUS.exists():
         _STATUS.with_name("clear_refs").write_text("5")  # resets the peak
     before, began = megabytes("VmRSS"), time.perf_counter()

@@ -1,14 +1,14 @@
 """Tree Explorer's engine: tables in, trees and ensembles out."""
 
-from engine.analysis.experiment import Experiment
-from engine.analysis.shap import shap_values
 from engine.data.reading.large import scan_table
 from engine.data.reading.table import read_table
 from engine.errors import InputError
+from engine.evaluation.experiment import Experiment
 from engine.export.python import to_python
 from engine.export.report import to_html
 from engine.export.saving.model_file import load, save
 from engine.export.sql.query import to_sql
+from engine.inspection.shap import shap_values
 from engine.models.adaboost import AdaBoostClassifier, AdaBoostRegressor
 from engine.models.cart import CARTClassifier, CARTRegressor
 from engine.models.forest import RandomForestClassifier, RandomForestRegressor

@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from engine.analysis.shap import shap_values
 from engine.data.encoding import learn_encoding
 from engine.data.reading.large import scan_table
 from engine.grow.sorted_columns import sort_columns
+from engine.inspection.shap import shap_values
 from engine.models.adaboost import AdaBoostRegressor
 from engine.models.cart import CARTRegressor
 from engine.models.forest import RandomForestRegressor
@@ -26,7 +26,7 @@ from engine.native.cache import cache_folder
 from engine.tree.routing import all_rows
 
 # New objects between collections. Compiling makes very many, and little garbage.
-RARE_COLLECTIONS = 200_000
+GC_THRESHOLD = 200_000
 _X, _Y = np.arange(16.0).reshape(8, 2), np.arange(8.0)
 
 
@@ -38,9 +38,9 @@ def _sorting() -> None:
 def _explaining() -> None:
     model = CARTRegressor(missing="next_best").fit(_X, _Y)
     splitter = model.splitter(model.prepare(_X, _Y))
-    cohort = splitter.cohort(all_rows(len(_Y)))
-    splitter.curve(cohort, 0)
-    splitter.appraise(cohort, splitter.offers(cohort)[0])
+    samples = splitter.samples(all_rows(len(_Y)))
+    splitter.curve(samples, 0)
+    splitter.score_split(samples, splitter.candidates(samples)[0])
 
 
 def _other_algorithms() -> None:
@@ -98,5 +98,5 @@ def compile_all(stages: Iterable[str] = STAGES) -> None:
 
 if __name__ == "__main__":
     gc.freeze()
-    gc.set_threshold(RARE_COLLECTIONS)
+    gc.set_threshold(GC_THRESHOLD)
     compile_all(sys.argv[1:] or STAGES)

@@ -10,8 +10,8 @@ import pandas as pd
 
 import engine
 from engine import read_table
-from engine.analysis.framing import Framing
-from engine.analysis.problem import pose
+from engine.problem.problem import build_problem
+from engine.problem.task_spec import TaskSpec
 
 ROOT = Path(__file__).parents[1]
 MISSING = ["surrogate", "next_best", "learn", "impute", "spread"]
@@ -43,7 +43,7 @@ def sample(name):
 
 def sample_problem(name):
     table = sample_table(name)
-    return pose(table, Framing(table.frame.columns[-1]))
+    return build_problem(table, TaskSpec(table.frame.columns[-1]))
 
 
 def numeric_data(seed, rows=400, columns=5, classes=0, gaps=0.0, distinct=None):
@@ -132,14 +132,14 @@ def single_trees(has_classes, **settings):
     ]
 
 
-def mixed_problem(seed, classes=0, rows=400, **framing):
+def mixed_problem(seed, classes=0, rows=400, **task_spec):
     X, y = mixed_data(seed, rows, classes)
-    return pose(read(X.assign(y=y)), Framing("y", **framing))
+    return build_problem(read(X.assign(y=y)), TaskSpec("y", **task_spec))
 
 
-def posed(columns, **framing):
+def posed(columns, **task_spec):
     frame = pd.DataFrame(columns)
-    return pose(read(frame), Framing(frame.columns[-1], **framing))
+    return build_problem(read(frame), TaskSpec(frame.columns[-1], **task_spec))
 
 
 ODD_PROBLEMS = {

@@ -8,9 +8,9 @@ from typing import Any
 
 from engine.data.training import Training
 from engine.memory import FLOAT_BYTES, Need, for_cells, for_outputs
-from engine.models.additive import Additive
-from engine.models.design import MOST_LEVELS
-from engine.models.linear import Encoded
+from engine.models.additive import AdditiveModel
+from engine.models.design import MAX_INDICATOR_LEVELS
+from engine.models.linear import LinearModel
 from engine.models.mars import MARS
 from engine.models.single_tree import SingleTree
 from engine.models.stacking import Stacking
@@ -42,8 +42,8 @@ def to_fit(model: Any, training: Training) -> list[Need]:
         members = list(model._templates(0).values())
         largest = max((to_fit(member, training) for member in members), key=_total)
         return [*largest, for_outputs(rows, outputs, 4 * len(members))]
-    if isinstance(model, Encoded):
-        levels = training.schema.level_counts.clip(1, MOST_LEVELS).sum()
+    if isinstance(model, LinearModel):
+        levels = training.schema.level_counts.clip(1, MAX_INDICATOR_LEVELS).sum()
         coefficients = _coefficients(int(levels), outputs, _COEFFICIENT_COPIES)
         return [cells, cells, coefficients, for_outputs(rows, outputs, 4)]
     if isinstance(model, MARS):
@@ -59,7 +59,7 @@ def to_fit(model: Any, training: Training) -> list[Need]:
             coefficients._replace(fewer=f"rounds, {coefficients.fewer}"),
             for_outputs(rows, outputs, 6),
         ]
-    copies = 6 if isinstance(model, Additive) else 0 if isinstance(model, SingleTree) else 3
+    copies = 6 if isinstance(model, AdditiveModel) else 0 if isinstance(model, SingleTree) else 3
     return [cells, _trees(model, rows, outputs), for_outputs(rows, outputs, copies)]
 
 
@@ -78,7 +78,7 @@ def _coefficients(terms: int, outputs: int, copies: int) -> Need:
 def _trees(model: Any, rows: int, outputs: int) -> Need:
     """A boosted round has a tree for each class. Other trees hold every class in each node."""
     settings, count = model.get_params(), getattr(model, "n_estimators", 1)
-    if isinstance(model, Additive):
+    if isinstance(model, AdditiveModel):
         count, outputs = count * (outputs if outputs > 2 else 1), 1
     depth = settings.get("max_depth") or 0
     limits = [settings.get(name) for name in ("max_leaf_nodes", "max_leaves", "num_leaves")]

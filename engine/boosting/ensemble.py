@@ -12,7 +12,7 @@ from engine.errors import InputError
 from engine.native.arrays import Features, Floats
 from engine.tree.routing import values_of
 from engine.tree.structure import SPREAD, Tree
-from engine.tree.walking import Grove
+from engine.tree.traversal import PackedForest
 
 # Squares of sums of larger gradients would overflow.
 _LARGEST_GRADIENT = 1e140
@@ -35,20 +35,20 @@ class Ensemble:
         for first in range(0, len(self.rounds), at_once):
             members = _members(self.rounds[first : first + at_once])
             if grove := _grove_of(members):  # one pass over the rows serves them all
-                steps = grove.added_to(np.zeros(len(members)), features, 1)
+                steps = grove.sum_leaf_values(np.zeros(len(members)), features, 1)
             else:
-                steps = np.array([steps_of(member, features) for member in members])
+                steps = np.array([predict_member(member, features) for member in members])
             for own in np.split(steps, len(members) // len(scores)):
                 scores += own
                 yield scores
 
     @cached_property
-    def _grove(self) -> Grove | None:
+    def _grove(self) -> PackedForest | None:
         return _grove_of(_members(self.rounds))
 
     def scores(self, features: Features, n_jobs: int | None = 1) -> Floats:
         if self._grove:
-            return self._grove.added_to(self.start, features, n_jobs)
+            return self._grove.sum_leaf_values(self.start, features, n_jobs)
         *_, final = self.staged_scores(features)
         return final
 
@@ -61,14 +61,14 @@ def _members(rounds: tuple[tuple[Any, ...], ...]) -> list[Any]:
     return [member for own in rounds for member in own]
 
 
-def _grove_of(members: list[Any]) -> Grove | None:
+def _grove_of(members: list[Any]) -> PackedForest | None:
     if not (members and isinstance(members[0], Tree)):
         return None
-    grove = Grove.of(members)
+    grove = PackedForest.of(members)
     return None if (grove.routes.nodes["fallback"] == SPREAD).any() else grove
 
 
-def steps_of(member: Any, features: Features) -> Floats:
+def predict_member(member: Any, features: Features) -> Floats:
     return values_of(member, features)[:, 0] if isinstance(member, Tree) else member.at(features)
 
 

@@ -19,7 +19,7 @@ from engine.boosting.losses import (
     quantiles,
 )
 from engine.native.arrays import Floats
-from engine.tree.routing import Landings
+from engine.tree.routing import LeafAssignments
 from engine.tree.structure import Tree
 
 _LEAST_CURVATURE = 1e-150
@@ -27,7 +27,7 @@ _SMALLEST_CHANCE = 1e-300
 
 
 @dataclass(frozen=True)
-class Shortfall:
+class Residuals:
     """How far the rows' present scores are from their target."""
 
     loss: Loss
@@ -35,7 +35,7 @@ class Shortfall:
     reach: float = np.inf  # residuals beyond it pull no harder
 
     @classmethod
-    def of(cls, loss: Loss, scores: Floats, target: Floats, weights: Floats) -> "Shortfall":
+    def of(cls, loss: Loss, scores: Floats, target: Floats, weights: Floats) -> "Residuals":
         outputs = predictions(loss, scores).T
         if loss.kind in (LOGISTIC, SOFTMAX):
             residuals = (target == np.arange(len(outputs))[:, None]) - outputs
@@ -65,12 +65,12 @@ class Shortfall:
         return float(np.average(losses, weights=weights))
 
     def stepped(
-        self, tree: Tree, landings: Landings, weights: Floats, output: int, rate: float
+        self, tree: Tree, assignments: LeafAssignments, weights: Floats, output: int, rate: float
     ) -> Tree:
         """The tree with each node's value replaced by its step times `rate`."""
         if self.loss.kind == SQUARED_ERROR:
             return replace(tree, value=tree.value * rate)
-        visits = landings.of(weights > 0).upwards(tree)
+        visits = assignments.of(weights > 0).upwards(tree)
         rows, nodes, shares = map(np.concatenate, zip(*visits, strict=True))
         residuals, weights = self.residuals[output, rows], weights[rows] * shares
 

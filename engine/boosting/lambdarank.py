@@ -14,7 +14,7 @@ from engine.native.jit import kernel
 MOST_RELEVANCE = 30
 
 
-class Lists(NamedTuple):
+class RankingQueries(NamedTuple):
     """The queries' rows, laid end to end."""
 
     queries: Ints  # each row's, counted from 0
@@ -23,7 +23,7 @@ class Lists(NamedTuple):
     discounts: Floats  # of each place, end to end
 
     @classmethod
-    def of(cls, queries: Ints, relevance: Floats) -> "Lists":
+    def of(cls, queries: Ints, relevance: Floats) -> "RankingQueries":
         _, codes, sizes = np.unique(queries, return_inverse=True, return_counts=True)
         starts = run_starts(sizes)
         places = np.arange(len(codes)) - np.repeat(starts, sizes)
@@ -47,7 +47,7 @@ class Lists(NamedTuple):
 class LambdaRank:
     """One row of each pair is among the first `depth`."""
 
-    def __init__(self, lists: Lists, depth: int, hessian_factor: float) -> None:
+    def __init__(self, lists: RankingQueries, depth: int, hessian_factor: float) -> None:
         self._lists, self._depth, self._factor = lists, depth, hessian_factor
         self._ideal = lists.dcg(lists.gains, depth)
 
@@ -60,7 +60,7 @@ class LambdaRank:
 
 @kernel
 def _add_pulls(
-    lists: Lists, order: Ints, scores: Floats, ideal: Floats, depth: int, pairs: Floats
+    lists: RankingQueries, order: Ints, scores: Floats, ideal: Floats, depth: int, pairs: Floats
 ) -> None:
     for query in range(len(ideal)):
         start, end, total = lists.starts[query], lists.starts[query + 1], 0.0

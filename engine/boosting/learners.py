@@ -7,14 +7,14 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from scipy import sparse
 
-from engine.boosting.sampling import Bagging, Sampler
+from engine.boosting.sampling import BaggingSampler, Sampler
 from engine.data.binned_rows import BinnedRows, binned_once
 from engine.data.binning import Binning, BinningRules
 from engine.data.training import Training
-from engine.grow.histogram import HistogramGrower, Job
-from engine.grow.histogram_nodes import HistogramSettings
-from engine.grow.histogram_search import shrunk
-from engine.grow.histograms import units_for
+from engine.grow.histogram.grower import HistogramGrower, Job
+from engine.grow.histogram.nodes import HistogramSettings
+from engine.grow.histogram.numeric_splits import shrunk
+from engine.grow.histogram.rows import gradient_scale_for
 from engine.native import threads
 from engine.native.arrays import Features, Floats, Ints, frozen, run_starts
 from engine.native.jit import kernel
@@ -24,7 +24,7 @@ from engine.tree.structure import Tree
 _LEAST_CURVATURE = 1e-5
 
 
-class Round(NamedTuple):
+class BoostingRound(NamedTuple):
     number: int  # from 0
     pairs: Floats  # (outputs, rows, 2): gradients and hessians, which a learner may change
     largest: Floats  # of each
@@ -32,7 +32,7 @@ class Round(NamedTuple):
 
 
 class Learner(Protocol):
-    def fit(self, turn: Round, scores: Floats) -> tuple[Any, ...]:
+    def fit(self, turn: BoostingRound, scores: Floats) -> tuple[Any, ...]:
         """A member for each output, whose steps are added to `scores`."""
 
 
@@ -40,7 +40,7 @@ class Learner(Protocol):
 class TreeRules:
     binning: BinningRules
     growth: HistogramSettings
-    sampler: Sampler = Bagging()
+    sampler: Sampler = BaggingSampler()
     directions: tuple[int, ...] = ()  # by column, if any is constrained
 
     def grower(
@@ -50,7 +50,7 @@ class TreeRules:
         return HistogramGrower(training, binning, binned, self.growth, directions, thread_count)
 
 
-def tree_seed(seed: int, turn: Round, output: int) -> int:
+def tree_seed(seed: int, turn: BoostingRound, output: int) -> int:
     return seed << 32 | turn.number * len(turn.pairs) + output
 
 
@@ -63,18 +63,18 @@ class TreeLearner:
     def __init__(self, training: Training, rules: TreeRules, seed: int, n_jobs: int | None) -> None:
         self._sampler, self._seed = rules.sampler, seed
         self.binning, self.binned = binned_once(training, rules.binning, seed, n_jobs)
-        count, is_shared = threads.wanted(n_jobs), shares_rows(training)
+        count, is_shared = threads.thread_count(n_jobs), shares_rows(training)
         self._growers = [
             rules.grower(training, self.binning, self.binned, count if is_shared else 1)
             for _ in range(1 if is_shared or training.outputs < 3 else min(count, training.outputs))
         ]
         self.grower = self._growers[0]
 
-    def fit(self, turn: Round, scores: Floats) -> tuple[Tree, ...]:
+    def fit(self, turn: BoostingRound, scores: Floats) -> tuple[Tree, ...]:
         order, count, largest = None, scores.shape[1], turn.largest
         if sample := self._sampler.draw(self._seed, turn.number, turn.pairs):
             (order, count), largest = sample.put_first(turn.pairs), largest * sample.factor
-        units, lanes = units_for(largest[0], largest[1], count), len(self._growers)
+        units, lanes = gradient_scale_for(largest[0], largest[1], count), len(self._growers)
 
         def grow_lane(lane: int) -> dict[int, Tree]:
             trees = {}
@@ -84,7 +84,7 @@ class TreeLearner:
                 trees[output] = self._growers[lane].grow(job, scores[output], turn.threads)
             return trees
 
-        trees = ChainMap(*threads.in_order(grow_lane, range(lanes), lanes))
+        trees = ChainMap(*threads.map_in_order(grow_lane, range(lanes), lanes))
         return tuple(trees[output] for output in range(len(scores)))
 
 
@@ -100,7 +100,7 @@ def linear_terms(features: Features, level_counts: Ints) -> Any:
     return sparse.csr_array((values.ravel(), places.ravel(), starts), (len(filled), widths.sum()))
 
 
-class Slopes(NamedTuple):
+class LinearUpdate(NamedTuple):
     """What one round adds to a linear model."""
 
     constant: float
@@ -124,7 +124,7 @@ class LinearLearner:
         outputs = 1 if training.outputs == 2 else training.outputs
         self._slopes = np.zeros((outputs, self._terms.shape[1])) + slopes
 
-    def fit(self, turn: Round, scores: Floats) -> tuple[Slopes, ...]:
+    def fit(self, turn: BoostingRound, scores: Floats) -> tuple[LinearUpdate, ...]:
         terms, members = self._terms, []
         matrix = frozen(terms.indptr), frozen(terms.indices), frozen(terms.data)
         for pairs, own, slopes in zip(turn.pairs, scores, self._slopes, strict=True):
@@ -134,7 +134,7 @@ class LinearLearner:
             _descend_by_term(matrix, pairs, slopes, self._rate, *self._penalties, changes)
             slopes += changes
             own += constant + terms @ changes
-            members.append(Slopes(constant, changes, self._level_counts))
+            members.append(LinearUpdate(constant, changes, self._level_counts))
         return tuple(members)
 
 

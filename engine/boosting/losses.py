@@ -8,7 +8,7 @@ from scipy import special
 
 from engine.native.arrays import Floats, Ints
 from engine.native.exponential import exp
-from engine.native.intrinsics import larger, paired
+from engine.native.intrinsics import as_pairs, vector_max
 from engine.native.jit import helper, kernel
 from engine.native.threads import block_bounds, block_count, in_blocks
 
@@ -112,7 +112,7 @@ def _differentiate_blocks(
             _predict_tile(loss, rows.scores, start, count, tiles[block])
         for output in range(loss.outputs):
             predicted = rows.scores[output][start:] if is_number else tiles[block, output]
-            pairs, label = paired(rows.pairs[output])[start:], output + (loss.kind == LOGISTIC)
+            pairs, label = as_pairs(rows.pairs[output])[start:], output + (loss.kind == LOGISTIC)
             for row in range(count):
                 own, truth = (
                     predicted[row],
@@ -123,8 +123,8 @@ def _differentiate_blocks(
                 )
                 gradient, hessian = weights[row] * (own - truth), weights[row] * hessian
                 pairs[row, 0], pairs[row, 1] = gradient, hessian
-                largest_gradient = larger(largest_gradient, abs(gradient))
-                largest_hessian = larger(largest_hessian, hessian)
+                largest_gradient = vector_max(largest_gradient, abs(gradient))
+                largest_hessian = vector_max(largest_hessian, hessian)
     rows.largest[block, 0], rows.largest[block, 1] = largest_gradient, largest_hessian
 
 

@@ -15,7 +15,7 @@ from engine.data.binning import (
     WIDE,
     Binning,
     BinningRules,
-    Thin,
+    SparseColumns,
     histogram_size,
     learn_binning,
     tallier,
@@ -72,12 +72,12 @@ def binned_once(
             return binning, bin_rows(training.features, thin, binning, count)
 
     weights = (
-        training.has_shelf and rules.is_weighted and sha256(training.weights.tobytes()).digest()
+        training.has_cache and rules.is_weighted and sha256(training.weights.tobytes()).digest()
     )
-    return training.shelved(f"binned by {rules.manner}", (rules, seed, weights), make)
+    return training.cached(f"binned by {rules.manner}", (rules, seed, weights), make)
 
 
-def bin_rows(features: Features, thin: Thin, binning: Binning, threads: int) -> BinnedRows:
+def bin_rows(features: Features, thin: SparseColumns, binning: Binning, threads: int) -> BinnedRows:
     slots, rows = binning.columns["slot"], features.shape[0]
     members = np.bincount(slots[slots >= 0])
     first_bins = np.full(len(members), np.iinfo(np.int64).max)
@@ -117,7 +117,7 @@ def _wide_places(features: Features, binning: Binning) -> RowIds:
     return places
 
 
-def _lists(thin: Thin, binning: Binning) -> tuple[Ints, RowIds, Ints, RowIds]:
+def _lists(thin: SparseColumns, binning: Binning) -> tuple[Ints, RowIds, Ints, RowIds]:
     listed = np.flatnonzero(binning.columns["slot"][thin.columns] == LISTED)
     if not len(listed):
         return (np.zeros(0, np.int64), np.zeros(0, np.uint32)) * 2

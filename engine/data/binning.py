@@ -11,13 +11,13 @@ import numpy as np
 from scipy import sparse
 
 from engine.data import bundling
-from engine.data.edges import Tally, common_levels, greedy_edges, quantile_edges
-from engine.data.encoding import Column, Schema
+from engine.data.edges import ValueCounts, common_levels, greedy_edges, quantile_edges
 from engine.data.float32 import may_be_rounded
+from engine.data.schema import Column, Schema
 from engine.data.training import Training
 from engine.native import threads
 from engine.native.arrays import Features, Floats, Ints, Records, run_starts
-from engine.native.keyed_random import lots
+from engine.native.keyed_random import row_uniforms
 
 MAX_BINS = 256  # in a byte, and so of a column of numbers
 EDGE_SAMPLE_ROWS = 100_000
@@ -35,7 +35,7 @@ BINNED_COLUMN = np.dtype(
         ("first_edge", np.int64),
         ("first_level", np.int64),  # where it starts in `level_bins`
         ("levels", np.int64),  # 0 for a column cut by thresholds
-        ("has_gaps", np.int64),
+        ("has_missing", np.int64),
         ("zero_bin", np.int64),
         ("slot", np.int64),  # its byte in each row, which a bundle's columns share
         ("wide_slot", np.int64),  # its number among the WIDE columns
@@ -76,7 +76,7 @@ class Binning(NamedTuple):
         return np.where(gaps, column["value_bins"], found)
 
 
-class Thin(NamedTuple):
+class SparseColumns(NamedTuple):
     """The columns that are handled by their non-zeros alone."""
 
     columns: Ints
@@ -92,42 +92,42 @@ def histogram_size(binning: Binning) -> int:
     return int((binning.columns["value_bins"] + 1).sum())
 
 
-def thin_part(features: Features, bundles: bool, level_counts: Ints | int = 0) -> Thin:
+def thin_part(features: Features, bundles: bool, level_counts: Ints | int = 0) -> SparseColumns:
     columns, is_sparse = np.arange(0), sparse.issparse(features)
     if is_sparse:
         columns = np.arange(features.shape[1])
     elif bundles:
         too_wide = np.flatnonzero(level_counts >= MAX_BINS)
         columns = np.setdiff1d(bundling.thin_columns(features), too_wide)
-    return Thin(columns, bundling.non_zeros(features, columns), is_sparse)
+    return SparseColumns(columns, bundling.non_zeros(features, columns), is_sparse)
 
 
 def edge_sample(seed: int, run: range, rows: int) -> slice | Ints:
     """Of this run among so many rows, those that have a say in the edges."""
     if rows <= EDGE_SAMPLE_ROWS:
         return slice(None)
-    return np.flatnonzero(lots([seed], [run]) < EDGE_SAMPLE_ROWS / rows)
+    return np.flatnonzero(row_uniforms([seed], [run]) < EDGE_SAMPLE_ROWS / rows)
 
 
 def tallier(
-    training: Training, thin: Thin, rules: BinningRules, seed: int
-) -> Callable[[int], Tally]:
+    training: Training, thin: SparseColumns, rules: BinningRules, seed: int
+) -> Callable[[int], ValueCounts]:
     """Gives a number's tally in the sample, and a category's in all the rows."""
     sample = edge_sample(seed, range(len(training.target)), len(training.target))
     entries = thin.entries if isinstance(sample, slice) else thin.entries[sample]
-    sampled, weights = Thin(thin.columns, entries), None
+    sampled, weights = SparseColumns(thin.columns, entries), None
     if rules.is_weighted and np.ptp(training.weights):
         weights = training.weights[sample]
     places = {column: at for at, column in enumerate(thin.columns.tolist())}
     total = entries.shape[0] if weights is None else weights.sum()
 
-    def tally(at: int) -> Tally:
+    def tally(at: int) -> ValueCounts:
         if training.schema.columns[at].scale == "category":
-            return Tally.of_levels(training.features[:, at])
+            return ValueCounts.of_levels(training.features[:, at])
         if at not in places:
-            return Tally.of(training.features[:, at][sample], weights)
+            return ValueCounts.of(training.features[:, at][sample], weights)
         own, values = sampled.rows_and_values(places[at])
-        found = Tally.of(values, None if weights is None else weights[own])
+        found = ValueCounts.of(values, None if weights is None else weights[own])
         zeros = total - (len(own) if weights is None else weights[own].sum())
         return found.with_zeros(zeros) if len(own) < entries.shape[0] else found
 
@@ -136,14 +136,14 @@ def tallier(
 
 def learn_binning(
     schema: Schema,
-    tally: Callable[[int], Tally],
-    thin: Thin,
+    tally: Callable[[int], ValueCounts],
+    thin: SparseColumns,
     rules: BinningRules,
     n_jobs: int | None,
 ) -> Binning:
     columns = np.zeros(len(schema.columns), BINNED_COLUMN)
     columns["levels"] = counts = schema.level_counts
-    columns["has_gaps"] = [column.has_gaps for column in schema.columns]
+    columns["has_missing"] = [column.has_missing for column in schema.columns]
     columns["in_float32"] = list(map(may_be_rounded, schema.columns))
 
     def cut(at: int) -> tuple[Floats, Ints, int]:
@@ -158,7 +158,9 @@ def learn_binning(
         return np.append(found, np.inf), np.zeros(0, np.int64), int(found.searchsorted(0))
 
     n_jobs = 1 if thin.is_sparse else n_jobs  # short columns would only contend for the GIL
-    edges, level_bins, zeros = zip(*threads.in_order(cut, range(len(columns)), n_jobs), strict=True)
+    edges, level_bins, zeros = zip(
+        *threads.map_in_order(cut, range(len(columns)), n_jobs), strict=True
+    )
     columns["zero_bin"], columns["value_bins"] = zeros, list(map(len, edges))
     columns["first_edge"] = run_starts(columns["value_bins"])
     columns["first_level"] = run_starts(columns["levels"])
@@ -166,23 +168,23 @@ def learn_binning(
     return Binning(columns, np.concatenate(edges), np.concatenate(level_bins))
 
 
-def edges_for(tally: Tally, rules: BinningRules, column: Column) -> Floats:
+def edges_for(tally: ValueCounts, rules: BinningRules, column: Column) -> Floats:
     if rules.manner == "greedy":
-        return greedy_edges(tally, rules.max_bin - column.has_gaps, rules.min_rows)
-    bins = min(rules.max_bin, MAX_BINS - column.has_gaps)
+        return greedy_edges(tally, rules.max_bin - column.has_missing, rules.min_rows)
+    bins = min(rules.max_bin, MAX_BINS - column.has_missing)
     return quantile_edges(tally, bins, may_be_rounded(column))
 
 
-def _binned_levels(tally: Tally, column: Column, rules: BinningRules) -> Ints:
+def _binned_levels(tally: ValueCounts, column: Column, rules: BinningRules) -> Ints:
     """Return the levels that get a bin, in the order of their bins. XGBoost gives all one."""
     if rules.manner != "greedy":
         return np.arange(len(column.levels))
     # LightGBM counts the bin of missing values against the limit even when it is empty.
-    bins = min(len(tally.values) + column.has_gaps, rules.max_bin) - 1
+    bins = min(len(tally.values) + column.has_missing, rules.max_bin) - 1
     return common_levels(tally, bins, rules.min_rows)
 
 
-def _lay_out(columns: Records, thin: Thin, rules: BinningRules) -> None:
+def _lay_out(columns: Records, thin: SparseColumns, rules: BinningRules) -> None:
     """Set slots and first bins. The bins of a slot's columns lie together, so a byte picks one."""
     sizes, slots = columns["value_bins"] + 1, columns["slot"]
     is_wide = (columns["levels"] > 0) & (sizes > MAX_BINS)

@@ -15,14 +15,14 @@ NEAR_ZERO = 1e-35
 _ROUNDING_ERROR = 1e-14
 
 
-class Tally(NamedTuple):
+class ValueCounts(NamedTuple):
     """A column's distinct values in order, and the rows or weight that each has."""
 
     values: Floats
     counts: Floats
 
     @classmethod
-    def of(cls, values: Floats, weights: Floats | None = None) -> "Tally":
+    def of(cls, values: Floats, weights: Floats | None = None) -> "ValueCounts":
         values = np.add(values, 0.0, dtype=np.float64)  # with no negative zero
         if weights is None:
             distinct, counts = np.unique(values, return_counts=True)
@@ -33,23 +33,23 @@ class Tally(NamedTuple):
         return cls(distinct[:present], counts[:present].astype(np.float64))
 
     @classmethod
-    def of_levels(cls, codes: Floats) -> "Tally":
+    def of_levels(cls, codes: Floats) -> "ValueCounts":
         """Count the rows of each level of a category, which needs no sorting."""
         counts = np.bincount(codes[~np.isnan(codes)].astype(np.int64))
         present = np.flatnonzero(counts)
         return cls(present.astype(np.float64), counts[present].astype(np.float64))
 
     @classmethod
-    def joined(cls, tallies: "Iterable[Tally]") -> "Tally":
+    def joined(cls, tallies: "Iterable[ValueCounts]") -> "ValueCounts":
         return cls.of(*map(np.concatenate, zip(*tallies, strict=True)))
 
-    def with_zeros(self, count: float) -> "Tally":
+    def with_zeros(self, count: float) -> "ValueCounts":
         """For a tally that has none."""
         at = int(np.searchsorted(self.values, 0))
         values, counts = (
             np.concatenate([a[:at], [n], a[at:]]) for a, n in zip(self, (0, count), strict=True)
         )
-        return Tally(values, counts)
+        return ValueCounts(values, counts)
 
     def midpoints(self, after: Ints) -> Floats:
         low, high = self.values[after], self.values[after + 1]
@@ -57,13 +57,13 @@ class Tally(NamedTuple):
         return np.where(middle < high, middle, low)
 
 
-def bin_edges(values: Floats, max_bins: int, weights: Floats | None = None) -> Floats:
+def midpoint_edges(values: Floats, max_bins: int, weights: Floats | None = None) -> Floats:
     """Midpoints that give each distinct value a bin or, failing that, each a like share of rows."""
-    tally = Tally.of(values, weights)
+    tally = ValueCounts.of(values, weights)
     return tally.midpoints(_even_steps(tally.counts, max_bins))
 
 
-def quantile_edges(tally: Tally, max_bins: int, in_float32: bool) -> Floats:
+def quantile_edges(tally: ValueCounts, max_bins: int, in_float32: bool) -> Floats:
     """As in XGBoost, each bin begins at one of the values.
 
     With `in_float32` it begins at the lowest number that rounds to the same float32, unless that
@@ -80,7 +80,7 @@ def quantile_edges(tally: Tally, max_bins: int, in_float32: bool) -> Floats:
     return np.where(is_apart, rounded, edges)[is_apart | is_distinct]
 
 
-def common_levels(tally: Tally, max_bins: int, min_rows: int) -> Ints:
+def common_levels(tally: ValueCounts, max_bins: int, min_rows: int) -> Ints:
     """Return the levels to which LightGBM gives a bin, the commonest first.
 
     It goes past `max_bins` until they hold 99% of the rows, but stops at a level with fewer than
@@ -114,11 +114,12 @@ def _fair_share(counts: Floats, bins: int) -> float:
         share = smaller
 
 
-def greedy_edges(tally: Tally, max_bins: int, min_rows: int) -> Floats:
+def greedy_edges(tally: ValueCounts, max_bins: int, min_rows: int) -> Floats:
     """As in LightGBM, zero has a bin, and on each side the others fill from the left."""
     low, high = tally.values.searchsorted(-NEAR_ZERO), tally.values.searchsorted(NEAR_ZERO, "right")
     below, above = (
-        Tally(tally.values[side], tally.counts[side]) for side in (slice(low), slice(high, None))
+        ValueCounts(tally.values[side], tally.counts[side])
+        for side in (slice(low), slice(high, None))
     )
     edges = np.zeros(0)
     if len(below.values) and max_bins > 1:
@@ -130,7 +131,7 @@ def greedy_edges(tally: Tally, max_bins: int, min_rows: int) -> Floats:
     return edges
 
 
-def _filled_edges(tally: Tally, bins: int, min_rows: int) -> Floats:
+def _filled_edges(tally: ValueCounts, bins: int, min_rows: int) -> Floats:
     after = np.empty(bins, np.int64)
     return tally.midpoints(after[: _fill_bins(tally.counts, min_rows, after)])
 

@@ -16,14 +16,12 @@ from scipy import sparse
 
 from engine.data.cells.reader import CellReader, UnreadableCell
 from engine.data.cells.text import PADDING, is_placeholder, label_of
-from engine.data.frames import as_frame, as_table, column_at, column_names, infinity_error, is_dask
+from engine.data.frames import as_frame, as_table, column_at, column_names, infinity_error
 from engine.data.reading.choices import FRAME_ATTRIBUTE, Choices
 from engine.data.reading.notes import examples, quote
-from engine.data.schema import EPOCH, Column, Scale, Schema, encoded_codes, in_days
+from engine.data.schema import Column, Scale, Schema, encoded_codes, in_days
 from engine.errors import InputError
 from engine.native.arrays import Features, Floats, Ints, all_whole, frozen
-
-__all__ = ["EPOCH", "is_dask"]
 
 # By what pandas finds in a column. Anything else is a category.
 _SCALES: dict[str, Scale] = {
@@ -41,7 +39,7 @@ def learn_encoding(X: Any, keep_sparse: bool = False) -> tuple[Schema, Features]
     names = column_names(table) if named else [f"x{at}" for at in range(table.shape[1])]
     if sparse.issparse(table):
         gappy = set(table.indices[np.isnan(table.data)].tolist())
-        found = (Column(name, has_gaps=at in gappy) for at, name in enumerate(names))
+        found = (Column(name, has_missing=at in gappy) for at, name in enumerate(names))
         return Schema(tuple(found), False), table
     if isinstance(table, pd.DataFrame):
         columns = [_describe(name, column_at(table, at)) for at, name in enumerate(names)]
@@ -49,13 +47,16 @@ def learn_encoding(X: Any, keep_sparse: bool = False) -> tuple[Schema, Features]
         columns = [Column(name) for name in names]
     features = to_matrix(table, [CellReader(c.name, c.scale, c.levels) for c in columns])
     lows, highs = features.min(axis=0), features.max(axis=0)
-    if (has_gaps := np.isnan(lows)).any():
+    if (has_missing := np.isnan(lows)).any():
         lows, highs = np.fmin.reduce(features), np.fmax.reduce(features)
     ends = zip(lows.tolist(), highs.tolist(), strict=True)
     spans = [(low, high) if low <= high else None for low, high in ends]
     columns = [
         replace(
-            column, whole=all_whole(features[:, at]), has_gaps=bool(has_gaps[at]), span=spans[at]
+            column,
+            whole=all_whole(features[:, at]),
+            has_missing=bool(has_missing[at]),
+            span=spans[at],
         )
         for at, column in enumerate(columns)
     ]
@@ -85,11 +86,13 @@ def encode(
     """Encode new rows as the training rows were. A level that training never saw is missing."""
     X = as_frame(X)
     table = as_table(X, keep_sparse and not any(column.levels for column in schema.columns))
-    table = in_order(schema, table, isinstance(X, pd.DataFrame), model_name)
+    table = select_schema_columns(schema, table, isinstance(X, pd.DataFrame), model_name)
     return table if sparse.issparse(table) else to_matrix(table, schema.readers, warn)
 
 
-def in_order(schema: Schema, table: Any, by_name: bool, model_name: str = "the model") -> Any:
+def select_schema_columns(
+    schema: Schema, table: Any, by_name: bool, model_name: str = "the model"
+) -> Any:
     """The schema's columns, by position unless both sides have names."""
     if schema.named and by_name:
         places = {name: at for at, name in enumerate(column_names(table))}

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.data.encoding import Column
+from engine.data.schema import Column
 from engine.native.jit import inline
 
 # Up to this size, float32 holds every whole number and the midpoint of any two.

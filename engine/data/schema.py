@@ -27,7 +27,7 @@ class Column:
     scale: Scale = "number"
     levels: tuple[str, ...] = ()
     whole: bool = False  # every training value was a whole number, or a whole day
-    has_gaps: bool = False
+    has_missing: bool = False
     span: tuple[float, float] | None = None  # of the training values
 
     @property

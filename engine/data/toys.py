@@ -56,9 +56,9 @@ def searches(count: int, results: int, seed: int) -> pd.DataFrame:
         generator.integers(1, 400, rows),
     )
     ease = np.repeat(generator.normal(0, 0.5, count), results)
-    merit = 3 * match**2 + np.sqrt(clicks) * (age < 200) / 2 + ease + generator.normal(0, 0.5, rows)
+    score = 3 * match**2 + np.sqrt(clicks) * (age < 200) / 2 + ease + generator.normal(0, 0.5, rows)
     columns = {"text match": match.round(2), "clicks": clicks, "days old": age}
-    relevance = np.searchsorted(np.quantile(merit, [0.5, 0.75, 0.9]), merit)
+    relevance = np.searchsorted(np.quantile(score, [0.5, 0.75, 0.9]), score)
     return pd.DataFrame({"search": np.arange(rows) // results, **columns, "relevance": relevance})
 
 

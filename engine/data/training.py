@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.data.encoding import Schema
+from engine.data.schema import Schema
 from engine.native.arrays import Features, Floats, Ints, frozen, rows_of
 
 Result = TypeVar("Result")
@@ -33,7 +33,7 @@ class Training:
     places: Ints | None = None  # of these rows among those given, if some were left out
     shelf: Shelf | None = None
     queries: Ints | None = None  # each row's, in ranking
-    watched: tuple["Training", ...] = ()  # other rows, to be scored after each round
+    eval_sets: tuple["Training", ...] = ()  # other rows, to be scored after each round
     is_training_set: bool = False  # of watched rows: they are the very X and y being fitted
 
     @property
@@ -41,15 +41,15 @@ class Training:
         return 1 if self.classes is None else len(self.classes)
 
     @property
-    def has_shelf(self) -> bool:
+    def has_cache(self) -> bool:
         return self.shelf is not None and self.shelf.features is self.features
 
-    def with_shelf(self) -> "Training":
-        return self if self.has_shelf else replace(self, shelf=Shelf(self.features, {}))
+    def with_cache(self) -> "Training":
+        return self if self.has_cache else replace(self, shelf=Shelf(self.features, {}))
 
-    def shelved(self, name: str, key: Hashable, make: Callable[[], Result]) -> Result:
+    def cached(self, name: str, key: Hashable, make: Callable[[], Result]) -> Result:
         """What was last made under this name, if its key was the same. No one may change it."""
-        items = self.shelf.items if self.shelf and self.has_shelf else {}
+        items = self.shelf.items if self.shelf and self.has_cache else {}
         if (kept := items.get(name)) is None or kept[0] != key:
             kept = items[name] = key, make()
         return kept[1]
@@ -60,7 +60,7 @@ class Training:
         queries = None if self.queries is None else self.queries[rows]
         return Training(self.schema, *columns, self.classes, len(rows), queries=queries)
 
-    def as_given(self, by_row: NDArray[Any], otherwise: float = np.nan) -> Floats:
+    def expand_to_given_rows(self, by_row: NDArray[Any], otherwise: float = np.nan) -> Floats:
         """Values of these rows, with a place for each that was left out."""
         if self.places is None:
             return by_row

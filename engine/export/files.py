@@ -15,7 +15,7 @@ FilePath = str | os.PathLike[str]
 
 
 @contextmanager
-def replacing(path: FilePath) -> Iterator[IO[bytes]]:
+def atomic_write(path: FilePath) -> Iterator[IO[bytes]]:
     """What is written takes the file's place only if the block ends without an error."""
     target = Path(path)
     try:

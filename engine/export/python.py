@@ -16,10 +16,10 @@ from engine.data.cells import dates, durations, levels, numbers, reader, text
 from engine.data.cells.reader import CellReader
 from engine.data.schema import Column, Schema
 from engine.export import standalone
-from engine.export.inputs import exported_formula, level_table
-from engine.models.formula import Formula, Member
+from engine.export.common import exported_formula, level_table
+from engine.models.formula import Formula, FormulaTree
 from engine.splines.terms import Factor
-from engine.tree.conditions import gap_shares
+from engine.tree.conditions import missing_shares
 from engine.tree.structure import NO_ANSWER, Rule
 
 _PLACE = "MODEL: dict[str, Any] = {}\n"
@@ -96,14 +96,16 @@ def _rule(rule: Rule, column: Column) -> tuple[Any, ...]:
     return column.name, tuple(cuts), tuple(None if to == NO_ANSWER else to for to in rule.branches)
 
 
-def _member(member: Member, schema: Schema) -> str:
+def _member(member: FormulaTree, schema: Schema) -> str:
     tree, nodes = member.tree, []
     for node, is_leaf in enumerate(tree.is_leaf.tolist()):
         if is_leaf:
             nodes.append(repr(tree.value[node].tolist()))
         else:
             rules = tuple(_rule(r, schema.columns[r.column]) for r in tree.split(node).rules)
-            nodes.append(repr((rules, tree.children(node).start, tuple(gap_shares(tree, node)))))
+            nodes.append(
+                repr((rules, tree.children(node).start, tuple(missing_shares(tree, node))))
+            )
     votes = None if member.votes is None else member.votes.tolist()
     return f"({member.output}, {votes!r}, {_listed(nodes, '[]', 3)})"
 

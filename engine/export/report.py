@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from engine.analysis.guide import Guide
-from engine.analysis.measures import measures_for
-from engine.analysis.problem import Fit
-from engine.analysis.segments import segments_of
+from engine.evaluation.scorers import scorers_for
+from engine.inspection.segments import segments_of
+from engine.inspection.surrogate_tree import SurrogateTree
 from engine.models.base import require_fitted
 from engine.models.single_tree import SingleTree
-from engine.render import assets, portrait, views
-from engine.render.applying.segments import guide_words, segments_finding, segments_view
-from engine.render.comparing.models import score_text
-from engine.render.data_story import scope
+from engine.problem.problem import Fit
+from engine.render import assets, model_summary, views
+from engine.render.problem_text import scope_notes
 from engine.render.scene import Json
-from engine.render.tree_story import growth_story
 from engine.render.wording import counted, quoted
+from explorer.features.apply.segment_views import guide_words, segments_finding, segments_view
+from explorer.features.compare.model_views import score_text
+from explorer.ui.presenters.tree_presenter import growth_presenter
 
 Section = tuple[str, Json]  # a heading, which may be empty, and a view
 
@@ -63,47 +63,52 @@ def _page(title: str, playback: views.Playback, sections: list[Section]) -> str:
 def to_html(model: Any) -> str:
     """A standalone page: the model's trees to play or its formula, its segments and importances."""
     require_fitted(model)
-    study = portrait.portrait(model)
+    study = model_summary.model_overview(model)
     sections = [("", study.headline), ("", study.stage)]
     if isinstance(model, SingleTree):
-        sections.append(("Segments", portrait.leaves_view(model)))
-    sections.append(("Importance", portrait.importance_view(model)))
+        sections.append(("Segments", model_summary.leaves_view(model)))
+    sections.append(("Importance", model_summary.importance_view(model)))
     return _page(type(model).__name__, study.playback, sections)
 
 
 def notebook_frame(model: SingleTree) -> str:
     """In a frame of its own, so that neither the notebook's styles nor ours reach the other."""
-    study = portrait.portrait(model)
+    study = model_summary.model_overview(model)
     page = _page(type(model).__name__, study.playback, [("", study.headline), ("", study.stage)])
     style = f"width: 100%; height: {_NOTEBOOK_HEIGHT}px; border: 0"
     about = f'title="Decision tree" style="{style}" allow="fullscreen"'
     return f'<iframe {about} srcdoc="{escape(page)}"></iframe>'
 
 
-def report_for(fit: Fit, guide: Guide, label: int, model_title: str, table_title: str) -> str:
+def evaluation_report(
+    fit: Fit, guide: SurrogateTree, label: int, model_title: str, table_title: str
+) -> str:
     """With the scores on the held-out rows, and the segments checked on them."""
-    problem, story = fit.problem, growth_story(guide.fit)
+    problem, presenter = fit.problem, growth_presenter(guide.fit)
     title = f"{model_title} for {quoted(problem.target_name)}"
     sentence = (
         f"Fitted to {counted(len(problem.training_rows), 'row')} of {table_title}, and tested on "
         f"{len(problem.held_out_rows):,} more."
     )
-    scores = story.headline["scores"] if guide.fidelity is None else views.final_scores(fit)
+    scores = presenter.headline["scores"] if guide.fidelity is None else views.final_scores(fit)
     if threshold := getattr(fit.model, "threshold_", None):
         scores = views.final_scores(fit)
         sentence += (
             f" {quoted(problem.classes[threshold.label])} from a chance of {threshold.chance}."
         )
     found = segments_of(guide.fit, label)
-    sections = [("", views.headline(title, sentence, scores)), ("", story.stage)]
-    if words := " ".join([*scope(problem), guide_words(guide)]).strip():
+    sections = [("", views.headline(title, sentence, scores)), ("", presenter.stage)]
+    if words := " ".join([*scope_notes(problem), guide_words(guide)]).strip():
         sections.insert(1, ("", views.sheet("", [[words]]) | {"short": True}))
     sections += [
-        (segments_finding(problem, found)[0], segments_view(guide, found, story.told.phrasing)),
+        (
+            segments_finding(problem, found)[0],
+            segments_view(guide, found, presenter.context.phrasing),
+        ),
         ("Scores", _scores_view(fit)),
-        ("Importance", portrait.importance_view(fit.model)),
+        ("Importance", model_summary.importance_view(fit.model)),
     ]
-    return _page(title, story.playback, sections)
+    return _page(title, presenter.playback, sections)
 
 
 def _scores_view(fit: Fit) -> Json:
@@ -117,11 +122,12 @@ def _scores_view(fit: Fit) -> Json:
     )
     cells = [
         (measure.name, *(score_text(measure, measure.on(problem, *part)) for part in parts))
-        for measure in measures_for(problem).values()
+        for measure in scorers_for(problem).values()
     ]
     note = ["Accuracies here are of the likeliest class, without the threshold."] * hasattr(
         fit.model, "threshold_"
     )
     return views.sheet(
-        "", [[views.figures(("Measure", "held out", "training", "doing nothing"), cells), *note]]
+        "",
+        [[views.number_table(("Measure", "held out", "training", "doing nothing"), cells), *note]],
     )

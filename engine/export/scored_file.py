@@ -10,18 +10,18 @@ import numpy as np
 import pandas as pd
 
 from engine import memory, progress
-from engine.analysis.segments import segment_numbers
-from engine.data.encoding import label_of
+from engine.data.cells.text import label_of
 from engine.data.reading.choices import Choices
-from engine.data.reading.large import naming, pieces_in
+from engine.data.reading.large import naming_file_in_errors, pieces_in
 from engine.data.reading.layout import Layout
-from engine.data.reading.notes import Note, examples, firsts_of, quote, sentences
-from engine.data.reading.table import Table, open_whole, read_with_cells
+from engine.data.reading.notes import Note, examples, quote, sentences, without_repeats
+from engine.data.reading.table import Table, read_layout, read_with_cells
 from engine.errors import InputError
-from engine.export.inputs import free_name
+from engine.export.common import free_name
 from engine.export.spreadsheet import csv_bytes
+from engine.inspection.segments import segment_numbers
 from engine.models.base import Estimator
-from engine.models.imported import Imported
+from engine.models.imported import ImportedModel
 from engine.models.single_tree import SingleTree
 from engine.native.arrays import Floats
 from engine.render.wording import cell_text, counted
@@ -31,7 +31,7 @@ _USUAL_SHARE_BEYOND = 0.25
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class ScoredTable:
     model: Any
     table: Table
     written: pd.DataFrame  # every cell as the file has it
@@ -40,7 +40,7 @@ class Scored:
 
     @property
     def notes(self) -> list[str]:
-        findings = Findings(self.model)
+        findings = InputWarnings(self.model)
         findings.add(self)
         return findings.notes
 
@@ -61,7 +61,7 @@ class Scored:
             taken.append(free_name(name, taken))
         return pd.DataFrame(dict(zip(taken[-len(columns) :], columns.values(), strict=True)))
 
-    def csv(self, segmenter: SingleTree | None = None, after: "Scored | None" = None) -> bytes:
+    def csv(self, segmenter: SingleTree | None = None, after: "ScoredTable | None" = None) -> bytes:
         """With the file's own separator and decimal mark, so that it opens as the file did.
 
         Rows that come `after` a first piece take its form, and have no header.
@@ -77,7 +77,7 @@ class Scored:
         return csv_bytes(frame, separator, decimal, has_header=not after)
 
 
-class Findings:
+class InputWarnings:
     """Unseen levels, new gaps and values out of range, counted over the pieces of a file."""
 
     def __init__(self, model: Any) -> None:
@@ -86,7 +86,7 @@ class Findings:
         self._gaps, self._beyond = np.zeros((2, len(self._columns)), np.int64)
         self.rows, self.remarks = 0, list[Note]()
 
-    def add(self, scored: Scored) -> None:
+    def add(self, scored: ScoredTable) -> None:
         inputs = self._model.in_order(scored.table.frame)
         for at, column in enumerate(self._columns):
             values, encoded = inputs.iloc[:, at], scored.features[:, at]
@@ -97,7 +97,7 @@ class Findings:
             if column.span and not column.has_levels:
                 self._beyond[at] += ((encoded < column.span[0]) | (encoded > column.span[1])).sum()
         remarks = scored.table.remarks
-        own = [n for n in remarks if not n.column or (n.is_doubt and n.column in inputs)]
+        own = [n for n in remarks if not n.column or (n.is_warning and n.column in inputs)]
         self.rows += len(inputs)
         self.remarks += own
 
@@ -116,7 +116,7 @@ class Findings:
                     f"{name}: {rows} that training never saw, treated as missing: {levels}."
                 )
             # A column without a range is an imported model's, whose file says nothing of training.
-            if gaps and column.span and not column.has_gaps:
+            if gaps and column.span and not column.has_missing:
                 rows = counted(gaps, "row has a gap", "rows have gaps")
                 found.append(f"{name}: {rows}, where training had none.")
             # Many such values suggest another unit, such as 57 for 57%.
@@ -125,18 +125,18 @@ class Findings:
                 advice = " Check the unit." * (column.scale == "number")
                 rows = counted(beyond, "row lies", "rows lie")
                 found.append(f"{name}: {rows} outside the training range, {low} to {high}.{advice}")
-        return found + sentences(firsts_of(self.remarks), most_names=4)
+        return found + sentences(without_repeats(self.remarks), most_names=4)
 
 
-def score_file(model: Estimator, source: Any) -> Scored:
-    return _scored(model, *open_whole(source, model._reading_choices())[:2])
+def score_file(model: Estimator, source: Any) -> ScoredTable:
+    return _scored(model, *read_layout(source, model._reading_choices())[:2])
 
 
-def scored_pieces(model: Estimator, path: Path, findings: Findings) -> Iterator[Scored]:
+def scored_pieces(model: Estimator, path: Path, findings: InputWarnings) -> Iterator[ScoredTable]:
     """Of a file or a folder of any size."""
     asked = model._reading_choices()
     for piece in pieces_in(path, asked, findings.remarks):
-        with naming(piece.path, path.is_dir()):
+        with naming_file_in_errors(piece.path, path.is_dir()):
             for opened in piece.layouts(asked):
                 with progress.listening(lambda _: None):
                     findings.add(scored := _scored(model, *opened))
@@ -145,18 +145,18 @@ def scored_pieces(model: Estimator, path: Path, findings: Findings) -> Iterator[
         raise InputError("The file has no rows. Export it again with its data.")
 
 
-def _scored(model: Estimator, layout: Layout, settled: Choices) -> Scored:
+def _scored(model: Estimator, layout: Layout, settled: Choices) -> ScoredTable:
     schema, (table, written) = (
         model.schema_,
         read_with_cells(layout, model._reading_choices(), settled),
     )
     names = [column.name for column in schema.columns]
     absent = [name for name in names if name not in table.kinds]
-    if absent and schema.named and not isinstance(model, Imported):
+    if absent and schema.named and not isinstance(model, ImportedModel):
         needs = f"The model needs {'it' if len(absent) == 1 else 'them'}."
         raise InputError(f"{table.lacking(*absent, beside=names)} {needs}")
     rows, outputs = len(table.frame), getattr(model, "n_classes_", 1)
     encoding = memory.for_cells(rows, len(names), 3 * memory.FLOAT_BYTES)
     memory.require(encoding, memory.for_outputs(rows, outputs, copies=4))
     features = model.encode(table.frame, warn=False)
-    return Scored(model, table, written, features, model.outputs(features))
+    return ScoredTable(model, table, written, features, model.outputs(features))

@@ -7,12 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from engine.analysis.framing import Framing, RowFilter
-from engine.analysis.problem import Fit
-from engine.analysis.shaping import Step
-from engine.analysis.steps import as_data
 from engine.data.reading.choices import Choices, ColumnChoices
 from engine.data.reading.table import Table
+from engine.editing.step_records import as_data
+from engine.editing.steps import Step
+from engine.problem.problem import Fit
+from engine.problem.task_spec import RowFilter, TaskSpec
 
 _WIDTH = 88
 
@@ -50,7 +50,7 @@ def script_for(
     is_scanned: bool = False,
 ) -> str:
     """`asked` is what the user chose about reading the file, and `steps` the edits and pruning."""
-    model, problem, framing = fit.model, fit.problem, fit.problem.framing
+    model, problem, task_spec = fit.model, fit.problem, fit.problem.task_spec
     reading = _changed(asked, Choices(), ["sheet", "separator", "encoding", "header_row"])
     if asked.columns:
         names = list(asdict(ColumnChoices()))
@@ -60,23 +60,23 @@ def script_for(
             if name in table.kinds
         }
     question = ["weight_column", "balanced", "split", "split_column"]
-    posed = _changed(framing, Framing(framing.target), question)
+    posed = _changed(task_spec, TaskSpec(task_spec.target), question)
     if list(problem.inputs) != [
-        n for n in table.kinds if n not in table.left_out and not framing.role_of(n)
+        n for n in table.kinds if n not in table.left_out and not task_spec.role_of(n)
     ]:
         posed["inputs"] = list(problem.inputs)
-    if table.kinds[framing.target] == "number":
+    if table.kinds[task_spec.target] == "number":
         posed["task"] = "classes" if problem.classes else "number"
-    if framing.filters:
-        posed["filters"] = {test.column: _filter(test) for test in framing.filters}
-    posed |= {"held_out_share": framing.held_out_share, "seed": framing.seed}
+    if task_spec.filters:
+        posed["filters"] = {test.column: _filter(test) for test in task_spec.filters}
+    posed |= {"held_out_share": task_spec.held_out_share, "seed": task_spec.seed}
     settings = _changed(model, type(model)(), [field.name for field in fields(model)])
     lines = [
         "import engine\n",
         _call("table = engine.scan_table", [repr(file_name)], reading) + ".sample"
         if is_scanned
         else _call("table = engine.read_table", [repr(file_name)], reading),
-        _call("experiment = engine.Experiment", ["table", repr(framing.target)], posed),
+        _call("experiment = engine.Experiment", ["table", repr(task_spec.target)], posed),
         _call(f"model = engine.{type(model).__name__}", [], settings),
         _call("model = experiment.fit", ["model"], {"steps": as_data(steps)} if steps else {}),
     ]

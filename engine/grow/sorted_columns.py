@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine import progress
-from engine.data.ranking import GAP_RANK, rank_column, rank_of, row_of
+from engine.data.sorting import MISSING_RANK, rank_column, rank_of, row_of
 from engine.data.training import Training
 from engine.native.arrays import Bytes, Floats, Ints, Record, signed
 from engine.native.jit import helper, inline, kernel, slicer
@@ -36,12 +36,12 @@ def sort_columns(features: Floats, level_counts: Ints) -> Ints:
     return entries
 
 
-def sorted_once(training: Training) -> Ints:
+def cached_sorted_columns(training: Training) -> Ints:
     counts = training.schema.level_counts
-    return training.shelved("sorted", None, lambda: sort_columns(training.features, counts))
+    return training.cached("sorted", None, lambda: sort_columns(training.features, counts))
 
 
-def entries_among(entries: Ints, rows: Ints) -> Ints:
+def select_entries(entries: Ints, rows: Ints) -> Ints:
     """A copy of the entries of these rows alone. They stay sorted and keep their numbers."""
     if len(rows) == entries.shape[1]:
         return entries.copy()
@@ -72,8 +72,8 @@ def sort_rows(features: Floats, level_counts: Ints, entries: Ints | None = None)
 
 
 @slicer
-def entries_of(rows: SortedRows, bud: Record, column: int) -> Ints:
-    return rows.entries[column][bud.start : bud.end]
+def entries_of(rows: SortedRows, record: Record, column: int) -> Ints:
+    return rows.entries[column][record.start : record.end]
 
 
 @inline
@@ -86,7 +86,7 @@ def midpoint(low: float, high: float) -> float:
 @inline
 def count_present(entries: Ints) -> int:
     present = len(entries)
-    while present and rank_of(entries[present - 1]) == GAP_RANK:
+    while present and rank_of(entries[present - 1]) == MISSING_RANK:
         present -= 1
     return present
 

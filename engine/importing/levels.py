@@ -19,7 +19,7 @@ from engine.data.encoding import encode_column
 from engine.data.frames import column_at
 from engine.data.reading.notes import examples, quote
 from engine.errors import InputError
-from engine.importing.common import Saved
+from engine.importing.parsed_model import ParsedModel
 from engine.native.arrays import Floats
 
 
@@ -37,7 +37,7 @@ def _possible_digests(names: Sequence[str]) -> set[str]:
     return found
 
 
-def code_reader(saved: Saved, at: int) -> CellReader:
+def code_reader(saved: ParsedModel, at: int) -> CellReader:
     """Return a reader that takes a column's cells as the library's own numbers or codes."""
     column = saved.columns[at]
     if column.scale != "category":
@@ -48,7 +48,7 @@ def code_reader(saved: Saved, at: int) -> CellReader:
     return CellReader(column.name, "code", codes, other_level=other)
 
 
-def cell_reader(saved: Saved, at: int) -> CellReader:
+def cell_reader(saved: ParsedModel, at: int) -> CellReader:
     """Return a reader that takes a column's cells by their names, if the file has those."""
     column = saved.columns[at]
     if at in saved.coded or not column.levels:
@@ -57,7 +57,7 @@ def cell_reader(saved: Saved, at: int) -> CellReader:
     return CellReader(column.name, column.scale, column.levels, takes_codes=takes_codes)
 
 
-def check_decided(saved: Saved) -> None:
+def check_decided(saved: ParsedModel) -> None:
     """Refuse to take numbers for codes where they could be a category's labels."""
     tied = {column.levels for column in saved.columns}
     for levels in saved.level_lists if saved.undecided else ():
@@ -71,7 +71,7 @@ def check_decided(saved: Saved) -> None:
             )
 
 
-def encoded_frame(saved: Saved, frame: pd.DataFrame, warn: bool) -> Floats:
+def encoded_frame(saved: ParsedModel, frame: pd.DataFrame, warn: bool) -> Floats:
     """Encode a frame that has the model's columns in their order."""
     columns = [column_at(frame, at) for at in range(frame.shape[1])]
     lists, encoded = _lists_of_undecided(saved, columns), []
@@ -89,7 +89,7 @@ def encoded_frame(saved: Saved, frame: pd.DataFrame, warn: bool) -> Floats:
     return np.array(encoded).T
 
 
-def _lists_of_undecided(saved: Saved, columns: list[pd.Series]) -> dict[int, tuple[str, ...]]:
+def _lists_of_undecided(saved: ParsedModel, columns: list[pd.Series]) -> dict[int, tuple[str, ...]]:
     """Give the file's lists of levels to the frame's categories in turn, as LightGBM does."""
     if not saved.undecided:
         return {}
@@ -119,7 +119,7 @@ def _stands_for_codes(reader: CellReader, values: pd.Series) -> bool:
     return reader.scale == "code" or (reader.scale == "number" and not are_numbers)
 
 
-def _check_categories(saved: Saved, at: int, categories: pd.Index) -> None:
+def _check_categories(saved: ParsedModel, at: int, categories: pd.Index) -> None:
     """Refuse a categorical whose codes cannot be those of training, such as a later batch's."""
     column = saved.columns[at]
     if at in saved.name_digests:

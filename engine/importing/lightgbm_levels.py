@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from engine.importing.common import at_most
+from engine.importing.parsed_model import at_most
 
 Levels = tuple[str, ...]
 

@@ -11,9 +11,16 @@ import numpy as np
 from engine.boosting.losses import LOGISTIC, RANKING, SOFTMAX, SQUARED_ERROR, Loss
 from engine.data.cells.text import label_of
 from engine.data.schema import Column
-from engine.importing import common
-from engine.importing.common import Node, Saved, at_most, subset_rule, unsupported, within
+from engine.importing import parsed_model
 from engine.importing.lightgbm_levels import Levels, possible_lists
+from engine.importing.parsed_model import (
+    ParsedModel,
+    ParsedNode,
+    at_most,
+    subset_rule,
+    unsupported,
+    within,
+)
 from engine.tree.structure import Rule, Tree
 
 _KINDS = {
@@ -41,7 +48,7 @@ def _fields(block: str) -> Fields:
     return {name: [item for item in items.split(" ") if item] for name, _, items in pairs}
 
 
-def read(text: str) -> Saved:
+def read(text: str) -> ParsedModel:
     lines = "\n".join(map(str.rstrip, io.StringIO(text, newline=None)))
     body, end, footer = lines.partition("\nend of trees")
     if not end:
@@ -50,14 +57,16 @@ def read(text: str) -> Saved:
     if (version := " ".join(header["version"])) not in _VERSIONS:
         raise unsupported(f"the file version “{version}”", f"These can: {', '.join(_VERSIONS)}.")
     if unknown := sorted({name for block in blocks for name in block} - _TREE_FIELDS):
-        raise common.unknown_layout(unknown[0])
+        raise parsed_model.unknown_layout(unknown[0])
     objective, *options = header.get("objective") or ["custom"]
     if objective not in _KINDS or "sqrt" in options:
         name = " ".join([objective, *["sqrt"] * ("sqrt" in options)])
         raise unsupported(f"the objective “{name}”", f"These can: {', '.join(_KINDS)}.")
     if any(block.get("is_linear") == ["1"] for block in blocks):
         raise unsupported("linear_tree", "Only constant leaves can.")
-    outputs = at_most(int(header["num_tree_per_iteration"][0]), common.MOST_OUTPUTS, "classes")
+    outputs = at_most(
+        int(header["num_tree_per_iteration"][0]), parsed_model.MOST_OUTPUTS, "classes"
+    )
     if (outputs > 1) != (_KINDS[objective] == SOFTMAX) or len(blocks) != len(header["tree_sizes"]):
         raise ValueError("its header does not fit its trees")
     steepness = [float(option[8:]) for option in options if option.startswith("sigmoid:")]
@@ -66,9 +75,11 @@ def read(text: str) -> Saved:
     columns, coded, undecided = _columns(header, blocks, footer, lists)
     trees = [_tree(block, scale, columns) for block in blocks]
     order = [number % outputs for number in range(len(trees))]
-    ensemble = common.in_rounds(Loss(_KINDS[objective], outputs), np.zeros(outputs), trees, order)
+    ensemble = parsed_model.in_rounds(
+        Loss(_KINDS[objective], outputs), np.zeros(outputs), trees, order
+    )
     named = any(column.name != f"Column_{at}" for at, column in enumerate(columns))
-    saved = Saved("LightGBM", objective, ensemble, columns, named, coded, counts_rows=True)
+    saved = ParsedModel("LightGBM", objective, ensemble, columns, named, coded, counts_rows=True)
     is_one_each = not undecided and len(lists) == sum(c.scale == "category" for c in columns)
     return saved if is_one_each else replace(saved, level_lists=lists, undecided=undecided)
 
@@ -83,14 +94,16 @@ def _columns(
 ) -> tuple[tuple[Column, ...], frozenset[int], frozenset[int]]:
     """Return the columns, those with only codes, and those that may or may not have a list."""
     names, ranges = header["feature_names"], header["feature_infos"]
-    at_most(len(names), common.MOST_COLUMNS, "columns")
+    at_most(len(names), parsed_model.MOST_COLUMNS, "columns")
     # A category lists its codes, a number its range, and a column that was of no use "none".
     sizes = {
-        at: at_most(max(map(int, own.split(":"))) + 1, common.MOST_LEVELS, "levels in a column")
+        at: at_most(
+            max(map(int, own.split(":"))) + 1, parsed_model.MOST_LEVELS, "levels in a column"
+        )
         for at, own in enumerate(ranges)
         if own != "none" and not own.startswith("[")
     }
-    at_most(sum(sizes.values()), common.MOST_LEVELS_IN_ALL, "levels")
+    at_most(sum(sizes.values()), parsed_model.MOST_LEVELS_IN_ALL, "levels")
     listed = re.search(r"^\[categorical_feature: ([\d,]+)\]", footer, re.MULTILINE)
     categories = {*sizes, *map(int, listed[1].split(",") if listed else ())}
     least = sizes | _least_levels_of_numbers(ranges, blocks)
@@ -145,11 +158,11 @@ def _tree(block: Fields, scale: float, columns: tuple[Column, ...]) -> Tree:
     def figure(name: str, at: int) -> float:
         return float(block[name][at]) if block.get(name) else 0.0
 
-    def describe(node: int) -> Node:
+    def describe(node: int) -> ParsedNode:
         if node < 0:
             at = within(~node, leaves)
             value = float(block["leaf_value"][at])
-            return Node(figure("leaf_count", at), figure("leaf_weight", at), value)
+            return ParsedNode(figure("leaf_count", at), figure("leaf_weight", at), value)
         at = within(int(block["split_feature"][within(node, leaves - 1)]), len(columns))
         kind, cut = int(block["decision_type"][node]), float(block["threshold"][node])
         if bool(kind & _ON_CATEGORY) != (columns[at].scale == "category"):
@@ -158,14 +171,16 @@ def _tree(block: Fields, scale: float, columns: tuple[Column, ...]) -> Tree:
             start, end = map(int, block["cat_boundaries"][int(cut) : int(cut) + 2])
             words = np.array(block["cat_threshold"][start:end], "<u4").view(np.uint8)
             lefts = np.flatnonzero(np.unpackbits(words, bitorder="little")).tolist()
-            rule, gap_side = subset_rule(at, lefts, 0, len(columns[at].levels)), 1
+            rule, missing_side = subset_rule(at, lefts, 0, len(columns[at].levels)), 1
         elif kind & _ZERO_IS_GAP:
             raise unsupported("zero_as_missing", "Turn those zeros into gaps, and fit again.")
         else:
             rule = Rule(at, (cut,), (0, 1)) if cut < 1e300 else Rule(at, (), (0,))
-            gap_side = int(not kind & _GAPS_LEFT if kind & _LEARNT_GAPS else cut < 0)
+            missing_side = int(not kind & _GAPS_LEFT if kind & _LEARNT_GAPS else cut < 0)
         children = int(block["left_child"][node]), int(block["right_child"][node])
         rows, cover = figure("internal_count", node), figure("internal_weight", node)
-        return Node(rows, cover, 0.0, rule, children, gap_side, figure("split_gain", node), node)
+        return ParsedNode(
+            rows, cover, 0.0, rule, children, missing_side, figure("split_gain", node), node
+        )
 
-    return common.tree_from(describe, 0 if leaves > 1 else -1, scale)
+    return parsed_model.tree_from(describe, 0 if leaves > 1 else -1, scale)

@@ -10,9 +10,16 @@ from engine.boosting.losses import LOGISTIC, RANKING, SOFTMAX, SQUARED_ERROR, Lo
 from engine.data.cells.text import label_of
 from engine.data.float32 import highest_below
 from engine.data.schema import Column
-from engine.importing import common
-from engine.importing.common import Node, Saved, at_most, subset_rule, unsupported, within
+from engine.importing import parsed_model
 from engine.importing.levels import names_digest
+from engine.importing.parsed_model import (
+    ParsedModel,
+    ParsedNode,
+    at_most,
+    subset_rule,
+    unsupported,
+    within,
+)
 from engine.tree.structure import Rule, Tree
 
 _KINDS = {
@@ -41,7 +48,7 @@ _FIELDS = {
 }
 
 
-def read(document: Any) -> Saved:
+def read(document: Any) -> ParsedModel:
     learner = document["learner"]
     objective, booster = learner["objective"]["name"], learner["gradient_booster"]
     if objective not in _KINDS:
@@ -53,7 +60,7 @@ def read(document: Any) -> Saved:
     if int(sizes.get("num_target", 1)) > 1 or any(vectors):
         raise unsupported("several targets or multi-output trees", "Save one for each target.")
     _check_layout(document, booster, model)
-    outputs = at_most(max(1, int(sizes["num_class"])), common.MOST_OUTPUTS, "classes")
+    outputs = at_most(max(1, int(sizes["num_class"])), parsed_model.MOST_OUTPUTS, "classes")
     if (outputs > 1) != (_KINDS[objective] == SOFTMAX):
         raise ValueError("the classes do not fit the objective")
     start = np.array(sizes["base_score"].strip("[]").split(","), np.float32) * np.ones(outputs)
@@ -71,9 +78,11 @@ def read(document: Any) -> Saved:
         _tree(*pair, columns) for pair in zip(model["trees"][:count], scales[:count], strict=True)
     ]
     loss = Loss(_KINDS[objective], outputs)
-    ensemble = common.in_rounds(loss, start.reshape(outputs), trees, model["tree_info"][:count])
+    ensemble = parsed_model.in_rounds(
+        loss, start.reshape(outputs), trees, model["tree_info"][:count]
+    )
     named = bool(learner.get("feature_names"))
-    return Saved("XGBoost", objective, ensemble, columns, named, coded, False, digests)
+    return ParsedModel("XGBoost", objective, ensemble, columns, named, coded, False, digests)
 
 
 def _check_layout(document: Any, booster: Any, model: Any) -> None:
@@ -90,17 +99,17 @@ def _check_layout(document: Any, booster: Any, model: Any) -> None:
     }
     for kind, records in parts.items():
         if unknown := {name for record in records for name in record} - set(_FIELDS[kind].split()):
-            raise common.unknown_layout(min(unknown))
+            raise parsed_model.unknown_layout(min(unknown))
     if "weight_drop" in booster.get("gbtree", {}) or ("weight_drop" in booster) != (
         "gbtree" in booster
     ):
-        raise common.unknown_layout("weight_drop")
+        raise parsed_model.unknown_layout("weight_drop")
 
 
 def _columns(learner: Any, model: Any) -> tuple[tuple[Column, ...], frozenset[int], dict[int, str]]:
     """Return the columns, those with only codes, and the fingerprints of garbled level names."""
     count = at_most(
-        int(learner["learner_model_param"]["num_feature"]), common.MOST_COLUMNS, "columns"
+        int(learner["learner_model_param"]["num_feature"]), parsed_model.MOST_COLUMNS, "columns"
     )
     names = learner.get("feature_names") or [f"x{at}" for at in range(count)]
     highest: dict[int, int] = {}
@@ -108,7 +117,7 @@ def _columns(learner: Any, model: Any) -> tuple[tuple[Column, ...], frozenset[in
         for node, members in _subsets(tree).items():
             at = tree["split_indices"][node]
             highest[at] = max(highest.get(at, 0), *members)
-    at_most(sum(highest.values()), common.MOST_LEVELS_IN_ALL, "levels")
+    at_most(sum(highest.values()), parsed_model.MOST_LEVELS_IN_ALL, "levels")
     encodings = model.get("cats", {}).get("enc") or [{}] * count
     kinds = learner.get("feature_types") or [""] * count
     columns, coded, digests = [], set(), {}
@@ -118,7 +127,7 @@ def _columns(learner: Any, model: Any) -> tuple[tuple[Column, ...], frozenset[in
             digests[at] = names_digest(encoding["offsets"], _text(encoding))
         if not levels and (at in highest or kind == "c"):
             # The last stands for every higher code.
-            size = at_most(highest.get(at, 0) + 2, common.MOST_LEVELS, "levels in a column")
+            size = at_most(highest.get(at, 0) + 2, parsed_model.MOST_LEVELS, "levels in a column")
             levels = tuple(map(str, range(size)))
             coded.add(at)
         columns.append(Column(str(name), "category" if levels else "number", levels))
@@ -151,10 +160,10 @@ def _tree(tree: Any, scale: float, columns: tuple[Column, ...]) -> Tree:
     with np.errstate(over="ignore"):
         cuts = highest_below(values).tolist()
 
-    def describe(node: int) -> Node:
+    def describe(node: int) -> ParsedNode:
         cover = float(tree["sum_hessian"][within(node, len(values))])
         if tree["left_children"][node] == -1:
-            return Node(cover, cover, float(values[node]))
+            return ParsedNode(cover, cover, float(values[node]))
         at = within(tree["split_indices"][node], len(columns))
         if (node in subsets) != bool(levels := len(columns[at].levels)):
             raise ValueError("a column is both a number and a category")
@@ -162,7 +171,7 @@ def _tree(tree: Any, scale: float, columns: tuple[Column, ...]) -> Tree:
         if levels:
             rule = subset_rule(at, subsets[node], 1, levels)
         children = tree["left_children"][node], tree["right_children"][node]
-        gap_side, gain = int(not tree["default_left"][node]), float(tree["loss_changes"][node])
-        return Node(cover, cover, 0.0, rule, children, gap_side, gain, children[0])
+        missing_side, gain = int(not tree["default_left"][node]), float(tree["loss_changes"][node])
+        return ParsedNode(cover, cover, 0.0, rule, children, missing_side, gain, children[0])
 
-    return common.tree_from(describe, 0, scale)
+    return parsed_model.tree_from(describe, 0, scale)

@@ -10,34 +10,34 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from engine import progress
-from engine.boosting.reweighting import Judgement, judge, running_medians
+from engine.boosting.adaboost import RoundEvaluation, evaluate_round, running_medians
 from engine.data.training import Training
+from engine.distributed.predicting import by_partition
 from engine.errors import InputError
 from engine.models import members
 from engine.models.additive import learning_rate_setting
 from engine.models.base import as_shares, draw_seed
 from engine.models.cart import CART, CARTClassifier, CARTRegressor
-from engine.models.formula import Formula, Member
-from engine.models.members import Nursery, member_seed
+from engine.models.formula import Formula, FormulaTree
+from engine.models.members import PresortedGrower, member_seed
 from engine.models.settings import (
-    Instance,
-    borrowed,
+    InstanceOf,
     checked_settings,
     menu,
     seed_setting,
     setting,
+    setting_from,
 )
 from engine.models.single_tree import SingleTree
 from engine.models.staged import Staged, StagedClassifier, StagedRegressor, count_setting
 from engine.native.arrays import Floats
-from engine.parts.predicting import by_parts
 from engine.tree.routing import values_of
-from engine.tree.stepwise import likeliest
+from engine.tree.stepwise import most_probable_class
 from engine.tree.structure import Tree
 
 
 def _depth_setting(default: int) -> Any:
-    return borrowed(CART, "max_depth", default, stops=tuple(range(1, 9)), start=default)
+    return setting_from(CART, "max_depth", default, stops=tuple(range(1, 9)), start=default)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -50,14 +50,14 @@ class AdaBoost(Staged):
         None,
         "Tree",
         "The tree to boost, in place of CART with `max_depth` and `missing`.",
-        Instance(SingleTree, "one of this package’s single trees"),
+        InstanceOf(SingleTree, "one of this package’s single trees"),
         None,
         positional=True,
     )
     n_estimators: int = count_setting(50, "Rounds", "The most trees that are added.", most=300)
     max_depth: int | None = _depth_setting(1)
     learning_rate: float = learning_rate_setting(1.0, start=1.0)
-    missing: str = members.gaps_setting()
+    missing: str = members.missing_setting()
     random_state: Any = seed_setting("Seeds AdaBoost.R2’s draws of rows, and any draw of columns.")
 
     @property
@@ -79,9 +79,11 @@ class AdaBoost(Staged):
         training = self.prepare(X, y, sample_weight)
         if training.schema != self.schema_:
             raise InputError("Row weights need the rows that the model was fitted to.")
-        return (training.as_given(weights, 0.0) for weights, _ in self.replayed(training))
+        return (
+            training.expand_to_given_rows(weights, 0.0) for weights, _ in self.replayed(training)
+        )
 
-    def replayed(self, training: Training) -> Iterator[tuple[Floats, Judgement]]:
+    def replayed(self, training: Training) -> Iterator[tuple[Floats, RoundEvaluation]]:
         """Each round's weights, and how its tree did on them."""
         weights = self._first_weights(training)
         for tree in self._trees:
@@ -106,14 +108,17 @@ class AdaBoost(Staged):
     def _first_weights(training: Training) -> Floats:
         return training.weights / training.weights.sum()
 
-    def _judge(self, tree: Tree, training: Training, weights: Floats) -> Judgement:
+    def _judge(self, tree: Tree, training: Training, weights: Floats) -> RoundEvaluation:
         outputs, loss = values_of(tree, training.features), getattr(self, "loss", "wrong")
-        return judge(outputs, training.target, weights, loss, float(self.learning_rate))
+        return evaluate_round(outputs, training.target, weights, loss, float(self.learning_rate))
 
-    def _grow(self, training: Training, settings: dict[str, Any], afresh: bool) -> None:
-        seed = draw_seed(self.random_state) if afresh else self._seed
-        trees = [] if afresh else self._trees[: self.n_estimators]
-        nursery, weights = Nursery(self._member(), training), self._first_weights(training)
+    def _grow(self, training: Training, settings: dict[str, Any], from_scratch: bool) -> None:
+        seed = draw_seed(self.random_state) if from_scratch else self._seed
+        trees = [] if from_scratch else self._trees[: self.n_estimators]
+        presorted_grower, weights = (
+            PresortedGrower(self._member(), training),
+            self._first_weights(training),
+        )
         kept, rows = list[tuple[Tree, float, float]](), len(weights)
         for number in range(self.n_estimators):
             with progress.part(number, self.n_estimators):
@@ -123,12 +128,12 @@ class AdaBoost(Staged):
                     if training.classes is None:
                         generator = np.random.default_rng([seed, number])
                         fitted_to = members.draw_counts(generator, rows, rows, weights) * 1.0
-                    trees.append(nursery.grow(member_seed(seed, number), fitted_to))
+                    trees.append(presorted_grower.grow(member_seed(seed, number), fitted_to))
             judgement = self._judge(trees[number], training, weights)
             # A useless first tree is all the model there is.
-            if judgement.say or not number:
-                kept.append((trees[number], judgement.error, judgement.say or 1.0))
-            if not (judgement.say and judgement.error):
+            if judgement.estimator_weight or not number:
+                kept.append((trees[number], judgement.error, judgement.estimator_weight or 1.0))
+            if not (judgement.estimator_weight and judgement.error):
                 break
             weights = judgement.weights
         self._seed: int = seed
@@ -146,7 +151,7 @@ class AdaBoostClassifier(StagedClassifier, AdaBoost):
 
     _TREE: ClassVar[type[CART]] = CARTClassifier
 
-    @by_parts
+    @by_partition
     def decision_function(self, X: Any) -> Floats:
         margins = self._margins(self._final_votes(self.encode(X)))
         return margins[:, 1] - margins[:, 0] if self.n_classes_ == 2 else margins
@@ -163,7 +168,8 @@ class AdaBoostClassifier(StagedClassifier, AdaBoost):
         others = max(classes - 1, 1)
         votes = np.array([[-2.0], [2.0]]) if classes == 2 else np.eye(classes) * classes / others
         voters = tuple(
-            Member.voting(tree, votes * say) for tree, say in zip(self._trees, says, strict=True)
+            FormulaTree.voting(tree, votes * estimator_weight)
+            for tree, estimator_weight in zip(self._trees, says, strict=True)
         )
         if classes == 2:
             return Formula(np.zeros(1), voters, "logistic")
@@ -171,8 +177,8 @@ class AdaBoostClassifier(StagedClassifier, AdaBoost):
 
     def _staged_votes(self, features: Floats) -> Iterator[Floats]:
         votes, everyone = np.zeros((len(features), self.n_classes_)), np.arange(len(features))
-        for tree, say in zip(self._trees, self.estimator_weights_, strict=True):
-            votes[everyone, likeliest(values_of(tree, features))] += say
+        for tree, estimator_weight in zip(self._trees, self.estimator_weights_, strict=True):
+            votes[everyone, most_probable_class(values_of(tree, features))] += estimator_weight
             yield votes
 
     def _final_votes(self, features: Floats) -> Floats:
@@ -216,4 +222,6 @@ class AdaBoostRegressor(StagedRegressor, AdaBoost):
         return final.copy()
 
     def _formula(self) -> Formula:
-        return Formula(np.zeros(1), tuple(map(Member, self._trees)), says=self.estimator_weights_)
+        return Formula(
+            np.zeros(1), tuple(map(FormulaTree, self._trees)), says=self.estimator_weights_
+        )

@@ -15,12 +15,12 @@ from engine.boosting.divergence import describe_divergence
 from engine.boosting.ensemble import Ensemble
 from engine.boosting.losses import LOGISTIC, SOFTMAX, SQUARED_ERROR, Loss, predictions
 from engine.data.training import Training
+from engine.distributed.predicting import by_partition
 from engine.errors import InputError
-from engine.models.formula import Formula, Link, Member
-from engine.models.settings import Control, Number, setting
+from engine.models.formula import Formula, FormulaTree, Link
+from engine.models.settings import Control, NumberRange, setting
 from engine.models.staged import Staged, StagedClassifier, count_setting
 from engine.native.arrays import Floats
-from engine.parts.predicting import by_parts
 from engine.tree.structure import Tree
 
 _LINKS: dict[int, Link] = {LOGISTIC: "logistic", SOFTMAX: "softmax"}
@@ -30,11 +30,11 @@ def learning_rate_setting(default: float, start: float = 0.1) -> Any:
     stops = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
     help = "The share of each tree's step that is taken."
     control = Control(stops, start, prominent=True)
-    return setting(default, "Learning rate", help, Number(above=True), control=control)
+    return setting(default, "Learning rate", help, NumberRange(above=True), control=control)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Additive(Staged):
+class AdditiveModel(Staged):
     """After fitting, `ensemble_` holds the starting scores and each round's trees."""
 
     _COVER: ClassVar[str] = "weight"
@@ -92,7 +92,9 @@ class Additive(Staged):
 
     def _formula(self) -> Formula:
         rounds = self.ensemble_.rounds
-        members = tuple(Member(tree, output) for own in rounds for output, tree in enumerate(own))
+        members = tuple(
+            FormulaTree(tree, output) for own in rounds for output, tree in enumerate(own)
+        )
         return Formula(self.ensemble_.start, members, self.link, cover=self._COVER)
 
     def _number_loss(self) -> Loss:
@@ -111,7 +113,9 @@ class Additive(Staged):
 
 def divergence_note(model: object) -> str | None:
     """Say how the model's fit diverged and name the remedy. Return None if it did not."""
-    if not (isinstance(model, Additive) and (sentence := describe_divergence(model.ensemble_))):
+    if not (
+        isinstance(model, AdditiveModel) and (sentence := describe_divergence(model.ensemble_))
+    ):
         return None
     if model.link == "identity" or getattr(model, "booster", None) == "gblinear":
         return f"{sentence} Lower learning_rate."
@@ -119,7 +123,7 @@ def divergence_note(model: object) -> str | None:
 
 
 class AdditiveClassifier(StagedClassifier):
-    @by_parts
+    @by_partition
     def decision_function(self: Any, X: Any) -> Floats:
         """The log-odds of the second class, or with three or more a score for each."""
         scores = self._scores(self.encode(X))

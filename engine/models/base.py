@@ -14,22 +14,24 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from engine.data.cells.reader import CellReader
-from engine.data.encoding import Schema, encode, in_order, label_of, learn_encoding
+from engine.data.cells.text import label_of
+from engine.data.encoding import encode, learn_encoding, select_schema_columns
 from engine.data.reading.choices import Choices
+from engine.data.schema import Schema
 from engine.data.training import Training
+from engine.distributed.predicting import by_partition
 from engine.errors import InputError
 from engine.models.formula import Formula
-from engine.models.settings import Number, checked_settings
+from engine.models.settings import NumberRange, checked_settings
 from engine.native.arrays import Features, Floats, Ints, frozen
-from engine.parts.predicting import by_parts
 from engine.tree.shapley import expected_value
-from engine.tree.stepwise import likeliest
+from engine.tree.stepwise import most_probable_class
 
 _USUAL_CLASSES = 16  # without a hint, pandas makes room for a class in every row
 # Sums of squares of larger values would overflow.
 _LARGEST = 1e100
 # Class weights that a forest works out for each tree's own rows.
-BY_SAMPLE = "balanced_subsample"
+BALANCED_SUBSAMPLE = "balanced_subsample"
 
 
 class Threshold(NamedTuple):
@@ -130,7 +132,7 @@ class Estimator(BaseEstimator):
 
     def in_order(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The model's columns of a frame."""
-        return in_order(self.schema_, frame, True)
+        return select_schema_columns(self.schema_, frame, True)
 
     @property
     def feature_importances_(self) -> NDArray[Any]:
@@ -184,11 +186,11 @@ class Estimator(BaseEstimator):
 
 
 class Classifier(ClassifierMixin, Estimator):
-    @by_parts
+    @by_partition
     def predict_proba(self, X: Any) -> Floats:
         return self.outputs(self.encode(X))
 
-    @by_parts
+    @by_partition
     def predict(self, X: Any) -> NDArray[Any]:
         labels = self.decide(self.predict_proba(X))
         return self.classes_[labels]
@@ -196,7 +198,7 @@ class Classifier(ClassifierMixin, Estimator):
     def decide(self, chances: Floats) -> Ints:
         """Each row's class, as an index into `classes_`."""
         threshold = getattr(self, "threshold_", None)
-        return threshold.decide(chances) if threshold else likeliest(chances)
+        return threshold.decide(chances) if threshold else most_probable_class(chances)
 
     def with_threshold(self, label: Any, chance: float) -> Self:
         """A copy that predicts this one of two classes wherever its chance is at least `chance`."""
@@ -204,8 +206,8 @@ class Classifier(ClassifierMixin, Estimator):
         names = list(map(label_of, self.classes_))
         if len(names) != 2 or label_of(label) not in names:
             raise InputError(f"A threshold is for one of two classes. The model has {names}.")
-        if not Number(0, 1).admits(chance):
-            raise InputError(f"chance must be {Number(0, 1)}, not {chance!r}.")
+        if not NumberRange(0, 1).admits(chance):
+            raise InputError(f"chance must be {NumberRange(0, 1)}, not {chance!r}.")
         model: Any = copy(self)
         model.threshold_ = Threshold(names.index(label_of(label)), float(chance))
         return model
@@ -238,12 +240,12 @@ class Classifier(ClassifierMixin, Estimator):
 
 
 class Regressor(RegressorMixin, Estimator):
-    @by_parts
+    @by_partition
     def predict(self, X: Any) -> Floats:
         return self.outputs(self.encode(X))[:, 0]
 
     def _read_target(self, labels: NDArray[Any]) -> tuple[Floats, NDArray[Any] | None, Floats]:
-        return read_numbers(labels), None, np.ones(len(labels))
+        return read_numeric_target(labels), None, np.ones(len(labels))
 
 
 def require_fitted(model: Any) -> None:
@@ -253,7 +255,7 @@ def require_fitted(model: Any) -> None:
         raise InputError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
 
 
-def read_numbers(labels: NDArray[Any]) -> Floats:
+def read_numeric_target(labels: NDArray[Any]) -> Floats:
     try:
         target = labels.astype(np.float64)
     except (TypeError, ValueError) as error:

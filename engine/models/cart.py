@@ -13,28 +13,28 @@ from sklearn.utils import Bunch
 from engine.data.training import Training
 from engine.errors import InputError
 from engine.grow.cart import CARTSplitter
-from engine.grow.exact import ExactSettings
-from engine.grow.multiway import Splitter
-from engine.grow.sapling import UNLIMITED
-from engine.grow.search_state import LeafLimits
+from engine.grow.exact.grower import ExactSettings
+from engine.grow.exact.search_state import LeafLimits
+from engine.grow.multiway.splitter import Splitter
+from engine.grow.tree_builder import UNLIMITED
 from engine.models.base import Classifier, Regressor, draw_seed
 from engine.models.cross_validation import cross_validate, fold_numbers
 from engine.models.settings import (
     Control,
-    Number,
-    Share,
-    Whole,
+    IntegerRange,
+    NumberRange,
+    Proportion,
     checked_settings,
     class_weight_setting,
     menu,
     seed_setting,
     setting,
 )
-from engine.models.single_tree import ROW_COUNTS, SingleTree, bounded
+from engine.models.single_tree import ROW_COUNTS, SingleTree, as_limit
 from engine.native.arrays import Flags, Floats
-from engine.tree import prices, timeline
-from engine.tree.routing import Portion, all_rows
-from engine.tree.structure import Stop, Tree
+from engine.tree import cost_complexity, timeline
+from engine.tree.routing import NodeRows, all_rows
+from engine.tree.structure import StopReason, Tree
 from engine.tree.weakest_link import pruning_path
 
 _GAPS = {
@@ -51,12 +51,12 @@ _ANY_SCALE = (0.0, *(10.0**power for power in range(-4, 10)))
 
 def _least_gain_setting(stops: tuple[float, ...]) -> Any:
     help = "A split must lower the whole tree's impurity by at least this much."
-    return setting(0.0, "Least gain", help, Number(), control=Control(stops, 0.0))
+    return setting(0.0, "Least gain", help, NumberRange(), control=Control(stops, 0.0))
 
 
 def _pruning_setting(stops: tuple[float, ...]) -> Any:
     help = "After growing, cut each branch that saves no more impurity than this per extra leaf."
-    return setting(0.0, "Pruning α", help, Number(), control=Control(stops, 0.0))
+    return setting(0.0, "Pruning α", help, NumberRange(), control=Control(stops, 0.0))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -67,16 +67,16 @@ class CART(SingleTree):
         1,
         "Leaf size",
         "The fewest rows that a leaf may hold.",
-        Whole(1),
-        Share("rows"),
+        IntegerRange(1),
+        Proportion("rows"),
         control=Control((1, *ROW_COUNTS), 7, tiny_start=1, prominent=True),
     )
     min_samples_split: float = setting(
         2,
         "Split size",
         "The fewest rows that a node needs before it may be split.",
-        Whole(2),
-        Share("rows"),
+        IntegerRange(2),
+        Proportion("rows"),
         control=Control(ROW_COUNTS, 20, tiny_start=2, prominent=True),
     )
     missing: str = setting(
@@ -93,7 +93,7 @@ class CART(SingleTree):
         0.0,
         "Leaf share",
         "The smallest share of the total weight that a leaf may hold.",
-        Number(0, 0.5),
+        NumberRange(0, 0.5),
         control=Control((0.0, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5), 0.0),
     )
     min_impurity_decrease: float = _least_gain_setting(_SMALL_NUMBERS)
@@ -103,7 +103,7 @@ class CART(SingleTree):
         "Pruning by errors",
         "As in rpart: a branch stays only if each split saves more than this share of the root’s "
         "errors.",
-        Number(),
+        NumberRange(),
         None,
         control=Control((None, *_SMALL_NUMBERS), None, names={None: "off"}),
     )
@@ -111,8 +111,8 @@ class CART(SingleTree):
         None,
         "Columns per split",
         "How many columns, drawn at random, each split may choose from.",
-        Whole(1),
-        Share("columns"),
+        IntegerRange(1),
+        Proportion("columns"),
         "sqrt",
         "log2",
         None,
@@ -139,15 +139,15 @@ class CART(SingleTree):
             return model.splitter(part).grow(all_rows(len(part.target)))
 
         tree = grow(training)
-        costs = prices.error_costs(tree)
+        costs = cost_complexity.error_costs(tree)
         root_cost = costs[0] or 1.0
 
         def pricing(grown: Tree) -> Floats:
             share = grown.nodes["weight"][0] / tree.nodes["weight"][0]
-            return prices.by_errors(grown, model.cp * root_cost * share)
+            return cost_complexity.alphas_by_errors(grown, model.cp * root_cost * share)
 
         priced = pricing(tree)
-        alphas = prices.steps_through(np.append(priced[~tree.is_leaf], model.cp * root_cost))
+        alphas = cost_complexity.alpha_steps(np.append(priced[~tree.is_leaf], model.cp * root_cost))
         folds = fold_numbers(training, cv, self.random_state)
         (validated,) = cross_validate(training, folds, grow, [pricing], alphas)
         steps = timeline.pruning(tree, priced, alphas)
@@ -172,12 +172,12 @@ class CART(SingleTree):
 
     def shallower(self, depth: int) -> Self | None:
         tree, stops = self.grown_tree_, self.grown_tree_.nodes["stop"]
-        is_limited = tree.leaf_count >= bounded(self.max_leaf_nodes)
-        if self.ccp_alpha or self.cp is not None or is_limited or depth > bounded(self.max_depth):
+        is_limited = tree.leaf_count >= as_limit(self.max_leaf_nodes)
+        if self.ccp_alpha or self.cp is not None or is_limited or depth > as_limit(self.max_depth):
             return None
-        is_last = (tree.nodes["depth"] == depth) & (stops != Stop.PURE)
+        is_last = (tree.nodes["depth"] == depth) & (stops != StopReason.PURE)
         tree = tree.pruned(is_last).with_nodes(
-            stop=np.where(is_last, Stop.MAX_DEPTH, stops)[tree.nodes["depth"] <= depth]
+            stop=np.where(is_last, StopReason.MAX_DEPTH, stops)[tree.nodes["depth"] <= depth]
         )
         return self.with_tree(tree, np.zeros(len(tree), bool)).set_params(max_depth=depth)
 
@@ -196,14 +196,16 @@ class CART(SingleTree):
         )
         return CARTSplitter(training, growth, self.criterion, self.missing)
 
-    def grown(self, splitter: Splitter, portion: Portion, depth: int = 0) -> tuple[Tree, Flags]:
+    def grown(self, splitter: Splitter, portion: NodeRows, depth: int = 0) -> tuple[Tree, Flags]:
         """Prices are set by the whole table, so a branch grown alone is pruned as in its tree."""
         (tree, pruned), training = super().grown(splitter, portion, depth), splitter.training
         if self.ccp_alpha:  # as in scikit-learn, 0 prunes nothing
-            pruned |= prices.by_impurity(tree) <= self.ccp_alpha * training.weights.sum()
+            pruned |= (
+                cost_complexity.alphas_by_impurity(tree) <= self.ccp_alpha * training.weights.sum()
+            )
         if self.cp is not None:
             floor = self.cp * _root_errors(training)
-            pruned |= prices.by_errors(tree, floor) <= floor
+            pruned |= cost_complexity.alphas_by_errors(tree, floor) <= floor
         return tree, pruned
 
 

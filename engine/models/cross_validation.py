@@ -15,14 +15,14 @@ from engine.errors import InputError
 from engine.models.base import draw_seed
 from engine.native.arrays import Floats, Ints, frozen
 from engine.tree import timeline
-from engine.tree.prices import Pricing
-from engine.tree.routing import land
-from engine.tree.stepwise import misses, predictions_by_step
+from engine.tree.cost_complexity import AlphaFunction
+from engine.tree.routing import assign_leaves
+from engine.tree.stepwise import predictions_by_step, row_errors
 from engine.tree.structure import Tree
 
 
 @dataclass(frozen=True)
-class Validated:
+class CrossValidatedErrors:
     """By step of rising price: the weight misclassified or the squared error, over all folds."""
 
     errors: Floats
@@ -45,9 +45,9 @@ def cross_validate(
     training: Training,
     folds: Ints,
     grow: Callable[[Training], Tree],
-    pricings: list[Pricing],
+    pricings: list[AlphaFunction],
     alphas: Floats,
-) -> list[Validated]:
+) -> list[CrossValidatedErrors]:
     """For each pricing. `folds` numbers each row's fold, and `alphas` are the steps' prices.
 
     A fold's tree is priced midway (geometrically) through a step, in proportion to its weight.
@@ -59,20 +59,20 @@ def cross_validate(
         part, tested = training.only(np.flatnonzero(folds != fold)), np.flatnonzero(folds == fold)
         with progress.part(done, len(numbers)):
             tree = grow(part)
-        landings = land(tree, frozen(training.features[tested]))
+        assignments = assign_leaves(tree, frozen(training.features[tested]))
         for pricing, totals in zip(pricings, sums, strict=True):
             steps = timeline.pruning(tree, pricing(tree), middles * (part.weights.sum() / weight))
             for rows, starts, ends, outputs in predictions_by_step(
-                tree, tree.value, landings, steps
+                tree, tree.value, assignments, steps
             ):
-                missed = misses(outputs, training.target[tested[rows]], has_classes)
+                missed = row_errors(outputs, training.target[tested[rows]], has_classes)
                 for power in (1, 2):
                     amounts = training.weights[tested[rows]] * missed**power
                     totals[power - 1] += steps.over_spans(starts, ends, amounts)
     # A weight says how much a row matters, not how sure it is, so the spread goes by the rows.
     scale = (training.weights**2).sum() / weight
     return [
-        Validated(
+        CrossValidatedErrors(
             np.maximum(errors, 0), np.sqrt(scale * np.maximum(squares - errors**2 / weight, 0))
         )
         for errors, squares in sums
@@ -86,8 +86,10 @@ def fold_numbers(training: Training, cv: Any, random_state: Any) -> Ints:
             raise InputError(f"cv must be 2 or more, and no more than n_samples = {rows}.")
         return even_folds(training.target, int(cv), draw_seed(random_state or 0))
     # A splitter counts the rows as they were given, those of no weight too.
-    target = training.as_given(training.target, 0)
-    groups = None if training.queries is None else training.as_given(training.queries, -1)
+    target = training.expand_to_given_rows(training.target, 0)
+    groups = (
+        None if training.queries is None else training.expand_to_given_rows(training.queries, -1)
+    )
     folds, visits = np.zeros((2, len(target)), np.int64)
     try:
         for fold, (_, tested) in enumerate(check_cv(cv).split(target[:, None], target, groups)):
@@ -101,7 +103,7 @@ def fold_numbers(training: Training, cv: Any, random_state: Any) -> Ints:
     return folds
 
 
-def divided(training: Training, share: float, seed: int) -> tuple[Ints, Ints]:
+def validation_split(training: Training, share: float, seed: int) -> tuple[Ints, Ints]:
     """The rows to fit, and about this share of them kept back."""
     kept_back = at_random(training.target, training.classes is not None, share, seed)
     if kept_back.all() or not kept_back.any():

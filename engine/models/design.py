@@ -11,14 +11,14 @@ from engine.native.arrays import Floats, Ints
 from engine.splines.terms import Factor, Term
 
 # A category with more levels keeps this many, the commonest.
-MOST_LEVELS = 100
+MAX_INDICATOR_LEVELS = 100
 # A larger matrix is stored sparse, if indicators make up most of it.
-MOST_DENSE_CELLS = 2_000_000
+MAX_DENSE_CELLS = 2_000_000
 _LEAST_WIDENING = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class DesignEncoder:
     """Numbers with gaps filled, a 0/1 column for each level, and one for each column's gaps."""
 
     fills: Floats
@@ -27,12 +27,12 @@ class Design:
     gappy: Ints
 
     @classmethod
-    def of(cls, training: Training) -> "Design":
+    def of(cls, training: Training) -> "DesignEncoder":
         counts, levels = training.schema.level_counts, []
         for at in np.flatnonzero(counts).tolist():
             present, rows = np.unique(training.features[:, at], return_counts=True)
             commonest = present[np.argsort(-rows, kind="stable")]
-            levels.append((at, np.sort(commonest[~np.isnan(commonest)][:MOST_LEVELS])))
+            levels.append((at, np.sort(commonest[~np.isnan(commonest)][:MAX_INDICATOR_LEVELS])))
         gappy = np.flatnonzero(np.isnan(training.features).any(axis=0))
         return cls(training.typical_values(), np.flatnonzero(counts == 0), tuple(levels), gappy)
 
@@ -59,7 +59,7 @@ class Design:
         The CSR array stores every number, zeros included, so that they can be centred in place.
         """
         stored = len(self.numbers) + len(self.levels) + len(self.gappy)
-        if len(features) * self.width <= MOST_DENSE_CELLS or self.width < _LEAST_WIDENING * stored:
+        if len(features) * self.width <= MAX_DENSE_CELLS or self.width < _LEAST_WIDENING * stored:
             return self.matrix(features)
         filled, start = np.where(np.isnan(features), self.fills, features), len(self.numbers)
         values = np.ones((len(features), stored))

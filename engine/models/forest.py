@@ -12,22 +12,22 @@ from sklearn.utils.validation import check_is_fitted
 from engine import progress
 from engine.data.training import Training
 from engine.errors import InputError
-from engine.grow.exact import columns_seen
+from engine.grow.exact.grower import columns_seen
 from engine.models import members
-from engine.models.base import BY_SAMPLE, as_shares, draw_seed
+from engine.models.base import BALANCED_SUBSAMPLE, as_shares, draw_seed
 from engine.models.cart import CART, CARTClassifier, CARTRegressor, column_count
-from engine.models.formula import Formula, Member
-from engine.models.members import Nursery, TreeSettings, member_seed
+from engine.models.formula import Formula, FormulaTree
+from engine.models.members import PresortedGrower, TreeSettings, member_seed
 from engine.models.settings import (
-    YES_OR_NO,
+    BOOLEAN,
     Control,
-    Share,
-    Whole,
-    borrowed,
+    IntegerRange,
+    Proportion,
     class_weight_setting,
     menu,
     seed_setting,
     setting,
+    setting_from,
     threads_setting,
 )
 from engine.models.staged import (
@@ -39,9 +39,9 @@ from engine.models.staged import (
 )
 from engine.native import threads
 from engine.native.arrays import Floats, Ints, frozen
-from engine.tree.packing import Packed
+from engine.tree.compact import CompactTree
 from engine.tree.routing import leaves_of, values_of
-from engine.tree.stepwise import likeliest, misses
+from engine.tree.stepwise import most_probable_class, row_errors
 from engine.tree.structure import Tree
 
 _SHARES = {0.1: "10%", 0.25: "25%", 0.5: "50%", 0.75: "75%", None: "100%"}
@@ -50,11 +50,11 @@ _COLUMNS = {"sqrt": "The square root", 1: "One", 1 / 3: "A third", 0.5: "Half", 
 
 def _columns_setting(default: Any, start: Any) -> Any:
     looks = {"stops": tuple(_COLUMNS), "names": _COLUMNS, "start": start, "prominent": True}
-    return borrowed(CART, "max_features", default, **looks)
+    return setting_from(CART, "max_features", default, **looks)
 
 
 @dataclass(frozen=True, eq=False)
-class Sampling:
+class RowSampling:
     """Which rows each tree gets. A draw is made again when it is needed, and never stored."""
 
     seed: int
@@ -84,14 +84,14 @@ class Forest(TreeSettings, Staged):
         100, "Trees", "How many trees are averaged.", most=500, positional=True
     )
     max_features: float | str | None = _columns_setting("sqrt", "sqrt")
-    min_samples_leaf: float = borrowed(
+    min_samples_leaf: float = setting_from(
         CART, "min_samples_leaf", start=5, tiny_start=1, prominent=False
     )
     bootstrap: bool | str = setting(
         True,
         "Rows per tree",
         "A bootstrap draws rows with replacement. Disjoint parts deal each row to one tree.",
-        YES_OR_NO,
+        BOOLEAN,
         "disjoint",
         control=menu({True: "A bootstrap", "disjoint": "A disjoint part", False: "All"}, True),
     )
@@ -99,13 +99,13 @@ class Forest(TreeSettings, Staged):
         None,
         "Bootstrap size",
         "How many rows each bootstrap draws.",
-        Whole(1),
-        Share("rows"),
+        IntegerRange(1),
+        Proportion("rows"),
         None,
         control=Control(tuple(_SHARES), None, names=_SHARES, needs=("bootstrap", True)),
     )
     oob_score: bool = setting(
-        False, "Out of bag", "Also judge each row by the trees that left it out.", YES_OR_NO
+        False, "Out of bag", "Also judge each row by the trees that left it out.", BOOLEAN
     )
     n_jobs: int | None = threads_setting()
     random_state: Any = seed_setting("Seeds the draws of rows and columns.")
@@ -118,7 +118,7 @@ class Forest(TreeSettings, Staged):
     def tree(self, number: int) -> Tree:
         return self._members[number][0].unpacked()
 
-    def sampling(self, number: int) -> Sampling:
+    def sampling(self, number: int) -> RowSampling:
         return self._members[number][1]
 
     @property
@@ -156,10 +156,10 @@ class Forest(TreeSettings, Staged):
             outputs = values_of(self.tree(number), features)
             if getattr(self, "voting", "soft") == "soft":
                 return outputs
-            return np.eye(outputs.shape[1])[likeliest(outputs)]
+            return np.eye(outputs.shape[1])[most_probable_class(outputs)]
 
         n_jobs = self.n_jobs if len(features) > threads.MIN_BLOCK_ROWS else 1
-        return threads.in_order(ask, range(self.member_count), n_jobs)
+        return threads.map_in_order(ask, range(self.member_count), n_jobs)
 
     def staged_outputs(self, features: Floats) -> Iterator[Floats]:
         total: Any = 0.0
@@ -194,7 +194,7 @@ class Forest(TreeSettings, Staged):
     def _member(self) -> CART:
         raise NotImplementedError
 
-    def _sampling(self, training: Training, seed: int) -> Sampling:
+    def _sampling(self, training: Training, seed: int) -> RowSampling:
         rows, size = len(training.target), self.max_samples
         if self.bootstrap == "disjoint" and self.n_estimators > rows:
             raise InputError(
@@ -206,39 +206,41 @@ class Forest(TreeSettings, Staged):
                 raise InputError("max_samples is the size of a bootstrap. Set bootstrap=True.")
             if self.oob_score and not self.bootstrap:
                 raise InputError("oob_score needs rows that trees leave out. Set bootstrap=True.")
-            return Sampling(seed, rows, parts=self.n_estimators if self.bootstrap else 1)
+            return RowSampling(seed, rows, parts=self.n_estimators if self.bootstrap else 1)
         if size is not None and size > training.given_rows:
             raise InputError(f"max_samples is {size:,}, but there are only {rows:,} rows.")
         draws = int(size) if isinstance(size, Integral) else max(1, int((size or 1) * rows))
-        return Sampling(seed, rows, draws, training.weights if np.ptp(training.weights) else None)
+        return RowSampling(
+            seed, rows, draws, training.weights if np.ptp(training.weights) else None
+        )
 
-    def _grow(self, training: Training, settings: dict[str, Any], afresh: bool) -> None:
-        seed = draw_seed(self.random_state) if afresh else self.sampling(0).seed
+    def _grow(self, training: Training, settings: dict[str, Any], from_scratch: bool) -> None:
+        seed = draw_seed(self.random_state) if from_scratch else self.sampling(0).seed
         sampling = self._sampling(training, seed)
         # Another number of disjoint parts changes every one of them.
-        is_dealt_anew = afresh or sampling.parts != self.sampling(0).parts
-        grown: list[tuple[Packed, Sampling]] = (
+        is_dealt_anew = from_scratch or sampling.parts != self.sampling(0).parts
+        grown: list[tuple[CompactTree, RowSampling]] = (
             [] if is_dealt_anew else self._members[: self.n_estimators]
         )
-        nursery = Nursery(self._member(), training, fair_ties=True)
+        presorted_grower = PresortedGrower(self._member(), training, fair_ties=True)
         numbers = range(len(grown), self.n_estimators)
 
-        def grow(number: int) -> Packed:
+        def grow(number: int) -> CompactTree:
             weights = sampling.counts(number).astype(np.float64)
             weights *= 1.0 if sampling.draws else training.weights
-            if settings.get("class_weight") == BY_SAMPLE:
+            if settings.get("class_weight") == BALANCED_SUBSAMPLE:
                 codes = training.target.astype(np.int64)
                 totals = np.bincount(codes, weights)
                 weights *= (
                     weights.sum() / np.count_nonzero(totals) / np.where(totals, totals, 1)[codes]
                 )
             with progress.part(number - numbers.start, len(numbers)):
-                return Packed.of(nursery.grow(member_seed(seed, number), weights))
+                return CompactTree.of(presorted_grower.grow(member_seed(seed, number), weights))
 
-        for done, packed in enumerate(threads.in_order(grow, numbers, self.n_jobs), 1):
+        for done, packed in enumerate(threads.map_in_order(grow, numbers, self.n_jobs), 1):
             grown.append((packed, sampling))
             progress.report(done / len(numbers))
-        self._members: list[tuple[Packed, Sampling]] = grown
+        self._members: list[tuple[CompactTree, RowSampling]] = grown
         self._places: Ints | None = training.places
         for name in [name for name in vars(self) if name.startswith("oob_") and name.endswith("_")]:
             delattr(self, name)
@@ -254,23 +256,23 @@ class Forest(TreeSettings, Staged):
                 scores.append(np.nan)
             elif has_classes:
                 scores.append(
-                    1 - np.average(misses(outputs[judged], target, True), weights=weights)
+                    1 - np.average(row_errors(outputs[judged], target, True), weights=weights)
                 )
             else:
                 scores.append(r2_score(target, outputs[judged, 0], sample_weight=weights))
         self.oob_scores_, self.oob_score_ = np.array(scores), float(scores[-1])
         if has_classes:
-            self.oob_decision_function_ = training.as_given(outputs)
+            self.oob_decision_function_ = training.expand_to_given_rows(outputs)
         else:
-            self.oob_prediction_ = training.as_given(outputs[:, 0])
+            self.oob_prediction_ = training.expand_to_given_rows(outputs[:, 0])
 
     def _formula(self) -> Formula:
         count, outputs = self.member_count, getattr(self, "n_classes_", 1)
 
-        def member(tree: Tree) -> Member:
+        def member(tree: Tree) -> FormulaTree:
             if getattr(self, "voting", "soft") == "hard":
-                return Member.voting(tree, np.eye(outputs) / count)
-            return Member(replace(tree, value=tree.value / count))
+                return FormulaTree.voting(tree, np.eye(outputs) / count)
+            return FormulaTree(replace(tree, value=tree.value / count))
 
         return Formula(np.zeros(outputs), tuple(map(member, map(self.tree, range(count)))))
 
@@ -292,8 +294,8 @@ class RandomForestClassifier(StagedClassifier, Forest):
         "hard",
         control=menu({"soft": "Average the chances", "hard": "Majority vote"}),
     )
-    criterion: str = borrowed(CARTClassifier, "criterion")
-    class_weight: Any = class_weight_setting(BY_SAMPLE)
+    criterion: str = setting_from(CARTClassifier, "criterion")
+    class_weight: Any = class_weight_setting(BALANCED_SUBSAMPLE)
 
     def _member(self) -> CART:
         return self._template(CARTClassifier, criterion=self.criterion)
@@ -304,9 +306,9 @@ class RandomForestRegressor(StagedRegressor, Forest):
     """Breiman's forest of regression trees."""
 
     max_features: float | str | None = _columns_setting(1.0, 0.5)
-    criterion: str = borrowed(CARTRegressor, "criterion")
-    min_impurity_decrease: float = borrowed(CARTRegressor, "min_impurity_decrease")
-    ccp_alpha: float = borrowed(CARTRegressor, "ccp_alpha")
+    criterion: str = setting_from(CARTRegressor, "criterion")
+    min_impurity_decrease: float = setting_from(CARTRegressor, "min_impurity_decrease")
+    ccp_alpha: float = setting_from(CARTRegressor, "ccp_alpha")
 
     def _member(self) -> CART:
         return self._template()

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from engine import progress
 from engine.boosting.divergence import LOSS_NAMES, is_checkpoint, total_loss
 from engine.boosting.ensemble import Ensemble, check_gradient
-from engine.boosting.friedman import Shortfall
+from engine.boosting.friedman import Residuals
 from engine.boosting.losses import (
     ABSOLUTE_ERROR,
     HUBER,
@@ -22,32 +22,40 @@ from engine.boosting.losses import (
 )
 from engine.data.training import Training
 from engine.models import members
-from engine.models.additive import Additive, AdditiveClassifier
+from engine.models.additive import AdditiveClassifier, AdditiveModel
 from engine.models.base import as_shares, draw_seed
 from engine.models.cart import CART, CARTRegressor
-from engine.models.cross_validation import divided
-from engine.models.members import Nursery, TreeSettings, member_seed
-from engine.models.settings import Control, Number, Whole, borrowed, menu, seed_setting, setting
+from engine.models.cross_validation import validation_split
+from engine.models.members import PresortedGrower, TreeSettings, member_seed
+from engine.models.settings import (
+    Control,
+    IntegerRange,
+    NumberRange,
+    menu,
+    seed_setting,
+    setting,
+    setting_from,
+)
 from engine.models.staged import StagedRegressor, warm_start_setting
 from engine.native.arrays import Floats, Ints
-from engine.tree.routing import land, values_of
+from engine.tree.routing import assign_leaves, values_of
 from engine.tree.structure import Tree
 
 _LOSSES = {"squared_error": SQUARED_ERROR, "absolute_error": ABSOLUTE_ERROR, "huber": HUBER}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class GradientBoosting(TreeSettings, Additive):
+class GradientBoosting(TreeSettings, AdditiveModel):
     """After fitting, `train_score_` holds each round's loss, and `n_estimators_` their number."""
 
     _CLASS_REMEDY: ClassVar[str] = "Raise the leaf size (min_samples_leaf), or lower learning_rate."
 
-    max_depth: int | None = borrowed(CART, "max_depth", 3, stops=tuple(range(1, 9)))
+    max_depth: int | None = setting_from(CART, "max_depth", 3, stops=tuple(range(1, 9)))
     subsample: float = setting(
         1.0,
         "Share of rows",
         "Each round is fitted to this share of the rows, drawn without replacement.",
-        Number(0, 1, above=True),
+        NumberRange(0, 1, above=True),
         control=Control((0.1, 0.25, 0.5, 0.75, 1.0), 1.0),
     )
     n_iter_no_change: int | None = setting(
@@ -55,7 +63,7 @@ class GradientBoosting(TreeSettings, Additive):
         "Stop early",
         "Stop when the loss on a validation part is no better than in any of this many rounds "
         "before.",
-        Whole(1),
+        IntegerRange(1),
         None,
         control=Control((None, 2, 3, 5, 10, 20, 50), None, names={None: "never"}),
     )
@@ -63,10 +71,10 @@ class GradientBoosting(TreeSettings, Additive):
         0.1,
         "Validation part",
         "The share of the rows that is kept back for stopping early.",
-        Number(0, 1, above=True),
+        NumberRange(0, 1, above=True),
     )
     tol: float = setting(
-        1e-4, "Tolerance", "A fall in that loss must be larger to count.", Number()
+        1e-4, "Tolerance", "A fall in that loss must be larger to count.", NumberRange()
     )
     random_state: Any = seed_setting(
         "Seeds the draws of rows and columns, and the validation part."
@@ -88,22 +96,24 @@ class GradientBoosting(TreeSettings, Additive):
         """Those that the trees are fitted to, and those kept back for stopping early."""
         if self.n_iter_no_change is None:
             return np.arange(len(training.target)), np.arange(0)
-        return divided(training, self.validation_fraction, self._seed)
+        return validation_split(training, self.validation_fraction, self._seed)
 
     def _softmax(self, classes: int) -> Loss:
         return Loss(SOFTMAX, classes, centred_start=True)
 
-    def _grow(self, training: Training, settings: dict[str, Any], afresh: bool) -> None:
+    def _grow(self, training: Training, settings: dict[str, Any], from_scratch: bool) -> None:
         loss = self._loss(training)
-        self._seed: int = draw_seed(self.random_state) if afresh else self._seed
+        self._seed: int = draw_seed(self.random_state) if from_scratch else self._seed
         rows, kept_back = self.growing_rows(training)
         parts = [training.only(rows), training.only(kept_back)] if len(kept_back) else [training]
         own = parts[0]
-        start = starting_scores(loss, own.target, own.weights) if afresh else self.ensemble_.start
-        earlier = () if afresh else self.ensemble_.rounds
-        nursery = Nursery(self._template(), replace(own, classes=None))
+        start = (
+            starting_scores(loss, own.target, own.weights) if from_scratch else self.ensemble_.start
+        )
+        earlier = () if from_scratch else self.ensemble_.rounds
+        presorted_grower = PresortedGrower(self._template(), replace(own, classes=None))
         scores = [np.repeat(start[:, None], len(part.target), axis=1) for part in parts]
-        shortfall = Shortfall.of(loss, scores[0], own.target, own.weights)
+        shortfall = Residuals.of(loss, scores[0], own.target, own.weights)
         rounds: list[tuple[Tree, ...]] = []
         losses, checked = [], {}
 
@@ -121,13 +131,13 @@ class GradientBoosting(TreeSettings, Additive):
                 trees = (
                     earlier[number]
                     if number < len(earlier)
-                    else self._round(number, nursery, own, shortfall)
+                    else self._round(number, presorted_grower, own, shortfall)
                 )
             rounds.append(trees)
             for part, its_scores in zip(parts, scores, strict=True):
                 its_scores += [values_of(tree, part.features)[:, 0] for tree in trees]
             after = [
-                Shortfall.of(loss, s, p.target, p.weights)
+                Residuals.of(loss, s, p.target, p.weights)
                 for s, p in zip(scores, parts, strict=True)
             ]
             # Huber's loss is measured with the reach that the round was fitted with.
@@ -150,7 +160,11 @@ class GradientBoosting(TreeSettings, Additive):
         self._warn_if_diverged()
 
     def _round(
-        self, number: int, nursery: Nursery, training: Training, shortfall: Shortfall
+        self,
+        number: int,
+        presorted_grower: PresortedGrower,
+        training: Training,
+        shortfall: Residuals,
     ) -> tuple[Tree, ...]:
         weights, rows, trees = training.weights, len(training.target), []
         if self.subsample < 1:
@@ -160,9 +174,9 @@ class GradientBoosting(TreeSettings, Additive):
         for output, target in enumerate(gradients):
             seed = member_seed(self._seed, number * len(gradients) + output)
             with progress.part(output, len(gradients)):
-                tree = nursery.grow(seed, weights, target=target)
-            landings = land(tree, training.features)
-            trees.append(shortfall.stepped(tree, landings, weights, output, self.learning_rate))
+                tree = presorted_grower.grow(seed, weights, target=target)
+            assignments = assign_leaves(tree, training.features)
+            trees.append(shortfall.stepped(tree, assignments, weights, output, self.learning_rate))
         return tuple(trees)
 
     def _importances(self) -> Floats:
@@ -194,11 +208,11 @@ class GradientBoostingRegressor(StagedRegressor, GradientBoosting):
         0.9,
         "Huber’s quantile",
         "Residuals beyond this quantile of their sizes count as outliers.",
-        Number(0, 1, above=True),
+        NumberRange(0, 1, above=True),
         control=Control((0.5, 0.7, 0.8, 0.9, 0.95, 0.99), 0.9, needs=("loss", "huber")),
     )
-    min_impurity_decrease: float = borrowed(CARTRegressor, "min_impurity_decrease")
-    ccp_alpha: float = borrowed(CARTRegressor, "ccp_alpha")
+    min_impurity_decrease: float = setting_from(CARTRegressor, "min_impurity_decrease")
+    ccp_alpha: float = setting_from(CARTRegressor, "ccp_alpha")
 
     def _number_loss(self) -> Loss:
         return Loss(_LOSSES[self.loss], quantile=float(self.alpha))

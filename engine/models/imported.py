@@ -15,12 +15,12 @@ from engine.data.cells.reader import CellReader
 from engine.data.encoding import encode, to_matrix
 from engine.data.frames import as_frame, as_table
 from engine.data.reading.choices import Choices
-from engine.data.reading.content import content_of
+from engine.data.reading.content import read_content
 from engine.data.schema import Column, Schema
 from engine.errors import InputError
 from engine.importing import levels, lightgbm_text, xgboost_json
-from engine.importing.common import Saved
-from engine.models.additive import Additive, AdditiveClassifier
+from engine.importing.parsed_model import ParsedModel
+from engine.models.additive import AdditiveClassifier, AdditiveModel
 from engine.models.base import as_shares
 from engine.models.staged import StagedRegressor
 from engine.native.arrays import Features, Floats
@@ -39,13 +39,13 @@ _OTHER_FILES = {
 
 
 @dataclass(eq=False, repr=False)
-class Imported(Additive):
+class ImportedModel(AdditiveModel):
     """It predicts as its library does. Classes are 0, 1, 2…, since neither file keeps labels."""
 
     _KEEPS_SPARSE = True
     _COVER = "rows"  # each library's own: LightGBM counts rows, and XGBoost sums hessians
 
-    saved: Saved = field(kw_only=True)
+    saved: ParsedModel = field(kw_only=True)
 
     def __repr__(self) -> str:
         saved = self.saved
@@ -113,19 +113,19 @@ class Imported(Additive):
         return as_shares(self.importances()["gain"].to_numpy())
 
 
-class ImportedClassifier(AdditiveClassifier, Imported):
-    __repr__ = Imported.__repr__
+class ImportedClassifier(AdditiveClassifier, ImportedModel):
+    __repr__ = ImportedModel.__repr__
 
 
-class ImportedRegressor(StagedRegressor, Imported):
+class ImportedRegressor(StagedRegressor, ImportedModel):
     """Or a ranker, whose predictions are scores."""
 
-    __repr__ = Imported.__repr__
+    __repr__ = ImportedModel.__repr__
 
 
-def import_model(source: str | PathLike[str] | IO[bytes]) -> Imported:
+def import_model(source: str | PathLike[str] | IO[bytes]) -> ImportedModel:
     """Read an XGBoost JSON or LightGBM text model, from a path or a binary file object."""
-    saved = _read(content_of(source, MOST_BYTES, _check_size))
+    saved = _read(read_content(source, MOST_BYTES, _check_size))
     loss = saved.ensemble.loss
     classes = np.arange(max(loss.outputs, 2)) if loss.kind in (LOGISTIC, SOFTMAX) else None
     kind = ImportedRegressor if classes is None else ImportedClassifier
@@ -139,7 +139,7 @@ def _check_size(size: int) -> None:
         raise InputError(f"A model file may hold up to {MOST_BYTES >> 20} MB.")
 
 
-def _read(content: bytes) -> Saved:
+def _read(content: bytes) -> ParsedModel:
     if what := next(
         (what for start, what in _OTHER_FILES.items() if content.startswith(start)), ""
     ):

@@ -7,24 +7,24 @@ from typing import Any, ClassVar
 
 from numpy.typing import NDArray
 
+from engine.boosting.eval_metrics import MetricValue
 from engine.boosting.learners import TreeRules
 from engine.boosting.losses import LOGISTIC, RANKING, SOFTMAX, SQUARED_ERROR, Loss
-from engine.boosting.metrics import Reading
-from engine.boosting.sampling import Bagging, OneSide, Sampler
+from engine.boosting.sampling import BaggingSampler, GossSampler, Sampler
 from engine.data.binning import BinningRules
 from engine.data.training import Training
 from engine.errors import InputError
-from engine.grow.histogram_nodes import HistogramSettings
-from engine.grow.histogram_search import CategoryRules, SplitRules
-from engine.models import boosted_settings as boosted
+from engine.grow.histogram.nodes import HistogramSettings
+from engine.grow.histogram.numeric_splits import CategoryRules, SplitRules
+from engine.models import newton_settings as boosted
 from engine.models.additive import AdditiveClassifier
-from engine.models.boosted import Boosted, Names, Settings
+from engine.models.newton_boosting import Names, NewtonBoosting, Settings
 from engine.models.ranking import Ranker
 from engine.models.settings import (
-    Accepted,
+    Constraint,
     Control,
-    Number,
-    Whole,
+    IntegerRange,
+    NumberRange,
     class_weight_setting,
     menu,
     setting,
@@ -32,16 +32,16 @@ from engine.models.settings import (
 )
 from engine.models.staged import StagedRegressor
 
-_SHARE = Number(0, 1, above=True)
+_SHARE = NumberRange(0, 1, above=True)
 _WITH_GOSS, _WITH_BAGGING = ("data_sample_strategy", "goss"), ("data_sample_strategy", "bagging")
 
 
-def _alias(name: str, accepts: Accepted) -> Any:
+def _alias(name: str, accepts: Constraint) -> Any:
     return setting(None, "Alias", f"Another name for `{name}`.", accepts, None, alias_of=name)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LGBMStyle(Boosted):
+class LGBMStyle(NewtonBoosting):
     _COVER: ClassVar[str] = "rows"
     _SET_NAME: ClassVar[str] = "valid"
     _CLASS_REMEDY: ClassVar[str] = (
@@ -59,25 +59,25 @@ class LGBMStyle(Boosted):
         31,
         "Most leaves",
         "The leaf that gains most is split next, until a tree has this many.",
-        Whole(2),
+        IntegerRange(2),
         control=Control(boosted.LEAF_COUNTS, 31),
     )
     min_child_samples: int = setting(
         20,
         "Leaf size",
         "The fewest rows in a leaf, estimated from hessians, so a leaf can hold somewhat fewer.",
-        Whole(0),
+        IntegerRange(0),
         control=Control((1, 2, 5, 10, 20, 50, 100, 200, 500), 20, tiny_start=1),
     )
     min_child_weight: float = setting(
-        1e-3, "Leaf weight", "The smallest hessian sum in a leaf.", Number()
+        1e-3, "Leaf weight", "The smallest hessian sum in a leaf.", NumberRange()
     )
     min_split_gain: float = boosted.least_gain_setting()
     reg_lambda: float = setting(
-        0.0, "L2 penalty", boosted.L2_HELP, Number(), control=Control(boosted.PENALTIES, 0.0)
+        0.0, "L2 penalty", boosted.L2_HELP, NumberRange(), control=Control(boosted.PENALTIES, 0.0)
     )
     max_bin: int = boosted.bins_setting(255)
-    min_data_in_bin: int = setting(3, "Bin size", "Rarer values share a bin.", Whole(1))
+    min_data_in_bin: int = setting(3, "Bin size", "Rarer values share a bin.", IntegerRange(1))
     data_sample_strategy: str = setting(
         "bagging",
         "Sampling",
@@ -97,7 +97,7 @@ class LGBMStyle(Boosted):
         0,
         "Rounds per bag",
         "A new bag is drawn after this many rounds. With 0 there is no bagging.",
-        Whole(0),
+        IntegerRange(0),
         control=Control((1, 2, 5, 10), 1, needs=_WITH_BAGGING),
     )
     top_rate: float = boosted.share_setting(
@@ -114,28 +114,33 @@ class LGBMStyle(Boosted):
         True, "Bundling", "Columns that are never non-zero together are stored as one."
     )
     max_cat_to_onehot: int = setting(
-        4, "Few levels", "With fewer levels, one is split from the rest.", Whole(1)
+        4, "Few levels", "With fewer levels, one is split from the rest.", IntegerRange(1)
     )
-    max_cat_threshold: int = setting(32, "Most levels", "That go to the left side.", Whole(1))
+    max_cat_threshold: int = setting(
+        32, "Most levels", "That go to the left side.", IntegerRange(1)
+    )
     cat_smooth: float = setting(
-        10.0, "Smoothing", "Added to a level's hessian, and the fewest rows it needs.", Number()
+        10.0,
+        "Smoothing",
+        "Added to a level's hessian, and the fewest rows it needs.",
+        NumberRange(),
     )
-    cat_l2: float = setting(10.0, "Category penalty", "Added to L2 in such a split.", Number())
+    cat_l2: float = setting(10.0, "Category penalty", "Added to L2 in such a split.", NumberRange())
     min_data_per_group: int = setting(
-        100, "Group size", "The fewest rows in a group of levels.", Whole(1)
+        100, "Group size", "The fewest rows in a group of levels.", IntegerRange(1)
     )
     importance_type: str = setting(
         "split", "Importance", "What `feature_importances_` adds up.", "split", "gain", "cover"
     )
-    min_data_in_leaf: int | None = _alias("min_child_samples", Whole(0))
-    min_sum_hessian_in_leaf: float | None = _alias("min_child_weight", Number())
-    min_gain_to_split: float | None = _alias("min_split_gain", Number())
-    lambda_l1: float | None = _alias("reg_alpha", Number())
-    lambda_l2: float | None = _alias("reg_lambda", Number())
+    min_data_in_leaf: int | None = _alias("min_child_samples", IntegerRange(0))
+    min_sum_hessian_in_leaf: float | None = _alias("min_child_weight", NumberRange())
+    min_gain_to_split: float | None = _alias("min_split_gain", NumberRange())
+    lambda_l1: float | None = _alias("reg_alpha", NumberRange())
+    lambda_l2: float | None = _alias("reg_lambda", NumberRange())
     feature_fraction: float | None = _alias("colsample_bytree", _SHARE)
     bagging_fraction: float | None = _alias("subsample", _SHARE)
-    bagging_freq: int | None = _alias("subsample_freq", Whole(0))
-    early_stopping_round: int | None = _alias("early_stopping_rounds", Whole(1))
+    bagging_freq: int | None = _alias("subsample_freq", IntegerRange(0))
+    early_stopping_round: int | None = _alias("early_stopping_rounds", IntegerRange(1))
 
     def tree_rules(self, training: Training, settings: Settings) -> TreeRules:
         categories = CategoryRules(
@@ -179,14 +184,16 @@ class LGBMStyle(Boosted):
             if share < 1 and not period:
                 message = "As in LightGBM, subsample has no effect until subsample_freq is above 0."
                 warnings.warn(message, stacklevel=2)
-            return Bagging(share, period)
+            return BaggingSampler(share, period)
         if share < 1 and period:
             raise InputError("GOSS does its own sampling. Leave subsample at 1.")
         if self.top_rate + self.other_rate > 1:
             raise InputError("top_rate and other_rate must add up to 1 at most.")
-        return OneSide.at_rate(self.top_rate, self.other_rate, self.learning_rate)
+        return GossSampler.for_learning_rate(self.top_rate, self.other_rate, self.learning_rate)
 
-    def _deciding(self, readings: list[list[Reading]], sets: Sequence[Training]) -> list[Reading]:
+    def _deciding(
+        self, readings: list[list[MetricValue]], sets: Sequence[Training]
+    ) -> list[MetricValue]:
         by_set = zip(readings, sets, strict=True)
         return [reading for own, rows in by_set if not rows.is_training_set for reading in own]
 
@@ -226,7 +233,7 @@ class LGBMStyleRanker(Ranker, LGBMStyle):
     """LambdaRank, after LightGBM's."""
 
     lambdarank_truncation_level: int = setting(
-        30, "Depth of pairs", "One row of each pair is among this many at the top.", Whole(1)
+        30, "Depth of pairs", "One row of each pair is among this many at the top.", IntegerRange(1)
     )
 
     def _pair_depth(self) -> int:

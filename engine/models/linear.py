@@ -16,12 +16,12 @@ from engine import progress
 from engine.data.training import Training
 from engine.errors import InputError
 from engine.models.base import Classifier, Estimator, Regressor, as_shares
-from engine.models.design import Design
-from engine.models.formula import Formula, Hinges, of_hinges
-from engine.models.settings import Number, class_weight_setting, setting
+from engine.models.design import DesignEncoder
+from engine.models.formula import Formula, HingeTerms, hinge_formula
+from engine.models.settings import NumberRange, class_weight_setting, setting
 from engine.native.arrays import Floats
 
-NEVER = -700.0  # the score of a class that has no rows
+ABSENT_CLASS_SCORE = -700.0  # the score of a class that has no rows
 # Any tighter, and the iterations would tell apart columns that the dense solver takes for copies.
 _TOLERANCE, _MOST_ITERATIONS = 1e-10, 100_000
 
@@ -97,7 +97,7 @@ def _fit_cancellably(model: Any, matrix: Any, target: Any, weighted: dict[str, F
 
 
 @dataclass(frozen=True, eq=False)
-class Borrowed:
+class SklearnModel:
     """Any scikit-learn model, fitted to a matrix and answering as ours do."""
 
     model: Any
@@ -106,7 +106,9 @@ class Borrowed:
     scales: Floats | float = 1.0
 
     @classmethod
-    def fitted(cls, model: Any, matrix: Any, training: Training, scaled: Any = False) -> "Borrowed":
+    def fitted(
+        cls, model: Any, matrix: Any, training: Training, scaled: Any = False
+    ) -> "SklearnModel":
         """The columns marked `scaled` are brought to a mean of 0 and a spread of 1."""
         weights, target = training.weights, training.target
         centres, spreads = _moments(matrix, weights)
@@ -129,7 +131,7 @@ class Borrowed:
         """Of a linear model, unscaled: a row of constants, then a row for each column."""
         found = np.zeros((1 + np.size(self.centres), max(self.classes, 1)))
         seen = self.model.classes_ if self.classes else np.zeros(1, np.int64)
-        found[0, ~np.isin(np.arange(found.shape[1]), seen)] = NEVER
+        found[0, ~np.isin(np.arange(found.shape[1]), seen)] = ABSENT_CLASS_SCORE
         if hasattr(self.model, "coef_"):
             slopes = np.atleast_2d(self.model.coef_) / self.scales
             constants = self.model.intercept_ - slopes @ self.centres
@@ -147,21 +149,21 @@ class Borrowed:
         return chances
 
 
-def logistic(inverse_penalty: float = 1.0) -> LogisticRegression:
+def logistic_regression(inverse_penalty: float = 1.0) -> LogisticRegression:
     return LogisticRegression(C=inverse_penalty, max_iter=1000, tol=1e-6)
 
 
-class Encoded(Estimator):
+class LinearModel(Estimator):
     """After fitting, `fitted_.model` is scikit-learn's."""
 
     def _model(self) -> Any:
         raise NotImplementedError
 
     def _fit(self, training: Training, settings: dict[str, Any]) -> None:
-        self.design_ = Design.of(training)
+        self.design_ = DesignEncoder.of(training)
         matrix = self.design_.compact_matrix(training.features)
         is_number = np.arange(matrix.shape[1]) < len(self.design_.numbers)
-        self.fitted_ = Borrowed.fitted(self._model(), matrix, training, is_number)
+        self.fitted_ = SklearnModel.fitted(self._model(), matrix, training, is_number)
         self._spreads = _moments(matrix)[1] / self.fitted_.scales
 
     def outputs(self, features: Floats) -> Floats:
@@ -169,8 +171,8 @@ class Encoded(Estimator):
 
     def _formula(self) -> Formula:
         found = self.fitted_.coefficients()
-        hinges = Hinges(self.design_.terms, found[1:], self.design_.fills)
-        return of_hinges(found[0], hinges, hasattr(self, "classes_"))
+        hinges = HingeTerms(self.design_.terms, found[1:], self.design_.fills)
+        return hinge_formula(found[0], hinges, hasattr(self, "classes_"))
 
     def _importances(self) -> Floats:
         """By the size of a column's coefficients times the spread of what they multiply."""
@@ -183,23 +185,23 @@ class Encoded(Estimator):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LogisticClassifier(Classifier, Encoded):
+class LogisticClassifier(Classifier, LinearModel):
     """Logistic regression. Text columns and gaps go in as they are."""
 
     C: float = setting(
-        1.0, "Inverse penalty", "Smaller shrinks the coefficients more.", Number(above=True)
+        1.0, "Inverse penalty", "Smaller shrinks the coefficients more.", NumberRange(above=True)
     )
     class_weight: Any = class_weight_setting()
 
     def _model(self) -> Any:
-        return logistic(self.C)
+        return logistic_regression(self.C)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LinearRegressor(Regressor, Encoded):
+class LinearRegressor(Regressor, LinearModel):
     """Least squares. Text columns and gaps go in as they are."""
 
-    alpha: float = setting(0.0, "Penalty", "Above 0 this is ridge regression.", Number())
+    alpha: float = setting(0.0, "Penalty", "Above 0 this is ridge regression.", NumberRange())
 
     def _model(self) -> Any:
         return Ridge(self.alpha) if self.alpha else LinearRegression()

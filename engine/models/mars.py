@@ -9,11 +9,11 @@ from scipy.special import softmax
 
 from engine.data.training import Training
 from engine.models.base import Classifier, Estimator, Regressor, as_shares
-from engine.models.formula import Formula, Hinges, of_hinges
-from engine.models.linear import NEVER, Borrowed, logistic
-from engine.models.settings import Control, Number, Whole, setting, threads_setting
+from engine.models.formula import Formula, HingeTerms, hinge_formula
+from engine.models.linear import ABSENT_CLASS_SCORE, SklearnModel, logistic_regression
+from engine.models.settings import Control, IntegerRange, NumberRange, setting, threads_setting
 from engine.native.arrays import Floats
-from engine.splines.backward import Regression, Subset
+from engine.splines.backward import Subset, SubsetRegression
 from engine.splines.forward import ForwardSettings, forward
 from engine.splines.terms import basis, gcv
 
@@ -24,7 +24,9 @@ _INVERSE_PENALTY = 100.0
 
 def _span_setting(label: str, help: str) -> Any:
     control = Control((None, 1, 2, 5, 10, 20, 50), None, names=_AUTOMATIC)
-    return setting(None, label, f"{help} None follows Friedman.", Whole(1), None, control=control)
+    return setting(
+        None, label, f"{help} None follows Friedman.", IntegerRange(1), None, control=control
+    )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -38,7 +40,7 @@ class MARS(Estimator):
         1,
         "Interactions",
         "The most columns that one term may multiply together.",
-        Whole(1),
+        IntegerRange(1),
         control=Control((1, 2, 3), 1, prominent=True),
     )
     max_terms: int | None = setting(
@@ -46,7 +48,7 @@ class MARS(Estimator):
         "Most terms",
         "Before pruning, with the constant. Each step counts as two. None is twice the inputs plus "
         "one, from 21 to 201.",
-        Whole(1),
+        IntegerRange(1),
         None,
         control=Control((3, 5, 7, 11, 15, 21, 31, 41, 61), 21, prominent=True),
     )
@@ -55,7 +57,7 @@ class MARS(Estimator):
         "Price of a knot",
         "What each knot costs in GCV, by which pruning chooses the size. None is 2, or 3 with "
         "interactions.",
-        Number(),
+        NumberRange(),
         None,
         control=Control((None, 0, 1, 2, 3, 5, 10, 20, 50), None, names=_AUTOMATIC, prominent=True),
     )
@@ -63,7 +65,7 @@ class MARS(Estimator):
         0.001,
         "Least gain",
         "A step must raise R² by more than this.",
-        Number(0, 1),
+        NumberRange(0, 1),
         control=Control((0.0, 0.0001, 0.001, 0.005, 0.01, 0.05), 0.001),
     )
     minspan: int | None = _span_setting("Knot spacing", "Knots are tried this many rows apart.")
@@ -89,7 +91,7 @@ class MARS(Estimator):
         limits = self.max_degree, self.max_terms, self.thresh, self.minspan, self.endspan
         self.forward_ = forward(training, self.fills_, ForwardSettings(*limits, self.n_jobs))
         every_term = basis(self.forward_.terms, training.features, self.fills_)
-        self._regression = Regression.of(every_term, training)
+        self._regression = SubsetRegression.of(every_term, training)
         self.subsets_ = self._regression.elimination()
         scores = np.array([self._gcv(training, subset) for subset in self.subsets_])
         # The smallest of those that are the best but for rounding.
@@ -108,8 +110,8 @@ class MARS(Estimator):
         return basis(self.terms_, features, self.fills_) @ self.coefficients_
 
     def _formula(self) -> Formula:
-        hinges = Hinges(self.terms_[1:], self.coefficients_[1:], self.fills_)
-        return of_hinges(self.coefficients_[0], hinges, hasattr(self, "classes_"))
+        hinges = HingeTerms(self.terms_[1:], self.coefficients_[1:], self.fills_)
+        return hinge_formula(self.coefficients_[0], hinges, hasattr(self, "classes_"))
 
     def _importances(self) -> Floats:
         """How much the squared error rises when all of a column's terms are taken out."""
@@ -142,9 +144,9 @@ class MARSClassifier(Classifier, MARS):
                 training.target.astype(np.int64), training.weights, training.outputs
             )
             odds = totals / totals[totals > 0][0]
-            return np.log(odds, out=np.full(len(odds), NEVER), where=odds > 0)[None]
+            return np.log(odds, out=np.full(len(odds), ABSENT_CLASS_SCORE), where=odds > 0)[None]
         matrix = basis(self.terms_[1:], training.features, self.fills_)
         evenly = replace(training, weights=training.weights / training.weights.mean())
-        return Borrowed.fitted(
-            logistic(_INVERSE_PENALTY), matrix, evenly, scaled=True
+        return SklearnModel.fitted(
+            logistic_regression(_INVERSE_PENALTY), matrix, evenly, scaled=True
         ).coefficients()

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from engine.data.training import Training
-from engine.grow.c45 import C45Splitter
-from engine.grow.chaid import ChaidSettings, ChaidSplitter
-from engine.grow.id3 import ID3Splitter
-from engine.grow.multiway import Splitter
+from engine.grow.multiway.c45 import C45Splitter
+from engine.grow.multiway.chaid import ChaidSettings, ChaidSplitter
+from engine.grow.multiway.id3 import ID3Splitter
+from engine.grow.multiway.splitter import Splitter
 from engine.models.base import Classifier, Regressor
-from engine.models.settings import Control, Number, Whole, setting, switch_setting
-from engine.models.single_tree import ROW_COUNTS, SingleTree, bounded, depth_setting
+from engine.models.settings import Control, IntegerRange, NumberRange, setting, switch_setting
+from engine.models.single_tree import ROW_COUNTS, SingleTree, as_limit, depth_setting
 from engine.native.arrays import Flags
 from engine.tree.pessimistic import pessimistic
-from engine.tree.routing import Portion
+from engine.tree.routing import NodeRows
 from engine.tree.structure import Tree
 
 _ALPHAS = (0.0001, 0.001, 0.005, 0.01, 0.05, 0.1, 0.2, 0.5, 1.0)
@@ -24,7 +24,7 @@ def _bins_setting(start: int, prominent: bool) -> Any:
         10,
         "Bins",
         "A column of numbers or dates is cut into at most this many levels, of like size.",
-        Whole(2, 256),
+        IntegerRange(2, 256),
         control=Control((*range(2, 11), 15, 20, 30), start, prominent=prominent),
     )
 
@@ -45,7 +45,7 @@ class ID3Classifier(Classifier, SingleTree):
 
     def remark(self) -> str:
         changes = [f"numbers are put in up to {self.max_bins} bins"] * _has_numbers(self)
-        changes += ["gaps are one more level"] * any(c.has_gaps for c in self.schema_.columns)
+        changes += ["gaps are one more level"] * any(c.has_missing for c in self.schema_.columns)
         return f"ID3 knows only levels, so {' and '.join(changes)}." if changes else ""
 
 
@@ -63,7 +63,7 @@ class C45Classifier(Classifier, SingleTree):
         2,
         "Branch size",
         "At least two branches of a split must hold this much weight.",
-        Whole(1),
+        IntegerRange(1),
         control=Control((1, *ROW_COUNTS), 2, prominent=True),
     )
     confidence: float = setting(
@@ -71,7 +71,7 @@ class C45Classifier(Classifier, SingleTree):
         "Confidence",
         "Pruning takes each leaf’s error rate at its upper bound for this confidence. Lower "
         "prunes more.",
-        Number(0, 0.5, above=True),
+        NumberRange(0, 0.5, above=True),
         control=Control(
             (0.001, 0.005, 0.01, 0.05, 0.1, 0.15, 0.25, 0.35, 0.5), 0.25, prominent=True
         ),
@@ -84,7 +84,7 @@ class C45Classifier(Classifier, SingleTree):
     def splitter(self, training: Training) -> Splitter:
         return C45Splitter(training, self._limits(), float(self.min_samples_leaf))
 
-    def grown(self, splitter: Splitter, portion: Portion, depth: int = 0) -> tuple[Tree, Flags]:
+    def grown(self, splitter: Splitter, portion: NodeRows, depth: int = 0) -> tuple[Tree, Flags]:
         tree, pruned = super().grown(splitter, portion, depth)
         if not self.prune:
             return tree, pruned
@@ -99,8 +99,8 @@ class C45Classifier(Classifier, SingleTree):
         return verdicts.tree, verdicts.cut
 
     def remark(self) -> str:
-        has_gaps = any(column.has_gaps for column in self.schema_.columns)
-        return "A row with a gap goes down every branch, so nodes hold parts of rows." * has_gaps
+        has_missing = any(column.has_missing for column in self.schema_.columns)
+        return "A row with a gap goes down every branch, so nodes hold parts of rows." * has_missing
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -110,28 +110,28 @@ class CHAID(SingleTree):
         0.05,
         "Merge above p",
         "Two groups of levels are merged unless they differ at this significance.",
-        Number(0, 1, above=True),
+        NumberRange(0, 1, above=True),
         control=Control(_ALPHAS, 0.05, tiny_start=0.2, prominent=True),
     )
     alpha_split: float = setting(
         0.05,
         "Split below p",
         "A node is split only if its best column has an adjusted p-value this low.",
-        Number(0, 1, above=True),
+        NumberRange(0, 1, above=True),
         control=Control(_ALPHAS, 0.05, tiny_start=0.5, prominent=True),
     )
     min_samples_leaf: int = setting(
         1,
         "Leaf size",
         "A group with fewer rows joins the one most like it.",
-        Whole(1),
+        IntegerRange(1),
         control=Control((1, *ROW_COUNTS), 7, tiny_start=1),
     )
     min_samples_split: int = setting(
         2,
         "Split size",
         "The fewest rows that a node needs before it may be split.",
-        Whole(2),
+        IntegerRange(2),
         control=Control(ROW_COUNTS, 20, tiny_start=2),
     )
     bonferroni: bool = switch_setting(
@@ -144,10 +144,10 @@ class CHAID(SingleTree):
             float(self.alpha_merge),
             float(self.alpha_split),
             bool(self.bonferroni),
-            bounded(self.min_samples_leaf),
+            as_limit(self.min_samples_leaf),
             int(self.max_bins),
         )
-        return ChaidSplitter(training, self._limits(bounded(self.min_samples_split)), settings)
+        return ChaidSplitter(training, self._limits(as_limit(self.min_samples_split)), settings)
 
     def remark(self) -> str:
         binned = (

@@ -8,21 +8,21 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
+from engine.boosting.eval_metrics import ndcg
 from engine.boosting.lambdarank import MOST_RELEVANCE
 from engine.boosting.losses import RANKING, Loss
-from engine.boosting.metrics import ndcg
 from engine.data.frames import as_frame
 from engine.data.training import Training
+from engine.distributed.predicting import by_partition
 from engine.errors import InputError
-from engine.models.base import read_numbers
-from engine.models.boosted import Boosted, eval_parts, is_same_set
+from engine.models.base import read_numeric_target
+from engine.models.newton_boosting import NewtonBoosting, eval_parts, is_same_set
 from engine.native.arrays import Floats, Ints
-from engine.parts.predicting import by_parts
 
 _USUAL_COLUMN = "qid"
 
 
-class Ranker(Boosted):
+class Ranker(NewtonBoosting):
     """Queries are given by `qid`, each row's id or the name of X's column that holds it; or by
     `group`, the sizes of runs of rows. With neither, X must have a column named "qid".
     """
@@ -48,13 +48,13 @@ class Ranker(Boosted):
         self._query_column = qid if isinstance(qid, str) else _USUAL_COLUMN
         training = self._in_queries(None, X, y, sample_weight, group, qid)
         parts = eval_parts(eval_set, eval_sample_weight, eval_group, eval_qid)
-        watched = tuple(
+        eval_sets = tuple(
             replace(self._in_queries(training, *part), is_training_set=is_same_set(part, X, y))
             for part in parts
         )
-        return self.fit_prepared(replace(training, watched=watched))
+        return self.fit_prepared(replace(training, eval_sets=eval_sets))
 
-    @by_parts
+    @by_partition
     def predict(self, X: Any) -> Floats:
         """Scores by which to order the rows of a query, highest first."""
         return self.outputs(self.encode(X))[:, 0]
@@ -95,7 +95,7 @@ class Ranker(Boosted):
         return replace(rows, queries=queries if rows.places is None else queries[rows.places])
 
     def _read_target(self, labels: NDArray[Any]) -> tuple[Floats, NDArray[Any] | None, Floats]:
-        target = read_numbers(labels)
+        target = read_numeric_target(labels)
         if not np.isin(target, np.arange(MOST_RELEVANCE + 1)).all():
             raise InputError(f"Relevance must be a whole number from 0 to {MOST_RELEVANCE}.")
         return target, None, np.ones(len(target))

@@ -14,14 +14,14 @@ import numpy as np
 from engine.errors import InputError
 
 
-class Accepted(Protocol):
+class Constraint(Protocol):
     """Values that a setting may take. Its `str` completes "must be ..."."""
 
     def admits(self, value: Any) -> bool: ...
 
 
 @dataclass(frozen=True)
-class Whole:
+class IntegerRange:
     low: float = -math.inf
     high: float = math.inf
 
@@ -35,7 +35,7 @@ class Whole:
 
 
 @dataclass(frozen=True)
-class Number:
+class NumberRange:
     low: float = 0
     high: float = math.inf
     above: bool = False  # `low` itself is refused
@@ -51,20 +51,20 @@ class Number:
 
 
 @dataclass(frozen=True)
-class Share:
+class Proportion:
     """A float, where a whole number would mean a count."""
 
     of: str
 
     def admits(self, value: Any) -> bool:
-        return not isinstance(value, Integral) and Number(0, 1, above=True).admits(value)
+        return not isinstance(value, Integral) and NumberRange(0, 1, above=True).admits(value)
 
     def __str__(self) -> str:
         return f"a share of the {self.of} above 0 up to 1.0"
 
 
 @dataclass(frozen=True)
-class Instance:
+class InstanceOf:
     kind: type | tuple[type, ...]
     words: str
 
@@ -75,7 +75,7 @@ class Instance:
         return self.words
 
 
-YES_OR_NO = Instance((bool, np.bool_), "True or False")
+BOOLEAN = InstanceOf((bool, np.bool_), "True or False")
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Control:
 class Setting:
     label: str
     help: str
-    accepts: tuple[Accepted | str | None, ...]
+    accepts: tuple[Constraint | str | None, ...]
     control: Control | None = None
     alias_of: str | None = None
 
@@ -118,7 +118,7 @@ def setting(
     default: Any,
     label: str,
     help: str,
-    *accepts: Accepted | str | None,
+    *accepts: Constraint | str | None,
     control: Control | None = None,
     alias_of: str | None = None,
     positional: bool = False,
@@ -127,7 +127,7 @@ def setting(
     return field(default=default, metadata={"setting": declared}, kw_only=not positional)
 
 
-def borrowed(owner: type, name: str, *default: Any, **control: Any) -> Any:
+def setting_from(owner: type, name: str, *default: Any, **control: Any) -> Any:
     """Another estimator's setting, perhaps with its own default and changes to its control."""
     about = settings_of(owner)[name]
     about = replace(about, control=about.control and replace(about.control, **control))
@@ -160,17 +160,17 @@ def checked_settings(model: Any) -> dict[str, Any]:
 
 def switch_setting(default: bool, label: str, help: str, prominent: bool = False) -> Any:
     control = Control((False, True), default, prominent=prominent)
-    return setting(default, label, help, YES_OR_NO, control=control)
+    return setting(default, label, help, BOOLEAN, control=control)
 
 
 def threads_setting() -> Any:
     help = "None or -1 uses every core. The result never depends on it."
-    return setting(None, "Threads", help, Whole(), None)
+    return setting(None, "Threads", help, IntegerRange(), None)
 
 
 def seed_setting(help: str) -> Any:
-    generator = Instance(np.random.RandomState, "a RandomState")
-    return setting(None, "Seed", help, Whole(0, 2**32 - 1), generator, None)
+    generator = InstanceOf(np.random.RandomState, "a RandomState")
+    return setting(None, "Seed", help, IntegerRange(0, 2**32 - 1), generator, None)
 
 
 def class_weight_setting(*more: str) -> Any:
@@ -178,7 +178,7 @@ def class_weight_setting(*more: str) -> Any:
         None,
         "Class weights",
         "Balanced gives every class the same total weight, however few its rows.",
-        Instance(dict, "a dict of class to weight"),
+        InstanceOf(dict, "a dict of class to weight"),
         "balanced",
         *more,
         None,

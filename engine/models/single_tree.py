@@ -11,13 +11,20 @@ from sklearn.utils.validation import check_is_fitted
 
 from engine.data.training import Training
 from engine.errors import InputError
-from engine.grow.multiway import Limits, Offer, Splitter
-from engine.grow.sapling import UNLIMITED
+from engine.grow.multiway.splitter import GrowthLimits, SplitCandidate, Splitter
+from engine.grow.tree_builder import UNLIMITED
 from engine.models.base import Estimator, as_shares
-from engine.models.formula import Formula, Member
-from engine.models.settings import Control, Whole, setting
+from engine.models.formula import Formula, FormulaTree
+from engine.models.settings import Control, IntegerRange, setting
 from engine.native.arrays import Flags, Floats, Ints
-from engine.tree.routing import Portion, all_rows, land, leaves_of, portion_at, values_of
+from engine.tree.routing import (
+    NodeRows,
+    all_rows,
+    assign_leaves,
+    leaves_of,
+    rows_at_node,
+    values_of,
+)
 from engine.tree.structure import NO_ANSWER, Rule, Tree
 
 ROW_COUNTS = (2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 75, 100, 200, 500, 1000)
@@ -30,13 +37,13 @@ def depth_setting(start: int | None) -> Any:
         None,
         "Depth",
         "The most questions asked about any row.",
-        Whole(1),
+        IntegerRange(1),
         None,
         control=Control(DEPTHS, start, names=_NO_LIMIT, prominent=True),
     )
 
 
-def bounded(limit: int | None) -> int:
+def as_limit(limit: int | None) -> int:
     return int(min(limit or UNLIMITED, UNLIMITED))
 
 
@@ -52,7 +59,7 @@ class SingleTree(Estimator):
         None,
         "Most leaves",
         "The splits that gain most are made first, as long as this many leaves allow.",
-        Whole(2),
+        IntegerRange(2),
         None,
         control=Control((*range(2, 9), *ROW_COUNTS[5:], None), None, names=_NO_LIMIT),
     )
@@ -79,15 +86,22 @@ class SingleTree(Estimator):
         if training.schema != self.schema_:
             raise InputError("Rival splits need the rows that the model was fitted to.")
         splitter = self.splitter(training)
-        portion = portion_at(self.tree_, land(self.tree_, training.features), node)
-        offers = ranked(splitter.offers(splitter.cohort(portion))) if len(portion.rows) else []
-        found = [(*self._spelt_out(offer.rule), offer.merit, offer.is_eligible) for offer in offers]
+        portion = rows_at_node(self.tree_, assign_leaves(self.tree_, training.features), node)
+        candidates = (
+            rank_candidates(splitter.candidates(splitter.samples(portion)))
+            if len(portion.rows)
+            else []
+        )
+        found = [
+            (*self._spelt_out(candidate.rule), candidate.score, candidate.is_eligible)
+            for candidate in candidates
+        ]
         return pd.DataFrame(found, columns=["column", "thresholds", "groups", "score", "eligible"])
 
     def _check_node(self, node: int) -> None:
         check_is_fitted(self, "tree_")
-        if not Whole(0, len(self.tree_) - 1).admits(node):
-            raise InputError(f"node must be {Whole(0, len(self.tree_) - 1)}, not {node!r}.")
+        if not IntegerRange(0, len(self.tree_) - 1).admits(node):
+            raise InputError(f"node must be {IntegerRange(0, len(self.tree_) - 1)}, not {node!r}.")
 
     def _spelt_out(self, rule: Rule) -> tuple[str, Any, Any]:
         column = self.schema_.columns[rule.column]
@@ -106,7 +120,7 @@ class SingleTree(Estimator):
         """What the fitted model did to the table that a reader would not expect, if anything."""
         return ""
 
-    def grown(self, splitter: Splitter, portion: Portion, depth: int = 0) -> tuple[Tree, Flags]:
+    def grown(self, splitter: Splitter, portion: NodeRows, depth: int = 0) -> tuple[Tree, Flags]:
         """A tree on these rows, and the nodes that the algorithm's own pruning cuts."""
         tree = splitter.grow(portion, depth)
         return tree, np.zeros(len(tree), bool)
@@ -121,8 +135,8 @@ class SingleTree(Estimator):
         """As if it had been fitted with this smaller `max_depth`, where a cut gives just that."""
         return None
 
-    def _limits(self, split_rows: int = 0) -> Limits:
-        return Limits(bounded(self.max_depth), bounded(self.max_leaf_nodes), split_rows)
+    def _limits(self, split_rows: int = 0) -> GrowthLimits:
+        return GrowthLimits(as_limit(self.max_depth), as_limit(self.max_leaf_nodes), split_rows)
 
     def _take(self, tree: Tree, pruned: Flags) -> None:
         self.grown_tree_, self.pruned_ = tree, pruned
@@ -135,7 +149,7 @@ class SingleTree(Estimator):
         return values_of(self.tree_, features)
 
     def _formula(self) -> Formula:
-        return Formula(np.zeros(self.tree_.value.shape[1]), (Member(self.tree_),))
+        return Formula(np.zeros(self.tree_.value.shape[1]), (FormulaTree(self.tree_),))
 
     def _repr_html_(self) -> str:
         """In a notebook a fitted tree is the canvas."""
@@ -152,6 +166,9 @@ class SingleTree(Estimator):
         return as_shares(self.tree_.credit_by_column(self.n_features_in_))
 
 
-def ranked(offers: list[Offer]) -> list[Offer]:
+def rank_candidates(candidates: list[SplitCandidate]) -> list[SplitCandidate]:
     """Those that could be chosen first, then by merit."""
-    return sorted(offers, key=lambda offer: (not offer.is_eligible, -float(f"{offer.merit:.11g}")))
+    return sorted(
+        candidates,
+        key=lambda candidate: (not candidate.is_eligible, -float(f"{candidate.score:.11g}")),
+    )

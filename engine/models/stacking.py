@@ -18,17 +18,22 @@ from engine.data.training import Training
 from engine.errors import InputError
 from engine.models.base import Estimator, as_shares, draw_seed
 from engine.models.cart import CARTClassifier, CARTRegressor
-from engine.models.cross_validation import divided, fold_numbers
-from engine.models.design import MOST_DENSE_CELLS, Design
+from engine.models.cross_validation import fold_numbers, validation_split
+from engine.models.design import MAX_DENSE_CELLS, DesignEncoder
 from engine.models.forest import RandomForestClassifier, RandomForestRegressor
 from engine.models.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
-from engine.models.linear import Borrowed, LinearRegressor, LogisticClassifier, logistic
+from engine.models.linear import (
+    LinearRegressor,
+    LogisticClassifier,
+    SklearnModel,
+    logistic_regression,
+)
 from engine.models.mars import MARSClassifier, MARSRegressor
 from engine.models.settings import (
     Control,
-    Instance,
-    Share,
-    Whole,
+    InstanceOf,
+    IntegerRange,
+    Proportion,
     menu,
     seed_setting,
     setting,
@@ -39,7 +44,7 @@ from engine.native.arrays import Floats, Ints, frozen
 
 
 @dataclass(frozen=True)
-class Stock:
+class MemberPreset:
     """A member that can be asked for by name."""
 
     title: str
@@ -48,19 +53,21 @@ class Stock:
     settings: dict[str, Any]
 
 
-STOCK = {
-    "tree": Stock("Tree", CARTClassifier, CARTRegressor, {"max_depth": 4, "min_samples_leaf": 3}),
-    "linear": Stock("Linear", LogisticClassifier, LinearRegressor, {}),
-    "forest": Stock(
+MEMBER_PRESETS = {
+    "tree": MemberPreset(
+        "Tree", CARTClassifier, CARTRegressor, {"max_depth": 4, "min_samples_leaf": 3}
+    ),
+    "linear": MemberPreset("Linear", LogisticClassifier, LinearRegressor, {}),
+    "forest": MemberPreset(
         "Forest",
         RandomForestClassifier,
         RandomForestRegressor,
         {"n_estimators": 50, "min_samples_leaf": 3, "max_leaf_nodes": 1000},
     ),
-    "boosting": Stock(
+    "boosting": MemberPreset(
         "Boosting", GradientBoostingClassifier, GradientBoostingRegressor, {"n_estimators": 50}
     ),
-    "mars": Stock("MARS", MARSClassifier, MARSRegressor, {}),
+    "mars": MemberPreset("MARS", MARSClassifier, MARSRegressor, {}),
 }
 _USUAL = ("tree", "linear", "forest", "boosting")
 _FOLDS = {5: "5 folds", 3: "3 folds", 10: "10 folds", 0.3: "A held-back 30%"}
@@ -70,14 +77,14 @@ class _Members:
     def admits(self, value: Any) -> bool:
         def is_member(one: Any) -> bool:
             if isinstance(one, str):
-                return one in STOCK
+                return one in MEMBER_PRESETS
             is_pair = isinstance(one, tuple | list) and len(one) == 2
             return is_pair and isinstance(one[0], str) and isinstance(one[1], BaseEstimator)
 
         return isinstance(value, list | tuple) and all(map(is_member, value))
 
     def __str__(self) -> str:
-        return f"a list of (name, estimator) pairs, or of the names {', '.join(map(repr, STOCK))}"
+        return f"a list of (name, estimator) pairs, or of the names {', '.join(map(repr, MEMBER_PRESETS))}"
 
 
 class _Splitter:
@@ -89,15 +96,15 @@ class _Splitter:
 
 
 @dataclass(frozen=True, eq=False)
-class Guest:
+class SklearnAdapter:
     """Another library's model, given numbers in place of text and gaps."""
 
-    design: Design
-    fitted: Borrowed
+    design: DesignEncoder
+    fitted: SklearnModel
 
     def outputs(self, features: Floats) -> Floats:
         """A block of rows at a time, since another library may misread a sparse matrix."""
-        height = 1 + MOST_DENSE_CELLS // max(self.design.width, 1)
+        height = 1 + MAX_DENSE_CELLS // max(self.design.width, 1)
         blocks = (features[at : at + height] for at in range(0, len(features), height))
         return np.concatenate([self.fitted.outputs(self.design.matrix(own)) for own in blocks])
 
@@ -105,14 +112,16 @@ class Guest:
 def _fitted(model: Any, training: Training) -> Any:
     if isinstance(model, Estimator):
         return clone(model).fit_prepared(model.class_weighted(training))
-    design = Design.of(training)
-    return Guest(design, Borrowed.fitted(model, design.matrix(training.features), training))
+    design = DesignEncoder.of(training)
+    return SklearnAdapter(
+        design, SklearnModel.fitted(model, design.matrix(training.features), training)
+    )
 
 
 def _turns(training: Training, cv: Any, seed: int) -> list[tuple[Ints, Ints]]:
     """The rows that the members are fitted to, and those that they are then asked about."""
     if isinstance(cv, Real) and not isinstance(cv, Integral):
-        return [divided(training, float(cv), seed)]
+        return [validation_split(training, float(cv), seed)]
     is_one_split = isinstance(cv, list) and len(cv) == 1
     folds = fold_numbers(training, [cv[0], cv[0][::-1]] if is_one_split else cv, seed)
     tested = [0] if is_one_split else np.unique(folds).tolist()
@@ -134,9 +143,9 @@ class Stacking(Estimator):
         "The models whose predictions are joined. Unlike ones add most.",
         _Members(),
         control=Control(
-            tuple(STOCK),
+            tuple(MEMBER_PRESETS),
             _USUAL,
-            names={name: stock.title for name, stock in STOCK.items()},
+            names={name: stock.title for name, stock in MEMBER_PRESETS.items()},
             several=True,
             prominent=True,
         ),
@@ -146,7 +155,7 @@ class Stacking(Estimator):
         None,
         "Meta-model",
         "None is logistic regression, or least squares with no negative weight.",
-        Instance(BaseEstimator, "a scikit-learn estimator"),
+        InstanceOf(BaseEstimator, "a scikit-learn estimator"),
         None,
         positional=True,
     )
@@ -155,8 +164,8 @@ class Stacking(Estimator):
         "Meta-model learns from",
         "Folds (5 for None) give every row a prediction by members that did not see it. A share, "
         "or a list of one split, keeps back one part, and the members are fitted to the rest.",
-        Whole(2),
-        Share("rows"),
+        IntegerRange(2),
+        Proportion("rows"),
         _Splitter(),
         None,
         control=menu(_FOLDS, prominent=True),
@@ -190,7 +199,9 @@ class Stacking(Estimator):
     @property
     def named_estimators_(self) -> Bunch:
         found = self.members_.items()
-        return Bunch(**{n: m.fitted.model if isinstance(m, Guest) else m for n, m in found})
+        return Bunch(
+            **{n: m.fitted.model if isinstance(m, SklearnAdapter) else m for n, m in found}
+        )
 
     @property
     def estimators_(self) -> list[Any]:
@@ -226,7 +237,9 @@ class Stacking(Estimator):
     def _templates(self, seed: int) -> dict[str, Any]:
         templates = {}
         for one in self.estimators:
-            name, model = (one, self._stocked(STOCK[one], seed)) if isinstance(one, str) else one
+            name, model = (
+                (one, self._stocked(MEMBER_PRESETS[one], seed)) if isinstance(one, str) else one
+            )
             if name in templates:
                 raise InputError(f"Two members are named “{name}”. Give each its own name.")
             if is_classifier(model) != is_classifier(self):
@@ -237,7 +250,7 @@ class Stacking(Estimator):
             raise InputError("A stack needs at least one member.")
         return templates
 
-    def _stocked(self, stock: Stock, seed: int) -> Estimator:
+    def _stocked(self, stock: MemberPreset, seed: int) -> Estimator:
         model = (stock.classifier if is_classifier(self) else stock.regressor)(**stock.settings)
         shared = {"random_state": seed, "n_jobs": self.n_jobs}
         return model.set_params(**{k: v for k, v in shared.items() if k in model.get_params()})
@@ -267,9 +280,11 @@ class Stacking(Estimator):
         self.unseen_outputs_ = unseen[:, rows]
         meta = self.final_estimator
         if meta is None:
-            meta = logistic() if is_classifier(self) else LinearRegression(positive=True)
+            meta = logistic_regression() if is_classifier(self) else LinearRegression(positive=True)
         self._metas = [
-            Borrowed.fitted(meta, _joined(list(self.unseen_outputs_[:count])), training.only(rows))
+            SklearnModel.fitted(
+                meta, _joined(list(self.unseen_outputs_[:count])), training.only(rows)
+            )
             for count in range(1, len(templates) + 1)
         ]
 

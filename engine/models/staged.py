@@ -10,19 +10,19 @@ from numpy.typing import NDArray
 from engine.data.training import Training
 from engine.errors import InputError
 from engine.models.base import Classifier, Estimator, Regressor
-from engine.models.settings import YES_OR_NO, Control, Whole, checked_settings, setting
+from engine.models.settings import BOOLEAN, Control, IntegerRange, checked_settings, setting
 from engine.native.arrays import Floats
 
-COUNTS = (1, 2, 3, 5, 10, 20, 30, 50, 75, 100, 150, 200, 300, 500)
+MEMBER_COUNTS = (1, 2, 3, 5, 10, 20, 30, 50, 75, 100, 150, 200, 300, 500)
 
 
 def count_setting(default: int, label: str, help: str, most: int, positional: bool = False) -> Any:
-    control = Control(tuple(count for count in COUNTS if count <= most), 50, prominent=True)
-    return setting(default, label, help, Whole(1), control=control, positional=positional)
+    control = Control(tuple(count for count in MEMBER_COUNTS if count <= most), 50, prominent=True)
+    return setting(default, label, help, IntegerRange(1), control=control, positional=positional)
 
 
 def warm_start_setting() -> Any:
-    return setting(False, "Warm start", "Fitting again keeps the trees that there are.", YES_OR_NO)
+    return setting(False, "Warm start", "Fitting again keeps the trees that there are.", BOOLEAN)
 
 
 class Staged(Estimator):
@@ -43,10 +43,10 @@ class Staged(Estimator):
         """A copy with members added or dropped, as if fitted to these same rows from the start."""
         model = copy(self)
         model.n_estimators = count
-        model._grow(training, checked_settings(model), afresh=False)
+        model._grow(training, checked_settings(model), from_scratch=False)
         return model
 
-    def _grow(self, training: Training, settings: dict[str, Any], afresh: bool) -> None:
+    def _grow(self, training: Training, settings: dict[str, Any], from_scratch: bool) -> None:
         """Bring the members to `n_estimators`, changing nothing that a copy could share."""
         raise NotImplementedError
 
@@ -62,7 +62,7 @@ class Staged(Estimator):
                 raise InputError(
                     "warm_start needs the columns, levels and classes of the first fit."
                 )
-        self._grow(training, settings, afresh=not is_warm)
+        self._grow(training, settings, from_scratch=not is_warm)
 
 
 class StagedClassifier(Classifier):

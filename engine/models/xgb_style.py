@@ -8,22 +8,22 @@ import numpy as np
 from scipy import sparse, special
 
 from engine.boosting.ensemble import Ensemble
+from engine.boosting.eval_metrics import MetricValue
 from engine.boosting.learners import Learner, LinearLearner, TreeRules
 from engine.boosting.losses import LOGISTIC, RANKING, SOFTMAX, SQUARED_ERROR, Loss
-from engine.boosting.metrics import Reading
-from engine.boosting.sampling import Bagging
+from engine.boosting.sampling import BaggingSampler
 from engine.data.binning import BinningRules
 from engine.data.training import Training
 from engine.errors import InputError
-from engine.grow.histogram_nodes import HistogramSettings
-from engine.grow.histogram_search import CategoryRules, SplitRules
-from engine.models import boosted_settings as boosted
+from engine.grow.histogram.nodes import HistogramSettings
+from engine.grow.histogram.numeric_splits import CategoryRules, SplitRules
+from engine.models import newton_settings as boosted
 from engine.models.additive import AdditiveClassifier, learning_rate_setting
 from engine.models.base import as_shares
-from engine.models.boosted import Boosted, Names, Settings
-from engine.models.formula import Formula, Hinges
+from engine.models.formula import Formula, HingeTerms
+from engine.models.newton_boosting import Names, NewtonBoosting, Settings
 from engine.models.ranking import Ranker
-from engine.models.settings import Control, Instance, Number, Whole, menu, setting
+from engine.models.settings import Control, InstanceOf, IntegerRange, NumberRange, menu, setting
 from engine.models.staged import StagedRegressor
 from engine.native.arrays import Floats
 from engine.splines.terms import Factor, Term
@@ -47,7 +47,7 @@ def _of_trees(declared: Any) -> Any:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class XGBStyle(Boosted):
+class XGBStyle(NewtonBoosting):
     """With the linear booster, the fitted model is `coef_` and `intercept_`."""
 
     _SET_NAME: ClassVar[str] = "validation"
@@ -96,7 +96,7 @@ class XGBStyle(Boosted):
             0,
             "Most leaves",
             "The most leaves in one tree; 0 for no limit.",
-            Whole(0),
+            IntegerRange(0),
             control=Control((*boosted.LEAF_COUNTS, 0), 0, names={0: "no limit"}),
         )
     )
@@ -105,7 +105,7 @@ class XGBStyle(Boosted):
             1.0,
             "Leaf weight",
             "The smallest hessian sum in a leaf. For squared error that is its number of rows.",
-            Number(),
+            NumberRange(),
             control=Control(boosted.PENALTIES, 1.0, tiny_start=0.0),
         )
     )
@@ -114,7 +114,7 @@ class XGBStyle(Boosted):
         None,
         "L2 penalty",
         f"{boosted.L2_HELP} None is 1 for trees, and 0 for the linear booster.",
-        Number(),
+        NumberRange(),
         None,
         control=Control((None, *boosted.PENALTIES), None, names={None: "usual"}),
     )
@@ -136,16 +136,16 @@ class XGBStyle(Boosted):
             None,
             "Directions",
             "1 where the prediction may only rise along a column, −1 to fall, and 0 for neither.",
-            Instance((tuple, list, str), "a sequence with an item for each column"),
-            Instance(Mapping, "a dict by column name"),
+            InstanceOf((tuple, list, str), "a sequence with an item for each column"),
+            InstanceOf(Mapping, "a dict by column name"),
             None,
         )
     )
     max_cat_to_onehot: int = _of_trees(
-        setting(4, "Few levels", "With fewer levels, one is split from the rest.", Whole(1))
+        setting(4, "Few levels", "With fewer levels, one is split from the rest.", IntegerRange(1))
     )
     max_cat_threshold: int = _of_trees(
-        setting(64, "Most levels", "Fewer levels than this go to one side.", Whole(2))
+        setting(64, "Most levels", "Fewer levels than this go to one side.", IntegerRange(2))
     )
     enable_categorical: bool = setting(
         True, "Categories", "They are always split as categories.", boosted.TRUE
@@ -154,7 +154,7 @@ class XGBStyle(Boosted):
         None,
         "Start",
         "Before any round. None is the best constant; with a custom objective, 0.5.",
-        Number(-np.inf),
+        NumberRange(-np.inf),
         None,
     )
     importance_type: str = _of_trees(
@@ -222,7 +222,9 @@ class XGBStyle(Boosted):
             prune_below=float(self.gamma * is_exact),
         )
         binning = BinningRules("none" if is_exact else "quantiles", int(self.max_bin))
-        return TreeRules(binning, growth, Bagging(self.subsample), self._directions(training))
+        return TreeRules(
+            binning, growth, BaggingSampler(self.subsample), self._directions(training)
+        )
 
     def _directions(self, training: Training) -> tuple[int, ...]:
         given, columns = self.monotone_constraints, training.schema.columns
@@ -247,7 +249,9 @@ class XGBStyle(Boosted):
                 )
         return tuple(map(int, given))
 
-    def _deciding(self, readings: list[list[Reading]], sets: Sequence[Training]) -> list[Reading]:
+    def _deciding(
+        self, readings: list[list[MetricValue]], sets: Sequence[Training]
+    ) -> list[MetricValue]:
         return [readings[-1][-1]]
 
     def _softmax(self, classes: int) -> Loss:
@@ -277,7 +281,7 @@ class XGBStyle(Boosted):
         for at, count in enumerate(counts.tolist()):
             levels = [(Factor(at, "level", float(level)),) for level in range(count)]
             terms += levels or [(Factor(at, "linear"),)]
-        hinges = Hinges(terms, _slopes(self.ensemble_).T, np.where(counts, -1.0, 0.0))
+        hinges = HingeTerms(terms, _slopes(self.ensemble_).T, np.where(counts, -1.0, 0.0))
         return Formula(self.intercept_, link=self.link, hinges=hinges)
 
     @property
@@ -326,7 +330,7 @@ class XGBStyleClassifier(AdditiveClassifier, XGBStyle):
         1.0,
         "Weight of the second class",
         "With two classes, the rows of the second in sorted order count this many times.",
-        Number(above=True),
+        NumberRange(above=True),
         control=Control((0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0), 1.0),
     )
 
@@ -358,7 +362,7 @@ class XGBStyleRanker(Ranker, XGBStyle):
 
     learning_rate: float = learning_rate_setting(0.3)
     lambdarank_num_pair_per_sample: int = setting(
-        32, "Depth of pairs", "One row of each pair is among this many at the top.", Whole(1)
+        32, "Depth of pairs", "One row of each pair is among this many at the top.", IntegerRange(1)
     )
 
     def _pair_depth(self) -> int:

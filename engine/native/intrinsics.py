@@ -38,7 +38,7 @@ def add_pair(typing_context: Any, pairs: Any, row: Any, first: Any, second: Any)
 
 
 @intrinsic
-def take_ticket(typing_context: Any, counter: Any) -> Any:
+def fetch_and_increment(typing_context: Any, counter: Any) -> Any:
     """Add 1 to `counter[0]` and return what it was. No two threads get the same."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -49,7 +49,7 @@ def take_ticket(typing_context: Any, counter: Any) -> Any:
 
 
 @intrinsic
-def paired(typing_context: Any, pairs: Any) -> Any:
+def as_pairs(typing_context: Any, pairs: Any) -> Any:
     """The same array of two columns, with a width that the compiler knows."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -122,7 +122,7 @@ def prefetch(typing_context: Any, array: Any, place: Any) -> Any:
 
 
 @intrinsic
-def larger(typing_context: Any, first: Any, second: Any) -> Any:
+def vector_max(typing_context: Any, first: Any, second: Any) -> Any:
     """`max` of floats that are not NaN. Unlike `max`, it lets a loop run in vector lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

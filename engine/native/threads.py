@@ -44,23 +44,23 @@ if hasattr(os, "register_at_fork"):  # Windows cannot fork
     os.register_at_fork(after_in_child=_note_fork)
 
 
-def share_cores() -> None:
+def use_one_thread() -> None:
     """Keep every fit in this process to one thread, where several people are served at once."""
     global _available
     _available = 1
 
 
-def wanted(n_jobs: int | None) -> int:
+def thread_count(n_jobs: int | None) -> int:
     """None, 0 and -1 ask for all; -2 for all but one."""
     available, asked = _available, n_jobs or -1
     return min(asked, available) if asked > 0 else max(1, available + 1 + asked)
 
 
-def in_order(
+def map_in_order(
     task: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
 ) -> Iterator[Result]:
     """`map` on a pool, for tasks that run serial kernels. It works only a little ahead."""
-    if (count := wanted(n_jobs)) <= 1:
+    if (count := thread_count(n_jobs)) <= 1:
         yield from map(task, items)
         return
     pool, pending = ThreadPoolExecutor(count), deque[Future[Result]]()
@@ -79,7 +79,7 @@ def in_order(
 def claim(n_jobs: int | None) -> Iterator[int]:
     """Yield how many threads the caller may use."""
     # Also starts the threading layer, which a kernel loaded from the cache expects to find.
-    previous, count = numba.get_num_threads(), wanted(n_jobs)
+    previous, count = numba.get_num_threads(), thread_count(n_jobs)
     if count <= 1 or _is_forked or not _holder.acquire(blocking=False):
         yield 1
         return

@@ -7,7 +7,7 @@ from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 
 import numpy as np
 
-from engine.data.encoding import Column, Schema
+from engine.data.schema import Column, Schema
 from engine.native.arrays import Floats, all_whole, run_members
 from engine.render.wording import cell_text, isolated, number, percent, shortened
 from engine.tree.conditions import Condition, rule_conditions
@@ -37,7 +37,7 @@ class Phrase:
         return f"{isolated(self.name)} {self.test}{joint}{self.gaps}"
 
     @property
-    def of_values(self) -> str:
+    def values_text(self) -> str:
         return f"{isolated(self.name)} {self.test}"
 
 
@@ -71,10 +71,10 @@ class Phrasing:
         A list in full still ends in an ellipsis at `longest` characters, if that is given.
         """
         column = self._columns[condition.column]
-        if condition.only_gaps and condition.gaps == 1 and not condition.surrogate:
+        if condition.only_missing and condition.gaps == 1 and not condition.surrogate:
             return Phrase(column.name, "is missing")
         briefly: tuple[str, ...] = ()
-        if condition.only_gaps:
+        if condition.only_missing:
             test = "matches no value"
         elif condition.levels is not None:
             count, room = len(condition.levels), longest if in_full else _SHORT_LIST_LENGTH
@@ -85,7 +85,7 @@ class Phrasing:
                 briefly = f"is {names[0]}", f"and {count - 1:,} more"
         else:
             test = self._range(condition)
-        if not (condition.admits_gaps and (in_full or self.has_gaps(condition.column))):
+        if not (condition.admits_missing and (in_full or self.has_missing(condition.column))):
             return Phrase(column.name, test, briefly=briefly)
         return Phrase(column.name, test, *self._gaps(condition, in_full, longest), briefly)
 
@@ -95,7 +95,7 @@ class Phrasing:
         """For a condition that joins several splits, each with surrogates of its own."""
         phrase = self.phrase(condition, in_full, longest)
         if condition.surrogate and phrase.gaps:
-            return f"{phrase.of_values} {_BY_SURROGATE}"
+            return f"{phrase.values_text} {_BY_SURROGATE}"
         return str(phrase)
 
     def sides(self, rule: Rule, children: int, in_full: bool = False) -> list[Phrase]:
@@ -103,18 +103,18 @@ class Phrasing:
         tests = rule_conditions(rule, children)
         name = self._columns[rule.column].name
         return [
-            Phrase(name, "is missing") if t.only_gaps else self.phrase(t, in_full) for t in tests
+            Phrase(name, "is missing") if t.only_missing else self.phrase(t, in_full) for t in tests
         ]
 
-    def has_gaps(self, column: int) -> bool:
-        return self._columns[column].has_gaps or math.isnan(self._values(column)[-1])
+    def has_missing(self, column: int) -> bool:
+        return self._columns[column].has_missing or math.isnan(self._values(column)[-1])
 
     def _gaps(self, condition: Condition, in_full: bool, longest: int | None) -> tuple[str, str]:
         """In words, and briefly."""
         missing = "missing or unlisted" if condition.strays and in_full else "missing"
         if other := condition.surrogate:
-            may_fail = (in_full and other.strays) or self.has_gaps(other.column)
-            stand_in = self.phrase(other, in_full, longest).of_values + " …" * bool(may_fail)
+            may_fail = (in_full and other.strays) or self.has_missing(other.column)
+            stand_in = self.phrase(other, in_full, longest).values_text + " …" * bool(may_fail)
             return f"if {missing}: {stand_in}", _BY_SURROGATE
         if condition.gaps == 1:
             return f"or {missing}", "or missing"

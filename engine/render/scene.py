@@ -18,7 +18,7 @@ from engine.render.wording import (
     percent,
 )
 from engine.tree.conditions import edge_conditions
-from engine.tree.structure import Mark, Stop, Tree
+from engine.tree.structure import Mark, StopReason, Tree
 from engine.tree.timeline import Timeline
 
 Json = dict[str, Any]
@@ -137,5 +137,5 @@ def tree_scene(tree: Tree, cards: Cards, phrasing: Phrasing, timeline: Timeline)
         nodes[child]["rule"] = str(phrasing.phrase(condition, True, LONGEST_TOOLTIP))
     for node in np.flatnonzero(tree.nodes["mark"]).tolist():
         nodes[node]["mark"] = _MARKS[tree.nodes["mark"][node]]
-    reasons = [STOP_REASONS.get(stop, "") for stop in Stop]
+    reasons = [STOP_REASONS.get(stop, "") for stop in StopReason]
     return {"nodes": nodes, "colors": cards.colors, "legend": cards.legend, "reasons": reasons}

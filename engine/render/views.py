@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from engine.analysis.problem import Fit, Problem
-from engine.analysis.scoring import Curve, baseline, model_error
+from engine.evaluation.scoring import ErrorCurve, baseline, model_error
 from engine.native.arrays import Floats
+from engine.problem.problem import Fit, Problem
 from engine.render import palette
 from engine.render.scene import Json
 from engine.render.wording import counted, number, percent, quoted
@@ -32,7 +32,7 @@ class Playback:
 
 
 @dataclass(frozen=True)
-class Study:
+class AnimatedView:
     """Something with a playback of its own."""
 
     playback: Playback
@@ -41,22 +41,22 @@ class Study:
     warning: str | None = None  # about a fit behind it
 
 
-def is_long(sizes: Sequence[float] | Any) -> bool:
+def has_many_steps(sizes: Sequence[float] | Any) -> bool:
     return int(max(sizes)) > _MOST_EVEN_STEPS
 
 
 def playback(sizes: Any, start: int, even: bool = False) -> Playback:
     """Steps are spaced by `sizes`, such as the tree's leaves at each."""
-    scale = np.log(sizes) if is_long(sizes) and not even else np.asarray(sizes, np.float64)
+    scale = np.log(sizes) if has_many_steps(sizes) and not even else np.asarray(sizes, np.float64)
     return Playback(((scale - scale[0]) / ((scale[-1] - scale[0]) or 1)).round(5).tolist(), start)
 
 
-def compact(values: Floats) -> list[float | None]:
+def compact_floats(values: Floats) -> list[float | None]:
     """Enough digits to draw and label, and few to send. A line skips what is not finite."""
     return [float(f"{value:.7g}") if math.isfinite(value) else None for value in values.tolist()]
 
 
-def packed(by_step: Any) -> Json:
+def pack_steps(by_step: Any) -> Json:
     """Rows of small whole numbers, sent as each row's change from the last, which packs well."""
     values = np.clip(np.round(by_step), -32_000, 32_000).astype("<i2")
     changes = np.diff(values, axis=0, prepend=np.int16(0)).astype("<i2")
@@ -79,7 +79,7 @@ def baseline_score(problem: Problem) -> Json:
     return {"label": label, "values": score_texts(problem, np.array([error])), "help": help}
 
 
-def scores(problem: Problem, error: Curve, size_label: str, sizes: Any) -> list[Json]:
+def scores(problem: Problem, error: ErrorCurve, size_label: str, sizes: Any) -> list[Json]:
     measure = "accuracy" if problem.classes else "RMSE"
     meaning = (
         "The share of rows predicted rightly" if problem.classes else "Root mean squared error"
@@ -102,7 +102,7 @@ def scores(problem: Problem, error: Curve, size_label: str, sizes: Any) -> list[
     ]
 
 
-def caution(problem: Problem) -> str:
+def few_rows_caveat(problem: Problem) -> str:
     """To follow a verdict that few rows have reached."""
     rows = len(problem.held_out_rows)
     return f" Only {counted(rows, 'held-out row')} to judge by." * (rows < _FEW_JUDGES)
@@ -128,7 +128,7 @@ def stage(
     return {"type": "stage", "panes": panes, "captions": captions, "marks": marks, **more}
 
 
-def still(panes: list[Json], lead: str, caption: str) -> Json:
+def still_stage(panes: list[Json], lead: str, caption: str) -> Json:
     """Canvases with nothing to play."""
     return stage(panes, [(lead, caption)], [""], verb="")
 
@@ -137,7 +137,7 @@ def stack(*views: Json) -> Json:
     return {"type": "stack", "views": views}
 
 
-def beside(*views: Json) -> Json:
+def side_by_side(*views: Json) -> Json:
     return stack(*views) | {"across": True}
 
 
@@ -146,11 +146,11 @@ def sheet(title: str, pages: list[list[Any]]) -> Json:
     return {"type": "sheet", "title": title, "pages": pages}
 
 
-def sums(*lines: str) -> Json:
+def equations(*lines: str) -> Json:
     return {"sums": lines}
 
 
-def figures(headings: Sequence[str], rows: Sequence[Sequence[str]], **more: Any) -> Json:
+def number_table(headings: Sequence[str], rows: Sequence[Sequence[str]], **more: Any) -> Json:
     """`bars` underline the rows' first cells, from 0 to 1, and `stressed` rows are bold."""
     return {"headings": headings, "rows": rows, **more}
 
@@ -160,7 +160,7 @@ def matrix(title: str, cells: Any, colors: list[str], x: Json, y: Json, **more: 
 
     An axis has a `name`, a `count` of cells, and perhaps `labels`. A negative cell is left empty.
     """
-    view = {"type": "matrix", "title": title, "cells": packed(cells), "colors": colors}
+    view = {"type": "matrix", "title": title, "cells": pack_steps(cells), "colors": colors}
     return view | {"x": x, "y": y, **more}
 
 
@@ -171,11 +171,11 @@ def table(headings: Sequence[str], rows: list[Json], **more: Any) -> Json:
 
 def series(name: str, values: Floats, color: str, dashed: bool = False, **bars: Floats) -> Json:
     """`bars` are the `low` and `high` ends of error bars."""
-    line = {"name": name, "values": compact(values), "color": color, "dashed": dashed}
-    return line | {end: compact(heights) for end, heights in bars.items()}
+    line = {"name": name, "values": compact_floats(values), "color": color, "dashed": dashed}
+    return line | {end: compact_floats(heights) for end, heights in bars.items()}
 
 
-def both_series(curve: Curve) -> list[Json]:
+def held_out_and_training(curve: ErrorCurve) -> list[Json]:
     return [
         series("held-out", curve.held_out, palette.ACCENT),
         series("training", curve.training, palette.NEUTRAL, dashed=True),
@@ -184,7 +184,7 @@ def both_series(curve: Curve) -> list[Json]:
 
 def curves(title: str, x_name: str, x: Any, lines: list[Json], **more: Any) -> Json:
     """`rings` mark steps, each as the step, the line that it is on, and its words."""
-    across = compact(np.asarray(x, np.float64))
+    across = compact_floats(np.asarray(x, np.float64))
     return {"type": "curves", "title": title, "xName": x_name, "x": across, "series": lines, **more}
 
 

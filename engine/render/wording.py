@@ -7,26 +7,26 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
-from engine.data.encoding import EPOCH, Column
+from engine.data.schema import EPOCH, Column
 from engine.native.arrays import Floats
-from engine.tree.structure import Stop
+from engine.tree.structure import StopReason
 
 STOP_REASONS = {
-    Stop.PURE: "Every row here has the same target value.",
-    Stop.MAX_DEPTH: "The depth limit is reached.",
-    Stop.SPLIT_SIZE: "There are fewer rows here than the split size.",
-    Stop.LEAF_SIZE: "Every cut would leave a side with fewer rows than the leaf size.",
-    Stop.LEAF_WEIGHT: "Every cut would leave a side with less weight than a leaf must have.",
-    Stop.IDENTICAL_ROWS: "No column tells these rows apart.",
-    Stop.SMALL_GAIN: "The best cut does not gain enough.",
-    Stop.MAX_LEAVES: "The limit on leaves is reached.",
-    Stop.PRUNED: "Its branch was pruned.",
-    Stop.NO_ROWS: "No training row came this way, so it predicts as its parent does.",
-    Stop.SPLIT_WEIGHT: "There is too little weight here to fill two branches.",
-    Stop.NO_FEWER_ERRORS: "The branch that grew here corrected no training row.",
-    Stop.NOT_SIGNIFICANT: "No column’s groups differ significantly.",
-    Stop.BY_HAND: "It was left as a leaf by hand.",
-    Stop.IMPORTED: "The saved model does not say why it stopped here.",
+    StopReason.PURE: "Every row here has the same target value.",
+    StopReason.MAX_DEPTH: "The depth limit is reached.",
+    StopReason.SPLIT_SIZE: "There are fewer rows here than the split size.",
+    StopReason.LEAF_SIZE: "Every cut would leave a side with fewer rows than the leaf size.",
+    StopReason.LEAF_WEIGHT: "Every cut would leave a side with less weight than a leaf must have.",
+    StopReason.IDENTICAL_ROWS: "No column tells these rows apart.",
+    StopReason.SMALL_GAIN: "The best cut does not gain enough.",
+    StopReason.MAX_LEAVES: "The limit on leaves is reached.",
+    StopReason.PRUNED: "Its branch was pruned.",
+    StopReason.NO_ROWS: "No training row came this way, so it predicts as its parent does.",
+    StopReason.SPLIT_WEIGHT: "There is too little weight here to fill two branches.",
+    StopReason.NO_FEWER_ERRORS: "The branch that grew here corrected no training row.",
+    StopReason.NOT_SIGNIFICANT: "No column’s groups differ significantly.",
+    StopReason.BY_HAND: "It was left as a leaf by hand.",
+    StopReason.IMPORTED: "The saved model does not say why it stopped here.",
 }
 
 
@@ -40,7 +40,7 @@ def number(value: float, digits: int = 3) -> str:
     return sign + (text.rstrip("0").rstrip(".") if decimals else text)
 
 
-def term(figure: str) -> str:
+def as_operand(figure: str) -> str:
     """A number as it stands after a sign."""
     return f"({figure})" if figure.startswith("−") else figure
 
@@ -110,6 +110,6 @@ def _duration_text(days: float) -> str:
     return ("−" if days < 0 else "") + " ".join(parts)
 
 
-def part_of(shown: int, count: int, noun: str) -> str:
+def counted_out_of(shown: int, count: int, noun: str) -> str:
     """“500 of 2,000 rows”, or “2,000 rows” if those are all."""
     return f"{shown:,} of " * (shown < count) + counted(count, noun)

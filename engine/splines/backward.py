@@ -15,7 +15,7 @@ Subset = tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Regression:
+class SubsetRegression:
     """The rows boiled down to a triangle, on which any subset of the terms is fitted at once."""
 
     terms: Floats
@@ -24,7 +24,7 @@ class Regression:
     offset: Floats
 
     @classmethod
-    def of(cls, basis: Floats, training: Training) -> "Regression":
+    def of(cls, basis: Floats, training: Training) -> "SubsetRegression":
         wanted, scales = responses(training), np.abs(basis).max(axis=0)
         together = np.hstack([basis / scales, wanted - wanted[0]]) * root_weights(training)[:, None]
         triangle = np.asarray(np.linalg.qr(together, mode="r"))

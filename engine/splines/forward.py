@@ -10,7 +10,7 @@ from engine import progress
 from engine.data.training import Training
 from engine.native import threads
 from engine.native.arrays import Floats, Ints
-from engine.splines.knots import DEPENDENT, Inputs, Model, Spans, search_inputs
+from engine.splines.knots import DEPENDENT, KnotSpans, OrthonormalBasis, SortedInputs, search_inputs
 from engine.splines.terms import Factor, Term, basis
 
 _MOST_DEFAULT_TERMS = 200
@@ -31,7 +31,7 @@ class ForwardSettings(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Forward:
+class ForwardResult:
     terms: tuple[Term, ...]
     sizes: tuple[int, ...]  # of the model at the start and after each step
     stop: str  # "terms", "gain" or "fit"
@@ -52,7 +52,7 @@ def root_weights(training: Training) -> Floats:
     return np.sqrt(training.weights / training.weights.mean())
 
 
-def _inputs(training: Training, fills: Floats) -> tuple[list[Factor], Inputs]:
+def _inputs(training: Training, fills: Floats) -> tuple[list[Factor], SortedInputs]:
     """Each number, each level and each column's gaps, as the factor that is a straight line."""
     factors, runs, heights = [], [np.arange(0)], [np.zeros(0)]
     for column, levels in enumerate(training.schema.level_counts):
@@ -74,7 +74,7 @@ def _inputs(training: Training, fills: Floats) -> tuple[list[Factor], Inputs]:
                 )
                 heights.append(above / above.max())
     starts = np.cumsum([len(rows) for rows in runs])
-    return factors, Inputs(starts, np.concatenate(runs), np.concatenate(heights))
+    return factors, SortedInputs(starts, np.concatenate(runs), np.concatenate(heights))
 
 
 class _Pass:
@@ -115,13 +115,13 @@ class _Pass:
             )
             self.terms.append(term)
 
-    def spans(self, rows: int, is_product: bool) -> Spans:
+    def spans(self, rows: int, is_product: bool) -> KnotSpans:
         """Friedman's equations 43 and 45, which keep a run of noise from earning a knot."""
         between = int((2.9702 + math.log(self.width * rows)) / 1.7329)
         ends = int(7.32193 + math.log2(self.width)) * (_END_FACTOR if is_product else 1)
         # A small table must still have some place for a knot.
         ends = min(ends, max(1, len(self.features) // 2 - 1))
-        return Spans(
+        return KnotSpans(
             int(self.settings.min_span or between), int(self.settings.end_span or ends), rows
         )
 
@@ -131,7 +131,7 @@ class _Pass:
         if len(term) >= self.settings.max_degree or not len(wanted):
             return _Choice(0.0, parent, ())
         values, found = self.weighted(term), np.zeros((len(wanted), 2))
-        model = Model(self.columns, self.outputs, used, _LARGE_GAIN * self.whole_error)
+        model = OrthonormalBasis(self.columns, self.outputs, used, _LARGE_GAIN * self.whole_error)
         spans = self.spans(int(np.count_nonzero(values)), bool(term))
         sums, cells = np.zeros((3, used)), np.diff(self.inputs.starts)[wanted].cumsum() * used
         firsts = np.unique(cells // _CELLS_PER_CALL, return_index=True)[1].tolist()
@@ -153,7 +153,7 @@ class _Pass:
         )
 
 
-def forward(training: Training, fills: Floats, settings: ForwardSettings) -> Forward:
+def forward(training: Training, fills: Floats, settings: ForwardSettings) -> ForwardResult:
     """As in earth, a step takes up two of `max_terms` even if it adds one."""
     state, sizes, stop = _Pass(training, fills, settings), [1], "terms"
     steps, whole = (state.most_terms - 1) // 2, state.whole_error
@@ -163,7 +163,7 @@ def forward(training: Training, fills: Floats, settings: ForwardSettings) -> For
             stop = "fit"
             break
         parents, best = range(len(state.terms)), _Choice(0.0, 0, ())
-        for choice in threads.in_order(
+        for choice in threads.map_in_order(
             state.best_under, parents, settings.n_jobs if is_large else 1
         ):
             best = choice if choice.gain > best.gain * (1 + 1e-10) else best
@@ -175,4 +175,4 @@ def forward(training: Training, fills: Floats, settings: ForwardSettings) -> For
             stop = "gain"
             break
         sizes.append(len(state.terms))
-    return Forward(tuple(state.terms), tuple(sizes), stop)
+    return ForwardResult(tuple(state.terms), tuple(sizes), stop)

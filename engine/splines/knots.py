@@ -17,7 +17,7 @@ DEPENDENT = 1e-9
 _NEW_AT_FIRST, _NEW_LATER, _FIRST_TERMS = 0.01, 1e-5, 15
 
 
-class Inputs(NamedTuple):
+class SortedInputs(NamedTuple):
     """For each input, a run of the rows in which it is above its least value, highest first."""
 
     starts: Ints
@@ -25,14 +25,14 @@ class Inputs(NamedTuple):
     heights: Floats  # above that value
 
 
-class Model(NamedTuple):
+class OrthonormalBasis(NamedTuple):
     columns: Floats  # (rows, room): the residuals of each output, then the orthonormal terms
     outputs: int
     used: int
     large_gain: float
 
 
-class Spans(NamedTuple):
+class KnotSpans(NamedTuple):
     """Among the rows where the parent is not zero: knots this far apart, and from the ends."""
 
     between: int
@@ -56,7 +56,12 @@ def _add(sums: Floats, values: Floats, times: float) -> None:
 
 @helper
 def _search(
-    parent: Floats, rows: Ints, heights: Floats, model: Model, spans: Spans, sums: Floats
+    parent: Floats,
+    rows: Ints,
+    heights: Floats,
+    model: OrthonormalBasis,
+    spans: KnotSpans,
+    sums: Floats,
 ) -> tuple[float, int]:
     """The fall in squared error, and the knot's place in `rows`, or -1 for a straight line."""
     outputs, used = model.outputs, model.used
@@ -112,9 +117,9 @@ def _search(
 def search_inputs(
     parent: Floats,
     wanted: Ints,
-    inputs: Inputs,
-    model: Model,
-    spans: Spans,
+    inputs: SortedInputs,
+    model: OrthonormalBasis,
+    spans: KnotSpans,
     sums: Floats,
     found: Floats,
 ) -> None:

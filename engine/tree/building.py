@@ -8,23 +8,23 @@ import numpy as np
 
 from engine.native.arrays import Floats, run_starts
 from engine.tree.level_table import FULL, LevelTable
-from engine.tree.structure import NODE, RULE, Rule, Split, Stop, Tree
+from engine.tree.structure import NODE, RULE, Rule, Split, StopReason, Tree
 
 
 @dataclass(slots=True)
-class Twig:
+class NodeSpec:
     parent: int
     depth: int
     rows: float
     weight: float
     impurity: float
     value: Floats
-    stop: Stop = Stop.NONE
+    stop: StopReason = StopReason.NONE
     first_child: int = 0
     split: Split | None = None
 
 
-def assemble(twigs: list[Twig]) -> Tree:
+def assemble_tree(twigs: list[NodeSpec]) -> Tree:
     nodes = np.zeros(len(twigs), NODE)
     for field in ("parent", "depth", "rows", "weight", "impurity", "stop", "first_child"):
         nodes[field] = [getattr(twig, field) for twig in twigs]

@@ -22,11 +22,11 @@ class Condition:
     surrogate: "Condition | None" = None  # the first that is asked about a gap
 
     @property
-    def only_gaps(self) -> bool:
+    def only_missing(self) -> bool:
         return self.low >= self.high or self.levels == ()
 
     @property
-    def admits_gaps(self) -> bool:
+    def admits_missing(self) -> bool:
         return bool(self.gaps or self.surrogate)
 
     def within(self, other: "Condition") -> "Condition":
@@ -37,7 +37,7 @@ class Condition:
             strays = from_bits(_possible(self) & _possible(other) & ~bits_of(levels))
         low, high = max(self.low, other.low), min(self.high, other.high)
         surrogate = self.surrogate or other.surrogate
-        if not (strays or (self.admits_gaps and other.admits_gaps)):
+        if not (strays or (self.admits_missing and other.admits_missing)):
             surrogate = None
         return Condition(self.column, low, high, levels, self.gaps * other.gaps, strays, surrogate)
 
@@ -74,7 +74,7 @@ def rule_conditions(rule: Rule, children: int) -> list[Condition]:
     return [Condition(rule.column, bounds[first], bounds[end]) for first, end in spans]
 
 
-def gap_shares(tree: Tree, node: int) -> list[float]:
+def missing_shares(tree: Tree, node: int) -> list[float]:
     """For each child, how much it gets of a row that none of the node's rules can answer."""
     children, fallback = tree.children(node), int(tree.nodes["fallback"][node])
     if fallback == SPREAD:
@@ -85,7 +85,7 @@ def gap_shares(tree: Tree, node: int) -> list[float]:
 
 def branch_conditions(tree: Tree, node: int) -> list[Condition]:
     """The condition of the node's split for each of its children."""
-    shares = gap_shares(tree, node)
+    shares = missing_shares(tree, node)
     own = rule_conditions(tree.split_rule(node), len(shares))
     if tree.nodes["rule_count"][node] > 1:
         others = rule_conditions(tree.split_rule(node, surrogate=1), len(shares))
@@ -122,7 +122,7 @@ def _reachable(own: Condition, earlier: Condition) -> Condition:
     if own.levels is not None and earlier.levels is not None:
         possible = _possible(earlier)
         own = replace(own, levels=among(own.levels, possible), strays=among(own.strays, possible))
-    return own if earlier.admits_gaps or own.strays else replace(own, gaps=0.0, surrogate=None)
+    return own if earlier.admits_missing or own.strays else replace(own, gaps=0.0, surrogate=None)
 
 
 def path_conditions(tree: Tree, node: int) -> list[Condition]:

@@ -9,22 +9,22 @@ from scipy.special import ndtri
 from engine.native.arrays import Flags, Floats, Ints
 from engine.native.jit import helper, inline, kernel
 from engine.tree.structure import SPREAD, Tree
-from engine.tree.walking import Routes, child_for
+from engine.tree.traversal import TreeArrays, child_for
 
 EQUAL = 1e-6  # Weka's test for equal weights
 
 
-class Caution(NamedTuple):
+class ConfidenceFactor(NamedTuple):
     confidence: float
     deviations: float  # the normal quantile of 1 − confidence
 
 
-def caution_for(confidence: float) -> Caution:
-    return Caution(float(confidence), float(-ndtri(confidence)))
+def confidence_factor(confidence: float) -> ConfidenceFactor:
+    return ConfidenceFactor(float(confidence), float(-ndtri(confidence)))
 
 
 @helper
-def estimated_errors(weight: float, errors: float, caution: Caution) -> float:
+def estimated_errors(weight: float, errors: float, caution: ConfidenceFactor) -> float:
     if weight < EQUAL:
         return 0.0
     z, at_least_one = caution.deviations, max(errors, 1.0)
@@ -39,21 +39,21 @@ def estimated_errors(weight: float, errors: float, caution: Caution) -> float:
 
 
 @inline
-def _leaf_errors(class_weights: Floats, caution: Caution) -> float:
+def _leaf_errors(class_weights: Floats, caution: ConfidenceFactor) -> float:
     weight = most = 0.0
     for label in range(len(class_weights)):
         weight, most = weight + class_weights[label], max(most, class_weights[label])
     return estimated_errors(weight, weight - most, caution)
 
 
-class Rows(NamedTuple):
+class PruningData(NamedTuple):
     features: Floats
     target: Floats
     weights: Floats
     shared_columns: Ints  # by node: see `shared_leaves`
 
 
-class Basin(NamedTuple):
+class PruningBuffers(NamedTuple):
     """Where rows are poured: sums and a slice of the stack by node, and the stack of rows."""
 
     class_weights: Floats
@@ -68,15 +68,22 @@ class Basin(NamedTuple):
     level_weights: Floats  # by level and class, and last for the spread rows; zero between uses
 
 
-def new_basin(tree: Tree, room: int, levels: int) -> Basin:
+def new_pruning_buffers(tree: Tree, room: int, levels: int) -> PruningBuffers:
     by_node = [np.zeros(len(tree), kind) for kind in (float, float, int, int, int)]
     stack = [np.zeros(room, kind) for kind in (int, float, int)]
     by_level = np.zeros((levels + 1, tree.value.shape[1]))
-    return Basin._make([np.zeros(tree.value.shape), *by_node, *stack, by_level])
+    return PruningBuffers._make([np.zeros(tree.value.shape), *by_node, *stack, by_level])
 
 
 @kernel
-def pour(routes: Routes, cut: Flags, top: int, data: Rows, basin: Basin, caution: Caution) -> float:
+def pour(
+    routes: TreeArrays,
+    cut: Flags,
+    top: int,
+    data: PruningData,
+    basin: PruningBuffers,
+    caution: ConfidenceFactor,
+) -> float:
     """Send `top`'s slice down afresh. Returns its leaves' estimate, or NaN if out of room."""
     estimate, waiting = 0.0, 1
     basin.open_nodes[0] = top
@@ -106,7 +113,9 @@ def pour(routes: Routes, cut: Flags, top: int, data: Rows, basin: Basin, caution
 
 
 @helper
-def _by_level(at: int, data: Rows, basin: Basin, caution: Caution) -> float:
+def _by_level(
+    at: int, data: PruningData, basin: PruningBuffers, caution: ConfidenceFactor
+) -> float:
     """The estimate of a shared leaf, which is that of a leaf for each level that arrives."""
     column, spread, known, estimate = data.shared_columns[at], basin.level_weights[-1], 0.0, 0.0
     for place in range(basin.start[at], basin.end[at]):
@@ -132,7 +141,7 @@ def _by_level(at: int, data: Rows, basin: Basin, caution: Caution) -> float:
 
 
 @helper
-def _fill_children(routes: Routes, at: int, data: Rows, basin: Basin) -> bool:
+def _fill_children(routes: TreeArrays, at: int, data: PruningData, basin: PruningBuffers) -> bool:
     """Stack the children's rows above the node's own, which are the topmost still needed."""
     node, spread, known = routes.nodes[at], 0, 0.0
     first, last = node.first_child, node.first_child + node.child_count

@@ -15,12 +15,19 @@ import numpy as np
 from engine import progress
 from engine.data.training import Training
 from engine.native.arrays import Flags, Floats, Ints
-from engine.tree.error_estimates import EQUAL, Rows, caution_for, estimated_errors, new_basin, pour
-from engine.tree.reduced_error import Raising, Verdicts
-from engine.tree.routing import Portion, share_out
+from engine.tree.error_estimates import (
+    EQUAL,
+    PruningData,
+    confidence_factor,
+    estimated_errors,
+    new_pruning_buffers,
+    pour,
+)
+from engine.tree.reduced_error import PruningDecisions, SubtreeRaising
+from engine.tree.routing import NodeRows, distribute_rows
 from engine.tree.shared_leaves import shared_columns, with_own_leaves
-from engine.tree.structure import Mark, Stop, Tree
-from engine.tree.walking import Routes
+from engine.tree.structure import Mark, StopReason, Tree
+from engine.tree.traversal import TreeArrays
 
 # The simpler choice wins unless it is worse by more than this many errors.
 MARGIN = 0.1
@@ -39,21 +46,21 @@ def _last_heaviest(weights: Floats) -> int:
 
 class _Pruner:
     def __init__(self, tree: Tree, training: Training, confidence: float) -> None:
-        self.tree, self.nodes, self.caution = tree, tree.nodes.copy(), caution_for(confidence)
-        self.routes = Routes(self.nodes, tree.rules, tree.cuts, tree.branches)
+        self.tree, self.nodes, self.caution = tree, tree.nodes.copy(), confidence_factor(confidence)
+        self.routes = TreeArrays(self.nodes, tree.rules, tree.cuts, tree.branches)
         self.shared = shared_columns(tree)
-        self.data = Rows(training.features, training.target, training.weights, self.shared)
+        self.data = PruningData(training.features, training.target, training.weights, self.shared)
         self.levels = int(
             training.schema.level_counts[self.shared[self.shared >= 0]].max(initial=0)
         )
-        self.basin = new_basin(tree, 4 * len(training.target), self.levels)
+        self.basin = new_pruning_buffers(tree, 4 * len(training.target), self.levels)
         self.cut = np.zeros(len(tree), bool)
         # Cut before a raising sent it more rows, by which its branch was never judged.
         self.cut_earlier = self.cut.copy()
         self.as_leaf, self.as_branch = np.zeros((2, len(tree)))
-        self.raised: dict[int, Raising] = {}
+        self.raised: dict[int, SubtreeRaising] = {}
 
-    def pour(self, node: int, portion: Portion, cut: Flags) -> float:
+    def pour(self, node: int, portion: NodeRows, cut: Flags) -> float:
         while True:
             progress.checkpoint()
             basin, size = self.basin, len(portion.rows)
@@ -62,13 +69,13 @@ class _Pruner:
             estimate = pour(self.routes, cut, node, self.data, basin, self.caution)
             if not math.isnan(estimate):
                 return estimate
-            self.basin = new_basin(self.tree, 4 * len(basin.stack_rows), self.levels)
+            self.basin = new_pruning_buffers(self.tree, 4 * len(basin.stack_rows), self.levels)
 
     def children(self, node: int) -> range:
         first = self.nodes["first_child"][node]
         return range(first, first + self.nodes["child_count"][node])
 
-    def heaviest(self, node: int, source: int, portion: Portion) -> int:
+    def heaviest(self, node: int, source: int, portion: NodeRows) -> int:
         """The child with the most weight. A shared leaf counts as a leaf for each of its levels."""
         children = self.children(node)
         weights = self.nodes["weight"][children]
@@ -81,7 +88,7 @@ class _Pruner:
         by_level = np.bincount(codes, (self.data.weights[rows] * shares)[is_known])
         return children[rule.answers(levels)[_last_heaviest(by_level.astype(np.float64))]]
 
-    def prune(self, root: Portion, may_raise: bool) -> None:
+    def prune(self, root: NodeRows, may_raise: bool) -> None:
         only_leaves = np.ones(len(self.tree), bool)
         source = np.arange(len(self.tree))  # the node of the given tree whose split each one has
         agenda = [(0, root, False)]
@@ -97,9 +104,9 @@ class _Pruner:
                         self.data.features, portion.rows
                     )
                     weights = self.data.weights[portion.rows] * portion.shares
-                    parts = share_out(answers, len(children), weights)
+                    parts = distribute_rows(answers, len(children), weights)
                     for child, (places, shares) in zip(children, parts, strict=True):
-                        part = Portion(portion.rows[places], portion.shares[places] * shares)
+                        part = NodeRows(portion.rows[places], portion.shares[places] * shares)
                         self.nodes["weight"][child] = weights[places] @ shares
                         agenda.append((child, part, False))
                 continue
@@ -113,17 +120,19 @@ class _Pruner:
                 self.cut[node] = True
             elif as_raised < as_branch + margin:
                 column = int(self.tree.split_column(source[node]))
-                self.raised[node] = Raising(column, float(as_branch), as_raised)
+                self.raised[node] = SubtreeRaising(column, float(as_branch), as_raised)
                 self.nodes[_SPLIT_FIELDS][node] = self.nodes[_SPLIT_FIELDS][heaviest]
                 self.nodes["mark"][node], source[node] = Mark.RAISED, source[heaviest]
                 agenda.append((node, portion, False))
 
-    def rebuilt(self, root: Portion, impurity_of: Callable[[Floats], Floats]) -> tuple[Tree, Flags]:
+    def rebuilt(
+        self, root: NodeRows, impurity_of: Callable[[Floats], Floats]
+    ) -> tuple[Tree, Flags]:
         """The tree with its raisings made and its sums fresh, and which nodes it kept."""
         self.pour(0, root, self.cut_earlier)
         for field in ("child_count", "rule_count", "fallback", "gain", "mark"):
             self.nodes[field][self.cut_earlier] = 0
-        self.nodes["stop"][self.cut_earlier] = Stop.PRUNED
+        self.nodes["stop"][self.cut_earlier] = StopReason.PRUNED
         self.cut &= ~self.cut_earlier
         nodes, kept = self.nodes, np.arange(len(self.tree)) == 0
         nodes["rows"], nodes["weight"] = self.basin.rows, self.basin.class_weights.sum(axis=1)
@@ -142,16 +151,16 @@ class _Pruner:
 def pessimistic(
     tree: Tree,
     training: Training,
-    root: Portion,
+    root: NodeRows,
     confidence: float,
     may_raise: bool,
     impurity_of: Callable[[Floats], Floats],
-) -> Verdicts:
+) -> PruningDecisions:
     """`root` holds the rows that the tree was grown on. Raising makes the verdicts' tree anew."""
     pruner = _Pruner(tree, training, confidence)
     pruner.prune(root, may_raise)
     if not pruner.raised:
-        return Verdicts(tree, pruner.as_leaf, pruner.as_branch, pruner.cut)
+        return PruningDecisions(tree, pruner.as_leaf, pruner.as_branch, pruner.cut)
     tree, kept = pruner.rebuilt(root, impurity_of)
     originals: Ints = np.flatnonzero(kept)
     if tree.nodes["weight"][pruner.shared[kept] >= 0].any():
@@ -164,10 +173,10 @@ def pessimistic(
         estimate = estimated_errors(weight, weight * (1 - share_right), pruner.caution)
         as_leaf[leaf] = as_branch[leaf] = estimate
     # A raising may have sent rows to a leaf that had none.
-    is_filled = (nodes["stop"] == Stop.NO_ROWS) & (nodes["weight"] > 0)
-    reasons = np.where(nodes["impurity"] > 0, Stop.PRUNED, Stop.PURE)
+    is_filled = (nodes["stop"] == StopReason.NO_ROWS) & (nodes["weight"] > 0)
+    reasons = np.where(nodes["impurity"] > 0, StopReason.PRUNED, StopReason.PURE)
     tree = tree.with_nodes(stop=np.where(is_filled, reasons, nodes["stop"]))
     raised = {
         at: pruner.raised[old] for at, old in enumerate(originals.tolist()) if old in pruner.raised
     }
-    return Verdicts(tree, as_leaf, as_branch, pruner.cut[originals], raised)
+    return PruningDecisions(tree, as_leaf, as_branch, pruner.cut[originals], raised)

@@ -15,26 +15,26 @@ from engine.native.arrays import (
     run_members,
 )
 from engine.tree.structure import SPREAD, Tree
-from engine.tree.walking import move_down
+from engine.tree.traversal import move_down
 
 _LANDING_BYTES = 80  # in all the arrays that `land` holds at once
 
 
-class Landings(NamedTuple):
+class LeafAssignments(NamedTuple):
     """Where rows end. A row appears once, in order, unless the tree spread it."""
 
     rows: Ints
     leaves: Ints
     shares: Floats
 
-    def of(self, is_wanted: Flags) -> "Landings":
+    def of(self, is_wanted: Flags) -> "LeafAssignments":
         """Those of the rows marked in `is_wanted`, which keep their numbers."""
         return self.at(is_wanted[self.rows])
 
-    def at(self, places: Flags | slice) -> "Landings":
-        return Landings(self.rows[places], self.leaves[places], self.shares[places])
+    def at(self, places: Flags | slice) -> "LeafAssignments":
+        return LeafAssignments(self.rows[places], self.leaves[places], self.shares[places])
 
-    def upwards(self, tree: Tree) -> Iterator["Landings"]:
+    def upwards(self, tree: Tree) -> Iterator["LeafAssignments"]:
         """These, then the same rows one node higher each time, until all have left the root."""
         visits = self
         while len(visits.rows):
@@ -51,24 +51,24 @@ class Landings(NamedTuple):
         return self.leaves[np.lexsort((-self.shares, self.rows))[firsts]]
 
 
-class Portion(NamedTuple):
+class NodeRows(NamedTuple):
     """The rows at a node, and how much of each is there: all of it, unless it was spread."""
 
     rows: Ints
     shares: Floats
 
 
-def all_rows(count: int) -> Portion:
-    return Portion(np.arange(count), np.ones(count))
+def all_rows(count: int) -> NodeRows:
+    return NodeRows(np.arange(count), np.ones(count))
 
 
-def _require_for_spread(landings: int, size: int) -> None:
+def _require_for_spread(assignments: int, size: int) -> None:
     """A row that is spread can reach every leaf, so there may be far more landings than rows."""
-    cause = f"the {landings:,} parts of rows with a missing value or a new level"
-    memory.require(memory.Need(landings * size, cause, "leaves, or such rows"))
+    cause = f"the {assignments:,} parts of rows with a missing value or a new level"
+    memory.require(memory.Need(assignments * size, cause, "leaves, or such rows"))
 
 
-def land(tree: Tree, features: Features) -> Landings:
+def assign_leaves(tree: Tree, features: Features) -> LeafAssignments:
     nodes, (rows, shares) = tree.nodes, all_rows(features.shape[0])
     places = move_down(tree, features, np.zeros(len(rows), np.int64))
     while (nodes["fallback"] == SPREAD).any() and not tree.is_leaf[places].all():
@@ -82,19 +82,19 @@ def land(tree: Tree, features: Features) -> Landings:
         moved = np.repeat(stuck, copies)
         rows, shares, places = np.repeat(rows, copies), np.repeat(shares, copies), targets
         shares[moved] *= nodes["weight"][places[moved]] / parent_weights[moved]
-        rows, places, shares = Landings(rows, places, shares).at(shares > 0)
+        rows, places, shares = LeafAssignments(rows, places, shares).at(shares > 0)
         inner = np.flatnonzero(~tree.is_leaf[places])
         places[inner] = move_down(tree, features[rows[inner]], places[inner])
-    return Landings(rows, places, shares)
+    return LeafAssignments(rows, places, shares)
 
 
 def leaves_of(tree: Tree, features: Features) -> Ints:
-    return land(tree, features).heaviest
+    return assign_leaves(tree, features).heaviest
 
 
 def values_of(tree: Tree, features: Features) -> Floats:
     """Each row's leaf value; for a spread row, the blend of its leaves."""
-    rows, leaves, shares = land(tree, features)
+    rows, leaves, shares = assign_leaves(tree, features)
     if len(rows) > features.shape[0]:
         _require_for_spread(len(rows), 2 * tree.value[0].nbytes)
     values = tree.value.take(leaves, axis=0)
@@ -104,17 +104,17 @@ def values_of(tree: Tree, features: Features) -> Floats:
     return np.add.reduceat(values * shares[:, None], firsts)
 
 
-def portion_at(tree: Tree, landings: Landings, node: int) -> Portion:
+def rows_at_node(tree: Tree, assignments: LeafAssignments, node: int) -> NodeRows:
     """Of the rows that have landed, those that passed through `node`."""
     here = np.arange(len(tree)) == node
-    passed = (here | tree.below(here))[landings.leaves]
-    shares = np.bincount(landings.rows[passed], landings.shares[passed])
+    passed = (here | tree.below(here))[assignments.leaves]
+    shares = np.bincount(assignments.rows[passed], assignments.shares[passed])
     rows = np.flatnonzero(shares)
     # The pieces of a row that is spread only further down add up to one again.
-    return Portion(rows, np.where(shares[rows] > 1 - 1e-12, 1.0, shares[rows]))
+    return NodeRows(rows, np.where(shares[rows] > 1 - 1e-12, 1.0, shares[rows]))
 
 
-def share_out(answers: Ints, children: int, weights: Floats) -> list[Portion]:
+def distribute_rows(answers: Ints, children: int, weights: Floats) -> list[NodeRows]:
     """Each child's places in `answers`, then the SPREAD ones in proportion to its weight."""
     order = np.argsort(answers, kind="stable")
     ends = np.bincount(answers + 1, minlength=children + 1).cumsum().tolist()
@@ -126,5 +126,5 @@ def share_out(answers: Ints, children: int, weights: Floats) -> list[Portion]:
         if len(spread) and part:
             places = np.concatenate([places, spread])
             shares = np.concatenate([shares, np.full(len(spread), part)])
-        portions.append(Portion(places, shares))
+        portions.append(NodeRows(places, shares))
     return portions

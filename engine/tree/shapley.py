@@ -19,10 +19,10 @@ import numpy as np
 from engine.native.arrays import Floats, Ints, frozen
 from engine.native.jit import inline, kernel
 from engine.tree.structure import SPREAD, Tree
-from engine.tree.walking import Routes, child_for
+from engine.tree.traversal import TreeArrays, child_for
 
 
-class Edges(NamedTuple):
+class ShapleyEdges(NamedTuple):
     """By the node that each leads to."""
 
     column: Ints
@@ -31,7 +31,7 @@ class Edges(NamedTuple):
     value: Floats
 
 
-class Scratch(NamedTuple):
+class ShapleyBuffers(NamedTuple):
     taken: Floats  # (nodes,) as `usual`, for the row
     inverse: Floats  # (nodes, points) of the edge's factor
     product: Floats  # (nodes, points) of the factors down to the node
@@ -55,7 +55,7 @@ def expected_value(tree: Tree, cover: str) -> Floats:
 
 
 @kernel
-def _link_edges(routes: Routes, edges: Edges, distinct: Ints) -> None:
+def _link_edges(routes: TreeArrays, edges: ShapleyEdges, distinct: Ints) -> None:
     """`usual` comes in as shares of the parent. `distinct` counts the columns on each path."""
     for node in range(1, len(routes.nodes)):
         parent = above = routes.nodes[node].parent
@@ -68,7 +68,9 @@ def _link_edges(routes: Routes, edges: Edges, distinct: Ints) -> None:
 
 
 @inline
-def _carry_down(routes: Routes, edges: Edges, points: Floats, cells: Floats, own: Scratch) -> None:
+def _carry_down(
+    routes: TreeArrays, edges: ShapleyEdges, points: Floats, cells: Floats, own: ShapleyBuffers
+) -> None:
     for parent in range(len(routes.nodes)):
         about = routes.nodes[parent]
         if not about.child_count:
@@ -88,7 +90,9 @@ def _carry_down(routes: Routes, edges: Edges, points: Floats, cells: Floats, own
 
 
 @inline
-def _sum_up(routes: Routes, edges: Edges, weights: Floats, own: Scratch, found: Floats) -> None:
+def _sum_up(
+    routes: TreeArrays, edges: ShapleyEdges, weights: Floats, own: ShapleyBuffers, found: Floats
+) -> None:
     for node in range(len(routes.nodes) - 1, 0, -1):
         about, earlier = routes.nodes[node], np.uint32(edges.earlier[node])
         # Below this edge the column's factor is no longer the one that the earlier edge credited.
@@ -112,7 +116,12 @@ def _sum_up(routes: Routes, edges: Edges, weights: Floats, own: Scratch, found: 
 
 @kernel
 def _add_rows(
-    routes: Routes, edges: Edges, gauss: Floats, features: Floats, own: Scratch, found: Floats
+    routes: TreeArrays,
+    edges: ShapleyEdges,
+    gauss: Floats,
+    features: Floats,
+    own: ShapleyBuffers,
+    found: Floats,
 ) -> None:
     for row in range(len(features)):
         _carry_down(routes, edges, gauss[0], features[row], own)
@@ -128,11 +137,13 @@ def _gauss(count: int) -> Floats:
 
 def add_shapley_values(tree: Tree, cover: str, features: Floats, found: Floats) -> None:
     """`found` has shape (rows, columns, the tree's outputs)."""
-    routes, nodes = Routes.of(tree), len(tree)
+    routes, nodes = TreeArrays.of(tree), len(tree)
     columns, earlier, distinct = np.zeros((3, nodes), np.int64)
-    edges = Edges(columns, earlier, cover_shares(tree, cover), tree.value)
+    edges = ShapleyEdges(columns, earlier, cover_shares(tree, cover), tree.value)
     _link_edges(routes, edges, distinct)
     points = max(1, (int(distinct.max()) + 1) // 2)
     inverse, product = np.ones((2, nodes, points))
-    own = Scratch(np.ones(nodes), inverse, product, np.empty((nodes, tree.value.shape[1], points)))
+    own = ShapleyBuffers(
+        np.ones(nodes), inverse, product, np.empty((nodes, tree.value.shape[1], points))
+    )
     _add_rows(routes, edges, _gauss(points), features, own, found)

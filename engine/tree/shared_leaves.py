@@ -11,8 +11,8 @@ import numpy as np
 from engine.native.arrays import Floats, Ints, run_starts
 from engine.tree.conditions import levels_by_child
 from engine.tree.level_table import NO_ANSWER, LevelTable
-from engine.tree.routing import land
-from engine.tree.structure import Rule, Stop, Tree
+from engine.tree.routing import assign_leaves
+from engine.tree.structure import Rule, StopReason, Tree
 
 MOST_EMPTY_BRANCHES = 10
 
@@ -35,7 +35,7 @@ def branch_per_bin(column: int, present: Ints, edges: Floats) -> tuple[Rule, int
 
 def shared_columns(tree: Tree) -> Ints:
     """By node: the column whose absent levels share this leaf, or -1."""
-    columns, is_empty = np.full(len(tree), -1), tree.nodes["stop"] == Stop.NO_ROWS
+    columns, is_empty = np.full(len(tree), -1), tree.nodes["stop"] == StopReason.NO_ROWS
     for parent in np.unique(tree.nodes["parent"][is_empty]).tolist():
         rule, children = tree.split_rule(parent), tree.children(parent)
         if rule.cuts is None and len(children) < len(rule.branches):
@@ -52,7 +52,7 @@ def with_own_leaves(tree: Tree, columns: Ints, features: Floats) -> tuple[Tree, 
 
     `columns` is as `shared_columns` gave it. Also returns the node that each new one copies.
     """
-    rows, leaves, _ = land(tree, features)
+    rows, leaves, _ = assign_leaves(tree, features)
     rows, leaves = rows[columns[leaves] >= 0], leaves[columns[leaves] >= 0]
     arrivals = np.column_stack([leaves, features[rows, columns[leaves]]])
     arrivals = np.unique(arrivals[~np.isnan(arrivals[:, 1])].astype(np.int64), axis=0)

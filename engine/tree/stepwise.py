@@ -11,7 +11,7 @@ import numpy as np
 
 from engine import progress
 from engine.native.arrays import Floats, Ints
-from engine.tree.routing import Landings
+from engine.tree.routing import LeafAssignments
 from engine.tree.structure import Tree
 from engine.tree.timeline import Timeline
 
@@ -20,7 +20,7 @@ _TIE = 1e-10
 _SMALLEST_CHANCE = np.finfo(np.float64).eps  # as in scikit-learn
 
 
-class Spans(NamedTuple):
+class PredictionSpans(NamedTuple):
     rows: Ints
     starts: Ints
     ends: Ints
@@ -28,20 +28,22 @@ class Spans(NamedTuple):
 
 
 def predictions_by_step(
-    tree: Tree, outputs: Floats, landings: Landings, timeline: Timeline
-) -> Iterator[Spans]:
+    tree: Tree, outputs: Floats, assignments: LeafAssignments, timeline: Timeline
+) -> Iterator[PredictionSpans]:
     """In batches of whole rows. `outputs` is what each node would predict as a leaf."""
     batch = max(1, _CELLS_AT_ONCE // (2 * (tree.depth + 1) * outputs.shape[1]))
-    starts = np.unique(np.searchsorted(landings.rows, landings.rows[::batch])).tolist()
+    starts = np.unique(np.searchsorted(assignments.rows, assignments.rows[::batch])).tolist()
     for start, end in zip(starts, [*starts[1:], None], strict=False):
         progress.checkpoint()
-        yield _spans(tree, outputs, landings.at(slice(start, end)), timeline)
+        yield _spans(tree, outputs, assignments.at(slice(start, end)), timeline)
 
 
-def _spans(tree: Tree, outputs: Floats, landings: Landings, timeline: Timeline) -> Spans:
+def _spans(
+    tree: Tree, outputs: Floats, assignments: LeafAssignments, timeline: Timeline
+) -> PredictionSpans:
     beyond = timeline.last + 1
     is_ever_leaf = timeline.leaf_from < np.minimum(timeline.leaf_until, beyond)
-    visits = [level.at(is_ever_leaf[level.leaves]) for level in landings.upwards(tree)]
+    visits = [level.at(is_ever_leaf[level.leaves]) for level in assignments.upwards(tree)]
     rows, nodes, shares = map(np.concatenate, zip(*visits, strict=True))
     steps = np.append(timeline.leaf_from[nodes], np.minimum(timeline.leaf_until[nodes], beyond))
     moments, order = np.unique(np.tile(rows, 2) * (beyond + 1) + steps, return_inverse=True)
@@ -52,10 +54,10 @@ def _spans(tree: Tree, outputs: Floats, landings: Landings, timeline: Timeline) 
     rows, steps = np.divmod(moments, beyond + 1)
     running = np.cumsum(changes, axis=1).T + outputs[0]
     live = np.flatnonzero(steps < beyond)
-    return Spans(rows[live], steps[live], steps[live + 1], running[live])
+    return PredictionSpans(rows[live], steps[live], steps[live + 1], running[live])
 
 
-def likeliest(chances: Floats) -> Ints:
+def most_probable_class(chances: Floats) -> Ints:
     """The first class wins a tie, however rounding has left it."""
     if chances.shape[1] == 2:  # numpy is ten times slower along so short an axis
         return (chances[:, 0] < chances[:, 1] - _TIE).astype(np.int64)
@@ -63,14 +65,18 @@ def likeliest(chances: Floats) -> Ints:
     return (by_class >= by_class.max(axis=0) - _TIE).argmax(axis=0)
 
 
-def misses(outputs: Floats, target: Floats, has_classes: bool) -> Floats:
+def row_errors(outputs: Floats, target: Floats, has_classes: bool) -> Floats:
     """1 for a wrong class, or the squared error."""
-    return (likeliest(outputs) != target) * 1.0 if has_classes else (outputs[:, 0] - target) ** 2
+    return (
+        (most_probable_class(outputs) != target) * 1.0
+        if has_classes
+        else (outputs[:, 0] - target) ** 2
+    )
 
 
-def surprise(chances: Floats) -> Floats:
+def negative_log(chances: Floats) -> Floats:
     return -np.log(np.clip(chances, _SMALLEST_CHANCE, 1))
 
 
 def log_losses(chances: Floats, target: Floats) -> Floats:
-    return surprise(chances[np.arange(len(chances)), target.astype(np.int64)])
+    return negative_log(chances[np.arange(len(chances)), target.astype(np.int64)])

@@ -28,7 +28,7 @@ from engine.tree.level_table import LISTED, NO_ANSWER, LevelTable
 SPREAD = -1
 
 
-class Stop(IntEnum):
+class StopReason(IntEnum):
     """Why a node was not split."""
 
     NONE = 0  # it was
@@ -242,7 +242,7 @@ class Tree:
             nodes[name] = values
         return replace(self, nodes=nodes)
 
-    def pruned(self, as_leaf: Flags, reason: Stop = Stop.PRUNED) -> "Tree":
+    def pruned(self, as_leaf: Flags, reason: StopReason = StopReason.PRUNED) -> "Tree":
         """The tree with the marked nodes made leaves and what lay below them dropped."""
         nodes, cut = self.nodes.copy(), as_leaf & ~self.is_leaf
         for field in ("child_count", "rule_count", "fallback", "gain", "mark"):

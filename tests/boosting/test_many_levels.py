@@ -10,8 +10,8 @@ import engine
 from engine import LGBMStyleRegressor, XGBStyleRegressor
 from engine.data import binning
 from engine.native import threads
-from engine.render.styles.categories import categories_exhibit
 from engine.tree.routing import leaves_of
+from explorer.features.libraries.categories import categories_exhibit
 from tests.helpers import assert_same_ensemble, posed, store_data
 
 STYLES = [XGBStyleRegressor, LGBMStyleRegressor]

@@ -17,8 +17,8 @@ from engine import (
     XGBStyleRanker,
     XGBStyleRegressor,
 )
-from engine.boosting.ensemble import steps_of
-from engine.boosting.sampling import OneSide
+from engine.boosting.ensemble import predict_member
+from engine.boosting.sampling import GossSampler
 from engine.native import threads
 from engine.tree.routing import leaves_of
 from tests.helpers import mixed_data, numeric_data
@@ -132,7 +132,7 @@ def test_goss_keeps_the_largest_and_the_sample_stands_for_the_rest():
     rng = np.random.default_rng(0)
     pairs, sampler = (
         np.dstack([rng.normal(size=(1, 1000)), np.ones((1, 1000))]),
-        OneSide(0.2, 0.1, 3),
+        GossSampler(0.2, 0.1, 3),
     )
     assert sampler.draw(0, 2, pairs) is None
     is_in, is_scaled, factor = sampler.draw(0, 3, pairs)
@@ -173,13 +173,13 @@ def test_custom_functions_for_three_classes_equal_the_built_in_ones():
         return "hits", np.mean(chances.argmax(axis=1) == truth), True
 
     labels, settings = np.array(list("abc"))[y], {"base_score": 0, "early_stopping_rounds": 5}
-    watched = [(X[200:][y[200:] > 0], labels[200:][y[200:] > 0])]  # with one class lacking
+    eval_sets = [(X[200:][y[200:] > 0], labels[200:][y[200:] > 0])]  # with one class lacking
     own, usual = (
-        engine.XGBStyleClassifier(**settings, **more).fit(X[:200], labels[:200], eval_set=watched)
+        engine.XGBStyleClassifier(**settings, **more).fit(X[:200], labels[:200], eval_set=eval_sets)
         for more in ({"objective": softmax, "eval_metric": hits}, {"eval_metric": "merror"})
     )
     assert_allclose(own.predict_proba(X), usual.predict_proba(X))
-    assert own.best_score == pytest.approx(1 - usual.best_score) == own.score(*watched[0])
+    assert own.best_score == pytest.approx(1 - usual.best_score) == own.score(*eval_sets[0])
 
 
 @pytest.mark.parametrize("style", [XGBStyleRanker, LGBMStyleRanker])
@@ -247,5 +247,5 @@ def test_stages_add_one_round_at_a_time(booster, rounds_at_once, monkeypatch):
     stages = [scores.copy() for scores in whole.staged_scores(features)]
     assert_array_equal(stages[0], expected)
     for scores, members in zip(stages[1:], whole.rounds, strict=True):
-        expected += [steps_of(member, features) for member in members]
+        expected += [predict_member(member, features) for member in members]
         assert_array_equal(scores, expected)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from engine import XGBStyleRegressor
-from engine.data.edges import Tally, bin_edges
+from engine.data.edges import ValueCounts, midpoint_edges
 from tests.helpers import numeric_data
 
 
@@ -27,18 +27,18 @@ def test_bins_equal_searchsorted(max_bin, n_jobs):
 
 
 def test_few_values_are_cut_at_midpoints():
-    assert bin_edges(np.array([3, 1, np.nan, 1, 8.0]), 255).tolist() == [2, 5.5]
-    assert bin_edges(np.full(3, np.nan), 255).tolist() == []
+    assert midpoint_edges(np.array([3, 1, np.nan, 1, 8.0]), 255).tolist() == [2, 5.5]
+    assert midpoint_edges(np.full(3, np.nan), 255).tolist() == []
 
 
 def test_neighbouring_floats_get_different_bins():
     values = 1 + np.arange(4) * 2.0**-52
-    assert np.searchsorted(bin_edges(values, 255), values).tolist() == [0, 1, 2, 3]
+    assert np.searchsorted(midpoint_edges(values, 255), values).tolist() == [0, 1, 2, 3]
 
 
 def test_one_very_common_value_does_not_use_up_the_bins():
     values = np.append(np.zeros(9000), np.arange(1.0, 901))
-    counts = np.bincount(np.searchsorted(bin_edges(values, 10), values))
+    counts = np.bincount(np.searchsorted(midpoint_edges(values, 10), values))
     assert counts.tolist() == [9000] + [100] * 9
 
 
@@ -67,6 +67,8 @@ def test_only_a_category_too_large_for_a_byte_is_stored_apart(levels, is_wide):
     ],
 )
 def test_a_tally_has_one_zero_and_no_gaps(values, weights, distinct, counts):
-    tally = Tally.of(np.array(values, float), None if weights is None else np.array(weights, float))
+    tally = ValueCounts.of(
+        np.array(values, float), None if weights is None else np.array(weights, float)
+    )
     assert (tally.values.tolist(), tally.counts.tolist()) == (distinct, counts)
     assert not np.signbit(tally.values).any()

@@ -27,7 +27,7 @@ def test_each_kind_of_column():
         "ordinal",
         "date",
     ]
-    assert [c.has_gaps for c in schema.columns] == [True, True, False, True, True]
+    assert [c.has_missing for c in schema.columns] == [True, True, False, True, True]
     nan = np.nan
     assert_array_equal(features, [[1, 1, 1, 1, 2], [nan, 0, 0, 0, nan], [3, nan, 1, nan, 193579]])
 

@@ -6,9 +6,10 @@ from streamlit.components.v2 import manifest_scanner
 
 from engine import warmup
 from engine.native import threads
-from explorer import hosting, memory_guard, store, uploads
-from explorer.cli import LOCAL_VARIABLE
-from explorer.panels import settings_form
+from explorer.cli.main import LOCAL_VARIABLE
+from explorer.runtime import hosting, memory_guard, result_cache
+from explorer.state import uploads
+from explorer.ui import settings_form
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -50,11 +51,13 @@ def hosted(monkeypatch):
         forget()
 
     monkeypatch.delenv(LOCAL_VARIABLE)
-    monkeypatch.setattr(memory_guard, "resident_bytes", lambda: 400 * 2**20 + store.held_bytes())
+    monkeypatch.setattr(
+        memory_guard, "resident_bytes", lambda: 400 * 2**20 + result_cache.held_bytes()
+    )
     monkeypatch.setattr(hosting, "_has_a_screen", lambda: False)
     monkeypatch.setattr(hosting, "threadpool_limits", lambda _: None)
     monkeypatch.setattr(threads, "_available", threads._available)
     monkeypatch.setattr(uploads, "_held", weakref.WeakSet())
-    monkeypatch.setattr(store, "_stores", weakref.WeakSet())
+    monkeypatch.setattr(result_cache, "_stores", weakref.WeakSet())
     yield host
     forget()

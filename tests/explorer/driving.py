@@ -13,7 +13,7 @@ def script(name):
 
     import streamlit as st
 
-    from explorer.shell import show_page
+    from explorer.ui.shell import show_page
 
     names = {
         "Data": "data",

@@ -2,8 +2,8 @@
 
 from datetime import date
 
-from engine.analysis.editing import Edit, Question
-from engine.analysis.shaping import Pruning
+from engine.editing.edits import Edit, NamedSplit
+from engine.editing.steps import Pruning
 from tests.explorer.driving import go, look, press, rows, upload
 
 SHOP = rows(
@@ -29,7 +29,7 @@ def worked_on(app):
     question |= {"filtered": ["day"], ("high", "day", "date"): date(2024, 3, 20)}
     go(app, "grow").select_slider(key="setting:tree:min_samples_leaf").set_value("3").run()
     history = app.session_state["records"]["histories", "own:shop.csv"]["left", "CARTClassifier"]
-    history.edit(Edit((), "split", Question("visits", "number", (2.5,), (), 2, 1), levels=3))
+    history.edit(Edit((), "split", NamedSplit("visits", "number", (2.5,), (), 2, 1), levels=3))
     history.prune(Pruning("errors", 0.01))
     press(go(app, "compare"), "Pin")
     look(app, "compare", "Errors").slider(key="threshold").set_value(0.3).run()

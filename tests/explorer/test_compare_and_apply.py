@@ -8,8 +8,9 @@ import pytest
 
 import engine
 from engine.export.saving.model_file import model_bytes
-from explorer import widgets, work
-from explorer.panels import tuning
+from explorer.features.compare import tuning_panel
+from explorer.runtime import work
+from explorer.ui import widgets
 from tests.explorer.driving import go, look, notices, press, rows, start, text_of, upload, view
 from tests.explorer.shop import SHOP, worked_on
 from tests.helpers import ROOT
@@ -42,8 +43,8 @@ def model_of(app, downloads):
     ("table", "family"), [("play_tennis", "c45"), ("penguins", "forest"), ("fuel_economy", "mars")]
 )
 def test_every_view_has_a_finding_of_its_own(table, family, monkeypatch):
-    monkeypatch.setattr(tuning, "_MOST_ON_A_CURVE", 2)
-    monkeypatch.setattr(tuning, "_SHARES", (0.5, 1.0))
+    monkeypatch.setattr(tuning_panel, "_MOST_ON_A_CURVE", 2)
+    monkeypatch.setattr(tuning_panel, "_SHARES", (0.5, 1.0))
     app, titles = start("compare"), []
     app.selectbox(key="table").set_value(table).run()
     app.selectbox(key="family:latest").set_value(family).run()
@@ -90,7 +91,7 @@ def test_a_search_ends_and_its_result_moves_the_sliders():
 
 
 def test_a_search_stops_at_its_budget(monkeypatch):
-    monkeypatch.setattr(tuning, "_SECONDS", (1e-6, 10))
+    monkeypatch.setattr(tuning_panel, "_SECONDS", (1e-6, 10))
     app = look(start("compare"), "compare", "Search")
     app.select_slider(key="search:seconds").set_value(1e-6).run()
     assert title(press(app, "Search")) == "The best of 1 try"
@@ -122,7 +123,7 @@ def test_a_new_file_is_scored_privately_by_the_current_or_a_saved_model(download
     look(app, "apply", "Export")
     content = downloads["model.json"]()
     look(app, "apply", "Score")
-    monkeypatch.setattr(work, "_shared", work.Store(100))
+    monkeypatch.setattr(work, "_shared", work.ResultCache(100))
     new = pd.read_csv(ROOT / "sample_data" / "titanic.csv")[:30]
 
     def send(name, text, slot="new rows"):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from explorer.sources import SAMPLES
+from explorer.state.sources import SAMPLES
 from tests.explorer.driving import go, notices, rows, start, text_of, upload, view
 
 

@@ -1,9 +1,9 @@
 import pytest
 
 from engine.models.forest import Forest
-from engine.models.members import Nursery
+from engine.models.members import PresortedGrower
 from engine.models.registry import FAMILIES
-from explorer import work
+from explorer.runtime import work
 from tests.explorer.driving import go, notices, start, view
 
 ENSEMBLES = [name for name, family in FAMILIES.items() if family.role == "ensemble"]
@@ -37,9 +37,9 @@ def test_both_ends_of_every_slider(name):
 
 
 def test_more_trees_grow_only_the_new_ones_and_a_lens_grows_none(monkeypatch):
-    monkeypatch.setattr(work, "_shared", work.Store(100))
-    app, grown, grow = start("ensemble"), [], Nursery.grow
-    monkeypatch.setattr(Nursery, "grow", lambda *given: grown.append(1) or grow(*given))
+    monkeypatch.setattr(work, "_shared", work.ResultCache(100))
+    app, grown, grow = start("ensemble"), [], PresortedGrower.grow
+    monkeypatch.setattr(PresortedGrower, "grow", lambda *given: grown.append(1) or grow(*given))
     app.select_slider(key="setting:forest:n_estimators").set_value("75").run()
     continued = view(app, "headline")
     app.select_slider(key="setting:forest:n_estimators").set_value("20").run()
@@ -47,13 +47,13 @@ def test_more_trees_grow_only_the_new_ones_and_a_lens_grows_none(monkeypatch):
     assert len(grown) == 25
 
     monkeypatch.setattr(work, "known", lambda _: None)
-    monkeypatch.setattr(work, "_shared", work.Store(100))
+    monkeypatch.setattr(work, "_shared", work.ResultCache(100))
     app.select_slider(key="setting:forest:n_estimators").set_value("75").run()
     assert (len(grown), view(app, "headline")) == (100, continued)
 
 
 def test_bagging_sees_every_column_and_a_size_is_offered_only_for_a_bootstrap(monkeypatch):
-    monkeypatch.setattr(work, "_shared", work.Store(100))
+    monkeypatch.setattr(work, "_shared", work.ResultCache(100))
     app = with_model("bagging")
     app.select_slider(key="setting:forest:max_samples").set_value("50%").run()
     app.selectbox(key="setting:forest:bootstrap").set_value("A disjoint part").run()

@@ -9,7 +9,7 @@ from streamlit import config
 from streamlit.runtime.secrets import Secrets
 
 from engine import InputError
-from explorer.hosting import read_host
+from explorer.runtime.hosting import read_host
 
 
 @pytest.fixture

@@ -10,9 +10,10 @@ import streamlit as st
 
 from engine import InputError
 from engine.native import threads
-from explorer import turns, uploads, work
-from explorer.pages import grow
-from explorer.store import Store, held_bytes, weigh
+from explorer.features.grow import page
+from explorer.runtime import scheduling, work
+from explorer.runtime.result_cache import ResultCache, held_bytes, weigh
+from explorer.state import uploads
 from tests.explorer.driving import go, notices, rows, start, upload, view
 
 
@@ -36,7 +37,7 @@ def test_limits_on_uploads_and_trees(hosted):
     assert "n_estimators=50" in notices(app)[0]
     slider = app.select_slider(key="setting:forest:n_estimators")
     assert slider.value == slider.options[-1] == "20"
-    assert threads.wanted(-1) == 1
+    assert threads.thread_count(-1) == 1
     assert "the limit is 100" in notices(upload(app, rows("a,b", lambda n: f"{n},{n % 2}", 101)))[0]
     with pytest.raises(InputError, match="limit of 1 MB"):
         uploads.admitted("big.csv", bytes(2**20 + 1))
@@ -54,7 +55,7 @@ def test_a_wrong_setting_is_named(hosted):
 
 def test_all_stores_share_one_budget_in_bytes(hosted):
     hosted(memory_mb=10)
-    ours, theirs, shared = Store(99), Store(99), np.zeros(2**19)
+    ours, theirs, shared = ResultCache(99), ResultCache(99), np.zeros(2**19)
     for name in "abc":
         ours.put(name, {"rows": shared[:10], "own": np.zeros(2**17)})
     assert held_bytes() == pytest.approx(7 * 2**20, rel=0.01)
@@ -77,22 +78,22 @@ def test_a_weight_is_near_what_was_allocated():
 
 def test_long_work_queues_while_short_work_goes_ahead(hosted, monkeypatch):
     hosted(fits=1)
-    monkeypatch.setattr(turns, "_POLL_SECONDS", 0)
+    monkeypatch.setattr(scheduling, "_POLL_SECONDS", 0)
     waits = []
-    with turns.Turn() as first, turns.Turn() as second, turns.Turn() as short:
-        first._began = second._began = time.thread_time() - turns.QUEUE_AFTER_SECONDS
+    with scheduling.Turn() as first, scheduling.Turn() as second, scheduling.Turn() as short:
+        first._began = second._began = time.thread_time() - scheduling.QUEUE_AFTER_SECONDS
         first.keep_going(pytest.fail)
         short.keep_going(pytest.fail)
         second.keep_going(lambda: waits.append(1) or len(waits) < 3 or first.__exit__())
-        assert (len(waits), turns._queue) == (3, [second])
+        assert (len(waits), scheduling._queue) == (3, [second])
         second._began -= 60
-        with pytest.raises(turns.TookTooLong, match="after 60 seconds"):
+        with pytest.raises(scheduling.TookTooLong, match="after 60 seconds"):
             second.keep_going(pytest.fail)
-    assert turns._queue == []
+    assert scheduling._queue == []
 
 
 def test_many_who_want_the_same_result_have_it_worked_out_once(monkeypatch):
-    monkeypatch.setattr(work, "_shared", Store(9))
+    monkeypatch.setattr(work, "_shared", ResultCache(9))
     calls, found, together = [], [], threading.Barrier(6)
 
     def job():
@@ -110,7 +111,7 @@ def test_many_who_want_the_same_result_have_it_worked_out_once(monkeypatch):
 
 def test_a_fault_is_logged_without_the_visitors_data(monkeypatch, caplog):
     secret = "-".join(["patient", "17"])
-    monkeypatch.setattr(grow, "bench_for", lambda _: {}[secret])
+    monkeypatch.setattr(page, "bench_for", lambda _: {}[secret])
     with caplog.at_level(logging.ERROR):
         assert "Something went wrong" in notices(start())[0]
     assert "KeyError" in caplog.text and secret not in caplog.text

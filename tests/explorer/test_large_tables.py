@@ -1,7 +1,7 @@
 import pytest
 
 from engine.data.reading import large
-from explorer import uploads
+from explorer.state import uploads
 from tests.explorer.driving import go, notices, press, start, view
 from tests.helpers import drifting_table
 
@@ -35,7 +35,7 @@ def test_a_large_file_is_explored_by_a_sample_and_fitted_whole(tmp_path, monkeyp
 def test_a_smaller_depth_is_cut_from_the_tree_at_hand(monkeypatch):
     app = start(seed="41", max_depth="6")
     with monkeypatch.context() as patch:
-        patch.setattr("explorer.bench.fit", pytest.fail)
+        patch.setattr("explorer.state.tree_session.fit_model", pytest.fail)
         app.select_slider(key="setting:tree:max_depth").set_value("2").run()
     assert notices(app) == []
     assert len(view(app, "stage")["panes"][0]["scene"]["nodes"]) == 7

@@ -4,10 +4,10 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from engine.analysis import steps
-from engine.analysis.editing import Edit
-from explorer import address, links
-from explorer.widgets import VIEW
+from engine.editing import step_records
+from engine.editing.edits import Edit
+from explorer.state import address, links
+from explorer.ui.widgets import VIEW
 from tests.explorer.driving import go, notices, rows, start, upload, view
 from tests.explorer.shop import SHOP, worked_on
 
@@ -145,7 +145,7 @@ BOMB = base64.urlsafe_b64encode(zlib.compress(b"[" + b" " * 10**7 + b"]")).decod
         ("colour", "red"),
         ("data", "%%%"),
         ("edits", BOMB),
-        ("edits", address.packed(steps.as_data([Edit((), "leaf")] * 101))),
+        ("edits", address.packed(step_records.as_data([Edit((), "leaf")] * 101))),
     ],
     ids=lambda text: text[:12],
 )

@@ -11,16 +11,17 @@ import streamlit as st
 
 from engine import memory, read_table
 from engine.analysis import needs
-from engine.analysis.framing import Framing
-from engine.analysis.problem import fit, pose
 from engine.data.reading import table
 from engine.models.registry import FAMILIES
-from explorer import memory_guard, store, turns, widgets, work
-from explorer.hosting import host
-from explorer.limits import within_limits
-from explorer.memory_guard import NeedsTooMuch
-from explorer.pages import grow
-from explorer.store import Store
+from engine.problem.problem import build_problem, fit_model
+from engine.problem.task_spec import TaskSpec
+from explorer.features.grow import page
+from explorer.runtime import memory_guard, result_cache, scheduling, work
+from explorer.runtime.hosting import host
+from explorer.runtime.limits import within_limits
+from explorer.runtime.memory_guard import NeedsTooMuch
+from explorer.runtime.result_cache import ResultCache
+from explorer.ui import widgets
 from tests.explorer.driving import go, notices, press, rows, start, upload
 
 MB = 2**20
@@ -63,10 +64,10 @@ def test_compare_marks_a_model_that_is_too_large_and_scores_the_others(hosted):
 
 def test_stale_results_make_room_but_not_those_of_this_run(hosted):
     hosted(peak_mb=530)
-    results = Store(9)
+    results = ResultCache(9)
     for name in "abc":
         results.put(name, np.zeros(MB))  # 8 MB
-    store.begin_run()
+    result_cache.begin_run()
     results.get("a")
     with within_limits("Fitting"):
         with pytest.raises(NeedsTooMuch):
@@ -81,7 +82,7 @@ def test_stale_results_make_room_but_not_those_of_this_run(hosted):
 
 def test_memory_is_reserved_until_its_work_ends_and_a_refusal_is_not_cached(hosted):
     hosted(peak_mb=600)
-    results, key = Store(9), work.Key(("second",), private=True)
+    results, key = ResultCache(9), work.Key(("second",), private=True)
 
     def second():
         with within_limits("Fitting"):
@@ -90,7 +91,7 @@ def test_memory_is_reserved_until_its_work_ends_and_a_refusal_is_not_cached(host
 
     with within_limits("Fitting"):
         memory.require(need(60))
-        with pytest.raises(turns.OverLimit, match="Other visitors"):
+        with pytest.raises(scheduling.OverLimit, match="Other visitors"):
             work.once(results, key, second)
     assert work.once(results, key, second) == "fitted"
 
@@ -108,16 +109,16 @@ def test_work_without_checkpoints_is_stopped_for_memory_and_for_time(hosted, mon
         with pytest.raises(NeedsTooMuch, match="Writing was stopped"), within_limits("Writing"):
             busy()
     clock = iter(range(0, 10**6, 40))
-    monkeypatch.setattr(turns, "_processor_clock", lambda: clock.__next__)
-    with pytest.raises(turns.TookTooLong, match="60 seconds"), within_limits("Writing"):
+    monkeypatch.setattr(scheduling, "_processor_clock", lambda: clock.__next__)
+    with pytest.raises(scheduling.TookTooLong, match="60 seconds"), within_limits("Writing"):
         busy()
 
 
 def test_a_page_is_stopped_outside_its_pieces_of_work(hosted, monkeypatch):
     hosted()
     seconds = {}
-    monkeypatch.setattr(turns, "_processor_clock", lambda: lambda: seconds.get("used", 0))
-    monkeypatch.setattr(grow, "bench_for", lambda _: seconds.update(used=61) or busy())
+    monkeypatch.setattr(scheduling, "_processor_clock", lambda: lambda: seconds.get("used", 0))
+    monkeypatch.setattr(page, "bench_for", lambda _: seconds.update(used=61) or busy())
     assert "stops work after 60 seconds" in notices(start())[0]
 
 
@@ -132,7 +133,7 @@ def test_an_upload_of_many_columns_is_stopped_while_it_is_read(hosted, monkeypat
         return read_column(*arguments)
 
     columns = []
-    monkeypatch.setattr(turns, "_processor_clock", lambda: lambda: getattr(seconds, "used", 0))
+    monkeypatch.setattr(scheduling, "_processor_clock", lambda: lambda: getattr(seconds, "used", 0))
     monkeypatch.setattr(table, "read_column", slowly)
     wide = pd.DataFrame(np.arange(2000).reshape(10, 200)).add_prefix("x").to_csv(index=False)
     assert "could not be read. This host stops work after 2" in notices(upload(app, wide))[0]
@@ -144,14 +145,14 @@ def test_the_estimate_covers_what_a_fit_allocates(family):
     generator = np.random.default_rng(0)
     frame = pd.DataFrame(generator.integers(8, size=(12_000, 4))).add_prefix("x")
     frame["y"] = [f"c{code}" for code in generator.integers(16, size=len(frame))]
-    problem = pose(read_table(io.StringIO(frame.to_csv(index=False))), Framing("y"))
+    problem = build_problem(read_table(io.StringIO(frame.to_csv(index=False))), TaskSpec("y"))
     model = FAMILIES[family].classifier()
     small = {"n_estimators": 2, "max_depth": 3, "max_terms": 5}
     model.set_params(**{name: small[name] for name in small.keys() & model.get_params()})
-    fit(problem, model)  # loads the kernels
+    fit_model(problem, model)  # loads the kernels
     tracemalloc.start()
     try:
-        fit(problem, model)
+        fit_model(problem, model)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -4,8 +4,8 @@ import pytest
 
 from engine import progress
 from engine.models.registry import FAMILIES
-from explorer import work
-from explorer.sources import SAMPLES, TOY_TITLES
+from explorer.runtime import work
+from explorer.state.sources import SAMPLES, TOY_TITLES
 from tests.explorer.driving import notices, rows, start, upload, view
 
 PAGES = ["grow", "prune", "ensemble", "race"]
@@ -80,7 +80,7 @@ def test_the_race_says_when_it_is_a_tie():
 
 
 def test_an_upload_is_never_kept_where_other_visitors_look(monkeypatch):
-    monkeypatch.setattr(work, "_shared", work.Store(100))
+    monkeypatch.setattr(work, "_shared", work.ResultCache(100))
     app = start()
     shared = set(work._shared)
     upload(app, rows("secret,b", lambda n: f"{n % 7},{n % 7 > 3}"))
@@ -89,7 +89,7 @@ def test_an_upload_is_never_kept_where_other_visitors_look(monkeypatch):
 
 
 def test_long_work_waits_for_a_button(monkeypatch):
-    monkeypatch.setattr(work, "_shared", work.Store(100))
+    monkeypatch.setattr(work, "_shared", work.ResultCache(100))
     monkeypatch.setattr(work, "_ESTIMATE_AFTER_SECONDS", 0)
     monkeypatch.setattr(work, "ASK_BEYOND_SECONDS", 0)
     app = start()

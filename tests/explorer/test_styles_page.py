@@ -1,8 +1,8 @@
 import lightgbm
 import pytest
 
-from engine.analysis import timing
-from explorer import work
+from explorer.features.libraries import timing
+from explorer.runtime import work
 from tests.explorer.driving import notices, start, text_of, view
 from tests.helpers import sample
 
@@ -39,7 +39,7 @@ def test_a_saved_model_opens_privately_and_outlives_a_bad_file(monkeypatch):
     X, y = sample("titanic")
     model = lightgbm.LGBMClassifier(n_estimators=3, verbose=-1).fit(X[["age"]], y)
     app = looking_at("Import")
-    monkeypatch.setattr(work, "_shared", work.Store(100))
+    monkeypatch.setattr(work, "_shared", work.ResultCache(100))
     app.file_uploader[1].upload("m.txt", model.booster_.model_to_string().encode()).run()
     assert view(app, "stage")["panes"][0]["scenes"]["1"]["nodes"][0]["rows"] == 1309
     assert not any("imported" in key.parts for key in work._shared)

@@ -21,7 +21,7 @@ from engine import InputError
 from engine.data.reading.raw import raw_rows
 from engine.export.saving.model_file import model_bytes
 from engine.export.sql.checking import check_sql
-from engine.export.sql.notes import limits_of
+from engine.export.sql.notes import query_limitations
 from tests.export.databases import as_loaded, assert_same, by_python, module_of, scored
 from tests.helpers import ROOT, read, sample
 
@@ -272,7 +272,7 @@ def checked(text):
     model = engine.CARTRegressor().fit(table.frame.iloc[:, :1], table.frame["y"])
     raw = raw_rows(table, text.encode(), 100)
     check = check_sql(model, raw.frame, cells=raw.cells)
-    return raw, check, limits_of(model.schema_, check, raw.headers)
+    return raw, check, query_limitations(model.schema_, check, raw.headers)
 
 
 def test_the_apps_check_uses_the_cells_as_uploaded_and_names_what_sql_cannot_do(monkeypatch):

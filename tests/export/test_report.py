@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import engine
-from engine.analysis.guide import guide_for
-from engine.analysis.problem import fit
-from engine.export.report import report_for
+from engine.export.report import evaluation_report
+from engine.inspection.surrogate_tree import surrogate_tree_for
+from engine.problem.problem import fit_model
 from tests.export import zoo
 from tests.helpers import posed
 
@@ -36,8 +36,11 @@ def test_a_report_holds_no_row_and_runs_no_text():
         {name: secret, "y": np.where(secret + rng.normal(0, 10**6, 200) > 5e6, "a", "b")}
     )
     for model in (engine.CARTClassifier(max_depth=2), engine.RandomForestClassifier(3)):
-        fitted = fit(problem, model)
-        for page in (report_for(fitted, guide_for(fitted), 0, name, name), engine.to_html(model)):
+        fitted = fit_model(problem, model)
+        for page in (
+            evaluation_report(fitted, surrogate_tree_for(fitted), 0, name, name),
+            engine.to_html(model),
+        ):
             assert page.count("</script>") == 2
             assert name in str(views_in(page))
             assert not any(str(value) in page.replace(",", "") for value in secret)

@@ -13,7 +13,7 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import engine
 from engine import InputError
-from engine.export.files import replacing
+from engine.export.files import atomic_write
 from engine.export.saving import envelope
 from engine.export.saving.model_file import model_bytes
 from tests.export import zoo
@@ -149,7 +149,7 @@ def test_other_files_are_told_what_they_are(tmp_path):
     with pytest.raises(InputError, match="cannot be opened"):
         engine.load(tmp_path / "none.json")
     with (tmp_path / "huge.json").open("wb") as file:
-        file.truncate(envelope.MOST_BYTES + 1)
+        file.truncate(envelope.MAX_FILE_BYTES + 1)
     with pytest.raises(InputError, match="up to 500 MB"):
         engine.load(tmp_path / "huge.json")
 
@@ -187,7 +187,7 @@ def test_any_one_change_is_refused_or_leaves_a_model_that_works(name):
 def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
     path = tmp_path / "model.json"
     path.write_text("old")
-    with pytest.raises(KeyboardInterrupt), replacing(path) as file:
+    with pytest.raises(KeyboardInterrupt), atomic_write(path) as file:
         file.write(b"half")
         raise KeyboardInterrupt
     assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("model.json", "old")]

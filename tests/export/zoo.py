@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import engine
-from engine.data.encoding import EPOCH
+from engine.data.schema import EPOCH
 from tests.helpers import MISSING, mixed_data
 
 FEW = {"n_estimators": 4, "random_state": 0}

@@ -32,7 +32,7 @@ def postcodes(rows, levels, classes):
         (engine.ID3Classifier(), (600, 200, 2), "divide"),
         (engine.C45Classifier(), (600, 100, 2), "offers"),
         (engine.C45Classifier(), (600, 100, 2), "pessimistic"),
-        (engine.CARTRegressor(cp=0.0), (600, 100, 0), "by_errors"),
+        (engine.CARTRegressor(cp=0.0), (600, 100, 0), "alphas_by_errors"),
         (engine.MARSRegressor(n_jobs=1), (600, 100, 0), "best_under"),
         (engine.MARSRegressor(n_jobs=1), (600, 100, 0), "elimination"),
     ],

@@ -12,8 +12,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import engine
 from engine import InputError
+from engine.export.reference import settings_page
 from engine.models.settings import settings_of
-from engine.render.reference import settings_page
 from tests.helpers import ROOT, mixed_data, numeric_data, sample
 
 PEERS = {

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from engine import CHAIDClassifier
-from engine.tree.routing import land, portion_at
+from engine.tree.routing import assign_leaves, rows_at_node
 from tests.parity import recorded
 
 pytestmark = pytest.mark.parametrize("name", recorded.names("chaid"))
@@ -39,24 +39,28 @@ def check_offer(model, X, y, at, theirs):
     """With the adjustment on, which leaves the merging as it is."""
     training = model.prepare(X, y)
     splitter = CHAIDClassifier(**model.get_params() | {"bonferroni": True}).splitter(training)
-    cohort = splitter.cohort(portion_at(model.tree_, land(model.tree_, training.features), at))
+    samples = splitter.samples(
+        rows_at_node(model.tree_, assign_leaves(model.tree_, training.features), at)
+    )
     column = X.columns.get_loc(theirs["variable"])
-    offer, levels = splitter.offer(cohort, column), model.schema_.columns[column].levels
+    candidate, levels = splitter.candidate(samples, column), model.schema_.columns[column].levels
     children = [
         {
-            offer.gap_child
+            candidate.missing_child
             if name is None
-            else offer.rule.answers(np.r_[levels.index(name) * 1.0])[0]
+            else candidate.rule.answers(np.r_[levels.index(name) * 1.0])[0]
             for name in group
         }
         for group in theirs["groups"]
     ]
-    assert sorted(map(list, children)) == [[child] for child in range(offer.children)]
-    test, derived = offer.working, theirs["derived"]
+    assert sorted(map(list, children)) == [[child] for child in range(candidate.children)]
+    test, derived = candidate.working, theirs["derived"]
     assert (test.statistic, test.freedom) == pytest.approx((theirs["chi_square"], theirs["dof"]))
     assert test.log_p == pytest.approx(math.log(theirs["p_value"]))
     assert math.exp(test.log_multiplier) == pytest.approx(derived["bonferroni_multiplier"])
-    assert min(1, math.exp(-offer.merit)) == pytest.approx(derived["p_adjusted"], abs=0, rel=1e-6)
+    assert min(1, math.exp(-candidate.score)) == pytest.approx(
+        derived["p_adjusted"], abs=0, rel=1e-6
+    )
 
 
 def test_nodes_tests_and_predictions(name):

@@ -2,7 +2,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from engine import MARSRegressor
-from engine.splines.backward import Regression
+from engine.splines.backward import SubsetRegression
 from engine.splines.terms import Factor, basis, gcv
 from tests.parity import recorded
 
@@ -27,7 +27,7 @@ def regression_on(name, key):
     result, X, y = recorded.load(name)
     training = MARSRegressor().prepare(X, y)
     matrix = basis(their_terms(result, training, key), training.features, training.typical_values())
-    return result, matrix, Regression.of(matrix, training)
+    return result, matrix, SubsetRegression.of(matrix, training)
 
 
 def fitted_alike(name):

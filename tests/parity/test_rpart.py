@@ -10,8 +10,8 @@ from sklearn.model_selection import PredefinedSplit
 
 from engine import CARTClassifier, CARTRegressor
 from engine.grow.cart import CARTSplitter
-from engine.tree.prices import error_costs
-from engine.tree.routing import land, portion_at
+from engine.tree.cost_complexity import error_costs
+from engine.tree.routing import assign_leaves, rows_at_node
 from engine.tree.structure import NO_ANSWER
 from tests.parity import recorded
 
@@ -67,9 +67,13 @@ def as_rpart_routes(tree, features):
     A value on a threshold goes high, and a surrogate on a category is lost unless it disagrees
     with the split on two rows or more. A lost one is marked by an agreement of 0.
     """
-    landings, rules, branches = land(tree, features), tree.rules.copy(), tree.branches.copy()
+    assignments, rules, branches = (
+        assign_leaves(tree, features),
+        tree.rules.copy(),
+        tree.branches.copy(),
+    )
     for node in tree.split_order:
-        rows = features[portion_at(tree, landings, node).rows]
+        rows = features[rows_at_node(tree, assignments, node).rows]
         own, *others = (rule.answers(rows[:, rule.column]) for rule in tree.split(node).rules)
         for number, other in enumerate(others, tree.nodes["first_rule"][node] + 1):
             rule = rules[number]

@@ -8,11 +8,11 @@ import pytest
 from engine import CARTClassifier, CARTRegressor, XGBStyleRegressor
 from engine.render import assets
 from engine.render.phrasing import Phrasing
-from engine.render.split_figure import plain
 from engine.render.wording import STOP_REASONS, number, percent
 from engine.tree.conditions import edge_conditions, path_conditions
 from engine.tree.routing import leaves_of
-from engine.tree.structure import Stop
+from engine.tree.structure import StopReason
+from explorer.ui.presenters.split_figure import escape_for_plotly
 from tests.helpers import follow_by_hand, mixed_data, rows_through
 
 
@@ -93,11 +93,11 @@ def test_numbers_and_shares():
 
 
 def test_every_reason_to_stop_has_words():
-    assert set(STOP_REASONS) == set(Stop) - {Stop.NONE}
+    assert set(STOP_REASONS) == set(StopReason) - {StopReason.NONE}
 
 
 def test_plotly_is_given_no_markup():
-    assert plain("<b>%{x}$a$") == "&lt;b&gt;&#37;{x}&#36;a&#36;"
+    assert escape_for_plotly("<b>%{x}$a$") == "&lt;b&gt;&#37;{x}&#36;a&#36;"
 
 
 def test_the_browser_modules_can_be_joined():

@@ -10,9 +10,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import engine
-from engine.analysis.segments import leaf_rules
 from engine.export.saving.model_file import model_bytes
-from engine.tree.building import Twig, assemble
+from engine.inspection.segments import leaf_rules
+from engine.tree.building import NodeSpec, assemble_tree
 from engine.tree.conditions import edge_conditions
 from engine.tree.level_table import FULL, LISTED, NO_ANSWER, LevelTable
 from engine.tree.routing import leaves_of
@@ -41,8 +41,10 @@ def with_unused_levels(X):
 
 def stump(branches, children):
     split = Split((Rule(0, None, branches),), children, 0, 0.0)
-    root = Twig(-1, 0, 1.0, 1.0, 0.0, np.zeros(1), first_child=1, split=split)
-    return assemble([root, *(Twig(0, 1, 1.0, 1.0, 0.0, np.zeros(1)) for _ in range(children))])
+    root = NodeSpec(-1, 0, 1.0, 1.0, 0.0, np.zeros(1), first_child=1, split=split)
+    return assemble_tree(
+        [root, *(NodeSpec(0, 1, 1.0, 1.0, 0.0, np.zeros(1)) for _ in range(children))]
+    )
 
 
 @pytest.mark.parametrize("listed", [0, 1, 2, 3, 7, 8, 9, 100, 299, 300])

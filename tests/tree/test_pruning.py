@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from engine import CARTClassifier, CARTRegressor
-from engine.tree.prices import by_impurity
+from engine.tree.cost_complexity import alphas_by_impurity
 from engine.tree.routing import leaves_of
-from engine.tree.structure import Stop
+from engine.tree.structure import StopReason
 from engine.tree.weakest_link import pruning_path
 from tests.helpers import mixed_data
 
@@ -23,7 +23,7 @@ def test_each_pruned_tree_is_the_cheapest_subtree(seed):
     tree, features = model.tree_, model.encode(X)
     path = pruning_path(tree)
     for alpha in (path.alphas[1:] + path.alphas[:-1])[3::4] / 2:
-        pruned = tree.pruned(by_impurity(tree) <= alpha * len(y))
+        pruned = tree.pruned(alphas_by_impurity(tree) <= alpha * len(y))
         leaves = pruned.nodes[pruned.is_leaf]
         total = (leaves["weight"] * leaves["impurity"]).sum() / len(y) + alpha * len(leaves)
         assert total == pytest.approx(cheapest(tree, 0, alpha))
@@ -34,6 +34,6 @@ def test_each_pruned_tree_is_the_cheapest_subtree(seed):
 def test_a_large_alpha_leaves_a_root_that_says_it_was_pruned():
     X, y = mixed_data(0)
     model = CARTRegressor(ccp_alpha=1e6).fit(X, y)
-    assert model.tree_.nodes["stop"].tolist() == [Stop.PRUNED]
+    assert model.tree_.nodes["stop"].tolist() == [StopReason.PRUNED]
     assert model.predict(X) == pytest.approx(y.mean())
     assert not model.feature_importances_.any()

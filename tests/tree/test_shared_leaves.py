@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 from engine import C45Classifier, CHAIDClassifier, ID3Classifier
-from engine.analysis.editing import Edit, Editor, Question, Shape, path_to
+from engine.editing.edits import Edit, MaskedTree, NamedSplit, TreeEditor, path_to
 from engine.tree import shared_leaves
-from engine.tree.routing import land, portion_at
-from engine.tree.structure import Mark, Stop
+from engine.tree.routing import assign_leaves, rows_at_node
+from engine.tree.structure import Mark, StopReason
 
 
 def shops(seed, rows=500, missing=0.0, levels=90):
@@ -68,7 +68,7 @@ def test_a_raised_branch_gives_each_level_that_arrives_its_own_leaf(monkeypatch,
         apart, tree = with_a_leaf_for_every_level(monkeypatch, model, X, y), model.grown_tree_
         assert_allclose(filled_nodes(tree), filled_nodes(apart.grown_tree_))
         assert_allclose(model.predict_proba(new), apart.predict_proba(new), atol=1e-12)
-        assert not tree.nodes["rows"][tree.nodes["stop"] == Stop.NO_ROWS].any()
+        assert not tree.nodes["rows"][tree.nodes["stop"] == StopReason.NO_ROWS].any()
         raised += (tree.nodes["mark"] == Mark.RAISED).sum()
     assert raised >= 5
 
@@ -88,10 +88,12 @@ def test_a_split_by_hand_shares_a_leaf_too_and_is_found_again():
     training, tree = model.prepare(X, y), model.tree_
     splitter = model.splitter(training)
     node = int(np.flatnonzero(tree.is_leaf & (tree.nodes["impurity"] > 0))[-2])
-    portion = portion_at(tree, land(tree, training.features), node)
-    question = Question.of(splitter.offer(splitter.cohort(portion), 3), model.schema_)
+    portion = rows_at_node(tree, assign_leaves(tree, training.features), node)
+    question = NamedSplit.of(splitter.candidate(splitter.samples(portion), 3), model.schema_)
     edit = Edit(path_to(tree, node, splitter), "split", question)
-    shape, obstacles = Editor(model, training).replayed(Shape(tree, model.pruned_), [edit])
-    assert not obstacles
+    shape, edit_failures = TreeEditor(model, training).replayed(
+        MaskedTree(tree, model.pruned_), [edit]
+    )
+    assert not edit_failures
     assert len(shape.tree) - len(tree) == X["item"][portion.rows].nunique() + 1
     assert path_to(shape.tree, len(shape.tree) - 1, splitter)[-1][0].groups == question.groups

@@ -70,13 +70,13 @@ class CellReader:
             return None
         read = {"date": self._date, "duration": self._duration}.get(self.scale, self._number)
         if (number := read(value, text)) is None or math.isinf(number):
-            raise UnreadableCell(f"{self.complaint} “{text[:60]}”.")
+            raise UnreadableCell(f"{self.error_prefix} “{text[:60]}”.")
         if self.scale == "code":
             return self.levels[int(number)] if 0 <= number < len(self.levels) else self.other_level
         return None if number in self.missing_values else number
 
     @property
-    def complaint(self) -> str:
+    def error_prefix(self) -> str:
         """The start of the error for an unreadable cell, which the cell itself completes."""
         if self.scale == "code":
             return f"The model knows the levels of “{self.name}” only as codes, but a row has"

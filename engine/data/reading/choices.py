@@ -22,7 +22,7 @@ _MOST_FORMATS, _MOST_EXCEPTIONS = 24, 500
 
 
 @dataclass(frozen=True)
-class Written:
+class WrittenFormats:
     """How a file wrote a column's cells. The reader records it so that exports can repeat it."""
 
     formats: tuple[str, ...] = ()  # see `formats.py`
@@ -30,7 +30,9 @@ class Written:
     unit: str = ""
 
     @classmethod
-    def of(cls, formats: Iterable[str], exceptions: Iterable[str], unit: str = "") -> "Written":
+    def of(
+        cls, formats: Iterable[str], exceptions: Iterable[str], unit: str = ""
+    ) -> "WrittenFormats":
         """Keep the first of the distinct formats and exceptions, so that a model stays small."""
         return cls(
             tuple(islice(dict.fromkeys(formats), _MOST_FORMATS)),
@@ -38,10 +40,10 @@ class Written:
             unit,
         )
 
-    def after(self, earlier: "Written") -> "Written":
+    def after(self, earlier: "WrittenFormats") -> "WrittenFormats":
         """Join this to the record of an earlier file, or of earlier rows."""
         formats, exceptions = earlier.formats + self.formats, earlier.exceptions + self.exceptions
-        return Written.of(formats, exceptions, earlier.unit or self.unit)
+        return WrittenFormats.of(formats, exceptions, earlier.unit or self.unit)
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class ColumnChoices:
     levels: tuple[str, ...] = ()  # their spelling, and if `ordered` their order
     ordered: bool | None = None
     merge: bool = True  # labels that differ only in case or spacing
-    written: Written = Written()  # what the reader found, which a user cannot choose
+    written: WrittenFormats = WrittenFormats()  # what the reader found, which a user cannot choose
 
     def changed(self, changes: Mapping[str, Any]) -> "ColumnChoices":
         known = [declared.name for declared in fields(self) if declared.name != "written"]

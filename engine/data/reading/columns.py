@@ -16,7 +16,7 @@ from engine.data.cells.text import TRUTH_WORDS, is_missing_word
 from engine.data.reading.choices import ColumnChoices, Kind
 from engine.data.reading.dates import are_seasons, looks_like_date, parse_dates
 from engine.data.reading.durations import parse_durations
-from engine.data.reading.grid import Cells, Grid, as_cells, sample_of
+from engine.data.reading.grid import CellGrid, Cells, as_cells, sample_of
 from engine.data.reading.identifiers import kind_of_labels, name_words, numbers_identify
 from engine.data.reading.labels import read_labels
 from engine.data.reading.notes import Note, examples, quote
@@ -45,7 +45,7 @@ _CODE = r"^(0\d+|9\d{15}|\d{17,})$"
 class Context:
     """What the rest of the file says."""
 
-    body: Grid
+    body: CellGrid
     decimal: str | None
     separator: str | None
 
@@ -119,7 +119,7 @@ def read_column(
             return replace(column, notes=column.notes + _number_doubts(name, column.values))
 
     if kind is None and (kind := kind_of_labels(cells, name)) != "category":
-        doubts = [note for note in notes if note.is_doubt]
+        doubts = [note for note in notes if note.is_warning]
         return replace(_as_text(cells, "text" if doubts else kind), notes=doubts)
     values, settled, label_notes = read_labels(cells, choices)
     return ReadColumn(values, settled, notes + label_notes)
@@ -196,7 +196,7 @@ def _mixed_note(parsed: Parsed, kind: Kind) -> Note:
         f"mixes {kind}s with {others}, so it was kept as written. Set the kind to {kind} to make "
         "those gaps."
     )
-    return Note(text, is_doubt=True)
+    return Note(text, is_warning=True)
 
 
 def _as_text(cells: Cells, kind: Kind) -> ReadColumn:
@@ -221,7 +221,7 @@ def _as_parsed(
             f"{became} among the {what}: {examples(strays)} (first in {context.body.unit} "
             f"{line:,})."
         )
-        notes.append(Note(text, is_doubt=True))
+        notes.append(Note(text, is_warning=True))
     if choices.missing:
         codes = missing_codes(replace(choices, day_first=parsed.day_first))
         notes.append(Note(f"{examples(choices.missing)} marked as missing."))
@@ -252,7 +252,7 @@ def missing_codes(choices: ColumnChoices) -> NDArray[Any]:
 
 def _sentinel_notes(codes: Iterable[str]) -> list[Note]:
     advice = "may be a code for “missing”. It was left as it is; mark it as missing if so."
-    return [Note(f"{code} {advice}", is_doubt=True, sentinel=code) for code in sorted(codes)]
+    return [Note(f"{code} {advice}", is_warning=True, sentinel=code) for code in sorted(codes)]
 
 
 def _number_doubts(name: str, column: pd.Series) -> list[Note]:
@@ -264,5 +264,5 @@ def _number_doubts(name: str, column: pd.Series) -> list[Note]:
     low, high = (10_000, 70_000) if _DATE_WORDS & set(name_words(name)) else (36_525, 49_310)
     if low < np.nanmin(values) < np.nanmax(values) < high:
         text = "these numbers look like a spreadsheet’s dates. If they are, set the kind to date."
-        notes.append(Note(text, is_doubt=True))
+        notes.append(Note(text, is_warning=True))
     return notes

@@ -20,10 +20,10 @@ def opening(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
         raise InputError(f"{name} cannot be opened: {error.strerror}.") from error
 
 
-def content_of(source: Any, most: int, check_size: Callable[[int], None]) -> bytes:
+def read_content(source: Any, most: int, check_size: Callable[[int], None]) -> bytes:
     if isinstance(source, str | os.PathLike):
         with opening(source) as file:
-            return content_of(file, most, check_size)
+            return read_content(file, most, check_size)
     if source.seekable():
         start = source.tell()
         check_size(source.seek(0, os.SEEK_END) - start)

@@ -67,7 +67,7 @@ def parse_dates(
     if any(one and one.is_zoned for one in written):
         notes.append(_ZONE_NOTE)
     if any(one and one.is_short_year for one in written):
-        notes.append(Note("two-digit years were read as 1969 to 2068.", is_doubt=True))
+        notes.append(Note("two-digit years were read as 1969 to 2068.", is_warning=True))
     values = np.array(pa.array([*moments, None], pa.timestamp("us")))[codes]
     forms = written_dates(texts, day_first, unread)
     return Parsed(values, unread, notes, day_first=day_first, written=forms)
@@ -95,4 +95,4 @@ def _decide_order(unsure: dict[str, WrittenDate], leans_day_first: bool) -> tupl
         f"{problem} The {'day' if day_first else 'month'} was taken as first. If that is wrong, "
         "set the date order."
     )
-    return day_first, [Note(text, is_doubt=True)]
+    return day_first, [Note(text, is_warning=True)]

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from engine.data.cells.numbers import read_number
 from engine.data.cells.text import is_missing_word
 from engine.data.reading.dates import looks_like_value
-from engine.data.reading.grid import Grid, as_cells, flags
+from engine.data.reading.grid import CellGrid, as_cells, flags
 from engine.data.reading.notes import Note, quote
 from engine.data.reading.numbers import parse_numbers
 from engine.native.arrays import Flags, Ints
@@ -26,7 +26,7 @@ _FOOTNOTE = re.compile(r"(sources?|notes?|quelle|fuente)\s?:|[*†©]|# |```|\(\
 _TOTAL_LABELS = ("Total", "TOTAL", "total", "Subtotal", "Grand Total", "Gesamt", "Summe")
 
 
-def footer_rows(grid: Grid, is_data: Flags) -> list[tuple[list[int], str]]:
+def footer_rows(grid: CellGrid, is_data: Flags) -> list[tuple[list[int], str]]:
     """The rows to skip at the end, in groups, each with its reason."""
     data = np.flatnonzero(is_data)
     totals, notes, first_note = [], [], ""
@@ -56,7 +56,7 @@ def _is_footnote(row: Sequence[str], label: str, width: int) -> bool:
     return is_text and (width == 1 or len(label.split()) > 4)
 
 
-def _is_total(grid: Grid, above: Ints, row: Sequence[str], place: int) -> bool:
+def _is_total(grid: CellGrid, above: Ints, row: Sequence[str], place: int) -> bool:
     """A row so labelled whose numbers stand out, or one with no label whose numbers add up."""
     label = row[place]
     is_named = bool(_TOTAL.fullmatch(label) or _SUMMARY.fullmatch(label))
@@ -77,7 +77,7 @@ def _is_total(grid: Grid, above: Ints, row: Sequence[str], place: int) -> bool:
     return any(verdicts) if is_named else len(above) > 2 and bool(verdicts) and all(verdicts)
 
 
-def note_inner_totals(body: Grid) -> None:
+def note_inner_totals(body: CellGrid) -> None:
     """Rows called totals that could not safely be skipped."""
     is_total = flags(pc.is_in(body.columns[0], pa.array(_TOTAL_LABELS)))
     if 0 < is_total.sum() < len(body) / 3:
@@ -85,4 +85,4 @@ def note_inner_totals(body: Grid) -> None:
             f"{body.name_of(body.lines[is_total])} may hold totals, but stayed in the table. If "
             "so, filter them out."
         )
-        body.notes.append(Note(text, is_doubt=True))
+        body.notes.append(Note(text, is_warning=True))

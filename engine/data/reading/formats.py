@@ -14,7 +14,7 @@ from collections.abc import Collection, Iterable, Sequence
 from engine.data.cells.dates import MONTH_NAMES, date_from_number, match_date
 from engine.data.cells.numbers import written_number
 from engine.data.cells.text import FLOAT_TEXT
-from engine.data.reading.choices import Written
+from engine.data.reading.choices import WrittenFormats
 
 DAY_COUNT = "%J"
 ENGLISH_MONTHS = {
@@ -31,7 +31,9 @@ _NUMBER_PARTS = {
 _FIELDS = {"month": "%m", "day": "%d", "quarter": "%q", "minute": "%M", "half": "%p"}
 
 
-def written_numbers(texts: Sequence[str], mark: str, unit: str, odd: Iterable[str]) -> Written:
+def written_numbers(
+    texts: Sequence[str], mark: str, unit: str, odd: Iterable[str]
+) -> WrittenFormats:
     """Describe a column's distinct cells, of which the `odd` ones follow no format."""
     exceptions, formats = dict.fromkeys(odd), dict[str, str | None]()
     for text in texts:
@@ -41,7 +43,7 @@ def written_numbers(texts: Sequence[str], mark: str, unit: str, odd: Iterable[st
             if not formats[shape]:
                 exceptions[text] = None
     affixed = (form for form in formats.values() if form and form != "#")
-    return Written.of(affixed, exceptions, unit)
+    return WrittenFormats.of(affixed, exceptions, unit)
 
 
 def _number_format(shape: str, mark: str) -> str | None:
@@ -57,11 +59,13 @@ def _number_format(shape: str, mark: str) -> str | None:
     return f"{before}#{grouping}#{after}" if grouping else f"{before}#{after}"
 
 
-def written_dates(texts: Sequence[str], day_first: bool | None, unread: Collection[str]) -> Written:
+def written_dates(
+    texts: Sequence[str], day_first: bool | None, unread: Collection[str]
+) -> WrittenFormats:
     """Describe a column's distinct cells, of which some were not dates."""
     examples = {text.translate(_AS_ONES): text for text in texts if text not in unread}
     formats = (_date_format(text, bool(day_first)) for text in examples.values())
-    return Written.of(filter(None, formats), unread)
+    return WrittenFormats.of(filter(None, formats), unread)
 
 
 def _date_format(text: str, day_first: bool) -> str | None:

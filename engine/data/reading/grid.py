@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from engine import progress
 from engine.data.cells.text import PADDING
 from engine.data.reading import limits
-from engine.data.reading.notes import Note, some_of
+from engine.data.reading.notes import Note, list_in_words
 from engine.native import threads
 from engine.native.arrays import Flags, Ints
 
@@ -23,7 +23,7 @@ _CELLS_AT_ONCE = 200_000
 
 
 @dataclass
-class Grid:
+class CellGrid:
     columns: list[Cells]  # trimmed; an empty cell is null
     lines: Ints  # where each row starts in the file, from 1
     widths: Ints  # how many cells each row was written with
@@ -38,7 +38,7 @@ class Grid:
         parts = (cells.slice(start, count).to_pylist() for cells in self.columns)
         return [tuple(cell or "" for cell in row) for row in zip(*parts, strict=True)]
 
-    def where(self, keep: Flags) -> "Grid":
+    def where(self, keep: Flags) -> "CellGrid":
         if keep.all():
             return replace(self)
         places = np.flatnonzero(keep)
@@ -46,12 +46,12 @@ class Grid:
             columns = [cells.slice(places[0], len(places)) for cells in self.columns]
         else:
             columns = [cells.filter(pa.array(keep)) for cells in self.columns]
-        return Grid(columns, self.lines[keep], self.widths[keep], self.unit, self.notes)
+        return CellGrid(columns, self.lines[keep], self.widths[keep], self.unit, self.notes)
 
     def name_of(self, lines: Ints) -> str:
         """Such as "Lines 3 and 4"."""
         numbers = [f"{line:,}" for line in lines.tolist()]
-        return f"{self.unit.capitalize()}{'s' * (len(numbers) > 1)} {some_of(numbers)}"
+        return f"{self.unit.capitalize()}{'s' * (len(numbers) > 1)} {list_in_words(numbers)}"
 
     def rows_like(self, row: Sequence[str]) -> Flags:
         """Which rows hold exactly these cells."""
@@ -107,12 +107,12 @@ def by_column(work: Callable[[int], Result], count: int) -> Iterator[Result]:
 
     On a host it stays on the calling thread, whose processor time is what the host limits.
     """
-    for result in threads.in_order(work, range(count), min(pa.cpu_count(), 8)):
+    for result in threads.map_in_order(work, range(count), min(pa.cpu_count(), 8)):
         progress.checkpoint()
         yield result
 
 
-def joined(parts: list[Grid]) -> Grid:
+def joined(parts: list[CellGrid]) -> CellGrid:
     """The parts one below the other, with the narrower ones padded."""
     width = max(len(part.columns) for part in parts)
     limits.check_grid(sum(map(len, parts)), width)
@@ -127,18 +127,18 @@ def joined(parts: list[Grid]) -> Grid:
     lines, widths = (
         np.concatenate([getattr(p, name) for p in parts]) for name in ("lines", "widths")
     )
-    return Grid([column(at) for at in range(width)], lines, widths)
+    return CellGrid([column(at) for at in range(width)], lines, widths)
 
 
-def from_rows(numbered: Iterable[tuple[int, Sequence[str]]]) -> Grid:
+def from_rows(numbered: Iterable[tuple[int, Sequence[str]]]) -> CellGrid:
     """A batch at a time, so that a large file's cells are never all Python strings at once."""
     rows: Iterator[tuple[int, Sequence[str]]] = iter(numbered)
-    parts, count, width = [Grid([], np.zeros(0, np.int64), np.zeros(0, np.int64))], 0, 0
+    parts, count, width = [CellGrid([], np.zeros(0, np.int64), np.zeros(0, np.int64))], 0, 0
     while batch := list(islice(rows, max(100, _CELLS_AT_ONCE // (width or limits.MAX_COLUMNS)))):
         lines, records = zip(*batch, strict=True)
         widths = np.array([len(record) for record in records])
         count, width = count + len(batch), max(width, int(widths.max()))
         limits.check_grid(count, width)
         columns = list(map(as_cells, zip_longest(*records)))
-        parts.append(Grid(columns, np.array(lines), widths))
+        parts.append(CellGrid(columns, np.array(lines), widths))
     return joined(parts)

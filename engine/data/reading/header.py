@@ -14,7 +14,7 @@ import numpy as np
 
 from engine.data.cells.text import is_missing_word
 from engine.data.reading.dates import looks_like_date, looks_like_value
-from engine.data.reading.grid import Grid
+from engine.data.reading.grid import CellGrid
 
 Row = Sequence[str]
 
@@ -40,7 +40,7 @@ def _is_value(cell: str) -> bool:
 
 
 class FirstRows:
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: CellGrid) -> None:
         self._lines = grid.lines
         rows = grid.rows(0, _ROWS_STUDIED)
         self.rows = [row[:_COLUMNS_STUDIED] for row in rows]

@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from engine.data.cells.durations import seconds_of_day
 from engine.data.cells.levels import LevelMatcher, label_key, tidy_label
-from engine.data.reading.choices import ColumnChoices, Written
-from engine.data.reading.gaps import gap_labels
+from engine.data.reading.choices import ColumnChoices, WrittenFormats
 from engine.data.reading.grid import Cells, coded
-from engine.data.reading.notes import Note, examples, quote, some_of
+from engine.data.reading.missing_labels import gap_labels
+from engine.data.reading.notes import Note, examples, list_in_words, quote
 
 
 def natural_key(label: str) -> list[tuple[int, str]]:
@@ -59,7 +59,7 @@ def read_labels(
     values = pd.Series(cells, dtype="str")
     if ordered:
         values = values.astype(pd.CategoricalDtype(levels, ordered=True))
-    written = Written.of((), respelt).after(choices.written)
+    written = WrittenFormats.of((), respelt).after(choices.written)
     settled = ColumnChoices(
         "category", missing, None, None, tuple(levels), bool(ordered), merges, written
     )
@@ -78,4 +78,4 @@ def _respelling_notes(levels: dict[str, str]) -> list[Note]:
         "labels that differ only in case or spacing were merged": merged,
         "known levels in another form were recognised": retyped,
     }
-    return [Note(f"{text}: {some_of(cases)}.") for text, cases in texts.items() if cases]
+    return [Note(f"{text}: {list_in_words(cases)}.") for text, cases in texts.items() if cases]

@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from engine import progress
 from engine.data.reading.choices import Choices, ColumnChoices
-from engine.data.reading.grid import Grid, joined
+from engine.data.reading.grid import CellGrid, joined
 from engine.data.reading.layout import Layout
-from engine.data.reading.notes import Note, examples, firsts_of, quote
+from engine.data.reading.notes import Note, examples, quote, without_repeats
 from engine.data.reading.pieces import Opened, Piece, pieces_of
 from engine.data.reading.table import Table, check_named, choices_of, read_laid_out
 from engine.errors import InputError
@@ -25,7 +25,7 @@ SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 3_000_000
 
 
 @dataclass(frozen=True)
-class Reader:
+class PieceReader:
     """Reads any piece as the sample was read. It holds no rows, and can go to another process."""
 
     asked: Choices
@@ -34,7 +34,7 @@ class Reader:
 
     def tables(self, piece: Piece, names: Sequence[str]) -> Iterator[Table]:
         choices = replace(self.asked, columns=self.settled)
-        with naming(piece.path, self.is_folder):
+        with naming_file_in_errors(piece.path, self.is_folder):
             for layout, own in piece.layouts(choices, for_fitting=True):
                 with progress.listening(lambda _: None):
                     table = read_laid_out(_only(layout, names), self.asked, own, [])
@@ -47,7 +47,7 @@ class LargeTable:
 
     sample: Table
     pieces: list[Piece] = field(repr=False)
-    reader: Reader = field(repr=False)
+    reader: PieceReader = field(repr=False)
     columns: tuple[str, ...]  # that a model may use
 
     @property
@@ -86,7 +86,7 @@ def scan_table(
     sampler, pieces, notes = _Sampler(), list[Piece](), list[Note]()
     for piece in pieces_in(Path(path), asked, notes):
         pieces.append(piece)
-        with naming(piece.path, Path(path).is_dir()):
+        with naming_file_in_errors(piece.path, Path(path).is_dir()):
             for opened in piece.layouts(asked, sampler.pick):
                 sampler.take(opened, asked)
     layout, settled = sampler.drawn(notes)
@@ -99,7 +99,7 @@ def scan_table(
     usable = tuple(name for name in sample.kinds if name not in sample.left_out)
     own = dict(sample.choices.columns)
     own |= {name: replace(own[name], kind="number") for name in _numeric_identifiers(sample)}
-    reader = Reader(asked, own, Path(path).is_dir())
+    reader = PieceReader(asked, own, Path(path).is_dir())
     return LargeTable(sample, pieces, reader, usable)
 
 
@@ -120,20 +120,20 @@ def pieces_in(path: Path, choices: Choices, notes: list[Note]) -> Iterator[Piece
     tables, others = files_in(path)
     if others:
         notes.append(
-            Note(f"Skipped in the folder: {examples(f.name for f in others)}.", is_doubt=True)
+            Note(f"Skipped in the folder: {examples(f.name for f in others)}.", is_warning=True)
         )
     if any("=" in part for file in tables for part in file.relative_to(path).parts[:-1]):
-        notes.append(Note("The names of the subfolders are not read as columns.", is_doubt=True))
+        notes.append(Note("The names of the subfolders are not read as columns.", is_warning=True))
     done, total = 0, 1 + sum(file.stat().st_size for file in tables if file.exists())
     for file in tables:
-        with naming(file, path.is_dir()):
+        with naming_file_in_errors(file, path.is_dir()):
             for piece in pieces_of(file, choices):
                 yield piece
                 progress.report((done := done + piece.size) / total)
 
 
 @contextmanager
-def naming(file: Path, is_in_folder: bool) -> Iterator[None]:
+def naming_file_in_errors(file: Path, is_in_folder: bool) -> Iterator[None]:
     try:
         yield
     except InputError as error:
@@ -159,7 +159,7 @@ class _Sampler:
     def __init__(self) -> None:
         self.rows, self._generator, self._bar = 0, np.random.default_rng(0), 1.0
         self._first: Opened | None = None
-        self._grids, self._lots, self._notes = list[Grid](), list[Floats](), dict[Note, None]()
+        self._grids, self._lots, self._notes = list[CellGrid](), list[Floats](), dict[Note, None]()
 
     def pick(self, count: int) -> Flags:
         lots, self.rows = self._generator.random(count), self.rows + count
@@ -197,7 +197,9 @@ class _Sampler:
             raise InputError("The file has no rows. Export it again with its data.")
         self._thin()
         layout, settled = self._first
-        body = replace(self._grids[0], unit=layout.body.unit, notes=notes + firsts_of(self._notes))
+        body = replace(
+            self._grids[0], unit=layout.body.unit, notes=notes + without_repeats(self._notes)
+        )
         return replace(layout, body=body), settled
 
 

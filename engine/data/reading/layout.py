@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from engine.data.reading import limits
 from engine.data.reading.footer import footer_rows, note_inner_totals
-from engine.data.reading.grid import Grid
+from engine.data.reading.grid import CellGrid
 from engine.data.reading.header import FirstRows, Row
 from engine.data.reading.notes import Note, quote
 from engine.errors import InputError
@@ -22,7 +22,7 @@ from engine.native.arrays import Flags, Ints
 
 @dataclass(frozen=True)
 class Layout:
-    body: Grid
+    body: CellGrid
     names: list[str]
     header_row: int  # its line in the file; 0 for none
     unnamed: list[bool]
@@ -33,7 +33,7 @@ class Layout:
 
 
 def find_table(
-    grid: Grid, header_row: int | None, known_names: Collection[str], is_whole: bool = True
+    grid: CellGrid, header_row: int | None, known_names: Collection[str], is_whole: bool = True
 ) -> Layout:
     wide_lines, written, grid = (
         grid.lines[grid.widths > 1],
@@ -83,12 +83,12 @@ def find_table(
     return Layout(body, names, line, unnamed, width, inside, written - len(grid.columns), repeated)
 
 
-def continued(first: Layout, grid: Grid, is_last: bool) -> Layout:
+def continued(first: Layout, grid: CellGrid, is_last: bool) -> Layout:
     """Further rows of a table, in the columns that its first rows showed."""
     wide_lines, width = grid.lines[grid.widths > 1], len(first.names)
     blank = pa.chunked_array([pa.nulls(len(grid), pa.string())])
     columns = grid.columns[first.margin :] + [blank] * (first.margin + width - len(grid.columns))
-    grid = Grid(columns, grid.lines, grid.widths - first.margin, grid.unit, grid.notes)
+    grid = CellGrid(columns, grid.lines, grid.widths - first.margin, grid.unit, grid.notes)
     if width > 1:
         grid = grid.where(~grid.rows_like([""] * len(columns)))
     keep = np.ones(len(grid), bool)
@@ -110,18 +110,20 @@ def continued(first: Layout, grid: Grid, is_last: bool) -> Layout:
     return replace(first, body=replace(body, columns=body.columns[:width]), empty_lines=empty)
 
 
-def _empty_lines(wide_lines: Ints, filled: Grid) -> list[int]:
+def _empty_lines(wide_lines: Ints, filled: CellGrid) -> list[int]:
     return wide_lines[~np.isin(wide_lines, filled.lines, kind="table")].tolist()
 
 
-def _drop(grid: Grid, keep: Flags, places: list[int], why: str, is_doubt: bool = False) -> None:
+def _drop(
+    grid: CellGrid, keep: Flags, places: list[int], why: str, is_warning: bool = False
+) -> None:
     if places := sorted(place for place in places if keep[place]):
         keep[places] = False
         text = f"{grid.name_of(grid.lines[places])}, {why}, skipped."
-        grid.notes.append(Note(text, None, is_doubt))
+        grid.notes.append(Note(text, None, is_warning))
 
 
-def _without_blanks(grid: Grid) -> Grid:
+def _without_blanks(grid: CellGrid) -> CellGrid:
     is_filled = ~grid.rows_like([""] * len(grid.columns))
     if not is_filled.any():
         raise InputError("The file is empty. Export it again.")
@@ -135,7 +137,7 @@ def _without_blanks(grid: Grid) -> Grid:
 
 
 def _header_and_start(
-    grid: Grid, first_rows: FirstRows, header_row: int | None, known_names: Collection[str]
+    grid: CellGrid, first_rows: FirstRows, header_row: int | None, known_names: Collection[str]
 ) -> tuple[int | None, int]:
     """The places of the header, if there is one, and of the first row below it."""
     if header_row == 0:
@@ -153,14 +155,14 @@ def _header_and_start(
             "There seems to be no header, so the columns are numbered. If there is one, set the "
             "header row."
         )
-        grid.notes.append(Note(text, is_doubt=True))
+        grid.notes.append(Note(text, is_warning=True))
         return None, first_rows.first_full_row()
     if not is_sure:
         text = (
             f"{grid.name_of(grid.lines[[found]])} was taken as the header, though it could be "
             "data. If it is, set the header row to 0."
         )
-        grid.notes.append(Note(text, is_doubt=True))
+        grid.notes.append(Note(text, is_warning=True))
     return found, found + 1
 
 
@@ -188,7 +190,7 @@ def unique_names(cells: Row, notes: list[Note]) -> list[str]:
     return names
 
 
-def _has_row_names(body: Grid, width: int) -> bool:
+def _has_row_names(body: CellGrid, width: int) -> bool:
     """R writes a name before each row, and none above those names."""
     first, last = body.columns[0], body.columns[width - 1]
     has_decimals = pc.any(pc.match_substring_regex(first, r"^-?\d+[.,]\d+$")).as_py()
@@ -196,17 +198,17 @@ def _has_row_names(body: Grid, width: int) -> bool:
     return is_last_used and not has_decimals and pc.count_distinct(first).as_py() == len(body)
 
 
-def _note_ragged_rows(body: Grid, width: int, least: int) -> None:
+def _note_ragged_rows(body: CellGrid, width: int, least: int) -> None:
     if (short := body.widths < least).any():
         text = (
             f"{body.name_of(body.lines[short])}: fewer cells than the rest. The last columns "
             "were left as gaps."
         )
-        body.notes.append(Note(text, is_doubt=True))
-    beyond = Grid(body.columns[width:], body.lines, body.widths)
+        body.notes.append(Note(text, is_warning=True))
+    beyond = CellGrid(body.columns[width:], body.lines, body.widths)
     if (long := ~beyond.rows_like([""] * len(beyond.columns))).any():
         text = (
             f"{body.name_of(body.lines[long])}: more cells than there are columns. If a separator "
             "inside a value was not quoted, the cells after it have shifted."
         )
-        body.notes.append(Note(text, is_doubt=True))
+        body.notes.append(Note(text, is_warning=True))

@@ -24,21 +24,21 @@ class TooLarge(InputError):
     """To be read whole."""
 
 
-class Limits(NamedTuple):
+class ReadingLimits(NamedTuple):
     size: int = MAX_BYTES
     unpacked: int = MAX_UNPACKED_BYTES
     rows: int = MAX_ROWS
     cells: int = MAX_CELLS
 
 
-_WIDEST = Limits()
-_in_force: ContextVar[Limits] = ContextVar("reading_limits", default=_WIDEST)
+_WIDEST = ReadingLimits()
+_in_force: ContextVar[ReadingLimits] = ContextVar("reading_limits", default=_WIDEST)
 
 
 @contextmanager
-def lowered(limits: Limits) -> Iterator[None]:
+def lowered(limits: ReadingLimits) -> Iterator[None]:
     """For what this thread reads."""
-    token = _in_force.set(Limits(*map(min, limits, _WIDEST)))
+    token = _in_force.set(ReadingLimits(*map(min, limits, _WIDEST)))
     try:
         yield
     finally:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 class Note:
     text: str
     column: str | None = None
-    is_doubt: bool = False  # the reader had to guess, and the user should check
+    is_warning: bool = False  # the reader had to guess, and the user should check
     sentinel: str | None = None  # a value that the user may want to mark as missing
 
 
@@ -17,14 +17,14 @@ def quote(value: str) -> str:
     return f"“{value if len(value) <= 40 else value[:39] + '…'}”"
 
 
-def some_of(items: Sequence[str], most: int = 3) -> str:
+def list_in_words(items: Sequence[str], most: int = 3) -> str:
     if len(items) > most + 1:
         return f"{', '.join(items[:most])} and {len(items) - most:,} more"
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def examples(values: Iterable[str]) -> str:
-    return some_of([quote(value) for value in values])
+    return list_in_words([quote(value) for value in values])
 
 
 def sentences(notes: Iterable[Note], most_names: int = 10**6) -> list[str]:
@@ -33,12 +33,12 @@ def sentences(notes: Iterable[Note], most_names: int = 10**6) -> list[str]:
     for note in notes:
         grouped.setdefault(note.text, []).extend([f"“{note.column}”"] if note.column else [])
     return [
-        f"{some_of(names, most_names)}: {text}" if names else text
+        f"{list_in_words(names, most_names)}: {text}" if names else text
         for text, names in grouped.items()
     ]
 
 
-def firsts_of(notes: Iterable[Note]) -> list[Note]:
+def without_repeats(notes: Iterable[Note]) -> list[Note]:
     """For a table that is read in pieces: of remarks that differ only in their particulars, one."""
     alike: dict[tuple[str | None, str], dict[Note, None]] = {}
     for note in notes:

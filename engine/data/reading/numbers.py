@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.data.cells.numbers import OTHER_MARK, singular_unit, written_number
-from engine.data.reading.choices import Written
+from engine.data.reading.choices import WrittenFormats
 from engine.data.reading.formats import written_numbers
 from engine.data.reading.grid import Cells, as_cells, coded, flags
 from engine.data.reading.notes import Note, examples, quote
@@ -34,7 +34,7 @@ class Parsed:
     notes: list[Note] = field(default_factory=list)
     decimal: str | None = None
     day_first: bool | None = None
-    written: Written = Written()
+    written: WrittenFormats = WrittenFormats()
 
 
 def _count(cells: Cells, pattern: str) -> int:
@@ -76,7 +76,7 @@ def _decimal(cells: Cells, usual: str | None, separator: str | None) -> tuple[st
         f"{quote(example)} can be read in two ways. The {'comma' if ',' in example else 'point'} "
         f"was taken as {shown}. If that is wrong, set the column’s decimal mark."
     )
-    return mark, [Note(text, is_doubt=True)]
+    return mark, [Note(text, is_warning=True)]
 
 
 def _cast(cells: Cells) -> Floats:
@@ -143,7 +143,7 @@ def parse_numbers(
         text = (
             f"both decimal marks occur. {examples(turned)} had the other one, and were read by it."
         )
-        notes.append(Note(text, is_doubt=True))
+        notes.append(Note(text, is_warning=True))
     if unit and units[unit]:
         notes.append(Note(f"read as numbers, without the unit {quote(unit)}."))
     forms = written_numbers(texts, mark, unit, [*unread, *turned])
@@ -155,12 +155,12 @@ def _sign_notes(signs: Counter[str]) -> list[Note]:
     if "%" in signs:
         mixed = " Values without the sign were left as they are." * (len(signs) > 1)
         notes.append(
-            Note(f"percentages were read as shares, so 5% is 0.05.{mixed}", is_doubt=bool(mixed))
+            Note(f"percentages were read as shares, so 5% is 0.05.{mixed}", is_warning=bool(mixed))
         )
     currencies = [sign for sign in signs if sign not in ("", "%")]
     if len(currencies) > 1:
         text = f"amounts in {examples(currencies)} are mixed, and were not converted."
-        notes.append(Note(text, is_doubt=True))
+        notes.append(Note(text, is_warning=True))
     elif currencies:
         notes.append(Note(f"read as amounts in {currencies[0]}."))
     return notes

@@ -12,7 +12,7 @@ from pyarrow import parquet, types
 
 from engine.data.reading import limits
 from engine.data.reading.choices import Choices, ColumnChoices
-from engine.data.reading.grid import Cells, Grid, tidied
+from engine.data.reading.grid import CellGrid, Cells, tidied
 from engine.data.reading.layout import Layout, unique_names
 from engine.errors import InputError
 from engine.native.arrays import Ints
@@ -56,7 +56,7 @@ def laid_out(
     With `keeps_numbers`, a column that is known to be numbers is spared its turn as text.
     """
     limits.check_unpacked(sum(_text_bytes(part) for own in table.columns for part in own.chunks))
-    grid = Grid([], lines, np.full(len(table), table.num_columns), "row")
+    grid = CellGrid([], lines, np.full(len(table), table.num_columns), "row")
     names, settled = unique_names(table.column_names, grid.notes), {}
     for name, chunks in zip(names, table.columns, strict=True):
         cells = chunks.combine_chunks()

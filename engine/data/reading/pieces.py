@@ -13,10 +13,10 @@ import pyarrow as pa
 from engine.data.reading import parquet, workbooks
 from engine.data.reading.choices import Choices
 from engine.data.reading.content import opening
-from engine.data.reading.grid import Grid
+from engine.data.reading.grid import CellGrid
 from engine.data.reading.layout import Layout, continued, find_table
 from engine.data.reading.notes import quote
-from engine.data.reading.table import open_whole
+from engine.data.reading.table import read_layout
 from engine.data.reading.text_files import line_breaks, read_text, separator_of
 from engine.errors import InputError
 from engine.native.arrays import Flags
@@ -29,7 +29,7 @@ Picker = Callable[[int], Flags]
 Opened = tuple[Layout, Choices]
 
 
-def stamp_of(path: Path) -> tuple[int, int]:
+def file_stamp(path: Path) -> tuple[int, int]:
     return (about := path.stat()).st_size, about.st_mtime_ns
 
 
@@ -46,7 +46,7 @@ class Piece:
     ) -> Iterator[Opened]:
         """Its rows, in one batch or in several."""
         with opening(self.path) as file:
-            if self.path.is_file() and stamp_of(self.path) != self.stamp:
+            if self.path.is_file() and file_stamp(self.path) != self.stamp:
                 raise InputError(f"{quote(self.path.name)} has changed. Open it again.")
             yield from (
                 own for own in self._layouts(file, choices, pick, for_fitting) if len(own[0].body)
@@ -62,7 +62,7 @@ class Piece:
         )
 
     def _layout(self, file: IO[bytes], choices: Choices) -> Opened:
-        return open_whole(file, choices)[:2]
+        return read_layout(file, choices)[:2]
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def pieces_of(path: Path, choices: Choices) -> Iterator[Piece]:
         yield Piece(path, (0, 0), 1)
         return
     with opening(path) as file:
-        stamp, signature = stamp_of(path), file.read(8)
+        stamp, signature = file_stamp(path), file.read(8)
         if signature.startswith(parquet.SIGNATURE):
             yield from _row_groups(path, stamp, file)
         elif stamp[0] <= PIECE_BYTES or signature.startswith(workbooks.SIGNATURES):
@@ -145,7 +145,7 @@ def _text_pieces(
     for _ in range(line - 1):
         start = lines.index(b"\n", start) + 1
     start = max(start * units.width, len(units.mark))
-    first = replace(first, body=Grid([], np.arange(0), np.arange(0), notes=first.body.notes))
+    first = replace(first, body=CellGrid([], np.arange(0), np.arange(0), notes=first.body.notes))
     while start < stamp[0]:
         # The last piece is never so small as to hold the footer alone.
         size = stamp[0] - start

@@ -13,7 +13,7 @@ from engine.data.cells.text import PADDING
 from engine.data.reading.choices import Choices
 from engine.data.reading.large import LargeTable
 from engine.data.reading.layout import Layout
-from engine.data.reading.table import Table, open_whole, read_laid_out
+from engine.data.reading.table import Table, read_laid_out, read_layout
 
 # The cells become Python strings, here and in the checks that run on them.
 _CELL_BYTES, _TEXT_COPIES = 70, 5
@@ -29,7 +29,7 @@ class RawRows:
 
 def raw_rows(table: Table, content: bytes, most: int) -> RawRows:
     """Take up to `most` rows of the file from which the table was read."""
-    layout, settled, _ = open_whole(io.BytesIO(content), table.choices)
+    layout, settled, _ = read_layout(io.BytesIO(content), table.choices)
     is_picked = np.random.default_rng(0).permutation(len(layout.body)) < most
     layout = replace(layout, body=layout.body.where(is_picked))
     share = len(layout.body) / len(is_picked)

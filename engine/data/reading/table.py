@@ -13,10 +13,10 @@ from engine import progress
 from engine.data.reading import limits, parquet, workbooks
 from engine.data.reading.choices import FRAME_ATTRIBUTE, Choices, ColumnChoices, ModelKind
 from engine.data.reading.columns import Context, ReadColumn, read_column
-from engine.data.reading.content import content_of
+from engine.data.reading.content import read_content
 from engine.data.reading.grid import by_column, sample_of
 from engine.data.reading.layout import Layout, find_table
-from engine.data.reading.notes import Note, examples, quote, sentences, some_of
+from engine.data.reading.notes import Note, examples, list_in_words, quote, sentences
 from engine.data.reading.numbers import usual_decimal
 from engine.data.reading.text_files import read_text
 from engine.errors import InputError
@@ -54,7 +54,7 @@ class Table:
         spare = {name.casefold(): name for name in self.kinds if name not in beside}
         likes = (get_close_matches(name.casefold(), spare, 1, 0.75) for name in names[:5])
         found = [spare[like[0]] for like in likes if like]
-        listed = some_of(list(map(quote, names)), most=20)
+        listed = list_in_words(list(map(quote, names)), most=20)
         hint = f" It has {examples(dict.fromkeys(found))}." if found else ""
         return f"The table has no column{'s' * (len(names) > 1)} {listed}.{hint}"
 
@@ -80,7 +80,7 @@ def read_table(
     """
     given = {"sheet": sheet, "separator": separator, "encoding": encoding, "header_row": header_row}
     asked = choices_of(like).changed(columns or {}, **given)
-    layout, settled, sheets = open_whole(source, asked)
+    layout, settled, sheets = read_layout(source, asked)
     if not isinstance(like, Choices | None):
         layout, settled = _adapted(layout, choices_of(like), settled)
         settled = settled.changed(columns or {})
@@ -114,7 +114,7 @@ def _adapted(layout: Layout, asked: Choices, settled: Choices) -> tuple[Layout, 
     names = [n if n in asked.columns else lacked.pop(n.casefold(), n) for n in layout.names]
     notes = layout.body.notes
     if renamed := [quote(old) for old, new in zip(layout.names, names, strict=True) if old != new]:
-        notes.append(Note(f"Names were matched in spite of their case: {some_of(renamed)}."))
+        notes.append(Note(f"Names were matched in spite of their case: {list_in_words(renamed)}."))
     kinds = (asked.columns.get(name, ColumnChoices()).kind for name in names)
     columns_of_kinds = zip(layout.body.columns, kinds, strict=True)
     usual = usual_decimal(
@@ -169,8 +169,8 @@ def choices_of(like: Any) -> Choices:
     return like._reading_choices()
 
 
-def open_whole(source: Any, choices: Choices) -> tuple[Layout, Choices, list[str]]:
-    content = content_of(source, limits.MAX_BYTES, limits.check_bytes)
+def read_layout(source: Any, choices: Choices) -> tuple[Layout, Choices, list[str]]:
+    content = read_content(source, limits.MAX_BYTES, limits.check_bytes)
     if not content:
         raise InputError("The file is empty. Export it again.")
     if content.startswith(parquet.SIGNATURE):

@@ -21,7 +21,7 @@ from pyarrow import csv as arrow_csv
 from engine.data.reading import limits
 from engine.data.reading.choices import Choices
 from engine.data.reading.dates import looks_like_value
-from engine.data.reading.grid import Grid, by_column, from_rows, joined, tidied
+from engine.data.reading.grid import CellGrid, by_column, from_rows, joined, tidied
 from engine.data.reading.layout import find_table
 from engine.data.reading.notes import Note
 from engine.errors import InputError
@@ -38,7 +38,7 @@ _MARKUP = re.compile(rb'\s*(\[?\s*\{\s*"|<(!doctype|html|table|\?xml)\b)', re.IG
 _SNIFFED_CHARACTERS = 4000
 
 
-def read_text(content: bytes, choices: Choices, first_line: int = 1) -> tuple[Grid, Choices]:
+def read_text(content: bytes, choices: Choices, first_line: int = 1) -> tuple[CellGrid, Choices]:
     """Also returns the choices with the encoding and the separator that were used."""
     data, encoding = _as_utf8(content, choices.encoding)
     data = data.removeprefix(codecs.BOM_UTF8)
@@ -68,7 +68,7 @@ def read_text(content: bytes, choices: Choices, first_line: int = 1) -> tuple[Gr
             f"Line {merged[0]:,}: a quoted cell runs over lines that look like rows of their "
             "own. If the quotation mark is a stray one, remove it, or those rows are lost."
         )
-        grid.notes.append(Note(text, is_doubt=True))
+        grid.notes.append(Note(text, is_warning=True))
     if separator == " " and not choices.separator:
         grid.notes.append(
             Note("Spaces were taken to separate the columns. If not, set the separator.")
@@ -83,7 +83,7 @@ def read_text(content: bytes, choices: Choices, first_line: int = 1) -> tuple[Gr
 
 
 def _refuse_if_surely_too_large(
-    data: bytes, line_count: int, first: Grid, header_row: int | None
+    data: bytes, line_count: int, first: CellGrid, header_row: int | None
 ) -> None:
     """Refuse a file unread, unless what is skipped could still bring it within the limits."""
     rows, width = line_count - _quoted_line_breaks(data), len(first.columns)
@@ -92,7 +92,7 @@ def _refuse_if_surely_too_large(
     limits.check_grid(rows, width)
 
 
-def _is_only_header_and_data(data: bytes, first: Grid, header_row: int | None) -> bool:
+def _is_only_header_and_data(data: bytes, first: CellGrid, header_row: int | None) -> bool:
     """Whether every line after the first is a row of data, with a first cell that is filled."""
     header, last = data[: data.find(b"\n") + 1], data[data.rfind(b"\n", 0, -1) + 1 :]
     # Totals and footnotes begin with text, or with an empty cell.
@@ -203,8 +203,8 @@ def _records(
 
 
 def _regular_rest(
-    data: bytes, start: int, separator: str, first: Grid, line_count: int
-) -> Grid | None:
+    data: bytes, start: int, separator: str, first: CellGrid, line_count: int
+) -> CellGrid | None:
     """The rows from byte `start` on, if each is one line with as many cells as the row before."""
     is_spaced = separator == " " or (b'"' in data and f'{separator} "'.encode() in data)
     last_line = data[data.rfind(b"\n", 0, -1) + 1 :]
@@ -231,4 +231,4 @@ def _regular_rest(
     if len(table) != line_count - lines_read:
         return None
     columns = list(by_column(lambda at: tidied(table[at].chunks, may_be_blank=False), width))
-    return Grid(columns, np.arange(lines_read, line_count) + 1, np.full(len(table), width))
+    return CellGrid(columns, np.arange(lines_read, line_count) + 1, np.full(len(table), width))

@@ -14,7 +14,7 @@ from python_calamine import CalamineError, CalamineWorkbook, PasswordError, Shee
 from engine import progress
 from engine.data.reading import limits
 from engine.data.reading.choices import Choices
-from engine.data.reading.grid import Grid, from_rows
+from engine.data.reading.grid import CellGrid, from_rows
 from engine.data.reading.notes import Note, examples, quote
 from engine.errors import InputError
 
@@ -24,7 +24,7 @@ _FILLED_CELL = re.compile(rb"""[<:]c\s[^>]*?\br=["']([A-Za-z]+)(\d+)["'][^>]*(?<
 _THREE_DECIMALS = re.compile(r"-?\d{1,3}\.\d{3}")
 
 
-def read_workbook(content: bytes, choices: Choices) -> tuple[Grid, Choices, list[str]]:
+def read_workbook(content: bytes, choices: Choices) -> tuple[CellGrid, Choices, list[str]]:
     """Also returns the choices with the sheet that was used, and every sheet's name."""
     try:
         if content.startswith(SIGNATURES[0]):

@@ -14,23 +14,23 @@ from engine.errors import InputError
 
 Body = TypeVar("Body")
 
-MOST_BYTES = 500 * 2**20
+MAX_FILE_BYTES = 500 * 2**20
 _PREFIX = "tree-explorer "
 # JSON has no words for these.
 _NOT_FINITE = {"nan", "inf", "-inf"}
 
 
-class Declared(msgspec.Struct, frozen=True):
+class SavedRecord(msgspec.Struct, frozen=True):
     """A part of a saved file."""
 
 
-class _Head(Declared, frozen=True):
+class _Head(SavedRecord, frozen=True):
     format: str = ""
     version: int = 0
 
 
 @dataclass(frozen=True)
-class Format:
+class FileFormat:
     name: str
     version: int
 
@@ -68,8 +68,8 @@ class Format:
         return f'"{_PREFIX}{self.name}"'.encode() in content[:200] and b"{" in content[:8]
 
     def check_size(self, size: int) -> None:
-        if size > MOST_BYTES:
-            raise InputError(f"A {self.name} file may hold up to {MOST_BYTES >> 20} MB.")
+        if size > MAX_FILE_BYTES:
+            raise InputError(f"A {self.name} file may hold up to {MAX_FILE_BYTES >> 20} MB.")
 
     @contextmanager
     def checking(self) -> Iterator[None]:
@@ -134,7 +134,7 @@ def _holds_text(given: list[Any]) -> bool:
     return str in kinds or (list in kinds and any(_holds_text(c) for c in given if type(c) is list))
 
 
-def finite(*values: Any) -> None:
+def require_finite(*values: Any) -> None:
     for own in values:
         require(
             math.isfinite(own) if isinstance(own, float) else np.isfinite(own),

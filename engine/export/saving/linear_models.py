@@ -5,23 +5,23 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.dummy import DummyClassifier
 
-from engine.data.encoding import Schema
+from engine.data.schema import Schema
 from engine.errors import InputError
-from engine.export.saving.envelope import Declared, finite, require
+from engine.export.saving.envelope import SavedRecord, require, require_finite
 from engine.export.saving.settings import LINEAR, built, is_listed, saved_settings
 from engine.export.saving.tree_models import outputs_of
-from engine.models.design import Design
-from engine.models.linear import Borrowed
+from engine.models.design import DesignEncoder
+from engine.models.linear import SklearnModel
 from engine.native.arrays import Floats, Ints
-from engine.splines.backward import Regression
-from engine.splines.forward import Forward
+from engine.splines.backward import SubsetRegression
+from engine.splines.forward import ForwardResult
 from engine.splines.terms import Factor, Term
 
 _Factor = tuple[int, Literal["above", "below", "linear", "level", "missing"], float]
 
 
 def _check_terms(terms: list[Term], fills: Floats, schema: Schema) -> None:
-    finite(fills)
+    require_finite(fills)
     require(fills.shape == (len(schema.columns),), "each column needs a value for its gaps")
     for factor in (factor for term in terms for factor in term):
         require(0 <= factor.column < len(fills), "a term is on a column that is not there")
@@ -29,7 +29,7 @@ def _check_terms(terms: list[Term], fills: Floats, schema: Schema) -> None:
         require(factor.form != "level" or factor.knot in levels, "a term is on an unknown level")
 
 
-class SavedMARS(Declared, frozen=True, tag="mars"):
+class SavedMARS(SavedRecord, frozen=True, tag="mars"):
     terms: list[list[_Factor]]  # all those of the forward pass
     sizes: list[int]
     stop: str
@@ -58,36 +58,36 @@ class SavedMARS(Declared, frozen=True, tag="mars"):
     def restore(self, model: Any) -> None:
         terms = [tuple(Factor(*factor) for factor in term) for term in self.terms]
         _check_terms(terms, self.fills, model.schema_)
-        finite(self.coefficients, *self.regression)
+        require_finite(self.coefficients, *self.regression)
         shape = len(self.subset), outputs_of(model)
         require(self.coefficients.shape == shape, "its coefficients do not fit its terms")
-        model.forward_ = Forward(tuple(terms), tuple(self.sizes), self.stop)
+        model.forward_ = ForwardResult(tuple(terms), tuple(self.sizes), self.stop)
         model.subsets_, model.subset_ = list(map(tuple, self.subsets)), tuple(self.subset)
         model.terms_ = [terms[at] for at in self.subset]
         require(not model.terms_[0], "its first term is not the constant")
         model.coefficients_, model.fills_ = self.coefficients, self.fills
         model.rss_, model.gcv_ = self.errors.tolist()
-        model._regression = Regression(*self.regression)
+        model._regression = SubsetRegression(*self.regression)
 
 
-class SavedDesign(Declared, frozen=True):
+class SavedDesign(SavedRecord, frozen=True):
     fills: Floats
     numbers: Ints
     levels: list[tuple[int, Floats]]
     gappy: Ints
 
     @classmethod
-    def of(cls, design: Design) -> "SavedDesign":
+    def of(cls, design: DesignEncoder) -> "SavedDesign":
         return cls(design.fills, design.numbers, list(design.levels), design.gappy)
 
-    def restored(self, schema: Schema) -> Design:
-        design = Design(self.fills, self.numbers, tuple(self.levels), self.gappy)
+    def restored(self, schema: Schema) -> DesignEncoder:
+        design = DesignEncoder(self.fills, self.numbers, tuple(self.levels), self.gappy)
         _check_terms(design.terms, self.fills, schema)
         require(all((np.diff(own) > 0).all() for _, own in self.levels), "its levels are unsorted")
         return design
 
 
-class SavedSlopes(Declared, frozen=True, tag="scikit-learn"):
+class SavedSlopes(SavedRecord, frozen=True, tag="scikit-learn"):
     """One of scikit-learn's linear models."""
 
     estimator: str
@@ -112,7 +112,7 @@ class SavedSlopes(Declared, frozen=True, tag="scikit-learn"):
         model = built(self.estimator, self.settings)
         if isinstance(model, DummyClassifier):  # which stands in where the rows had one class
             return model.fit(self.classes, self.classes)
-        finite(self.slopes, self.constants)
+        require_finite(self.slopes, self.constants)
         model.coef_, model.n_features_in_ = self.slopes, self.slopes.shape[-1]
         model.intercept_ = self.constants if self.slopes.ndim > 1 else self.constants[0]
         if self.classes is not None:
@@ -120,20 +120,20 @@ class SavedSlopes(Declared, frozen=True, tag="scikit-learn"):
         return model
 
 
-class SavedScaling(Declared, frozen=True):
+class SavedScaling(SavedRecord, frozen=True):
     centres: Floats
     scales: Floats
 
     @classmethod
-    def of(cls, borrowed: Borrowed) -> "SavedScaling":
+    def of(cls, borrowed: SklearnModel) -> "SavedScaling":
         return cls(np.asarray(borrowed.centres), np.asarray(borrowed.scales))
 
-    def around(self, inner: Any, owner: Any) -> Borrowed:
-        finite(self.centres, 1 / self.scales)
-        return Borrowed(inner, getattr(owner, "n_classes_", 0), self.centres, self.scales)
+    def around(self, inner: Any, owner: Any) -> SklearnModel:
+        require_finite(self.centres, 1 / self.scales)
+        return SklearnModel(inner, getattr(owner, "n_classes_", 0), self.centres, self.scales)
 
 
-class SavedLinear(Declared, frozen=True, tag="linear"):
+class SavedLinear(SavedRecord, frozen=True, tag="linear"):
     design: SavedDesign
     scaling: SavedScaling
     model: SavedSlopes

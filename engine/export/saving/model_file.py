@@ -5,42 +5,48 @@ from typing import IO, Any, Literal
 
 import numpy as np
 
-from engine.data.encoding import Column, Schema
 from engine.data.reading.choices import Choices
-from engine.data.reading.content import content_of
+from engine.data.reading.content import read_content
+from engine.data.schema import Column, Schema
 from engine.errors import InputError
-from engine.export.files import FilePath, replacing
+from engine.export.files import FilePath, atomic_write
 from engine.export.saving import linear_models as linear
 from engine.export.saving import tree_models as trees
-from engine.export.saving.envelope import MOST_BYTES, Declared, Format, finite, require
+from engine.export.saving.envelope import (
+    MAX_FILE_BYTES,
+    FileFormat,
+    SavedRecord,
+    require,
+    require_finite,
+)
 from engine.export.saving.settings import OURS, built, is_listed, saved_settings
 from engine.models.adaboost import AdaBoost
 from engine.models.base import Classifier, Estimator, Threshold, require_fitted
-from engine.models.boosted import Boosted
 from engine.models.forest import Forest
 from engine.models.gradient_boosting import GradientBoosting
-from engine.models.imported import Imported
-from engine.models.linear import Borrowed, Encoded
+from engine.models.imported import ImportedModel
+from engine.models.linear import LinearModel, SklearnModel
 from engine.models.mars import MARS
+from engine.models.newton_boosting import NewtonBoosting
 from engine.models.settings import checked_settings
 from engine.models.single_tree import SingleTree
-from engine.models.stacking import Guest, Stacking
+from engine.models.stacking import SklearnAdapter, Stacking
 from engine.native.arrays import Floats, Ints, frozen
 
 # Version 2 only adds to version 1, so the same records read both.
-MODEL = Format("model", version=2)
+MODEL_FORMAT = FileFormat("model", version=2)
 
 
-class _Column(Declared, frozen=True):
+class _Column(SavedRecord, frozen=True):
     name: str
     scale: Literal["number", "date", "duration", "ordinal", "category"]
     levels: tuple[str, ...]
     whole: bool
-    has_gaps: bool
+    has_missing: bool
     span: tuple[float, float] | None
 
 
-class _Classes(Declared, frozen=True):
+class _Classes(SavedRecord, frozen=True):
     dtype: str  # NumPy's name for it, or "str"
     labels: list[bool | int | float | str]
 
@@ -57,7 +63,7 @@ class _Classes(Declared, frozen=True):
         return np.array(self.labels, self.dtype)
 
 
-class _Estimator(Declared, frozen=True, tag="estimator"):
+class _Estimator(SavedRecord, frozen=True, tag="estimator"):
     """Without its columns and classes, which the members of a stack share."""
 
     estimator: str
@@ -74,7 +80,7 @@ class _Estimator(Declared, frozen=True, tag="estimator"):
 
     def restored(self, schema: Schema, classes: Any) -> Estimator:
         require(self.estimator in OURS, f"there is no estimator {self.estimator!r}")
-        is_imported = issubclass(OURS[self.estimator], Imported)
+        is_imported = issubclass(OURS[self.estimator], ImportedModel)
         model = built(self.estimator, {"saved": None} if is_imported else self.settings)
         try:
             is_imported or checked_settings(model)
@@ -86,7 +92,7 @@ class _Estimator(Declared, frozen=True, tag="estimator"):
         return model
 
 
-class _Model(Declared, frozen=True, tag="whole"):
+class _Model(SavedRecord, frozen=True, tag="whole"):
     columns: list[_Column]
     named: bool
     reading: str | None
@@ -99,7 +105,7 @@ class _Model(Declared, frozen=True, tag="whole"):
         schema, classes = model.schema_, getattr(model, "classes_", None)
         return cls(
             [
-                _Column(c.name, c.scale, c.levels, c.whole, c.has_gaps, c.span)
+                _Column(c.name, c.scale, c.levels, c.whole, c.has_missing, c.span)
                 for c in schema.columns
             ],
             schema.named,
@@ -111,7 +117,7 @@ class _Model(Declared, frozen=True, tag="whole"):
 
     def restored(self) -> Estimator:
         columns = tuple(
-            Column(c.name, c.scale, c.levels, c.whole, c.has_gaps, c.span) for c in self.columns
+            Column(c.name, c.scale, c.levels, c.whole, c.has_missing, c.span) for c in self.columns
         )
         require(0 < len(columns) == len({c.name for c in columns}), "its columns are not distinct")
         for column in columns:
@@ -132,25 +138,25 @@ class _Model(Declared, frozen=True, tag="whole"):
         return model
 
 
-class _Borrowed(Declared, frozen=True):
+class _Borrowed(SavedRecord, frozen=True):
     scaling: linear.SavedScaling
     model: linear.SavedSlopes | _Model
 
     @classmethod
-    def of(cls, borrowed: Borrowed) -> "_Borrowed":
+    def of(cls, borrowed: SklearnModel) -> "_Borrowed":
         record: Any = _Model if isinstance(borrowed.model, Estimator) else linear.SavedSlopes
         return cls(linear.SavedScaling.of(borrowed), record.of(borrowed.model))
 
-    def restored(self, owner: Any) -> Borrowed:
+    def restored(self, owner: Any) -> SklearnModel:
         return self.scaling.around(self.model.restored(), owner)
 
 
-class _Guest(Declared, frozen=True, tag="guest"):
+class _Guest(SavedRecord, frozen=True, tag="guest"):
     design: linear.SavedDesign
     fitted: _Borrowed
 
 
-class _Stack(Declared, frozen=True, tag="stack"):
+class _Stack(SavedRecord, frozen=True, tag="stack"):
     members: dict[str, _Estimator | _Guest]
     metas: list[_Borrowed]  # of the first member, the first two, and so on
     unseen_rows: Ints
@@ -160,7 +166,7 @@ class _Stack(Declared, frozen=True, tag="stack"):
     def of(cls, model: Any) -> "_Stack":
         members = {
             name: _Guest(linear.SavedDesign.of(member.design), _Borrowed.of(member.fitted))
-            if isinstance(member, Guest)
+            if isinstance(member, SklearnAdapter)
             else _Estimator.of(member)
             for name, member in model.members_.items()
         }
@@ -171,7 +177,7 @@ class _Stack(Declared, frozen=True, tag="stack"):
         require(0 < len(self.members) == len(self.metas), "each member needs a meta-model")
         schema, classes = model.schema_, getattr(model, "classes_", None)
         model.members_ = {
-            name: Guest(member.design.restored(schema), member.fitted.restored(model))
+            name: SklearnAdapter(member.design.restored(schema), member.fitted.restored(model))
             if isinstance(member, _Guest)
             else member.restored(schema, classes)
             for name, member in self.members.items()
@@ -196,10 +202,10 @@ _RECORDS: dict[type, Any] = {
     Forest: trees.SavedForest,
     AdaBoost: trees.SavedAdaBoost,
     GradientBoosting: trees.SavedFriedman,
-    Boosted: trees.SavedNewton,
-    Imported: trees.SavedImport,
+    NewtonBoosting: trees.SavedNewton,
+    ImportedModel: trees.SavedImport,
     MARS: linear.SavedMARS,
-    Encoded: linear.SavedLinear,
+    LinearModel: linear.SavedLinear,
     Stacking: _Stack,
 }
 
@@ -216,12 +222,12 @@ def _try_out(model: Estimator) -> None:
     except (AttributeError, InputError) as error:
         raise ValueError(str(error)) from error
     require(outputs.shape == (1, trees.outputs_of(model)), "its outputs do not fit its classes")
-    finite(outputs)
+    require_finite(outputs)
 
 
 def model_bytes(model: Any) -> bytes:
     require_fitted(model)
-    return MODEL.written(_Model.of(model))
+    return MODEL_FORMAT.written(_Model.of(model))
 
 
 def save(model: Any, path: FilePath | IO[bytes]) -> None:
@@ -230,12 +236,12 @@ def save(model: Any, path: FilePath | IO[bytes]) -> None:
     if not isinstance(path, str | PathLike):
         path.write(content)
         return
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         file.write(content)
 
 
 def load(path: FilePath | IO[bytes]) -> Any:
     """Read a model that `save` wrote. Nothing in the file is ever run."""
-    saved = MODEL.read(content_of(path, MOST_BYTES, MODEL.check_size), _Model)
-    with MODEL.checking():
+    saved = MODEL_FORMAT.read(read_content(path, MAX_FILE_BYTES, MODEL_FORMAT.check_size), _Model)
+    with MODEL_FORMAT.checking():
         return saved.restored()

@@ -18,7 +18,7 @@ from sklearn.linear_model import (
 
 from engine.export.saving.envelope import require
 from engine.models.base import Estimator
-from engine.models.imported import Imported, ImportedClassifier, ImportedRegressor
+from engine.models.imported import ImportedClassifier, ImportedModel, ImportedRegressor
 from engine.models.lgbm_style import LGBMStyleRanker
 from engine.models.registry import FAMILIES
 from engine.models.xgb_style import XGBStyleRanker
@@ -51,7 +51,7 @@ def is_listed(model: Any, kinds: Mapping[str, Any]) -> bool:
 
 def saved_settings(model: Any) -> dict[str, Any]:
     """Those that are not data matter only to another fit, and are left out with a warning."""
-    if isinstance(model, Imported):
+    if isinstance(model, ImportedModel):
         return {}
     found = {}
     for name, value in model.get_params(deep=False).items():

@@ -9,14 +9,14 @@ import numpy as np
 
 from engine.boosting import losses
 from engine.boosting.ensemble import Ensemble
-from engine.boosting.learners import Slopes
-from engine.boosting.metrics import Reading
-from engine.export.saving.envelope import Declared, finite, require
+from engine.boosting.eval_metrics import MetricValue
+from engine.boosting.learners import LinearUpdate
+from engine.export.saving.envelope import SavedRecord, require, require_finite
 from engine.export.saving.trees import SavedTree
-from engine.importing.common import Saved
-from engine.models.forest import Sampling
+from engine.importing.parsed_model import ParsedModel
+from engine.models.forest import RowSampling
 from engine.native.arrays import Floats, Ints
-from engine.tree.packing import Packed
+from engine.tree.compact import CompactTree
 from engine.tree.structure import Tree
 
 _LOSSES = {
@@ -39,7 +39,7 @@ def _trees(saved: list[SavedTree], model: Any) -> list[Tree]:
     return [tree.restored(model.schema_, outputs_of(model)) for tree in saved]
 
 
-class SavedSingleTree(Declared, frozen=True, tag="tree"):
+class SavedSingleTree(SavedRecord, frozen=True, tag="tree"):
     tree: SavedTree  # as it was grown
     pruned: Ints  # the nodes that are made leaves
 
@@ -52,7 +52,7 @@ class SavedSingleTree(Declared, frozen=True, tag="tree"):
         model._take(tree, np.isin(np.arange(len(tree)), self.pruned))
 
 
-class _Draws(Declared, frozen=True):
+class _Draws(SavedRecord, frozen=True):
     """How a run of trees got their rows."""
 
     trees: int
@@ -63,7 +63,7 @@ class _Draws(Declared, frozen=True):
     parts: int
 
 
-class SavedForest(Declared, frozen=True, tag="forest"):
+class SavedForest(SavedRecord, frozen=True, tag="forest"):
     trees: list[SavedTree]
     samplings: list[_Draws]
     places: Ints | None
@@ -84,10 +84,10 @@ class SavedForest(Declared, frozen=True, tag="forest"):
     def restore(self, model: Any) -> None:
         counts = [run.trees for run in self.samplings]
         require(sum(counts) == len(self.trees) and min(counts) > 0, "its samplings do not add up")
-        runs = [Sampling(r.seed, r.rows, r.draws, r.chances, r.parts) for r in self.samplings]
+        runs = [RowSampling(r.seed, r.rows, r.draws, r.chances, r.parts) for r in self.samplings]
         samplings = [run for run, count in zip(runs, counts, strict=True) for _ in range(count)]
         model._members = list(
-            zip(map(Packed.of, _trees(self.trees, model)), samplings, strict=True)
+            zip(map(CompactTree.of, _trees(self.trees, model)), samplings, strict=True)
         )
         model._places = self.places
         vars(model).update({k: v for k, v in self.out_of_bag.items() if k in _OUT_OF_BAG})
@@ -95,7 +95,7 @@ class SavedForest(Declared, frozen=True, tag="forest"):
             model.oob_score_ = float(model.oob_scores_[-1])
 
 
-class SavedAdaBoost(Declared, frozen=True, tag="adaboost"):
+class SavedAdaBoost(SavedRecord, frozen=True, tag="adaboost"):
     trees: list[SavedTree]
     says: Floats
     errors: Floats
@@ -107,14 +107,14 @@ class SavedAdaBoost(Declared, frozen=True, tag="adaboost"):
         return cls(trees, model.estimator_weights_, model.estimator_errors_, model._seed)
 
     def restore(self, model: Any) -> None:
-        finite(self.says)
+        require_finite(self.says)
         is_one_each = self.says.shape == self.errors.shape == (len(self.trees),)
         require(is_one_each and (self.says > 0).all(), "each tree needs a say and an error")
         model._trees, model._seed = _trees(self.trees, model), self.seed
         model.estimator_weights_, model.estimator_errors_ = self.says, self.errors
 
 
-class _Sum(Declared, frozen=True):
+class _Sum(SavedRecord, frozen=True):
     """A start, and for each round a member for each output."""
 
     loss: str
@@ -142,7 +142,7 @@ class _Sum(Declared, frozen=True):
         outputs = classes if kind == losses.SOFTMAX else 1
         is_apt = {losses.LOGISTIC: classes == 2, losses.SOFTMAX: classes > 1}.get(kind, not classes)
         require(is_apt and self.start.shape == (outputs,), "its loss does not fit its classes")
-        finite(self.start, *self.slopes)
+        require_finite(self.start, *self.slopes)
         rounds: list[tuple[Any, ...]] = [
             tuple(t.restored(schema, 1) for t in own) for own in self.trees
         ]
@@ -151,13 +151,13 @@ class _Sum(Declared, frozen=True):
             require(
                 [own.shape == shape for own in self.slopes], "its slopes do not fit its columns"
             )
-            rounds = [tuple(Slopes(m[0], m[1:], counts) for m in own) for own in self.slopes]
+            rounds = [tuple(LinearUpdate(m[0], m[1:], counts) for m in own) for own in self.slopes]
         require({len(own) for own in rounds} == {outputs}, "a round lacks a member")
         loss = losses.Loss(kind, outputs, self.hessian_factor, self.centred_start, self.quantile)
         return Ensemble(loss, self.start, tuple(rounds))
 
 
-class SavedFriedman(Declared, frozen=True, tag="gradient boosting"):
+class SavedFriedman(SavedRecord, frozen=True, tag="gradient boosting"):
     sum: _Sum
     seed: int
     train_scores: Floats
@@ -175,7 +175,7 @@ class SavedFriedman(Declared, frozen=True, tag="gradient boosting"):
         model.train_score_, model.validation_score_ = self.train_scores, self.validation_scores
 
 
-class SavedNewton(Declared, frozen=True, tag="newton boosting"):
+class SavedNewton(SavedRecord, frozen=True, tag="newton boosting"):
     sum: _Sum
     measures: dict[str, dict[str, Floats]]
     best_round: int | None
@@ -201,7 +201,7 @@ class SavedNewton(Declared, frozen=True, tag="newton boosting"):
         }
         readings = [
             [
-                Reading(name, np.nan if value is None else value, higher)
+                MetricValue(name, np.nan if value is None else value, higher)
                 for name, value, higher in own
             ]
             for own in self.best_readings
@@ -211,7 +211,7 @@ class SavedNewton(Declared, frozen=True, tag="newton boosting"):
             model._query_column = self.query_column
 
 
-class SavedImport(Declared, frozen=True, tag="imported"):
+class SavedImport(SavedRecord, frozen=True, tag="imported"):
     sum: _Sum
     library: Literal["XGBoost", "LightGBM"]
     objective: str
@@ -233,5 +233,5 @@ class SavedImport(Declared, frozen=True, tag="imported"):
         about = schema.columns, schema.named, frozenset(self.coded), self.counts_rows
         require([0 <= at < len(schema.columns) for at in self.undecided], "a column is not there")
         levels = self.name_digests, self.level_lists, frozenset(self.undecided)
-        model.saved = Saved(self.library, self.objective, model.ensemble_, *about, *levels)
+        model.saved = ParsedModel(self.library, self.objective, model.ensemble_, *about, *levels)
         model.n_estimators = model.member_count

@@ -3,18 +3,18 @@
 import msgspec
 import numpy as np
 
-from engine.data.encoding import Schema
-from engine.export.saving.envelope import Declared, finite, require
+from engine.data.schema import Schema
+from engine.export.saving.envelope import SavedRecord, require, require_finite
 from engine.native.arrays import Floats, Ints, run_members, run_starts
 from engine.tree.level_table import FULL, LISTED
-from engine.tree.structure import NO_ANSWER, NODE, RULE, SPREAD, Mark, Stop, Tree
+from engine.tree.structure import NO_ANSWER, NODE, RULE, SPREAD, Mark, StopReason, Tree
 
 _COUNTS = ("first_child", "child_count", "rule_count", "fallback", "stop", "mark")
 _AMOUNTS = ("rows", "weight", "impurity", "gain")
 _OF_RULES = ("column", "on_category", "cut_count", "branch_count", "agreement", "adjusted")
 
 
-class SavedTree(Declared, frozen=True):
+class SavedTree(SavedRecord, frozen=True):
     """Lists by node, then by rule. Each node's rules, cuts and branches follow the last one's.
 
     A rule whose `on_category` is LISTED has a branch for each of its `levels`, and a last one for
@@ -75,10 +75,11 @@ class SavedTree(Declared, frozen=True):
                 records[name] = given
                 require(given.dtype.kind == "f" or records[name] == given, f"a {name} is too large")
         require(self.value.shape == (count * outputs,), "a tree’s value has the wrong length")
-        finite(self.value, self.rows, self.weight, self.gain, self.agreement, self.adjusted)
+        require_finite(self.value, self.rows, self.weight, self.gain, self.agreement, self.adjusted)
         require((self.rows >= 0) & (self.weight >= 0), "a node has a negative size")
         require(
-            np.isin(self.stop, list(Stop)) & np.isin(self.mark, list(Mark)), "unknown stop or mark"
+            np.isin(self.stop, list(StopReason)) & np.isin(self.mark, list(Mark)),
+            "unknown stop or mark",
         )
         nodes["parent"], nodes["depth"] = self._lineage()
         level_counts = self._level_counts(schema)

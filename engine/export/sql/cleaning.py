@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 from engine.data.reading.notes import quote
 from engine.errors import InputError
-from engine.export.inputs import free_name
+from engine.export.common import free_name
 from engine.export.sql.dialects import Dialect, DuckDB, PostgreSQL, SQLite, glob_of
 from engine.export.sql.layout import CLEANED, READER, ROW, STEP, case, inset, nested, select
 from engine.export.sql.levels import cleaned_code, cleaned_level

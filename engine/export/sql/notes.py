@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from textwrap import wrap
 
-from engine.analysis.problem import Problem
-from engine.data.reading.notes import examples, quote, some_of
+from engine.data.reading.notes import examples, list_in_words, quote
 from engine.data.schema import Schema
 from engine.export.sql.checking import SQLCheck
 from engine.export.sql.dialects import Dialect
 from engine.export.sql.times import can_repeat
-from engine.render.data_story import scope
+from engine.problem.problem import Problem
+from engine.render.problem_text import scope_notes
 
 
-def limits_of(schema: Schema, check: SQLCheck, headers: dict[str, str]) -> list[str]:
+def query_limitations(schema: Schema, check: SQLCheck, headers: dict[str, str]) -> list[str]:
     """Name what the reader did to the training file and the query cannot repeat."""
     found = []
     if dates := [
@@ -34,7 +34,7 @@ def limits_of(schema: Schema, check: SQLCheck, headers: dict[str, str]) -> list[
     if renamed := [quote(name) for name in names if headers.get(name, name) != name]:
         found.append(
             f"The query uses the column names that the app shows. Your file does not name "
-            f"{some_of(renamed)} exactly so. Set the names when you load it."
+            f"{list_in_words(renamed)} exactly so. Set the names when you load it."
         )
     return found
 
@@ -43,7 +43,7 @@ def sql_file(query: str, dialect: Dialect, problem: Problem, limits: Sequence[st
     """Return the text of a file that holds the query, below comments on how to use it."""
     lines = [
         f"Predicts {quote(problem.target_name)}.",
-        *scope(problem),
+        *scope_notes(problem),
         "Columns may be typed or hold text. Each cell is read as the training file was, and a cell "
         "that cannot be read stops the query.",
         *limits,

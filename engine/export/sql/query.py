@@ -7,15 +7,15 @@ from typing import Any
 from scipy.special import logit
 
 from engine import progress
-from engine.analysis.segments import by_outcome
 from engine.data.cells.text import label_of
-from engine.export.inputs import exported_formula, free_name
+from engine.export.common import exported_formula, free_name
 from engine.export.sql.cleaning import cleaning_for
 from engine.export.sql.dialects import LINE_BREAK, Dialect, dialect_named
 from engine.export.sql.layout import case, inset, nested, select, summed
-from engine.export.sql.trees import Columns, TreeWriter
+from engine.export.sql.trees import SplitTests, TreeWriter
+from engine.inspection.segments import merge_agreeing_leaves
 from engine.models.base import Threshold
-from engine.models.formula import Member, spreads
+from engine.models.formula import FormulaTree, spreads_missing_rows
 from engine.splines.terms import Factor
 
 _TIE = 1e-10  # as in `likeliest`
@@ -49,7 +49,7 @@ class _Writer:
     def __init__(self, model: Any, table: str, dialect: Dialect) -> None:
         self._formula, self._model, self._dialect = exported_formula(model), model, dialect
         self._table, self._cleaning = table, cleaning_for(model, table, dialect)
-        self._columns = Columns(self._cleaning)
+        self._columns = SplitTests(self._cleaning)
         self._inputs = [column.name for column in model.schema_.columns]
         self._taken = set(map(dialect.identity, self._inputs))
         self.labels = list(map(dialect.label, getattr(model, "classes_", ())))
@@ -73,7 +73,7 @@ class _Writer:
             return self._score(0)
         if self._is_one_plain_tree:
             tree = formula.members[0].tree
-            tree, decided = by_outcome(tree, self._model.decide(tree.value))
+            tree, decided = merge_agreeing_leaves(tree, self._model.decide(tree.value))
             return TreeWriter(tree, self._columns).choice([self.labels[at] for at in decided])
         if len(self.labels) == 2 and formula.link != "softmax":
             return self._by_threshold(
@@ -111,7 +111,7 @@ class _Writer:
     @property
     def _is_one_plain_tree(self) -> bool:
         members, is_direct = self._formula.members, self._formula.link == "identity"
-        return is_direct and len(members) == 1 and not spreads(members[0].tree)
+        return is_direct and len(members) == 1 and not spreads_missing_rows(members[0].tree)
 
     @property
     def _threshold(self) -> Threshold:
@@ -131,13 +131,13 @@ class _Writer:
                 terms.append(" * ".join([number(slope), *map(self._factor, term)]))
         return f"CAST({summed(terms)} AS {self._dialect.real})"
 
-    def _value(self, member: Member, writer: TreeWriter, output: int) -> str:
+    def _value(self, member: FormulaTree, writer: TreeWriter, output: int) -> str:
         values = member.tree.value[:, output]
-        if spreads(member.tree):
+        if spreads_missing_rows(member.tree):
             return nested(writer.blend(values))
         return writer.choice(list(map(self._dialect.number, values.tolist())))
 
-    def _vote(self, member: Member, writer: TreeWriter, output: int) -> str:
+    def _vote(self, member: FormulaTree, writer: TreeWriter, output: int) -> str:
         assert member.votes is not None
         chances = [self._value(member, writer, label) for label in range(len(member.votes))]
         results = list(map(self._dialect.number, member.votes[:, output]))
@@ -221,7 +221,10 @@ class _Writer:
         """The lowest guess that has half of the say at or below it."""
         says, members, number = self._formula.says, self._formula.members, self._dialect.number
         assert says is not None
-        listed = ", ".join(f"({at}, {number(say)})" for at, say in enumerate(says.tolist()))
+        listed = ", ".join(
+            f"({at}, {number(estimator_weight)})"
+            for at, estimator_weight in enumerate(says.tolist())
+        )
         cases = [
             f"WHEN {at} THEN {self._value(m, self._trees[at], 0)}" for at, m in enumerate(members)
         ]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from engine.data.cells.reader import CellReader
 from engine.data.cells.text import MISSING_WORDS, PLACEHOLDERS
-from engine.data.reading.choices import Written
+from engine.data.reading.choices import WrittenFormats
 from engine.export.sql.dialects import Dialect
 from engine.export.sql.layout import READER, STEP, case
 
@@ -19,7 +19,9 @@ class ColumnSteps:
     the table's cell, and the values of the step just before it.
     """
 
-    def __init__(self, place: int, reader: CellReader, written: Written, dialect: Dialect) -> None:
+    def __init__(
+        self, place: int, reader: CellReader, written: WrittenFormats, dialect: Dialect
+    ) -> None:
         self.reader, self.written, self.dialect = reader, written, dialect
         self.steps: list[dict[str, str]] = []
         self._place = place
@@ -51,7 +53,7 @@ class ColumnSteps:
         """
         dialect = self.dialect
         is_unknown = f"{dialect.position}({READER}.missing, '|' || {text} || '|') = 0"
-        value = case([*branches, (is_unknown, dialect.failure(self.reader.complaint, text))])
+        value = case([*branches, (is_unknown, dialect.failure(self.reader.error_prefix, text))])
         if codes := ", ".join(map(dialect.exact, self.reader.missing_values)):
             value = self.bind(value)
             return f"CASE WHEN {value} NOT IN ({codes}) THEN {value} END"

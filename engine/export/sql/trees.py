@@ -12,15 +12,15 @@ from itertools import groupby
 
 import numpy as np
 
-from engine.export.inputs import level_table
+from engine.export.common import level_table
 from engine.export.sql.cleaning import Cleaning
 from engine.export.sql.layout import inset, summed
 from engine.native.arrays import Floats
-from engine.tree.conditions import gap_shares
+from engine.tree.conditions import missing_shares
 from engine.tree.structure import NO_ANSWER, SPREAD, Rule, Split, Tree
 
 
-class Columns:
+class SplitTests:
     """Tests on a row's cleaned cells. Each is NULL for a missing value."""
 
     def __init__(self, cleaning: Cleaning) -> None:
@@ -95,7 +95,7 @@ class Columns:
 
 
 class TreeWriter:
-    def __init__(self, tree: Tree, columns: Columns) -> None:
+    def __init__(self, tree: Tree, columns: SplitTests) -> None:
         self._tree, self._columns, self._nesting = tree, columns, [0] * len(tree)
         self._tests: dict[int, str] = {}
         for node in np.flatnonzero(~tree.is_leaf)[::-1].tolist():
@@ -142,6 +142,6 @@ class TreeWriter:
         if split.fallback != SPREAD:
             return f"CASE WHEN {self._columns.takes(split, number)} THEN 1 ELSE 0 END"
         dialect, verdict = self._columns.dialect, self._columns.verdict(split, number, "NULL")
-        spread = dialect.number(gap_shares(tree, parent)[number])
+        spread = dialect.number(missing_shares(tree, parent)[number])
         known = f"WHEN {dialect.true} THEN 1 WHEN {dialect.false} THEN 0"
         return f"CASE {verdict} {known} ELSE {spread} END"

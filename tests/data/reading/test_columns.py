@@ -66,8 +66,8 @@ def test_three_digits_after_a_mark(cell, separator, beside, value, is_doubted):
     assert table.frame["x"][0] == value
     assert ("two ways" in about(table)) == is_doubted
     for mark in ".,":
-        told = table_of([cell, "7"], separator=separator, beside=beside, decimal=mark)
-        assert (told.frame["x"][0], about(told)) == (1.234 if mark in cell else 1234, "")
+        context = table_of([cell, "7"], separator=separator, beside=beside, decimal=mark)
+        assert (context.frame["x"][0], about(context)) == (1.234 if mark in cell else 1234, "")
 
 
 def test_a_few_stray_words_become_gaps_with_a_note():

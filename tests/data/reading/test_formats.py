@@ -126,7 +126,7 @@ def test_a_workbook_that_unpacks_too_far():
     file = io.BytesIO(workbook(Sales=SALES))
     with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", b" " * 2**21)
-    with limits.lowered(limits.Limits(unpacked=2**20)):
+    with limits.lowered(limits.ReadingLimits(unpacked=2**20)):
         refused_cheaply(io.BytesIO(file.getvalue()), "Unpacked")
 
 

@@ -52,8 +52,8 @@ FORMS = {
 @pytest.mark.parametrize(
     ("limit", "message"),
     [
-        (limits.Limits(rows=200), "has 201 rows, and the limit is 200"),
-        (limits.Limits(cells=600), "has 603 cells, and the limit is 600"),
+        (limits.ReadingLimits(rows=200), "has 201 rows, and the limit is 200"),
+        (limits.ReadingLimits(cells=600), "has 603 cells, and the limit is 600"),
     ],
     ids=["rows", "cells"],
 )
@@ -66,7 +66,7 @@ def test_a_table_at_the_limit_is_read_and_one_row_more_is_counted(form, limit, m
 
 def test_line_breaks_in_cells_are_no_rows_however_many(monkeypatch):
     monkeypatch.setattr(limits, "_SPARE_ROWS", 10)
-    with limits.lowered(limits.Limits(rows=200)):
+    with limits.lowered(limits.ReadingLimits(rows=200)):
         assert len(read_table(io.BytesIO(FORMS["line breaks in cells"](data(200)))).frame) == 200
         with pytest.raises(InputError, match="301 rows or more"):
             read_table(io.BytesIO(FORMS["line breaks in cells"](data(300))))

@@ -92,7 +92,7 @@ def test_names_and_rows(text, names, rows):
     ],
 )
 def test_what_cannot_be_known_is_doubted(text, doubt):
-    assert any(doubt in note.text for note in read(text).remarks if note.is_doubt)
+    assert any(doubt in note.text for note in read(text).remarks if note.is_warning)
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ DATES = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y"
 LOCALES = [("", "."), (",", "."), ("", ","), (".", ","), ("\u00a0", ","), ("'", ".")]
 
 
-def random_column(rng, rows, locale, has_gaps):
+def random_column(rng, rows, locale, has_missing):
     """The values, and the cells as a person might have saved them."""
     kind, gap = rng.choice(["amount", "count", "label", "date"]), rng.choice(["", "", "NA", "n/a"])
     if kind == "label":
@@ -63,7 +63,7 @@ def random_column(rng, rows, locale, has_gaps):
             return (minus if value < 0 else "{}").format(sign.format(digits))
 
     values = [
-        None if has_gaps and 0 < n < rows - 1 and rng.random() < 0.05 else v
+        None if has_missing and 0 < n < rows - 1 and rng.random() < 0.05 else v
         for n, v in enumerate(values)
     ]
     return values, [gap if value is None else write(value) for value in values]

@@ -1,0 +1,134 @@
+"""Training and held-out error at every step of a timeline, or as members are added.
+
+A weight column counts in every score. Balancing classes changes the fit, and never the scoring.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine import progress
+from engine.native.arrays import Floats, Ints
+from engine.problem.problem import Fit, Problem
+from engine.tree.routing import LeafAssignments
+from engine.tree.stepwise import (
+    log_losses,
+    most_probable_class,
+    negative_log,
+    predictions_by_step,
+    row_errors,
+)
+from engine.tree.structure import Tree
+from engine.tree.timeline import Timeline
+
+
+@dataclass(frozen=True)
+class ErrorCurve:
+    training: Floats
+    held_out: Floats
+
+
+@dataclass(frozen=True)
+class ScoreCurves:
+    """By step. For a numeric target both are the root mean squared error."""
+
+    error: ErrorCurve  # the share of rows misclassified
+    loss: ErrorCurve  # log loss
+
+
+def _scores(problem: Problem, error_sums: list[Floats], loss_sums: list[Floats]) -> ScoreCurves:
+    """From sums over the training rows and over the held-out rows."""
+    sizes = [problem.weights[part].sum() for part in (problem.in_training, problem.held_out)]
+
+    def curve(sums: list[Floats]) -> ErrorCurve:
+        means = [np.maximum(total, 0) / size for total, size in zip(sums, sizes, strict=True)]
+        return ErrorCurve(*(means if problem.classes else np.sqrt(means)))
+
+    return ScoreCurves(curve(error_sums), curve(loss_sums))
+
+
+def tree_scores(
+    problem: Problem, tree: Tree, assignments: LeafAssignments, outputs: Floats, timeline: Timeline
+) -> ScoreCurves:
+    """`landings` are of every row, and `outputs` what each node would predict as a leaf."""
+    is_spread, errors, losses = np.bincount(assignments.rows) > 1, [], []
+    for part in (problem.in_training, problem.held_out):
+        whole = _sums_by_node(problem, tree, assignments.of(part & ~is_spread), outputs)
+        error, loss = map(timeline.over_leaves, whole)
+        spread = predictions_by_step(tree, outputs, assignments.of(part & is_spread), timeline)
+        for rows, starts, ends, blends in spread:
+            missed, lost = _row_errors(problem, rows, blends)
+            error = error + timeline.over_spans(starts, ends, missed)
+            loss = loss + timeline.over_spans(starts, ends, lost)
+        errors.append(error)
+        losses.append(loss)
+    return _scores(problem, errors, losses)
+
+
+def _sums_by_node(
+    problem: Problem, tree: Tree, assignments: LeafAssignments, outputs: Floats
+) -> tuple[Floats, Floats]:
+    """Each node's error and loss as a leaf, on rows that each land in one place."""
+    target, weights = problem.target[assignments.rows], problem.weights[assignments.rows]
+    if problem.classes:
+        cells = assignments.leaves * outputs.shape[1] + target.astype(np.int64)
+        in_leaves = np.bincount(cells, weights, outputs.size).reshape(outputs.shape)
+        counts = tree.summed_upwards(in_leaves)
+        error = counts.sum(axis=1) - counts[np.arange(len(tree)), most_probable_class(outputs)]
+        return error, (counts * negative_log(outputs)).sum(axis=1)
+    # Centred, so that a large offset costs no precision.
+    centred, guess = target - outputs[0, 0], outputs[:, 0] - outputs[0, 0]
+    moments = [np.bincount(assignments.leaves, weights * centred**n, len(tree)) for n in range(3)]
+    rows, total, squares = tree.summed_upwards(np.column_stack(moments)).T
+    error = squares - 2 * guess * total + rows * guess**2
+    return error, error
+
+
+def _row_errors(problem: Problem, rows: Ints | slice, outputs: Floats) -> tuple[Floats, Floats]:
+    """These rows' weighted error and loss."""
+    target, weights = problem.target[rows], problem.weights[rows]
+    error = loss = row_errors(outputs, target, bool(problem.classes))
+    if problem.classes:
+        loss = log_losses(outputs, target)
+    return error * weights, loss * weights
+
+
+def staged_scores(problem: Problem, stages: Iterable[Floats], count: int = 1) -> ScoreCurves:
+    """Of `count` stages, each the outputs for every row."""
+    parts, sums = np.array([problem.in_training, problem.held_out], np.float64), []
+    for outputs in stages:
+        sums.append([parts @ own for own in _row_errors(problem, slice(None), outputs)])
+        progress.report(len(sums) / count)
+    errors, losses = np.transpose(sums, (1, 2, 0))
+    return _scores(problem, list(errors), list(losses))
+
+
+def model_error(fit: Fit) -> ErrorCurve:
+    """Of a finished model, as a curve of one step."""
+    outputs = fit.model.outputs(fit.features)
+    if fit.problem.classes:  # by its own threshold, if it has one
+        outputs = np.eye(outputs.shape[1])[fit.model.decide(outputs)]
+    return staged_scores(fit.problem, [outputs]).error
+
+
+def error_on(problem: Problem, rows: Ints, outputs: Floats) -> float:
+    """Of these rows' outputs, leaving out those that are NaN."""
+    is_known = ~np.isnan(outputs[:, 0])
+    if not is_known.any():
+        return np.nan
+    missed, _ = _row_errors(problem, rows[is_known], outputs[is_known])
+    mean = float(missed.sum() / problem.weights[rows[is_known]].sum())
+    return mean if problem.classes else mean**0.5
+
+
+def baseline(problem: Problem) -> tuple[float, float]:
+    """The best constant guess (a class's index, or the mean), and its held-out error."""
+    target, held_out = problem.target, problem.held_out
+    training_weights = problem.weights * ~held_out
+    if problem.classes:
+        guess = float(np.bincount(target.astype(np.int64), training_weights).argmax())
+        return guess, float(np.average(target != guess, weights=problem.weights * held_out))
+    guess = float(np.average(target, weights=training_weights))
+    squared = np.average((target - guess) ** 2, weights=problem.weights * held_out)
+    return guess, float(np.sqrt(squared))

@@ -1,0 +1,241 @@
+"""A binary tree while it grows, and its queue of open leaves. Both growers work on one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.native.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    Record,
+    Records,
+    Sides,
+    run_members,
+    run_starts,
+)
+from engine.native.heap import Heap, new_heap, pop, push
+from engine.native.jit import helper, inline, slicer
+from engine.native.keyed_random import derive_key
+from engine.tree.level_table import FULL, LISTED, Branches, is_worth_listing, listed_child
+from engine.tree.structure import NODE, RULE, StopReason, Tree
+
+UNLIMITED = 2**31 - 1
+# Gains closer than this share of what a node could gain are a tie, which the first one wins.
+TIE = 1e-12
+
+NODE_RECORD = np.dtype(
+    [
+        ("parent", np.int64),
+        ("first_child", np.int64),  # 0 while it is a leaf
+        ("depth", np.int64),
+        ("stop", np.int64),
+        ("key", np.uint64),  # seeds the node's random draws; depends only on its path
+        ("start", np.int64),  # the node's rows are this slice of the grower's row order
+        ("end", np.int64),
+        ("weight", np.float64),
+        ("impurity", np.float64),
+        # The best split found, whether or not it is made.
+        ("gain", np.float64),
+        ("column", np.int64),
+        ("position", np.int64),  # sorted rows, or bins, on the low side
+        ("threshold", np.float64),  # infinite for "present against missing"
+        ("missing_side", np.int64),
+        ("first_side", np.int64),  # where a category split's table starts in `sides`
+        ("side_count", np.int64),  # the table's length, which is below the levels' if it is a list
+    ]
+)
+
+SURROGATE = np.dtype(
+    [
+        ("node", np.int64),
+        ("column", np.int64),
+        ("threshold", np.float64),
+        ("low_side", np.int64),
+        ("first_side", np.int64),
+        ("side_count", np.int64),
+        ("agreement", np.float64),
+        ("adjusted", np.float64),
+    ]
+)
+
+
+class TreeBuilder(NamedTuple):
+    records: Records
+    values: Floats
+    sides: Branches  # each category split's table, in either of the forms that a tree stores
+    surrogates: Records
+    queue: Heap
+    used: Ints  # buds, sides and surrogates
+
+
+def new_tree_builder(
+    outputs: int, surrogates: int = 0, capacity: int = 256, sides: int = 1024
+) -> TreeBuilder:
+    """With room for this many `surrogates` at each split."""
+    return TreeBuilder(
+        np.zeros(capacity, NODE_RECORD),
+        np.zeros((capacity, outputs)),
+        np.zeros(sides, np.int32),
+        np.zeros(surrogates * capacity // 2, SURROGATE),
+        new_heap(capacity),
+        np.zeros(3, np.int64),
+    )
+
+
+def with_room(builder: TreeBuilder, widest_table: int) -> TreeBuilder:
+    """The sapling, or a larger copy if it could not take another split."""
+    if has_room(builder, widest_table):
+        return builder
+    capacity = max(len(builder.records), 4 * builder.used[0])
+    surrogates = round(2 * len(builder.surrogates) / len(builder.records))
+    sides = 4 * (builder.used[1] + widest_table)
+    larger = new_tree_builder(builder.values.shape[1], surrogates, capacity, sides)
+    larger.used[:] = builder.used
+    larger.sides[: builder.used[1]] = builder.sides[: builder.used[1]]
+    olds, news = ((s.records, s.values, s.surrogates, *s.queue) for s in (builder, larger))
+    for old, new in zip(olds, news, strict=True):
+        new[: len(old)] = old
+    return larger
+
+
+@inline
+def has_room(builder: TreeBuilder, widest_table: int) -> bool:
+    room_for_table = builder.used[1] + widest_table <= len(builder.sides)
+    return builder.used[0] + 2 <= len(builder.records) and room_for_table
+
+
+@helper
+def _add_bud(builder: TreeBuilder, parent: int, start: int, end: int) -> Record:
+    record = builder.records[builder.used[0]]
+    builder.used[0] += 1
+    record.parent, record.first_child, record.depth = parent, 0, 0
+    record.start, record.end = start, end
+    record.stop, record.gain, record.impurity = StopReason.NONE.value, 0.0, np.nan
+    return record
+
+
+@helper
+def add_root(builder: TreeBuilder, rows: int, seed: int) -> None:
+    """Start again from a bare root."""
+    builder.used[0] = builder.used[1] = builder.used[2] = builder.queue.size[0] = 0
+    _add_bud(builder, -1, 0, rows).key = np.uint64(seed)
+
+
+@helper
+def add_children(builder: TreeBuilder, node: int, left_rows: int) -> int:
+    """Split the node's slice after `left_rows`. Returns the left child; the right one follows."""
+    record = builder.records[node]
+    record.first_child = builder.used[0]
+    bounds = (record.start, record.start + left_rows, record.end)
+    for side in range(2):
+        child = _add_bud(builder, node, bounds[side], bounds[side + 1])
+        child.depth, child.key = record.depth + 1, derive_key(record.key, side)
+    return record.first_child
+
+
+@slicer
+def add_table(builder: TreeBuilder, owner: Record, length: int) -> Branches:
+    """Room for the table of a bud's or a surrogate's split of a category.
+
+    Given the column's number of levels, the caller fills in every level's child, or NO_ANSWER.
+    """
+    first = owner.first_side = builder.used[1]
+    owner.side_count = length
+    builder.used[1] += length
+    return builder.sides[first : first + length]
+
+
+@helper
+def add_levels(
+    builder: TreeBuilder, owner: Record, levels: Ints, sides: Sides, others: int, level_count: int
+) -> None:
+    """Write the owner's table from some levels in rising order, and one side for all others."""
+    half, is_list = len(levels) + 1, is_worth_listing(len(levels), level_count)
+    table = add_table(builder, owner, 2 * half if is_list else level_count)
+    for at in range(len(table)):
+        table[at] = others
+    for at in range(len(levels)):
+        if is_list:
+            table[at], table[half + at] = levels[at], sides[at]
+        else:
+            table[levels[at]] = sides[at]
+    if is_list:
+        table[half - 1] = level_count
+
+
+@inline
+def side_of_level(builder: TreeBuilder, owner: Record, level: int, level_count: int) -> int:
+    if owner.side_count < level_count:
+        return listed_child(builder.sides, owner.first_side, owner.side_count, level)
+    return builder.sides[owner.first_side + level]
+
+
+@helper
+def queue_leaf(builder: TreeBuilder, node: int, best_first: bool) -> None:
+    """Queue a leaf that has a split to make. With equal keys the oldest goes first: level-wise."""
+    push(builder.queue, node, -builder.records[node].gain if best_first else 0.0)
+
+
+@helper
+def next_leaf(builder: TreeBuilder, max_leaves: int) -> int:
+    """The leaf to split now, or -1 when the tree is finished."""
+    while builder.queue.size[0]:
+        node = pop(builder.queue)
+        if (builder.used[0] + 1) // 2 < max_leaves:
+            return node
+        builder.records[node].stop = StopReason.MAX_LEAVES.value
+    return -1
+
+
+def _splits(builder: TreeBuilder, is_split: Flags) -> Records:
+    """Each node's own split, followed by its surrogates."""
+    own = np.zeros(is_split.sum(), SURROGATE)
+    own["node"] = np.flatnonzero(is_split)
+    for field in ("column", "threshold", "first_side", "side_count"):
+        own[field] = builder.records[field][own["node"]]
+    if not builder.used[2]:
+        return own
+    splits = np.append(own, builder.surrogates[: builder.used[2]])
+    return splits[np.argsort(splits["node"], kind="stable")]
+
+
+def to_tree(builder: TreeBuilder, level_counts: Ints) -> Tree:
+    records = builder.records[: builder.used[0]]
+    is_split = records["first_child"] > 0
+    nodes = np.zeros(len(records), NODE)
+    for field in ("parent", "first_child", "depth", "stop", "weight", "impurity"):
+        nodes[field] = records[field]
+    nodes["rows"] = records["end"] - records["start"]
+    splits = _splits(builder, is_split)
+    nodes["child_count"] = 2 * is_split
+    nodes["rule_count"] = np.bincount(splits["node"], minlength=len(records))
+    nodes["first_rule"] = run_starts(nodes["rule_count"])
+    nodes["fallback"], nodes["gain"] = (
+        records["missing_side"] * is_split,
+        records["gain"] * is_split,
+    )
+
+    levels = level_counts[splits["column"]]
+    has_cut = (levels == 0) & np.isfinite(splits["threshold"])
+    rules = np.zeros(len(splits), RULE)
+    rules["column"], rules["cut_count"], rules["branch_count"] = (
+        splits["column"],
+        has_cut,
+        1 + has_cut,
+    )
+    if builder.used[1]:
+        lengths = np.where(levels, splits["side_count"], 0)
+        rules["on_category"] = np.where(lengths < levels, LISTED, np.where(levels, FULL, 0))
+        rules["branch_count"] = np.where(levels, lengths, 1 + has_cut)
+    rules["agreement"], rules["adjusted"] = splits["agreement"], splits["adjusted"]
+    rules["first_cut"] = run_starts(rules["cut_count"])
+    rules["first_branch"] = run_starts(rules["branch_count"])
+    branches = np.zeros(rules["branch_count"].sum(), np.int32)
+    lows, low_sides = rules["first_branch"][has_cut], splits["low_side"][has_cut]
+    branches[lows], branches[lows + 1] = low_sides, 1 - low_sides
+    if builder.used[1]:
+        tables = builder.sides[run_members(splits["first_side"], lengths)]
+        branches[run_members(rules["first_branch"], lengths)] = tables
+    values = builder.values[: len(records)].copy()
+    return Tree(nodes, values, rules, splits["threshold"][has_cut], branches)

@@ -1,0 +1,52 @@
+"""Settings that the XGBoost and LightGBM styles declare alike, each with its own default."""
+
+from typing import Any
+
+from engine.data.binning import MAX_BINS
+from engine.grow.tree_builder import UNLIMITED
+from engine.models.settings import Control, IntegerRange, NumberRange, setting
+
+PENALTIES = (0.0, 0.1, 0.5, 1.0, 2.0, 5.0, 10.0, 50.0, 100.0, 1000.0)
+LEAF_COUNTS = (2, 3, 4, 6, 8, 12, 16, 24, 31, 48, 64, 128)
+
+
+class _True:
+    def admits(self, value: Any) -> bool:
+        return value is True
+
+    def __str__(self) -> str:
+        return "True"
+
+
+TRUE = _True()
+
+
+def depth_setting(default: int, no_limit: int) -> Any:
+    help = f"The most questions that one tree asks about a row; {no_limit} for no limit."
+    control = Control(tuple(range(1, 9)), 3, prominent=True)
+    return setting(default, "Depth", help, IntegerRange(no_limit), control=control)
+
+
+L2_HELP = "Added to each leaf's hessian, which shrinks the steps of small leaves most."
+
+
+def share_setting(label: str, help: str, default: float = 1.0, **control: Any) -> Any:
+    stops = (0.1, 0.25, 0.5, 0.75, 1.0) if default == 1 else (0.05, 0.1, 0.2, 0.3, 0.4, 0.5)
+    accepted = NumberRange(0, 1, above=True)
+    return setting(default, label, help, accepted, control=Control(stops, default, **control))
+
+
+def least_gain_setting() -> Any:
+    help = "A split must gain more than this."
+    return setting(0.0, "Least gain", help, NumberRange(), control=Control(PENALTIES, 0.0))
+
+
+def bins_setting(default: int) -> Any:
+    help = "A number is cut into at most this many bins, and splits fall only between them."
+    control = Control((2, 4, 8, 16, 32, 64, 128, default), default)
+    return setting(default, "Bins", help, IntegerRange(2, MAX_BINS), control=control)
+
+
+def limit(value: int) -> int:
+    """Both libraries write "no limit" as zero or less."""
+    return int(min(value, UNLIMITED)) if value > 0 else UNLIMITED

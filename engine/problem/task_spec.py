@@ -1,0 +1,95 @@
+"""The question put to a table: what to predict, from which rows and columns, and the guesses."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from engine.data.reading.table import Table
+from engine.errors import InputError
+from engine.native.arrays import Flags
+
+Task = Literal["classes", "number"]
+HoldOutMethod = Literal["random", "date", "group"]
+
+_MOST_CODED_CLASSES = 10
+_TARGET_NAMES = ("target", "label", "outcome", "churn", "survived")
+_ALSO_TARGETS_WHEN_LAST = ("class", "y", "result", "response", "status")
+_CALENDAR_NAMES = {"year", "quarter", "month", "month name", "month number", "week", "weekday"}
+_POSITIVE_LABELS = {"1", "yes", "y", "true", "t", "positive", "ja", "oui", "si", "sí"}
+
+
+@dataclass(frozen=True)
+class RowFilter:
+    """Keeps the rows with one of `levels`, or from `low` to `high`. A gap does not pass."""
+
+    column: str
+    levels: tuple[str, ...] = ()
+    low: Any = None
+    high: Any = None
+
+    def passes(self, values: pd.Series) -> Flags:
+        if self.low is not None and self.high is not None and self.low > self.high:
+            raise InputError(
+                f"The filter on “{self.column}” ends before it begins. Swap From and To."
+            )
+        kept = values.isin(self.levels) if self.levels else pd.Series(True, values.index)
+        if self.low is not None:
+            kept &= values >= self.low
+        if self.high is not None:
+            kept &= values <= self.high
+        return kept.to_numpy(bool)
+
+
+@dataclass(frozen=True)
+class TaskSpec:
+    """None leaves a choice to a guess."""
+
+    target: str
+    task: Task | None = None
+    positive: str | None = None
+    used: tuple[tuple[str, bool], ...] = ()  # where the user overrules `Table.left_out`
+    filters: tuple[RowFilter, ...] = ()
+    weight_column: str | None = None
+    balanced: bool = False
+    held_out_share: float = 0.25
+    split: HoldOutMethod = "random"
+    split_column: str | None = None
+    seed: int = 0
+
+    def role_of(self, name: str) -> str | None:
+        """What the column does, if it has a job other than being an input."""
+        groups = self.split_column if self.split == "group" else None
+        return {groups: "Groups", self.weight_column: "Weights", self.target: "Target"}.get(name)
+
+    def uses(self, table: Table, name: str) -> bool:
+        return not self.role_of(name) and dict(self.used).get(name, name not in table.left_out)
+
+
+def guess_target(table: Table) -> str:
+    """The last usable column that is no part of a date, unless only another is named a target."""
+    names = [name for name, kind in table.kinds.items() if kind in ("number", "category")]
+    names = [name for name in names if table.left_out.get(name, "constant") == "constant"]
+    names = [name for name in names if name.casefold() not in _CALENDAR_NAMES] or names
+    if not names:
+        return list(table.kinds)[-1]
+    if names[-1].casefold() in _TARGET_NAMES + _ALSO_TARGETS_WHEN_LAST:
+        return names[-1]
+    return next((name for name in names if name.casefold() in _TARGET_NAMES), names[-1])
+
+
+def guess_task(values: pd.Series) -> Task:
+    """A few whole numbers, each well repeated, are codes for classes."""
+    if values.dtype.kind not in "fiu" or (distinct := values.nunique()) <= 2:
+        return "classes"
+    is_few = distinct <= min(_MOST_CODED_CLASSES, len(values) / 5)
+    return "classes" if is_few and (values % 1 == 0).all() else "number"
+
+
+def guess_positive(classes: tuple[str, ...], counts: Any) -> int:
+    """Of two classes, the one that says yes; otherwise the rarer."""
+    says_yes = [label.casefold() in _POSITIVE_LABELS for label in classes]
+    if sum(says_yes) == 1 and set(classes) != {"1", "2"}:
+        return says_yes.index(True)
+    return int(np.less_equal(counts[1], counts[0]))

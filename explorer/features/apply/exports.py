@@ -1,0 +1,185 @@
+"""What can be taken away: SQL, Python, a script, the report, the model and the project."""
+
+from functools import partial
+
+import streamlit as st
+
+from engine import InputError, to_python, to_sql
+from engine.data.reading.raw import RawRows, first_raw_rows, raw_rows
+from engine.export.report import evaluation_report
+from engine.export.saving.model_file import model_bytes
+from engine.export.script import script_for
+from engine.export.sql.checking import SQLCheck, check_sql
+from engine.export.sql.dialects import DIALECTS
+from engine.export.sql.notes import query_limitations, sql_file
+from engine.problem.problem import Fit
+from engine.render.wording import counted
+from explorer.runtime import work
+from explorer.state import project
+from explorer.ui.findings import show_finding
+from explorer.ui.model_page_context import ModelPageContext
+from explorer.ui.text import notice, section, small_print
+from explorer.ui.widgets import bound_widget, download, record
+
+_MOST_SHOWN_CHARACTERS = 12_000
+_MOST_CHECKED_ROWS, _MOST_CHECKED_CELLS = 100_000, 1_000_000
+# Beyond this many leaves and terms a query is too long for a database to plan in good time.
+_MOST_PARTS = 60_000
+_CODE_HEIGHT = 430
+
+
+def show_exports(desk: ModelPageContext) -> None:
+    label = desk.label()
+    desk.threshold_form()
+    main, side = st.columns((5, 2), gap="medium")
+    with side.container(key="files"):
+        _files(desk, label)
+    views = {"SQL": _sql, "Python function": _python, "Show the code": _script}
+    tabs = main.tabs(list(views), key="export:tabs", on_change="rerun")
+    for tab, fill in zip(tabs, views.values(), strict=True):
+        if tab.open:
+            with tab:
+                try:
+                    fill(desk)
+                except InputError as error:
+                    show_finding(
+                        desk.top,
+                        "This model cannot be written as code",
+                        "The files beside can still be saved.",
+                    )
+                    notice(str(error))
+
+
+def _files(desk: ModelPageContext, label: int) -> None:
+    fit, guide, source = desk.fit, desk.guide, desk.chosen.opened.source
+    section("For readers")
+    report = partial(evaluation_report, fit, guide, label, desk.candidate.title, source.title)
+    download("Report", report, "report.html", width="stretch")
+    small_print(
+        "One offline page with the playable tree, the scores and the segments, and no rows. Any "
+        "tree, there or in the app, saves as SVG or PNG from its own toolbar."
+    )
+    section("For next month")
+    download("Model", partial(model_bytes, fit.model), "model.json", width="stretch")
+    small_print("For Score on this page, tree-explorer predict, or engine.load.")
+    can_hold_rows = source.key.private and not source.large
+    with_rows = can_hold_rows and record("export").get("rows", False)
+    download("Project", project.saver(desk.chosen, with_rows), "project.json", width="stretch")
+    if can_hold_rows:
+        bound_widget(
+            st.toggle, "Put the rows in it", record("export"), "rows", False, "export:rows"
+        )
+    small_print("Settings, data choices, edits and pinned models. Drop it in the sidebar to go on.")
+
+
+def _code(text: str, language: str) -> None:
+    shown = text if len(text) <= _MOST_SHOWN_CHARACTERS else text[:_MOST_SHOWN_CHARACTERS] + "\n…"
+    st.code(shown, language, height=_CODE_HEIGHT)
+
+
+def _check_size(desk: ModelPageContext) -> None:
+    if (size := desk.compute(lambda fit: fit.model.size(), "size")) > _MOST_PARTS:
+        raise InputError(
+            f"This model has {size:,} leaves, and the app writes code for up to {_MOST_PARTS:,}. "
+            "Use fewer or smaller trees, or save the model and score with tree-explorer predict."
+        )
+
+
+def _sql(desk: ModelPageContext) -> None:
+    choices, problem = record("export"), desk.fit.problem
+    _check_size(desk)
+    with st.container(horizontal=True, wrap=False, vertical_alignment="bottom"):
+        titles = {name: dialect.title for name, dialect in DIALECTS.items()}
+        arguments = {"options": list(titles), "format_func": titles.get, "width": 140}
+        dialect = bound_widget(
+            st.selectbox, "Database", choices, "dialect", "sqlite", "dialect", **arguments
+        )
+        help = "For a table in a schema, type schema.table. Names are quoted, so their case counts."
+        table = bound_widget(
+            st.text_input,
+            "Table name",
+            choices,
+            "table",
+            "t",
+            "sql:table",
+            help=help,
+            max_chars=200,
+        )
+        chances = bool(problem.classes) and bound_widget(
+            st.toggle, "Probabilities", choices, "chances", False, "chances"
+        )
+        place = st.container(width="content")
+    raw = work.compute(desk.chosen.opened.key.plus("raw rows"), partial(_raw_rows, desk), "Reading")
+
+    def run(fit: Fit) -> SQLCheck:
+        return check_sql(fit.model, raw.frame, chances, raw.cells)
+
+    check = desk.compute(run, "SQL check", chances, doing="Checking the query in SQLite")
+    if not _show_check(desk, check, raw.total):
+        return
+    limits = query_limitations(desk.fit.model.schema_, check, raw.headers)
+    for limit in limits:
+        notice(limit)
+    names = tuple(part.strip() for part in table.split(".") if part.strip()) or ("t",)
+    model, key = desk.fit.model, desk.key.unshared.plus("sql", names, dialect, chances)
+    query = work.compute(key, lambda: to_sql(model, names, dialect, probabilities=chances))
+    text = sql_file(query, DIALECTS[dialect], problem, limits)
+    with place:
+        download("Download SQL", lambda: text, "model.sql", type="primary")
+    _code(text, "sql")
+
+
+def _raw_rows(desk: ModelPageContext) -> RawRows:
+    opened = desk.chosen.opened
+    most = min(_MOST_CHECKED_ROWS, _MOST_CHECKED_CELLS // len(opened.table.kinds))
+    if large := opened.source.large:
+        return first_raw_rows(large, most)
+    return raw_rows(opened.table, opened.source.content(), most)
+
+
+def _show_check(desk: ModelPageContext, check: SQLCheck, total: int) -> bool:
+    """Say how the query did, and return whether it may be offered."""
+    title = f"The SQL agrees on {check.agreeing:,} of {counted(check.rows, 'row')}"
+    rows = "your rows" if check.rows == total else f"part of your {total:,} rows"
+    sentence = f"It was run in SQLite on {rows}, both as text from your file and in typed columns."
+    if check.agreeing < check.rows:
+        sentence = "So it is not offered. Use the Python function, or the saved model."
+    elif check.stop:
+        title = "The SQL needs typed columns for this file"
+        sentence = (
+            f"In typed columns, it agrees with the model on {rows}. On the file’s text it stops."
+        )
+    show_finding(desk.top, title, sentence)
+    return check.agreeing == check.rows
+
+
+def _python(desk: ModelPageContext) -> None:
+    _check_size(desk)
+    code = desk.compute(lambda fit: to_python(fit.model), "python", doing="Writing")
+    sentence = (
+        "Give predict one row as a dict, typed or straight from a CSV file. It needs only Python."
+    )
+    show_finding(desk.top, "The model as a Python function", sentence)
+    download("Download Python", lambda: code, "model.py", type="primary")
+    _code(code, "python")
+
+
+def _script(desk: ModelPageContext) -> None:
+    opened, source = desk.chosen.opened, desk.chosen.opened.source
+    code = script_for(
+        desk.fit,
+        desk.candidate.steps,
+        opened.table,
+        source.asked,
+        source.file_name,
+        bool(source.large),
+    )
+    sentence = (
+        "Run it beside the table. It holds out the same rows, and makes the same edits and pruning."
+    )
+    show_finding(desk.top, "This script makes the same model", sentence)
+    with st.container(horizontal=True):
+        download("Download the script", lambda: code, "reproduce.py", type="primary")
+        if not source.key.private:
+            download("Download the table", source.content, source.file_name)
+    _code(code, "python")

@@ -1,0 +1,187 @@
+"""Importance by gain and by permutation, and partial dependence."""
+
+import numpy as np
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from engine.data.schema import Column
+from engine.evaluation.scorers import Scorer
+from engine.inspection import importance
+from engine.models.single_tree import SingleTree
+from engine.problem.problem import Fit
+from engine.render import palette, views
+from engine.render.wording import cell_text, digits_for, number, percent, quoted
+from explorer.features.compare.model_views import score_text
+from explorer.ui.presenters.figures import (
+    apply_layout,
+    axis_values,
+    column_axis,
+    escape_for_plotly,
+    names_axis,
+)
+from explorer.ui.presenters.static_view import FIGURE_HEIGHT, Heading, StaticView, TextBlock
+
+MOST_COLUMNS = 20
+_MOST_CURVES = 60
+
+
+def output_name(fit: Fit, label: int) -> str:
+    problem = fit.problem
+    if problem.classes:
+        return f"chance of {quoted(problem.classes[label], 16)}"
+    return f"predicted {quoted(problem.target_name, 22)}"
+
+
+def output_text(fit: Fit, value: float) -> str:
+    if fit.problem.classes:
+        return percent(value)
+    return number(value, digits_for(fit.problem.target))
+
+
+def importance_exhibit(fit: Fit, measure: Scorer) -> StaticView:
+    gains, columns = importance.gain_shares(fit.model), fit.model.schema_.columns
+    used = np.count_nonzero(gains)
+    tried = importance.columns_by_gain(fit.model)[: min(MOST_COLUMNS, used or MOST_COLUMNS)]
+    losses = importance.permutation_losses(fit, measure, tried)
+    if np.isnan(losses).any():
+        losses = np.zeros_like(losses)
+    order = np.argsort(-losses.mean(axis=1), kind="stable")
+    shown, means, spreads = tried[order], losses.mean(axis=1)[order], losses.std(axis=1)[order]
+    has_splits = bool((formula := fit.model.formula()) and formula.members)
+    first = "Gain, in training" if has_splits else "The model’s own importance"
+    titles = [first, f"Held-out {measure.name} lost by shuffling"]
+    figure = make_subplots(1, 2, shared_yaxes=True, subplot_titles=titles, horizontal_spacing=0.05)
+    bars = {"y": np.arange(len(shown)), "orientation": "h", "hoverinfo": "x", "showlegend": False}
+    figure.add_bar(x=gains[shown], marker_color=palette.NEUTRAL, **bars, row=1, col=1)
+    whiskers = {"array": spreads, "thickness": 1, "width": 2, "color": palette.NEUTRAL}
+    figure.add_bar(x=means, error_x=whiskers, marker_color=palette.ACCENT, **bars, row=1, col=2)
+    figure.update_yaxes(**names_axis([columns[at].name for at in shown]), autorange="reversed")
+    figure.update_xaxes(tickformat=".0%", hoverformat=".1%", col=1)
+    figure.update_xaxes(tickformat=".1~%" * measure.is_share, col=2).update_xaxes(showgrid=True)
+    title = f"The model leans most on {quoted(columns[shown[0]].name, 26)}"
+    sentence = f"Shuffling it costs {score_text(measure, means[0])} in {measure.name}."
+    if means[0] <= 0:
+        title, sentence = (
+            "No column helps on the held-out rows",
+            "Shuffling any of them costs nothing.",
+        )
+    rows = len(importance.shuffled_rows(fit))
+    own = "Each column’s share of all that the splits gained. It favours columns of many values."
+    if isinstance(fit.model, SingleTree) and fit.model.tree_.nodes["rule_count"].max() > 1:
+        own += " A surrogate gets part of the credit for the split that it stands in for."
+    aside: list[TextBlock] = [
+        Heading("Gain" if has_splits else "Own importance"),
+        own
+        if has_splits
+        else "This model has no splits of its own, so its terms or members are weighed.",
+        Heading("Permutation"),
+        f"The column is shuffled {importance.SHUFFLES} times among {rows:,} held-out rows. "
+        "Whiskers are a standard deviation. Columns that say the same thing cover for each "
+        "other, and both look weak.",
+    ]
+    if len(shown) < len(columns):
+        others = "have no gain" if used == len(shown) else "gain less"
+        aside.append(f"These are {len(shown)} of {len(columns):,} columns. The others {others}.")
+    headline = views.headline(
+        title, sentence + views.few_rows_caveat(fit.problem), views.final_scores(fit)
+    )
+    return StaticView(
+        headline, [apply_layout(figure, min(FIGURE_HEIGHT, 130 + 45 * len(shown)))], aside
+    )
+
+
+def _about(column: Column, value: float, digits: int) -> str:
+    is_rounded = column.whole or column.scale == "date"
+    return cell_text(column, float(np.round(value)) if is_rounded else float(f"{value:.{digits}g}"))
+
+
+def dependence_exhibit(fit: Fit, at: int, label: int) -> StaticView:
+    found, column = importance.partial_dependence(fit, at, label), fit.model.schema_.columns[at]
+    is_value, mean = ~np.isnan(found.values), found.mean
+    values, curves = found.values[is_value], found.curves[:_MOST_CURVES, is_value]
+    x = np.arange(len(values)) * 1.0 if column.has_levels else axis_values(column, values)
+    figure, faint = go.Figure(), {"color": palette.NEUTRAL, "width": 1}
+    # One trace for all the rows, broken between them.
+    breaks = (
+        np.tile(np.append(x, np.nan), len(curves)),
+        np.pad(curves, ((0, 0), (0, 1)), constant_values=np.nan).ravel(),
+    )
+    figure.add_scatter(
+        x=breaks[0],
+        y=breaks[1],
+        name="one row each",
+        mode="lines",
+        line=faint,
+        opacity=0.35,
+        hoverinfo="skip",
+    )
+    texts = [
+        _about(column, value, digits_for(np.append(values, 0)[: len(values) or 1]))
+        for value in found.values.tolist()
+    ]
+    figure.add_scatter(
+        x=x,
+        y=mean[is_value],
+        name="their mean",
+        mode="lines+markers" if len(x) <= 20 else "lines",
+        line={"color": palette.ACCENT, "width": 3.5},
+        marker={"size": 9},
+        hovertext=[escape_for_plotly(text) for text in texts],
+        hoverinfo="text+y",
+    )
+    figure.update_xaxes(
+        **(names_axis(texts[: len(x)], 22) if column.has_levels else column_axis(column))
+    )
+    if not column.has_levels and len(values):
+        present = fit.features[found.rows, at]
+        present = present[(present >= values[0]) & (present <= values[-1])]
+        tick = {"symbol": "line-ns-open", "color": palette.NEUTRAL, "size": 9}
+        floor = np.full(len(present), curves.min() - 0.04 * (np.ptp(curves) or 1))
+        figure.add_scatter(
+            x=axis_values(column, present),
+            y=floor,
+            name="the rows’ own values",
+            mode="markers",
+            marker=tick,
+            hoverinfo="skip",
+        )
+    figure.update_yaxes(
+        **({"tickformat": ".0%", "hoverformat": ".1%"} if fit.problem.classes else {})
+    )
+    where = [
+        f"at {quoted(text, 20)}"
+        if column.has_levels
+        else f"at about {text}"
+        if is_known
+        else "where it is missing"
+        for text, is_known in zip(texts, is_value, strict=True)
+    ]
+    low, high, subject = int(mean.argmin()), int(mean.argmax()), output_name(fit, label)
+    title = (
+        f"{quoted(column.name, 22)} moves the mean from {output_text(fit, mean[low])} to "
+        f"{output_text(fit, mean[high])}"
+    )
+    sentence = (
+        f"The mean {subject} is lowest {where[low]} and highest around {quoted(texts[high], 20)}."
+    )
+    if np.ptp(found.curves, axis=1).max() <= 1e-12 * np.abs(mean).max():
+        title, sentence = (
+            f"{quoted(column.name, 22)} moves no prediction",
+            "Pick another column in the sidebar.",
+        )
+    aside: list[TextBlock] = [
+        Heading("Partial dependence"),
+        f"In each of {len(found.rows):,} training rows this column is set to every value in turn, "
+        "and all else is left as it is. The thick line is the mean of their predictions.",
+        Heading("Individual curves"),
+        f"The thin lines are {len(curves)} of those rows. Where they are not parallel, the "
+        "column’s effect depends on other columns.",
+        "This is what the model does, and no proof of a cause. Some of the changed rows "
+        "could not exist.",
+    ]
+    if not is_value.all():
+        aside.insert(2, f"With the column missing, the mean is {output_text(fit, mean[-1])}.")
+    if column.has_levels and len(values) < len(column.levels):
+        aside.append(f"These are the {len(values)} commonest of {len(column.levels):,} levels.")
+    headline = views.headline(title, sentence, views.final_scores(fit))
+    return StaticView(headline, [apply_layout(figure, FIGURE_HEIGHT, column.name, subject)], aside)

@@ -1,0 +1,117 @@
+"""Scoring a new file, with the current model or with one that was saved."""
+
+import io
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from engine import InputError, import_model, load
+from engine.data.reading import limits
+from engine.export.saving.model_file import MODEL_FORMAT
+from engine.export.scored_file import ScoredTable, score_file
+from engine.models.imported import ImportedModel
+from engine.render.problem_text import scope_notes
+from engine.render.wording import counted, quoted
+from explorer.features.apply.row_views import new_rows_study
+from explorer.runtime import work
+from explorer.runtime.hosting import host
+from explorer.state.uploads import Upload, uploader
+from explorer.ui.findings import show_animated_view, show_finding
+from explorer.ui.model_page_context import ModelPageContext
+from explorer.ui.text import section, show, small_print, tag
+from explorer.ui.widgets import download, forget, record
+
+_PREVIEW_ROWS = 500
+
+
+def _take(slot: str, upload: Upload) -> None:
+    record("scoring")[slot] = upload
+
+
+def show_new_file(desk: ModelPageContext) -> None:
+    if not host().uploads:
+        sentence = "Save the model under Export, and score files with tree-explorer predict."
+        show_finding(desk.top, "This host takes no uploads", sentence)
+        return
+    files = record("scoring")
+    rows, saved = files.get("rows"), files.get("model")
+    if not saved:
+        desk.threshold_form()
+    with desk.side:
+        if rows:
+            uploader("Score another file", "new rows", partial(_take, "rows"))
+        if saved:
+            small_print(f"Scoring with {quoted(saved.name)}.")
+            st.button("Use the current model", on_click=forget, args=(files, "model"))
+        else:
+            help = "One that Tree Explorer saved, or XGBoost’s JSON or LightGBM’s text."
+            uploader(
+                "Or score with a saved model", "saved model", partial(_take, "model"), help=help
+            )
+    key = work.Key(("saved model", saved.digest), private=True) if saved else desk.key.unshared
+    model = work.compute(key, partial(_opened, saved), "Opening") if saved else desk.fit.model
+    if not rows:
+        sentence = (
+            "It is read as the training file was. Columns match by name, and others are kept."
+        )
+        show_finding(desk.top, "Score a new file", sentence)
+        with st.container(key="drop"):
+            uploader("CSV, Excel or Parquet", "new rows", partial(_take, "rows"))
+        return
+    key = key.plus("scored", rows.digest)
+    scored = work.compute(
+        key.plus(rows.name), partial(_scored, model, rows), "Scoring", may_ask=False
+    )
+    guide = None if saved else desk.guide
+    with desk.bar:
+        content = partial(scored.csv, guide.fit.model if guide else None)
+        label = f"Download {counted(len(scored.outputs), 'scored row')}"
+        download(label, content, f"{Path(rows.name).stem}_scored.csv", type="primary")
+    main, side = st.columns((5, 2))
+    with main:
+        if guide:
+            tell = partial(new_rows_study, desk.fit, guide, scored.features, scored.outputs)
+            show_animated_view(work.compute(key.plus("told"), tell), desk.top)
+        else:
+            title = f"{counted(len(scored.outputs), 'new row is', 'new rows are')} scored"
+            show_finding(
+                desk.top,
+                title,
+                "By the saved model, which has segments only if it is a single tree.",
+            )
+            st.dataframe(
+                scored.added()[:_PREVIEW_ROWS].join(scored.written),
+                height=540,
+                row_height=28,
+                hide_index=True,
+            )
+            if len(scored.outputs) > _PREVIEW_ROWS:
+                small_print(f"The first {_PREVIEW_ROWS} are listed.")
+    with side.container(key="remarks"):
+        section("What was found")
+        notes = work.compute(key.plus("notes"), lambda: scored.notes)
+        notes = [*([] if saved else scope_notes(desk.fit.problem)), *notes]
+        small_print(f"{quoted(rows.name)} has every column that the model needs.")
+        if notes:
+            show(tag("ul", *(tag("li", note, kind="check") for note in notes), kind="notes"))
+        elif not isinstance(model, ImportedModel):  # whose file does not say what training saw
+            small_print("It has no unseen level and no new gap, and its values are in range.")
+
+
+def _opened(saved: Upload) -> Any:
+    try:
+        return (load if MODEL_FORMAT.is_in(saved.content) else import_model)(
+            io.BytesIO(saved.content)
+        )
+    except InputError as error:
+        raise InputError(f"{quoted(saved.name)} could not be opened. {error}") from error
+
+
+def _scored(model: Any, rows: Upload) -> ScoredTable:
+    try:
+        with limits.lowered(host().reading):
+            return score_file(model, io.BytesIO(rows.content))
+    except InputError as error:
+        raise InputError(f"{quoted(rows.name)} could not be scored. {error}") from error

@@ -1,0 +1,122 @@
+"""One row, picked or typed: its path, its contributions, and a form to change it."""
+
+import math
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from engine.data.schema import EPOCH, Column
+from engine.native.arrays import Floats, frozen
+from explorer.features.apply.row_views import row_study
+from explorer.features.apply.shap_views import steps_view
+from explorer.runtime import startup, work
+from explorer.ui.axes import row_picker
+from explorer.ui.canvas import show_view
+from explorer.ui.model_page_context import ModelPageContext
+from explorer.ui.text import show, small_print, tag
+from explorer.ui.widgets import bound_widget, record
+
+_MOST_FIELDS = 40
+_MOST_LEVELS = 1000
+_GAP = -1
+
+
+def show_one_row(desk: ModelPageContext) -> None:
+    fit, guide = desk.fit, desk.guide
+    desk.threshold_form()
+    problem, source = fit.problem, desk.chosen.opened.source
+    with desk.bar:
+        is_typed = bound_widget(
+            st.toggle, "Type a new row", record("row", source.name), "typed", False, "typed"
+        )
+        row = -1 if is_typed else row_picker(problem, source.name, int(problem.held_out_rows[0]))
+    original = np.full(fit.features.shape[1], np.nan) if is_typed else fit.features[row]
+    form, main, side = st.columns((4, 11, 5))
+    with form.container(key="row-form"):
+        edited = _form(desk, original, record("row edits", desk.chosen.key, row))
+    is_edited = not (is_typed or np.array_equal(edited, original, equal_nan=True))
+    rows = np.array([original, edited] if is_edited else [edited])
+    name, actual = "This row", math.nan
+    if not is_typed:
+        name, actual = f"Row {problem.inputs.index[row] + 1:,}", problem.target[row]
+    label = problem.positive
+    if len(problem.classes) > 2:  # what wants explaining is the class that it gets
+        label = int(fit.model.outputs(frozen(edited[None])).argmax())
+    startup.wait_for("contributions")
+    study, steps = work.compute(
+        desk.key.unshared.plus("row", row, label, edited.tobytes()),
+        lambda: (row_study(fit, guide, rows, label, name, actual), steps_view(fit, rows, label)),
+    )
+    with desk.top:
+        show_view("headline", study.playback, study.headline)
+    with main:
+        show_view("study", study.playback, study.stage)
+    with side:
+        show_view("contributions", study.playback, steps)
+
+
+def _form(desk: ModelPageContext, original: Floats, edits: dict[Any, Any]) -> Floats:
+    """The columns that the model leans on most come first."""
+    columns, edited = desk.fit.model.schema_.columns, original.copy()
+    for at in desk.leading_columns[:_MOST_FIELDS]:
+        name = columns[at].name
+        show(tag("p", name, kind="field edited" if name in edits else "field", title=name))
+        value = _field(columns[at], float(original[at]), edits, f"cell:{at}:{columns[at].scale}")
+        edited[at] = value if name in edits else original[at]
+    if len(columns) > _MOST_FIELDS:
+        small_print(f"These are the {_MOST_FIELDS} columns that the model leans on most.")
+    desk.side.button(
+        "Undo the edits", icon=":material/undo:", disabled=not edits, on_click=edits.clear
+    )
+    return edited
+
+
+def _field(column: Column, cell: float, edits: dict[Any, Any], key: str) -> float:
+    """The encoded value that its widget holds."""
+
+    def ask(widget: Any, default: Any, **arguments: Any) -> Any:
+        # The label is for screen readers; what is seen is the plain text above.
+        return bound_widget(
+            widget,
+            column.name,
+            edits,
+            column.name,
+            default,
+            key,
+            label_visibility="collapsed",
+            **arguments,
+        )
+
+    is_gap = math.isnan(cell)
+    if column.has_levels:
+        first = _GAP if is_gap else int(cell)
+        codes = sorted({_GAP, first, *range(min(len(column.levels), _MOST_LEVELS))})
+        code = ask(
+            st.selectbox,
+            first,
+            options=codes,
+            format_func=lambda at: "(missing)" if at == _GAP else column.levels[at],
+        )
+        return math.nan if code == _GAP else code
+    if column.scale == "date":
+        day = None if is_gap else EPOCH.date() + timedelta(days=math.floor(cell))
+        day = ask(
+            st.date_input,
+            day,
+            value=None,
+            min_value=date.min,
+            max_value=date.max,
+            format="YYYY-MM-DD",
+        )
+        return math.nan if day is None else (day - EPOCH.date()).days
+    value = ask(
+        st.number_input,
+        None if is_gap else cell,
+        value=None,
+        step=1.0,
+        format="%.12g",
+        placeholder="missing",
+    )
+    return math.nan if value is None else value

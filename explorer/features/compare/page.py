@@ -1,0 +1,219 @@
+"""Compare: which model and settings are best?"""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from engine.evaluation import decisions
+from engine.evaluation.comparison import FoldScores, out_of_fold_outputs, rank_models
+from engine.evaluation.decisions import ErrorCosts
+from engine.models.registry import FAMILIES
+from explorer.features.compare import change_views, error_views, trials, tuning_panel
+from explorer.features.compare.curve_views import curves_exhibit
+from explorer.features.compare.model_views import DO_NOTHING, models_study
+from explorer.runtime import work
+from explorer.runtime.memory_guard import NeedsTooMuch
+from explorer.runtime.scheduling import TookTooLong
+from explorer.state import candidates
+from explorer.state.choice import ChosenProblem
+from explorer.ui.findings import show_animated_view, show_finding, show_static_view
+from explorer.ui.model_page_context import ModelPageContext, show_lenses
+from explorer.ui.widgets import bound_widget, forget, record
+
+# A stack cross-validates its own members, so within each fold it takes many times the others.
+_MOST_ROWS_FOR_A_STACK = 5000
+
+
+def page() -> None:
+    show_lenses("compare", _lenses)
+
+
+def _lenses(chosen: ChosenProblem) -> dict[str, Callable[[ModelPageContext], None]]:
+    found = {
+        "Models": _models,
+        "Changes": _changes,
+        "Sweep": tuning_panel.sweep,
+        "Learning curve": tuning_panel.learning,
+        "Search": tuning_panel.search,
+    }
+    if not chosen.problem.classes:
+        return found | {"Errors": _residuals}
+    return found | {
+        "Errors": _threshold if len(chosen.problem.classes) == 2 else _confusion,
+        "Curves": _curves,
+    }
+
+
+def _models(desk: ModelPageContext) -> None:
+    """Once asked for, it goes on through reruns, and scores a changed model at once."""
+    chosen, choices, offered = desk.chosen, record("compare"), candidates.on_offer(desk.chosen)
+    is_large = len(chosen.problem.training_rows) > _MOST_ROWS_FOR_A_STACK
+    with desk.side:
+        measure, folds = desk.measure(), trials.folds_form()
+        optional = [name for name in offered if name != "linear"]
+        arguments = {
+            "options": optional,
+            "format_func": lambda name: offered[name].title,
+            "placeholder": "None",
+        }
+        left_out = bound_widget(
+            st.multiselect,
+            "Leave out",
+            choices,
+            "left out",
+            ["stacking"] * is_large,
+            "left out",
+            **arguments,
+        )
+    listed = {DO_NOTHING: candidates.do_nothing(), "Linear": offered["linear"]}
+    listed |= {one.title: one for name, one in offered.items() if name not in left_out}
+    found = {title: trials.known(one, chosen) for title, one in listed.items()}
+    key = chosen.scoring(chosen.key.plus("models", folds))
+    waiting = [title for title, trial in found.items() if trial is None]
+    is_running, place = bool(waiting) and choices.get("running") == key, desk.bar.empty()
+    if is_running:
+        place.button("Stop", on_click=forget, args=(choices, "running"))
+    elif waiting:
+        label = (
+            f"Compare {len(listed)} models"
+            if len(waiting) == len(listed)
+            else f"Score {len(waiting)} more"
+        )
+        place.button(
+            label,
+            type="primary",
+            icon=":material/play_arrow:",
+            on_click=choices.update,
+            args=({"running": key},),
+        )
+    top, body = desk.top.empty(), st.empty()
+    for turn, fitting in enumerate([*waiting * is_running, None]):
+        scored = {title: trial for title, trial in found.items() if isinstance(trial, FoldScores)}
+        idle = "waiting" if is_running else "not scored yet"
+        pending = {
+            title: str(trial or idle) for title, trial in found.items() if title not in scored
+        }
+        pending |= {fitting: "fitting…"} if fitting else {}
+        with body.container():
+            study = models_study(scored, pending, measure, folds, len(chosen.problem.training_rows))
+            show_animated_view(study, top, str(turn))
+        if fitting:
+            attempt = partial(trials.tried, listed[fitting], chosen)
+            try:
+                found[fitting] = work.run_with_progress(
+                    key, attempt, "Cross-validating", may_ask=False
+                )
+            except (TookTooLong, NeedsTooMuch) as error:
+                found[fitting] = trials.give_up(listed[fitting], chosen, error.summary)
+    if None not in found.values() and scored:
+        simplest = rank_models(scored, measure).simplest
+        name = next((name for name, one in offered.items() if one.title == simplest), None)
+        place.button(
+            f"Go on with {FAMILIES[name].title if name in FAMILIES else 'the simplest'}",
+            disabled=name in (None, candidates.current_name(chosen)),
+            on_click=record("family").update,
+            args=({"latest": name},),
+        )
+
+
+def _changes(desk: ModelPageContext) -> None:
+    pins = candidates.pins(desk.chosen)
+    others = [title for title in reversed(pins) if title != desk.candidate.title]
+    if not others:
+        sentence = "Press Pin in the sidebar. Then change a setting, prune, or pick another model."
+        show_finding(desk.top, "Pin a model to see what changes after it", sentence)
+        return
+    title = bound_widget(
+        desk.side.selectbox,
+        "Against",
+        record("compare"),
+        "against",
+        others[0],
+        "against",
+        options=others,
+    )
+    before, titles = (
+        desk.with_threshold(pins[title].fitted(desk.chosen)),
+        (title, desk.candidate.title),
+    )
+    names = "changes", pins[title].key(desk.chosen), titles
+    if change_views.are_trees(before, desk.fit):
+        show_animated_view(
+            desk.compute(lambda fit: change_views.diff_study(before, fit, titles), *names), desk.top
+        )
+    else:
+        show_static_view(
+            desk.compute(lambda fit: change_views.shift_exhibit(before, fit, titles), *names),
+            desk.top,
+        )
+
+
+def _threshold(desk: ModelPageContext) -> None:
+    chosen, candidate, folds = desk.chosen, desk.candidate, trials.fold_count()
+    desk.threshold_form()
+    with desk.side, st.container(horizontal=True, wrap=False):
+        costs = ErrorCosts(
+            _cost(
+                desk, "Cost of a miss", "miss", "Of a row of the positive class that is not found."
+            ),
+            _cost(
+                desk,
+                "False alarm",
+                "false alarm",
+                "The cost of a row that is wrongly called positive.",
+            ),
+        )
+    problem, fitter = candidate.posed(chosen).problem, candidate.fitter(chosen)
+    key = candidate.key(chosen).plus("out of fold", folds)
+    rows, outputs = work.compute(
+        key, lambda: out_of_fold_outputs(problem, fitter, folds), "Cross-validating"
+    )
+    curve = decisions.cost_curve(problem, rows, outputs, costs)
+    best = decisions.cheapest_threshold(curve, costs)
+    desk.bar.button(
+        f"Use the cheapest threshold, {best:.2f}",
+        disabled=best == desk.threshold,
+        on_click=desk.decision.update,
+        args=({"threshold": best},),
+    )
+    make = partial(
+        error_views.threshold_exhibit, chance=desk.threshold, costs=costs, validated=curve
+    )
+    show_static_view(desk.compute(make, "threshold", costs, folds), desk.top)
+
+
+def _cost(desk: ModelPageContext, label: str, name: str, help: str) -> float:
+    limits = {"min_value": 0.0, "max_value": decisions.LARGEST_COST, "step": 1.0, "format": "%g"}
+    return bound_widget(
+        st.number_input,
+        label,
+        desk.decision,
+        name,
+        1.0,
+        name,
+        name.replace(" ", "_"),
+        help=help,
+        **limits,
+    )
+
+
+def _confusion(desk: ModelPageContext) -> None:
+    show_static_view(desk.compute(error_views.confusion_exhibit, "confusion"), desk.top)
+
+
+def _residuals(desk: ModelPageContext) -> None:
+    show_static_view(desk.compute(error_views.residuals_exhibit, "residuals"), desk.top)
+
+
+def _curves(desk: ModelPageContext) -> None:
+    label, chosen = desk.label(), desk.chosen
+    shown = {desk.candidate.title: desk.candidate}
+    shown |= {
+        title: one for title, one in candidates.pins(chosen).items() if one.can_be_posed(chosen)
+    }
+    fits = {title: one.fitted(chosen) for title, one in shown.items()}
+    names = [(title, one.key(chosen)) for title, one in shown.items()]
+    show_static_view(
+        desk.compute(lambda _: curves_exhibit(fits, label), "curves", label, *names), desk.top
+    )

@@ -1,0 +1,36 @@
+"""A column at a glance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from engine import progress
+
+_BARS = 16
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    gaps: int
+    distinct: int
+    commonest: pd.Series  # rows by value, commonest first
+    bars: pd.Series  # rows by bin middle, or by level
+
+
+def profile_column(values: pd.Series) -> ColumnProfile:
+    progress.checkpoint()
+    counts = values.value_counts()
+    present = values.dropna()
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        bars = counts.sort_index()[:_BARS]
+    elif values.dtype.kind not in "fiuM":
+        bars = counts[:_BARS]
+    elif len(counts) <= _BARS:
+        bars = counts.sort_index()
+    else:
+        is_date = values.dtype.kind == "M"
+        heights, edges = np.histogram(present.to_numpy(np.int64 if is_date else np.float64), _BARS)
+        middles = edges[:-1] / 2 + edges[1:] / 2
+        bars = pd.Series(heights, middles.astype(values.dtype) if is_date else middles)
+    return ColumnProfile(len(values) - len(present), len(counts), counts[:500], bars)

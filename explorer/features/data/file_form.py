@@ -1,0 +1,110 @@
+"""Overriding how the file is read, and pasting rows in place of a file."""
+
+import streamlit as st
+
+from engine.data.reading.table import Table
+from engine.data.reading.text_files import SEPARATORS
+from explorer.runtime.hosting import host
+from explorer.state.sources import TableSource
+from explorer.state.uploads import hand_over, open_path
+from explorer.ui.data_form import take_file
+from explorer.ui.widgets import bound_widget, record
+
+_ENCODINGS = {
+    "utf_8": "UTF-8",
+    "utf_16": "UTF-16",
+    "utf_16_le": "UTF-16 without a mark",
+    "cp1252": "Western (Windows-1252)",
+    "mac_roman": "Western (Mac)",
+    "cp850": "Western (DOS)",
+    "cp1250": "Central European (Windows-1250)",
+    "cp1251": "Cyrillic (Windows-1251)",
+    "cp1253": "Greek (Windows-1253)",
+    "cp1254": "Turkish (Windows-1254)",
+    "cp1255": "Hebrew (Windows-1255)",
+    "cp1256": "Arabic (Windows-1256)",
+    "cp1257": "Baltic (Windows-1257)",
+    "cp874": "Thai (Windows-874)",
+    "gb18030": "Simplified Chinese (GB 18030)",
+    "cp950": "Traditional Chinese (Big5)",
+    "cp932": "Japanese (Shift JIS)",
+    "cp949": "Korean (EUC-KR)",
+}
+
+
+def file_form(source: TableSource, table: Table | None) -> None:
+    """Each box shows what the reader found, and is empty until overridden."""
+    # The sheets are remembered, since an empty one cannot be read but must be left again.
+    seen = record("sheets")
+    sheets = seen[source.name] = table.sheets if table else seen.get(source.name, [])
+    menus = {"sheet": {name: name for name in sheets}}
+    if not sheets:
+        menus = {
+            "separator": {mark: name.capitalize() for mark, name in SEPARATORS.items()},
+            "encoding": _ENCODINGS,
+        }
+    if table and not sheets and not table.choices.separator:  # Parquet leaves nothing to choose
+        return
+    with st.container(horizontal=True):
+        for name, titles in menus.items():
+            found = titles.get(getattr(table.choices, name)) if table else None
+            bound_widget(
+                st.selectbox,
+                name.capitalize(),
+                source.file_choices,
+                name,
+                None,
+                f"file:{name}",
+                options=list(titles),
+                format_func=titles.get,
+                index=None,
+                placeholder=_found(found),
+            )
+        found = str(table.choices.header_row or "none") if table else None
+        bound_widget(
+            st.number_input,
+            "Header row",
+            source.sheet_choices,
+            "header_row",
+            None,
+            "file:header_row",
+            min_value=0,
+            value=None,
+            placeholder=_found(found),
+            help="The line that names the columns, counted from 1. Type 0 if there is none.",
+        )
+
+
+def _found(text: str | None) -> str:
+    return f"Found: {text}" if text else "Automatic"
+
+
+def paste_form() -> None:
+    def take() -> None:
+        if st.session_state["pasted"].strip():
+            hand_over(
+                "Pasted rows", st.session_state["pasted"].encode("utf-8-sig", "replace"), take_file
+            )
+
+    if not host().uploads:
+        return
+    with st.form("paste", clear_on_submit=True, border=False):
+        st.text_area(
+            "Or paste rows from a spreadsheet, with their header", key="pasted", height=180
+        )
+        st.form_submit_button("Use these rows", on_click=take)
+
+
+def path_form() -> None:
+    def take() -> None:
+        if st.session_state["path"].strip():
+            open_path(st.session_state["path"], take_file)
+
+    if not host().is_local:
+        return
+    with st.form("open path", clear_on_submit=True, border=False):
+        help = "It may be larger than memory. The app then explores a sample of its rows."
+        st.text_input(
+            "Or open a file or a folder on this computer, by its path", key="path", help=help
+        )
+        st.form_submit_button("Open this path", on_click=take)

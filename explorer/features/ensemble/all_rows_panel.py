@@ -1,0 +1,63 @@
+"""Fitting the ensemble that was tried on a sample to every row of a large table."""
+
+import time
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from engine import InputError
+from engine.data.reading.large import LargeTable
+from engine.export.saving.model_file import model_bytes
+from engine.models.additive import divergence_note
+from engine.problem.all_rows import ONLY_HISTOGRAMS, can_fit_all_rows, fit_all_rows
+from engine.problem.problem import Fit
+from engine.render.wording import counted
+from explorer.runtime import work
+from explorer.state.choice import ChosenProblem
+from explorer.ui.text import notice, show, small_print, tag
+from explorer.ui.widgets import download
+
+
+def all_rows_button(place: Any, chosen: ChosenProblem, fitted: Fit, key: work.Key) -> None:
+    """To be called last, since the fit begins at once."""
+    if not (chosen.problem.sampled_from and (large := chosen.opened.source.large)):
+        return
+    is_possible = can_fit_all_rows(fitted.model)
+    help = "With these settings, from the file on disk." if is_possible else ONLY_HISTOGRAMS
+    if place.button(
+        "Fit on all rows", icon=":material/database:", help=help, disabled=not is_possible
+    ):
+        _fit(large, fitted, key.plus("all rows"))
+
+
+# A dialog, so that no stray click on the page ends a long fit.
+@st.dialog("Fit on all rows", on_dismiss="rerun")
+def _fit(large: LargeTable, fitted: Fit, key: work.Key) -> None:
+    def timed() -> tuple[Any, float]:
+        began = time.monotonic()
+        return fit_all_rows(large, fitted.problem, fitted.model), time.monotonic() - began
+
+    work.reserve_status()
+    with (words := st.empty()):
+        small_print("Closing this stops the fit, and clears away its files.")
+    try:
+        # A refusal is not kept: a full disk can be mended.
+        found = work.known(key) or work.run_with_progress(
+            key, timed, f"Fitting to {large.rows:,} rows", False
+        )
+    except InputError as error:
+        with words:
+            notice(str(error))
+        return
+    model, seconds = work.compute(key, lambda: found)
+    with words:
+        rounds = counted(model.member_count, "round")
+        show(tag("p", f"{rounds} on the whole table of {large.rows:,} rows took {seconds:,.0f} s."))
+    if warning := divergence_note(model):
+        notice(warning)
+    small_print(
+        "No row was held out, so the scores on the page are still the sample’s. Score files with "
+        "this model on the Apply page, or with tree-explorer predict."
+    )
+    download("Download the model", partial(model_bytes, model), "model.json", type="primary")

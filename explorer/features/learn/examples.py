@@ -1,0 +1,68 @@
+"""The tables of the lessons: the samples and toys as they come, and a few small enough to read."""
+
+from io import BytesIO
+from typing import NamedTuple
+
+import numpy as np
+
+from engine import read_table
+from engine.problem.problem import Problem, build_problem, subproblem, with_every_row
+from engine.problem.task_spec import TaskSpec
+from explorer.runtime import work
+from explorer.state import sources
+
+
+class ToyOptions(NamedTuple):
+    """By their names in a link."""
+
+    rows: int
+    noise: float
+    holdout: int
+
+
+TOYS = {
+    "moons": ToyOptions(1000, 0.35, 50),
+    "xor": ToyOptions(400, 0.0, 25),
+    "diagonal": ToyOptions(400, 0.1, 50),
+    "curve": ToyOptions(400, 0.2, 25),
+}
+EXAMPLES = {
+    "four points": "x,label\n0.02,1\n0.07,1\n0.13,0\n0.21,0\n",
+    "countries": (
+        "country,spend\nFrance,30\nFrance,34\nIndia,12\nIndia,16\nJapan,41\nJapan,37\nPeru,20\nPeru,18\n"
+    ),
+    "houses": "area,price\n140,270\n120,230\n110,190\n70,90\n60,70\n50,80\n",
+}
+
+
+def key_for(name: str) -> work.Key:
+    return work.Key(("lesson table", name), private=False)
+
+
+def problem_for(name: str) -> Problem:
+    """Untouched by any visitor's choices, so that all of them share it."""
+    return work.compute(key_for(name), lambda: _posed(name), "Reading", may_ask=False)
+
+
+def _posed(name: str) -> Problem:
+    if name in EXAMPLES:
+        return _in_full(EXAMPLES[name])
+    toy = TOYS.get(name)
+    source = sources.toy(name, toy.rows, toy.noise, 0) if toy else sources.sample(name)
+    table = read_table(BytesIO(source.content()))
+    problem = build_problem(
+        table, TaskSpec(table.frame.columns[-1], held_out_share=toy.holdout / 100 if toy else 0.25)
+    )
+    return with_every_row(problem) if name == "play_tennis" else problem
+
+
+def _in_full(text: str) -> Problem:
+    """Too small to spare a row. A copy stands in for the hold-out, whose score is never shown."""
+    header, *lines = text.splitlines(keepends=True)
+    table = read_table(BytesIO("".join([header, *lines * 4]).encode()))
+    target = table.frame.columns[-1]
+    problem = build_problem(
+        table, TaskSpec(target, task="classes" if target == "label" else "number")
+    )
+    rows = np.arange(2 * len(lines))
+    return subproblem(problem, rows, rows >= len(lines))

@@ -1,0 +1,158 @@
+"""AdaBoost and gradient boosting."""
+
+from dataclasses import replace
+
+from scipy.special import expit
+
+from engine import AdaBoostClassifier, GradientBoostingClassifier, GradientBoostingRegressor
+from engine.problem.problem import Problem, fit_model
+from engine.render import views
+from engine.render.wording import number, percent, quoted
+from explorer.features.ensemble.adaboost import AdaBoostPresenter
+from explorer.features.learn import slide_views
+from explorer.features.learn.structure import (
+    Lesson,
+    LessonStep,
+    Quiz,
+    Slide,
+    StepControl,
+    has_classes,
+)
+from explorer.ui.presenters.boosting_presenter import BoostingPresenter
+
+_ROUNDS = 30
+
+
+def _adaboost(problem: Problem, _: None) -> Slide:
+    presenter = AdaBoostPresenter(
+        fit_model(problem, AdaBoostClassifier(n_estimators=_ROUNDS, random_state=0)), 0
+    )
+    errors = presenter.scores.error.held_out
+    text = (
+        "Boosting grows trees one after another, each to mend the last ones’ mistakes. AdaBoost "
+        "makes the rows that a stump gets wrong weigh more in the next. Its held-out error is "
+        f"{presenter.error(errors[1])} with one stump, and {presenter.error(errors[-1])} with "
+        f"{presenter.last}."
+    )
+    return Slide(
+        slide_views.paused(slide_views.through(presenter, "Weights"), 1),
+        text,
+        "Step forward, and watch the hard rows swell.",
+    )
+
+
+def _residuals(problem: Problem, _: None) -> Slide:
+    first = slide_views.cart(problem, max_depth=1)
+    said = first.model.outputs(first.features)[:, 0]
+    left = problem.target - said
+    second = slide_views.cart(
+        replace(
+            problem,
+            target=left,
+            labels=left,
+            task_spec=replace(problem.task_spec, target="residual"),
+        ),
+        max_depth=1,
+    )
+    added, rows = second.model.outputs(second.features)[:, 0], problem.training_rows
+    true, guess, residual = (number(own[0]) for own in (problem.target, said, left))
+    question = Quiz(
+        slide_views.still(
+            [
+                slide_views.tree_pane(first, title="First tree"),
+                slide_views.rows_sheet(problem, "Houses"),
+            ]
+        ),
+        f"Gradient boosting mends mistakes another way. The first house sold for {true}, and "
+        f"the first tree says {guess}.",
+        "For that house, what is the second tree fitted to?",
+        [true, guess, residual],
+        2,
+        f"It is fitted to what is left: {true} − {guess} = {residual}.",
+    )
+    cells = [
+        tuple(map(number, (problem.target[r], said[r], left[r], said[r] + added[r]))) for r in rows
+    ]
+    sheet = views.sheet(
+        "Houses", [[views.number_table(("Price", "first", "left", "both"), cells, stressed=[0])]]
+    )
+    text = (
+        f"The trees’ answers are added up. The second says {number(added[0])} for that house, so "
+        f"together they give {number(said[0] + added[0])}. A third would be fitted to what is "
+        "left after that."
+    )
+    picture = slide_views.still([slide_views.tree_pane(second, title="Second tree"), sheet])
+    return Slide(picture, text, "Work out what the third tree would be fitted to.", question)
+
+
+def _small_steps(problem: Problem, rate: float) -> Slide:
+    model = GradientBoostingRegressor(
+        n_estimators=_ROUNDS, max_depth=2, learning_rate=rate, random_state=0
+    )
+    presenter = BoostingPresenter(fit_model(problem, model), 0)
+    errors = presenter.scores.error.held_out
+    text = (
+        f"In practice only a part of each tree’s answer is added, here {number(rate)} of it. "
+        "Small steps need more rounds, and overfit more slowly. The held-out RMSE is lowest "
+        f"after round {errors.argmin()} of {_ROUNDS}, at {number(errors.min())}."
+    )
+    return Slide(
+        slide_views.paused(slide_views.through(presenter, "Steps"), 1),
+        text,
+        "Press Play at a rate of 0.05, then at 1.",
+    )
+
+
+def _log_odds(problem: Problem, _: None) -> Slide:
+    model = GradientBoostingClassifier(
+        n_estimators=_ROUNDS, max_depth=2, learning_rate=0.3, random_state=0
+    )
+    presenter = BoostingPresenter(fit_model(problem, model), 0)
+    scores = presenter.followed(problem.training_rows[:1])[0][:, 0]
+    text = (
+        "For classes the trees do not vote. They add up log-odds, which become a chance at the "
+        f"end. This row starts at {number(scores[0])} and ends at {number(scores[-1])}, a "
+        f"{percent(float(expit(scores[-1])))} chance of "
+        f"{quoted(problem.classes[problem.positive])}."
+    )
+    return Slide(
+        slide_views.through(presenter, presenter.ROW_LENS),
+        text,
+        "Step back to round 1, and check the sums.",
+    )
+
+
+LESSON = Lesson(
+    "AdaBoost and gradient boosting",
+    [
+        LessonStep(
+            "AdaBoost reweighs rows",
+            "moons",
+            _adaboost,
+            ("Stump",),
+            suits=has_classes,
+            stage="ensembles",
+        ),
+        LessonStep("Fit what is left", "houses", _residuals, ("Residual",)),
+        LessonStep(
+            "Many small steps",
+            "curve",
+            _small_steps,
+            ("Learning rate",),
+            StepControl("Learning rate", (0.05, 0.1, 0.3, 0.5, 1.0), 0.3),
+            lambda problem: not problem.classes,
+            "ensembles",
+        ),
+        LessonStep(
+            "Classes add up too",
+            "titanic",
+            _log_odds,
+            ("Log-odds",),
+            suits=lambda problem: len(problem.classes) == 2,
+            stage="ensembles",
+        ),
+    ],
+    "Ensemble",
+    "curve",
+    {"model": "gradient"},
+)

@@ -1,0 +1,195 @@
+"""Categories given three ways, and the side that gaps learn."""
+
+from collections import Counter
+
+import numpy as np
+import plotly.graph_objects as go
+
+from engine.native.arrays import frozen
+from engine.problem.problem import Fit, Problem
+from engine.render import palette, views
+from engine.render.phrasing import Phrasing
+from engine.render.wording import counted, number, quoted, shortened
+from engine.tree.routing import assign_leaves
+from engine.tree.structure import Tree
+from explorer.features.libraries import recoding
+from explorer.features.libraries.boosting_fits import (
+    XGBSettings,
+    divergence_in,
+    fit_and_time,
+    lgbm_model,
+    xgb_model,
+)
+from explorer.ui.presenters.figures import apply_layout, escape_for_plotly
+from explorer.ui.presenters.static_view import (
+    FIGURE_HEIGHT,
+    Heading,
+    StaticView,
+    TextBlock,
+    TextTable,
+    fixed_score,
+    held_out_loss_name,
+)
+
+_SIDES = {
+    "with low values": palette.class_colors(1)[0],
+    "with high values": palette.class_colors(2)[1],
+    "with some levels": palette.NEUTRAL,
+    "on their own": palette.ACCENT,
+}
+_MOST_GAPPY = 8
+
+
+def _trees(fit: Fit) -> list[Tree]:
+    return [tree for trees in fit.model.ensemble_.rounds for tree in trees]
+
+
+def categories_exhibit(problem: Problem, settings: XGBSettings) -> StaticView:
+    if not (names := recoding.categories(problem)):
+        sentence = "Pick a table with a text column, such as Credit applicants."
+        return StaticView(views.headline("This table has no categories", sentence, []), [], [])
+    codes, wide = recoding.as_codes(problem), recoding.one_hot(problem)
+    # All grow leaf-wise, so that only the categories differ.
+    alike = {**settings, "grow_policy": "lossguide"}
+    entrants = {
+        "integer codes": (codes, xgb_model(codes, alike)),
+        "one-hot": (wide, xgb_model(wide, alike)),
+        "XGBoost’s subsets": (problem, xgb_model(problem, alike)),
+        "LightGBM’s subsets": (problem, lgbm_model(problem, settings)),
+    }
+    runs = dict(zip(entrants, fit_and_time(*entrants.values()), strict=True))
+    figure = go.Figure()
+    for (who, run), color in zip(runs.items(), palette.class_colors(4), strict=True):
+        figure.add_scatter(
+            y=run.scores.loss.held_out, name=who, mode="lines", line={"color": color}
+        )
+    gains = runs["XGBoost’s subsets"].fit.model.importances()["gain"][names]
+    name = max(
+        names, key=lambda name: (gains[name] > 0, problem.inputs[name].nunique() > 2, gains[name])
+    )
+    cells = [
+        (who, f"{run.fit.features.shape[1]:,}", number(run.loss, 4)) for who, run in runs.items()
+    ]
+    aside: list[TextBlock] = [
+        TextTable([("Given as", "columns", "loss"), *cells]),
+        Heading("The first split on one of them"),
+    ]
+    aside += [
+        f"{who[0].upper()}{who[1:]}: {_first_split(run.fit, name, wide)}"
+        for who, run in runs.items()
+    ]
+    aside.append(
+        "Codes allow only cuts along an arbitrary order, and one-hot only one level at a time. A "
+        "native split sorts the levels by their gradients. LightGBM also smooths that order, and "
+        "asks for 100 rows in a group."
+    )
+    if any(problem.inputs[one].nunique() > recoding.MOST_LEVELS for one in names):
+        aside.append(
+            f"One-hot has a column for only the {recoding.MOST_LEVELS} commonest levels of a "
+            "category, so it cannot tell the others apart."
+        )
+    best, worst = (extreme(runs, key=lambda who: runs[who].loss) for extreme in (min, max))
+    title = f"Categories do best with {best}"
+    lowest, highest = (number(runs[who].loss, 4) for who in (best, worst))
+    sentence = f"The {held_out_loss_name(problem)} is {lowest}, against {highest} with {worst}."
+    if runs[worst].loss <= 1.005 * runs[best].loss:
+        title = "How the categories are given hardly matters here"
+    scores = [fixed_score(who, number(run.loss)) for who, run in runs.items()]
+    figure = apply_layout(figure, FIGURE_HEIGHT, "rounds", held_out_loss_name(problem))
+    return StaticView(
+        views.headline(title, sentence + views.few_rows_caveat(problem), scores),
+        [figure],
+        aside,
+        warning=divergence_in(runs.values()),
+    )
+
+
+def _first_split(fit: Fit, name: str, wide: Problem) -> str:
+    schema = fit.model.schema_
+    own = {
+        at
+        for at, column in enumerate(schema.columns)
+        if column.name == name or (fit.problem is wide and column.name.startswith(f"{name} = "))
+    }
+    for tree in _trees(fit):
+        for node in tree.split_order.tolist():
+            if tree.split_column(node) in own:
+                if fit.problem is wide:
+                    return f"{schema.columns[tree.split_column(node)].name}, or not."
+                left, _ = Phrasing(schema, fit.features).sides(tree.split_rule(node), 2)
+                return f"{left.values_text}."
+    return "none is made."
+
+
+def gap_sides(fit: Fit) -> dict[int, Counter[str]]:
+    """By column, where its splits sent the gaps. Only splits that saw some have learnt a side."""
+    features, found = fit.training.features, dict[int, Counter[str]]()
+    gappy = np.flatnonzero(np.isnan(features).any(axis=0))
+    gappy = gappy[
+        np.argsort(-np.isnan(features[:, gappy]).sum(axis=0), kind="stable")[:_MOST_GAPPY]
+    ]
+    gaps = np.isnan(features[:, gappy])
+    with_gaps, gaps = frozen(features[gaps.any(axis=1)]), gaps[gaps.any(axis=1)]
+    low, high, levels, alone = _SIDES
+    for tree in _trees(fit) if len(gappy) else ():
+        leaves = assign_leaves(tree, with_gaps).leaves
+        seen = tree.summed_upwards(
+            np.column_stack([np.bincount(leaves, own, len(tree)) for own in gaps.T])
+        )
+        for place, column in enumerate(gappy.tolist()):
+            for node in tree.split_order[tree.split_column(tree.split_order) == column].tolist():
+                side = int(tree.nodes["fallback"][node])
+                if seen[node, place]:
+                    is_alone = seen[node, place] == tree.nodes["rows"][tree.children(node)[side]]
+                    among = levels if tree.split_rule(node).cuts is None else (low, high)[side]
+                    found.setdefault(column, Counter())[alone if is_alone else among] += 1
+    return found
+
+
+def gaps_exhibit(problem: Problem, settings: XGBSettings) -> StaticView:
+    (run,) = fit_and_time((problem, xgb_model(problem, settings)))
+    fit, columns = run.fit, run.fit.model.schema_.columns
+    if not (sides := gap_sides(fit)):
+        sentence = "No split met a gap in its column. Titanic passengers has some."
+        return StaticView(
+            views.headline("There is no side for gaps to learn", sentence, []), [], []
+        )
+    figure, order = (
+        go.Figure(layout={"barmode": "stack"}),
+        sorted(sides, key=lambda at: -sides[at].total()),
+    )
+    for side, color in _SIDES.items():
+        if any(counts := [sides[at][side] for at in order]):
+            figure.add_bar(
+                x=counts,
+                y=list(range(len(order))),
+                orientation="h",
+                name=side,
+                marker={"color": color},
+                hoverinfo="x",
+            )
+    labels = [escape_for_plotly(shortened(columns[at].name, 24)) for at in order]
+    figure.update_yaxes(tickvals=list(range(len(order))), ticktext=labels, autorange="reversed")
+    figure.update_layout(showlegend=True, legend_traceorder="normal")
+    (usual, count), first = sides[order[0]].most_common(1)[0], columns[order[0]].name
+    gaps = np.isnan(fit.training.features).sum(axis=0)
+    cells = [
+        (shortened(columns[at].name, 20), f"{gaps[at]:,}", f"{sides[at].total():,}") for at in order
+    ]
+    aside: list[TextBlock] = [
+        TextTable([("Column", "gaps", "splits"), *cells]),
+        "Nothing is filled in. Each split of a number tries the gaps on each side and on their own, "
+        "and keeps what gains most. So the side can differ from one split to the next.",
+        "In a column that had no gaps in training, a new one goes right in XGBoost’s histogram "
+        "method and left in its exact one. To LightGBM it is a zero.",
+    ]
+    title = f"Gaps in {quoted(first, 24)} most often go {usual}"
+    sentence = (
+        f"They do in {count:,} of the {counted(sides[order[0]].total(), 'split')} that met some."
+    )
+    figure = apply_layout(
+        figure, min(FIGURE_HEIGHT, 130 + 55 * len(order)), "splits that sent the gaps that way"
+    )
+    return StaticView(
+        views.headline(title, sentence, []), [figure], aside, warning=divergence_in([run])
+    )

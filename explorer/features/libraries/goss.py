@@ -1,0 +1,107 @@
+"""GOSS: which rows it keeps, and what that costs and saves."""
+
+import numpy as np
+import plotly.graph_objects as go
+from plotly.colors import hex_to_rgb
+
+from engine.boosting.sampling import GossSampler
+from engine.problem.problem import Problem
+from engine.render import palette, views
+from engine.render.wording import counted, number, percent
+from explorer.features.libraries.boosting_fits import (
+    InspectedRound,
+    XGBSettings,
+    divergence_in,
+    fit_and_time,
+    lgbm_model,
+)
+from explorer.ui.presenters.figures import apply_layout
+from explorer.ui.presenters.static_view import (
+    FIGURE_HEIGHT,
+    Heading,
+    StaticView,
+    TextBlock,
+    TextTable,
+    fixed_score,
+    held_out_loss_name,
+    relative_change_text,
+)
+
+_MOST_BARS = 400
+
+
+def goss_exhibit(problem: Problem, settings: XGBSettings, top: float, other: float) -> StaticView:
+    models = {
+        "All rows": lgbm_model(problem, settings),
+        "GOSS": lgbm_model(problem, settings, boosting_type="goss", top_rate=top, other_rate=other),
+        "At random": lgbm_model(problem, settings, subsample=top + other, subsample_freq=1),
+    }
+    runs = fit_and_time(*((problem, model) for model in models.values()))
+    (whole, goss, _), model = runs, models["GOSS"]
+    last, sampler = (
+        model.member_count,
+        GossSampler.for_learning_rate(top, other, model.learning_rate),
+    )
+    pairs = InspectedRound(goss.fit, last).pairs
+    if not (sample := sampler.draw(model.seed, last - 1, pairs)):
+        sentence = (
+            f"It leaves the first {sampler.warmup_rounds} rounds whole. Raise Rounds or the rate."
+        )
+        return StaticView(views.headline("GOSS has not begun yet", sentence, []), [], [])
+    sizes, is_scaled = sampler.sizes(pairs), np.asarray(sample.is_scaled)
+    order = np.argsort(-sizes, kind="stable")
+    places = np.unique(np.linspace(0, len(order) - 1, _MOST_BARS).astype(np.int64))
+    kinds = {
+        "kept": (sample.is_in & ~is_scaled, palette.ACCENT, 1.0),
+        f"sampled, and scaled by {number(sample.factor)}": (
+            is_scaled,
+            f"rgba{(*hex_to_rgb(palette.SECOND_ACCENT), 0.35)}",
+            sample.factor,
+        ),
+        "sampled, at its own size": (is_scaled, palette.SECOND_ACCENT, 1.0),
+        "left out": (~sample.is_in, palette.NEUTRAL, 1.0),
+    }
+    figure = go.Figure(layout={"barmode": "overlay", "bargap": 0})
+    for name, (is_it, color, factor) in kinds.items():
+        own = np.flatnonzero(is_it[order[places]])
+        marker = {"color": color, "line": {"width": 0}}
+        heights = sizes[order[places[own]]] * factor
+        figure.add_bar(
+            x=own * 100 / len(places), y=heights, width=100 / len(places), name=name, marker=marker
+        )
+    cells = [
+        (who, number(run.loss, 4), f"{run.seconds:.3f}")
+        for who, run in zip(models, runs, strict=True)
+    ]
+    counts = [int(is_it.sum()) for is_it in (sample.is_in & ~is_scaled, is_scaled, ~sample.is_in)]
+    aside: list[TextBlock] = [
+        Heading(f"Round {last}"),
+        f"GOSS keeps the {counted(counts[0], 'row')} with the largest |g × h|, draws {counts[1]:,} "
+        f"of the rest and counts each {number(sample.factor)} times, so that they stand for the "
+        f"{counts[2]:,} left out. It begins after round {sampler.warmup_rounds}.",
+        Heading("The whole fit"),
+        TextTable([("Rows", held_out_loss_name(problem), "seconds"), *cells]),
+        f"“At random” draws {percent(top + other)} of the rows with no regard to their gradients. "
+        "Times are our engine’s, from one run. Sampling has a cost of its own, which only a "
+        "large, wide table repays.",
+    ]
+    used = percent(sample.is_in.mean())
+    title = f"On {used} of the rows, GOSS’s loss is {relative_change_text(goss.loss, whole.loss)}"
+    sentence = f"It takes {goss.seconds / whole.seconds:.1f}× as long as a fit to all the rows."
+    scores = [
+        fixed_score(who.replace("All", "all").replace("At", "at"), number(run.loss))
+        for who, run in zip(models, runs, strict=True)
+    ]
+    shown = f" ({len(places)} drawn)" * (len(places) < len(order))
+    figure = apply_layout(
+        figure,
+        FIGURE_HEIGHT,
+        f"% of the training rows, largest first{shown}",
+        "|gradient × hessian|",
+    )
+    return StaticView(
+        views.headline(title, sentence + views.few_rows_caveat(problem), scores),
+        [figure],
+        aside,
+        warning=divergence_in(runs),
+    )

@@ -1,0 +1,96 @@
+"""A model that XGBoost or LightGBM saved, round by round, with a table's rows if they fit."""
+
+import numpy as np
+import pandas as pd
+
+from engine.boosting.losses import LOGISTIC, RANKING, SOFTMAX
+from engine.errors import InputError
+from engine.models.imported import ImportedModel
+from engine.native.arrays import Floats
+from engine.render import palette, views
+from engine.render.phrasing import Phrasing
+from engine.render.scene import Json, step_cards, tree_scene
+from engine.render.wording import counted, number, percent, quoted, shortened
+from engine.tree import timeline
+from engine.tree.routing import leaves_of
+from engine.tree.structure import Tree
+from explorer.ui.presenters.ensemble_presenter import members_pane
+from explorer.ui.presenters.static_view import fixed_score
+
+_MOST_COLUMNS_LISTED = 15
+
+
+class ImportedPresenter:
+    def __init__(
+        self, model: ImportedModel, frame: pd.DataFrame, inputs: list[str], output: int
+    ) -> None:
+        """Columns match by name. A model without names takes the table's `inputs` in order."""
+        self.model, self._output, self.last = model, output, model.member_count
+        self.playback = views.playback(np.arange(self.last + 1), 1, even=True)
+        self.features: Floats | None = None
+        try:
+            self.features = model.encode(
+                frame if model.schema_.named else frame[inputs], warn=False
+            )
+            how = "name" if model.schema_.named else "position"
+            self._rows = f"Cards count the table’s {counted(len(frame), 'row')}, matched by {how}."
+        except InputError as error:
+            own = "training rows" if model.saved.counts_rows else "cover"
+            self._rows = f"Cards show the file’s {own}. {shortened(str(error), 160)}"
+        self._phrasing = None if self.features is None else Phrasing(model.schema_, self.features)
+
+    @property
+    def headline(self) -> Json:
+        saved = self.model.saved
+        scores = [
+            fixed_score("rounds", f"{self.last:,}"),
+            fixed_score("columns", f"{len(saved.columns):,}"),
+        ]
+        return views.headline(
+            f"A saved {saved.library} model: {saved.objective}", self._rows, scores
+        )
+
+    def _tree(self, step: int) -> Tree:
+        return self.model.ensemble_.rounds[step - 1][self._output]
+
+    def _scene(self, tree: Tree, step: int) -> Json:
+        if self.features is not None:
+            landed = np.bincount(leaves_of(tree, self.features), minlength=len(tree))
+            tree = tree.with_nodes(rows=tree.summed_upwards(landed))
+        adds_to = {
+            LOGISTIC: "the log-odds of class 1",
+            SOFTMAX: f"the score of class {self._output}",
+            RANKING: "the score",
+        }.get(self.model.ensemble_.loss.kind, "the prediction")
+        largest = float(np.abs(tree.value).max()) or 1.0
+        cards = step_cards(tree.value[:, 0], largest, adds_to, palette.ramp(2))
+        phrasing = self._phrasing or Phrasing.without_rows(self.model.schema_, tree)
+        scene = tree_scene(tree, cards, phrasing, timeline.whole(tree))
+        if self.features is None and not self.model.saved.counts_rows:
+            for node in scene["nodes"]:
+                node["size"] = f"cover {number(node['rows'])}"
+        return scene
+
+    def stage(self, wanted: int) -> Json:
+        start = f"Every score begins at {number(self.model.ensemble_.start[self._output])}."
+        if self.model.saved.library == "LightGBM":
+            start = "LightGBM keeps its starting constant in the leaves of the first tree."
+        captions, columns = [("The start.", start)], self.model.schema_.columns
+        for step in range(1, self.last + 1):
+            tree = self._tree(step)
+            text = f"{counted(tree.leaf_count, 'leaf', 'leaves')}, to a depth of {tree.depth}."
+            if len(tree) > 1:
+                text += f" It asks first about {quoted(columns[tree.split_column(0)].name)}."
+            captions.append((f"Round {step}.", text + f" {start}" * (step == 1)))
+        table = self.model.importances().sort_values("gain", ascending=False, kind="stable")
+        shares = (table["gain"] / (table["gain"].sum() or 1))[:_MOST_COLUMNS_LISTED]
+        cells = [
+            (name, percent(share), f"{table['splits'][name]:,}") for name, share in shares.items()
+        ]
+        bars = views.compact_floats(shares.to_numpy() / (shares.max() or 1))
+        sheet = views.sheet(
+            "Importance", [[views.number_table(("Column", "gain", "splits"), cells, bars=bars)]]
+        )
+        marks = [f"round {step} of {self.last}" for step in range(self.last + 1)]
+        pane = members_pane(self.last, wanted, self._tree, self._scene)
+        return views.stage([pane, sheet], captions, marks, verb="Play")

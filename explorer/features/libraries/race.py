@@ -1,0 +1,125 @@
+"""Level-wise against leaf-wise, on one play control."""
+
+import numpy as np
+
+from engine.boosting.losses import predictions
+from engine.native.arrays import Floats
+from engine.render import palette, views
+from engine.render.phrasing import Phrasing
+from engine.render.scene import Json, class_cards, mean_cards, tree_scene
+from engine.render.views import AnimatedView
+from engine.render.wording import counted, number, quoted
+from explorer.features.libraries.race_trees import Race, RaceTree
+from explorer.ui.presenters.boosting_presenter import member_cards
+from explorer.ui.presenters.pictures import value_range
+from explorer.ui.presenters.static_view import relative_change_text
+
+_MOST_QUEUED = 4
+
+
+def race_story(race: Race, colors: list[str] | None = None) -> AnimatedView:
+    """`colors` are those of the two classes, where they are not the usual ones."""
+    problem = race.level_wise.fit.problem
+    runners = {
+        "level-wise": (race.level_wise, "XGBoost’s default", palette.SECOND_ACCENT),
+        "leaf-wise": (race.leaf_wise, "LightGBM’s way", palette.ACCENT),
+    }
+    last = max(race.level_wise.timeline.last, race.leaf_wise.timeline.last)
+    leaves = np.arange(1, last + 2)
+
+    def padded(values: Floats) -> Floats:
+        """A tree that ran out of splits stays as it is."""
+        return np.pad(values, (0, last + 1 - len(values)), mode="edge")
+
+    panes, lines, shown_scores = [], [], []
+    measure = views.loss_name(problem)
+    for name, (runner, whose, color) in runners.items():
+        panes.append(
+            _pane(runner, colors, race)
+            | {"title": name.capitalize(), "subtitle": whose, "color": color}
+        )
+        loss = runner.scores.loss
+        lines.append(views.series(f"{name} held-out", padded(loss.held_out), color))
+        lines.append(views.series(f"{name} training", padded(loss.training), color, dashed=True))
+        values = list(map(number, padded(loss.held_out).tolist()))
+        help = f"The {name} tree’s {measure} on held-out rows. Lower is better."
+        shown_scores.append({"label": f"{name} held-out", "values": values, "help": help})
+    help = f"The held-out {measure} of giving every row the same prediction."
+    shown_scores.append({"label": "with no split", "values": values[:1], "help": help})
+    shown_scores.append({"label": "leaves", "values": [str(count) for count in leaves]})
+
+    captions = [
+        ("The root.", f"Both are fitted to the same gradients, those of round {race.number}.")
+    ]
+    for step in range(1, last + 1):
+        level, leaf = _move(race.level_wise, step), _move(race.leaf_wise, step)
+        text = f"Each {level}." if level == leaf else f"Level-wise {level}. Leaf-wise {leaf}."
+        captions.append((f"Split {step}.", text))
+    marks = [f"split {step} of {last}" for step in range(last + 1)]
+    chart = views.loss_curves(problem, "leaves", leaves, lines, wide=True)
+    return AnimatedView(
+        views.playback(leaves, last, even=True),
+        views.headline(*_finding(race), shown_scores),
+        views.stage(panes, captions, marks, verb="Play", aside=chart),
+    )
+
+
+def _pane(runner: RaceTree, colors: list[str] | None, race: Race) -> Json:
+    fit, problem = runner.fit, runner.fit.problem
+    ensemble = fit.model.ensemble_
+    outputs = predictions(ensemble.loss, ensemble.start[:, None] + runner.tree.value.T)
+    if race.number > 1:  # a leaf's rows no longer share one prediction
+        cards = member_cards(fit, fit.model, runner.tree, problem.positive)
+    elif problem.classes:
+        cards = class_cards(outputs, problem.classes, problem.positive, colors)
+        cards.legend["note"] = (
+            f"{'weighted ' * problem.is_weighted}chance of "
+            f"{quoted(problem.classes[problem.positive], 16)}"
+        )
+    else:
+        cards = mean_cards(outputs[:, 0], problem.target_name, *value_range(fit), "predicts")
+    phrasing = Phrasing(fit.model.schema_, fit.features)
+    # The race is about the trees' shapes, which folding would hide.
+    pane = {"scene": tree_scene(runner.tree, cards, phrasing, runner.timeline), "unfolded": True}
+    queues = []
+    for nodes in map(runner.queue, range(runner.timeline.last + 1)):
+        depths = runner.tree.nodes["depth"]
+        shown = [
+            (n, float(runner.candidates[n]), f"depth {depths[n]}") for n in nodes[:_MOST_QUEUED]
+        ]
+        queues.append({"leaves": shown, "more": max(0, len(nodes) - _MOST_QUEUED)})
+    return pane | {"queues": queues}
+
+
+def _move(runner: RaceTree, step: int) -> str:
+    if step > runner.timeline.last:
+        return "has no split left"
+    node = int(runner.tree.split_order[step - 1])
+    about = runner.tree.nodes[node]
+    name = runner.fit.model.schema_.columns[runner.tree.split_column(node)].name
+    where = f"{counted(about['rows'], 'row')} at depth {about['depth']}"
+    before, after = runner.scores.loss.training[step - 1 : step + 1]
+    measure, change = views.loss_name(runner.fit.problem), number(abs(before - after), 2)
+    effect = f"{'lowering' if after <= before else 'raising'} training {measure} by {change}"
+    return f"splits {where} on {name}, {effect}"
+
+
+def _finding(race: Race) -> tuple[str, str]:
+    level, leaf = race.level_wise, race.leaf_wise
+    size = counted(leaf.tree.leaf_count, "leaf", "leaves")
+    if len(leaf.tree) == 1:
+        return "These settings allow neither tree a split", "Lower Leaf weight or Least gain."
+    if race.is_a_tie:
+        sentence = (
+            f"They reach the same {size} and the same predictions; at most the order differs."
+        )
+        return "Both trees come out the same here", sentence
+
+    training = relative_change_text(leaf.scores.loss.training[-1], level.scores.loss.training[-1])
+    held_out = relative_change_text(leaf.scores.loss.held_out[-1], level.scores.loss.held_out[-1])
+    name = views.loss_name(leaf.fit.problem)
+    depths = f"Leaf-wise reaches depth {leaf.tree.depth}, and level-wise {level.tree.depth}."
+    if leaf.tree.depth == level.tree.depth:
+        depths = f"Both reach depth {leaf.tree.depth}."
+    title = f"At {size}, leaf-wise training {name} is {training}"
+    return title, f"On held-out rows it is {held_out}. {depths}"

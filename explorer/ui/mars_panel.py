@@ -1,0 +1,34 @@
+"""Grow and Prune, when the model is MARS."""
+
+from engine.problem.problem import fit_model
+from explorer.runtime import startup, work
+from explorer.state.choice import ChosenProblem
+from explorer.ui.axes import followed_class, stage_and_charts
+from explorer.ui.canvas import show_view
+from explorer.ui.presenters.mars import MARSPresenter
+from explorer.ui.settings_form import model_form
+
+
+def show_splines(chosen: ChosenProblem, pruning: bool) -> None:
+    recipe = model_form("tree", chosen)
+    label = followed_class(chosen, "Formula for", "Each class has its own coefficients.")
+    startup.wait_for("splines")
+    key = chosen.key.plus(recipe.identity)
+    fitted = work.compute(
+        key, lambda: fit_model(chosen.problem, recipe.build()), "Searching for knots"
+    )
+    key = chosen.scoring(key.plus(label, pruning), is_staged=True)
+    presenter = work.compute(
+        key, lambda: MARSPresenter(fitted, label, pruning), "Scoring each step"
+    )
+    show_view("splines-headline", presenter.playback, presenter.headline)
+    main, side, columns = stage_and_charts(fitted, chosen)
+    stage, charts = work.compute(
+        key.plus(columns),
+        lambda: (presenter.stage(columns[0]), presenter.charts(columns)),
+        "Drawing",
+    )
+    with main:
+        show_view("splines-stage", presenter.playback, stage, revision=columns)
+    with side:
+        show_view("splines-charts", presenter.playback, charts, revision=columns)

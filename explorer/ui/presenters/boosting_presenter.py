@@ -1,0 +1,291 @@
+"""Gradient boosting, by any method: what is left over, and each tree's step towards it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import clone
+
+from engine import progress
+from engine.boosting.divergence import describe_divergence
+from engine.boosting.friedman import Residuals
+from engine.boosting.losses import ABSOLUTE_ERROR, HUBER, predictions
+from engine.errors import InputError
+from engine.evaluation.scoring import staged_scores
+from engine.models.gradient_boosting import GradientBoosting
+from engine.models.newton_boosting import NewtonBoosting
+from engine.native.arrays import Floats, Ints, frozen
+from engine.problem.problem import Fit, inner_splits
+from engine.render import palette, views
+from engine.render.scene import Cards, Json, step_cards
+from engine.render.wording import as_operand, counted, number, quoted
+from engine.tree.structure import Tree
+from explorer.ui.presenters.ensemble_presenter import (
+    TREES,
+    Caption,
+    EnsemblePresenter,
+    Look,
+    no_split_finding,
+)
+from explorer.ui.presenters.pictures import dot_plot, feature_plane
+
+RATES = (0.02, 0.1, 0.3, 1.0)
+_FOLDS = 5
+_GRADIENTS = {ABSOLUTE_ERROR: "the signs of the residuals", HUBER: "the capped residuals"}
+
+
+def member_cards(fit: Fit, model: Any, tree: Tree, label: int) -> Cards:
+    """One of a boosted model's trees, by what it adds for this class."""
+    problem = fit.problem
+    adds_to, colors = f"predicted {problem.target_name}", palette.ramp(2)
+    if problem.classes:
+        scale = "log-odds" if len(problem.classes) == 2 else "score"
+        adds_to = f"the {scale} of {quoted(problem.classes[label])}"
+        colors = palette.class_colors(len(problem.classes))
+        colors = [colors[1 - label] if len(colors) == 2 else palette.NEUTRAL, colors[label]]
+    output, sign = output_for(fit, label)
+    first = model.ensemble_.rounds[0][output]
+    largest = float(max(np.abs(first.value).max(), np.abs(tree.value).max())) or 1.0
+    return step_cards(sign * tree.value[:, 0], largest, adds_to, colors)
+
+
+def output_for(fit: Fit, label: int) -> tuple[int, int]:
+    """Which score speaks of this class, and its sign. Of two classes, it is the second's."""
+    return (0, 1 if label else -1) if len(fit.problem.classes) == 2 else (label, 1)
+
+
+class BoostingPresenter(EnsemblePresenter):
+    UNIT: ClassVar[str] = "round"
+    ROW_LENS: ClassVar[str] = "One row"
+
+    @property
+    def lenses(self) -> dict[str, Callable[[Look], list[Json]] | None]:
+        return {
+            "Steps": self._steps,
+            TREES: None,
+            self.ROW_LENS: self._one_row,
+            "Learning rates": self._rates,
+            **({"Cross-validation": self._folds} if isinstance(self.model, NewtonBoosting) else {}),
+        }
+
+    @cached_property
+    def start(self) -> Floats:
+        return predictions(self.model.ensemble_.loss, self.model.ensemble_.start[:, None])[0]
+
+    def start_words(self) -> str:
+        is_robust = self.model.ensemble_.loss.kind in _GRADIENTS
+        return f"the median, {self.figure(self.start[0])}" if is_robust else super().start_words()
+
+    @property
+    def tree_count(self) -> int:
+        return self.last * self.model.ensemble_.loss.outputs
+
+    @property
+    def first_row(self) -> int:
+        return int(self.problem.training_rows[0])
+
+    def member_tree(self, step: int) -> Tree | None:
+        """None with the linear booster."""
+        member = self.model.ensemble_.rounds[step - 1][output_for(self.fit, self.label)[0]]
+        return member if isinstance(member, Tree) else None
+
+    @property
+    def _member(self) -> str:
+        return "tree" if self.member_tree(1) else "linear model"
+
+    def cards(self, tree: Tree, step: int) -> Cards:
+        return member_cards(self.fit, self.model, tree, self.label)
+
+    def curves(self) -> Json:
+        lowest = int(self.scores.loss.held_out.argmin()), 0, "Lowest on held-out rows"
+        lines = views.held_out_and_training(self.scores.loss)
+        return views.loss_curves(self.problem, "rounds", self.steps, lines, rings=[lowest])
+
+    @property
+    def _gradient_words(self) -> str:
+        return _GRADIENTS.get(self.model.ensemble_.loss.kind, "the residuals")
+
+    def caption(self, step: int) -> Caption:
+        tree, loss = self.member_tree(step), self.scores.loss
+        size = f" of {counted(tree.leaf_count, 'leaf', 'leaves')}" if tree else ""
+        training, held_out = (
+            f"{number(curve[step - 1], 4)} to {number(curve[step], 4)}"
+            for curve in (loss.training, loss.held_out)
+        )
+        text = (
+            f"A {self._member}{size} is fitted to {self._gradient_words}. Training "
+            f"{views.loss_name(self.problem)} goes from {training}; held-out, {held_out}."
+        )
+        return f"Round {step}.", text
+
+    def finding(self) -> Caption:
+        held_out, last = self.scores.loss.held_out, self.last
+        if all(len(self.member_tree(step) or ()) == 1 for step in self.steps[1:]):
+            return no_split_finding()
+        best, name = int(held_out.argmin()), views.loss_name(self.problem)
+        start, lowest, end = (number(held_out[at]) for at in (0, best, last))
+        if describe_divergence(self.model.ensemble_):
+            sentence = f"Held-out {name} is lowest at {lowest}, in round {best}, and ends at {end}."
+            return "The fit diverges, on the training rows too", sentence
+        if best == 0:
+            sentence = f"Held-out {name} starts at {start} and ends at {end}."
+            return "No round beats a constant on held-out rows", sentence
+        sentence = f"Held-out {name} falls from {start} to {lowest}"
+        if last < self.model.n_estimators:
+            return f"The validation part stops it at round {last}", f"{sentence}."
+        # Differences under a fiftieth of the whole fall are not worth a headline.
+        is_as_good = held_out <= held_out[best] + (held_out[0] - held_out[best]) / 50
+        if not is_as_good[last]:
+            return f"Overfitting sets in after round {best}", f"{sentence}, then rises to {end}."
+        if (enough := int(is_as_good.argmax())) < 0.75 * last:
+            sentence = f"Held-out {name} falls from {start} to {number(held_out[enough])} by then"
+            return f"Little is gained after round {enough}", f"{sentence}, and ends at {end}."
+        return f"Still improving after {counted(last, 'round')}", f"{sentence}."
+
+    def followed(self, rows: Ints) -> tuple[Floats, Floats, Floats]:
+        """At each step, these rows' score, prediction and negative gradient, for the class."""
+        ensemble, (output, sign) = self.model.ensemble_, output_for(self.fit, self.label)
+        target, weights, found = self.problem.target[rows], np.ones(len(rows)), []
+        stages = ensemble.staged_scores(frozen(self.fit.features[rows]))
+        for scores, reach in zip(stages, self._reaches, strict=True):
+            left = replace(Residuals.of(ensemble.loss, scores, target, weights), reach=reach)
+            guess = predictions(ensemble.loss, scores)[:, self.label].copy()
+            found.append((sign * scores[output], guess, sign * left.negative_gradients[output]))
+        scores, guesses, gradients = np.transpose(found, (1, 0, 2))
+        return scores, guesses, gradients
+
+    @cached_property
+    def _reaches(self) -> list[float]:
+        """Huber's cap at each step, which comes from all the rows that the trees were fitted to."""
+        ensemble = self.model.ensemble_
+        if not (isinstance(self.model, GradientBoosting) and ensemble.loss.kind == HUBER):
+            return [np.inf] * len(self.steps)
+        own = self.fit.training.only(self.model.growing_rows(self.fit.training)[0])
+        stages = ensemble.staged_scores(own.features)
+        return [Residuals.of(ensemble.loss, s, own.target, own.weights).reach for s in stages]
+
+    def _steps(self, look: Look) -> list[Json]:
+        plane, rate = (
+            feature_plane(self.fit, look.columns[:1], self.label),
+            self.model.learning_rate,
+        )
+        scores, guesses, gradients = self.followed(plane.rows)
+        # A round is fitted to what the one before it left.
+        gradients = np.vstack([gradients[:1], gradients[:-1]])
+        moves = np.diff(scores, axis=0, prepend=scores[:1])
+        pull = float(np.abs(gradients).max(initial=0)) or 1.0
+        reach = float(np.quantile(np.abs(moves[1:]), 0.995)) / rate if moves.size else 1.0
+        is_alike = not self.problem.classes and self.model.ensemble_.loss.kind != ABSOLUTE_ERROR
+        reach, behind = (pull, [gradients]) if is_alike else (reach, [])
+        truth = self.problem.truth(self.label)[plane.rows][None]
+        ends = (0.0, 1.0) if self.problem.classes else (plane.upright.low, plane.upright.high)
+        unit = ", in log-odds" if len(self.problem.classes) == 2 else ""
+        charts = [
+            dot_plot(plane, "1. Negative gradients", [gradients], -pull, pull, plane.rows_text),
+            dot_plot(
+                plane,
+                f"2. The {self._member} fitted to them{unit}",
+                [*behind, moves / rate],
+                -reach,
+                reach,
+                "grey: gradients" * is_alike,
+            ),
+            dot_plot(plane, f"3. Its step, shrunk by {number(rate)}", [moves], -reach, reach),
+            dot_plot(plane, f"4. The new {self.subject}", [truth, guesses], *ends, "grey: actual"),
+        ]
+        return [views.stack(views.side_by_side(*charts[:2]), views.side_by_side(*charts[2:]))]
+
+    def _one_row(self, look: Look) -> list[Json]:
+        scores, guesses, gradients = (
+            values[:, 0] for values in self.followed(np.array([look.row]))
+        )
+        rate, values = self.model.learning_rate, self.row_values(look.row)
+        actual, classes = self.problem.truth(self.label)[look.row], len(self.problem.classes)
+        name = "Log-odds" if classes == 2 else "Score" if classes else "Prediction"
+        spread = 1.0 if classes else float(np.ptp(self.problem.target)) or 1.0
+
+        def text(value: float) -> str:
+            """All to the same decimal place, so that they add up."""
+            return number(round(value, 4 - int(np.floor(np.log10(spread)))), 15)
+
+        unseen = ["The trees never saw this row, so a step may go against its residual."]
+        unseen *= bool(self.problem.held_out[look.row])
+        pages: list[list[Any]] = [[f"It starts from {self.start_words()}.", values]]
+        for step in self.steps[1:]:
+            move, before = scores[step] - scores[step - 1], guesses[step - 1]
+            lines = [
+                f"Residual: {text(actual)} − {as_operand(text(before))} = {text(actual - before)}"
+            ]
+            if self.model.ensemble_.loss.kind in _GRADIENTS:
+                lines.append(f"Negative gradient: {text(gradients[step - 1])}")
+            lines += [
+                f"The {self._member} says {text(move / rate)}",
+                f"Step: {number(rate)} × {as_operand(text(move / rate))} = {text(move)}",
+                f"{name}: {text(scores[step - 1])} + {as_operand(text(move))} = {text(scores[step])}",
+            ]
+            if classes:
+                lines.append(f"The {self.subject} is now {self.figure(guesses[step])}")
+            pages.append([views.equations(*lines), *unseen, values])
+        chart = self.row_curves(look.row, [views.series("so far", guesses, palette.ACCENT)])
+        return [chart, views.sheet("This round", pages)]
+
+    def _rates(self, _: Look) -> list[Json]:
+        rates, lines, rings, cells = sorted({*RATES, self.model.learning_rate}), [], [], []
+        for at, (rate, color) in enumerate(zip(rates, palette.class_colors(5), strict=False)):
+            with progress.part(at, len(rates)):
+                losses = self._held_out_losses(rate)
+            best = int(np.nanargmin(losses))
+            lines.append(views.series(f"rate {number(rate)}:", losses, color))
+            rings.append((best, at, f"The best round at a rate of {number(rate)}"))
+            cells.append((number(rate), str(best), number(losses[best], 4)))
+        more = {"rings": rings, "ceiling": 1.1 * self.scores.loss.held_out[0]}
+        chart = views.loss_curves(self.problem, "rounds", self.steps, lines, **more)
+        chart["title"] = f"Held-out {views.loss_name(self.problem)} by learning rate"
+        own = [rates.index(self.model.learning_rate)]
+        page = [
+            views.number_table(("Rate", "best round", "loss"), cells, stressed=own),
+            "Large steps need fewer rounds, but can overshoot. Small ones need many more.",
+            "These rounds are picked on the held-out rows, so their losses flatter a little.",
+        ]
+        return [chart, views.sheet("Best rounds", [page])]
+
+    def _folds(self, _: Look) -> list[Json]:
+        problem, name = self.problem, "logloss" if self.problem.classes else "rmse"
+        model = clone(self.model).set_params(n_estimators=self.last, eval_metric=name)
+        splits = inner_splits(problem, _FOLDS)
+        table = model.set_params(early_stopping_rounds=None).cv_prepared(self.fit.training, splits)
+        mean, spread = (np.append(np.nan, table[f"test-{name}-{part}"]) for part in ("mean", "std"))
+        best, bars = int(np.nanargmin(mean)), {"low": mean - spread, "high": mean + spread}
+        lines = [
+            views.series("folds", mean, palette.SECOND_ACCENT, False, **bars),
+            views.series("held-out", self.scores.loss.held_out, palette.ACCENT),
+        ]
+        rings = [(best, 0, "The best round over the folds")]
+        page = [
+            f"Round {best} is the best over {len(splits)} folds of the training rows, with a mean "
+            f"{views.loss_name(problem)} of {number(mean[best], 4)}.",
+            "The band is one standard deviation among the folds. The held-out rows had no say in "
+            f"that choice, and give it {number(self.scores.loss.held_out[best], 4)}.",
+        ]
+        chart = views.loss_curves(problem, "rounds", self.steps, lines, rings=rings)
+        return [chart, views.sheet("How many rounds?", [page])]
+
+    def _held_out_losses(self, rate: float) -> Floats:
+        """NaN for the rounds that a fit does not reach."""
+        if rate == self.model.learning_rate:
+            return self.scores.loss.held_out
+        losses = np.append(self.scores.loss.held_out[0], np.full(self.last, np.nan))
+        model = clone(self.model).set_params(learning_rate=rate, n_estimators=self.last)
+        if isinstance(model, NewtonBoosting):
+            model.early_stopping_rounds = None
+        try:
+            with progress.portion(0, 0.8):
+                model.fit_prepared(self.fit.training)
+        except InputError:  # it ran away
+            return losses
+        with progress.portion(0.8, 1):
+            found = staged_scores(self.problem, model.staged_outputs(self.fit.features), self.last)
+        losses[1 : 1 + model.member_count] = found.loss.held_out
+        return losses

@@ -1,0 +1,61 @@
+"""What the Plotly figures share."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import plotly.graph_objects as go
+
+from engine.data.schema import Column
+from engine.native.arrays import Floats
+from engine.render.wording import shortened
+
+MILLISECONDS_A_DAY = 86_400_000
+# A heat map whose cells hold their text. Its middle tones suit either theme.
+LABELLED_HEATMAP = {
+    "texttemplate": "%{text}",
+    "textfont": {"size": 13, "color": "#1c2530"},
+    "colorscale": [[0, "#c4cdd4"], [1, "#3cc3ae"]],
+    "showscale": False,
+    "hoverinfo": "skip",
+    "xgap": 3,
+    "ygap": 3,
+}
+
+
+def escape_for_plotly(text: str) -> str:
+    """Plotly reads tags everywhere, `%{...}` in templates and `$...$` as mathematics."""
+    return html.escape(text, quote=False).replace("%", "&#37;").replace("$", "&#36;")
+
+
+def axis_values(column: Column, values: Floats) -> Floats:
+    """Encoded values, on the axis that `column_axis` makes."""
+    return values * (MILLISECONDS_A_DAY if column.scale == "date" else 1)
+
+
+def column_axis(column: Column) -> dict[str, Any]:
+    axis: dict[str, Any] = {"type": "date" if column.scale == "date" else "linear"}
+    if column.levels:
+        axis |= {
+            "tickvals": list(range(len(column.levels))),
+            "ticktext": list(map(escape_for_plotly, column.levels)),
+        }
+    return axis
+
+
+def names_axis(names: Sequence[str], longest: int = 26) -> dict[str, Any]:
+    """For places 0, 1, 2… that each have a user's name."""
+    labels = [escape_for_plotly(shortened(name, longest)) for name in names]
+    return {"tickvals": list(range(len(names))), "ticktext": labels, "zeroline": False}
+
+
+def apply_layout(figure: go.Figure, height: int, x: str = "", y: str = "") -> go.Figure:
+    """Tight, with its legend on top. Any titles are those of subplots."""
+    has_titles = any(note.yref == "paper" for note in figure.layout.annotations)
+    legend = {"orientation": "h", "x": 0, "y": 1.06 if has_titles else 1, "yanchor": "bottom"}
+    margin = {"l": 0, "r": 8, "t": 26, "b": 0}
+    figure.update_layout(height=height, margin=margin, legend=legend, dragmode=False)
+    figure.update_xaxes(automargin=True).update_yaxes(automargin=True)
+    titles = {"xaxis_title": escape_for_plotly(x), "yaxis_title": escape_for_plotly(y)}
+    figure.update_layout({name: text for name, text in titles.items() if text})
+    return figure.update_annotations(font_size=13)

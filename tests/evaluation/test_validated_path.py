@@ -1,0 +1,182 @@
+"""Every way to prune, against refitting and plain recursion."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.tree import DecisionTreeRegressor
+
+import engine
+from engine.editing.edits import Edit
+from engine.editing.steps import EditedFit, Pruning, apply_step, prune_bottom_up
+from engine.evaluation.scoring import model_error
+from engine.evaluation.validated_path import cross_validate_paths
+from engine.problem.problem import build_problem, fit_model, fold_numbers, with_validation
+from engine.problem.task_spec import TaskSpec
+from engine.render.tree_context import TreeContext
+from engine.tree.pessimistic import confidence_factor, estimated_errors
+from explorer.features.prune.presenters import bottom_up_presenter, pruning_at
+from tests.helpers import mixed_problem, numeric_data, read, sample_problem, single_trees
+
+
+def numeric_problem():
+    X, y = numeric_data(0, rows=500)
+    return build_problem(read(pd.DataFrame(X).add_prefix("x").assign(y=y)), TaskSpec("y"))
+
+
+def test_cross_validation_equals_refitting_with_scikit_learn():
+    problem = numeric_problem()
+    fitted = fit_model(problem, engine.CARTRegressor(min_samples_leaf=15))
+    (X, y, _), folds = problem.training_data, fold_numbers(problem, 4)
+    settings = {"early": "min_impurity_decrease", "impurity": "ccp_alpha"}
+    for sizing in cross_validate_paths(fitted, (), list(settings), 4):
+        assert len(sizing.prices) > 12
+        for step in range(1, len(sizing.prices) - 1):
+            price = {settings[sizing.method]: np.sqrt(sizing.prices[step : step + 2].prod())}
+            peer, squares = DecisionTreeRegressor(min_samples_leaf=15, **price), np.zeros(len(y))
+            assert peer.fit(X, y).get_n_leaves() == sizing.timeline.leaf_counts[step]
+            for tested in (folds == fold for fold in range(4)):
+                squares[tested] = (
+                    peer.fit(X[~tested], y[~tested]).predict(X[tested]) - y[tested]
+                ) ** 2
+            assert sizing.error[step] ** 2 == pytest.approx(squares.mean())
+            assert sizing.high[step] ** 2 == pytest.approx(
+                squares.mean() + squares.std() / len(y) ** 0.5
+            )
+        lowest, simplest = sizing.validated.minimum, sizing.validated.one_standard_error
+        assert sizing.error[lowest] == sizing.error.min()
+        assert sizing.error[simplest] <= sizing.high[lowest] < sizing.error[simplest + 1 :].min()
+
+
+@pytest.mark.parametrize("method", ["errors", "impurity", "early"])
+@pytest.mark.parametrize("model", single_trees(True, max_depth=4)[4:], ids=repr)
+def test_the_tree_that_is_taken_is_the_step_that_was_shown(model, method):
+    fitted = fit_model(mixed_problem(0, 3), model.set_params(**model.UNPRUNED))
+    (sizing,) = cross_validate_paths(fitted, (), [method], 2)
+    shown = TreeContext(fitted, model.tree_).errors(sizing.timeline).held_out
+    assert sizing.timeline.last > 2
+    for step, leaves in enumerate(sizing.timeline.leaf_counts):
+        pruning = pruning_at(sizing, step, Pruning(method))
+        taken = apply_step(EditedFit(fitted), pruning).fit
+        assert (taken.model.get_n_leaves(), sizing.step_at(pruning.value)) == (leaves, step)
+        assert model_error(taken).held_out == pytest.approx(shown[step])
+
+
+def test_the_held_out_rows_choose_nothing():
+    problem = sample_problem("titanic")
+    flipped = np.where(problem.held_out, 1 - problem.target, problem.target)
+    other = replace(
+        problem, target=flipped, labels=np.array(problem.classes, object)[flipped.astype(int)]
+    )
+    found = []
+    for one in (problem, other):
+        found.append(
+            [
+                cross_validate_paths(fit_model(one, engine.CARTClassifier()), (), ["errors"], 3)[
+                    0
+                ].error
+            ]
+        )
+        for pruning in (Pruning("reduced error", 0.3), Pruning("pessimistic", 0.25)):
+            found[-1].append(
+                prune_bottom_up(
+                    fit_model(pruning.rows_for(one), engine.CARTClassifier()), pruning
+                ).cut
+            )
+    for ours, theirs in zip(*found, strict=True):
+        assert_array_equal(ours, theirs)
+
+
+def test_each_fold_gets_the_edits_too():
+    edit = Edit((), "leaf")
+    bare = apply_step(
+        EditedFit(fit_model(sample_problem("titanic"), engine.CARTClassifier())), edit
+    ).fit
+    assert_allclose(
+        cross_validate_paths(bare, [edit], ["errors"], 5)[0].error, model_error(bare).training
+    )
+
+
+def fewest_errors(tree, X, y, node=0):
+    """The least error of any subtree, and the fewest leaves that reach it."""
+    as_leaf = ((y - tree.value[node, 0]) ** 2).sum(), 1
+    if tree.is_leaf[node]:
+        return as_leaf
+    left = X[:, tree.split_column(node)] <= tree.split_rule(node).cuts[0]
+    sides = [
+        fewest_errors(tree, X[s], y[s], c)
+        for s, c in zip((left, ~left), tree.children(node), strict=True)
+    ]
+    return min(as_leaf, tuple(np.sum(sides, axis=0)))
+
+
+def test_reduced_error_pruning_finds_the_best_subtree_from_the_bottom_up():
+    pruning = Pruning("reduced error", 0.3)
+    problem = pruning.rows_for(numeric_problem())
+    fitted = fit_model(problem, engine.CARTRegressor(min_samples_leaf=3))
+    X, y = problem.inputs[problem.validation], problem.target[problem.validation]
+    assert fitted.model.tree_.nodes["rows"][0] + len(y) == 375
+    assert not (problem.validation & problem.held_out).any()
+    error, leaves = fewest_errors(fitted.model.tree_, X.to_numpy(), y)
+    model = apply_step(EditedFit(fitted), pruning).fit.model
+    assert [((model.predict(X) - y) ** 2).sum(), model.get_n_leaves()] == pytest.approx(
+        [error, leaves]
+    )
+    presenter = bottom_up_presenter(fitted, pruning).tree
+    cards, judged = (
+        presenter.stage["panes"][0]["scene"]["nodes"],
+        presenter.errors["series"][0]["values"],
+    )
+    assert all(c["judged"] < cards[c["parent"]]["judged"] for c in cards[1:] if "judged" in c)
+    assert judged == sorted(judged, reverse=True)
+    assert [judged[-1], presenter.timeline.leaf_counts[-1]] == pytest.approx(
+        [(error / len(y)) ** 0.5, leaves], rel=1e-4
+    )
+
+
+@pytest.mark.parametrize("raising", [False, True])
+def test_the_pages_pessimistic_pruning_is_c45s_own(raising):
+    problem = mixed_problem(1, 3)
+    whole = fit_model(problem, engine.C45Classifier(prune=False))
+    ours = apply_step(EditedFit(whole), Pruning("pessimistic", 0.1, may_raise=raising)).fit.model
+    own = fit_model(problem, engine.C45Classifier(confidence=0.1, subtree_raising=raising)).model
+    assert own.get_n_leaves() < whole.model.get_n_leaves()
+    assert_allclose(ours.predict_proba(problem.inputs), own.predict_proba(problem.inputs))
+
+
+def test_after_raising_every_estimate_is_for_the_rows_that_its_node_now_has():
+    pruning = Pruning("pessimistic", 0.25, may_raise=True)
+    verdicts = prune_bottom_up(
+        fit_model(sample_problem("titanic"), engine.CARTClassifier()), pruning
+    )
+    weights = verdicts.tree.nodes["weight"]
+    errors, caution = weights * (1 - verdicts.tree.value.max(axis=1)), confidence_factor(0.25)
+    expected = [estimated_errors(*pair, caution) for pair in zip(weights, errors, strict=True)]
+    assert verdicts.raised
+    assert_allclose(verdicts.as_leaf, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(("split", "column"), [("group", "town"), ("date", "day")])
+def test_folds_and_the_validation_part_follow_the_hold_out(split, column):
+    problem = mixed_problem(0, split=split, split_column=column)
+    values = problem.split_values[problem.in_training]
+    kept = with_validation(problem, 0.3).validation[problem.in_training]
+    for parts in (fold_numbers(problem, 3), kept):
+        assert pd.Series(parts).groupby(values.to_numpy()).nunique().max() == 1
+        assert len(set(parts)) > 1
+        if split == "date":
+            assert (
+                pd.Series(parts, values)
+                .loc[values.notna().to_numpy()]
+                .sort_index()
+                .is_monotonic_increasing
+            )
+
+
+def test_random_folds_each_have_the_classes_in_proportion():
+    problem = sample_problem("penguins")
+    counts = pd.crosstab(problem.target[problem.in_training], fold_numbers(problem, 10))
+    assert counts.shape == (3, 10)
+    assert np.ptp(counts.to_numpy(), axis=1).max() == 1

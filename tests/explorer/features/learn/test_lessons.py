@@ -1,0 +1,85 @@
+import json
+import re
+from dataclasses import asdict
+
+import pytest
+
+from explorer.features.learn import examples
+from explorer.features.learn.glossary import TERMS
+from explorer.lessons import LESSONS
+from explorer.ui.presenters.static_view import StaticView
+from tests.explorer.driving import notices, press, start, view
+from tests.helpers import ODD_PROBLEMS
+
+
+@pytest.fixture(autouse=True)
+def without_a_session(monkeypatch):
+    monkeypatch.setattr(examples, "problem_for", examples._posed)
+
+
+def words(slide):
+    """After checking that its pictures can be sent."""
+    question = slide.question
+    for picture in (slide.picture, *([question.picture] if question else [])):
+        isinstance(picture, StaticView) or json.dumps(asdict(picture), allow_nan=False)
+    asked = [question.text, question.options[question.right], question.because] if question else []
+    found = " ".join([slide.text, *asked])
+    assert not re.search(r"\b(nan|inf)\b", found)
+    return found
+
+
+def context(lesson, number, value=None):
+    step = LESSONS[lesson].steps[number - 1]
+    return words(
+        step.make(examples.problem_for(step.table), value or (step.knob and step.knob.start))
+    )
+
+
+@pytest.mark.parametrize(
+    ("lesson", "number", "value", "figures"),
+    [
+        ("splits", 1, None, ["Gini is 0.5", "0.333, 0, 0.333", "x ≤ 0.1 "]),
+        ("entropy", 1, None, ["0.940 bits", "1.585"]),
+        ("entropy", 2, "outlook", ["0.247"]),
+        ("entropy", 2, "humidity", ["0.152"]),
+        ("entropy", 2, "wind", ["0.048"]),
+        ("entropy", 2, "temperature", ["0.029"]),
+        ("entropy", 3, None, ["all 0.940 bits", " day "]),
+        ("entropy", 4, 2, ["0.247, which here still beats the 0.156", "root is “outlook”"]),
+        ("entropy", 4, 1, ["root is “day”"]),
+        ("regression", 2, None, [" 7 ", "France and Japan"]),
+        ("overfitting", 1, None, ["falls to 0.0%", "Well before the end"]),
+        ("weak-points", 2, 2, ["is 50.0%", "stops at 1 leaf", " 0 Wherever"]),
+        ("weak-points", 4, "In the column", ["and 0 predictions change"]),
+        ("weak-points", 5, None, ["11.7 times"]),
+        ("bagging", 1, None, ["1/e, or 36.8%", "About 37%"]),
+        ("bagging", 4, "A diagonal", ["Logistic regression wins"]),
+        ("bagging", 4, "Two moons", ["Random forest wins"]),
+        ("boosting", 2, None, ["270 − 230 = 40"]),
+        ("xgboost-lightgbm", 2, None, ["overfits after", "depth 6", "31 leaves"]),
+    ],
+)
+def test_the_worked_figures_come_out(lesson, number, value, figures):
+    text = context(lesson, number, value)
+    assert [figure for figure in figures if figure not in text] == []
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_both_ends_of_each_knob_and_any_table_that_suits(name):
+    asks = False
+    for step in LESSONS[name].steps:
+        assert set(step.terms) <= set(TERMS)
+        values = (step.knob.stops[0], step.knob.stops[-1]) if step.knob else (None,)
+        slides = [step.make(examples.problem_for(step.table), value) for value in values]
+        assert all(map(words, slides))
+        asks |= bool(slides[0].question)
+        for problem in (make() for make in ODD_PROBLEMS.values()) if step.suits else ():
+            assert not step.suits(problem) or words(step.make(problem, values[-1]))
+    assert asks
+
+
+def test_a_lesson_runs_on_the_visitors_table_where_it_can():
+    app = start("learn", lesson="splits", step="2", own="true", table="credit")
+    assert "with 2 classes" in view(app, "lesson")["text"]
+    assert view(press(app, "Back"), "lesson")["asked"]["options"][1] == "x ≤ 0.1"
+    assert notices(app) == []

@@ -1,0 +1,94 @@
+"""Every view of a finished model can be made, whatever the model and the table."""
+
+import json
+import re
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+
+from engine.evaluation import decisions
+from engine.evaluation.comparison import cross_validate_model, out_of_fold_outputs
+from engine.evaluation.scorers import scorers_for
+from engine.export.report import evaluation_report
+from engine.export.sql.checking import check_sql
+from engine.inspection.segments import segments_of
+from engine.inspection.surrogate_tree import surrogate_tree_for
+from engine.models.registry import FAMILIES
+from engine.problem.problem import fit_model
+from engine.render.phrasing import Phrasing
+from explorer.features.apply import importance_views, row_views, segment_views, shap_views
+from explorer.features.compare import change_views, error_views, tuning_views
+from explorer.features.compare.curve_views import curves_exhibit
+from explorer.features.compare.model_views import models_study
+from explorer.ui.presenters.static_view import StaticView
+from tests.helpers import ODD_PROBLEMS
+
+SETTINGS = {
+    "cart": {"missing": "spread", "max_depth": 3},
+    "lgbm": {"n_estimators": 2, "min_child_samples": 1},
+    "mars": {},
+}
+
+
+def every_view(problem, family):
+    def fitter(problem):
+        return fit_model(
+            problem, FAMILIES[family].estimator(bool(problem.classes))(**SETTINGS[family])
+        )
+
+    fitted, label = fitter(problem), problem.positive
+    guide, measure = (
+        surrogate_tree_for(fitted),
+        scorers_for(problem)["accuracy" if problem.classes else "RMSE"],
+    )
+    trial, phrasing = (
+        cross_validate_model(problem, fitter, 3),
+        Phrasing(fitted.model.schema_, fitted.features),
+    )
+    yield models_study({"a": trial, "b": trial}, {}, measure, 3, 9)
+    yield tuning_views.learning_exhibit(
+        [cross_validate_model(problem, fitter, 3, 0.05), trial], measure
+    )
+    yield change_views.diff_study(guide.fit, guide.fit, ("a", "b"))
+    yield change_views.shift_exhibit(guide.fit, fitted, ("a", "b"))
+    if len(problem.classes) == 2:
+        costs = decisions.ErrorCosts(3, 1)
+        curve = decisions.cost_curve(problem, *out_of_fold_outputs(problem, fitter, 3), costs)
+        yield error_views.threshold_exhibit(fitted, 0.5, costs, curve)
+    else:
+        yield (error_views.confusion_exhibit if problem.classes else error_views.residuals_exhibit)(
+            fitted
+        )
+    if problem.classes:
+        yield curves_exhibit({"a": fitted}, label)
+        yield segment_views.rules_study(guide, phrasing, [])
+    found = segments_of(guide.fit, label)
+    yield [
+        segment_views.segments_view(guide, found, phrasing),
+        segment_views.segments_finding(problem, found),
+    ]
+    yield importance_views.importance_exhibit(fitted, measure)
+    yield from (
+        importance_views.dependence_exhibit(fitted, at, label)
+        for at in range(fitted.features.shape[1])
+    )
+    yield shap_views.summary_exhibit(fitted, label)
+    pair = np.array([fitted.features[0], fitted.features[0] * np.nan])
+    yield row_views.row_study(fitted, guide, pair, label, "Row 1", problem.target[0])
+    yield shap_views.steps_view(fitted, pair, label)
+    yield row_views.new_rows_study(
+        fitted, guide, fitted.features, fitted.model.outputs(fitted.features)
+    )
+    assert evaluation_report(fitted, guide, label, "a", "b")
+    assert check_sql(fitted.model, problem.inputs, True) == (len(problem.target),) * 2
+
+
+@pytest.mark.parametrize("family", SETTINGS)
+@pytest.mark.parametrize("name", ODD_PROBLEMS)
+def test_every_view_can_be_sent_and_says_no_nonsense(name, family):
+    for view in every_view(ODD_PROBLEMS[name](), family):
+        if isinstance(view, StaticView):
+            view = [view.headline, view.aside]
+        sent = json.dumps(view, default=asdict, allow_nan=False)
+        assert not re.search(r"\b(nan|inf)\b", sent)

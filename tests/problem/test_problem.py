@@ -1,0 +1,176 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from engine import CARTClassifier, InputError, read_table
+from engine.data import holdout
+from engine.evaluation.scoring import tree_scores
+from engine.problem.pitfalls import Pitfalls, find_pitfalls
+from engine.problem.problem import build_problem, fit_model
+from engine.problem.task_spec import RowFilter, TaskSpec, guess_target
+from engine.tree import timeline
+from engine.tree.routing import assign_leaves
+from tests.helpers import ROOT, read, sample_problem, sample_table
+
+
+def posed(target, task_spec=None, **columns):
+    frame = pd.DataFrame({"x": np.arange(len(target)) / 2, **columns, "y": target})
+    return build_problem(read(frame), TaskSpec("y", **task_spec or {}))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_hold_out_is_stratified_and_keeps_every_class_in_training(seed):
+    sizes = np.array([500, 97, 13, 2, 1, 1])
+    target = np.random.default_rng(seed).permutation(np.repeat(np.arange(6), sizes))
+    held = np.bincount(target[holdout.at_random(target, True, 0.25, seed)], minlength=6)
+    assert (np.abs(held - sizes / 4) < 1).all()
+    assert (held < sizes).all()
+
+
+def test_hold_out_follows_its_seed():
+    first, again, other = (holdout.at_random(np.arange(200) % 2, True, 0.25, s) for s in (1, 1, 2))
+    assert first.tolist() == again.tolist() != other.tolist()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_dates_and_groups_are_never_on_both_sides(seed):
+    numbers = np.random.default_rng(seed).integers(0, 40, 400)
+    days = pd.Series(pd.Timestamp("2024-01-01") + pd.to_timedelta(numbers, "D"))
+    late, drawn = holdout.latest(days, 0.3), holdout.by_group(days, 0.3, seed)
+    assert days[late].min() > days[~late].max()
+    assert not set(days[drawn]) & set(days[~drawn])
+    assert [late.mean(), drawn.mean()] == pytest.approx([0.3, 0.3], abs=0.03)
+
+
+def test_a_class_that_appears_only_after_the_last_training_date_is_set_aside():
+    days = pd.date_range("2024-01-01", periods=40)
+    problem = posed(["a", "b"] * 18 + ["c"] * 4, {"split": "date", "split_column": "day"}, day=days)
+    assert problem.classes == ("a", "b")
+    assert problem.excluded_rows == {"of a class that training never sees": 4}
+
+
+@pytest.mark.parametrize(
+    ("name", "classes", "positive"),
+    [
+        ("titanic", 2, "survived"),
+        ("play_tennis", 2, "yes"),
+        ("credit", 2, "bad"),
+        ("penguins", 3, None),
+        ("fuel_economy", 0, None),
+        ("diamonds", 0, None),
+    ],
+)
+def test_guesses_on_the_samples(name, classes, positive):
+    problem = sample_problem(name)
+    assert guess_target(sample_table(name)) == problem.target_name
+    assert len(problem.classes) == classes
+    assert positive is None or problem.classes[problem.positive] == positive
+    frame, twins = sample_table(name).frame, 0
+    if name == "fuel_economy":  # one car under several model names
+        twins = len(frame[problem.held_out].merge(frame[~problem.held_out].drop_duplicates()))
+    assert find_pitfalls(problem) == Pitfalls({}, {}, {}, twins)
+
+
+@pytest.mark.parametrize(
+    ("header", "target"),
+    [
+        ("a,b,id", "b"),
+        ("a,Month,Year", "a"),
+        ("Survived,b,c", "Survived"),
+        ("label,b,class", "class"),
+    ],
+)
+def test_guessing_the_target(header, target):
+    assert (
+        guess_target(read(header + "".join(f"\n{n % 2},{n % 5},{n * 7}" for n in range(30))))
+        == target
+    )
+
+
+def test_coded_classes_keep_their_numeric_order_and_rows_without_a_target_are_counted():
+    problem = posed([10, 2, 1, np.nan] * 10)
+    assert (problem.classes, problem.excluded_rows) == (("1", "2", "10"), {"without a target": 10})
+    assert posed([10, 2, 1] * 10, {"task": "number"}).classes == ()
+
+
+def test_filters_and_the_columns_with_other_jobs():
+    task_spec = {
+        "filters": (RowFilter("x", low=5, high=24.5), RowFilter("town", ("a", "b"))),
+        "weight_column": "w",
+        "split": "group",
+        "split_column": "town",
+    }
+    problem = posed([0, 1] * 30, task_spec, town=list("aabbcc") * 10, w=[2] * 12 + [0] + [2] * 47)
+    assert problem.excluded_rows == {"outside the filter": 34, "with a weight of 0 or none": 1}
+    assert list(problem.inputs) == ["x"]
+
+
+def test_weights_count_in_the_scores_and_balance_only_in_the_fit():
+    rng = np.random.default_rng(0)
+    task_spec = {"weight_column": "w", "balanced": True}
+    problem = posed((rng.random(300) < 0.2) * 1, task_spec, w=rng.uniform(0.1, 5, 300).round(2))
+    model = fit_model(problem, CARTClassifier(max_depth=3)).model
+    tree, held_out = model.tree_, problem.held_out
+    assert tree.value[0] == pytest.approx([0.5, 0.5])
+    scores = tree_scores(
+        problem,
+        tree,
+        assign_leaves(tree, model.encode(problem.inputs)),
+        tree.value,
+        timeline.growth(tree),
+    )
+    expected = model.score(
+        problem.inputs[held_out], problem.labels[held_out], problem.weights[held_out]
+    )
+    assert scores.error.held_out[-1] == pytest.approx(1 - expected)
+
+
+def test_the_model_keeps_the_choices():
+    path = ROOT / "sample_data" / "titanic.csv"
+    table, task_spec = (
+        read_table(path, columns={"age": {"missing": [29]}}),
+        TaskSpec("outcome", seed=4),
+    )
+    model = fit_model(build_problem(table, task_spec), CARTClassifier(max_depth=1)).model
+    assert model.framing_ == task_spec
+    assert np.isnan(read_table(path, like=model).frame["age"][0])
+
+
+@pytest.mark.parametrize(
+    ("target", "task_spec", "message"),
+    [
+        (["a"] * 20, {}, "“a” in every row.*Pick another target"),
+        (["a", "b"] * 2, {}, "at least 8.*Add rows"),
+        ([f"id{n}" for n in range(150)], {}, "150 different labels"),
+        (np.arange(150) / 3, {"task": "classes"}, "Predict it as a number"),
+        (list("abcdefghijkl"), {}, "cannot be divided"),
+        (pd.date_range("2024-01-01", periods=20), {}, "holds dates"),
+        ([0, 1] * 10, {"filters": (RowFilter("x", high=1),)}, "17 are outside the filter.*Widen"),
+        ([0, 1] * 10, {"used": (("x", False),)}, "no column to predict"),
+    ],
+)
+def test_a_question_that_cannot_be_answered_says_what_to_do(target, task_spec, message):
+    with pytest.raises(InputError, match=message):
+        posed(target, task_spec)
+
+
+@pytest.mark.parametrize("has_classes", [True, False])
+def test_a_column_that_gives_the_target_away(has_classes):
+    rng = np.random.default_rng(0)
+    amount = rng.normal(size=600).round(3)
+    columns = {
+        "hint": amount + rng.normal(size=600),
+        "refund": np.where(amount > 0, 5, np.nan) if has_classes else amount * 1.2,
+    }
+    problem = posed(amount > 0 if has_classes else amount, **columns)
+    assert list(find_pitfalls(problem).leaking_columns) == ["refund"]
+
+
+def test_rare_classes_many_levels_and_duplicates():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=400), "town": [f"t{n % 90}" for n in range(400)]})
+    frame["y"] = ["odd"] * 2 + list(rng.choice(["a", "b"], 398))
+    problem = build_problem(read(pd.concat([frame, frame[:200]])), TaskSpec("y"))
+    found, x = find_pitfalls(problem), problem.inputs["x"]
+    assert (found.rare_classes, found.many_levels) == ({"odd": 3}, {"town": 90})
+    assert found.twins == x[problem.held_out].isin(x[~problem.held_out]).sum() > 50
