@@ -14,7 +14,7 @@ from pathlib import Path
 from playwright.sync_api import Browser, BrowserContext, Page, expect, sync_playwright
 
 ROOT = Path(__file__).parents[1]
-COMMAND = (sys.executable, "-c", "from explorer.cli.main import main; main()")
+COMMAND = (sys.executable, "-c", "from explorer.cli import main; main()")
 AS_A_HOST = (sys.executable, "-m", "streamlit", "run", "app.py")
 # The shell is Chromium without its windows, and needs a third less processor time.
 _BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser")

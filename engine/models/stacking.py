@@ -84,7 +84,7 @@ class _Members:
         return isinstance(value, list | tuple) and all(map(is_member, value))
 
     def __str__(self) -> str:
-        return f"a list of (name, estimator) pairs, or of the names {', '.join(map(repr, MEMBER_PRESETS))}"
+        return f"a list of (name, estimator) pairs, or of the names {', '.join(map(repr, MEMBER_PRESETS))}"  # noqa: E501
 
 
 class _Splitter:

@@ -1,1 +1,5 @@
-"""TODO: say what this package holds."""
+"""The `tree-explorer` command: serve, fit and predict."""
+
+from explorer.cli.command import main
+
+__all__ = ["main"]

@@ -16,7 +16,7 @@ from streamlit.errors import StreamlitSecretNotFoundError
 
 from engine import InputError
 from engine.native.cache import CACHE_VARIABLE
-from explorer.cli.main import FILE_VARIABLE, LOCAL_VARIABLE
+from explorer.cli.command import FILE_VARIABLE, LOCAL_VARIABLE
 
 _PREFIX = "TREE_EXPLORER_"
 # These are read straight from the environment, before any page runs.

@@ -18,7 +18,7 @@ from engine import InputError
 from engine.data.reading.large import TABLE_SUFFIXES
 from engine.data.reading.limits import MAX_BYTES, MAX_ROWS, ReadingLimits
 from engine.native import threads
-from explorer.cli.main import LOCAL_VARIABLE
+from explorer.cli.command import LOCAL_VARIABLE
 from explorer.runtime import server
 from explorer.runtime.host_settings import given_settings
 

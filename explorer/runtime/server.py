@@ -2,7 +2,7 @@
 
 `python -m explorer.runtime.server` takes the options of `streamlit run`. Unlike that command, it keeps
 Streamlit from asking a web service for this computer's address before the first page has run.
-"""
+"""  # noqa: E501
 
 import sys
 from collections.abc import Sequence

@@ -9,7 +9,7 @@ import streamlit as st
 from engine import InputError
 from engine.export.saving.model_file import MODEL_FORMAT
 from engine.render.wording import counted, quoted
-from explorer.cli.main import FILE_VARIABLE
+from explorer.cli.command import FILE_VARIABLE
 from explorer.runtime.hosting import host
 from explorer.state import address, choice, project, sources
 from explorer.state.choice import ChosenProblem, OpenedTable

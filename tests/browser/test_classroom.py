@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.driving import drag_slider, new_page, redrawing, wait_for_tree
-from explorer.lessons import LESSONS
+from explorer.features.learn.lessons import LESSONS
 from tests.browser.looking import TEXT_SIZES, press, scrub
 
 

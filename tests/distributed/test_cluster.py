@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 import engine
 from engine import InputError, LGBMStyleClassifier, XGBStyleRegressor, progress
-from explorer.cli.main import main
+from explorer.cli import main
 from tests.helpers import assert_same_ensemble, drifting_table, numeric_data, store_data
 
 

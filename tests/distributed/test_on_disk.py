@@ -25,7 +25,7 @@ from engine.data import binning
 from engine.data.reading import limits
 from engine.export.scored_file import score_file
 from engine.grow.histogram import commands, grower
-from explorer.cli.main import main
+from explorer.cli import main
 from tests.helpers import ROOT, assert_same_ensemble, drifting_table, rare_class_data, store_data
 
 

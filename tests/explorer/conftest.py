@@ -6,7 +6,7 @@ from streamlit.components.v2 import manifest_scanner
 
 from engine import warmup
 from engine.native import threads
-from explorer.cli.main import LOCAL_VARIABLE
+from explorer.cli.command import LOCAL_VARIABLE
 from explorer.runtime import hosting, memory_guard, result_cache
 from explorer.state import uploads
 from explorer.ui import settings_form

@@ -9,7 +9,7 @@ import pytest
 
 import engine
 from engine.models.registry import FAMILIES
-from explorer.cli.main import main
+from explorer.cli import main
 from tests.helpers import ROOT, grouping
 
 

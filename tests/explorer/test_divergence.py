@@ -2,7 +2,7 @@
 
 import pytest
 
-from explorer.cli.main import main
+from explorer.cli import main
 from tests.explorer.driving import go, notices, start, upload, view
 from tests.helpers import rare_class_data
 

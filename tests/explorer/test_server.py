@@ -11,7 +11,7 @@ import streamlit as st
 from streamlit import config
 from streamlit.web.server.starlette.starlette_websocket import is_host_allowed
 
-from explorer.cli.main import LOCAL_VARIABLE
+from explorer.cli.command import LOCAL_VARIABLE
 from explorer.runtime import hosting
 from tests.explorer.driving import notices, start
 from tests.helpers import ROOT
@@ -92,7 +92,7 @@ def in_place_of_serving(*_):
 
 bootstrap.run = in_place_of_serving
 module, *sys.argv[1:] = sys.argv[1:]
-if module == "explorer.cli.main":
+if module == "explorer.cli.command":
     from explorer import cli
     cli._import_engine = lambda: None
     cli.main()
@@ -112,6 +112,6 @@ def test_no_documented_start_asks_another_host_for_our_address():
     docker = json.loads((ROOT / "Dockerfile").read_text().rpartition("CMD")[2])
     assert docker[:2] == ["python", "-m"]
     assert started(*docker[2:]) == [0, 0, []]
-    assert started("explorer.cli.main") == [0, 0, ["localhost", "127.0.0.1", "::1"]]
+    assert started("explorer.cli.command") == [0, 0, ["localhost", "127.0.0.1", "::1"]]
     assert started("streamlit", "run", "app.py")[0] == 0
     assert started("streamlit", "run", "app.py", "--logger.hideWelcomeMessage", "false")[0] > 0

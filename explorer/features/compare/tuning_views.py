@@ -151,7 +151,7 @@ def heat_exhibit(
     (x, y), (plain_x, plain_y) = verdict.ranking[0], verdict.simplest
     title = f"Best with {across.label} at {x} and {up.label} at {y}"
     sentence = (
-        f"{len(verdict.tied_with_best) - 1} of the other {len(scored) - 1} pairs are within the noise "
+        f"{len(verdict.tied_with_best) - 1} of the other {len(scored) - 1} pairs are within the noise "  # noqa: E501
         "of it."
     )
     aside: list[TextBlock] = [

@@ -177,12 +177,12 @@ class AdaBoostPresenter(EnsemblePresenter):
         if context.error >= max(1 - 1 / (classes or 2), 0.5) - 1e-12:
             return f"With an error of {error} this tree is no better than chance. It stands alone."
         odds = f"ln((1 − {error}) / {error})" + f" + ln({classes} − 1)" * (classes > 2)
-        formula = f"α = {odds if rate == 1 else f'{number(rate)} × [{odds}]'} = {number(estimator_weight)}"
+        formula = f"α = {odds if rate == 1 else f'{number(rate)} × [{odds}]'} = {number(estimator_weight)}"  # noqa: E501
         if classes:
             return views.equations(
-                f"ε = the weight on the {counted(context.wrong, 'row')} that it gets wrong = {error}",
+                f"ε = the weight on the {counted(context.wrong, 'row')} that it gets wrong = {error}",  # noqa: E501
                 formula,
-                f"Their weights grow by exp(α) = {number(np.exp(estimator_weight))}, and all are rescaled.",
+                f"Their weights grow by exp(α) = {number(np.exp(estimator_weight))}, and all are rescaled.",  # noqa: E501
             )
         loss = _R2_LOSSES[self.model.loss]
         return views.equations(

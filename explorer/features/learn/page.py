@@ -8,8 +8,8 @@ from engine.render import views
 from engine.render.scene import Json
 from explorer.features.learn import examples
 from explorer.features.learn.glossary import TERMS
+from explorer.features.learn.lessons import LESSONS
 from explorer.features.learn.structure import Lesson, LessonStep, Slide
-from explorer.lessons import LESSONS
 from explorer.runtime import startup, work
 from explorer.state import address, links
 from explorer.state.choice import ChosenProblem

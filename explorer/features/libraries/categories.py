@@ -178,7 +178,7 @@ def gaps_exhibit(problem: Problem, settings: XGBSettings) -> StaticView:
     ]
     aside: list[TextBlock] = [
         TextTable([("Column", "gaps", "splits"), *cells]),
-        "Nothing is filled in. Each split of a number tries the gaps on each side and on their own, "
+        "Nothing is filled in. Each split of a number tries the gaps on each side and on their own, "  # noqa: E501
         "and keeps what gains most. So the side can differ from one split to the next.",
         "In a column that had no gaps in training, a new one goes right in XGBoost’s histogram "
         "method and left in its exact one. To LightGBM it is a zero.",

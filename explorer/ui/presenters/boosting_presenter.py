@@ -223,7 +223,7 @@ class BoostingPresenter(EnsemblePresenter):
             lines += [
                 f"The {self._member} says {text(move / rate)}",
                 f"Step: {number(rate)} × {as_operand(text(move / rate))} = {text(move)}",
-                f"{name}: {text(scores[step - 1])} + {as_operand(text(move))} = {text(scores[step])}",
+                f"{name}: {text(scores[step - 1])} + {as_operand(text(move))} = {text(scores[step])}",  # noqa: E501
             ]
             if classes:
                 lines.append(f"The {self.subject} is now {self.figure(guesses[step])}")

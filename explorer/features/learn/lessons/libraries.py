@@ -47,7 +47,7 @@ def _race(problem: Problem, leaves: int) -> Slide:
         "Which fits the training rows more closely?",
         ["Level-wise", "Leaf-wise", "Neither"],
         2 if relative_change_text(leaf, level) == "the same" else int(leaf < level),
-        f"The leaf-wise tree’s training {loss_name(problem)} is {relative_change_text(leaf, level)}.",
+        f"The leaf-wise tree’s training {loss_name(problem)} is {relative_change_text(leaf, level)}.",  # noqa: E501
     )
     text = (
         "Leaf-wise growth spends its leaves where they gain most. Here it reaches depth "

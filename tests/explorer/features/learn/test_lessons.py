@@ -6,7 +6,7 @@ import pytest
 
 from explorer.features.learn import examples
 from explorer.features.learn.glossary import TERMS
-from explorer.lessons import LESSONS
+from explorer.features.learn.lessons import LESSONS
 from explorer.ui.presenters.static_view import StaticView
 from tests.explorer.driving import notices, press, start, view
 from tests.helpers import ODD_PROBLEMS
