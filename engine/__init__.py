@@ -11,6 +11,7 @@ from engine.export.sql.query import to_sql
 from engine.inspection.shap import shap_values
 from engine.models.adaboost import AdaBoostClassifier, AdaBoostRegressor
 from engine.models.cart import CARTClassifier, CARTRegressor
+from engine.models.extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from engine.models.forest import RandomForestClassifier, RandomForestRegressor
 from engine.models.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from engine.models.imported import import_model
@@ -30,6 +31,8 @@ __all__ = [
     "CHAIDClassifier",
     "CHAIDRegressor",
     "Experiment",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
     "GradientBoostingClassifier",
     "GradientBoostingRegressor",
     "ID3Classifier",

@@ -1,6 +1,7 @@
-"""Compiling the kernels ahead of their first use: `python -m engine.warmup [STAGE ...]`.
+"""Compiles the kernels ahead of their first use: `python -m engine.warmup [STAGE ...]`.
 
-Each finished stage leaves a marker beside the compiled code, which other processes can watch.
+A stage fits tiny models that call a group of kernels. When it has finished, it leaves a marker file
+beside the compiled code, which other processes can watch for.
 """
 
 import gc
@@ -25,7 +26,8 @@ from engine.models.xgb_style import XGBStyleRegressor
 from engine.native.cache import cache_folder
 from engine.tree.routing import all_rows
 
-# New objects between collections. Compiling makes very many, and little garbage.
+# The allocations between two garbage collections. Compiling makes very many objects and little
+# garbage, so collecting seldom is faster.
 GC_THRESHOLD = 200_000
 _X, _Y = np.arange(16.0).reshape(8, 2), np.arange(8.0)
 
@@ -54,7 +56,7 @@ def _boosting() -> None:
         XGBStyleRegressor(n_estimators=1, booster=booster).fit(_X, _Y).predict(_X)
 
 
-def _in_parts() -> None:
+def _distributed_boosting() -> None:
     with TemporaryDirectory() as folder:
         np.savetxt(Path(folder) / "rows.csv", _X / 4, delimiter=",", header="x,y", comments="")
         XGBStyleRegressor(n_estimators=1).fit(scan_table(folder), "y")
@@ -78,7 +80,7 @@ STAGES: dict[str, Callable[[], object]] = {
     "boosting": _boosting,
     "splines": lambda: MARSRegressor().fit(_X, _Y),
     "contributions": lambda: shap_values(CARTRegressor().fit(_X, _Y), _X),
-    "boosting in parts": _in_parts,
+    "boosting in parts": _distributed_boosting,
 }
 
 
@@ -87,10 +89,12 @@ def _marker(stage: str) -> Path:
 
 
 def is_compiled(stage: str) -> bool:
+    """Return whether any process has finished this stage for the present code."""
     return _marker(stage).exists()
 
 
 def compile_all(stages: Iterable[str] = STAGES) -> None:
+    """Run these stages in order, and mark each as compiled."""
     for stage in stages:
         STAGES[stage]()
         _marker(stage).touch()

@@ -17,7 +17,7 @@ _LARGEST = float(np.finfo(np.float32).max) / 2
 
 
 def may_be_rounded(column: Column) -> bool:
-    """Whether the column could arrive as float32, and its values would be changed by that."""
+    """Return whether passing the column as float32 could change its values."""
     size = max(map(abs, column.span or (0.0,)))
     is_exact = column.whole and size <= _EXACT_WHOLE
     return column.scale == "number" and not is_exact and size <= _LARGEST
@@ -31,6 +31,7 @@ def highest_below(thresholds: Any) -> Any:
     """
     lower = np.float64(np.nextafter(thresholds, np.float32(-np.inf)))
     middle = (lower + np.float64(thresholds)) / 2
-    # The middle itself rounds to whichever neighbour is even. If that is the lower one, it stays.
-    stays = np.float32(middle) < thresholds
-    return np.nextafter(middle, np.maximum(lower, middle - 1e300 * np.logical_not(stays)))
+    # The middle itself rounds to whichever neighbour is even. If it rounds down, it is the answer.
+    # Otherwise the answer is the float64 just below it.
+    rounds_down = np.float32(middle) < thresholds
+    return np.nextafter(middle, np.maximum(lower, middle - 1e300 * np.logical_not(rounds_down)))

@@ -1,10 +1,11 @@
-"""Sorting a column into entries, for the exact search.
+"""Sorts a column into the entries that the exact split search works on.
 
-An entry packs a value's rank above its row number, so one move carries both and equal values are
-found without reading the table. Gaps rank last.
+An entry is a 64-bit integer that holds a value's rank in its upper half and the row number in its
+lower half. One move thus carries both, and equal values are found without reading the table.
+Missing values rank last.
 
-The sort is a radix sort. Unlike NumPy's it is stable, so rows are added up in the same order on
-every machine, and its speed does not depend on the processor's vector instructions.
+The sort is a radix sort. Unlike NumPy's default it is stable, so rows are added up in the same
+order on every machine, and its speed does not depend on the processor's vector instructions.
 """
 
 from typing import Any
@@ -18,30 +19,35 @@ MISSING_RANK = 2**31 - 1
 
 _DIGIT_BITS = 11
 _DIGITS = 1 << _DIGIT_BITS
-_PASSES = 3  # cover the upper 32 bits
-_SHORT_RUN = 96
+_PASSES = 3  # enough to cover the upper 32 bits
+_SHORT_RUN = 96  # up to this length, an insertion sort is faster
 
 
 @inline
 def row_of(entry: Any) -> Any:
+    """Return the row number of an entry, or of each in an array."""
     return np.uint32(entry)
 
 
 @inline
 def rank_of(entry: int) -> int:
+    """Return the rank of an entry."""
     return entry >> 32
 
 
 def rank_column(values: Floats, is_category: bool, entries: Ints) -> None:
-    """Fill `entries` in sorted order. A category's rank is its code; a number's counts from 0."""
-    values = values + 0.0  # contiguous, and with no negative zero
+    """Fill `entries` with the column's rows in sorted order.
+
+    A category's rank is its level code. The distinct values of a number are ranked from 0.
+    """
+    values = values + 0.0  # makes a contiguous copy, and turns −0 into 0
     counts = np.empty((_PASSES, _DIGITS), np.uint32)
     _rank(values, values.view(np.int64), is_category, entries, np.empty_like(entries), counts)
 
 
 @inline
 def _ordered(bits: int) -> int:
-    """A float's bits, changed to sort as an unsigned integer."""
+    """Change a float's bits so that they sort in its order as an unsigned integer."""
     return bits ^ ((bits >> 63) | (-1 << 63))
 
 
@@ -52,6 +58,7 @@ def _digit(entry: int, number: int) -> np.uint64:
 
 @helper
 def _sort_by_upper_half(entries: Ints, spare: Ints, counts: RowIds) -> None:
+    """Sort entries in place by their upper 32 bits, keeping the order of equals."""
     if len(entries) <= _SHORT_RUN:
         for at in range(1, len(entries)):
             entry, place = entries[at], at
@@ -83,16 +90,17 @@ def _sort_by_upper_half(entries: Ints, spare: Ints, counts: RowIds) -> None:
 def _rank(
     values: Floats, bits: Ints, is_category: bool, entries: Ints, spare: Ints, counts: RowIds
 ) -> None:
-    present = gaps = 0
+    """Do the work of `rank_column`. `bits` is `values`, viewed as integers."""
+    present = missing = 0
     for row in range(len(values)):
         if np.isnan(values[row]):
-            spare[gaps] = MISSING_RANK << 32 | row
-            gaps += 1
+            spare[missing] = MISSING_RANK << 32 | row
+            missing += 1
         else:
             entries[present] = _ordered(bits[row]) >> 32 << 32 | row
             present += 1
-    for gap in range(gaps):
-        entries[present + gap] = spare[gap]
+    for at in range(missing):
+        entries[present + at] = spare[at]
     _sort_by_upper_half(entries[:present], spare, counts)
 
     # Values that agree in their upper 32 bits form a run, which the lower 32 bits put in order.

@@ -1,139 +1,206 @@
-"""What the exact search adds up, and the gain that follows from the sums.
+"""The split criteria: how a node's impurity is measured, and what a leaf predicts.
 
-Gain is the fall in weight × impurity. Gini on two classes is twice the squared error of a 0/1
-target, so it shares regression's one running sum; other cases keep a sum per class.
+A criterion is a record in `CRITERIA` with its compiled functions. The `criterion` setting, both
+growers, the ensembles and the inspector's arithmetic all read that table, so a new criterion
+needs no change outside this file.
+
+A split's gain is the fall in cost, where a node's cost is its weight times its impurity. The split
+search finds it from running sums, which are of two kinds:
+
+- A `ClassCriterion` needs the weight of each class, and a leaf predicts the classes' shares.
+- A `MeanCriterion` needs the sum of the target, and a leaf predicts the mean.
 """
 
-import math
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from scipy.special import entr
 
-from engine.data.sorting import row_of
-from engine.grow.tree_builder import TIE
-from engine.native.arrays import Floats, Ints, all_whole
-from engine.native.jit import helper, inline
+from engine.native.arrays import Floats, all_whole
+from engine.native.jit import inline, switch
 
-SQUARED_ERROR, GINI, ENTROPY = range(3)
-CRITERIA = {"squared_error": SQUARED_ERROR, "gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY}
+CriterionTask = Literal["classification", "regression"]
 
 
 class Targets(NamedTuple):
+    """The rows' targets and weights, and the criterion, as kernels take them."""
+
     pairs: Floats  # (rows, 2): the target or class number, and the weight, fetched together
-    criterion: int
-    outputs: int  # classes, or 1 for a number
-    by_mean: bool  # one running sum is enough
-    count_entropy: Floats  # n log2 n for whole counts; empty under other weights
+    criterion: int  # its place in `CRITERIA`
+    has_classes: bool
+    outputs: int  # the number of classes, or 1 for a numeric target
+    by_mean: bool  # whether the search keeps one sum of the target, rather than one per class
+    variance_factor: float  # impurity over the target's variance, or 0 if that is no constant
+    count_entropy: Floats  # n log2 n for each whole n; empty unless the weights are counts
 
 
-class NodeStats(NamedTuple):
-    """A node as a whole."""
+@dataclass(frozen=True, kw_only=True)
+class Criterion(ABC):
+    """What every criterion states."""
 
-    rows: int
-    weight: float
-    mean: float
-    cost: float  # weight × impurity; exactly 0 when every target is the same
-    score: float  # see `_score`
-    tie: float
-    unit: float  # a power of two near 1 / weight
+    task: ClassVar[CriterionTask]
 
+    name: str  # the value of the `criterion` setting
+    label: str  # its name on screen
+    aliases: tuple[str, ...] = ()
+    # Set where the impurity is this multiple of the target's variance (for a class criterion, of
+    # two classes coded 0 and 1). The search then takes a faster path to the same gains.
+    variance_factor: float = 0.0
 
-def new_targets(target: Floats, weights: Floats, criterion: str, outputs: int) -> Targets:
-    code = CRITERIA[criterion]
-    are_counts = code == ENTROPY and weights.sum() <= len(target) and all_whole(weights)
-    counts = np.arange(len(target) + 1.0 if are_counts else 0.0)
-    by_mean = code == SQUARED_ERROR or (code == GINI and outputs == 2)
-    table = counts * np.log2(np.maximum(counts, 1))
-    return Targets(np.column_stack([target, weights]), code, outputs, by_mean, table)
+    @abstractmethod
+    def root_cost(self, target: Floats, weights: Floats) -> float:
+        """Return what a tree without splits gets wrong, of which rpart's `cp` is a share."""
 
 
-def impurity_of(shares: Floats, criterion: str) -> Floats:
-    """Of each row of class shares."""
-    if CRITERIA[criterion] == GINI:
-        return 1 - (shares**2).sum(axis=-1)
-    return entr(shares).sum(axis=-1) / np.log(2)
+@dataclass(frozen=True, kw_only=True)
+class ClassCriterion(Criterion):
+    """A criterion for classes, whose cost follows from a sum of one term per class.
+
+    `term`, `purity` and `cost` are `inline` functions, since they run inside the search.
+    """
+
+    task: ClassVar[CriterionTask] = "classification"
+
+    term: Callable[[Targets, float], float]  # of one class's weight; 0 for no weight
+    # From the sum of the terms and the node's weight: minus the cost, apart from any amount that
+    # cancels between a parent and its children. It must rise with the sum.
+    purity: Callable[[Targets, float, float], float]
+    cost: Callable[[float, float], float]  # from the purity and the node's weight
+    impurity: Callable[[Floats], Floats]  # of each row of class shares, in NumPy
+    # How the inspector writes the impurity out: a start, and then this for each class's share.
+    written_start: str = ""
+    written_term: str
+
+    def root_cost(self, target: Floats, weights: Floats) -> float:
+        return float(weights.sum() - np.bincount(target.astype(np.int64), weights).max())
+
+    def written_out(self, shares: list[str]) -> str:
+        """Return the formula of the impurity with these shares in it, such as "1 − (2/3)² …"."""
+        return " ".join([self.written_start, *map(self.written_term.format, shares)]).strip()
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeanCriterion(Criterion):
+    """A criterion for a numeric target, whose impurity is the rows' average deviance.
+
+    `deviance(residual, mean)` is the loss of predicting `mean` for the target `mean + residual`.
+    It must be a loss that the mean minimises (a Bregman divergence), as the squared error and
+    the Poisson deviance are. A split's gain is then the deviance of its children's means from
+    the parent's. The function is `inline`, and must also take an array of residuals.
+    """
+
+    task: ClassVar[CriterionTask] = "regression"
+
+    deviance: Callable[[Any, float], Any]
+
+    def root_cost(self, target: Floats, weights: Floats) -> float:
+        mean = float(np.average(target, weights=weights))
+        return float(weights @ self.deviance(target - mean, mean))
 
 
 @inline
-def term(outcomes: Targets, weight: float) -> float:
-    if outcomes.criterion == GINI:
-        return weight * weight
-    if len(outcomes.count_entropy):
-        return outcomes.count_entropy[np.uint32(weight)]
+def _squared_error(residual: Any, mean: float) -> Any:
+    return residual**2
+
+
+SQUARED_ERROR = MeanCriterion(
+    name="squared_error", label="Squared error", deviance=_squared_error, variance_factor=1.0
+)
+
+
+@inline
+def _gini_term(targets: Targets, weight: float) -> float:
+    return weight * weight
+
+
+@inline
+def _gini_purity(targets: Targets, terms: float, weight: float) -> float:
+    return terms / weight
+
+
+@inline
+def _gini_cost(purity: float, weight: float) -> float:
+    return weight - purity
+
+
+GINI = ClassCriterion(
+    name="gini",
+    label="Gini",
+    term=_gini_term,
+    purity=_gini_purity,
+    cost=_gini_cost,
+    impurity=lambda shares: 1 - (shares**2).sum(axis=-1),
+    written_start="1",
+    written_term="− ({})²",
+    variance_factor=2.0,
+)
+
+
+@inline
+def _entropy_term(targets: Targets, weight: float) -> float:
+    if len(targets.count_entropy):
+        return targets.count_entropy[np.uint32(weight)]
     return weight * np.log2(weight) if weight > 0 else 0.0
 
 
 @inline
-def _score(outcomes: Targets, terms: float, weight: float) -> float:
-    """Minus weight × impurity, up to a part that cancels between a parent and its children."""
-    return terms / weight if outcomes.criterion == GINI else terms - term(outcomes, weight)
+def _entropy_purity(targets: Targets, terms: float, weight: float) -> float:
+    return terms - _entropy_term(targets, weight)
 
 
-@helper
-def summarise(entries: Ints, outcomes: Targets, class_weights: Floats) -> NodeStats:
-    """Add up a node's rows. For classes, also fills `class_weights`."""
-    has_classes = outcomes.criterion != SQUARED_ERROR
-    for label in range(outcomes.outputs):
-        class_weights[label] = 0.0
-    first = outcomes.pairs[row_of(entries[0]), 0]
-    weight = offset = 0.0
-    is_pure = True
-    for entry in entries:
-        target, row_weight = outcomes.pairs[row_of(entry), 0], outcomes.pairs[row_of(entry), 1]
-        weight += row_weight
-        offset += row_weight * (target - first)
-        is_pure &= target == first
-        if has_classes:
-            class_weights[np.uint32(target)] += row_weight
-    mean = first + offset / weight
-    cost = score = 0.0
-    if has_classes:
-        for label in range(outcomes.outputs):
-            score += term(outcomes, class_weights[label])
-        score = _score(outcomes, score, weight)
-        cost = weight - score if outcomes.criterion == GINI else -score
-    else:
-        for entry in entries:
-            row = row_of(entry)
-            cost += outcomes.pairs[row, 1] * (outcomes.pairs[row, 0] - mean) ** 2
-    cost = 0.0 if is_pure else max(cost, 0.0)
-    tie = TIE * (weight if has_classes else cost)
-    return NodeStats(
-        len(entries), weight, mean, cost, score, tie, math.ldexp(1.0, -math.frexp(weight)[1])
+@inline
+def _entropy_cost(purity: float, weight: float) -> float:
+    return -purity
+
+
+ENTROPY = ClassCriterion(
+    name="entropy",
+    label="Entropy",
+    aliases=("log_loss",),
+    term=_entropy_term,
+    purity=_entropy_purity,
+    cost=_entropy_cost,
+    impurity=lambda shares: entr(shares).sum(axis=-1) / np.log(2),
+    written_term="− {0} log₂ {0}",
+)
+
+# The first criterion of each task is its default.
+CRITERIA: tuple[Criterion, ...] = (SQUARED_ERROR, GINI, ENTROPY)
+
+
+def criterion_named(name: str) -> Criterion:
+    """Return the criterion that a valid `criterion` setting names."""
+    return {key: one for one in CRITERIA for key in (one.name, *one.aliases)}[name]
+
+
+def new_targets(target: Floats, weights: Floats, criterion: Criterion, outputs: int) -> Targets:
+    """Pack the rows' targets and weights for the search."""
+    has_classes = criterion.task == "classification"
+    variance_factor = criterion.variance_factor if outputs == 2 or not has_classes else 0.0
+    # Looking a logarithm up is several times faster than computing it.
+    are_counts = criterion is ENTROPY and weights.sum() <= len(target) and all_whole(weights)
+    counts = np.arange(len(target) + 1.0 if are_counts else 0.0)
+    return Targets(
+        pairs=np.column_stack([target, weights]),
+        criterion=CRITERIA.index(criterion),
+        has_classes=has_classes,
+        outputs=outputs,
+        by_mean=bool(variance_factor) or not has_classes,
+        variance_factor=float(variance_factor),
+        count_entropy=counts * np.log2(np.maximum(counts, 1)),
     )
 
 
-@inline
-def gain_by_mean(outcomes: Targets, node: NodeStats, left_sum: float, left_weight: float) -> float:
-    """`left_sum` adds weight × (target − the node's mean), which keeps large targets precise."""
-    scale = 2.0 * node.weight if outcomes.criterion == GINI else node.weight
-    # The unit changes no digit, but keeps the cube of a very large or small weight in range.
-    sides = left_weight * (node.weight - left_weight) * node.unit
-    return left_sum * left_sum * (scale * node.unit) / sides
+def _for_kernels(function: str) -> Callable[..., float]:
+    """Return a helper `(targets.criterion, ...)` that calls this function of that criterion."""
+    having = {code: one for code, one in enumerate(CRITERIA) if hasattr(one, function)}
+    return switch({code: getattr(one, function) for code, one in having.items()})
 
 
-@inline
-def bar_for(outcomes: Targets, node: NodeStats, gain: float) -> float:
-    """What `left_sum²` over the two sides' weights must nearly reach. It spares a division."""
-    return gain * (1 - 1e-9) / (2.0 * node.weight if outcomes.criterion == GINI else node.weight)
-
-
-@inline
-def gain_by_class(
-    outcomes: Targets, node: NodeStats, whole: Floats, left: Floats, left_weight: float
-) -> float:
-    left_terms = right_terms = 0.0
-    for label in range(outcomes.outputs):
-        left_terms += term(outcomes, left[label])
-        right_terms += term(outcomes, whole[label] - left[label])
-    return gain_by_terms(outcomes, node, left_terms, right_terms, left_weight)
-
-
-@inline
-def gain_by_terms(
-    outcomes: Targets, node: NodeStats, left_terms: float, right_terms: float, left_weight: float
-) -> float:
-    """From each side's sum of `term` over the classes. It rises with both."""
-    right_score = _score(outcomes, right_terms, node.weight - left_weight)
-    return _score(outcomes, left_terms, left_weight) + right_score - node.score
+class_term = _for_kernels("term")
+class_purity = _for_kernels("purity")
+class_cost = _for_kernels("cost")
+deviance = _for_kernels("deviance")

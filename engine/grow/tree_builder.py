@@ -1,4 +1,8 @@
-"""A binary tree while it grows, and its queue of open leaves. Both growers work on one."""
+"""A binary tree while it grows, with its queue of leaves that wait to be split.
+
+The exact grower and the histogram grower both fill a `TreeBuilder` from their kernels, and turn it
+into a `Tree` with `to_tree`.
+"""
 
 from typing import NamedTuple
 
@@ -21,7 +25,7 @@ from engine.tree.level_table import FULL, LISTED, Branches, is_worth_listing, li
 from engine.tree.structure import NODE, RULE, StopReason, Tree
 
 UNLIMITED = 2**31 - 1
-# Gains closer than this share of what a node could gain are a tie, which the first one wins.
+# Two gains are a tie if they differ by less than this share of what the node could gain.
 TIE = 1e-12
 
 NODE_RECORD = np.dtype(
@@ -31,18 +35,18 @@ NODE_RECORD = np.dtype(
         ("depth", np.int64),
         ("stop", np.int64),
         ("key", np.uint64),  # seeds the node's random draws; depends only on its path
-        ("start", np.int64),  # the node's rows are this slice of the grower's row order
+        ("start", np.int64),  # the node's rows are the slice `start:end` of the grower's row order
         ("end", np.int64),
         ("weight", np.float64),
         ("impurity", np.float64),
         # The best split found, whether or not it is made.
         ("gain", np.float64),
         ("column", np.int64),
-        ("position", np.int64),  # sorted rows, or bins, on the low side
-        ("threshold", np.float64),  # infinite for "present against missing"
+        ("position", np.int64),  # the number of sorted rows, or of bins, on the low side
+        ("threshold", np.float64),  # infinite for a split of present from missing
         ("missing_side", np.int64),
         ("first_side", np.int64),  # where a category split's table starts in `sides`
-        ("side_count", np.int64),  # the table's length, which is below the levels' if it is a list
+        ("side_count", np.int64),  # the table's length; less than the levels' count if LISTED
     ]
 )
 
@@ -61,18 +65,20 @@ SURROGATE = np.dtype(
 
 
 class TreeBuilder(NamedTuple):
-    records: Records
-    values: Floats
+    """The arrays of a growing tree. Kernels cannot enlarge them: see `with_room`."""
+
+    records: Records  # a NODE_RECORD for each node
+    values: Floats  # (nodes, outputs): what each node predicts as a leaf
     sides: Branches  # each category split's table, in either of the forms that a tree stores
     surrogates: Records
     queue: Heap
-    used: Ints  # buds, sides and surrogates
+    used: Ints  # how many of the records, the sides and the surrogates are filled
 
 
 def new_tree_builder(
     outputs: int, surrogates: int = 0, capacity: int = 256, sides: int = 1024
 ) -> TreeBuilder:
-    """With room for this many `surrogates` at each split."""
+    """Return an empty builder for `capacity` nodes, with this many surrogates per split."""
     return TreeBuilder(
         np.zeros(capacity, NODE_RECORD),
         np.zeros((capacity, outputs)),
@@ -84,7 +90,7 @@ def new_tree_builder(
 
 
 def with_room(builder: TreeBuilder, widest_table: int) -> TreeBuilder:
-    """The sapling, or a larger copy if it could not take another split."""
+    """Return the builder, or a larger copy if it could not take another split."""
     if has_room(builder, widest_table):
         return builder
     capacity = max(len(builder.records), 4 * builder.used[0])
@@ -101,12 +107,13 @@ def with_room(builder: TreeBuilder, widest_table: int) -> TreeBuilder:
 
 @inline
 def has_room(builder: TreeBuilder, widest_table: int) -> bool:
+    """Return whether one more split fits, whose tables of levels take up to `widest_table`."""
     room_for_table = builder.used[1] + widest_table <= len(builder.sides)
     return builder.used[0] + 2 <= len(builder.records) and room_for_table
 
 
 @helper
-def _add_bud(builder: TreeBuilder, parent: int, start: int, end: int) -> Record:
+def _add_node(builder: TreeBuilder, parent: int, start: int, end: int) -> Record:
     record = builder.records[builder.used[0]]
     builder.used[0] += 1
     record.parent, record.first_child, record.depth = parent, 0, 0
@@ -117,28 +124,28 @@ def _add_bud(builder: TreeBuilder, parent: int, start: int, end: int) -> Record:
 
 @helper
 def add_root(builder: TreeBuilder, rows: int, seed: int) -> None:
-    """Start again from a bare root."""
+    """Empty the builder, and add a root that holds this many rows."""
     builder.used[0] = builder.used[1] = builder.used[2] = builder.queue.size[0] = 0
-    _add_bud(builder, -1, 0, rows).key = np.uint64(seed)
+    _add_node(builder, -1, 0, rows).key = np.uint64(seed)
 
 
 @helper
 def add_children(builder: TreeBuilder, node: int, left_rows: int) -> int:
-    """Split the node's slice after `left_rows`. Returns the left child; the right one follows."""
+    """Split the node's slice after `left_rows`. Return the left child; the right is next."""
     record = builder.records[node]
     record.first_child = builder.used[0]
     bounds = (record.start, record.start + left_rows, record.end)
     for side in range(2):
-        child = _add_bud(builder, node, bounds[side], bounds[side + 1])
+        child = _add_node(builder, node, bounds[side], bounds[side + 1])
         child.depth, child.key = record.depth + 1, derive_key(record.key, side)
     return record.first_child
 
 
 @slicer
 def add_table(builder: TreeBuilder, owner: Record, length: int) -> Branches:
-    """Room for the table of a bud's or a surrogate's split of a category.
+    """Reserve and return the table of a split on a category, for a node or a surrogate.
 
-    Given the column's number of levels, the caller fills in every level's child, or NO_ANSWER.
+    The caller fills it in, in one of the forms that `level_table` describes.
     """
     first = owner.first_side = builder.used[1]
     owner.side_count = length
@@ -166,6 +173,7 @@ def add_levels(
 
 @inline
 def side_of_level(builder: TreeBuilder, owner: Record, level: int, level_count: int) -> int:
+    """Look a level up in the table of a node's or a surrogate's split."""
     if owner.side_count < level_count:
         return listed_child(builder.sides, owner.first_side, owner.side_count, level)
     return builder.sides[owner.first_side + level]
@@ -173,13 +181,13 @@ def side_of_level(builder: TreeBuilder, owner: Record, level: int, level_count: 
 
 @helper
 def queue_leaf(builder: TreeBuilder, node: int, best_first: bool) -> None:
-    """Queue a leaf that has a split to make. With equal keys the oldest goes first: level-wise."""
+    """Queue a leaf that has a split to make: by its gain if `best_first`, or else by age."""
     push(builder.queue, node, -builder.records[node].gain if best_first else 0.0)
 
 
 @helper
 def next_leaf(builder: TreeBuilder, max_leaves: int) -> int:
-    """The leaf to split now, or -1 when the tree is finished."""
+    """Return the leaf to split now, or -1 when the tree is finished."""
     while builder.queue.size[0]:
         node = pop(builder.queue)
         if (builder.used[0] + 1) // 2 < max_leaves:
@@ -189,18 +197,19 @@ def next_leaf(builder: TreeBuilder, max_leaves: int) -> int:
 
 
 def _splits(builder: TreeBuilder, is_split: Flags) -> Records:
-    """Each node's own split, followed by its surrogates."""
-    own = np.zeros(is_split.sum(), SURROGATE)
-    own["node"] = np.flatnonzero(is_split)
+    """Return a SURROGATE record of each node's own split, followed by those of its surrogates."""
+    primary = np.zeros(is_split.sum(), SURROGATE)
+    primary["node"] = np.flatnonzero(is_split)
     for field in ("column", "threshold", "first_side", "side_count"):
-        own[field] = builder.records[field][own["node"]]
+        primary[field] = builder.records[field][primary["node"]]
     if not builder.used[2]:
-        return own
-    splits = np.append(own, builder.surrogates[: builder.used[2]])
+        return primary
+    splits = np.append(primary, builder.surrogates[: builder.used[2]])
     return splits[np.argsort(splits["node"], kind="stable")]
 
 
 def to_tree(builder: TreeBuilder, level_counts: Ints) -> Tree:
+    """Copy the builder's nodes and splits into an immutable `Tree`."""
     records = builder.records[: builder.used[0]]
     is_split = records["first_child"] > 0
     nodes = np.zeros(len(records), NODE)
@@ -211,19 +220,15 @@ def to_tree(builder: TreeBuilder, level_counts: Ints) -> Tree:
     nodes["child_count"] = 2 * is_split
     nodes["rule_count"] = np.bincount(splits["node"], minlength=len(records))
     nodes["first_rule"] = run_starts(nodes["rule_count"])
-    nodes["fallback"], nodes["gain"] = (
-        records["missing_side"] * is_split,
-        records["gain"] * is_split,
-    )
+    nodes["fallback"] = np.where(is_split, records["missing_side"], 0)
+    nodes["gain"] = records["gain"] * is_split
 
     levels = level_counts[splits["column"]]
     has_cut = (levels == 0) & np.isfinite(splits["threshold"])
     rules = np.zeros(len(splits), RULE)
-    rules["column"], rules["cut_count"], rules["branch_count"] = (
-        splits["column"],
-        has_cut,
-        1 + has_cut,
-    )
+    rules["column"] = splits["column"]
+    rules["cut_count"] = has_cut
+    rules["branch_count"] = 1 + has_cut
     if builder.used[1]:
         lengths = np.where(levels, splits["side_count"], 0)
         rules["on_category"] = np.where(lengths < levels, LISTED, np.where(levels, FULL, 0))

@@ -143,7 +143,7 @@ def _joined(first: Conjunction, second: Conjunction) -> Conjunction | None:
     if len(differing) != 1:
         return None
     ((one, other),) = differing
-    both = replace(one, gaps=min(1.0, round(one.gaps + other.gaps, 12)))
+    both = replace(one, missing_share=min(1.0, round(one.missing_share + other.missing_share, 12)))
     if one.levels is not None and other.levels is not None:
         both = replace(both, levels=from_bits(bits_of(one.levels) | bits_of(other.levels)))
     elif one.high == other.low and not other.only_missing:

@@ -1,4 +1,4 @@
-"""AdaBoost: each tree is fitted with more weight on the rows that those before it got wrong."""
+"""AdaBoost, which fits each tree with more weight on the rows that the earlier trees got wrong."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -42,7 +42,17 @@ def _depth_setting(default: int) -> Any:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class AdaBoost(Staged):
-    """After fitting, each round has its `estimator_errors_` and its say in `estimator_weights_`."""
+    """A sequence of small trees, each fitted to reweighted rows.
+
+    Attributes
+    ----------
+    estimators_ : list of fitted trees
+        Each round's tree. There are fewer than `n_estimators` if a tree was perfect or useless.
+    estimator_weights_ : ndarray
+        How much each tree counts in the prediction.
+    estimator_errors_ : ndarray
+        Each tree's weighted error on the rows as they were weighted in its round.
+    """
 
     _TREE: ClassVar[type[CART]]
 
@@ -65,16 +75,22 @@ class AdaBoost(Staged):
         return len(self._trees)
 
     def tree(self, number: int) -> Tree:
+        """Return the tree of one round, counted from 0."""
         return self._trees[number]
 
     @property
     def estimators_(self) -> list[SingleTree]:
+        """The trees, each as a fitted model."""
         check_is_fitted(self, "schema_")
-        template, classes = self._member(), getattr(self, "classes_", None)
+        template = self._member()
+        classes = getattr(self, "classes_", None)
         return [members.as_estimator(template, tree, self, classes) for tree in self._trees]
 
     def staged_sample_weights(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[Floats]:
-        """Given the training rows, the weights that each round's tree was fitted to."""
+        """Yield the row weights that each round's tree was fitted to.
+
+        `X`, `y` and `sample_weight` must be those that the model was fitted to.
+        """
         check_is_fitted(self, "schema_")
         training = self.prepare(X, y, sample_weight)
         if training.schema != self.schema_:
@@ -84,14 +100,15 @@ class AdaBoost(Staged):
         )
 
     def replayed(self, training: Training) -> Iterator[tuple[Floats, RoundEvaluation]]:
-        """Each round's weights, and how its tree did on them."""
+        """Yield each round's row weights, and how its tree did on them."""
         weights = self._first_weights(training)
         for tree in self._trees:
-            judgement = self._judge(tree, training, weights)
-            yield weights, judgement
-            weights = judgement.weights
+            evaluation = self._evaluate(tree, training, weights)
+            yield weights, evaluation
+            weights = evaluation.weights
 
     def _member(self) -> SingleTree:
+        """Return an unfitted copy of the tree that is boosted."""
         if self.estimator is None:
             return self._TREE(max_depth=self.max_depth, missing=self.missing)
         if is_classifier(self.estimator) != is_classifier(self):
@@ -108,34 +125,34 @@ class AdaBoost(Staged):
     def _first_weights(training: Training) -> Floats:
         return training.weights / training.weights.sum()
 
-    def _judge(self, tree: Tree, training: Training, weights: Floats) -> RoundEvaluation:
+    def _evaluate(self, tree: Tree, training: Training, weights: Floats) -> RoundEvaluation:
         outputs, loss = values_of(tree, training.features), getattr(self, "loss", "wrong")
         return evaluate_round(outputs, training.target, weights, loss, float(self.learning_rate))
 
     def _grow(self, training: Training, settings: dict[str, Any], from_scratch: bool) -> None:
         seed = draw_seed(self.random_state) if from_scratch else self._seed
         trees = [] if from_scratch else self._trees[: self.n_estimators]
-        presorted_grower, weights = (
-            PresortedGrower(self._member(), training),
-            self._first_weights(training),
-        )
-        kept, rows = list[tuple[Tree, float, float]](), len(weights)
+        presorted_grower = PresortedGrower(self._member(), training)
+        weights = self._first_weights(training)
+        rows = len(weights)
+        kept: list[tuple[Tree, float, float]] = []  # each tree, its error and its weight
         for number in range(self.n_estimators):
             with progress.part(number, self.n_estimators):
                 if number == len(trees):
-                    # To a mean of 1, since some algorithms count weights as rows.
+                    # The weights are scaled to a mean of 1, since some algorithms count them as
+                    # rows.
                     fitted_to: Any = weights * rows
                     if training.classes is None:
                         generator = np.random.default_rng([seed, number])
                         fitted_to = members.draw_counts(generator, rows, rows, weights) * 1.0
                     trees.append(presorted_grower.grow(member_seed(seed, number), fitted_to))
-            judgement = self._judge(trees[number], training, weights)
-            # A useless first tree is all the model there is.
-            if judgement.estimator_weight or not number:
-                kept.append((trees[number], judgement.error, judgement.estimator_weight or 1.0))
-            if not (judgement.estimator_weight and judgement.error):
+            evaluation = self._evaluate(trees[number], training, weights)
+            # A useless tree is dropped, unless it is the first and so the whole model.
+            if evaluation.estimator_weight or not number:
+                kept.append((trees[number], evaluation.error, evaluation.estimator_weight or 1.0))
+            if not (evaluation.estimator_weight and evaluation.error):
                 break
-            weights = judgement.weights
+            weights = evaluation.weights
         self._seed: int = seed
         self._trees: list[Tree] = [tree for tree, _, _ in kept]
         self.estimator_errors_, self.estimator_weights_ = np.array([r[1:] for r in kept]).T.copy()
@@ -147,38 +164,41 @@ class AdaBoost(Staged):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class AdaBoostClassifier(StagedClassifier, AdaBoost):
-    """SAMME: each tree votes for one class, with its say."""
+    """AdaBoost for classes (SAMME): each tree casts a weighted vote for one class."""
 
     _TREE: ClassVar[type[CART]] = CARTClassifier
 
     @by_partition
     def decision_function(self, X: Any) -> Floats:
+        """Return each class's margin of the weighted vote, or of two classes their difference."""
         margins = self._margins(self._final_votes(self.encode(X)))
         return margins[:, 1] - margins[:, 0] if self.n_classes_ == 2 else margins
 
     def staged_outputs(self, features: Floats) -> Iterator[Floats]:
-        return map(self._chances, self._staged_votes(features))
+        return map(self._probabilities, self._staged_votes(features))
 
     def outputs(self, features: Floats) -> Floats:
-        return self._chances(self._final_votes(features))
+        return self._probabilities(self._final_votes(features))
 
     def _formula(self) -> Formula:
-        """Its scores are those of `decision_function`."""
-        classes, says = self.n_classes_, self.estimator_weights_ / self.estimator_weights_.sum()
+        """Return the formula whose raw scores are those of `decision_function`."""
+        classes = self.n_classes_
+        weights = self.estimator_weights_ / self.estimator_weights_.sum()
         others = max(classes - 1, 1)
         votes = np.array([[-2.0], [2.0]]) if classes == 2 else np.eye(classes) * classes / others
         voters = tuple(
             FormulaTree.voting(tree, votes * estimator_weight)
-            for tree, estimator_weight in zip(self._trees, says, strict=True)
+            for tree, estimator_weight in zip(self._trees, weights, strict=True)
         )
         if classes == 2:
             return Formula(np.zeros(1), voters, "logistic")
         return Formula(np.full(classes, -1 / others), voters, "softmax", sharpness=1 / others)
 
     def _staged_votes(self, features: Floats) -> Iterator[Floats]:
-        votes, everyone = np.zeros((len(features), self.n_classes_)), np.arange(len(features))
+        """Yield each class's total vote after each tree. The same array is updated each time."""
+        votes, rows = np.zeros((len(features), self.n_classes_)), np.arange(len(features))
         for tree, estimator_weight in zip(self._trees, self.estimator_weights_, strict=True):
-            votes[everyone, most_probable_class(values_of(tree, features))] += estimator_weight
+            votes[rows, most_probable_class(values_of(tree, features))] += estimator_weight
             yield votes
 
     def _final_votes(self, features: Floats) -> Floats:
@@ -186,17 +206,21 @@ class AdaBoostClassifier(StagedClassifier, AdaBoost):
         return votes
 
     def _margins(self, votes: Floats) -> Floats:
-        """1 for a class with every vote, and 0 for one with its even share."""
+        """Scale the votes to 1 for a class that has them all, and 0 for an even share."""
         shares, classes = votes / votes[0].sum(), self.n_classes_
         return (classes * shares - 1) / max(classes - 1, 1)
 
-    def _chances(self, votes: Floats) -> Floats:
+    def _probabilities(self, votes: Floats) -> Floats:
         return softmax(self._margins(votes) / max(self.n_classes_ - 1, 1), axis=1)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class AdaBoostRegressor(StagedRegressor, AdaBoost):
-    """AdaBoost.R2: trees on weighted bootstraps, joined by a weighted median."""
+    """AdaBoost for a numeric target (AdaBoost.R2).
+
+    Each tree is fitted to a weighted bootstrap of the rows, and the prediction is the trees'
+    weighted median.
+    """
 
     _TREE: ClassVar[type[CART]] = CARTRegressor
 
@@ -212,10 +236,10 @@ class AdaBoostRegressor(StagedRegressor, AdaBoost):
     )
 
     def staged_outputs(self, features: Floats) -> Iterator[Floats]:
-        guesses = np.empty((len(self._trees), len(features)))
-        for own, tree in zip(guesses, self._trees, strict=True):
-            own[:] = values_of(tree, features)[:, 0]
-        return iter(running_medians(guesses, self.estimator_weights_)[:, :, None])
+        predictions = np.empty((len(self._trees), len(features)))
+        for tree_predictions, tree in zip(predictions, self._trees, strict=True):
+            tree_predictions[:] = values_of(tree, features)[:, 0]
+        return iter(running_medians(predictions, self.estimator_weights_)[:, :, None])
 
     def outputs(self, features: Floats) -> Floats:
         *_, final = self.staged_outputs(features)

@@ -1,4 +1,4 @@
-"""CART: binary trees on the exact search, with scikit-learn's settings and rpart's statistics."""
+"""The CART estimators: binary trees with scikit-learn's settings and rpart's statistics."""
 
 import math
 from dataclasses import dataclass
@@ -13,7 +13,8 @@ from sklearn.utils import Bunch
 from engine.data.training import Training
 from engine.errors import InputError
 from engine.grow.cart import CARTSplitter
-from engine.grow.exact.grower import ExactSettings
+from engine.grow.criteria import CRITERIA, CriterionTask, criterion_named
+from engine.grow.exact.policy import ExactSettings
 from engine.grow.exact.search_state import LeafLimits
 from engine.grow.multiway.splitter import Splitter
 from engine.grow.tree_builder import UNLIMITED
@@ -37,7 +38,7 @@ from engine.tree.routing import NodeRows, all_rows
 from engine.tree.structure import StopReason, Tree
 from engine.tree.weakest_link import pruning_path
 
-_GAPS = {
+_MISSING_TREATMENTS = {
     "surrogate": "Surrogate splits",
     "next_best": "The next best split",
     "learn": "Learn a side",
@@ -49,9 +50,18 @@ _SMALL_NUMBERS = (0.0, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
 _ANY_SCALE = (0.0, *(10.0**power for power in range(-4, 10)))
 
 
-def _least_gain_setting(stops: tuple[float, ...]) -> Any:
+def _min_gain_setting(stops: tuple[float, ...]) -> Any:
     help = "A split must lower the whole tree's impurity by at least this much."
     return setting(0.0, "Least gain", help, NumberRange(), control=Control(stops, 0.0))
+
+
+def _criterion_setting(task: CriterionTask, help: str) -> Any:
+    """Declare `criterion`, which accepts every criterion of the task and defaults to the first."""
+    criteria = [criterion for criterion in CRITERIA if criterion.task == task]
+    names = [name for criterion in criteria for name in (criterion.name, *criterion.aliases)]
+    labels = {criterion.name: criterion.label for criterion in criteria}
+    control = menu(labels) if len(labels) > 1 else None
+    return setting(names[0], "Impurity", help, *names, control=control)
 
 
 def _pruning_setting(stops: tuple[float, ...]) -> Any:
@@ -61,6 +71,8 @@ def _pruning_setting(stops: tuple[float, ...]) -> Any:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class CART(SingleTree):
+    """A binary tree whose every split is the one that lowers the impurity most."""
+
     UNPRUNED: ClassVar[dict[str, Any]] = {"ccp_alpha": 0.0, "cp": None}
 
     min_samples_leaf: float = setting(
@@ -81,13 +93,13 @@ class CART(SingleTree):
     )
     missing: str = setting(
         "surrogate",
-        "Gaps",
+        "Missing values",
         "Where a row goes that has no value for a split. A surrogate is the split on another "
         "column that agrees most; the next best is the one that gains most. Or each split learns "
-        "the better side for its gaps, or treats them as the median or commonest value, or sends "
-        "a share of the row down each side.",
-        *_GAPS,
-        control=menu(_GAPS),
+        "the better side for its missing values, or treats them as the median or commonest value, "
+        "or sends a share of the row down each side.",
+        *_MISSING_TREATMENTS,
+        control=menu(_MISSING_TREATMENTS),
     )
     min_weight_fraction_leaf: float = setting(
         0.0,
@@ -96,7 +108,7 @@ class CART(SingleTree):
         NumberRange(0, 0.5),
         control=Control((0.0, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5), 0.0),
     )
-    min_impurity_decrease: float = _least_gain_setting(_SMALL_NUMBERS)
+    min_impurity_decrease: float = _min_gain_setting(_SMALL_NUMBERS)
     ccp_alpha: float = _pruning_setting(_SMALL_NUMBERS)
     cp: float | None = setting(
         None,
@@ -121,13 +133,16 @@ class CART(SingleTree):
     random_state: Any = seed_setting("Seeds the draw of columns. Nothing else is random.")
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
-        """The `ccp_alphas` at which branches are cut, and the leaves' total `impurities`."""
+        """Return the `ccp_alphas` at which branches are cut, and the leaves' `impurities`.
+
+        The result is that of scikit-learn's method of this name.
+        """
         whole = clone(self).set_params(**self.UNPRUNED).fit(X, y, sample_weight)
         path = pruning_path(whole.tree_)
         return Bunch(ccp_alphas=path.alphas, impurities=path.costs)
 
     def cp_table(self, X: Any, y: Any, sample_weight: Any = None, cv: Any = 10) -> pd.DataFrame:
-        """rpart's table of cross-validated errors, from the root to the tree at this model's `cp`.
+        """Return rpart's table of cross-validated errors, from the root to this model's `cp`.
 
         `cv` is a number of stratified folds, or a scikit-learn splitter that tests each row once.
         """
@@ -142,15 +157,17 @@ class CART(SingleTree):
         costs = cost_complexity.error_costs(tree)
         root_cost = costs[0] or 1.0
 
-        def pricing(grown: Tree) -> Floats:
+        def alphas_of(grown: Tree) -> Floats:
             share = grown.nodes["weight"][0] / tree.nodes["weight"][0]
             return cost_complexity.alphas_by_errors(grown, model.cp * root_cost * share)
 
-        priced = pricing(tree)
-        alphas = cost_complexity.alpha_steps(np.append(priced[~tree.is_leaf], model.cp * root_cost))
+        node_alphas = alphas_of(tree)
+        alphas = cost_complexity.alpha_steps(
+            np.append(node_alphas[~tree.is_leaf], model.cp * root_cost)
+        )
         folds = fold_numbers(training, cv, self.random_state)
-        (validated,) = cross_validate(training, folds, grow, [pricing], alphas)
-        steps = timeline.pruning(tree, priced, alphas)
+        (validated,) = cross_validate(training, folds, grow, [alphas_of], alphas)
+        steps = timeline.pruning(tree, node_alphas, alphas)
         table = {
             "cp": alphas / root_cost,
             "n_splits": steps.leaf_counts - 1,
@@ -161,10 +178,10 @@ class CART(SingleTree):
         return pd.DataFrame(table)[:0:-1].reset_index(drop=True)
 
     def surrogate_splits(self, node: int = 0) -> pd.DataFrame:
-        """The splits that stand in for a node's own, in the order in which they are tried."""
+        """Return a node's surrogate splits, in the order in which they are tried."""
         self._check_node(node)
         found = [
-            (*self._spelt_out(rule), None if rule.cuts is None else rule.branches[0], *rule[3:])
+            (*self._describe_rule(rule), None if rule.cuts is None else rule.branches[0], *rule[3:])
             for rule in self.tree_.split(node).rules[1:]
         ]
         names = ["column", "thresholds", "groups", "low_child", "agreement", "adjusted"]
@@ -194,53 +211,68 @@ class CART(SingleTree):
             seed=draw_seed(self.random_state),
             must_gain=self.cp is not None,
         )
-        return CARTSplitter(training, growth, self.criterion, self.missing)
+        return CARTSplitter(training, growth, criterion_named(self.criterion), self.missing)
 
     def grown(self, splitter: Splitter, portion: NodeRows, depth: int = 0) -> tuple[Tree, Flags]:
-        """Prices are set by the whole table, so a branch grown alone is pruned as in its tree."""
-        (tree, pruned), training = super().grown(splitter, portion, depth), splitter.training
+        """Grow a tree on these rows. Return it, and the nodes that `ccp_alpha` or `cp` cuts.
+
+        The penalties are scaled by the whole table, so a branch that is grown alone is pruned as it
+        would be within its tree.
+        """
+        tree, pruned = super().grown(splitter, portion, depth)
+        training = splitter.training
         if self.ccp_alpha:  # as in scikit-learn, 0 prunes nothing
             pruned |= (
                 cost_complexity.alphas_by_impurity(tree) <= self.ccp_alpha * training.weights.sum()
             )
         if self.cp is not None:
-            floor = self.cp * _root_errors(training)
+            floor = self.cp * splitter.criterion.root_cost(training.target, training.weights)
             pruned |= cost_complexity.alphas_by_errors(tree, floor) <= floor
         return tree, pruned
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class CARTClassifier(Classifier, CART):
-    """A classification tree. Text columns, categoricals and gaps go in as they are."""
+    """A classification tree, grown by CART.
 
-    criterion: str = setting(
-        "gini",
-        "Impurity",
-        "How the mix of classes in a node is measured.",
-        "gini",
-        "entropy",
-        "log_loss",
-        control=menu({"gini": "Gini", "entropy": "Entropy"}),
+    Text columns, categoricals and missing values need no preparation. A category is split into the
+    best two sets of its levels.
+
+    References
+    ----------
+    Breiman, Friedman, Olshen and Stone, "Classification and Regression Trees", 1984.
+    """
+
+    criterion: str = _criterion_setting(
+        "classification", "How the mix of classes in a node is measured."
     )
     class_weight: Any = class_weight_setting()
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class CARTRegressor(Regressor, CART):
-    """A regression tree. Text columns, categoricals and gaps go in as they are."""
+    """A regression tree, grown by CART.
 
-    criterion: str = setting(
-        "squared_error", "Impurity", "How the spread in a node is measured.", "squared_error"
-    )
-    min_impurity_decrease: float = _least_gain_setting(_ANY_SCALE)
+    Text columns, categoricals and missing values need no preparation. A category is split into the
+    best two sets of its levels.
+
+    References
+    ----------
+    Breiman, Friedman, Olshen and Stone, "Classification and Regression Trees", 1984.
+    """
+
+    criterion: str = _criterion_setting("regression", "How the spread in a node is measured.")
+    min_impurity_decrease: float = _min_gain_setting(_ANY_SCALE)
     ccp_alpha: float = _pruning_setting(_ANY_SCALE)
 
 
 def _row_count(size: float, rows: int) -> int:
+    """Return a size setting as rows. A float is a share of all the rows."""
     return int(min(size, UNLIMITED)) if isinstance(size, Integral) else math.ceil(size * rows)
 
 
 def column_count(max_features: Any, columns: int) -> int:
+    """Return how many of the columns `max_features` lets each split draw."""
     if max_features is None:
         return columns
     if isinstance(max_features, str):
@@ -250,10 +282,3 @@ def column_count(max_features: Any, columns: int) -> int:
     if int(max_features) > columns:
         raise InputError(f"max_features is {max_features}, but there are only {columns} columns.")
     return int(max_features)
-
-
-def _root_errors(training: Training) -> float:
-    target, weights = training.target, training.weights
-    if training.classes is None:
-        return float(weights @ (target - np.average(target, weights=weights)) ** 2)
-    return float(weights.sum() - np.bincount(target.astype(np.int64), weights).max())

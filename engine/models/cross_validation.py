@@ -1,4 +1,4 @@
-"""Folds, and choosing a price per leaf by them as rpart's cp table does."""
+"""Assigns rows to folds, and cross-validates the complexity penalty as rpart's cp table does."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,9 +23,9 @@ from engine.tree.structure import Tree
 
 @dataclass(frozen=True)
 class CrossValidatedErrors:
-    """By step of rising price: the weight misclassified or the squared error, over all folds."""
+    """The errors over all folds, at each step of a rising complexity penalty."""
 
-    errors: Floats
+    errors: Floats  # the weight misclassified, or the squared error
     spreads: Floats  # their standard errors
 
     @property
@@ -35,41 +35,46 @@ class CrossValidatedErrors:
 
     @property
     def one_standard_error(self) -> int:
+        """The step of the smallest tree within one standard error of the lowest error."""
         return self._last_within(self.errors.min() + self.spreads[self.minimum])
 
-    def _last_within(self, bar: float) -> int:
-        return int(np.flatnonzero(self.errors <= bar + 1e-9 * self.errors.max())[-1])
+    def _last_within(self, limit: float) -> int:
+        return int(np.flatnonzero(self.errors <= limit + 1e-9 * self.errors.max())[-1])
 
 
 def cross_validate(
     training: Training,
     folds: Ints,
     grow: Callable[[Training], Tree],
-    pricings: list[AlphaFunction],
+    alpha_functions: list[AlphaFunction],
     alphas: Floats,
 ) -> list[CrossValidatedErrors]:
-    """For each pricing. `folds` numbers each row's fold, and `alphas` are the steps' prices.
+    """Grow a tree for each fold, and measure its errors under each method of pruning.
 
-    A fold's tree is priced midway (geometrically) through a step, in proportion to its weight.
+    `folds` holds each row's fold, and `alphas` the penalty at which each step begins. A fold's tree
+    is pruned at the geometric middle of a step, scaled by the fold's share of the weight.
     """
     middles = np.append(np.sqrt(alphas[:-1] * alphas[1:]), np.inf)
-    sums, weight = np.zeros((len(pricings), 2, len(alphas))), training.weights.sum()
-    numbers, has_classes = np.unique(folds), training.classes is not None
+    sums = np.zeros((len(alpha_functions), 2, len(alphas)))
+    weight = training.weights.sum()
+    numbers = np.unique(folds)
+    has_classes = training.classes is not None
     for done, fold in enumerate(numbers):
         part, tested = training.only(np.flatnonzero(folds != fold)), np.flatnonzero(folds == fold)
         with progress.part(done, len(numbers)):
             tree = grow(part)
         assignments = assign_leaves(tree, frozen(training.features[tested]))
-        for pricing, totals in zip(pricings, sums, strict=True):
-            steps = timeline.pruning(tree, pricing(tree), middles * (part.weights.sum() / weight))
+        for alphas_of, totals in zip(alpha_functions, sums, strict=True):
+            steps = timeline.pruning(tree, alphas_of(tree), middles * (part.weights.sum() / weight))
             for rows, starts, ends, outputs in predictions_by_step(
                 tree, tree.value, assignments, steps
             ):
-                missed = row_errors(outputs, training.target[tested[rows]], has_classes)
+                errors = row_errors(outputs, training.target[tested[rows]], has_classes)
                 for power in (1, 2):
-                    amounts = training.weights[tested[rows]] * missed**power
+                    amounts = training.weights[tested[rows]] * errors**power
                     totals[power - 1] += steps.over_spans(starts, ends, amounts)
-    # A weight says how much a row matters, not how sure it is, so the spread goes by the rows.
+    # A weight says how much a row matters, not how many rows it stands for, so the standard error
+    # follows the effective number of rows.
     scale = (training.weights**2).sum() / weight
     return [
         CrossValidatedErrors(
@@ -80,7 +85,7 @@ def cross_validate(
 
 
 def fold_numbers(training: Training, cv: Any, random_state: Any) -> Ints:
-    """`cv` is a number of folds, each with the target's distribution, or a splitter."""
+    """Return each row's fold. `cv` is a number of stratified folds, or a scikit-learn splitter."""
     if isinstance(cv, Integral):
         if not 2 <= int(cv) <= (rows := len(training.target)):
             raise InputError(f"cv must be 2 or more, and no more than n_samples = {rows}.")
@@ -104,8 +109,8 @@ def fold_numbers(training: Training, cv: Any, random_state: Any) -> Ints:
 
 
 def validation_split(training: Training, share: float, seed: int) -> tuple[Ints, Ints]:
-    """The rows to fit, and about this share of them kept back."""
-    kept_back = at_random(training.target, training.classes is not None, share, seed)
-    if kept_back.all() or not kept_back.any():
-        raise InputError(f"{share:g} of n_samples = {len(kept_back)} cannot be kept back.")
-    return np.flatnonzero(~kept_back), np.flatnonzero(kept_back)
+    """Return the rows to fit, and about this share of the rows to validate on."""
+    is_validation = at_random(training.target, training.classes is not None, share, seed)
+    if is_validation.all() or not is_validation.any():
+        raise InputError(f"{share:g} of n_samples = {len(is_validation)} cannot be kept back.")
+    return np.flatnonzero(~is_validation), np.flatnonzero(is_validation)

@@ -1,9 +1,12 @@
-"""Random forests. With all the columns at every split, a forest is bagging."""
+"""Random forests, and the base classes that they share with extra trees.
+
+A forest whose splits all see every column is bagging.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.metrics import r2_score
@@ -12,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from engine import progress
 from engine.data.training import Training
 from engine.errors import InputError
-from engine.grow.exact.grower import columns_seen
+from engine.grow.exact.policy import columns_seen
 from engine.models import members
 from engine.models.base import BALANCED_SUBSAMPLE, as_shares, draw_seed
 from engine.models.cart import CART, CARTClassifier, CARTRegressor, column_count
@@ -49,37 +52,61 @@ _COLUMNS = {"sqrt": "The square root", 1: "One", 1 / 3: "A third", 0.5: "Half", 
 
 
 def _columns_setting(default: Any, start: Any) -> Any:
-    looks = {"stops": tuple(_COLUMNS), "names": _COLUMNS, "start": start, "prominent": True}
-    return setting_from(CART, "max_features", default, **looks)
+    """Declare `max_features`, with the app's menu starting at `start`."""
+    control = {"stops": tuple(_COLUMNS), "names": _COLUMNS, "start": start, "prominent": True}
+    return setting_from(CART, "max_features", default, **control)
 
 
 @dataclass(frozen=True, eq=False)
 class RowSampling:
-    """Which rows each tree gets. A draw is made again when it is needed, and never stored."""
+    """Which rows each tree gets. A draw is repeated when it is needed, and never stored."""
 
     seed: int
     rows: int
-    draws: int = 0  # with replacement, if any
-    chances: Floats | None = None  # of being drawn, where the rows' weights differ
-    parts: int = 1  # without draws, the rows are dealt out to this many trees in turn
+    draws: int = 0  # the size of a bootstrap, or 0 if there is none
+    probabilities: Floats | None = None  # of being drawn, where the rows' weights differ
+    parts: int = 1  # without a bootstrap, the rows are divided among this many trees
 
     def counts(self, number: int) -> Ints:
+        """Return how many times a tree gets each row."""
         if self.draws:
             generator = np.random.default_rng([self.seed, number])
-            return members.draw_counts(generator, self.draws, self.rows, self.chances)
+            return members.draw_counts(generator, self.draws, self.rows, self.probabilities)
         places = np.random.default_rng(self.seed).permutation(self.rows)
         return (places % self.parts == number % self.parts).astype(np.int64)
 
     @property
     def expected_left_out(self) -> float:
+        """The share of the rows that a tree leaves out, on average."""
         if not self.draws:
             return 1 - 1 / self.parts
-        chances = 1 / self.rows if self.chances is None else self.chances / self.chances.sum()
-        return float(np.mean((1 - chances) ** self.draws))
+        probabilities = (
+            1 / self.rows
+            if self.probabilities is None
+            else self.probabilities / self.probabilities.sum()
+        )
+        return float(np.mean((1 - probabilities) ** self.draws))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Forest(TreeSettings, Staged):
+    """An average of trees, each grown on its own sample of the rows.
+
+    Attributes
+    ----------
+    estimators_ : list of CARTClassifier or CARTRegressor
+        The trees, each as a fitted model.
+    estimators_samples_ : list of ndarray
+        The rows that each tree drew, with repeats.
+    oob_score_ : float
+        With `oob_score`: the accuracy or R² of the out-of-bag predictions.
+    oob_scores_ : ndarray
+        With `oob_score`: that score after each tree.
+    """
+
+    # Whether each column offers a split one random cut, rather than its best.
+    _RANDOM_CUTS: ClassVar[bool] = False
+
     n_estimators: int = count_setting(
         100, "Trees", "How many trees are averaged.", most=500, positional=True
     )
@@ -116,24 +143,29 @@ class Forest(TreeSettings, Staged):
         return len(self._members)
 
     def tree(self, number: int) -> Tree:
+        """Return one of the trees, counted from 0."""
         return self._members[number][0].unpacked()
 
     def sampling(self, number: int) -> RowSampling:
+        """Return the description of how this tree's rows were drawn."""
         return self._members[number][1]
 
     @property
     def columns_per_split(self) -> int:
+        """The number of columns that each split draws."""
         return column_count(self.max_features, self.n_features_in_)
 
     def columns_seen(self, number: int, tree: Tree, node: int) -> Ints:
-        """By a split of this member, unless `missing` is "next_best" or "spread"."""
+        """Return the columns that a split could choose from. `tree` is `self.tree(number)`."""
         seed = members.column_seed(self.sampling(number).seed, number)
         return columns_seen(tree, node, seed, self.columns_per_split, self.n_features_in_)
 
     @property
     def estimators_(self) -> list[CART]:
+        """The trees, each as a fitted model."""
         check_is_fitted(self, "schema_")
-        classes, trees = getattr(self, "classes_", None), map(self.tree, range(self.member_count))
+        classes = getattr(self, "classes_", None)
+        trees = map(self.tree, range(self.member_count))
         return [members.as_estimator(self._member(), tree, self, classes) for tree in trees]
 
     @property
@@ -145,21 +177,22 @@ class Forest(TreeSettings, Staged):
         return drawn if self._places is None else [self._places[rows] for rows in drawn]
 
     def apply(self, X: Any) -> Ints:
-        """Each row's leaf in each tree."""
-        features, numbers = self.encode(X), range(self.member_count)
+        """Return each row's leaf in each tree, in the shape (rows, trees)."""
+        features = self.encode(X)
+        numbers = range(self.member_count)
         return np.column_stack([leaves_of(self.tree(number), features) for number in numbers])
 
     def member_outputs(self, features: Floats) -> Iterator[Floats]:
-        """What each tree alone puts into the average."""
+        """Yield what each tree puts into the average, for rows that are already encoded."""
 
-        def ask(number: int) -> Floats:
+        def outputs_of(number: int) -> Floats:
             outputs = values_of(self.tree(number), features)
             if getattr(self, "voting", "soft") == "soft":
                 return outputs
             return np.eye(outputs.shape[1])[most_probable_class(outputs)]
 
         n_jobs = self.n_jobs if len(features) > threads.MIN_BLOCK_ROWS else 1
-        return threads.map_in_order(ask, range(self.member_count), n_jobs)
+        return threads.map_in_order(outputs_of, range(self.member_count), n_jobs)
 
     def staged_outputs(self, features: Floats) -> Iterator[Floats]:
         total: Any = 0.0
@@ -172,18 +205,24 @@ class Forest(TreeSettings, Staged):
         return total / self.member_count
 
     def staged_out_of_bag(self, features: Floats) -> Iterator[Floats]:
-        """For the training rows, after each tree. NaN until some tree has left the row out."""
+        """Yield the out-of-bag outputs of the encoded training rows after each tree.
+
+        A row's outputs are NaN until some tree has left it out.
+        """
         total: Any = 0.0
-        judges = np.zeros((len(features), 1))
+        voters = np.zeros((len(features), 1))
         for number, outputs in enumerate(self.member_outputs(features)):
             if self.sampling(number).rows != len(features):
                 raise InputError("Out-of-bag results need the rows that every tree was fitted to.")
             is_out = (self.sampling(number).counts(number) == 0)[:, None]
-            total, judges = total + outputs * is_out, judges + is_out
-            yield total / np.where(judges, judges, np.nan)
+            total, voters = total + outputs * is_out, voters + is_out
+            yield total / np.where(voters, voters, np.nan)
 
     def staged_oob_predict(self, X: Any) -> Iterator[Floats]:
-        """Given the training rows, their out-of-bag predictions (or chances) after each tree."""
+        """Yield the out-of-bag predictions or probabilities after each tree.
+
+        `X` must be the training rows. A row's are NaN until some tree has left it out.
+        """
         features = self.encode(X)
         places = slice(None) if self._places is None else self._places
         for outputs in self.staged_out_of_bag(frozen(features[places])):
@@ -192,9 +231,11 @@ class Forest(TreeSettings, Staged):
             yield whole if hasattr(self, "classes_") else whole[:, 0]
 
     def _member(self) -> CART:
+        """Return an unfitted tree with the forest's settings."""
         raise NotImplementedError
 
     def _sampling(self, training: Training, seed: int) -> RowSampling:
+        """Check the settings that concern rows, and return the sampling that they ask for."""
         rows, size = len(training.target), self.max_samples
         if self.bootstrap == "disjoint" and self.n_estimators > rows:
             raise InputError(
@@ -218,11 +259,13 @@ class Forest(TreeSettings, Staged):
         seed = draw_seed(self.random_state) if from_scratch else self.sampling(0).seed
         sampling = self._sampling(training, seed)
         # Another number of disjoint parts changes every one of them.
-        is_dealt_anew = from_scratch or sampling.parts != self.sampling(0).parts
+        starts_again = from_scratch or sampling.parts != self.sampling(0).parts
         grown: list[tuple[CompactTree, RowSampling]] = (
-            [] if is_dealt_anew else self._members[: self.n_estimators]
+            [] if starts_again else self._members[: self.n_estimators]
         )
-        presorted_grower = PresortedGrower(self._member(), training, fair_ties=True)
+        presorted_grower = PresortedGrower(
+            self._member(), training, random_ties=True, random_cuts=self._RANDOM_CUTS
+        )
         numbers = range(len(grown), self.n_estimators)
 
         def grow(number: int) -> CompactTree:
@@ -248,18 +291,20 @@ class Forest(TreeSettings, Staged):
             self._score_out_of_bag(training)
 
     def _score_out_of_bag(self, training: Training) -> None:
-        has_classes, scores = training.classes is not None, []
+        """Set the `oob_` attributes."""
+        has_classes = training.classes is not None
+        scores = []
         for outputs in self.staged_out_of_bag(training.features):
-            judged = ~np.isnan(outputs[:, 0])
-            target, weights = training.target[judged], training.weights[judged]
+            is_scored = ~np.isnan(outputs[:, 0])
+            target, weights = training.target[is_scored], training.weights[is_scored]
             if len(target) < 2:
                 scores.append(np.nan)
             elif has_classes:
                 scores.append(
-                    1 - np.average(row_errors(outputs[judged], target, True), weights=weights)
+                    1 - np.average(row_errors(outputs[is_scored], target, True), weights=weights)
                 )
             else:
-                scores.append(r2_score(target, outputs[judged, 0], sample_weight=weights))
+                scores.append(r2_score(target, outputs[is_scored, 0], sample_weight=weights))
         self.oob_scores_, self.oob_score_ = np.array(scores), float(scores[-1])
         if has_classes:
             self.oob_decision_function_ = training.expand_to_given_rows(outputs)
@@ -283,8 +328,14 @@ class Forest(TreeSettings, Staged):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class RandomForestClassifier(StagedClassifier, Forest):
-    """Breiman's forest of classification trees."""
+class ForestClassifier(StagedClassifier, Forest):
+    """A forest of classification trees.
+
+    Attributes
+    ----------
+    oob_decision_function_ : ndarray of shape (n_samples, n_classes)
+        With `oob_score`: each training row's probabilities from the trees that left it out.
+    """
 
     voting: str = setting(
         "soft",
@@ -292,7 +343,7 @@ class RandomForestClassifier(StagedClassifier, Forest):
         "Average the trees’ probabilities, or give each tree one vote for its likeliest class.",
         "soft",
         "hard",
-        control=menu({"soft": "Average the chances", "hard": "Majority vote"}),
+        control=menu({"soft": "Average the probabilities", "hard": "Majority vote"}),
     )
     criterion: str = setting_from(CARTClassifier, "criterion")
     class_weight: Any = class_weight_setting(BALANCED_SUBSAMPLE)
@@ -302,8 +353,14 @@ class RandomForestClassifier(StagedClassifier, Forest):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class RandomForestRegressor(StagedRegressor, Forest):
-    """Breiman's forest of regression trees."""
+class ForestRegressor(StagedRegressor, Forest):
+    """A forest of regression trees.
+
+    Attributes
+    ----------
+    oob_prediction_ : ndarray of shape (n_samples,)
+        With `oob_score`: each training row's prediction from the trees that left it out.
+    """
 
     max_features: float | str | None = _columns_setting(1.0, 0.5)
     criterion: str = setting_from(CARTRegressor, "criterion")
@@ -311,4 +368,22 @@ class RandomForestRegressor(StagedRegressor, Forest):
     ccp_alpha: float = setting_from(CARTRegressor, "ccp_alpha")
 
     def _member(self) -> CART:
-        return self._template()
+        return self._template(CARTRegressor, criterion=self.criterion)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RandomForestClassifier(ForestClassifier):
+    """Breiman's random forest of classification trees.
+
+    Each tree is grown on a bootstrap of the rows, and each split chooses among a few columns
+    drawn at random. The trees therefore err in different ways, and their average errs less.
+    """
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RandomForestRegressor(ForestRegressor):
+    """Breiman's random forest of regression trees.
+
+    Each tree is grown on a bootstrap of the rows, and each split chooses among `max_features`
+    columns drawn at random. The trees therefore err in different ways, and their average errs less.
+    """

@@ -1,4 +1,4 @@
-"""MARS: a sum of hinges, which is what a regression tree becomes when its steps may slope."""
+"""The MARS estimators. A MARS model is a sum of hinge functions: a tree whose steps may slope."""
 
 from copy import copy
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from engine.splines.forward import ForwardSettings, forward
 from engine.splines.terms import basis, gcv
 
 _AUTOMATIC = {None: "automatic"}
-# Barely a penalty, but enough to keep coefficients finite where classes separate fully.
+# This penalty is slight, but keeps the coefficients finite where the classes separate fully.
 _INVERSE_PENALTY = 100.0
 
 
@@ -31,9 +31,26 @@ def _span_setting(label: str, help: str) -> Any:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class MARS(Estimator):
-    """After fitting, the model is `terms_` times `coefficients_`, with its `rss_` and `gcv_`.
+    """A weighted sum of terms, which a forward pass adds and a backward pass prunes.
 
-    `forward_` has every term that was added, and `subsets_` those left at each step of pruning.
+    Attributes
+    ----------
+    terms_ : list of tuple of Factor
+        The model's terms, each a product of factors. The first is the constant.
+    coefficients_ : ndarray of shape (n_terms, n_outputs)
+        The weight of each term.
+    rss_ : float
+        The residual sum of squares on the training rows.
+    gcv_ : float
+        The generalised cross-validation error, by which the size was chosen.
+    forward_ : ForwardResult
+        Every term that the forward pass added.
+    subsets_ : list of tuple of int
+        The terms of `forward_` that are left at each step of the backward pass.
+    subset_ : tuple of int
+        The one of those that was chosen.
+    fills_ : ndarray of shape (n_features,)
+        The value that a missing cell of each column is read as.
     """
 
     max_degree: int = setting(
@@ -74,10 +91,11 @@ class MARS(Estimator):
 
     @property
     def knot_price(self) -> float:
+        """The GCV penalty for each knot: `penalty`, or its default for this `max_degree`."""
         return (2 if self.max_degree == 1 else 3) if self.penalty is None else self.penalty
 
     def with_terms(self, training: Training, subset: Subset) -> Self:
-        """The model on other terms of its forward pass, fitted to the same rows."""
+        """Return a copy that has other terms of the forward pass, fitted to the same rows."""
         model = copy(self)
         model._take(training, subset)
         return model
@@ -94,12 +112,14 @@ class MARS(Estimator):
         self._regression = SubsetRegression.of(every_term, training)
         self.subsets_ = self._regression.elimination()
         scores = np.array([self._gcv(training, subset) for subset in self.subsets_])
-        # The smallest of those that are the best but for rounding.
+        # Take the smallest subset whose score is the best but for rounding.
         is_best = scores <= scores.min() + 1e-12 * scores[-1]
         self._take(training, self.subsets_[np.flatnonzero(is_best)[-1]])
 
     def _take(self, training: Training, subset: Subset) -> None:
-        self.subset_, self.terms_ = subset, [self.forward_.terms[at] for at in subset]
+        """Make this subset of the forward pass's terms the fitted model."""
+        self.subset_ = subset
+        self.terms_ = [self.forward_.terms[at] for at in subset]
         self.rss_, self.gcv_ = self._regression.squared_error(subset), self._gcv(training, subset)
         self.coefficients_ = self._coefficients(training)
 
@@ -114,8 +134,9 @@ class MARS(Estimator):
         return hinge_formula(self.coefficients_[0], hinges, hasattr(self, "classes_"))
 
     def _importances(self) -> Floats:
-        """How much the squared error rises when all of a column's terms are taken out."""
-        rises, terms = np.zeros(self.n_features_in_), self.forward_.terms
+        """Measure how much the squared error rises when a column's terms are all taken out."""
+        rises = np.zeros(self.n_features_in_)
+        terms = self.forward_.terms
         for column in {factor.column for term in self.terms_ for factor in term}:
             others = [at for at in self.subset_ if all(f.column != column for f in terms[at])]
             rises[column] = max(self._regression.squared_error(others) - self.rss_, 0.0)
@@ -124,7 +145,7 @@ class MARS(Estimator):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class MARSRegressor(Regressor, MARS):
-    """Multivariate adaptive regression splines, after R's earth."""
+    """Multivariate adaptive regression splines (MARS), following R's earth package."""
 
     def outputs(self, features: Floats) -> Floats:
         return self._sums(features)
@@ -132,13 +153,17 @@ class MARSRegressor(Regressor, MARS):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class MARSClassifier(Classifier, MARS):
-    """Least squares on the classes as 0 and 1 picks the terms; logistic regression weighs them."""
+    """Multivariate adaptive regression splines (MARS) for classes.
+
+    Least squares on the classes, coded as 0 and 1, chooses the terms. Logistic regression then fits
+    their coefficients.
+    """
 
     def outputs(self, features: Floats) -> Floats:
         return softmax(self._sums(features), axis=1)
 
     def _coefficients(self, training: Training) -> Floats:
-        """Of each class's score. With two classes the first's is 0, so the second's is log-odds."""
+        """Fit each class's score. Of two classes the first's is 0, and the second's log-odds."""
         if len(self.terms_) == 1:
             totals = np.bincount(
                 training.target.astype(np.int64), training.weights, training.outputs

@@ -1,4 +1,4 @@
-"""The trees that split many ways: ID3, C4.5 and CHAID."""
+"""The estimators whose splits may have more than two branches: ID3, C4.5 and CHAID."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -33,9 +33,17 @@ def _has_numbers(model: SingleTree) -> bool:
     return any(not column.has_levels for column in model.schema_.columns)
 
 
+def _has_missing(model: SingleTree) -> bool:
+    return any(column.has_missing for column in model.schema_.columns)
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class ID3Classifier(Classifier, SingleTree):
-    """Quinlan's ID3. Numbers are put in bins, and gaps are a level of their own."""
+    """Quinlan's ID3 tree, which makes a branch for every level of the most informative column.
+
+    ID3 knows only levels, so numbers are put into bins, and missing values are a level of their
+    own.
+    """
 
     max_depth: int | None = depth_setting(2)
     max_bins: int = _bins_setting(3, prominent=True)
@@ -44,14 +52,21 @@ class ID3Classifier(Classifier, SingleTree):
         return ID3Splitter(training, self._limits(), int(self.max_bins))
 
     def remark(self) -> str:
-        changes = [f"numbers are put in up to {self.max_bins} bins"] * _has_numbers(self)
-        changes += ["gaps are one more level"] * any(c.has_missing for c in self.schema_.columns)
+        changes = []
+        if _has_numbers(self):
+            changes.append(f"numbers are put in up to {self.max_bins} bins")
+        if _has_missing(self):
+            changes.append("missing values are one more level")
         return f"ID3 knows only levels, so {' and '.join(changes)}." if changes else ""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class C45Classifier(Classifier, SingleTree):
-    """Quinlan's C4.5, with the rules and defaults of Weka's J48."""
+    """Quinlan's C4.5 tree, with the rules and defaults of Weka's J48.
+
+    Splits are chosen by gain ratio, and the tree is pruned by pessimistic estimates of its errors.
+    A row with a missing value goes down every branch, as fractions of a row.
+    """
 
     UNPRUNED: ClassVar[dict[str, Any]] = {
         "prune": False,
@@ -88,7 +103,7 @@ class C45Classifier(Classifier, SingleTree):
         tree, pruned = super().grown(splitter, portion, depth)
         if not self.prune:
             return tree, pruned
-        verdicts = pessimistic(
+        decisions = pessimistic(
             tree,
             splitter.training,
             portion,
@@ -96,15 +111,18 @@ class C45Classifier(Classifier, SingleTree):
             self.subtree_raising,
             splitter.impurity_of,
         )
-        return verdicts.tree, verdicts.cut
+        return decisions.tree, decisions.cut
 
     def remark(self) -> str:
-        has_missing = any(column.has_missing for column in self.schema_.columns)
-        return "A row with a gap goes down every branch, so nodes hold parts of rows." * has_missing
+        if not _has_missing(self):
+            return ""
+        return "A row with a missing value goes down every branch, so nodes hold parts of rows."
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class CHAID(SingleTree):
+    """A tree that merges the levels that do not differ significantly, and splits on the rest."""
+
     max_depth: int | None = depth_setting(2)
     alpha_merge: float = setting(
         0.05,
@@ -153,14 +171,20 @@ class CHAID(SingleTree):
         binned = (
             f"Numbers are put in up to {self.max_bins} bins, which merge with their neighbours."
         )
-        return binned * _has_numbers(self)
+        return binned if _has_numbers(self) else ""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class CHAIDClassifier(Classifier, CHAID):
-    """Kass's CHAID, by chi-square tests."""
+    """Kass's CHAID tree for classes, which merges levels and splits by chi-square tests.
+
+    Numbers are put into bins, which merge only with their neighbours.
+    """
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class CHAIDRegressor(Regressor, CHAID):
-    """CHAID for a numeric target, by F tests."""
+    """A CHAID tree for a numeric target, which merges levels and splits by F tests.
+
+    Numbers are put into bins, which merge only with their neighbours.
+    """

@@ -1,4 +1,4 @@
-"""What the single trees share, whichever algorithm grows them."""
+"""The base class of the single trees, whichever algorithm grows them."""
 
 from copy import copy
 from dataclasses import dataclass
@@ -33,6 +33,7 @@ _NO_LIMIT = {None: "no limit"}
 
 
 def depth_setting(start: int | None) -> Any:
+    """Declare `max_depth`, with the app's slider starting at `start`."""
     return setting(
         None,
         "Depth",
@@ -44,12 +45,23 @@ def depth_setting(start: int | None) -> Any:
 
 
 def as_limit(limit: int | None) -> int:
+    """Return a limit as kernels take it, with None as UNLIMITED."""
     return int(min(limit or UNLIMITED, UNLIMITED))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class SingleTree(Estimator):
-    """After fitting, `tree_` is the model. It is `grown_tree_` with the `pruned_` nodes cut."""
+    """One decision tree. A subclass supplies its algorithm through `splitter`.
+
+    Attributes
+    ----------
+    tree_ : Tree
+        The tree that predicts: `grown_tree_` with the `pruned_` nodes made leaves.
+    grown_tree_ : Tree
+        The tree as it was grown, before pruning.
+    pruned_ : ndarray of bool
+        For each node of `grown_tree_`, whether pruning makes it a leaf.
+    """
 
     # The settings that switch the algorithm's own pruning off.
     UNPRUNED: ClassVar[dict[str, Any]] = {}
@@ -65,22 +77,32 @@ class SingleTree(Estimator):
     )
 
     def apply(self, X: Any) -> Ints:
-        """Each row's leaf, as an index into `tree_.nodes`. A spread row gets its heaviest."""
+        """Return each row's leaf, as an index into `tree_.nodes`.
+
+        A row that is spread over several leaves gets the one that holds most of it.
+        """
         features = self.encode(X)
         return leaves_of(self.tree_, features)
 
     def get_n_leaves(self) -> int:
+        """Return the number of leaves, after pruning."""
         check_is_fitted(self, "tree_")
         return self.tree_.leaf_count
 
     def get_depth(self) -> int:
+        """Return the most splits on any path from the root to a leaf, after pruning."""
         check_is_fitted(self, "tree_")
         return self.tree_.depth
 
     def rival_splits(
         self, X: Any, y: Any, sample_weight: Any = None, node: int = 0
     ) -> pd.DataFrame:
-        """Each column's best split of the training rows at a node of `tree_`, the best first."""
+        """Return each column's best split at a node of `tree_`, the best first.
+
+        `X`, `y` and `sample_weight` must be those that the model was fitted to. The `score` is what
+        the algorithm ranks splits by, and a split that is not `eligible` could not have been
+        chosen.
+        """
         self._check_node(node)
         training = self.prepare(X, y, sample_weight)
         if training.schema != self.schema_:
@@ -93,7 +115,7 @@ class SingleTree(Estimator):
             else []
         )
         found = [
-            (*self._spelt_out(candidate.rule), candidate.score, candidate.is_eligible)
+            (*self._describe_rule(candidate.rule), candidate.score, candidate.is_eligible)
             for candidate in candidates
         ]
         return pd.DataFrame(found, columns=["column", "thresholds", "groups", "score", "eligible"])
@@ -103,7 +125,8 @@ class SingleTree(Estimator):
         if not IntegerRange(0, len(self.tree_) - 1).admits(node):
             raise InputError(f"node must be {IntegerRange(0, len(self.tree_) - 1)}, not {node!r}.")
 
-    def _spelt_out(self, rule: Rule) -> tuple[str, Any, Any]:
+    def _describe_rule(self, rule: Rule) -> tuple[str, Any, Any]:
+        """Return a rule's column name, and its thresholds or its groups of levels."""
         column = self.schema_.columns[rule.column]
         if not column.levels:
             return column.name, rule.cuts, None
@@ -113,32 +136,36 @@ class SingleTree(Estimator):
         return column.name, None, tuple(groups)
 
     def splitter(self, training: Training) -> Splitter:
-        """The algorithm with these settings, ready to be asked about these rows."""
+        """Return the algorithm with these settings, ready to search these rows."""
         raise NotImplementedError
 
     def remark(self) -> str:
-        """What the fitted model did to the table that a reader would not expect, if anything."""
+        """Return a sentence on what the fit did that a reader would not expect, or ""."""
         return ""
 
     def grown(self, splitter: Splitter, portion: NodeRows, depth: int = 0) -> tuple[Tree, Flags]:
-        """A tree on these rows, and the nodes that the algorithm's own pruning cuts."""
+        """Grow a tree on these rows. Return it, and the nodes that its own pruning cuts."""
         tree = splitter.grow(portion, depth)
         return tree, np.zeros(len(tree), bool)
 
     def with_tree(self, tree: Tree, pruned: Flags) -> Self:
-        """The same model with another tree, such as one edited by hand."""
+        """Return a copy of the model with another tree, such as one edited by hand."""
         model = copy(self)
         model._take(tree, pruned)
         return model
 
     def shallower(self, depth: int) -> Self | None:
-        """As if it had been fitted with this smaller `max_depth`, where a cut gives just that."""
+        """Return the model as if fitted with this smaller `max_depth`, without refitting.
+
+        Returns None unless cutting the tree gives exactly that model.
+        """
         return None
 
     def _limits(self, split_rows: int = 0) -> GrowthLimits:
         return GrowthLimits(as_limit(self.max_depth), as_limit(self.max_leaf_nodes), split_rows)
 
     def _take(self, tree: Tree, pruned: Flags) -> None:
+        """Make this tree, with these nodes cut, the fitted model."""
         self.grown_tree_, self.pruned_ = tree, pruned
         self.tree_ = tree.pruned(pruned) if pruned.any() else tree
 
@@ -152,10 +179,10 @@ class SingleTree(Estimator):
         return Formula(np.zeros(self.tree_.value.shape[1]), (FormulaTree(self.tree_),))
 
     def _repr_html_(self) -> str:
-        """In a notebook a fitted tree is the canvas."""
+        """Show a fitted tree in a notebook as the interactive canvas."""
         if not hasattr(self, "tree_"):
             return estimator_html_repr(self)
-        from engine.export.report import notebook_frame  # which lies above the models
+        from engine.export.report import notebook_frame  # imported late: a higher layer
 
         return notebook_frame(self)
 
@@ -167,7 +194,7 @@ class SingleTree(Estimator):
 
 
 def rank_candidates(candidates: list[SplitCandidate]) -> list[SplitCandidate]:
-    """Those that could be chosen first, then by merit."""
+    """Sort splits by their score, with those that are eligible first."""
     return sorted(
         candidates,
         key=lambda candidate: (not candidate.is_eligible, -float(f"{candidate.score:.11g}")),

@@ -1,1 +1,1 @@
-"""What every kernel needs: compilation, threads, array types and small data structures."""
+"""What every compiled kernel needs: decorators, threads, array types and small data structures."""

@@ -1,4 +1,7 @@
-"""Array types, fixed here because each new dtype, layout or write flag compiles a kernel again."""
+"""The array types that kernels take, and small functions on arrays.
+
+Each new dtype, layout or write flag would compile a kernel again, so the types are fixed here.
+"""
 
 from typing import Any
 
@@ -11,38 +14,44 @@ Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
 Sides = NDArray[np.int8]
-# Unsigned, which spares kernels the check for a negative index.
+# Row numbers are unsigned, which spares kernels the check for a negative index.
 RowIds = NDArray[np.uint32]
-# Encoded rows: `Floats`, or for the models that take one a SciPy CSR matrix, whose blanks are 0.
+# Encoded rows: `Floats`, or a SciPy CSR matrix for the models that take one. A cell that the matrix
+# does not store is 0.
 Features = Any
 # A structured array, and one element of it. Kernels reach the fields as attributes.
 Records = NDArray[Any]
 Record = Any
-# In a kernel, a constant or an unsigned count such as `prange`'s would compile its callee again.
+# numba compiles a callee again for a literal or an unsigned argument. Wrapping the argument in
+# `signed` prevents that.
 signed: Any = np.int64
 
 
 def frozen(values: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
-    """A read-only, row-major view, copied only if the layout or dtype has to change."""
+    """Return a read-only, row-major view, copied only if the layout or dtype has to change."""
     view = np.ascontiguousarray(values, dtype=dtype).view()
     view.flags.writeable = False
     return view
 
 
 def rows_of(features: Features, rows: Any) -> Features:
+    """Select rows of a dense or a sparse matrix."""
     return features[rows] if sparse.issparse(features) else frozen(features[rows])
 
 
 def run_starts(lengths: NDArray[Any]) -> Ints:
-    """Where each run begins when runs of these lengths are laid end to end."""
+    """Return where each run begins when runs of these lengths are laid end to end."""
     return np.add.accumulate(lengths, dtype=np.int64) - lengths
 
 
 def run_members(starts: NDArray[Any], lengths: NDArray[Any]) -> Ints:
-    """Every index in the runs `start .. start + length`, in order."""
+    """Return every index in the runs `start .. start + length`, in order."""
     return np.repeat(starts - run_starts(lengths), lengths) + np.arange(lengths.sum())
 
 
 def all_whole(values: Floats) -> bool:
-    """Gaps aside. The first rows settle it for nearly every column of measurements."""
+    """Return whether every value that is not missing is a whole number.
+
+    The first rows are checked alone first, since they decide it for nearly every measured column.
+    """
     return not any((part > np.floor(part)).any() for part in (values[:64], values))

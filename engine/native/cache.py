@@ -20,6 +20,8 @@ import numba
 import platformdirs
 from llvmlite import binding
 
+from engine.native.numba_internals import LocatorBase
+
 CACHE_VARIABLE = "TREE_EXPLORER_CACHE"
 KERNEL_PACKAGES = ("native", "data", "tree", "grow", "boosting", "splines")
 
@@ -33,6 +35,7 @@ def kernel_sources(engine_folder: Path) -> list[Path]:
 
 
 def _digest(engine_folder: Path, content_of: Callable[[Path], bytes]) -> str:
+    """Hash the kernel sources, together with the numba, the processor and the Python in use."""
     processor = numba.config.CPU_NAME or binding.get_host_cpu_name()
     digest = hashlib.sha256(f"{numba.__version__} {processor} {sys.version}".encode())
     for source in kernel_sources(engine_folder):
@@ -91,12 +94,12 @@ def _private_copy(name: str, files: Iterable[Path]) -> Path:
     return folder
 
 
-class CacheLocator:
+class CacheLocator(LocatorBase):
     """Tells numba where a kernel's compiled code lies. It has the methods of numba's locators."""
 
     def __init__(self, module: str, source: str) -> None:
+        super().__init__(source)
         self._module = module
-        self._py_file = source  # numba reads this to warn of a kernel that cannot be cached
 
     @classmethod
     def from_function(cls, function: Callable[..., Any], source: str) -> Self:

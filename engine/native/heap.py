@@ -1,4 +1,4 @@
-"""A priority queue over fixed arrays: the lowest key first, and the lowest item among equals."""
+"""A priority queue for kernels: a binary heap over arrays of fixed size."""
 
 from typing import NamedTuple
 
@@ -9,13 +9,15 @@ from engine.native.jit import helper, inline
 
 
 class Heap(NamedTuple):
+    """A queue of item numbers. The lowest key comes first, and among equals the lowest item."""
+
     items: Ints
     keys: Floats  # indexed by item
     size: Ints  # one element, so that kernels can change it
 
 
 def new_heap(capacity: int) -> Heap:
-    """Room for the items 0 to `capacity - 1`."""
+    """Return an empty heap with room for the items 0 to `capacity - 1`."""
     return Heap(np.zeros(capacity, np.int64), np.zeros(capacity), np.zeros(1, np.int64))
 
 
@@ -26,6 +28,7 @@ def _comes_first(keys: Floats, item: int, other: int) -> bool:
 
 @helper
 def push(heap: Heap, item: int, key: float) -> None:
+    """Add an item that is not in the heap."""
     heap.keys[item] = key
     place = heap.size[0]
     heap.size[0] += 1
@@ -37,6 +40,7 @@ def push(heap: Heap, item: int, key: float) -> None:
 
 @helper
 def pop(heap: Heap) -> int:
+    """Remove and return the first item. The heap must not be empty."""
     items = heap.items
     heap.size[0] -= 1
     size = heap.size[0]

@@ -15,11 +15,15 @@ _TINY = 1e-300
 
 @helper
 def log_chi_square_tail(statistic: float, freedom: int) -> float:
-    """For whole degrees of freedom the tail is a finite sum."""
+    """Return the log p-value of a chi-square statistic.
+
+    For a whole number of degrees of freedom the tail is a finite sum.
+    """
     half = statistic / 2
     if freedom < 1 or half <= 0:
         return 0.0
-    total, power = -np.inf, freedom % 2 / 2
+    total = -np.inf
+    power = freedom % 2 / 2
     if power and half < 600:
         total = math.log(math.erfc(math.sqrt(half)))
     elif power:  # erfc's asymptotic series
@@ -35,7 +39,7 @@ def log_chi_square_tail(statistic: float, freedom: int) -> float:
 def log_f_tail(
     between: float, within: float, between_freedom: float, within_freedom: float
 ) -> float:
-    """From an analysis of variance's two sums of squares."""
+    """Return the log p-value of an F test, from the sums of squares between and within groups."""
     if between <= 0 or between_freedom <= 0 or within_freedom <= 0:
         return 0.0
     a, b = within_freedom / 2, between_freedom / 2
@@ -47,7 +51,11 @@ def log_f_tail(
 
 @helper
 def _log_beta_fraction(a: float, b: float, x: float, rest: float) -> float:
-    """The regularised incomplete beta function, by its continued fraction and Lentz's method."""
+    """Return the log of the regularised incomplete beta function at `x`.
+
+    `rest` is 1 − x, computed without cancellation. The continued fraction is evaluated by Lentz's
+    method.
+    """
     fraction, upper, lower = 1.0, 1.0, 0.0
     for step in range(1, 20_000):
         m = step // 2

@@ -101,7 +101,7 @@ def informative_missing_column(fit: Fit) -> int | None:
         return None
     flags = np.isnan(training.features)
     kind = CARTClassifier if fit.problem.classes else CARTRegressor
-    stump = kind(max_depth=1, criterion=fit.model.splitter(training).criterion)
+    stump = kind(max_depth=1, criterion=fit.model.splitter(training).criterion.name)
     best = stump.fit(flags, fit.problem.labels[fit.problem.training_rows], training.weights).tree_
     # A margin, so that chance alone does not raise it on a table that has nothing to tell.
     bar = max(tree.nodes["gain"][0] * 1.001, 0.05 * impurity_costs(tree)[0])

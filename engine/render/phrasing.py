@@ -71,7 +71,7 @@ class Phrasing:
         A list in full still ends in an ellipsis at `longest` characters, if that is given.
         """
         column = self._columns[condition.column]
-        if condition.only_missing and condition.gaps == 1 and not condition.surrogate:
+        if condition.only_missing and condition.missing_share == 1 and not condition.surrogate:
             return Phrase(column.name, "is missing")
         briefly: tuple[str, ...] = ()
         if condition.only_missing:
@@ -111,14 +111,17 @@ class Phrasing:
 
     def _gaps(self, condition: Condition, in_full: bool, longest: int | None) -> tuple[str, str]:
         """In words, and briefly."""
-        missing = "missing or unlisted" if condition.strays and in_full else "missing"
+        missing = "missing or unlisted" if condition.unrouted and in_full else "missing"
         if other := condition.surrogate:
-            may_fail = (in_full and other.strays) or self.has_missing(other.column)
+            may_fail = (in_full and other.unrouted) or self.has_missing(other.column)
             stand_in = self.phrase(other, in_full, longest).values_text + " …" * bool(may_fail)
             return f"if {missing}: {stand_in}", _BY_SURROGATE
-        if condition.gaps == 1:
+        if condition.missing_share == 1:
             return f"or {missing}", "or missing"
-        share, rounded = percent(condition.gaps, 2 if in_full else 1), percent(condition.gaps)
+        share, rounded = (
+            percent(condition.missing_share, 2 if in_full else 1),
+            percent(condition.missing_share),
+        )
         return f"or {share} if {missing}", f"{rounded} if missing"
 
     def _range(self, condition: Condition) -> str:

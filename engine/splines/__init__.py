@@ -1,1 +1,1 @@
-"""Multivariate adaptive regression splines: their terms, and the passes that choose them."""
+"""Multivariate adaptive regression splines (MARS): their terms, and the passes that choose them."""

@@ -1,4 +1,4 @@
-"""Least squares on subsets of the terms, and the backward pass that drops one at a time."""
+"""MARS's backward pass, which drops one term at a time, and the least squares behind it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,12 @@ Subset = tuple[int, ...]
 
 @dataclass(frozen=True, eq=False)
 class SubsetRegression:
-    """The rows boiled down to a triangle, on which any subset of the terms is fitted at once."""
+    """Least squares on any subset of the terms, without going back to the rows.
+
+    The rows are reduced to the triangle of a QR decomposition. `terms` and `wanted` are its columns
+    for the terms and the responses, after the terms were divided by `scales` and `offset` was taken
+    from the responses.
+    """
 
     terms: Floats
     wanted: Floats
@@ -31,7 +36,7 @@ class SubsetRegression:
         return cls(triangle[:, : len(scales)], triangle[:, len(scales) :], scales, wanted[0])
 
     def _solved(self, subset: Sequence[int]) -> tuple[Floats, Floats, float]:
-        """The inverse of the subset's triangle, the scaled coefficients, and the squared error."""
+        """Return the inverse of the subset's triangle, the scaled coefficients and the error."""
         progress.checkpoint()
         terms = self.terms[:, list(subset)]
         units, triangle = np.linalg.qr(terms)
@@ -43,13 +48,16 @@ class SubsetRegression:
         return self._solved(subset)[2]
 
     def coefficients(self, subset: Sequence[int]) -> Floats:
-        """Shape (terms, outputs). The subset begins with the constant."""
+        """Return the shape (terms, outputs). The subset must begin with the constant."""
         found = self._solved(subset)[1] / self.scales[list(subset), None]
         found[0] += self.offset
         return found
 
     def elimination(self) -> list[Subset]:
-        """From all the terms to the constant alone, dropping the one that is missed least."""
+        """Return the subsets from all the terms down to the constant alone.
+
+        Each step drops the term whose loss raises the squared error least.
+        """
         subsets = [tuple(range(len(self.scales)))]
         while len(kept := subsets[-1]) > 1:
             inverse, slopes, _ = self._solved(kept)

@@ -1,4 +1,4 @@
-"""The best knot for one parent term on each input, by Friedman's running sums (1991).
+"""Finds the best knot on each input for one parent term, by Friedman's running sums (1991).
 
 The terms so far are kept as orthonormal columns. Moving a knot down past a row changes a hinge's
 inner product with each of them by one addition, so all the knots of an input cost one pass.
@@ -18,14 +18,16 @@ _NEW_AT_FIRST, _NEW_LATER, _FIRST_TERMS = 0.01, 1e-5, 15
 
 
 class SortedInputs(NamedTuple):
-    """For each input, a run of the rows in which it is above its least value, highest first."""
+    """For each input, a run of the rows in which it is above its minimum, highest first."""
 
     starts: Ints
     rows: Ints
-    heights: Floats  # above that value
+    heights: Floats  # how far above the minimum, scaled to at most 1
 
 
 class OrthonormalBasis(NamedTuple):
+    """The model so far, of whose `columns` the first `used` are filled."""
+
     columns: Floats  # (rows, room): the residuals of each output, then the orthonormal terms
     outputs: int
     used: int
@@ -33,7 +35,10 @@ class OrthonormalBasis(NamedTuple):
 
 
 class KnotSpans(NamedTuple):
-    """Among the rows where the parent is not zero: knots this far apart, and from the ends."""
+    """The rows that must lie between knots and beyond the outer ones, out of `rows`.
+
+    Only the rows in which the parent term is not zero count.
+    """
 
     between: int
     ends: int
@@ -63,7 +68,7 @@ def _search(
     spans: KnotSpans,
     sums: Floats,
 ) -> tuple[float, int]:
-    """The fall in squared error, and the knot's place in `rows`, or -1 for a straight line."""
+    """Return the fall in squared error, and the knot's place in `rows` (-1 for a line)."""
     outputs, used = model.outputs, model.used
     line, hinge, slope = sums[0], sums[1], sums[2]
     for at in range(used):
@@ -78,16 +83,21 @@ def _search(
     per_line = 1 / line_left if line_left > DEPENDENT * line_squared else 0.0
     line_gain = _dot(line, line, 0, outputs) * per_line
 
-    best, place, passed, knot = 0.0, -1, 0, 0.0
-    # Over the rows above the knot: parent², and that times the hinge, its square and the line.
+    best, place = 0.0, -1
+    passed = 0
+    knot = 0.0
+    # Sums over the rows above the knot, of parent² times: 1, the hinge, the hinge², the line, and
+    # the hinge times the line.
     mass = first = second = line_mass = with_line = 0.0
-    is_tried, new = True, _NEW_AT_FIRST if used - outputs + 1 < _FIRST_TERMS else _NEW_LATER
+    is_tried = True
+    new = _NEW_AT_FIRST if used - outputs + 1 < _FIRST_TERMS else _NEW_LATER
     for at in range(len(rows)):
         value = parent[rows[at]]
         if value == 0:
             continue
         if passed and heights[at] < knot:
-            drop, is_tried = knot - heights[at], False
+            drop = knot - heights[at]
+            is_tried = False
             _add(hinge, slope, drop)
             second += drop * (2 * first + drop * mass)
             first += drop * mass
@@ -107,7 +117,9 @@ def _search(
                 if gain > best * (1 + 1e-10) and (left > new * spread or gain > model.large_gain):
                     best, place = gain, at
         _add(slope, model.columns[rows[at]], value)
-        mass, line_mass, passed = mass + value * value, line_mass + value * value * knot, passed + 1
+        mass += value * value
+        line_mass += value * value * knot
+        passed += 1
     if best <= 1e-10 * line_gain:
         return line_gain, -1
     return line_gain + best, place

@@ -1,1 +1,1 @@
-"""The one tree structure, and what can be done with any tree."""
+"""The `Tree` that every algorithm produces, and the routing, pruning and explaining of any tree."""

@@ -1,4 +1,4 @@
-"""Making a tree from nodes held as Python objects, and joining one tree onto another."""
+"""Builds a tree from nodes held as Python objects, and joins one tree onto another."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ from engine.tree.structure import NODE, RULE, Rule, Split, StopReason, Tree
 
 @dataclass(slots=True)
 class NodeSpec:
+    """One node of a tree that is being built in Python. The fields are those of NODE."""
+
     parent: int
     depth: int
     rows: float
@@ -24,11 +26,12 @@ class NodeSpec:
     split: Split | None = None
 
 
-def assemble_tree(twigs: list[NodeSpec]) -> Tree:
-    nodes = np.zeros(len(twigs), NODE)
+def assemble_tree(specs: list[NodeSpec]) -> Tree:
+    """Pack nodes into a `Tree`. Each node's children must be next to each other in the list."""
+    nodes = np.zeros(len(specs), NODE)
     for field in ("parent", "depth", "rows", "weight", "impurity", "stop", "first_child"):
-        nodes[field] = [getattr(twig, field) for twig in twigs]
-    splits = [twig.split for twig in twigs if twig.split]
+        nodes[field] = [getattr(spec, field) for spec in specs]
+    splits = [spec.split for spec in specs if spec.split]
     inner = nodes["first_child"] > 0
     nodes["child_count"][inner] = [split.children for split in splits]
     nodes["rule_count"][inner] = [len(split.rules) for split in splits]
@@ -48,11 +51,11 @@ def assemble_tree(twigs: list[NodeSpec]) -> Tree:
     rules["first_branch"] = run_starts(rules["branch_count"])
     cuts = np.fromiter(chain.from_iterable(rule.cuts or () for rule in listed), np.float64)
     branches = np.fromiter(chain.from_iterable(run for _, run in stored), np.int32)
-    return Tree(nodes, np.array([twig.value for twig in twigs]), rules, cuts, branches)
+    return Tree(nodes, np.array([spec.value for spec in specs]), rules, cuts, branches)
 
 
 def _stored(rule: Rule) -> tuple[int, Sequence[int]]:
-    """The rule's `on_category`, and its run of branches."""
+    """Return the rule's `on_category` field and its run of branches."""
     if isinstance(rule.branches, LevelTable):
         form, run = rule.branches.to_run()
         return form, run.tolist()
@@ -60,7 +63,7 @@ def _stored(rule: Rule) -> tuple[int, Sequence[int]]:
 
 
 def grafted(tree: Tree, leaf: int, branch: Tree) -> Tree:
-    """`branch`'s root takes the leaf's place, and its other nodes are appended."""
+    """Return the tree with `branch`'s root in the leaf's place, and its other nodes appended."""
     places = np.append(leaf, np.arange(len(branch) - 1) + len(tree))
     added, rules = branch.nodes.copy(), branch.rules.copy()
     added["parent"] = np.append(tree.nodes["parent"][leaf], places[added["parent"][1:]])

@@ -1,7 +1,8 @@
-"""Pruning by a price per leaf. Each function gives every split the price at which it goes.
+"""Cost-complexity pruning: the complexity penalty α at which each split is cut.
 
-Prices are in units of cost summed over the rows, and never rise on the way down the tree. The tree
-at price α has the splits whose price is above α.
+Each `alphas_by_` function returns that α for every node, by a different method. It is in units of
+cost summed over the rows, and never rises on the way down the tree. The tree pruned at some penalty
+keeps the splits whose α is above it.
 """
 
 from collections.abc import Callable
@@ -16,16 +17,17 @@ from engine.tree.weakest_link import pruning_path
 
 AlphaFunction = Callable[[Tree], Floats]
 
-# Prices that differ by less than this share are the same but for rounding.
+# Two values of α that differ by less than this share are the same but for rounding.
 ALPHA_TOLERANCE = 1e-9
 
 
 def impurity_costs(tree: Tree) -> Floats:
+    """Return each node's weight times its impurity."""
     return tree.nodes["weight"] * tree.nodes["impurity"]
 
 
 def error_costs(tree: Tree) -> Floats:
-    """What each node would get wrong as a leaf: the weight misclassified, or the squared error."""
+    """Return each node's error as a leaf: the weight misclassified, or a number's cost."""
     if tree.value.shape[1] == 1:
         return impurity_costs(tree)
     errors = tree.nodes["weight"] * (1 - tree.value.max(axis=1))
@@ -34,79 +36,89 @@ def error_costs(tree: Tree) -> Floats:
 
 
 def alphas_by_impurity(tree: Tree) -> Floats:
-    path, prices = pruning_path(tree), np.full(len(tree), np.inf)
-    prices[path.nodes[1:]] = path.alphas[1:] * tree.nodes["weight"][0]
-    return _settled(tree, prices, impurity_costs(tree)[0])
+    """Return each split's α by weakest-link pruning on impurity, as in scikit-learn."""
+    path = pruning_path(tree)
+    alphas = np.full(len(tree), np.inf)
+    alphas[path.nodes[1:]] = path.alphas[1:] * tree.nodes["weight"][0]
+    return _made_monotone(tree, alphas, impurity_costs(tree)[0])
 
 
 def alphas_by_early_stopping(tree: Tree) -> Floats:
-    """Each split has to pay for its leaves at once, whatever might have grown below it."""
+    """Return each split's own gain per added leaf, whatever grows below it."""
     costs = impurity_costs(tree)
     saved = costs - np.bincount(tree.nodes["parent"][1:], costs[1:], len(tree))
-    return _settled(tree, saved / np.maximum(tree.nodes["child_count"] - 1, 1), costs[0])
+    return _made_monotone(tree, saved / np.maximum(tree.nodes["child_count"] - 1, 1), costs[0])
 
 
 @dataclass(slots=True)
-class _Branch:
+class _RpartBranch:
+    """A node that `alphas_by_errors` is visiting."""
+
     node: int
-    ceiling: float  # a bound on its price, handed down by its parent
-    waiting: list[int]
+    ceiling: float  # an upper bound on its α, handed down by its parent
+    waiting: list[int]  # the children not yet visited
     cost: float = 0.0  # of the leaves that it keeps
     leaves: int = 0
 
 
 def alphas_by_errors(tree: Tree, floor: float = 0.0) -> Floats:
-    """rpart's complexities, when it is run with cp × the root's cost equal to `floor`.
+    """Return rpart's complexities, for a `cp` of `floor` over the root's cost.
 
-    rpart prices a node once, from its children's prices, and gives up early where a bound says
-    that it may. That is nearly always the weakest link's price. It is followed step by step
-    here, the child with the lower mean first, so that the exceptions agree too.
+    rpart computes a node's α once, from those of its children, and stops early where a bound
+    allows. The result is nearly always the weakest link's. Its steps are followed exactly here, the
+    child with the lower mean first, so that the exceptions agree too.
     """
-    costs, prices = error_costs(tree).tolist(), [floor] * len(tree)
+    costs = error_costs(tree).tolist()
+    alphas = [floor] * len(tree)
     means = tree.value @ np.arange(tree.value.shape[1]) if tree.value.shape[1] > 1 else tree.value
-    order, bar = means.ravel().tolist(), floor + ALPHA_TOLERANCE * 1e-4 * costs[0]
-    done: dict[int, _Branch] = {}
+    order = means.ravel().tolist()
+    min_alpha = floor + ALPHA_TOLERANCE * 1e-4 * costs[0]
+    done: dict[int, _RpartBranch] = {}
 
-    def enter(node: int, ceiling: float) -> _Branch:
-        children = tree.children(node) if min(costs[node], ceiling) > bar else range(0)
-        return _Branch(node, ceiling, sorted(children, key=order.__getitem__, reverse=True))
+    def enter(node: int, ceiling: float) -> _RpartBranch:
+        children = tree.children(node) if min(costs[node], ceiling) > min_alpha else range(0)
+        return _RpartBranch(node, ceiling, sorted(children, key=order.__getitem__, reverse=True))
 
     path = [enter(0, costs[0])]
     while path:
         progress.checkpoint()
         branch = path[-1]
-        own = costs[branch.node]
+        leaf_cost = costs[branch.node]
         if branch.waiting:
-            hope = (own - branch.cost) / branch.leaves if branch.leaves else own
-            met = [costs[child] for child in tree.children(branch.node)[:2] if child in done]
-            ceiling = min(max(hope, own - sum(met)), branch.ceiling)
+            best_case = (leaf_cost - branch.cost) / branch.leaves if branch.leaves else leaf_cost
+            visited_costs = [
+                costs[child] for child in tree.children(branch.node)[:2] if child in done
+            ]
+            ceiling = min(max(best_case, leaf_cost - sum(visited_costs)), branch.ceiling)
             path.append(enter(branch.waiting.pop(), ceiling - floor))
             continue
         if branch.leaves:
-            for child in sorted(tree.children(branch.node), key=prices.__getitem__):
-                if (own - branch.cost) / (branch.leaves - 1) > prices[child]:  # it would go first
+            for child in sorted(tree.children(branch.node), key=alphas.__getitem__):
+                is_cut_first = (leaf_cost - branch.cost) / (branch.leaves - 1) > alphas[child]
+                if is_cut_first:
                     branch.cost += costs[child] - done[child].cost
                     branch.leaves -= done[child].leaves - 1
-            prices[branch.node] = (own - branch.cost) / (branch.leaves - 1)
-        if prices[branch.node] <= bar:
-            prices[branch.node], branch.cost, branch.leaves = floor, own, 1
+            alphas[branch.node] = (leaf_cost - branch.cost) / (branch.leaves - 1)
+        if alphas[branch.node] <= min_alpha:
+            alphas[branch.node], branch.cost, branch.leaves = floor, leaf_cost, 1
         done[branch.node] = path.pop()
         if path:
             path[-1].cost += branch.cost
             path[-1].leaves += branch.leaves
-    return _settled(tree, np.array(prices), costs[0])
+    return _made_monotone(tree, np.array(alphas), costs[0])
 
 
-def _settled(tree: Tree, prices: Floats, root_cost: float) -> Floats:
-    prices = np.where(tree.is_leaf | (prices <= 1e-13 * root_cost), 0.0, prices)
+def _made_monotone(tree: Tree, alphas: Floats, root_cost: float) -> Floats:
+    """Lower each α to its parent's, since a split goes when the one above it does."""
+    alphas = np.where(tree.is_leaf | (alphas <= 1e-13 * root_cost), 0.0, alphas)
     for generation in tree.generations():
-        above = prices[tree.nodes["parent"][generation]]
-        prices[generation] = np.minimum(prices[generation], above)
-    return prices
+        above = alphas[tree.nodes["parent"][generation]]
+        alphas[generation] = np.minimum(alphas[generation], above)
+    return alphas
 
 
-def alpha_steps(prices: Floats) -> Floats:
-    """0 for the whole tree, then each of the splits' prices."""
-    distinct = np.unique(prices)
-    # Branches that are equally weak go in one step, since no price lies between them.
+def alpha_steps(alphas: Floats) -> Floats:
+    """Return 0 for the whole tree, and then each distinct α in rising order."""
+    distinct = np.unique(alphas)
+    # Branches that are equally weak are cut in one step, since no penalty lies between them.
     return np.append(0.0, distinct[np.diff(distinct, append=np.inf) > ALPHA_TOLERANCE * distinct])

@@ -1,4 +1,4 @@
-"""C4.5's estimate of the errors that a branch would make, given the rows that are sent down it."""
+"""C4.5's pessimistic estimate of the errors that a branch would make on the rows sent down it."""
 
 import math
 from typing import NamedTuple
@@ -15,6 +15,8 @@ EQUAL = 1e-6  # Weka's test for equal weights
 
 
 class ConfidenceFactor(NamedTuple):
+    """C4.5's confidence factor, with the quantile that a kernel cannot compute."""
+
     confidence: float
     deviations: float  # the normal quantile of 1 − confidence
 
@@ -24,29 +26,32 @@ def confidence_factor(confidence: float) -> ConfidenceFactor:
 
 
 @helper
-def estimated_errors(weight: float, errors: float, caution: ConfidenceFactor) -> float:
+def estimated_errors(weight: float, errors: float, factor: ConfidenceFactor) -> float:
+    """Return the upper confidence bound on a leaf's errors, as Weka's J48 computes it."""
     if weight < EQUAL:
         return 0.0
-    z, at_least_one = caution.deviations, max(errors, 1.0)
+    z, at_least_one = factor.deviations, max(errors, 1.0)
     bound = max(weight, at_least_one)
     if at_least_one + 0.5 < weight:
         rate = (at_least_one + 0.5) / weight
-        reach = z * math.sqrt(rate * (1 - rate) / weight + (z / (2 * weight)) ** 2)
-        bound = weight * (rate + z * z / (2 * weight) + reach) / (1 + z * z / weight)
+        margin = z * math.sqrt(rate * (1 - rate) / weight + (z / (2 * weight)) ** 2)
+        bound = weight * (rate + z * z / (2 * weight) + margin) / (1 + z * z / weight)
     # The normal approximation fails below one error, so there it is joined to the exact bound.
-    with_none = weight * (1 - caution.confidence ** (1 / weight))
-    return bound if errors >= 1 else with_none + errors * (bound - with_none)
+    without_errors = weight * (1 - factor.confidence ** (1 / weight))
+    return bound if errors >= 1 else without_errors + errors * (bound - without_errors)
 
 
 @inline
-def _leaf_errors(class_weights: Floats, caution: ConfidenceFactor) -> float:
+def _leaf_errors(class_weights: Floats, factor: ConfidenceFactor) -> float:
     weight = most = 0.0
     for label in range(len(class_weights)):
         weight, most = weight + class_weights[label], max(most, class_weights[label])
-    return estimated_errors(weight, weight - most, caution)
+    return estimated_errors(weight, weight - most, factor)
 
 
 class PruningData(NamedTuple):
+    """The training rows, as the kernel takes them."""
+
     features: Floats
     target: Floats
     weights: Floats
@@ -54,21 +59,25 @@ class PruningData(NamedTuple):
 
 
 class PruningBuffers(NamedTuple):
-    """Where rows are poured: sums and a slice of the stack by node, and the stack of rows."""
+    """The sums at each node, and a stack that holds the rows of the nodes being visited.
+
+    A node's rows are the slice `start:end` of the three `stack_` arrays.
+    """
 
     class_weights: Floats
     rows: Floats
-    known: Floats
+    present_weight: Floats
     start: Ints
     end: Ints
     open_nodes: Ints
     stack_rows: Ints
     stack_shares: Floats
     stack_answers: Ints
-    level_weights: Floats  # by level and class, and last for the spread rows; zero between uses
+    level_weights: Floats  # by level and class, the spread rows last; zero between uses
 
 
 def new_pruning_buffers(tree: Tree, room: int, levels: int) -> PruningBuffers:
+    """Allocate the buffers, with `room` rows on the stack."""
     by_node = [np.zeros(len(tree), kind) for kind in (float, float, int, int, int)]
     stack = [np.zeros(room, kind) for kind in (int, float, int)]
     by_level = np.zeros((levels + 1, tree.value.shape[1]))
@@ -76,36 +85,39 @@ def new_pruning_buffers(tree: Tree, room: int, levels: int) -> PruningBuffers:
 
 
 @kernel
-def pour(
-    routes: TreeArrays,
+def estimate_branch(
+    tree_arrays: TreeArrays,
     cut: Flags,
     top: int,
     data: PruningData,
-    basin: PruningBuffers,
-    caution: ConfidenceFactor,
+    buffers: PruningBuffers,
+    factor: ConfidenceFactor,
 ) -> float:
-    """Send `top`'s slice down afresh. Returns its leaves' estimate, or NaN if out of room."""
+    """Send the rows of `top` down its branch, and return the estimated errors of the leaves.
+
+    A node marked in `cut` counts as a leaf. Returns NaN if the stack is too small.
+    """
     estimate, waiting = 0.0, 1
-    basin.open_nodes[0] = top
+    buffers.open_nodes[0] = top
     while waiting:
         waiting -= 1
-        at = basin.open_nodes[waiting]
-        sums = basin.class_weights[at]
-        basin.rows[at] = 0.0
+        at = buffers.open_nodes[waiting]
+        sums = buffers.class_weights[at]
+        buffers.rows[at] = 0.0
         for label in range(len(sums)):
             sums[label] = 0.0
-        for place in range(basin.start[at], basin.end[at]):
-            row, share = basin.stack_rows[place], basin.stack_shares[place]
+        for place in range(buffers.start[at], buffers.end[at]):
+            row, share = buffers.stack_rows[place], buffers.stack_shares[place]
             sums[int(data.target[row])] += share * data.weights[row]
-            basin.rows[at] += share
-        node = routes.nodes[at]
+            buffers.rows[at] += share
+        node = tree_arrays.nodes[at]
         if data.shared_columns[at] >= 0:
-            estimate += _by_level(at, data, basin, caution)
+            estimate += _shared_leaf_errors(at, data, buffers, factor)
         elif cut[at] or not node.child_count:
-            estimate += _leaf_errors(sums, caution)
-        elif _fill_children(routes, at, data, basin):
+            estimate += _leaf_errors(sums, factor)
+        elif _fill_children(tree_arrays, at, data, buffers):
             for child in range(node.first_child, node.first_child + node.child_count):
-                basin.open_nodes[waiting] = child
+                buffers.open_nodes[waiting] = child
                 waiting += 1
         else:
             return np.nan
@@ -113,26 +125,30 @@ def pour(
 
 
 @helper
-def _by_level(
-    at: int, data: PruningData, basin: PruningBuffers, caution: ConfidenceFactor
+def _shared_leaf_errors(
+    at: int, data: PruningData, buffers: PruningBuffers, factor: ConfidenceFactor
 ) -> float:
-    """The estimate of a shared leaf, which is that of a leaf for each level that arrives."""
-    column, spread, known, estimate = data.shared_columns[at], basin.level_weights[-1], 0.0, 0.0
-    for place in range(basin.start[at], basin.end[at]):
-        row = basin.stack_rows[place]
-        level, weight = data.features[row, column], basin.stack_shares[place] * data.weights[row]
-        basin.level_weights[-1 if np.isnan(level) else int(level), int(data.target[row])] += weight
-        known += 0.0 if np.isnan(level) else weight
-    for row in basin.stack_rows[basin.start[at] : basin.end[at]]:
+    """Return the estimate for a shared leaf, as if each level that arrives had its own."""
+    column = data.shared_columns[at]
+    spread = buffers.level_weights[-1]
+    present_weight = estimate = 0.0
+    for place in range(buffers.start[at], buffers.end[at]):
+        row = buffers.stack_rows[place]
+        level, weight = data.features[row, column], buffers.stack_shares[place] * data.weights[row]
+        buffers.level_weights[-1 if np.isnan(level) else int(level), int(data.target[row])] += (
+            weight
+        )
+        present_weight += 0.0 if np.isnan(level) else weight
+    for row in buffers.stack_rows[buffers.start[at] : buffers.end[at]]:
         if np.isnan(data.features[row, column]):
             continue
-        sums, weight = basin.level_weights[int(data.features[row, column])], 0.0
+        sums, weight = buffers.level_weights[int(data.features[row, column])], 0.0
         for label in range(len(sums)):
             weight += sums[label]
         if weight:
             for label in range(len(sums)):
-                sums[label] += spread[label] * (weight / known)
-            estimate += _leaf_errors(sums, caution)
+                sums[label] += spread[label] * (weight / present_weight)
+            estimate += _leaf_errors(sums, factor)
             for label in range(len(sums)):
                 sums[label] = 0.0
     for label in range(len(spread)):
@@ -141,36 +157,49 @@ def _by_level(
 
 
 @helper
-def _fill_children(routes: TreeArrays, at: int, data: PruningData, basin: PruningBuffers) -> bool:
-    """Stack the children's rows above the node's own, which are the topmost still needed."""
-    node, spread, known = routes.nodes[at], 0, 0.0
+def _fill_children(
+    tree_arrays: TreeArrays, at: int, data: PruningData, buffers: PruningBuffers
+) -> bool:
+    """Put the children's rows on the stack, above the node's. Return whether they fit.
+
+    Nothing above the node's own rows is still needed.
+    """
+    node = tree_arrays.nodes[at]
+    spread = 0
+    present_weight = 0.0
     first, last = node.first_child, node.first_child + node.child_count
     for child in range(first, last):
-        basin.known[child], basin.end[child] = 0.0, 0
-    for place in range(basin.start[at], basin.end[at]):
-        row = basin.stack_rows[place]
-        answer = basin.stack_answers[place] = child_for(routes, node, data.features[row])
+        buffers.present_weight[child], buffers.end[child] = 0.0, 0
+    for place in range(buffers.start[at], buffers.end[at]):
+        row = buffers.stack_rows[place]
+        answer = buffers.stack_answers[place] = child_for(tree_arrays, node, data.features[row])
         if answer == SPREAD:
             spread += 1
         else:
-            basin.known[first + answer] += basin.stack_shares[place] * data.weights[row]
-            basin.end[first + answer] += 1
-            known += basin.stack_shares[place] * data.weights[row]
-    top = basin.end[at]
+            buffers.present_weight[first + answer] += (
+                buffers.stack_shares[place] * data.weights[row]
+            )
+            buffers.end[first + answer] += 1
+            present_weight += buffers.stack_shares[place] * data.weights[row]
+    top = buffers.end[at]
     for child in range(first, last):
-        size = basin.end[child] + spread
-        basin.start[child] = basin.end[child] = top
+        size = buffers.end[child] + spread
+        buffers.start[child] = buffers.end[child] = top
         top += size
-    if top > len(basin.stack_rows):
+    if top > len(buffers.stack_rows):
         return False
-    for place in range(basin.start[at], basin.end[at]):
-        answer = basin.stack_answers[place]
+    for place in range(buffers.start[at], buffers.end[at]):
+        answer = buffers.stack_answers[place]
         low, high = (0, node.child_count) if answer == SPREAD else (answer, answer + 1)
         for child in range(first + low, first + high):
             part = 1.0
             if answer == SPREAD:
-                part = basin.known[child] / known if known else 1 / node.child_count
-            basin.stack_rows[basin.end[child]] = basin.stack_rows[place]
-            basin.stack_shares[basin.end[child]] = basin.stack_shares[place] * part
-            basin.end[child] += 1
+                part = (
+                    buffers.present_weight[child] / present_weight
+                    if present_weight
+                    else 1 / node.child_count
+                )
+            buffers.stack_rows[buffers.end[child]] = buffers.stack_rows[place]
+            buffers.stack_shares[buffers.end[child]] = buffers.stack_shares[place] * part
+            buffers.end[child] += 1
     return True

@@ -1,4 +1,4 @@
-"""Sets of a column's levels, which stay small and quick when they hold nearly all of many.
+"""Sets of a column's levels, which stay small and quick even when they hold thousands.
 
 A set is a sequence of level codes: a tuple if it is short, and otherwise a `ManyLevels`. Sets are
 combined as the bits of an integer.
@@ -14,7 +14,7 @@ from engine.native.arrays import Ints
 
 Levels = Sequence[int]
 
-_MOST_IN_TUPLE = 64
+_MAX_IN_TUPLE = 64
 
 
 @dataclass(frozen=True)
@@ -41,33 +41,34 @@ class ManyLevels(Sequence[int]):
 
 
 def bits_of(levels: Levels) -> int:
+    """Return the integer that has a bit set for each level."""
     if isinstance(levels, ManyLevels):
         return levels.bits
-    if len(levels) <= _MOST_IN_TUPLE:
+    if len(levels) <= _MAX_IN_TUPLE:
         return sum(1 << level for level in levels)
     return int.from_bytes(np.packbits(np.bincount(levels), bitorder="little").tobytes(), "little")
 
 
 def from_bits(bits: int, leading: int = 0) -> Levels:
-    """In rising order, except that those among `leading` come first."""
-    if bits.bit_count() > _MOST_IN_TUPLE:
+    """Return the levels in rising order, except that those among `leading` come first."""
+    if bits.bit_count() > _MAX_IN_TUPLE:
         return ManyLevels(bits, leading)
-    return (*_few(bits & leading), *_few(bits & ~leading))
+    return (*_set_bits(bits & leading), *_set_bits(bits & ~leading))
 
 
 def level_set(levels: Levels) -> Levels:
-    """From distinct levels in rising order."""
-    return tuple(levels) if len(levels) <= _MOST_IN_TUPLE else ManyLevels(bits_of(levels))
+    """Make a set from distinct levels in rising order."""
+    return tuple(levels) if len(levels) <= _MAX_IN_TUPLE else ManyLevels(bits_of(levels))
 
 
 def among(levels: Levels, bits: int) -> Levels:
-    """Those of the levels that have their bit set, in the same order."""
+    """Return those of the levels whose bit is set, in the same order."""
     if isinstance(levels, ManyLevels):
         return from_bits(levels.bits & bits, levels.leading)
     return tuple(level for level in levels if bits >> level & 1)
 
 
-def _few(bits: int) -> list[int]:
+def _set_bits(bits: int) -> list[int]:
     found = []
     while bits:
         found.append(bits.bit_length() - 1)

@@ -1,6 +1,7 @@
-"""Which child each level of a category goes to, at a cost that follows the levels in the node.
+"""The table of the child to which each level of a category goes.
 
-A tree stores a rule on a category as a run of `Tree.branches`, in one of two forms:
+Its size follows the levels that occur in the node, not those of the column. A tree stores it as a
+run of `Tree.branches`, in one of two forms:
 
 - FULL: the child of every level of the column, indexed by the level's code.
 - LISTED: two halves of equal length. The first holds the listed levels in rising order, and then
@@ -28,18 +29,19 @@ Branches = NDArray[np.int32]
 
 @inline
 def is_worth_listing(listed: int, level_count: int) -> bool:
+    """Return whether a table of this many listed levels is stored as LISTED."""
     return 2 * (listed + 1) + _SPARE_ENTRIES < level_count
 
 
 @inline
 def listed_child(branches: Branches, first: int, count: int, level: int) -> int:
-    """The level's child, in the LISTED run of `count` entries that starts at `first`."""
+    """Return a level's child from the LISTED run of `count` entries that starts at `first`."""
     half = np.uint64(count) >> np.uint64(1)
-    place, left = np.uint64(first), half
-    while left > 1:  # a binary search without branches, for the last entry not above the level
-        step = left >> np.uint64(1)
+    place, remaining = np.uint64(first), half
+    while remaining > 1:  # a branchless binary search for the last entry not above the level
+        step = remaining >> np.uint64(1)
         place += step * np.uint64(branches[place + step] <= level)
-        left -= step
+        remaining -= step
     return branches[place + half if branches[place] == level else np.uint64(first + count - 1)]
 
 
@@ -59,7 +61,7 @@ class LevelTable(Sequence[int]):
     def listing(
         cls, levels: ArrayLike, children: ArrayLike, level_count: int, others: int = NO_ANSWER
     ) -> "LevelTable":
-        """From distinct levels in any order, and their children or one child for them all."""
+        """Make a table from distinct levels in any order, and a child for each or for all."""
         codes = np.asarray(levels, np.int64)
         order = codes.argsort(kind="stable")
         given = np.broadcast_to(np.asarray(children, np.int64), codes.shape)
@@ -67,7 +69,7 @@ class LevelTable(Sequence[int]):
 
     @classmethod
     def of(cls, branches: Sequence[int]) -> "LevelTable":
-        """From every level's child. The levels that have one are listed."""
+        """Make a table from every level's child, listing the levels that have one."""
         if isinstance(branches, LevelTable):
             return branches
         children = np.array(branches, np.int64)
@@ -76,12 +78,12 @@ class LevelTable(Sequence[int]):
 
     @classmethod
     def from_run(cls, run: Branches) -> "LevelTable":
-        """From the LISTED form."""
+        """Read a table from the LISTED form."""
         levels, children = run.astype(np.int64).reshape(2, -1)
         return cls(levels[:-1], children[:-1], int(children[-1]), int(levels[-1]))
 
     def to_run(self) -> tuple[int, Ints]:
-        """The form in which a tree stores it, and the run."""
+        """Return the form in which a tree stores the table, and the run."""
         if is_worth_listing(len(self.levels), self.level_count):
             halves = self.levels, [self.level_count], self.children, [self.others]
             return LISTED, np.concatenate(halves)
@@ -89,16 +91,18 @@ class LevelTable(Sequence[int]):
 
     @property
     def has_others(self) -> bool:
+        """Whether the column has levels that are not listed."""
         return len(self.levels) < self.level_count
 
     def children_of(self, levels: Ints) -> Ints:
+        """Return the child of each of these levels."""
         if self.level_count <= len(levels) + _SPARE_ENTRIES or not len(self.levels):
             return self._in_full()[levels]
         places = np.minimum(self.levels.searchsorted(levels), len(self.levels) - 1)
         return np.where(self.levels[places] == levels, self.children[places], self.others)
 
     def by_child(self) -> dict[int, list[int]]:
-        """The listed levels of each child that has any."""
+        """Return the listed levels of each child that has any."""
         found: dict[int, list[int]] = {}
         for level, child in zip(self.levels.tolist(), self.children.tolist(), strict=True):
             found.setdefault(child, []).append(level)

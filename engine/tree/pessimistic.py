@@ -1,8 +1,8 @@
-"""C4.5's pruning, which needs no other rows: a leaf's errors are taken at their upper bound.
+"""C4.5's pessimistic pruning, which takes each leaf's errors at their upper confidence bound.
 
-From the bottom up, three estimates are compared: the node as a leaf, its branch as it is, and its
-heaviest child's branch given all the node's rows. If the last wins, that branch is raised into the
-node's place and pruned again.
+It needs no rows but the training rows. From the bottom up, three estimates are compared: the node
+as a leaf, its branch as it is, and its heaviest child's branch given all the node's rows. If the
+last is best, that branch is raised into the node's place and pruned again.
 """
 
 import math
@@ -19,9 +19,9 @@ from engine.tree.error_estimates import (
     EQUAL,
     PruningData,
     confidence_factor,
+    estimate_branch,
     estimated_errors,
     new_pruning_buffers,
-    pour,
 )
 from engine.tree.reduced_error import PruningDecisions, SubtreeRaising
 from engine.tree.routing import NodeRows, distribute_rows
@@ -35,7 +35,7 @@ _SPLIT_FIELDS = ["first_child", "child_count", "first_rule", "rule_count", "fall
 
 
 def with_rounding(tolerance: float, weight: Any) -> Any:
-    """One of Weka's fixed tolerances, widened by the rounding in sums of this much weight."""
+    """Return one of Weka's fixed tolerances, widened for rounding in sums of this weight."""
     return np.maximum(tolerance, 1e-12 * weight)
 
 
@@ -45,43 +45,50 @@ def _last_heaviest(weights: Floats) -> int:
 
 
 class _Pruner:
+    """Decides which nodes to cut and which subtrees to raise, on a copy of the tree's nodes."""
+
     def __init__(self, tree: Tree, training: Training, confidence: float) -> None:
-        self.tree, self.nodes, self.caution = tree, tree.nodes.copy(), confidence_factor(confidence)
-        self.routes = TreeArrays(self.nodes, tree.rules, tree.cuts, tree.branches)
+        self.tree = tree
+        self.nodes = tree.nodes.copy()
+        self.factor = confidence_factor(confidence)
+        self.tree_arrays = TreeArrays(self.nodes, tree.rules, tree.cuts, tree.branches)
         self.shared = shared_columns(tree)
         self.data = PruningData(training.features, training.target, training.weights, self.shared)
         self.levels = int(
             training.schema.level_counts[self.shared[self.shared >= 0]].max(initial=0)
         )
-        self.basin = new_pruning_buffers(tree, 4 * len(training.target), self.levels)
+        self.buffers = new_pruning_buffers(tree, 4 * len(training.target), self.levels)
         self.cut = np.zeros(len(tree), bool)
-        # Cut before a raising sent it more rows, by which its branch was never judged.
+        # The nodes that were cut before a raising sent them more rows. Their branches were never
+        # judged on those rows, so they cannot be shown.
         self.cut_earlier = self.cut.copy()
         self.as_leaf, self.as_branch = np.zeros((2, len(tree)))
         self.raised: dict[int, SubtreeRaising] = {}
 
-    def pour(self, node: int, portion: NodeRows, cut: Flags) -> float:
+    def estimate_branch(self, node: int, portion: NodeRows, cut: Flags) -> float:
+        """Return the estimated errors of a node's branch on these rows."""
         while True:
             progress.checkpoint()
-            basin, size = self.basin, len(portion.rows)
-            basin.start[node], basin.end[node] = 0, size
-            basin.stack_rows[:size], basin.stack_shares[:size] = portion
-            estimate = pour(self.routes, cut, node, self.data, basin, self.caution)
+            buffers, size = self.buffers, len(portion.rows)
+            buffers.start[node], buffers.end[node] = 0, size
+            buffers.stack_rows[:size], buffers.stack_shares[:size] = portion
+            estimate = estimate_branch(self.tree_arrays, cut, node, self.data, buffers, self.factor)
             if not math.isnan(estimate):
                 return estimate
-            self.basin = new_pruning_buffers(self.tree, 4 * len(basin.stack_rows), self.levels)
+            self.buffers = new_pruning_buffers(self.tree, 4 * len(buffers.stack_rows), self.levels)
 
     def children(self, node: int) -> range:
         first = self.nodes["first_child"][node]
         return range(first, first + self.nodes["child_count"][node])
 
     def heaviest(self, node: int, source: int, portion: NodeRows) -> int:
-        """The child with the most weight. A shared leaf counts as a leaf for each of its levels."""
+        """Return the child with the most weight. A shared leaf counts as a leaf per level."""
         children = self.children(node)
         weights = self.nodes["weight"][children]
         if not weights[self.shared[children] >= 0].any():
             return children[_last_heaviest(weights)]
-        rule, (rows, shares) = self.tree.split_rule(source), portion
+        rule = self.tree.split_rule(source)
+        rows, shares = portion
         values = self.data.features[rows, rule.column]
         is_known = ~np.isnan(values)
         levels, codes = np.unique(values[is_known], return_inverse=True)
@@ -89,17 +96,20 @@ class _Pruner:
         return children[rule.answers(levels)[_last_heaviest(by_level.astype(np.float64))]]
 
     def prune(self, root: NodeRows, may_raise: bool) -> None:
+        """Visit each node twice: first to send its rows to its children, and then to decide."""
         only_leaves = np.ones(len(self.tree), bool)
         source = np.arange(len(self.tree))  # the node of the given tree whose split each one has
-        agenda = [(0, root, False)]
-        while agenda:
-            node, portion, is_due = agenda.pop()
+        stack = [(0, root, False)]
+        while stack:
+            node, portion, children_are_done = stack.pop()
             children = self.children(node)
-            if not is_due:
-                self.as_leaf[node] = self.as_branch[node] = self.pour(node, portion, only_leaves)
+            if not children_are_done:
+                self.as_leaf[node] = self.as_branch[node] = self.estimate_branch(
+                    node, portion, only_leaves
+                )
                 self.cut_earlier[node] = self.cut[node]
                 if children and not self.cut[node]:
-                    agenda.append((node, portion, True))
+                    stack.append((node, portion, True))
                     answers = self.tree.split(source[node]).answers(
                         self.data.features, portion.rows
                     )
@@ -108,13 +118,13 @@ class _Pruner:
                     for child, (places, shares) in zip(children, parts, strict=True):
                         part = NodeRows(portion.rows[places], portion.shares[places] * shares)
                         self.nodes["weight"][child] = weights[places] @ shares
-                        agenda.append((child, part, False))
+                        stack.append((child, part, False))
                 continue
             kept = np.where(self.cut[children], self.as_leaf[children], self.as_branch[children])
             self.as_branch[node] = as_branch = kept.sum()
             heaviest, as_raised = self.heaviest(node, source[node], portion), math.inf
             if may_raise and self.children(heaviest):
-                as_raised = self.pour(heaviest, portion, self.cut)
+                as_raised = self.estimate_branch(heaviest, portion, self.cut)
             margin = MARGIN + with_rounding(EQUAL, self.nodes["weight"][node])
             if self.as_leaf[node] < min(as_branch, as_raised) + margin:
                 self.cut[node] = True
@@ -123,20 +133,21 @@ class _Pruner:
                 self.raised[node] = SubtreeRaising(column, float(as_branch), as_raised)
                 self.nodes[_SPLIT_FIELDS][node] = self.nodes[_SPLIT_FIELDS][heaviest]
                 self.nodes["mark"][node], source[node] = Mark.RAISED, source[heaviest]
-                agenda.append((node, portion, False))
+                stack.append((node, portion, False))
 
     def rebuilt(
         self, root: NodeRows, impurity_of: Callable[[Floats], Floats]
     ) -> tuple[Tree, Flags]:
-        """The tree with its raisings made and its sums fresh, and which nodes it kept."""
-        self.pour(0, root, self.cut_earlier)
+        """Return the tree with its subtrees raised and its sums renewed, and the nodes kept."""
+        self.estimate_branch(0, root, self.cut_earlier)
         for field in ("child_count", "rule_count", "fallback", "gain", "mark"):
             self.nodes[field][self.cut_earlier] = 0
         self.nodes["stop"][self.cut_earlier] = StopReason.PRUNED
         self.cut &= ~self.cut_earlier
-        nodes, kept = self.nodes, np.arange(len(self.tree)) == 0
-        nodes["rows"], nodes["weight"] = self.basin.rows, self.basin.class_weights.sum(axis=1)
-        value = self.basin.class_weights / np.maximum(nodes["weight"], 1e-300)[:, None]
+        nodes = self.nodes
+        kept = np.arange(len(self.tree)) == 0
+        nodes["rows"], nodes["weight"] = self.buffers.rows, self.buffers.class_weights.sum(axis=1)
+        value = self.buffers.class_weights / np.maximum(nodes["weight"], 1e-300)[:, None]
         for node in range(len(nodes)):
             if kept[node]:
                 children = self.children(node)
@@ -156,7 +167,10 @@ def pessimistic(
     may_raise: bool,
     impurity_of: Callable[[Floats], Floats],
 ) -> PruningDecisions:
-    """`root` holds the rows that the tree was grown on. Raising makes the verdicts' tree anew."""
+    """Decide how C4.5 prunes a tree that was grown on the rows in `root`.
+
+    If any subtree is raised, the decisions refer to a new tree, which they hold.
+    """
     pruner = _Pruner(tree, training, confidence)
     pruner.prune(root, may_raise)
     if not pruner.raised:
@@ -167,10 +181,11 @@ def pessimistic(
         tree, copied = with_own_leaves(tree, pruner.shared[kept], training.features[root.rows])
         tree, _ = _Pruner(tree, training, confidence).rebuilt(root, impurity_of)
         originals = originals[copied]
-    as_leaf, as_branch, nodes = pruner.as_leaf[originals], pruner.as_branch[originals], tree.nodes
+    as_leaf, as_branch = pruner.as_leaf[originals], pruner.as_branch[originals]
+    nodes = tree.nodes
     for leaf in np.flatnonzero(pruner.shared[originals] >= 0).tolist():
         weight, share_right = nodes["weight"][leaf], tree.value[leaf].max()
-        estimate = estimated_errors(weight, weight * (1 - share_right), pruner.caution)
+        estimate = estimated_errors(weight, weight * (1 - share_right), pruner.factor)
         as_leaf[leaf] = as_branch[leaf] = estimate
     # A raising may have sent rows to a leaf that had none.
     is_filled = (nodes["stop"] == StopReason.NO_ROWS) & (nodes["weight"] > 0)

@@ -1,4 +1,7 @@
-"""Pruning from the bottom up: each branch is compared with the leaf that could replace it."""
+"""Reduced-error pruning, and the record of decisions that it shares with C4.5's pruning.
+
+Both work from the bottom up, and compare each branch with the leaf that could replace it.
+"""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,7 +16,7 @@ from engine.tree.structure import Tree
 
 
 class SubtreeRaising(NamedTuple):
-    """A split that gave way to its heaviest child's."""
+    """A split that was replaced by its heaviest child's."""
 
     column: int
     errors_before: float
@@ -22,7 +25,10 @@ class SubtreeRaising(NamedTuple):
 
 @dataclass(frozen=True)
 class PruningDecisions:
-    """By node. A branch's errors are those left after the cuts below it."""
+    """Each node's errors as a leaf and as a branch, and whether it is cut.
+
+    A branch's errors are those that are left after the cuts below it.
+    """
 
     tree: Tree
     as_leaf: Floats
@@ -32,6 +38,7 @@ class PruningDecisions:
 
     @property
     def order(self) -> Ints:
+        """The inner nodes, in the order in which they are decided."""
         return deepest_first(self.tree)
 
 
@@ -43,7 +50,7 @@ def deepest_first(tree: Tree) -> Ints:
 def reduced_error(
     tree: Tree, assignments: LeafAssignments, target: Floats, weights: Floats, has_classes: bool
 ) -> PruningDecisions:
-    """Cut each branch that does no better than a leaf on the rows that have landed.
+    """Cut each branch that does no better than a leaf on the rows in `assignments`.
 
     A spread row counts at each node by the share of it that is there.
     """
@@ -51,10 +58,11 @@ def reduced_error(
     for rows, nodes, shares in assignments.upwards(tree):
         errors = row_errors(tree.value[nodes], target[rows], has_classes) * weights[rows] * shares
         as_leaf += np.bincount(nodes, errors, len(tree))
-    as_branch, left, cut = as_leaf.copy(), as_leaf.copy(), np.zeros(len(tree), bool)
+    as_branch, remaining = as_leaf.copy(), as_leaf.copy()
+    cut = np.zeros(len(tree), bool)
     for node in deepest_first(tree).tolist():
         progress.checkpoint()
-        as_branch[node] = left[tree.children(node)].sum()
+        as_branch[node] = remaining[tree.children(node)].sum()
         cut[node] = as_leaf[node] <= as_branch[node] * (1 + 1e-9)
-        left[node] = min(as_leaf[node], as_branch[node])
+        remaining[node] = min(as_leaf[node], as_branch[node])
     return PruningDecisions(tree, as_leaf, as_branch, cut)

@@ -1,7 +1,7 @@
-"""One leaf for all the levels that no row brought to a split with a branch for every level.
+"""Splits with a branch for every level, in which the levels that have no row share one leaf.
 
-ID3 and C4.5 would give each such level an empty leaf, which predicts as its parent does. A few are
-kept apart, as in the textbooks. More would make the tree grow with nodes times levels.
+ID3 and C4.5 would give each such level an empty leaf, which predicts as its parent does. Up to a
+few are kept apart, as in the textbooks. More would make the tree's size nodes times levels.
 """
 
 from dataclasses import replace
@@ -14,27 +14,30 @@ from engine.tree.level_table import NO_ANSWER, LevelTable
 from engine.tree.routing import assign_leaves
 from engine.tree.structure import Rule, StopReason, Tree
 
-MOST_EMPTY_BRANCHES = 10
+MAX_EMPTY_BRANCHES = 10
 
 
 def branch_per_level(column: int, present: Ints, level_count: int) -> tuple[Rule, int]:
-    """The rule at a node with these levels, in rising order, and its number of branches."""
+    """Return the rule for a node with the `present` levels, and its number of branches.
+
+    The levels must be in rising order.
+    """
     count = len(present)
-    if level_count - count <= MOST_EMPTY_BRANCHES:
+    if level_count - count <= MAX_EMPTY_BRANCHES:
         return Rule(column, None, tuple(range(level_count))), level_count
     table = LevelTable(present.copy(), np.arange(count), count, level_count)
     return Rule(column, None, table), count + 1
 
 
 def branch_per_bin(column: int, present: Ints, edges: Floats) -> tuple[Rule, int]:
-    """As `branch_per_level`, for the bins between `edges`. Each run of empty bins is one branch."""
-    if len(edges) + 1 - len(present) > MOST_EMPTY_BRANCHES:
+    """Do as `branch_per_level` for the bins between `edges`, joining runs of empty bins."""
+    if len(edges) + 1 - len(present) > MAX_EMPTY_BRANCHES:
         edges = edges[np.union1d(present[present > 0] - 1, present[present < len(edges)])]
     return Rule(column, tuple(edges.tolist()), tuple(range(len(edges) + 1))), len(edges) + 1
 
 
 def shared_columns(tree: Tree) -> Ints:
-    """By node: the column whose absent levels share this leaf, or -1."""
+    """Return, for each node, the column whose absent levels share it as a leaf, or -1."""
     columns, is_empty = np.full(len(tree), -1), tree.nodes["stop"] == StopReason.NO_ROWS
     for parent in np.unique(tree.nodes["parent"][is_empty]).tolist():
         rule, children = tree.split_rule(parent), tree.children(parent)
@@ -48,9 +51,9 @@ def shared_columns(tree: Tree) -> Ints:
 
 
 def with_own_leaves(tree: Tree, columns: Ints, features: Floats) -> tuple[Tree, Ints]:
-    """The tree with a copy of a shared leaf for each level that these rows bring to it.
+    """Return the tree with a copy of a shared leaf for each level that these rows bring.
 
-    `columns` is as `shared_columns` gave it. Also returns the node that each new one copies.
+    `columns` comes from `shared_columns`. Also returns the old node that each new one copies.
     """
     rows, leaves, _ = assign_leaves(tree, features)
     rows, leaves = rows[columns[leaves] >= 0], leaves[columns[leaves] >= 0]
@@ -58,7 +61,8 @@ def with_own_leaves(tree: Tree, columns: Ints, features: Floats) -> tuple[Tree, 
     arrivals = np.unique(arrivals[~np.isnan(arrivals[:, 1])].astype(np.int64), axis=0)
     reached, starts = np.unique(arrivals[:, 0], return_index=True)
     nodes, rules, runs = tree.nodes.copy(), tree.rules.copy(), [tree.branches.astype(np.int64)]
-    copies, end = np.ones(len(tree), np.int64), len(tree.branches)
+    copies = np.ones(len(tree), np.int64)
+    end = len(tree.branches)
     for leaf, levels in zip(reached.tolist(), np.split(arrivals[:, 1], starts)[1:], strict=True):
         parent = int(nodes["parent"][leaf])
         table, shared = tree.split_rule(parent).table, tree.children(parent).index(leaf)
@@ -82,7 +86,7 @@ def with_own_leaves(tree: Tree, columns: Ints, features: Floats) -> tuple[Tree, 
 
 
 def _renumbered(table: LevelTable, levels: Ints, shared: int) -> Ints:
-    """The levels' children, once those of the `shared` child have one each, from there on."""
+    """Return the levels' children, after giving each level of the `shared` child its own."""
     children = table.children_of(levels)
     children[children == shared] += np.arange(np.count_nonzero(children == shared))
     return children

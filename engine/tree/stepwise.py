@@ -21,6 +21,8 @@ _SMALLEST_CHANCE = np.finfo(np.float64).eps  # as in scikit-learn
 
 
 class PredictionSpans(NamedTuple):
+    """Each row's predictions, each with the half-open span of steps in which it holds."""
+
     rows: Ints
     starts: Ints
     ends: Ints
@@ -30,7 +32,10 @@ class PredictionSpans(NamedTuple):
 def predictions_by_step(
     tree: Tree, outputs: Floats, assignments: LeafAssignments, timeline: Timeline
 ) -> Iterator[PredictionSpans]:
-    """In batches of whole rows. `outputs` is what each node would predict as a leaf."""
+    """Yield the rows' predictions over a timeline, in batches of whole rows.
+
+    `outputs` is what each node would predict as a leaf.
+    """
     batch = max(1, _CELLS_AT_ONCE // (2 * (tree.depth + 1) * outputs.shape[1]))
     starts = np.unique(np.searchsorted(assignments.rows, assignments.rows[::batch])).tolist()
     for start, end in zip(starts, [*starts[1:], None], strict=False):

@@ -1,17 +1,19 @@
-"""One immutable tree for every algorithm, binary or multiway.
+"""The immutable `Tree` that every algorithm produces, binary or multiway.
 
-A node owns a run of children and a run of rules. Children are appended in the order in which the
-splits were made, so a parent always comes before its children.
+A node owns a run of children and a run of rules, where a run is a slice of one of the tree's
+arrays. Children are appended in the order in which the splits were made, so a parent always comes
+before its children.
 
 A rule turns one cell into a slot, and the slot into a child through its run of `branches`:
 
-- on a number, the slot is how many of the rule's `cuts` lie below the value. One cut is a
-  threshold (`value <= cut` is slot 0), several are intervals, and none means "is present";
-- on a category, the slot is the level's code. Where a node holds few of a column's many levels,
+- On a number, the slot is how many of the rule's `cuts` lie below the value. One cut is a
+  threshold (`value <= cut` is slot 0), several make intervals, and none means "is present".
+- On a category, the slot is the level's code. Where a node holds few of a column's many levels,
   the run lists only those: see `level_table`.
 
-The first rule is the split and any others are surrogates. A row that none can answer (a gap, or
-a branch marked NO_ANSWER) goes to the node's `fallback` child, or is SPREAD over all of them.
+The first rule is the split, and any others are its surrogates. A rule cannot answer for a missing
+value or a branch marked NO_ANSWER. A row that no rule answers goes to the node's `fallback` child.
+If that is SPREAD, a fraction of the row goes to each child, in proportion to the child's weight.
 """
 
 from collections.abc import Sequence
@@ -31,7 +33,7 @@ SPREAD = -1
 class StopReason(IntEnum):
     """Why a node was not split."""
 
-    NONE = 0  # it was
+    NONE = 0  # it was split
     PURE = 1
     MAX_DEPTH = 2
     SPLIT_SIZE = 3
@@ -46,7 +48,7 @@ class StopReason(IntEnum):
     NO_FEWER_ERRORS = 12
     NOT_SIGNIFICANT = 13
     BY_HAND = 14
-    IMPORTED = 15  # the file does not say
+    IMPORTED = 15  # the imported file does not give a reason
 
 
 class Mark(IntEnum):
@@ -54,7 +56,7 @@ class Mark(IntEnum):
 
     NONE = 0
     BY_HAND = 1
-    RAISED = 2  # its split came up from its heaviest child
+    RAISED = 2  # C4.5's subtree raising moved its heaviest child's split here
 
 
 NODE = np.dtype(
@@ -90,35 +92,35 @@ RULE = np.dtype(
 
 
 class Rule(NamedTuple):
-    """One rule, taken out of a tree or on its way into one."""
+    """The test of one column that sends rows to a node's children, as Python objects."""
 
     column: int
     cuts: tuple[float, ...] | None  # None on a category
     branches: Sequence[int]  # each slot's child: a tuple, or on a category perhaps a `LevelTable`
-    # Of a surrogate: the share of the split's rows that it sends the same way, and how much of
-    # that is beyond what following the majority would achieve.
+    # For a surrogate: the share of the split's weight that it sends the same way, and that share
+    # adjusted for what following the majority would achieve.
     agreement: float = 0.0
     adjusted: float = 0.0
 
     @property
     def table(self) -> LevelTable:
-        """Of a rule on a category: the levels that it lists, and the child of all others."""
+        """The branches of a rule on a category, as the listed levels and a child for the rest."""
         return LevelTable.of(self.branches)
 
     def answers(self, values: Floats) -> Ints:
-        """Each value's child, or NO_ANSWER."""
-        gaps = np.isnan(values)
+        """Return each value's child, or NO_ANSWER."""
+        is_missing = np.isnan(values)
         if self.cuts is None:
-            slots = np.where(gaps, 0, values).astype(np.int64)
+            slots = np.where(is_missing, 0, values).astype(np.int64)
         else:
             slots = np.array(self.cuts).searchsorted(values)
         if isinstance(self.branches, LevelTable):
-            return np.where(gaps, NO_ANSWER, self.branches.children_of(slots))
-        return np.where(gaps, NO_ANSWER, np.array(self.branches)[slots])
+            return np.where(is_missing, NO_ANSWER, self.branches.children_of(slots))
+        return np.where(is_missing, NO_ANSWER, np.array(self.branches)[slots])
 
 
 class Split(NamedTuple):
-    """All that a node needs to send any row on."""
+    """A node's rules and its fallback, which together can send any row to a child."""
 
     rules: tuple[Rule, ...]
     children: int
@@ -126,19 +128,21 @@ class Split(NamedTuple):
     gain: float
 
     def answers(self, features: Floats, rows: Ints) -> Ints:
-        """Each row's child, or SPREAD."""
+        """Return the child of each of these rows, or SPREAD."""
         found = self.rules[0].answers(features[rows, self.rules[0].column])
         for rule in self.rules[1:]:
-            waiting = np.flatnonzero(found == NO_ANSWER)
-            found[waiting] = rule.answers(features[rows[waiting], rule.column])
+            unanswered = np.flatnonzero(found == NO_ANSWER)
+            found[unanswered] = rule.answers(features[rows[unanswered], rule.column])
         return np.where(found == NO_ANSWER, self.fallback, found)
 
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    nodes: Records
+    """A fitted tree, held in five read-only arrays. Nodes are numbered from the root, 0."""
+
+    nodes: Records  # of NODE
     value: Floats  # (nodes, outputs): class shares, a mean, or a boosting step
-    rules: Records
+    rules: Records  # of RULE
     cuts: Floats
     branches: NDArray[np.int32]
 
@@ -148,7 +152,7 @@ class Tree:
             object.__setattr__(self, field.name, frozen(getattr(self, field.name), dtype))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Through the constructor, so that a copy is read-only too.
+        # Copies go through the constructor, so that they are read-only too.
         return Tree, tuple(getattr(self, field.name) for field in fields(self))
 
     def __len__(self) -> int:
@@ -177,46 +181,52 @@ class Tree:
         return range(first, first + int(self.nodes["child_count"][node]))
 
     def path_to(self, node: int) -> list[int]:
-        """The nodes from the root down to `node`."""
+        """Return the nodes from the root down to `node`."""
         path = [node]
         while path[-1] > 0:
             path.append(int(self.nodes["parent"][path[-1]]))
         return path[::-1]
 
     def split_column(self, node: Any) -> Any:
+        """Return the column on which a node is split, or that of each node in an array."""
         return self.rules["column"][self.nodes["first_rule"][node]]
 
     def split_rule(self, node: int, surrogate: int = 0) -> Rule:
-        """The node's own rule, or a surrogate counted from 1."""
+        """Return the node's primary rule, or one of its surrogates, counted from 1."""
         return self._rule(self.nodes["first_rule"][node] + surrogate)
 
     def split(self, node: int) -> Split:
-        about = self.nodes[node]
-        first = int(about["first_rule"])
-        rules = tuple(map(self._rule, range(first, first + about["rule_count"])))
-        return Split(rules, int(about["child_count"]), int(about["fallback"]), float(about["gain"]))
+        """Return the node's whole split."""
+        record = self.nodes[node]
+        first = int(record["first_rule"])
+        rules = tuple(map(self._rule, range(first, first + record["rule_count"])))
+        return Split(
+            rules, int(record["child_count"]), int(record["fallback"]), float(record["gain"])
+        )
 
     def _rule(self, number: int) -> Rule:
-        column, on_category, first_cut, cut_count, first, count, *merits = self.rules[number].item()
+        column, on_category, first_cut, cut_count, first, count, *agreements = self.rules[
+            number
+        ].item()
         cuts = None if on_category else tuple(self.cuts[first_cut : first_cut + cut_count].tolist())
         run = self.branches[first : first + count]
         branches = LevelTable.from_run(run) if on_category == LISTED else tuple(run.tolist())
-        return Rule(column, cuts, branches, *merits)
+        return Rule(column, cuts, branches, *agreements)
 
     def generations(self) -> list[Ints]:
-        """The nodes at each depth below the root, shallowest first."""
+        """Return the nodes at each depth below the root, shallowest first."""
         by_depth = np.argsort(self.nodes["depth"], kind="stable")
         return np.split(by_depth, np.cumsum(np.bincount(self.nodes["depth"]))[:-1])[1:]
 
     def summed_upwards(self, amounts: NDArray[Any]) -> Floats:
-        """Each node's amount plus those of everything below it."""
+        """Return each node's amount plus the amounts of all the nodes below it."""
         totals = amounts.astype(np.float64)
         for generation in reversed(self.generations()):
             np.add.at(totals, self.nodes["parent"][generation], totals[generation])
         return totals
 
     def below(self, marked: Flags) -> Flags:
-        """The nodes that have a marked ancestor."""
+        """Return which nodes have a marked ancestor."""
         under = np.zeros(len(self), bool)
         for generation in self.generations():
             parents = self.nodes["parent"][generation]
@@ -224,41 +234,48 @@ class Tree:
         return under
 
     def gain_by_column(self, columns: int) -> Floats:
+        """Return the total gain of the splits on each column."""
         inner = np.flatnonzero(~self.is_leaf)
         gains = np.bincount(self.split_column(inner), self.nodes["gain"][inner], minlength=columns)
         return gains.astype(np.float64)
 
     def credit_by_column(self, columns: int) -> Floats:
-        """The gains, and for each surrogate its split's gain times its adjusted agreement."""
+        """Return rpart's variable importance, before scaling.
+
+        A column gets the gain of each of its splits. As a surrogate, it gets the split's gain times
+        its adjusted agreement.
+        """
         counts = self.nodes["rule_count"]
         rules = self.rules[run_members(self.nodes["first_rule"], counts)]
         credit = np.maximum(rules["adjusted"], 0) * np.repeat(self.nodes["gain"], counts)
         return self.gain_by_column(columns) + np.bincount(rules["column"], credit, columns)
 
     def with_nodes(self, **columns: Any) -> "Tree":
-        """A copy with these fields of its nodes replaced."""
+        """Return a copy with these fields of its nodes replaced."""
         nodes = self.nodes.copy()
         for name, values in columns.items():
             nodes[name] = values
         return replace(self, nodes=nodes)
 
     def pruned(self, as_leaf: Flags, reason: StopReason = StopReason.PRUNED) -> "Tree":
-        """The tree with the marked nodes made leaves and what lay below them dropped."""
-        nodes, cut = self.nodes.copy(), as_leaf & ~self.is_leaf
+        """Return the tree with the marked nodes made leaves, and the nodes below them dropped."""
+        nodes = self.nodes.copy()
+        cut = as_leaf & ~self.is_leaf
         for field in ("child_count", "rule_count", "fallback", "gain", "mark"):
             nodes[field][cut] = 0
         nodes["stop"][cut] = reason
         return replace(self, nodes=nodes).keeping(~self.below(as_leaf))
 
     def first_splits(self, count: int) -> "Tree":
-        """As it was after this many splits."""
+        """Return the tree as it was after this many splits."""
         as_leaf = np.zeros(len(self), bool)
         as_leaf[self.split_order[count:]] = True
         return self.pruned(as_leaf)
 
     def keeping(self, kept: Flags) -> "Tree":
-        """Drop the other nodes, to which none of those kept may still point."""
-        new_ids, nodes = np.cumsum(kept) - 1, self.nodes[kept]
+        """Return the tree of the `kept` nodes, none of which may point to a dropped one."""
+        new_ids = np.cumsum(kept) - 1
+        nodes = self.nodes[kept]
         nodes["parent"][1:] = new_ids[nodes["parent"][1:]]
         nodes["first_child"] = np.where(nodes["child_count"] > 0, new_ids[nodes["first_child"]], 0)
         rules = _repack(self.rules, nodes, "rule")

@@ -24,7 +24,7 @@ from engine.tree.structure import NO_ANSWER, SPREAD, Tree
 
 
 class TreeArrays(NamedTuple):
-    """A tree as kernels take it."""
+    """A tree's structure, as kernels take it."""
 
     nodes: Records
     rules: Records
@@ -37,155 +37,180 @@ class TreeArrays(NamedTuple):
 
 
 @inline
-def _answer(routes: TreeArrays, rule: Record, value: float) -> int:
+def _answer(arrays: TreeArrays, rule: Record, value: float) -> int:
     if np.isnan(value):
         return NO_ANSWER
     slot = 0
     if rule.on_category:
         slot = int(value)
         if rule.on_category == LISTED:
-            return listed_child(routes.branches, rule.first_branch, rule.branch_count, slot)
+            return listed_child(arrays.branches, rule.first_branch, rule.branch_count, slot)
     else:
         for cut in range(rule.first_cut, rule.first_cut + rule.cut_count):
-            slot += routes.cuts[np.uint32(cut)] < value
-    return routes.branches[np.uint32(rule.first_branch + slot)]
+            slot += arrays.cuts[np.uint32(cut)] < value
+    return arrays.branches[np.uint32(rule.first_branch + slot)]
 
 
 @inline
-def child_for(routes: TreeArrays, node: Record, cells: Floats) -> int:
-    """The child that the row takes, counted from the first; or SPREAD."""
+def child_for(arrays: TreeArrays, node: Record, cells: Floats) -> int:
+    """Return the child that a row takes, counted from the node's first, or SPREAD."""
     for number in range(node.first_rule, node.first_rule + node.rule_count):
-        rule = routes.rules[np.uint32(number)]
-        child = _answer(routes, rule, cells[np.uint32(rule.column)])
+        rule = arrays.rules[np.uint32(number)]
+        child = _answer(arrays, rule, cells[np.uint32(rule.column)])
         if child != NO_ANSWER:
             return child
     return node.fallback
 
 
-# A plain threshold, as nearly every node has. Any other node's cut is NaN, and a leaf's child 0.
-_SHORTCUT = np.dtype([("cut", np.float64), ("column", np.uint32), ("first_child", np.uint32)])
-# Rows that go down a tree in step, so that the processor need not wait for any one of them.
+# A small copy of a node, which is enough for a plain threshold, as nearly every split is. Any other
+# node's cut is NaN, and a leaf's first child is 0.
+_FAST_NODE = np.dtype([("cut", np.float64), ("column", np.uint32), ("first_child", np.uint32)])
+# This many rows go down a tree together, so that the processor need not wait for the memory that
+# any one of them reads.
 _TILE_ROWS = 64
 _DENSE_CELLS = 2**18
 
 
-class _Walk(NamedTuple):
-    routes: TreeArrays
+class _Traversal(NamedTuple):
+    """One or more trees, and the buffers for taking rows down them."""
+
+    arrays: TreeArrays
     roots: Ints
-    shortcuts: Records
-    strides: Ints  # by tree: the steps that every row takes before any is asked if it has arrived
-    moving: RowIds
+    fast_nodes: Records
+    blind_steps: Ints  # by tree: steps that all rows take before any is checked for arrival
+    moving: RowIds  # the rows of a tile that have not reached a leaf
 
 
-def _walk(routes: TreeArrays, roots: Ints) -> _Walk:
-    shortcuts = np.empty(len(routes.nodes), _SHORTCUT)
-    return _Walk(routes, roots, shortcuts, np.empty_like(roots), np.empty(_TILE_ROWS, np.uint32))
+def _traversal(arrays: TreeArrays, roots: Ints) -> _Traversal:
+    fast_nodes = np.empty(len(arrays.nodes), _FAST_NODE)
+    return _Traversal(
+        arrays, roots, fast_nodes, np.empty_like(roots), np.empty(_TILE_ROWS, np.uint32)
+    )
 
 
 @inline
-def _find_shortcuts(walk: _Walk) -> None:
-    routes, end = walk.routes, len(walk.shortcuts)
-    for number in range(len(walk.roots) - 1, -1, -1):
-        root, passages, is_plain = walk.roots[number], 0.0, True
+def _fill_fast_nodes(traversal: _Traversal) -> None:
+    """Copy the nodes, and give a tree of plain thresholds its mean depth as blind steps."""
+    arrays, end = traversal.arrays, len(traversal.fast_nodes)
+    for number in range(len(traversal.roots) - 1, -1, -1):
+        root, inner_weight, is_plain = traversal.roots[number], 0.0, True
         for at in range(root, end):
-            node, own = routes.nodes[at], walk.shortcuts[at]
-            own.cut, own.column, own.first_child = np.nan, 0, 0
+            node, fast = arrays.nodes[at], traversal.fast_nodes[at]
+            fast.cut, fast.column, fast.first_child = np.nan, 0, 0
             if node.child_count:
-                rule = routes.rules[node.first_rule]
-                sides, own.first_child = routes.branches[rule.first_branch :], node.first_child
+                rule = arrays.rules[node.first_rule]
+                sides, fast.first_child = arrays.branches[rule.first_branch :], node.first_child
                 if rule.cut_count == 1 and sides[0] == 0 and sides[1] == 1:
-                    own.cut, own.column = routes.cuts[rule.first_cut], rule.column
-                passages, is_plain = passages + node.weight, is_plain and not np.isnan(own.cut)
-        mean_depth = passages / routes.nodes[root].weight
-        walk.strides[number] = int(mean_depth + 0.5) if is_plain and mean_depth < end - root else 0
+                    fast.cut, fast.column = arrays.cuts[rule.first_cut], rule.column
+                inner_weight, is_plain = (
+                    inner_weight + node.weight,
+                    is_plain and not np.isnan(fast.cut),
+                )
+        mean_depth = inner_weight / arrays.nodes[root].weight
+        traversal.blind_steps[number] = (
+            int(mean_depth + 0.5) if is_plain and mean_depth < end - root else 0
+        )
         end = root
 
 
 @inline
-def _stride(shortcuts: Records, features: Floats, places: Ints) -> None:
-    """One step without branches. A row at a leaf or with a gap stays where it is."""
+def _step_all(fast_nodes: Records, features: Floats, places: Ints) -> None:
+    """Move every row down one node, without branches. At a leaf or a missing value it stays."""
     for row in range(len(places)):
-        own = shortcuts[np.uint64(places[row])]
-        value = features[row, own.column]
-        is_stuck, child = np.isnan(value) | np.isnan(own.cut), own.first_child + (value > own.cut)
+        fast = fast_nodes[np.uint64(places[row])]
+        value = features[row, fast.column]
+        is_stuck, child = (
+            np.isnan(value) | np.isnan(fast.cut),
+            fast.first_child + (value > fast.cut),
+        )
         places[row] = places[row] if is_stuck else child
 
 
 @inline
-def _lower(walk: _Walk, number: int, features: Floats, places: Ints) -> None:
-    shortcuts, moving, count = walk.shortcuts, walk.moving, np.uint64(0)
-    for _ in range(walk.strides[number]):
-        _stride(shortcuts, features, places)
+def _descend_tile(traversal: _Traversal, number: int, features: Floats, places: Ints) -> None:
+    """Move a tile of rows down tree `number`, to a leaf or to a node that spreads them."""
+    fast_nodes, moving, count = traversal.fast_nodes, traversal.moving, np.uint64(0)
+    for _ in range(traversal.blind_steps[number]):
+        _step_all(fast_nodes, features, places)
     for row in range(len(places)):
         moving[count] = row
-        count += np.uint64(shortcuts[np.uint32(places[row])].first_child > 0)
+        count += np.uint64(fast_nodes[np.uint32(places[row])].first_child > 0)
     while count:
         before, count = count, np.uint64(0)
         for row in moving[:before]:
-            own = shortcuts[np.uint32(places[row])]
-            value = features[row, own.column]
-            child = int(value > own.cut)
-            if np.isnan(value - own.cut):
-                child = child_for(walk.routes, walk.routes.nodes[places[row]], features[row])
+            fast = fast_nodes[np.uint32(places[row])]
+            value = features[row, fast.column]
+            child = int(value > fast.cut)
+            if np.isnan(value - fast.cut):
+                child = child_for(
+                    traversal.arrays, traversal.arrays.nodes[places[row]], features[row]
+                )
                 if child == SPREAD:
                     continue
-            places[row] = place = np.uint32(own.first_child + child)
+            places[row] = place = np.uint32(fast.first_child + child)
             moving[count] = row
-            count += np.uint64(shortcuts[place].first_child > 0)
+            count += np.uint64(fast_nodes[place].first_child > 0)
 
 
 @kernel
-def _descend(walk: _Walk, features: Floats, places: Ints) -> None:
-    _find_shortcuts(walk)
+def _descend(traversal: _Traversal, features: Floats, places: Ints) -> None:
+    _fill_fast_nodes(traversal)
     for tile in range(0, len(places), _TILE_ROWS):
-        _lower(walk, signed(0), features[tile:], places[tile : tile + _TILE_ROWS])
+        _descend_tile(traversal, signed(0), features[tile:], places[tile : tile + _TILE_ROWS])
 
 
 @kernel
 def _add_leaves(
-    walk: _Walk, values: Floats, features: Floats, places: Ints, totals: Floats
+    traversal: _Traversal, values: Floats, features: Floats, places: Ints, totals: Floats
 ) -> None:
-    _find_shortcuts(walk)
+    """Add each row's leaf value in every tree to `totals`, whose outputs take turns."""
+    _fill_fast_nodes(traversal)
     for tile in range(0, len(features), _TILE_ROWS):
-        own = places[: len(features) - tile]
-        for number in range(len(walk.roots)):
-            for row in range(len(own)):
-                own[row] = walk.roots[number]
-            _lower(walk, number, features[tile:], own)
+        tile_places = places[: len(features) - tile]
+        for number in range(len(traversal.roots)):
+            for row in range(len(tile_places)):
+                tile_places[row] = traversal.roots[number]
+            _descend_tile(traversal, number, features[tile:], tile_places)
             sums = totals[number % len(totals)][tile:]
-            for row in range(len(own)):
-                sums[row] += values[np.uint32(own[row])]
+            for row in range(len(tile_places)):
+                sums[row] += values[np.uint32(tile_places[row])]
 
 
-def _in_blocks(
-    routes: TreeArrays, features: Features, height: int
+def _dense_blocks(
+    arrays: TreeArrays, features: Features, height: int
 ) -> tuple[TreeArrays, list[slice], Callable[[slice], Floats]]:
-    """Dense blocks of rows, and routes for them. Sparse rows keep only the columns in use."""
+    """Divide the rows into blocks. Return the tree, the blocks, and a reader of dense rows.
+
+    Sparse rows keep only the columns that the rules use, and the rules are renumbered to match.
+    """
     if is_sparse := sparse.issparse(features):
-        rules = routes.rules.copy()
+        rules = arrays.rules.copy()
         used, rules["column"] = np.unique(rules["column"], return_inverse=True)
-        routes, features = routes._replace(rules=frozen(rules)), features[:, used]
+        arrays, features = arrays._replace(rules=frozen(rules)), features[:, used]
         height = max(_TILE_ROWS, _DENSE_CELLS // (len(used) + 1))
     blocks = [slice(at, at + height) for at in range(0, features.shape[0], height)]
     return (
-        routes,
+        arrays,
         blocks,
         lambda rows: frozen(features[rows].toarray() if is_sparse else features[rows]),
     )
 
 
 def move_down(tree: Tree, features: Features, places: Ints) -> Ints:
-    """Each row from its place down to a leaf, or to a node that spreads it."""
-    routes, blocks, dense = _in_blocks(TreeArrays.of(tree), features, max(len(places), 1))
+    """Move each row from its node in `places` to a leaf, or to a node that spreads it."""
+    arrays, blocks, dense = _dense_blocks(TreeArrays.of(tree), features, max(len(places), 1))
     for rows in blocks:
-        _descend(_walk(routes, np.zeros(1, np.int64)), dense(rows), places[rows])
+        _descend(_traversal(arrays, np.zeros(1, np.int64)), dense(rows), places[rows])
     return places
 
 
 class PackedForest(NamedTuple):
-    """Trees of one value each that spread no row, laid end to end for one pass over the rows."""
+    """Many trees laid end to end, to predict with all of them in one pass over the rows.
 
-    routes: TreeArrays
+    Each tree must have one output and spread no row, as boosted trees do.
+    """
+
+    arrays: TreeArrays
     roots: Ints
     values: Floats
 
@@ -193,9 +218,9 @@ class PackedForest(NamedTuple):
     def of(cls, trees: Sequence[Tree]) -> "PackedForest":
         parts = list(zip(*map(TreeArrays.of, trees), strict=True))
         nodes, rules, cuts, branches = (
-            np.frombuffer(bytearray().join(own), own[0].dtype) for own in parts
+            np.frombuffer(bytearray().join(part), part[0].dtype) for part in parts
         )
-        sizes = np.array([list(map(len, own)) for own in parts])
+        sizes = np.array([list(map(len, part)) for part in parts])
         starts = np.cumsum(sizes, axis=1) - sizes
         nodes["first_child"] += starts[0].repeat(sizes[0])
         nodes["first_rule"] += starts[1].repeat(sizes[0])
@@ -205,14 +230,17 @@ class PackedForest(NamedTuple):
         return cls(TreeArrays(nodes, rules, cuts, branches), starts[0].copy(), values)
 
     def sum_leaf_values(self, start: Floats, features: Features, n_jobs: int | None) -> Floats:
-        """Shape (outputs, rows). The trees take the outputs in turn."""
-        whole = TreeArrays(*map(frozen, self.routes))
-        routes, blocks, dense = _in_blocks(whole, features, 128 * _TILE_ROWS)
+        """Return `start` plus the leaf values, in the shape (outputs, rows).
+
+        The trees add to the outputs in turn.
+        """
+        whole = TreeArrays(*map(frozen, self.arrays))
+        arrays, blocks, dense = _dense_blocks(whole, features, 128 * _TILE_ROWS)
 
         def add(rows: slice) -> Floats:
             block, places = dense(rows), np.empty(_TILE_ROWS, np.int64)
             totals = start[:, None].repeat(len(block), axis=1)
-            _add_leaves(_walk(routes, self.roots), self.values, block, places, totals)
+            _add_leaves(_traversal(arrays, self.roots), self.values, block, places, totals)
             return totals
 
         found = threads.map_in_order(add, blocks, n_jobs if len(blocks) > 1 else 1)

@@ -1,7 +1,7 @@
-"""Cost-complexity pruning by the weakest link, as in scikit-learn.
+"""Minimal cost-complexity pruning by the weakest link, as in scikit-learn.
 
-A branch is worth the impurity it saves per leaf it adds. The least worthy branch is cut, its
-ancestors' worth is brought up to date, and so on until only the root is left.
+A branch's effective α is the impurity that it saves for each leaf that it adds. The branch with the
+lowest is cut, its ancestors are brought up to date, and so on until only the root is left.
 """
 
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from engine.tree.structure import Tree
 
 @dataclass(frozen=True)
 class PruningPath:
-    """Entry 0 is the whole tree; each later entry cuts one more branch."""
+    """The sequence of pruned trees. Entry 0 is the whole tree, and each next cuts a branch."""
 
     alphas: Floats
     costs: Floats  # summed over the leaves that remain
@@ -25,17 +25,20 @@ class PruningPath:
 
 
 class _Branches(NamedTuple):
-    own_cost: Floats  # were the node a leaf
+    """The present state of the branch below each node."""
+
+    leaf_cost: Floats  # if the node were a leaf
     cost: Floats  # of the leaves now below it
     leaves: Floats
     is_cut: Flags
 
 
 def pruning_path(tree: Tree) -> PruningPath:
-    own_cost = tree.nodes["weight"] * tree.nodes["impurity"] / tree.nodes["weight"][0]
+    """Return the whole sequence of cuts, with costs per unit of the root's weight."""
+    leaf_cost = tree.nodes["weight"] * tree.nodes["impurity"] / tree.nodes["weight"][0]
     branches = _Branches(
-        own_cost,
-        tree.summed_upwards(own_cost * tree.is_leaf),
+        leaf_cost,
+        tree.summed_upwards(leaf_cost * tree.is_leaf),
         tree.summed_upwards(tree.is_leaf.astype(np.float64)),
         np.zeros(len(tree), bool),
     )
@@ -47,12 +50,12 @@ def pruning_path(tree: Tree) -> PruningPath:
 
 
 @inline
-def _worth(branches: _Branches, node: int) -> float:
-    return (branches.own_cost[node] - branches.cost[node]) / (branches.leaves[node] - 1)
+def _effective_alpha(branches: _Branches, node: int) -> float:
+    return (branches.leaf_cost[node] - branches.cost[node]) / (branches.leaves[node] - 1)
 
 
 @inline
-def _is_gone(nodes: Records, branches: _Branches, node: int) -> bool:
+def _is_removed(nodes: Records, branches: _Branches, node: int) -> bool:
     while node >= 0 and not branches.is_cut[node]:
         node = nodes[node].parent
     return node >= 0
@@ -62,27 +65,28 @@ def _is_gone(nodes: Records, branches: _Branches, node: int) -> bool:
 def _cut_weakest_links(
     nodes: Records, branches: _Branches, queue: Heap, alphas: Floats, costs: Floats, order: Ints
 ) -> int:
+    """Fill in `alphas`, `costs` and `order` from entry 1 on, and return their length."""
     for node in range(len(nodes)):
         if nodes[node].child_count:
-            push(queue, node, _worth(branches, node))
+            push(queue, node, _effective_alpha(branches, node))
     used = 1
     while queue.size[0]:
         node = pop(queue)
-        if _is_gone(nodes, branches, node):
+        if _is_removed(nodes, branches, node):
             continue
-        worth = _worth(branches, node)
-        # A cut below only ever raises a branch's worth, so a stale entry can wait to be refreshed.
-        if worth > queue.keys[node]:
-            push(queue, node, worth)
+        alpha = _effective_alpha(branches, node)
+        # A cut below a branch can only raise its α, so a stale entry can wait until it is popped.
+        if alpha > queue.keys[node]:
+            push(queue, node, alpha)
             continue
         branches.is_cut[node] = True
-        added_cost = branches.own_cost[node] - branches.cost[node]
+        added_cost = branches.leaf_cost[node] - branches.cost[node]
         lost_leaves = branches.leaves[node] - 1
         ancestor = node
         while ancestor >= 0:
             branches.cost[ancestor] += added_cost
             branches.leaves[ancestor] -= lost_leaves
             ancestor = nodes[ancestor].parent
-        alphas[used], costs[used], order[used] = worth, branches.cost[0], node
+        alphas[used], costs[used], order[used] = alpha, branches.cost[0], node
         used += 1
     return used

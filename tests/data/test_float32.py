@@ -1,3 +1,5 @@
+"""Trees that treat a value alike whether it arrives as a float64 or as a float32."""
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal

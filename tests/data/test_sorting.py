@@ -1,3 +1,5 @@
+"""The radix sort of a column against NumPy's stable sort."""
+
 import numpy as np
 import pytest
 

@@ -1,4 +1,4 @@
-"""Long stretches of a fit on many levels return to Python, where the listener can end them."""
+"""Long parts of a fit on many levels return to Python, where the listener can end them."""
 
 import traceback
 
@@ -28,9 +28,9 @@ def postcodes(rows, levels, classes):
     [
         (engine.CHAIDClassifier(), (60_000, 20_000, 2), "merge_levels"),
         (engine.CHAIDRegressor(), (60_000, 20_000, 0), "merge_levels"),
-        (engine.CHAIDRegressor(alpha_merge=1.0), (900, 211, 0), "groupings"),
-        (engine.ID3Classifier(), (600, 200, 2), "divide"),
-        (engine.C45Classifier(), (600, 100, 2), "offers"),
+        (engine.CHAIDRegressor(alpha_merge=1.0), (900, 211, 0), "count_groupings"),
+        (engine.ID3Classifier(), (600, 200, 2), "split_samples"),
+        (engine.C45Classifier(), (600, 100, 2), "candidates"),
         (engine.C45Classifier(), (600, 100, 2), "pessimistic"),
         (engine.CARTRegressor(cp=0.0), (600, 100, 0), "alphas_by_errors"),
         (engine.MARSRegressor(n_jobs=1), (600, 100, 0), "best_under"),
@@ -38,9 +38,9 @@ def postcodes(rows, levels, classes):
     ],
     ids=str,
 )
-def test_the_listener_is_heard_within(model, table, stretch):
+def test_the_listener_is_heard_within(model, table, function):
     def listen(_):
-        if any(frame.f_code.co_name == stretch for frame, _ in traceback.walk_stack(None)):
+        if any(frame.f_code.co_name == function for frame, _ in traceback.walk_stack(None)):
             raise Ended
 
     with pytest.raises(Ended), progress.listening(listen):
@@ -48,7 +48,7 @@ def test_the_listener_is_heard_within(model, table, stretch):
 
 
 def test_searches_of_subsets_count_as_work_between_reports():
-    """So few rows alone would be one stretch, but every subset of 16 levels is slow to try."""
+    """So few rows would need one call of the kernel, but every subset of 16 levels is slow."""
     rng, shares = np.random.default_rng(0), []
     X = pd.DataFrame(rng.integers(16, size=(1500, 4)).astype(str))
     with progress.listening(shares.append):

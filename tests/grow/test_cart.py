@@ -1,4 +1,4 @@
-"""CART's five treatments of gaps."""
+"""CART's five treatments of missing values."""
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ def test_surrogates_are_the_default():
 
 
 @pytest.mark.parametrize("missing", MISSING)
-def test_with_no_gaps_every_strategy_grows_one_tree(missing):
+def test_with_no_missing_values_every_treatment_grows_the_same_tree(missing):
     X, y = numeric_data(0)
     ours = CARTRegressor(min_samples_leaf=8, missing=missing).fit(X, y)
     assert grouping(ours.apply(X)) == grouping(
@@ -36,11 +36,14 @@ def test_both_growers_make_the_same_tree(missing, classes):
         X, y
     )
     splitter = model.splitter(model.prepare(X, y))
-    quick, general = model.tree_, grow_multiway(splitter, splitter.samples(all_rows(len(y))), 0)
+    in_kernel, in_python = (
+        model.tree_,
+        grow_multiway(splitter, splitter.samples(all_rows(len(y))), 0),
+    )
     unseen = model.encode(mixed_data(9)[0])
-    assert quick.leaf_count == general.leaf_count > 15
-    assert grouping(assign_leaves(quick, unseen).leaves) == grouping(
-        assign_leaves(general, unseen).leaves
+    assert in_kernel.leaf_count == in_python.leaf_count > 15
+    assert grouping(assign_leaves(in_kernel, unseen).leaves) == grouping(
+        assign_leaves(in_python, unseen).leaves
     )
 
 
@@ -81,18 +84,18 @@ def test_a_spread_row_is_shared_by_the_weight_on_each_side():
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_the_next_best_split_places_the_gaps(seed):
+def test_the_next_best_split_places_the_missing_rows(seed):
     X, y = numeric_data(seed, rows=120, columns=3)
     y = y + 4 * X[:, 0]
-    gaps = np.arange(120) < 15
-    X[gaps, 0] = nan
+    is_missing = np.arange(120) < 15
+    X[is_missing, 0] = nan
     model = CARTRegressor(missing="next_best", max_depth=1).fit(X, y)
     goes_left = model.apply(X) == 1
     rivals = [left for column in X.T[1:] for left in threshold_splits(column)]
     runner_up = max(rivals, key=lambda left: gain(left, y, np.ones(120), "squared_error"))
-    agrees = (runner_up == goes_left)[~gaps].mean() >= 0.5
+    agrees = (runner_up == goes_left)[~is_missing].mean() >= 0.5
     assert model.tree_.split_column(0) == 0
-    assert_array_equal(goes_left[gaps], (runner_up == agrees)[gaps])
+    assert_array_equal(goes_left[is_missing], (runner_up == agrees)[is_missing])
 
 
 def test_a_perfect_categorical_surrogate_is_kept_and_earns_its_column_credit():

@@ -38,7 +38,7 @@ def test_explanations_find_what_training_did(classes, model):
     tree = model.grown_tree_
     for node in np.flatnonzero(tree.nodes["rows"]):
         study = study_of(fitted, node)
-        verdict = study.splitter.verdict(study.samples, tree.nodes["depth"][node])
+        verdict = study.splitter.find_split(study.samples, tree.nodes["depth"][node])
         if tree.is_leaf[node]:
             assert tree.nodes["stop"][node] in (verdict, StopReason.NO_FEWER_ERRORS)
             continue
@@ -55,7 +55,7 @@ def test_the_printed_sums_are_true_for_every_rival(classes, model):
         worked = split_arithmetic(study, candidate, phrasing_of(fitted))
         assert split_figure(study, candidate).data
         if "p =" in worked.result:
-            assert len(worked.merges) == len(candidate.working.levels) - candidate.children
+            assert len(worked.merges) == len(candidate.details.levels) - candidate.children
             checked += 1
             continue
         for line in [*worked.lines, worked.result]:

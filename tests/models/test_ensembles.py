@@ -1,3 +1,5 @@
+"""Forests, AdaBoost, gradient boosting and stacking, checked against their definitions."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,7 @@ from tests.helpers import MISSING, mixed_data, numeric_data
 
 STAGED = [
     getattr(engine, family + task)
-    for family in ("RandomForest", "AdaBoost", "GradientBoosting", "XGBStyle")
+    for family in ("RandomForest", "ExtraTrees", "AdaBoost", "GradientBoosting", "XGBStyle")
     for task in ("Classifier", "Regressor")
 ]
 
@@ -64,15 +66,15 @@ def test_a_forest_is_its_trees_fitted_to_the_rows_that_they_drew(missing):
 def test_out_of_bag_predictions_use_only_the_trees_that_left_the_row_out():
     X, y = mixed_data(1)
     forest = engine.RandomForestRegressor(6, oob_score=True, random_state=0).fit(X, y)
-    guesses = pd.DataFrame([tree.predict(X) for tree in forest.estimators_])
+    predictions = pd.DataFrame([tree.predict(X) for tree in forest.estimators_])
     for number, rows in enumerate(forest.estimators_samples_):
-        guesses.iloc[number, rows] = np.nan
-    expected = guesses.expanding().mean().to_numpy()
+        predictions.iloc[number, rows] = np.nan
+    expected = predictions.expanding().mean().to_numpy()
     assert_allclose(list(forest.staged_oob_predict(X)), expected)
     assert_allclose(forest.oob_prediction_, expected[-1])
-    for score, guess in zip(forest.oob_scores_, expected, strict=True):
-        judged = ~np.isnan(guess)
-        assert score == pytest.approx(1 - ((guess - y)[judged] ** 2).mean() / y[judged].var())
+    for score, predicted in zip(forest.oob_scores_, expected, strict=True):
+        judged = ~np.isnan(predicted)
+        assert score == pytest.approx(1 - ((predicted - y)[judged] ** 2).mean() / y[judged].var())
 
 
 def test_a_bootstrap_leaves_out_one_row_in_e_and_disjoint_parts_share_none():
@@ -122,20 +124,22 @@ def test_adaboosts_reweighting_makes_the_last_tree_a_coin_toss():
 def test_adaboost_r2_takes_the_weighted_median():
     X, y = mixed_data(0, rows=60)
     model = engine.AdaBoostRegressor(n_estimators=12, random_state=0).fit(X, y)
-    guesses = np.array([tree.predict(X) for tree in model.estimators_])
+    predictions = np.array([tree.predict(X) for tree in model.estimators_])
     for count, staged in enumerate(model.staged_predict(X), 1):
-        says = model.estimator_weights_[:count]
-        expected = np.quantile(guesses[:count], 0.5, axis=0, weights=says, method="inverted_cdf")
+        weights = model.estimator_weights_[:count]
+        expected = np.quantile(
+            predictions[:count], 0.5, axis=0, weights=weights, method="inverted_cdf"
+        )
         assert_allclose(staged, expected)
 
 
 def test_robust_losses_shrug_off_outliers_and_noise_stops_early():
     X, y = numeric_data(0, rows=900)
-    spoilt = np.where(np.arange(600) % 25, y[:600], 200)
+    with_outliers = np.where(np.arange(600) % 25, y[:600], 200)
 
     def score(loss):
         model = engine.GradientBoostingRegressor(loss=loss, min_samples_leaf=10)
-        return model.fit(X[:600], spoilt).score(X[600:], y[600:])
+        return model.fit(X[:600], with_outliers).score(X[600:], y[600:])
 
     assert score("squared_error") < 0 < 0.4 < min(score("huber"), score("absolute_error"))
     noise = np.random.default_rng(5).normal(size=900)

@@ -20,7 +20,14 @@ def models(classes):
     yield from single_trees(bool(classes), max_depth=4)
     for settings in ({"cp": 0.01}, {"ccp_alpha": 0.01, "min_weight_fraction_leaf": 0.02}):
         yield getattr(engine, f"CART{task}")(**settings)
-    for family in ("RandomForest", "AdaBoost", "GradientBoosting", "XGBStyle", "LGBMStyle"):
+    for family in (
+        "RandomForest",
+        "ExtraTrees",
+        "AdaBoost",
+        "GradientBoosting",
+        "XGBStyle",
+        "LGBMStyle",
+    ):
         yield getattr(engine, family + task)(n_estimators=3, random_state=0)
     yield getattr(engine, f"RandomForest{task}")(2, bootstrap=False, max_depth=4, random_state=0)
     yield getattr(engine, f"MARS{task}")(max_terms=7)

@@ -1,3 +1,5 @@
+"""MARS against brute force, and on tables whose true terms are known."""
+
 from itertools import pairwise
 
 import numpy as np
@@ -48,7 +50,7 @@ def test_each_forward_step_is_the_best_that_brute_force_finds(seed):
         assert squared_error(model, terms[:after], X, y, weights) == pytest.approx(best, rel=1e-7)
 
 
-def test_it_recovers_a_hinge_a_level_an_interaction_and_what_a_gap_means():
+def test_it_recovers_a_hinge_a_level_an_interaction_and_the_effect_of_being_missing():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": rng.integers(0, 20, 900) * 1.0, "town": rng.choice(list("abc"), 900)})
     X["z"] = np.where(rng.random(900) < 0.2, np.nan, rng.normal(size=900))
@@ -76,7 +78,7 @@ def test_noise_is_pruned_away_and_units_change_nothing():
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-def test_the_classifiers_chances_add_up_to_each_classs_rows(classes):
+def test_the_classifiers_probabilities_add_up_to_each_classs_rows(classes):
     X, y = mixed_data(0, rows=600, classes=classes)
     model = MARSClassifier().fit(X, y)
     assert_allclose(model.predict_proba(X).sum(axis=0), np.bincount(y), rtol=1e-3)

@@ -13,9 +13,9 @@ def test_four_points():
     X, y = np.array([[0.02], [0.07], [0.13], [0.21]]), [1, 1, 0, 0]
     model = CARTClassifier().fit(X, y)
     splitter = model.splitter(model.prepare(X, y))
-    candidate = splitter.curve(splitter.samples(all_rows(4)), 0)
-    assert candidate.cuts == pytest.approx([0.045, 0.10, 0.17])
-    assert 0.5 - candidate.gains / 4 == pytest.approx([1 / 3, 0, 1 / 3])
+    curve = splitter.curve(splitter.samples(all_rows(4)), 0)
+    assert curve.cuts == pytest.approx([0.045, 0.10, 0.17])
+    assert 0.5 - curve.gains / 4 == pytest.approx([1 / 3, 0, 1 / 3])
     assert model.tree_.cuts == pytest.approx([0.10])
     assert model.tree_.nodes["impurity"].tolist() == [0.5, 0, 0]
 

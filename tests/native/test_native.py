@@ -1,3 +1,5 @@
+"""The heap, the exponential, the use of threads, and the cache of compiled kernels."""
+
 import heapq
 import os
 import re

@@ -1,3 +1,5 @@
+"""The logarithms of chi-square and F tails against SciPy's."""
+
 import numpy as np
 import pytest
 from scipy import special, stats

@@ -25,7 +25,7 @@ def fitted(result, X, y, bonferroni=False):
 
 
 def paired_nodes(model, result, X):
-    """Our node for each of theirs: the one that holds the same rows."""
+    """Return our node for each of theirs: the one that holds the same rows."""
     tree, leaves = model.tree_, model.apply(X)
     assert recorded.same_groups(leaves, result["training_node"])
     ours = dict(zip(result["training_node"], leaves, strict=True))
@@ -35,8 +35,8 @@ def paired_nodes(model, result, X):
     return ours
 
 
-def check_offer(model, X, y, at, theirs):
-    """With the adjustment on, which leaves the merging as it is."""
+def check_candidate(model, X, y, at, theirs):
+    """Compare one column's split. The adjustment is on, which does not change the merging."""
     training = model.prepare(X, y)
     splitter = CHAIDClassifier(**model.get_params() | {"bonferroni": True}).splitter(training)
     samples = splitter.samples(
@@ -54,7 +54,7 @@ def check_offer(model, X, y, at, theirs):
         for group in theirs["groups"]
     ]
     assert sorted(map(list, children)) == [[child] for child in range(candidate.children)]
-    test, derived = candidate.working, theirs["derived"]
+    test, derived = candidate.details, theirs["derived"]
     assert (test.statistic, test.freedom) == pytest.approx((theirs["chi_square"], theirs["dof"]))
     assert test.log_p == pytest.approx(math.log(theirs["p_value"]))
     assert math.exp(test.log_multiplier) == pytest.approx(derived["bonferroni_multiplier"])
@@ -74,9 +74,9 @@ def test_nodes_tests_and_predictions(name):
             assert (
                 X.columns[model.tree_.split_column(ours[node["id"]])] == node["split"]["variable"]
             )
-            check_offer(model, X, y, ours[node["id"]], node["split"])
+            check_candidate(model, X, y, ours[node["id"]], node["split"])
     for candidate in result["root_candidates"]:
-        check_offer(model, X, y, 0, candidate)
+        check_candidate(model, X, y, 0, candidate)
 
 
 def test_the_adjustment_stops_what_fails_once_adjusted(name):

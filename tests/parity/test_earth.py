@@ -1,3 +1,5 @@
+"""MARS against results recorded from R's earth."""
+
 import pytest
 from numpy.testing import assert_allclose
 
@@ -43,8 +45,8 @@ def test_earths_own_terms_give_its_coefficients_and_gcv(name):
     rows, every = len(matrix), range(matrix.shape[1])
     error, coefficients = regression.squared_error(every), regression.coefficients(every)[:, 0]
     assert error == pytest.approx(result["rss"], rel=1e-9)
-    price = result["settings"]["penalty"]
-    assert gcv(error, rows, len(every), price) == pytest.approx(result["gcv"], rel=1e-9)
+    penalty = result["settings"]["penalty"]
+    assert gcv(error, rows, len(every), penalty) == pytest.approx(result["gcv"], rel=1e-9)
     assert_allclose(coefficients, [term["coefficient"] for term in result["terms"]], rtol=1e-6)
     assert_allclose(matrix @ coefficients, result["predictions"], rtol=1e-6)
 
@@ -52,10 +54,10 @@ def test_earths_own_terms_give_its_coefficients_and_gcv(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_pruning_earths_forward_pass_keeps_the_terms_that_it_keeps(name):
     result, matrix, regression = regression_on(name, "forward_terms")
-    price = result["settings"]["penalty"]
+    penalty = result["settings"]["penalty"]
     kept = min(
         regression.elimination(),
-        key=lambda subset: gcv(regression.squared_error(subset), len(matrix), len(subset), price),
+        key=lambda subset: gcv(regression.squared_error(subset), len(matrix), len(subset), penalty),
     )
     names = {result["forward_terms"][at]["name"] for at in kept}
     assert names == {term["name"] for term in result["terms"]}

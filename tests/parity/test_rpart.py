@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.model_selection import PredefinedSplit
@@ -29,7 +30,7 @@ def fitted(result, X, y):
 
 
 def left_child(model, rule, theirs):
-    """Which of our children rpart's rule calls left. Fails if the rules differ."""
+    """Return which of our children rpart's rule calls left. Fail if the rules differ."""
     column = model.schema_.columns[rule.column]
     assert column.name == theirs["variable"]
     if "threshold" in theirs:
@@ -42,7 +43,7 @@ def left_child(model, rule, theirs):
 
 
 def paired_nodes(model, result):
-    """Our node for each of rpart's ids."""
+    """Return our node for each of rpart's ids."""
     tree, ours = model.tree_, {1: 0}
     for node in result["nodes"]:
         at = ours[node["id"]]
@@ -56,6 +57,7 @@ def paired_nodes(model, result):
 
 
 def improvement(model, node, gain):
+    """Convert one of our gains to rpart's units."""
     if isinstance(model, CARTRegressor):
         return gain / node["risk"]
     return gain * math.log(2) if model.criterion == "entropy" else gain
@@ -129,8 +131,25 @@ def check_surrogates(result, X, y):
     assert_allclose(improvement(model, {"risk": 1}, credit), theirs, rtol=1e-6)
 
 
+def check_shipped_table(table, expected, y):
+    """The cross-validated errors differ a little, by the two ways of `as_rpart_routes`."""
+    assert len(table) == len(expected)
+    for name in ("cp", "n_splits", "rel_error"):
+        assert_allclose(table[name], expected[name], rtol=1e-6, atol=1e-12, err_msg=name)
+    if y.dtype.kind == "f":
+        allowed = 0.15 * expected["xstd"]
+    else:  # one misclassified row, as a share of the root's errors
+        allowed = (1 + 1e-6) / (len(y) - y.value_counts().max())
+    assert (np.abs(table["xerror"] - expected["xerror"]) <= allowed).all()
+    assert_allclose(table["xstd"], expected["xstd"], rtol=0.04)
+
+
 def check_table(result, X, y, monkeypatch):
-    model, grow = fitted(result, X, y), CARTSplitter.grow
+    """Compare the table as it is shipped, and then exactly, with its trees routing as rpart's."""
+    model, expected = fitted(result, X, y), pd.DataFrame(result["cp_table"])
+    folds = PredefinedSplit(np.arange(len(y)) % 10)
+    check_shipped_table(model.cp_table(X, y, cv=folds), expected, y)
+    grow = CARTSplitter.grow
 
     def grow_as_rpart(splitter, rows):
         tree = grow(splitter, rows)
@@ -138,11 +157,10 @@ def check_table(result, X, y, monkeypatch):
         return as_rpart_routes(tree.pruned(is_negligible), splitter.features)
 
     monkeypatch.setattr(CARTSplitter, "grow", grow_as_rpart)
-    table = model.cp_table(X, y, cv=PredefinedSplit(np.arange(len(y)) % 10))
-    assert len(table) == len(result["cp_table"])
+    table = model.cp_table(X, y, cv=folds)
+    assert len(table) == len(expected)
     for name in table:
-        expected = [row[name] for row in result["cp_table"]]
-        assert_allclose(table[name], expected, rtol=1e-6, atol=1e-12, err_msg=name)
+        assert_allclose(table[name], expected[name], rtol=1e-6, atol=1e-12, err_msg=name)
 
 
 def test_nodes_gains_and_rivals(name):

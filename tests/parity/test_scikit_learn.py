@@ -1,3 +1,5 @@
+"""CART against scikit-learn's decision trees: the same leaves, predictions and pruning path."""
+
 from functools import partial
 from itertools import product
 
@@ -62,7 +64,7 @@ def ties(model, peer, X, y, weights, rows, node=0, twin=0):
 @pytest.mark.parametrize("rule", RULES, ids=str)
 @pytest.mark.parametrize(("criterion", "classes"), TASKS)
 def test_same_leaves_and_predictions(criterion, classes, rule):
-    """For each mix of gaps and weights, on two tables without a tie and all met on the way."""
+    """For each mix of missing values and weights, tables are tried until two have had no tie."""
     for gaps, is_weighted in product((0, 0.1), (False, True)):
         seeds, compared = iter(range(60)), 0
         while compared < 2:
@@ -91,11 +93,11 @@ def test_class_weights(class_weight):
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-12)
 
 
-def test_a_gap_never_seen_in_training_follows_the_larger_child():
+def test_a_missing_value_never_seen_in_training_follows_the_larger_child():
     X, y = numeric_data(0)
-    with_gaps, _ = numeric_data(1, gaps=0.4)
+    with_missing, _ = numeric_data(1, gaps=0.4)
     ours, theirs = (kind(min_samples_leaf=20).fit(X, y) for kind in kinds(0))
-    assert_allclose(ours.predict(with_gaps), theirs.predict(with_gaps))
+    assert_allclose(ours.predict(with_missing), theirs.predict(with_missing))
 
 
 @pytest.mark.parametrize(("criterion", "classes"), TASKS)

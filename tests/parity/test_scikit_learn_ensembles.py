@@ -1,3 +1,5 @@
+"""Forests, extra trees, AdaBoost, gradient boosting and stacking against scikit-learn's."""
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -16,7 +18,7 @@ def some_weights(is_weighted, rows=400):
 
 
 def agreed(results):
-    """scikit-learn's result, which must not hang on how its seed breaks ties."""
+    """Return scikit-learn's result, which must not depend on how its seed breaks ties."""
     for other in results[1:]:
         assert_allclose(other, results[0], rtol=1e-9, atol=1e-12)
     return results[0]
@@ -24,7 +26,7 @@ def agreed(results):
 
 @pytest.mark.parametrize("is_weighted", [False, True])
 @pytest.mark.parametrize(("classes", "depth", "rate"), [(2, 1, 1.0), (2, 2, 0.5), (4, 1, 1.0)])
-def test_samme_has_the_same_errors_says_and_chances(classes, depth, rate, is_weighted):
+def test_samme_has_the_same_errors_weights_and_probabilities(classes, depth, rate, is_weighted):
     (X, y), weights = numeric_data(0, classes=classes), some_weights(is_weighted)
     shared = {"n_estimators": 25, "learning_rate": rate}
     tree = DecisionTreeClassifier(max_depth=depth)
@@ -83,6 +85,38 @@ def test_random_methods_have_the_same_mean_scores(name, classes, settings):
         return np.mean(scores, axis=0)
 
     assert_allclose(mean_scores(engine), mean_scores(ensemble), atol=0.015)
+
+
+@pytest.mark.parametrize(
+    ("classes", "missing_share", "settings"),
+    [
+        (0, 0.0, {}),
+        (0, 0.0, {"max_features": 2, "bootstrap": True}),
+        (0, 0.05, {}),
+        (3, 0.0, {}),
+        (2, 0.0, {"criterion": "entropy", "max_depth": 6}),
+        (3, 0.05, {}),
+    ],
+    ids=str,
+)
+def test_extra_trees_have_the_same_held_out_scores_and_sizes(classes, missing_share, settings):
+    name = "ExtraTreesClassifier" if classes else "ExtraTreesRegressor"
+
+    def means(module):
+        found = []
+        for seed in range(5):
+            X, y = numeric_data(seed, 2000, 5, classes, missing_share)
+            model = getattr(module, name)(n_estimators=25, random_state=seed, **settings)
+            leaves = [tree.get_n_leaves() for tree in model.fit(X[:400], y[:400]).estimators_]
+            found.append([model.score(X[400:], y[400:]), np.mean(leaves)])
+        return np.mean(found, axis=0)
+
+    (score, leaves), (their_score, their_leaves) = means(engine), means(ensemble)
+    assert score == pytest.approx(their_score, abs=0.015)
+    if missing_share:  # scikit-learn gives missing values a random side, and we the better one
+        assert leaves < their_leaves
+    else:
+        assert leaves == pytest.approx(their_leaves, rel=0.05)
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])

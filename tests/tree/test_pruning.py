@@ -1,3 +1,5 @@
+"""Cost-complexity pruning against a search of every subtree."""
+
 import numpy as np
 import pytest
 
@@ -10,7 +12,7 @@ from tests.helpers import mixed_data
 
 
 def cheapest(tree, node, alpha):
-    """The lowest cost + α × leaves over every subtree, by recursion."""
+    """Return the lowest cost + α × leaves over every subtree, by recursion."""
     own = tree.nodes["weight"][node] * tree.nodes["impurity"][node] / tree.nodes["weight"][0]
     below = sum(cheapest(tree, child, alpha) for child in tree.children(node))
     return own + alpha if tree.is_leaf[node] else min(own + alpha, below)
@@ -27,8 +29,8 @@ def test_each_pruned_tree_is_the_cheapest_subtree(seed):
         leaves = pruned.nodes[pruned.is_leaf]
         total = (leaves["weight"] * leaves["impurity"]).sum() / len(y) + alpha * len(leaves)
         assert total == pytest.approx(cheapest(tree, 0, alpha))
-        landed = np.bincount(leaves_of(pruned, features), minlength=len(pruned))
-        assert landed.tolist() == (pruned.nodes["rows"] * pruned.is_leaf).tolist()
+        rows_per_node = np.bincount(leaves_of(pruned, features), minlength=len(pruned))
+        assert rows_per_node.tolist() == (pruned.nodes["rows"] * pruned.is_leaf).tolist()
 
 
 def test_a_large_alpha_leaves_a_root_that_says_it_was_pruned():

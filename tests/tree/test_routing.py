@@ -1,3 +1,5 @@
+"""Routing rows through intervals, surrogates and fallbacks, and spreading them."""
+
 import pickle
 
 import numpy as np
@@ -15,7 +17,7 @@ nan = np.nan
 def multiway_tree(fallback):
     """The root cuts column 0 into three intervals, with a surrogate on the category in column 1.
 
-    Its middle child splits on column 2 with the sides turned round, and spreads gaps.
+    Its middle child splits on column 2 with the sides turned round, and spreads missing values.
     """
     nodes = np.zeros(6, NODE)
     nodes["parent"], nodes["depth"] = [-1, 0, 0, 0, 2, 2], [0, 1, 1, 1, 2, 2]

@@ -32,7 +32,7 @@ def shops(seed, rows=500, missing=0.0, levels=90):
 
 def with_a_leaf_for_every_level(monkeypatch, model, X, y):
     with monkeypatch.context() as patch:
-        patch.setattr(shared_leaves, "MOST_EMPTY_BRANCHES", 10**9)
+        patch.setattr(shared_leaves, "MAX_EMPTY_BRANCHES", 10**9)
         return clone(model).fit(X, y)
 
 

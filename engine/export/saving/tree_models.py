@@ -74,7 +74,7 @@ class SavedForest(SavedRecord, frozen=True, tag="forest"):
         numbers = range(model.member_count)
         used = [model.sampling(number) for number in numbers]
         samplings = [
-            _Draws(used.count(one), one.seed, one.rows, one.draws, one.chances, one.parts)
+            _Draws(used.count(one), one.seed, one.rows, one.draws, one.probabilities, one.parts)
             for one in dict.fromkeys(used)
         ]
         scored = {name: getattr(model, name) for name in _OUT_OF_BAG if hasattr(model, name)}

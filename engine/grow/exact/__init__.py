@@ -1,1 +1,1 @@
-"""TODO: say what this package holds."""
+"""The exact grower, which grows a binary tree in a kernel from columns that are sorted once."""

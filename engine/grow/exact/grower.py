@@ -1,19 +1,20 @@
-"""The exact grower: best first, on columns sorted once.
+"""Grows a binary tree best first, on columns that are sorted once.
 
-The order of splits does not change an unlimited tree, and growing best first makes "the tree
-after k splits" the same as `max_leaf_nodes = k + 1`.
+Each new leaf is searched for its best split and queued by that split's gain. The order of the
+splits does not change an unlimited tree, and growing best first makes the tree after k splits the
+same as the tree with `max_leaf_nodes = k + 1`.
 """
-
-from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from engine import progress
 from engine.data.sorting import MISSING_RANK, rank_of, row_of
-from engine.grow import tree_builder as growing
-from engine.grow.criteria import SQUARED_ERROR, NodeStats, Targets, summarise
+from engine.grow import tree_builder
+from engine.grow.criteria import Targets
+from engine.grow.exact import policy
 from engine.grow.exact.column_search import best_cut
+from engine.grow.exact.policy import ExactSettings
+from engine.grow.exact.random_search import random_cut, random_threshold
 from engine.grow.exact.search_state import (
     BestCut,
     LeafLimits,
@@ -22,175 +23,159 @@ from engine.grow.exact.search_state import (
     new_search_buffers,
 )
 from engine.grow.exact.surrogates import (
-    MOST_SURROGATES,
+    MAX_SURROGATES,
     UNPLACED,
     SurrogateBuffers,
     new_surrogate_buffers,
-    place_gaps,
+    place_missing_rows,
 )
+from engine.grow.node_stats import NodeStats, summarise, write_leaf_value
 from engine.grow.sorted_columns import SortedRows, entries_of, midpoint, partition, sort_rows
-from engine.grow.tree_builder import UNLIMITED, TreeBuilder
+from engine.grow.tree_builder import TreeBuilder
 from engine.native.arrays import Floats, Ints, Record, signed
 from engine.native.jit import helper, inline, kernel
-from engine.native.keyed_random import derive_key, shuffle_step
+from engine.native.keyed_random import shuffle_step
 from engine.tree.structure import NO_ANSWER, StopReason, Tree
 
 # Cells handled between two returns to Python, where progress is reported and a fit can be ended.
 _CELLS_PER_CALL = 10_000_000
-_STEPS_PER_CELL = 4  # of a search of subsets, in about the same time
-SORTING_SHARE = 0.3
-
-
-class ExactSettings(NamedTuple):
-    max_depth: int = UNLIMITED
-    max_leaves: int = UNLIMITED
-    split_rows: int = 2
-    leaf: LeafLimits = LeafLimits(1, 0.0)
-    min_gain: float = 0.0
-    columns_per_split: int = UNLIMITED
-    seed: int = 0
-    surrogates: bool = False  # otherwise each split learns a side for its gaps
-    must_gain: bool = False  # as in rpart; scikit-learn also makes a split that gains nothing
-    fair_ties: bool = False  # a tie between columns goes to the first drawn, not the leftmost
+_STEPS_PER_CELL = 4  # this many steps of a subset search take about as long as one cell
+SORTING_SHARE = 0.3  # of a fit's progress bar
 
 
 def grow_exact(
     features: Floats,
     level_counts: Ints,
-    outcomes: Targets,
+    targets: Targets,
     settings: ExactSettings,
     entries: Ints | None = None,
 ) -> Tree:
-    """Given sorted `entries`, the tree is grown on their rows alone, and uses them up."""
+    """Grow a tree on all the rows, or on those in the sorted `entries`, which it reorders."""
     count, columns = features.shape
     with progress.portion(0, SORTING_SHARE):
         rows = sort_rows(features, level_counts, entries)
-    surrogates = MOST_SURROGATES * settings.surrogates
+    surrogates = MAX_SURROGATES if settings.surrogates else 0
+    # One split may need a table of levels for itself and for each of its surrogates.
     table_room = int(np.sort(level_counts)[-1 - surrogates :].sum())
-    scratch = new_search_buffers(outcomes.outputs, int(level_counts.max()))
-    ballot = new_surrogate_buffers(count * settings.surrogates, columns, int(level_counts.max()))
-    builder = growing.new_tree_builder(outcomes.outputs, surrogates)
+    max_levels = int(level_counts.max())
+    buffers = new_search_buffers(targets.outputs, max_levels)
+    surrogate_buffers = new_surrogate_buffers(count if surrogates else 0, columns, max_levels)
+    builder = tree_builder.new_tree_builder(targets.outputs, surrogates)
     likely_cells = rows.entries.size * min(settings.max_depth + 1, 1.5 * np.log2(count + 1))
     cells = 0
     while not cells or builder.queue.size[0]:
-        builder = growing.with_room(builder, table_room)
-        cells += _grow_some(builder, rows, outcomes, settings, scratch, ballot, table_room)
+        builder = tree_builder.with_room(builder, table_room)
+        cells += _grow_some(
+            builder, rows, targets, settings, buffers, surrogate_buffers, table_room
+        )
         progress.report(SORTING_SHARE + (1 - SORTING_SHARE) * cells / likely_cells)
-    return growing.to_tree(builder, level_counts)
+    return tree_builder.to_tree(builder, level_counts)
 
 
 @kernel
 def _grow_some(
     builder: TreeBuilder,
     rows: SortedRows,
-    outcomes: Targets,
+    targets: Targets,
     settings: ExactSettings,
-    scratch: SearchBuffers,
-    ballot: SurrogateBuffers,
+    buffers: SearchBuffers,
+    surrogate_buffers: SurrogateBuffers,
     table_room: int,
 ) -> int:
-    """Make splits until the tree is done, the sapling is full or it is time to report."""
-    cells, assessed, scratch.steps[0] = 1, builder.used[0], 0
-    if not assessed:
-        growing.add_root(builder, rows.entries.shape[1], settings.seed)
+    """Make splits until the tree is done, the builder is full or it is time to report.
+
+    Returns the number of cells handled.
+    """
+    cells = 1
+    buffers.steps[0] = 0
+    evaluated = builder.used[0]
+    if not evaluated:
+        tree_builder.add_root(builder, rows.entries.shape[1], settings.seed)
     while True:
-        for leaf in range(assessed, builder.used[0]):
-            _assess(builder, leaf, rows, outcomes, settings, scratch)
-        assessed = builder.used[0]
-        is_due = cells + scratch.steps[0] // _STEPS_PER_CELL > _CELLS_PER_CALL
-        if is_due or not growing.has_room(builder, table_room):
+        for leaf in range(evaluated, builder.used[0]):
+            _evaluate_leaf(builder, leaf, rows, targets, settings, buffers)
+        evaluated = builder.used[0]
+        must_report = cells + buffers.steps[0] // _STEPS_PER_CELL > _CELLS_PER_CALL
+        if must_report or not tree_builder.has_room(builder, table_room):
             return cells
-        node = growing.next_leaf(builder, settings.max_leaves)
+        node = tree_builder.next_leaf(builder, settings.max_leaves)
         if node < 0:
             return cells
         record = builder.records[node]
         if rows.level_counts[record.column]:
-            _mark_by_subset(builder, record, rows, outcomes, settings.leaf, scratch)
+            _mark_by_subset(builder, record, rows, targets, settings, buffers)
         else:
-            _mark_by_threshold(record, rows)
+            _mark_by_threshold(record, rows, settings.random_cuts)
         if record.missing_side == UNPLACED:
-            place_gaps(builder, node, rows, outcomes.pairs, ballot)
+            place_missing_rows(builder, node, rows, targets.pairs, surrogate_buffers)
         left_rows = 0
-        # Children at the depth limit are only added up, for which one column serves.
+        # Children at the depth limit are only added up, for which one column is enough.
         for column in range(1 if record.depth + 1 == settings.max_depth else len(rows.entries)):
             left_rows = partition(entries_of(rows, record, column), rows.sides, rows.spare)
-        growing.add_children(builder, node, left_rows)
+        tree_builder.add_children(builder, node, left_rows)
         cells += (record.end - record.start) * len(rows.entries)
 
 
 @helper
-def _assess(
+def _evaluate_leaf(
     builder: TreeBuilder,
-    node: int,
+    leaf: int,
     rows: SortedRows,
-    outcomes: Targets,
+    targets: Targets,
     settings: ExactSettings,
-    scratch: SearchBuffers,
+    buffers: SearchBuffers,
 ) -> None:
     """Fill in a new leaf, then queue it with its best split or record why it has none."""
-    record = builder.records[node]
-    summary = summarise(entries_of(rows, record, 0), outcomes, scratch.class_weights)
-    record.weight, record.impurity = summary.weight, summary.cost / summary.weight
-    if outcomes.criterion == SQUARED_ERROR:
-        builder.values[node, 0] = summary.mean
-    else:
-        for label in range(outcomes.outputs):
-            builder.values[node, label] = scratch.class_weights[label] / summary.weight
-
-    if summary.cost == 0:
-        record.stop = StopReason.PURE.value
-    elif record.depth >= settings.max_depth:
-        record.stop = StopReason.MAX_DEPTH.value
-    elif summary.rows < settings.split_rows:
-        record.stop = StopReason.SPLIT_SIZE.value
-    elif summary.rows < 2 * settings.leaf.rows:
-        record.stop = StopReason.LEAF_SIZE.value
-    else:
-        record.stop = _try_splitting(record, rows, outcomes, summary, settings, scratch)
+    record = builder.records[leaf]
+    node = summarise(entries_of(rows, record, 0), targets, buffers.class_weights)
+    record.weight = node.weight
+    record.impurity = node.cost / node.weight
+    write_leaf_value(targets, node, buffers.class_weights, builder.values[leaf])
+    record.stop = policy.stop_before_search(settings, node, node.rows, record.depth)
     if not record.stop:
-        growing.queue_leaf(builder, node, True)
+        record.stop = _search_node(record, rows, targets, node, settings, buffers)
+    if not record.stop:
+        tree_builder.queue_leaf(builder, leaf, True)
 
 
 @helper
-def _try_splitting(
+def _search_node(
     record: Record,
     rows: SortedRows,
-    outcomes: Targets,
-    summary: NodeStats,
+    targets: Targets,
+    node: NodeStats,
     settings: ExactSettings,
-    scratch: SearchBuffers,
+    buffers: SearchBuffers,
 ) -> int:
-    """Note the best split on the bud. Returns why it is not to be made, if it is not."""
-    search = SearchOptions(settings.leaf, settings.surrogates, -np.inf)
-    found = _find_split(record, rows, outcomes, summary, search, settings, scratch)
-    if search.skips_missing and record.gain <= summary.tie and not settings.must_gain:
-        # The present values say nothing, but being empty may.
-        search = SearchOptions(settings.leaf, not _has_gaps(record, rows), -np.inf)
-        if not search.skips_missing:
-            found = _find_split(record, rows, outcomes, summary, search, settings, scratch)
+    """Write the node's best split to its record. Return why it is not to be made, or 0.
+
+    `CARTSplitter.find_split` takes the same steps from Python.
+    """
+    options = SearchOptions(settings.leaf, settings.surrogates, -np.inf)
+    found = _search_columns(record, rows, targets, node, options, settings, buffers)
+    if options.skips_missing and policy.retries_with_missing(settings, node, record.gain):
+        options = SearchOptions(settings.leaf, not _has_missing(record, rows), -np.inf)
+        if not options.skips_missing:
+            found = _search_columns(record, rows, targets, node, options, settings, buffers)
     if found:
-        is_idle = settings.must_gain and record.gain <= summary.tie
-        return (
-            StopReason.SMALL_GAIN.value
-            if is_idle or record.gain + summary.tie < settings.min_gain
-            else 0
-        )
+        return policy.stop_after_search(settings, node, record.gain)
     if _rows_are_identical(record, rows):
         return StopReason.IDENTICAL_ROWS.value
-    search = SearchOptions(LeafLimits(settings.leaf.rows, 0.0), search.skips_missing, -np.inf)
-    if settings.leaf.weight and _find_split(
-        record, rows, outcomes, summary, search, settings, scratch
+    # To tell which limit is to blame, search again without the one on weight.
+    options = SearchOptions(LeafLimits(settings.leaf.rows, 0.0), options.skips_missing, -np.inf)
+    if settings.leaf.weight and _search_columns(
+        record, rows, targets, node, options, settings, buffers
     ):
         return StopReason.LEAF_WEIGHT.value
     return StopReason.LEAF_SIZE.value
 
 
 @helper
-def _has_gaps(record: Record, rows: SortedRows) -> bool:
-    gappy = 0
+def _has_missing(record: Record, rows: SortedRows) -> bool:
+    incomplete = 0
     for column in range(len(rows.entries)):
-        gappy += rank_of(rows.entries[column, record.end - 1]) == MISSING_RANK
-    return gappy > 0
+        incomplete += rank_of(rows.entries[column, record.end - 1]) == MISSING_RANK
+    return incomplete > 0
 
 
 @inline
@@ -207,73 +192,73 @@ def _rows_are_identical(record: Record, rows: SortedRows) -> bool:
 
 
 @helper
-def _find_split(
+def _search_columns(
     record: Record,
     rows: SortedRows,
-    outcomes: Targets,
-    summary: NodeStats,
-    search: SearchOptions,
+    targets: Targets,
+    node: NodeStats,
+    options: SearchOptions,
     settings: ExactSettings,
-    scratch: SearchBuffers,
+    buffers: SearchBuffers,
 ) -> bool:
-    """Note the best split on the bud. If the columns drawn offer none, more are drawn."""
-    order, columns = rows.column_order, len(rows.column_order)
-    for column in range(columns):
+    """Draw columns, and write their best split to the record. Return whether they have any."""
+    order = rows.column_order
+    for column in range(len(order)):
         order[column] = column
     best, best_column = BestCut(-np.inf, 0, 0), -1
-    for turn in range(columns):
-        if turn >= settings.columns_per_split and best_column >= 0:
+    for turn in range(len(order)):
+        if policy.has_tried_enough(settings, turn, best_column >= 0):
             break
-        if settings.columns_per_split < columns or settings.fair_ties:
+        if policy.shuffles_columns(settings, len(order)):
             shuffle_step(order, record.key, turn)
         column = order[turn]
-        entries = entries_of(rows, record, column)
-        if _is_constant(entries):
+        if _is_constant(entries_of(rows, record, column)):
             continue
-        is_category = rows.level_counts[column] > 0
-        own = SearchOptions(search.limits, search.skips_missing, best.gain - 2 * summary.tie)
-        cut = best_cut(entries, is_category, outcomes, summary, own, scratch, rows.no_trace)
-        wins_ties = column < best_column and not settings.fair_ties
-        if cut.gain > best.gain + (-summary.tie if wins_ties else summary.tie):
+        bounded = SearchOptions(options.limits, options.skips_missing, best.gain - 2 * node.tie)
+        cut = _cut_column(record, column, rows, targets, node, bounded, settings, buffers)
+        if policy.beats_best(settings, node, cut.gain, column, best.gain, best_column):
             best, best_column = cut, column
-    record.gain, record.column = max(best.gain, 0.0), best_column
-    record.position, record.missing_side = (
-        best.position,
-        UNPLACED if search.skips_missing else best.missing_side,
-    )
+    record.gain = max(best.gain, 0.0)
+    record.column = best_column
+    record.position = best.position
+    record.missing_side = UNPLACED if options.skips_missing else best.missing_side
     return best_column >= 0
 
 
-def columns_seen(tree: Tree, node: int, seed: int, drawn: int, columns: int) -> Ints:
-    """The columns among which a node chose its split, drawn again from its path."""
-    sides = [at - tree.children(above)[0] for above, at in pairwise(tree.path_to(node))]
-    order = np.arange(columns)
-    _draw_all(order, seed, np.array(sides, np.int64))
-    return order[: max(drawn, order.tolist().index(tree.split_column(node)) + 1)]
-
-
-@kernel
-def _draw_all(order: Ints, seed: int, sides: Ints) -> None:
-    key = np.uint64(seed)
-    for side in sides:
-        key = derive_key(key, side)
-    for turn in range(len(order)):
-        shuffle_step(order, key, turn)
+@inline
+def _cut_column(
+    record: Record,
+    column: int,
+    rows: SortedRows,
+    targets: Targets,
+    node: NodeStats,
+    options: SearchOptions,
+    settings: ExactSettings,
+    buffers: SearchBuffers,
+) -> BestCut:
+    """Return the one cut that this column puts forward at the node."""
+    if settings.random_cuts:
+        return random_cut(record, column, rows, targets, node, options, buffers)
+    entries = entries_of(rows, record, column)
+    is_category = rows.level_counts[column] > 0
+    return best_cut(entries, is_category, targets, node, options, buffers, rows.no_trace)
 
 
 @helper
-def _mark_by_threshold(record: Record, rows: SortedRows) -> None:
-    """Set the bud's threshold and each row's side."""
+def _mark_by_threshold(record: Record, rows: SortedRows, is_random: bool) -> None:
+    """Set the threshold of the record's split, and write each row's side to `rows.sides`."""
     entries = entries_of(rows, record, record.column)
     low = rows.features[row_of(entries[record.position - 1]), record.column]
     high = rows.features[row_of(entries[record.position]), record.column]
-    record.threshold = np.inf if np.isnan(high) else midpoint(low, high)
+    if np.isnan(high):
+        record.threshold = np.inf
+    elif is_random:
+        record.threshold = random_threshold(record, record.column, rows)
+    else:
+        record.threshold = midpoint(low, high)
     for at in range(len(entries)):
-        side = (
-            record.missing_side
-            if rank_of(entries[at]) == MISSING_RANK
-            else int(at >= record.position)
-        )
+        is_missing = rank_of(entries[at]) == MISSING_RANK
+        side = record.missing_side if is_missing else int(at >= record.position)
         rows.sides[row_of(entries[at])] = side
 
 
@@ -282,23 +267,26 @@ def _mark_by_subset(
     builder: TreeBuilder,
     record: Record,
     rows: SortedRows,
-    outcomes: Targets,
-    limits: LeafLimits,
-    scratch: SearchBuffers,
+    targets: Targets,
+    settings: ExactSettings,
+    buffers: SearchBuffers,
 ) -> None:
-    """As `_mark_by_threshold`. The subset is found again, so open leaves need not store one."""
-    entries, levels = entries_of(rows, record, record.column), rows.level_counts[record.column]
-    summary = summarise(entries_of(rows, record, 0), outcomes, scratch.class_weights)
-    search = SearchOptions(limits, record.missing_side == UNPLACED, -np.inf)
-    cut = best_cut(entries, levels > 0, outcomes, summary, search, scratch, rows.no_trace)
-    listed = cut.position - (scratch.group_rank[cut.position - 1] == MISSING_RANK)
-    growing.add_levels(
-        builder, record, scratch.group_rank[:listed], scratch.group_side, signed(NO_ANSWER), levels
+    """Store the table of a split on a category, and write each row's side to `rows.sides`.
+
+    The subset is searched for again, so that the leaves in the queue need not each store one.
+    """
+    column = record.column
+    node = summarise(entries_of(rows, record, 0), targets, buffers.class_weights)
+    options = SearchOptions(settings.leaf, record.missing_side == UNPLACED, -np.inf)
+    groups = _cut_column(record, column, rows, targets, node, options, settings, buffers).position
+    levels = buffers.group_rank[: groups - (buffers.group_rank[groups - 1] == MISSING_RANK)]
+    tree_builder.add_levels(
+        builder, record, levels, buffers.group_side, signed(NO_ANSWER), rows.level_counts[column]
     )
     group = 0
-    for entry in entries:
+    for entry in entries_of(rows, record, column):
         if rank_of(entry) == MISSING_RANK:
             rows.sides[row_of(entry)] = record.missing_side
         else:
-            group += rank_of(entry) != scratch.group_rank[group]
-            rows.sides[row_of(entry)] = scratch.group_side[group]
+            group += rank_of(entry) != buffers.group_rank[group]
+            rows.sides[row_of(entry)] = buffers.group_side[group]

@@ -1,54 +1,66 @@
-"""What the exact searches of thresholds and of subsets share: their limits, result and buffers."""
+"""What the searches of thresholds and of subsets share: their options, result and buffers."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.grow.criteria import NodeStats
+from engine.grow.node_stats import NodeStats
 from engine.native.arrays import Floats, Ints, Sides
 from engine.native.heap import Heap, new_heap
 from engine.native.jit import inline
 
 
 class LeafLimits(NamedTuple):
+    """The fewest rows and the least weight that each child of a split must have."""
+
     rows: int
     weight: float
 
 
 class SearchOptions(NamedTuple):
+    """How the cuts of one column are judged."""
+
     limits: LeafLimits
-    skips_missing: bool  # judge a column on its present values, or else try its gaps on each side
+    # If True, a column is judged on its present values alone. Otherwise its missing rows are tried
+    # on each side.
+    skips_missing: bool
     floor: float = -np.inf  # a cut that gains less may be passed over
 
 
 class BestCut(NamedTuple):
+    """The cut that one column puts forward."""
+
     gain: float  # minus infinity when no cut is allowed
-    position: int  # entries, or groups, on the left
-    missing_side: int  # where the node's gaps go; with none, the side with more rows
+    position: int  # of a number, the entries on the left; of a category, its number of groups
+    missing_side: int  # where the node's missing rows go; if it has none, the side with more rows
 
 
 class SearchBuffers(NamedTuple):
-    """Buffers for a search. A group is a level present in the node, or its gaps."""
+    """The arrays that a search writes to.
+
+    A group is the rows of one level of a category that occurs in the node, or its missing rows.
+    """
 
     class_weights: Floats
-    node_weights: Floats  # the same, put aside while the gaps are left out
+    saved_class_weights: Floats  # the node's, while the missing rows are left out
     left_sums: Floats
     group_rank: Ints
     group_rows: Ints
     group_weight: Floats
-    group_sums: Floats  # by class, or of the target less the node's mean
-    group_squares: Floats
-    group_classes: NDArray[np.int32]  # by group: those that it has any weight of
+    group_sums: Floats  # the class weights, or the sum of weight × (target − the node's mean)
+    group_deviance: Floats  # of a numeric target, from the node's mean
+    group_classes: NDArray[np.int32]  # for each group, the classes that occur in it
     group_class_count: Ints
     group_order: Ints
-    group_side: Sides  # the best subset, after a search of a category
+    group_side: Sides  # each group's side, after a search of a category
     sorter: Heap
-    steps: Ints  # one element: the sums that searches of subsets have gone through
+    steps: Ints  # one element: a count of the work that subset searches have done
 
 
-def new_search_buffers(outputs: int, most_levels: int) -> SearchBuffers:
-    groups = most_levels + 1
+def new_search_buffers(outputs: int, max_levels: int) -> SearchBuffers:
+    """Allocate the buffers for a table whose largest category has this many levels."""
+    groups = max_levels + 1
     return SearchBuffers(
         np.zeros(outputs),
         np.zeros(outputs),
@@ -69,6 +81,7 @@ def new_search_buffers(outputs: int, most_levels: int) -> SearchBuffers:
 
 @inline
 def is_allowed(node: NodeStats, limits: LeafLimits, left_rows: int, left_weight: float) -> bool:
+    """Return whether a cut leaves enough rows and weight on both sides."""
     lighter = min(left_weight, node.weight - left_weight)
     fewer = min(left_rows, node.rows - left_rows)
     return fewer >= limits.rows and lighter >= limits.weight and lighter > 0

@@ -1,1 +1,1 @@
-"""TODO: say what this package holds."""
+"""The multiway grower and its algorithms: ID3, C4.5 and CHAID."""

@@ -1,6 +1,7 @@
-"""C4.5 as Weka's J48 has it: gain ratio, thresholds on numbers, and gaps spread over all branches.
+"""C4.5 as Weka's J48 has it: gain ratio, thresholds on numbers, and fractional rows.
 
-Sizes are weights throughout, so a piece of a row counts as a piece.
+A row with a missing value is spread over all the branches. Sizes are therefore weights throughout,
+so that a fraction of a row counts as that fraction.
 """
 
 import math
@@ -19,7 +20,6 @@ from engine.grow.multiway.splitter import (
     SplitCandidate,
     Splitter,
     first_best,
-    is_constant,
 )
 from engine.grow.sorted_columns import count_present, midpoint
 from engine.native.arrays import Floats, Ints
@@ -30,24 +30,24 @@ from engine.tree.routing import NodeRows
 from engine.tree.shared_leaves import branch_per_level
 from engine.tree.structure import SPREAD, Rule, Split, StopReason, Tree
 
-_EQUAL = 1e-6
-_LEAST_STEP = 1e-5  # between the values on the two sides of a cut
-_LARGEST_LEAST_SIDE = 25.0
-_NEAR_ENOUGH = 1e-3  # to the average gain; and in errors, to a leaf's
-_MANY_LEVELS = 0.3  # per training row
+_EQUAL = 1e-6  # Weka takes two numbers this close as equal
+_MIN_STEP = 1e-5  # between the values on the two sides of a cut
+_MAX_MIN_SIDE = 25.0  # the least weight on each side of a cut is raised no further than this
+_TOLERANCE = 1e-3  # in comparing with the average gain, and with a leaf's errors
+_MANY_LEVELS = 0.3  # a column with this many levels per training row has very many
 
 
 class GainRatio(NamedTuple):
-    """In bits per unit of the node's weight."""
+    """The parts of a split's gain ratio, in bits per unit of the node's weight."""
 
     gain: float  # on the present values, times their share of the weight
     cuts: int  # the thresholds that were tried; 0 on a category
-    mdl_penalty: float  # for choosing among them
+    mdl_penalty: float  # taken off the gain for having chosen among them (Quinlan, 1996)
     split_information: float
 
 
 @kernel
-def _known_weight(entries: Ints, pairs: Floats, weight: float) -> float:
+def _present_weight(entries: Ints, pairs: Floats, weight: float) -> float:
     for entry in entries[count_present(entries) :]:
         weight -= pairs[row_of(entry), 1]
     return weight
@@ -63,14 +63,18 @@ def _pick_threshold(
     gains: Floats,
     tie: float,
 ) -> tuple[float, int, float, float]:
-    """From a scan's trace: the best gain, the cuts tried, the best one, and the weight below it."""
-    best, cuts, threshold, below, best_below = 0.0, 0, 0.0, 0.0, 0.0
+    """Choose a threshold from the gains that a scan has traced, and clear the trace.
+
+    Returns the best gain, the number of cuts tried, the best threshold and the weight below it.
+    """
+    cuts = 0
+    best = threshold = below = best_below = 0.0
     for at in range(1, len(entries)):
         below += pairs[row_of(entries[at - 1]), 1]
         if gains[at] > -np.inf:
             low = features[rows[row_of(entries[at - 1])], column]
             high = features[rows[row_of(entries[at])], column]
-            if low + _LEAST_STEP < high:
+            if low + _MIN_STEP < high:
                 cuts += 1
                 if gains[at] > best + tie:
                     best, threshold, best_below = gains[at], midpoint(low, high), below
@@ -79,11 +83,13 @@ def _pick_threshold(
 
 
 class C45Splitter(Splitter):
+    """Splits a node by the highest gain ratio among the columns of at least average gain."""
+
     skips_missing = True
 
-    def __init__(self, training: Training, limits: GrowthLimits, least_branch: float) -> None:
+    def __init__(self, training: Training, limits: GrowthLimits, min_branch_weight: float) -> None:
         super().__init__(training, limits)
-        self.least_branch = least_branch
+        self.min_branch_weight = min_branch_weight
         self._trace = np.full(len(training.target) + 1, -np.inf)
         # Columns with very many levels would lift the average gain out of the others' reach.
         is_ordinary = self.level_counts < _MANY_LEVELS * training.weights.sum() - _EQUAL
@@ -101,16 +107,18 @@ class C45Splitter(Splitter):
             groups, gain = self.count_levels(samples, column)
             weights = groups.weights.tolist()
             known = weights[:-1] if groups.ranks[-1] == MISSING_RANK else weights
-            if sum(part > self.least_branch - _EQUAL for part in known) < 2:
+            if sum(part > self.min_branch_weight - _EQUAL for part in known) < 2:
                 return None
             rule, branches = branch_per_level(column, groups.ranks[: len(known)], levels)
-            candidate = SplitCandidate(rule, branches, None, gain, spared=levels - branches)
-            return self._rated(candidate, weights, 0)
+            candidate = SplitCandidate(
+                rule, branches, None, gain, shared_branches=levels - branches
+            )
+            return self._with_gain_ratio(candidate, weights, 0)
 
-        pairs, trace = samples.outcomes.pairs, self._trace
-        known_weight = _known_weight(entries, pairs, weight)
+        pairs, trace = samples.targets.pairs, self._trace
+        present_weight = _present_weight(entries, pairs, weight)
         scan_column(
-            entries, False, samples.outcomes, self._search(known_weight), self.scratch, trace
+            entries, False, samples.targets, self._options_for(present_weight), self.buffers, trace
         )
         gain, cuts, threshold, below = _pick_threshold(
             entries, self.features, samples.rows, column, pairs, trace, _EQUAL * weight
@@ -121,24 +129,31 @@ class C45Splitter(Splitter):
         distinct = self._distinct[column]
         threshold = distinct.item(distinct.searchsorted(threshold + _EQUAL, "right") - 1)
         candidate = SplitCandidate(Rule(column, (threshold,), (0, 1)), 2, None, gain)
-        return self._rated(candidate, [below, known_weight - below, weight - known_weight], cuts)
+        return self._with_gain_ratio(
+            candidate, [below, present_weight - below, weight - present_weight], cuts
+        )
 
-    def _search(self, known_weight: float) -> SearchOptions:
-        tenth = 0.1 * known_weight / self.training.outputs
-        least = self.least_branch if tenth <= self.least_branch else min(tenth, _LARGEST_LEAST_SIDE)
+    def _options_for(self, present_weight: float) -> SearchOptions:
+        """Require a tenth of the weight per class on each side of a cut, within bounds."""
+        tenth = 0.1 * present_weight / self.training.outputs
+        least = (
+            self.min_branch_weight if tenth <= self.min_branch_weight else min(tenth, _MAX_MIN_SIDE)
+        )
         return SearchOptions(LeafLimits(1, least - _EQUAL), True)
 
-    def search(self, samples: NodeSamples, column: int) -> SearchOptions:
+    def search_options(self, samples: NodeSamples, column: int) -> SearchOptions:
         entries, weight = samples.entries[column], samples.summary.weight
-        return self._search(_known_weight(entries, samples.outcomes.pairs, weight))
+        return self._options_for(_present_weight(entries, samples.targets.pairs, weight))
 
     @staticmethod
-    def _rated(candidate: SplitCandidate, branch_weights: list[float], cuts: int) -> SplitCandidate:
-        """The gaps count as one more branch in the split information."""
+    def _with_gain_ratio(
+        candidate: SplitCandidate, branch_weights: list[float], cuts: int
+    ) -> SplitCandidate:
+        """Fill in the score. The split information counts missing rows as a branch."""
         weight = sum(branch_weights)
         information = -sum(w * math.log2(w / weight) for w in branch_weights if w > _EQUAL) / weight
         mdl_penalty = math.log2(cuts) / weight if cuts else 0.0
-        candidate.working = GainRatio(candidate.gain / weight, cuts, mdl_penalty, information)
+        candidate.details = GainRatio(candidate.gain / weight, cuts, mdl_penalty, information)
         net = candidate.gain / weight - mdl_penalty
         candidate.score = net / information if information > _EQUAL else 0.0
         candidate.is_eligible = not cuts or net > _EQUAL
@@ -146,33 +161,38 @@ class C45Splitter(Splitter):
 
     def score_split(self, samples: NodeSamples, candidate: SplitCandidate) -> SplitCandidate:
         groups, gain = self.count_branches(samples, candidate)
-        return self._rated(replace(candidate, gain=gain), groups.weights.tolist(), 0)
+        return self._with_gain_ratio(replace(candidate, gain=gain), groups.weights.tolist(), 0)
 
     def candidates(self, samples: NodeSamples) -> list[SplitCandidate]:
-        """Only a column with at least the average gain may win on its ratio."""
+        """Mark as eligible only the columns that have at least the average gain."""
         found = super().candidates(samples)
-        bar = self.average_gain(found) - _NEAR_ENOUGH
+        min_gain = self.average_gain(found) - _TOLERANCE
         for candidate in found:
-            candidate.is_eligible &= candidate.working.gain - candidate.working.mdl_penalty >= bar
+            candidate.is_eligible &= (
+                candidate.details.gain - candidate.details.mdl_penalty >= min_gain
+            )
         return found
 
     def average_gain(self, candidates: list[SplitCandidate]) -> float:
-        ratings = [o.working for o in candidates if self._counts_in_average[o.rule.column]]
+        """Return the average gain of the useful splits, less their penalties."""
+        ratios = [one.details for one in candidates if self._counts_in_average[one.rule.column]]
         gains = [
-            r.gain - r.mdl_penalty for r in ratings if not r.cuts or r.gain - r.mdl_penalty > _EQUAL
+            ratio.gain - ratio.mdl_penalty
+            for ratio in ratios
+            if not ratio.cuts or ratio.gain - ratio.mdl_penalty > _EQUAL
         ]
         return sum(gains) / len(gains) if gains else math.inf
 
-    def verdict(self, samples: NodeSamples, depth: int) -> SplitCandidate | StopReason:
-        if samples.summary.cost and samples.summary.weight < 2 * self.least_branch - _EQUAL:
+    def find_split(self, samples: NodeSamples, depth: int) -> SplitCandidate | StopReason:
+        if samples.summary.cost and samples.summary.weight < 2 * self.min_branch_weight - _EQUAL:
             return StopReason.SPLIT_WEIGHT
-        return super().verdict(samples, depth)
+        return super().find_split(samples, depth)
 
     def choose(
         self, samples: NodeSamples, candidates: list[SplitCandidate]
     ) -> SplitCandidate | StopReason:
         if not candidates:
-            return StopReason.IDENTICAL_ROWS if is_constant(samples) else StopReason.LEAF_WEIGHT
+            return StopReason.IDENTICAL_ROWS if samples.is_constant else StopReason.LEAF_WEIGHT
         eligible = [
             candidate
             for candidate in candidates
@@ -185,9 +205,12 @@ class C45Splitter(Splitter):
         return Split((candidate.rule,), candidate.children, fallback, candidate.gain)
 
     def grow(self, portion: NodeRows, depth: int = 0) -> Tree:
-        """Even before pruning, a branch that corrects no training row is collapsed."""
+        """Grow the tree, then collapse each branch that corrects no training error.
+
+        J48 does this even when it does not prune.
+        """
         tree = super().grow(portion, depth)
         errors = error_costs(tree)
-        slack = with_rounding(_NEAR_ENOUGH, tree.nodes["weight"])
-        is_idle = tree.summed_upwards(errors * tree.is_leaf) >= errors - slack
-        return tree.pruned(is_idle, StopReason.NO_FEWER_ERRORS)
+        slack = with_rounding(_TOLERANCE, tree.nodes["weight"])
+        is_useless = tree.summed_upwards(errors * tree.is_leaf) >= errors - slack
+        return tree.pruned(is_useless, StopReason.NO_FEWER_ERRORS)

@@ -1,6 +1,6 @@
-"""CHAID, after Kass: merge each column's levels, then split on the most significant column.
+"""CHAID (Kass, 1980): merge each column's levels, then split on the most significant column.
 
-A weight counts as that many rows in the tests.
+In the tests of significance, a weight counts as that many rows.
 """
 
 import math
@@ -27,6 +27,8 @@ from engine.tree.structure import StopReason
 
 
 class ChaidSettings(NamedTuple):
+    """CHAID's own settings. `CHAID` describes them."""
+
     alpha_merge: float
     alpha_split: float
     bonferroni: bool
@@ -35,20 +37,26 @@ class ChaidSettings(NamedTuple):
 
 
 class Significance(NamedTuple):
+    """The test of one split, and the merges that led to its groups."""
+
     log_p: float
     statistic: float  # chi-square, or F
-    freedom: float
-    within_freedom: float  # 0 for chi-square
-    log_multiplier: float = 0.0
-    levels: tuple[int, ...] = ()  # those present, with GAP_RANK for the gaps
-    # In order: the two groups' first places in `levels`, log p, and whether one was too small.
+    freedom: float  # degrees of freedom
+    within_freedom: float  # the F test's second degrees of freedom; 0 for chi-square
+    log_multiplier: float = 0.0  # the Bonferroni adjustment
+    levels: tuple[int, ...] = ()  # those in the node, with MISSING_RANK for missing values
+    # Each merge in order: the places in `levels` of the two groups' first levels, their log p, and
+    # whether they were merged because one was too small.
     merges: tuple[tuple[int, int, float, int], ...] = ()
     smallest_child: int = 0
 
 
 @lru_cache(maxsize=4096)
-def groupings(levels: int, groups: int, is_ordered: bool, has_missing: bool) -> int:
-    """Kass's Bonferroni multiplier: the ways of merging the levels, gaps counted, into groups."""
+def count_groupings(levels: int, groups: int, is_ordered: bool, has_missing: bool) -> int:
+    """Return Kass's Bonferroni multiplier: the ways of merging the levels into groups.
+
+    Missing values count as one of the levels, and in an ordered column may join any group.
+    """
     if not is_ordered:
         total, choices = 0, 1
         for unused in range(groups):
@@ -62,25 +70,30 @@ def groupings(levels: int, groups: int, is_ordered: bool, has_missing: bool) -> 
 
 
 class ChaidSplitter(LevelSplitter):
+    """Splits a node on the column whose merged levels have the lowest adjusted p-value."""
+
     def __init__(self, training: Training, limits: GrowthLimits, settings: ChaidSettings) -> None:
         super().__init__(training, limits, settings.max_bins)
-        self.settings, self._by_mean = settings, training.classes is None
+        self.settings = settings
+        self._by_mean = training.classes is None
 
     @cached_property
-    def _space(self) -> MergeBuffers:
+    def _merge_buffers(self) -> MergeBuffers:
         return new_merge_buffers(int(self.coded[1].max()) + 1)
 
     def candidate(self, samples: NodeSamples, column: int) -> SplitCandidate | None:
         groups, _ = self.count_levels(samples, column)
-        levels, settings, space = groups.ranks.tolist(), self.settings, self._space
+        levels = groups.ranks.tolist()
+        settings, buffers = self.settings, self._merge_buffers
         if len(levels) < 2:
             return None
         is_ordered = self.edges[column] is not None
         rules = MergeRules(
             math.log(settings.alpha_merge), settings.leaf_rows, is_ordered, self._by_mean
         )
-        made, stay_apart = merge_levels(groups, rules, space)
-        merges, members = tuple(space.merges[:made].tolist()), [[level] for level in levels]
+        made, stay_apart = merge_levels(groups, rules, buffers)
+        merges = tuple(buffers.merges[:made].tolist())
+        members = [[level] for level in levels]
         for kept, joined, *_ in merges:
             members[kept] += members[joined]
             members[joined] = []
@@ -90,25 +103,25 @@ class ChaidSplitter(LevelSplitter):
         )
         present = [[level for level in group if level != MISSING_RANK] for group in members]
         rule = self.rule(column, [group for group in present if group])
-        ways = groupings(len(levels), len(members), is_ordered, missing_child is not None)
-        working = Significance(
-            *compare_groups(groups, self._by_mean, space.members),
+        ways = count_groupings(len(levels), len(members), is_ordered, missing_child is not None)
+        details = Significance(
+            *compare_groups(groups, self._by_mean, buffers.members),
             log_multiplier=math.log(ways) if settings.bonferroni else 0.0,
             levels=tuple(levels),
             merges=merges,
             smallest_child=min(filter(None, groups.rows.tolist())),
         )
-        score = -(working.log_p + working.log_multiplier)
-        return SplitCandidate(rule, len(members), missing_child, 0.0, score, working, stay_apart)
+        score = -(details.log_p + details.log_multiplier)
+        return SplitCandidate(rule, len(members), missing_child, 0.0, score, details, stay_apart)
 
     def score_split(self, samples: NodeSamples, candidate: SplitCandidate) -> SplitCandidate:
-        """Groups that were given, not searched for, need no adjustment."""
+        """Test given groups, which need no adjustment since they were not searched for."""
         candidate = replace(
             candidate, missing_child=self.complete_split(samples, candidate).fallback
         )
         groups, gain = self.count_branches(samples, candidate)
-        working = self._significance(groups)
-        return replace(candidate, gain=gain, score=-working.log_p, working=working)
+        details = self._significance(groups)
+        return replace(candidate, gain=gain, score=-details.log_p, details=details)
 
     def _significance(self, groups: GroupSums) -> Significance:
         members = np.zeros(len(groups.rows) + 1, np.int64)
@@ -120,7 +133,7 @@ class ChaidSplitter(LevelSplitter):
         if not candidates:
             return StopReason.IDENTICAL_ROWS
         if all(
-            candidate.working.smallest_child < self.settings.leaf_rows for candidate in candidates
+            candidate.details.smallest_child < self.settings.leaf_rows for candidate in candidates
         ):
             return StopReason.LEAF_SIZE
         eligible = [candidate for candidate in candidates if candidate.is_eligible]

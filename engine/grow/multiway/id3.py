@@ -1,4 +1,4 @@
-"""ID3: a branch for every level of the column with the highest information gain."""
+"""ID3, which makes a branch for every level of the column with the highest information gain."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -12,30 +12,38 @@ from engine.grow.multiway.splitter import SplitCandidate, first_best
 from engine.tree.shared_leaves import branch_per_bin, branch_per_level
 from engine.tree.structure import StopReason
 
-_LEAST_BITS = 1e-6  # Weka's test for a gain of zero
+_MIN_GAIN_BITS = 1e-6  # Weka's test for a gain of zero
 
 
 class ID3Splitter(LevelSplitter):
+    """Splits a node as Quinlan's ID3 does, with the tolerances of Weka's Id3."""
+
     @cached_property
-    def _has_gaps(self) -> list[bool]:
+    def _has_missing(self) -> list[bool]:
         return [bool(np.isnan(values).any()) for values in self.features.T]
 
     def candidate(self, samples: NodeSamples, column: int) -> SplitCandidate | None:
-        """Gaps are one more level, in a column that has any."""
-        entries, scratch = samples.entries[column], self.scratch
+        """Make a branch for each level, and one for missing values if the column has any."""
+        entries, buffers = samples.entries[column], self.buffers
         if entries.item(0) >> 32 == entries.item(-1) >> 32:
             return None
-        count, gain = count_groups(entries, samples.outcomes, samples.summary, scratch, False)
-        present = scratch.group_rank[: count - (entries.item(-1) >> 32 == MISSING_RANK)]
+        count, gain = count_groups(entries, samples.targets, samples.summary, buffers, False)
+        present = buffers.group_rank[: count - (entries.item(-1) >> 32 == MISSING_RANK)]
         levels, edges = self.coded[1].item(column), self.edges[column]
         if edges is None:
             rule, branches = branch_per_level(column, present, levels)
         else:
             rule, branches = branch_per_bin(column, present, edges)
-        has_missing, score = self._has_gaps[column], gain / samples.summary.weight
+        has_missing = self._has_missing[column]
+        score = gain / samples.summary.weight
         missing_child = branches if has_missing else None
         return SplitCandidate(
-            rule, branches + has_missing, missing_child, gain, score, spared=levels - branches
+            rule,
+            branches + has_missing,
+            missing_child,
+            gain,
+            score,
+            shared_branches=levels - branches,
         )
 
     def score_split(self, samples: NodeSamples, candidate: SplitCandidate) -> SplitCandidate:
@@ -51,4 +59,4 @@ class ID3Splitter(LevelSplitter):
         if not candidates:
             return StopReason.IDENTICAL_ROWS
         best = first_best(candidates, samples.summary.tie / samples.summary.weight)
-        return best if best.score >= _LEAST_BITS else StopReason.SMALL_GAIN
+        return best if best.score >= _MIN_GAIN_BITS else StopReason.SMALL_GAIN

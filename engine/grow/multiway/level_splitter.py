@@ -1,4 +1,4 @@
-"""What ID3 and CHAID share: they see every column as levels, so numbers are put in bins."""
+"""The base of ID3 and CHAID, which see every column as levels and so put numbers into bins."""
 
 from functools import cached_property
 
@@ -14,11 +14,11 @@ from engine.tree.structure import Rule
 
 
 class LevelSplitter(Splitter):
-    """Bins are set once, on all the training rows."""
+    """A splitter that codes every column as levels. The bins are set once, on all the rows."""
 
     def __init__(self, training: Training, limits: GrowthLimits, max_bins: int) -> None:
         super().__init__(training, limits)
-        self.edges: list[Floats | None] = []
+        self.edges: list[Floats | None] = []  # by column; None for a category
         for column, values in zip(training.schema.columns, training.features.T, strict=True):
             if column.scale == "category" and column.levels:
                 self.edges.append(None)
@@ -39,7 +39,7 @@ class LevelSplitter(Splitter):
         return codes, counts
 
     def rule(self, column: int, groups: list[list[int]]) -> Rule:
-        """A branch for each group of levels. Groups of bins are runs, in order."""
+        """Return a rule with a branch for each group of levels, or each run of bins in order."""
         if (edges := self.edges[column]) is not None:
             cuts = tuple(edges[[group[-1] for group in groups[:-1]]].tolist())
             return Rule(column, cuts, tuple(range(len(cuts) + 1)))
@@ -48,7 +48,7 @@ class LevelSplitter(Splitter):
         return Rule(column, None, LevelTable.listing(levels, children, self.level_counts[column]))
 
     def condition(self, column: int, levels: list[int]) -> Condition:
-        """The values in these levels, or in the run of bins from the first to the last."""
+        """Return the condition for these levels, or for the bins from the first to the last."""
         if (edges := self.edges[column]) is None:
             return Condition(column, levels=tuple(levels))
         bounds = [-np.inf, *edges.tolist(), np.inf]

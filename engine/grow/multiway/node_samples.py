@@ -1,7 +1,7 @@
-"""The rows at one node, sorted by every column, and the jitted counting done on them.
+"""The rows at one node, sorted by every column, and the kernels that count them.
 
-A cohort numbers its rows from 0 and owns its arrays, so a row can be in several cohorts at once
-with a share of its weight in each.
+A node numbers its rows from 0 and owns its arrays. A row that was spread can therefore be in
+several nodes at once, with a share of its weight in each.
 """
 
 from dataclasses import dataclass
@@ -11,10 +11,11 @@ import numpy as np
 
 from engine import progress
 from engine.data.sorting import MISSING_RANK, rank_of, row_of
-from engine.grow.criteria import SQUARED_ERROR, NodeStats, Targets, summarise, term
+from engine.grow.criteria import Targets
 from engine.grow.exact.column_search import best_cut
 from engine.grow.exact.search_state import SearchBuffers, SearchOptions
 from engine.grow.exact.subset_search import gather_groups
+from engine.grow.node_stats import NodeStats, summarise, term, write_leaf_value
 from engine.native.arrays import Floats, Ints, run_starts
 from engine.native.jit import kernel
 from engine.tree.routing import NodeRows, distribute_rows
@@ -23,90 +24,125 @@ from engine.tree.structure import SPREAD
 
 @dataclass(frozen=True, slots=True)
 class NodeSamples:
-    rows: Ints  # of the training table
-    shares: Floats
+    """A node's rows, with all that a split search needs to know of them."""
+
+    rows: Ints  # their numbers in the training table
+    shares: Floats  # how much of each row is here
     entries: Ints  # (columns, rows)
-    outcomes: Targets
+    targets: Targets
     summary: NodeStats
     value: Floats  # class shares, or the mean
+    # The children that lead here from the root, which key the node's draw of columns. It is None
+    # unless the node belongs to a tree that is being grown.
+    path: tuple[int, ...] | None = None
 
     @property
     def weights(self) -> Floats:
-        return self.outcomes.pairs[:, 1]
+        """Each row's weight, times its share."""
+        return self.targets.pairs[:, 1]
 
     @property
     def size(self) -> float:
+        """The number of rows, with a spread row counted by its share."""
         return float(self.shares.sum())
+
+    @property
+    def has_missing(self) -> bool:
+        """Whether any cell of these rows is missing."""
+        return bool((self.entries[:, -1] >> 32 == MISSING_RANK).any())
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether the rows are the same in every column."""
+        return bool((self.entries[:, 0] >> 32 == self.entries[:, -1] >> 32).all())
 
 
 class GroupSums(NamedTuple):
-    """Sums over each level present, or each branch. Gaps come last, with the rank GAP_RANK."""
+    """The sums over each level that is present, or over each branch of a split.
+
+    The missing rows come last, with the rank MISSING_RANK. See `SearchBuffers` for the fields.
+    """
 
     ranks: Ints
     rows: Ints
     weights: Floats
     sums: Floats
-    squares: Floats
+    deviances: Floats
 
     def without_missing(self) -> "GroupSums":
         return GroupSums(*(part[self.ranks != MISSING_RANK] for part in self))
 
 
-def groups_in(scratch: SearchBuffers, count: int) -> GroupSums:
-    """Views, which the next search overwrites."""
+def groups_in(buffers: SearchBuffers, count: int) -> GroupSums:
+    """Return the first `count` groups in the buffers, as views that the next search overwrites."""
     return GroupSums(
-        scratch.group_rank[:count],
-        scratch.group_rows[:count],
-        scratch.group_weight[:count],
-        scratch.group_sums[:count],
-        scratch.group_squares[:count],
+        buffers.group_rank[:count],
+        buffers.group_rows[:count],
+        buffers.group_weight[:count],
+        buffers.group_sums[:count],
+        buffers.group_deviance[:count],
     )
 
 
-def new_node_samples(portion: NodeRows, entries: Ints, outcomes: Targets) -> NodeSamples:
-    sums = np.zeros(outcomes.outputs)
-    summary = NodeStats(*_summarise(entries[0], outcomes, sums))
-    value = sums + summary.mean if outcomes.criterion == SQUARED_ERROR else sums / summary.weight
-    return NodeSamples(*portion, entries, outcomes, summary, value)
+def new_node_samples(
+    portion: NodeRows, entries: Ints, targets: Targets, path: tuple[int, ...] | None = None
+) -> NodeSamples:
+    """Add up a node's rows, whose `entries` are already sorted."""
+    class_weights, value = np.empty(targets.outputs), np.empty(targets.outputs)
+    summary = NodeStats(*_summarise(entries[0], targets, class_weights, value))
+    return NodeSamples(*portion, entries, targets, summary, value, path)
 
 
-def divide(samples: NodeSamples, answers: Ints, children: int) -> list[NodeSamples | None]:
-    """The children's cohorts, given each row's child or SPREAD. None where no row goes."""
-    parts, columns = distribute_rows(answers, children, samples.weights), len(samples.entries)
+def split_samples(samples: NodeSamples, answers: Ints, children: int) -> list[NodeSamples | None]:
+    """Return each child's samples, or None if it gets no row.
+
+    `answers` holds each row's child, or SPREAD.
+    """
+    parts = distribute_rows(answers, children, samples.weights)
+    columns = len(samples.entries)
     sizes = np.array([len(part.rows) for part in parts])
     spread = np.flatnonzero(answers == SPREAD)
-    # A row's new number; a spread row's is counted back from the end of each child.
+    # Each row's number in its child. A spread row's is negative, and counts back from the end of
+    # every child.
     numbers = np.empty(len(answers), np.int64)
     for part in parts:
         numbers[part.rows] = np.arange(len(part.rows))
     numbers[spread] = np.arange(-len(spread), 0)
-    starts, dealt = run_starts(sizes * columns), np.empty(sizes.sum() * columns, np.int64)
-    _deal(samples.entries, answers, numbers, sizes, starts.copy(), dealt)
-    cohorts: list[NodeSamples | None] = []
+    starts = run_starts(sizes * columns)
+    child_entries = np.empty(sizes.sum() * columns, np.int64)
+    _distribute_entries(samples.entries, answers, numbers, sizes, starts.copy(), child_entries)
+    found: list[NodeSamples | None] = []
     for (places, shares), start in zip(parts, starts.tolist(), strict=True):
         progress.checkpoint()
         if not len(places):
-            cohorts.append(None)
+            found.append(None)
             continue
-        pairs = samples.outcomes.pairs[places]
+        pairs = samples.targets.pairs[places]
         pairs[:, 1] *= shares
-        table = samples.outcomes.count_entropy[: 0 if len(spread) else None]
-        outcomes = samples.outcomes._replace(pairs=pairs, count_entropy=table)
-        entries = dealt[start : start + len(places) * columns].reshape(columns, -1)
+        table = samples.targets.count_entropy[: 0 if len(spread) else None]
+        targets = samples.targets._replace(pairs=pairs, count_entropy=table)
+        entries = child_entries[start : start + len(places) * columns].reshape(columns, -1)
         portion = NodeRows(samples.rows[places], samples.shares[places] * shares)
-        cohorts.append(new_node_samples(portion, entries, outcomes))
-    return cohorts
+        path = None if samples.path is None else (*samples.path, len(found))
+        found.append(new_node_samples(portion, entries, targets, path))
+    return found
 
 
 @kernel
-def _summarise(entries: Ints, outcomes: Targets, class_weights: Floats) -> tuple[Any, ...]:
-    return summarise(entries, outcomes, class_weights)[:]
+def _summarise(
+    entries: Ints, targets: Targets, class_weights: Floats, value: Floats
+) -> tuple[Any, ...]:
+    """Fill in `value`, and return the node's sums as a plain tuple, which is quicker to pass."""
+    node = summarise(entries, targets, class_weights)
+    write_leaf_value(targets, node, class_weights, value)
+    return node[:]
 
 
 @kernel
-def _deal(
+def _distribute_entries(
     entries: Ints, answers: Ints, numbers: Ints, sizes: Ints, cursors: Ints, out: Ints
 ) -> None:
+    """Copy each column's entries to the children in order, with the rows renumbered."""
     for column in range(len(entries)):
         for entry in entries[column]:
             row, rank = row_of(entry), rank_of(entry) << 32
@@ -124,38 +160,38 @@ def _deal(
 def scan_column(
     entries: Ints,
     is_category: bool,
-    outcomes: Targets,
-    search: SearchOptions,
-    scratch: SearchBuffers,
+    targets: Targets,
+    options: SearchOptions,
+    buffers: SearchBuffers,
     trace: Floats,
 ) -> tuple[float, int, int]:
-    """The exact grower's search of one column, as the fields of a `BestCut`."""
-    node = summarise(entries, outcomes, scratch.class_weights)
-    return best_cut(entries, is_category, outcomes, node, search, scratch, trace)[:]
+    """Run the exact grower's search of one column, and return the fields of its `BestCut`."""
+    node = summarise(entries, targets, buffers.class_weights)
+    return best_cut(entries, is_category, targets, node, options, buffers, trace)[:]
 
 
 @kernel
 def count_groups(
-    entries: Ints, outcomes: Targets, node: NodeStats, scratch: SearchBuffers, skips_missing: bool
+    entries: Ints, targets: Targets, node: NodeStats, buffers: SearchBuffers, skips_missing: bool
 ) -> tuple[int, float]:
-    """Fills the scratch's groups. Returns their number, and the gain of a branch for each.
+    """Add up each level into the buffers. Return their number, and the gain of a branch each.
 
-    The gain is in entropy or in squared error, whichever the outcomes are gathered for.
+    The gain is for ID3, C4.5 and CHAID: it is right only under entropy or squared error.
     """
-    groups = gather_groups(entries, outcomes, node, scratch)
-    judged = groups - (skips_missing and scratch.group_rank[groups - 1] == MISSING_RANK)
+    groups = gather_groups(entries, targets, node, buffers)
+    judged = groups - (skips_missing and buffers.group_rank[groups - 1] == MISSING_RANK)
     gain = weight = 0.0
     for group in range(judged):
-        weight += scratch.group_weight[group]
-    for output in range(outcomes.outputs if judged else 0):
+        weight += buffers.group_weight[group]
+    for output in range(targets.outputs if judged else 0):
         total = 0.0
         for group in range(judged):
-            amount, size = scratch.group_sums[group, output], scratch.group_weight[group]
+            amount, size = buffers.group_sums[group, output], buffers.group_weight[group]
             total += amount
-            gain += amount * amount / size if outcomes.by_mean else term(outcomes, amount)
-        gain -= total * total / weight if outcomes.by_mean else term(outcomes, total)
-    if not outcomes.by_mean:
-        gain += term(outcomes, weight)
+            gain += amount * amount / size if targets.by_mean else term(targets, amount)
+        gain -= total * total / weight if targets.by_mean else term(targets, total)
+    if not targets.by_mean:
+        gain += term(targets, weight)
         for group in range(judged):
-            gain -= term(outcomes, scratch.group_weight[group])
+            gain -= term(targets, buffers.group_weight[group])
     return groups, max(gain, 0.0)

@@ -1,13 +1,15 @@
-"""The multiway grower: best first, one cohort at a time, with any number of children.
+"""The `Splitter` that describes an algorithm, and the multiway grower that runs one.
 
-An algorithm is a `Splitter`: what each column offers at a node, and which offer is taken. Growing,
-explaining a split and editing by hand all ask it those same questions.
+A splitter answers two questions about a node: what is each column's best split, and which of those
+is taken. Growing a tree, explaining a split and editing by hand all ask those same questions.
+
+The multiway grower works best first, one node at a time, with any number of children per split.
 """
 
 import heapq
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,7 +18,14 @@ import numpy as np
 from engine import progress
 from engine.data.sorting import MISSING_RANK, rank_column, row_of
 from engine.data.training import Training
-from engine.grow.criteria import impurity_of, new_targets
+from engine.grow.criteria import (
+    ENTROPY,
+    SQUARED_ERROR,
+    ClassCriterion,
+    Criterion,
+    MeanCriterion,
+    new_targets,
+)
 from engine.grow.exact.search_state import (
     LeafLimits,
     SearchBuffers,
@@ -27,10 +36,10 @@ from engine.grow.multiway.node_samples import (
     GroupSums,
     NodeSamples,
     count_groups,
-    divide,
     groups_in,
     new_node_samples,
     scan_column,
+    split_samples,
 )
 from engine.grow.sorted_columns import sort_columns
 from engine.grow.tree_builder import UNLIMITED
@@ -41,31 +50,34 @@ from engine.tree.structure import NO_ANSWER, Rule, Split, StopReason, Tree
 
 
 class GrowthLimits(NamedTuple):
+    """The limits on a tree's size that every algorithm has."""
+
     max_depth: int = UNLIMITED
     max_leaves: int = UNLIMITED
-    split_rows: int = 0
+    split_rows: int = 0  # the fewest rows that a node needs in order to be split
 
 
 @dataclass(slots=True)
 class SplitCandidate:
-    """A way to split on one column."""
+    """One way to split a node on one column."""
 
     rule: Rule
     children: int
-    missing_child: int | None  # None leaves the gaps to the algorithm's usual treatment
+    missing_child: int | None  # None leaves missing values to the algorithm's usual treatment
     gain: float = 0.0  # the fall in impurity, summed over the rows
     score: float = 0.0  # what the algorithm ranks columns by
-    working: Any = None  # the algorithm's own figures
+    details: Any = None  # the algorithm's own figures: C4.5's `GainRatio`, CHAID's `Significance`
     is_eligible: bool = True
-    spared: int = 0  # empty branches that share a leaf, and still count towards the most leaves
+    # The empty branches that were saved by sharing a leaf. They still count towards `max_leaves`.
+    shared_branches: int = 0
 
 
 class GainCurve(NamedTuple):
     """The gain of every allowed two-way cut of a column.
 
-    On a number, `cuts` are thresholds, infinity being "present against missing". On a category
-    they are the levels (NaN for gaps) in the order searched, `gains[i]` being the cut after
-    `cuts[i]`; or there are no gains, when the search does not follow one order.
+    On a number, `cuts` are thresholds, and infinity is the split of present from missing. On a
+    category they are the levels (NaN for missing) in the order searched, and `gains[i]` belongs
+    to the cut after `cuts[i]`. There are no gains if the search did not follow one order.
     """
 
     cuts: Floats
@@ -73,50 +85,75 @@ class GainCurve(NamedTuple):
 
 
 class Splitter(ABC):
-    criterion = "entropy"
+    """An algorithm with its settings, ready to be asked about any node of one training table."""
+
     most_children = UNLIMITED
     skips_missing = False  # whether columns are judged on their present values alone
 
-    def __init__(self, training: Training, limits: GrowthLimits) -> None:
-        self.training, self.limits = training, limits
+    def __init__(
+        self, training: Training, limits: GrowthLimits, criterion: Criterion | None = None
+    ) -> None:
+        self.training = training
+        self.limits = limits
         self.level_counts = training.schema.level_counts
-        if training.classes is None:
-            self.criterion = "squared_error"
+        self.criterion = criterion or (SQUARED_ERROR if training.classes is None else ENTROPY)
 
     @abstractmethod
     def candidate(self, samples: NodeSamples, column: int) -> SplitCandidate | None:
-        """The column's best split, if it has any."""
+        """Return the column's best split, if it has any."""
 
     @abstractmethod
     def score_split(self, samples: NodeSamples, candidate: SplitCandidate) -> SplitCandidate:
-        """A given split, with its gain and merit filled in."""
+        """Return a given split, such as one made by hand, with its gain and score filled in."""
 
     @abstractmethod
     def choose(
         self, samples: NodeSamples, candidates: list[SplitCandidate]
     ) -> SplitCandidate | StopReason:
-        """The offer to take, or why none is."""
+        """Return the candidate to take, or why none is taken."""
 
     def candidates(self, samples: NodeSamples) -> list[SplitCandidate]:
+        """Return the best split of every column that has one."""
         found = (self.candidate(samples, column) for column in self.columns())
         return [candidate for candidate in found if candidate]
 
-    def columns(self) -> Iterator[int]:
-        """Every column, with a chance to cancel the work before each."""
-        for column in range(len(self.level_counts)):
-            progress.checkpoint()
-            yield column
+    def find_split(self, samples: NodeSamples, depth: int) -> SplitCandidate | StopReason:
+        """Return the split that the algorithm makes at this node, or why it makes none."""
+        if samples.summary.cost == 0:
+            return StopReason.PURE
+        if depth >= self.limits.max_depth:
+            return StopReason.MAX_DEPTH
+        if samples.size < self.limits.split_rows - 1e-9:
+            return StopReason.SPLIT_SIZE
+        return self.choose(samples, self.candidates(samples))
 
     def complete_split(self, samples: NodeSamples, candidate: SplitCandidate) -> Split:
-        """Decide where the rows go that the offer's rule cannot answer: to the heaviest child."""
+        """Decide where the rows go that the rule cannot answer: by default, the heaviest child."""
         fallback = candidate.missing_child
         if fallback is None:
             answers = self.answers(samples, candidate.rule)
             fallback = int(np.bincount(answers + 1, samples.weights, 2)[1:].argmax())
         return Split((candidate.rule,), candidate.children, fallback, candidate.gain)
 
-    def search(self, samples: NodeSamples, column: int) -> SearchOptions:
-        """How two-way cuts are judged."""
+    def grow(self, portion: NodeRows, depth: int = 0) -> Tree:
+        """Grow the tree below a node that holds these rows and lies at this depth."""
+        return grow_multiway(self, self.samples(portion), depth)
+
+    def split_once(self, samples: NodeSamples, split: Split) -> Tree:
+        """Return the tree that has this one split, as made by hand."""
+        nodes = [_node_spec(samples, -1, 0)]
+        for child, _ in _add_children(self, nodes, 0, samples, split):
+            nodes[child].stop = StopReason.BY_HAND if nodes[child].impurity else StopReason.PURE
+        return assemble_tree(nodes)
+
+    def columns(self) -> Iterator[int]:
+        """Yield every column's number, and let the work be cancelled before each."""
+        for column in range(len(self.level_counts)):
+            progress.checkpoint()
+            yield column
+
+    def search_options(self, samples: NodeSamples, column: int) -> SearchOptions:
+        """Return how the algorithm judges two-way cuts of this column."""
         return SearchOptions(LeafLimits(1, 0.0), self.skips_missing)
 
     @property
@@ -126,155 +163,95 @@ class Splitter(ABC):
 
     @property
     def coded(self) -> tuple[Floats, Ints]:
-        """What cohorts are sorted by, and each column's number of codes (0 for raw values)."""
+        """The values that rows are sorted by, and each column's number of codes (0 if raw)."""
         return self.features, self.level_counts
 
     @cached_property
-    def scratch(self) -> SearchBuffers:
+    def buffers(self) -> SearchBuffers:
+        """The arrays that this splitter's searches write to, one after another."""
         return new_search_buffers(self.training.outputs, int(self.coded[1].max()))
 
     def samples(self, portion: NodeRows) -> NodeSamples:
-        training, (coded, counts) = self.training, self.coded
+        """Sort and add up a node's rows, ready for its search."""
+        training = self.training
+        coded, counts = self.coded
         weights = training.weights[portion.rows] * portion.shares
         target = training.target[portion.rows]
-        outcomes = new_targets(target, weights, self.criterion, training.outputs)
+        targets = new_targets(target, weights, self.criterion, training.outputs)
         with progress.listening(lambda _: None):
-            return new_node_samples(portion, sort_columns(coded[portion.rows], counts), outcomes)
+            return new_node_samples(portion, sort_columns(coded[portion.rows], counts), targets)
 
     def answers(self, samples: NodeSamples, rule: Rule) -> Ints:
+        """Return the child to which a rule sends each of the node's rows, or NO_ANSWER."""
         return rule.answers(self.features[samples.rows, rule.column])
 
     def impurity_of(self, shares: Floats) -> Floats:
-        return impurity_of(shares, self.criterion)
+        """Return the impurity of each row of class shares."""
+        assert isinstance(self.criterion, ClassCriterion)
+        return self.criterion.impurity(shares)
 
     def count_levels(self, samples: NodeSamples, column: int) -> tuple[GroupSums, float]:
-        """The column's levels in the cohort, and the gain of a branch for each."""
-        entries, scratch = samples.entries[column], self.scratch
+        """Add up each of the column's levels. Also return the gain that `count_groups` gives."""
         count, gain = count_groups(
-            entries, samples.outcomes, samples.summary, scratch, self.skips_missing
+            samples.entries[column],
+            samples.targets,
+            samples.summary,
+            self.buffers,
+            self.skips_missing,
         )
-        return groups_in(scratch, count), gain
+        return groups_in(self.buffers, count), gain
 
     def count_branches(
         self, samples: NodeSamples, candidate: SplitCandidate
     ) -> tuple[GroupSums, float]:
-        """As `count_levels`, for the offer's children. Rows that it leaves open count as gaps."""
-        # Gaps that are given a side count as gaps, even where they would be filled in.
-        features = self.features if candidate.missing_child is None else self.training.features
-        answers = candidate.rule.answers(features[samples.rows, candidate.rule.column])
-        answers[answers == NO_ANSWER] = (
-            MISSING_RANK if candidate.missing_child is None else candidate.missing_child
-        )
+        """Do as `count_levels` for a split's children. Rows that get no child count as missing."""
+        rule, missing_child = candidate.rule, candidate.missing_child
+        # A split that names a child for missing values sends them there, rather than imputing.
+        features = self.features if missing_child is None else self.training.features
+        answers = rule.answers(features[samples.rows, rule.column])
+        answers[answers == NO_ANSWER] = MISSING_RANK if missing_child is None else missing_child
         entries = np.sort(answers << 32 | np.arange(len(answers)))
-        scratch = new_search_buffers(self.training.outputs, candidate.children)
-        outcomes = samples.outcomes._replace(by_mean=self.training.classes is None)
-        count, gain = count_groups(entries, outcomes, samples.summary, scratch, True)
-        return groups_in(scratch, count), gain
+        buffers = new_search_buffers(self.training.outputs, candidate.children)
+        targets = samples.targets._replace(by_mean=not samples.targets.has_classes)
+        count, gain = count_groups(entries, targets, samples.summary, buffers, True)
+        return groups_in(buffers, count), gain
 
-    def impurities(self, groups: GroupSums) -> tuple[float, Floats]:
-        """Of the groups together, and of each."""
+    def impurities(self, samples: NodeSamples, groups: GroupSums) -> tuple[float, Floats]:
+        """Return the impurity of some groups of a node's rows taken together, and that of each."""
         weights = np.append(groups.weights.sum(), groups.weights)
         means = np.vstack([groups.sums.sum(axis=0), groups.sums]) / weights[:, None]
-        if self.training.classes is None:
-            squares = np.append(groups.squares.sum(), groups.squares) / weights
-            found = np.where(
-                squares - means[:, 0] ** 2 > 1e-12 * squares, squares - means[:, 0] ** 2, 0
-            )
+        if isinstance(self.criterion, MeanCriterion):
+            # A group's deviance from the node's mean is its own plus that of its mean.
+            from_node = np.append(groups.deviances.sum(), groups.deviances) / weights
+            found = from_node - self.criterion.deviance(means[:, 0], samples.summary.mean)
+            found = np.where(found > 1e-12 * from_node, found, 0)
         else:
             found = self.impurity_of(means)
         return float(found[0]), found[1:]
 
     def curve(self, samples: NodeSamples, column: int) -> GainCurve:
+        """Return the gain of every allowed two-way cut of a column."""
         values = frozen(self.features[samples.rows, column])
-        is_category, scratch = bool(self.level_counts[column]), self.scratch
-        entries, trace = np.empty(len(values), np.int64), np.full(len(values) + 1, -np.inf)
+        is_category = bool(self.level_counts[column])
+        entries = np.empty(len(values), np.int64)
         rank_column(values, is_category, entries)
-        search = self.search(samples, column)
-        _, groups, _ = scan_column(entries, is_category, samples.outcomes, search, scratch, trace)
+        trace = np.full(len(values) + 1, -np.inf)
+        options, buffers = self.search_options(samples, column), self.buffers
+        _, groups, _ = scan_column(entries, is_category, samples.targets, options, buffers, trace)
         if is_category:
-            is_ordered = samples.outcomes.outputs <= 2
-            ranks = scratch.group_rank[
-                scratch.group_order[:groups] if is_ordered else slice(groups)
+            is_ordered = samples.targets.outputs <= 2
+            ranks = buffers.group_rank[
+                buffers.group_order[:groups] if is_ordered else slice(groups)
             ]
-            return GainCurve(
-                np.where(ranks == MISSING_RANK, np.nan, ranks), trace[1 : groups * is_ordered]
-            )
+            gains = trace[1:groups] if is_ordered else trace[:0]
+            return GainCurve(np.where(ranks == MISSING_RANK, np.nan, ranks), gains)
         places = np.flatnonzero(np.isfinite(trace))
         low, high = values[row_of(entries[places - 1])], values[row_of(entries[places])]
         return GainCurve(np.where(np.isnan(high), np.inf, low / 2 + high / 2), trace[places])
 
-    def verdict(self, samples: NodeSamples, depth: int) -> SplitCandidate | StopReason:
-        if samples.summary.cost == 0:
-            return StopReason.PURE
-        if depth >= self.limits.max_depth:
-            return StopReason.MAX_DEPTH
-        if samples.size < self.limits.split_rows - 1e-9:
-            return StopReason.SPLIT_SIZE
-        return self.choose(samples, self.candidates(samples))
-
-    def grow(self, portion: NodeRows, depth: int = 0) -> Tree:
-        """From a node that holds these rows and lies at this depth."""
-        return grow_multiway(self, self.samples(portion), depth)
-
-    def split_once(self, samples: NodeSamples, split: Split) -> Tree:
-        twigs = [_twig(samples, -1, 0)]
-        for child, _ in _add_children(self, twigs, 0, samples, split):
-            twigs[child].stop = StopReason.BY_HAND if twigs[child].impurity else StopReason.PURE
-        return assemble_tree(twigs)
-
-
-def _twig(samples: NodeSamples, parent: int, depth: int) -> NodeSpec:
-    weight, cost = samples.summary.weight, samples.summary.cost
-    return NodeSpec(parent, depth, samples.size, weight, cost / weight, samples.value)
-
-
-def _add_children(
-    splitter: Splitter, twigs: list[NodeSpec], node: int, samples: NodeSamples, split: Split
-) -> Iterator[tuple[int, NodeSamples]]:
-    """Yields the children that have rows. One that has none predicts as its parent does."""
-    twig = twigs[node]
-    twig.split, twig.first_child = split, len(twigs)
-    answers = split.answers(splitter.training.features, samples.rows)
-    for child in divide(samples, answers, split.children):
-        progress.checkpoint()
-        if child:
-            twigs.append(_twig(child, node, twig.depth + 1))
-            yield len(twigs) - 1, child
-        else:
-            twigs.append(
-                NodeSpec(node, twig.depth + 1, 0.0, 0.0, 0.0, twig.value, StopReason.NO_ROWS)
-            )
-
-
-def grow_multiway(splitter: Splitter, root: NodeSamples, root_depth: int) -> Tree:
-    twigs, leaves, settled = [_twig(root, -1, 0)], 1, 0.0
-    queue: list[tuple[float, int, NodeSamples, SplitCandidate]] = []
-    fresh: Iterable[tuple[int, NodeSamples]] = [(0, root)]
-    while True:
-        for node, samples in fresh:
-            verdict = splitter.verdict(samples, root_depth + twigs[node].depth)
-            if isinstance(verdict, StopReason):
-                twigs[node].stop = verdict
-                settled += twigs[node].rows
-            else:
-                heapq.heappush(queue, (-verdict.gain, node, samples, verdict))
-        if not queue:
-            return assemble_tree(twigs)
-        # Leaves are settled mostly at the end, so the share is taken generously.
-        progress.report(max((settled / twigs[0].rows) ** 0.5, leaves / splitter.limits.max_leaves))
-        _, node, samples, candidate = heapq.heappop(queue)
-        added = candidate.children + candidate.spared - 1
-        if leaves + added > splitter.limits.max_leaves:
-            twigs[node].stop, fresh = StopReason.MAX_LEAVES, []
-        else:
-            leaves += added
-            fresh = _add_children(
-                splitter, twigs, node, samples, splitter.complete_split(samples, candidate)
-            )
-
 
 def first_best(candidates: list[SplitCandidate], tie: float) -> SplitCandidate:
-    """The highest merit. A later column has to beat an earlier one by more than `tie`."""
+    """Return the highest score. A later column has to beat an earlier one by more than `tie`."""
     best = candidates[0]
     for candidate in candidates[1:]:
         if candidate.score > best.score + tie:
@@ -282,5 +259,58 @@ def first_best(candidates: list[SplitCandidate], tie: float) -> SplitCandidate:
     return best
 
 
-def is_constant(samples: NodeSamples) -> bool:
-    return bool((samples.entries[:, 0] >> 32 == samples.entries[:, -1] >> 32).all())
+def grow_multiway(splitter: Splitter, root: NodeSamples, root_depth: int) -> Tree:
+    """Grow a tree by always making the waiting split that gains most."""
+    nodes = [_node_spec(root, -1, 0)]
+    leaves = 1
+    finished_rows = 0.0
+    max_leaves = splitter.limits.max_leaves
+    queue: list[tuple[float, int, NodeSamples, SplitCandidate]] = []
+    new_leaves: Iterable[tuple[int, NodeSamples]] = [(0, replace(root, path=()))]
+    while True:
+        for node, samples in new_leaves:
+            found = splitter.find_split(samples, root_depth + nodes[node].depth)
+            if isinstance(found, StopReason):
+                nodes[node].stop = found
+                finished_rows += nodes[node].rows
+            else:
+                heapq.heappush(queue, (-found.gain, node, samples, found))
+        if not queue:
+            return assemble_tree(nodes)
+        # Most leaves are finished near the end, so the square root keeps the progress bar moving.
+        progress.report(max((finished_rows / nodes[0].rows) ** 0.5, leaves / max_leaves))
+        _, node, samples, candidate = heapq.heappop(queue)
+        added = candidate.children + candidate.shared_branches - 1
+        if leaves + added > max_leaves:
+            nodes[node].stop = StopReason.MAX_LEAVES
+            new_leaves = []
+        else:
+            leaves += added
+            split = splitter.complete_split(samples, candidate)
+            new_leaves = _add_children(splitter, nodes, node, samples, split)
+
+
+def _node_spec(samples: NodeSamples, parent: int, depth: int) -> NodeSpec:
+    weight, cost = samples.summary.weight, samples.summary.cost
+    return NodeSpec(parent, depth, samples.size, weight, cost / weight, samples.value)
+
+
+def _add_children(
+    splitter: Splitter, nodes: list[NodeSpec], node: int, samples: NodeSamples, split: Split
+) -> Iterator[tuple[int, NodeSamples]]:
+    """Append a split's children to `nodes`, and yield those that have rows.
+
+    A child that has none predicts as its parent does.
+    """
+    parent = nodes[node]
+    parent.split = split
+    parent.first_child = len(nodes)
+    answers = split.answers(splitter.training.features, samples.rows)
+    depth = parent.depth + 1
+    for child in split_samples(samples, answers, split.children):
+        progress.checkpoint()
+        if child:
+            nodes.append(_node_spec(child, node, depth))
+            yield len(nodes) - 1, child
+        else:
+            nodes.append(NodeSpec(node, depth, 0.0, 0.0, 0.0, parent.value, StopReason.NO_ROWS))

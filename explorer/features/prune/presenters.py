@@ -117,7 +117,7 @@ def cost_complexity_presenter(fit: Fit, sizing: ValidatedPath, draft: Pruning) -
             _price_captions(context, sizing, marks),
             marks,
             verb="Prune",
-            candidate="Use this tree",
+            offer="Use this tree",
         ),
         chart,
     )

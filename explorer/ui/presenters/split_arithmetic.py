@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from engine.data.sorting import MISSING_RANK
+from engine.grow.criteria import ENTROPY, ClassCriterion
 from engine.grow.multiway.c45 import C45Splitter, GainRatio
 from engine.grow.multiway.chaid import Significance
 from engine.grow.multiway.level_splitter import LevelSplitter
@@ -27,15 +28,15 @@ class SplitArithmetic:
 
 def split_score_name(candidate: SplitCandidate) -> str:
     """What the algorithm ranks columns by."""
-    if isinstance(candidate.working, Significance):
-        return "adjusted p" if candidate.working.log_multiplier else "p"
-    return "gain ratio" if isinstance(candidate.working, GainRatio) else "gain"
+    if isinstance(candidate.details, Significance):
+        return "adjusted p" if candidate.details.log_multiplier else "p"
+    return "gain ratio" if isinstance(candidate.details, GainRatio) else "gain"
 
 
 def split_score_text(candidate: SplitCandidate) -> str:
     return (
         p_value_text(-candidate.score)
-        if isinstance(candidate.working, Significance)
+        if isinstance(candidate.details, Significance)
         else number(candidate.score)
     )
 
@@ -52,19 +53,19 @@ def p_value_text(log_p: float) -> str:
 def split_arithmetic(
     study: NodeDetails, candidate: SplitCandidate, phrasing: Phrasing
 ) -> SplitArithmetic:
-    if isinstance(candidate.working, Significance):
+    if isinstance(candidate.details, Significance):
         return _test(study, candidate, phrasing)
     lines, gain = _gain(study, candidate)
-    if not isinstance(candidate.working, GainRatio):
+    if not isinstance(candidate.details, GainRatio):
         return SplitArithmetic(lines, f"Gain: {gain}")
-    rating, weight = candidate.working, number(study.samples.summary.weight, 4)
+    rating, weight = candidate.details, number(study.samples.summary.weight, 4)
     lines.append(f"Gain: {gain}")
     net = number(rating.gain - rating.mdl_penalty)
     if rating.cuts > 1:
         lines.append(f"Less log₂ {rating.cuts:,} / {weight} for the thresholds tried: {net}")
     parts = study.splitter.count_branches(study.samples, candidate)[0].weights.tolist()
     information = number(rating.split_information)
-    lines.append(f"Split information: {_entropy(parts)}{information}")
+    lines.append(f"Split information: {_impurity_formula(ENTROPY, parts)}{information}")
     assert isinstance(study.splitter, C45Splitter)
     average = study.splitter.average_gain(study.candidates)
     remark = (
@@ -81,10 +82,10 @@ def _shares(parts: list[float]) -> list[str]:
     return [f"{number(part, 4)}/{number(sum(parts), 4)}" for part in parts if part > 1e-9]
 
 
-def _entropy(parts: list[float]) -> str:
-    """The sum written out, up to its equals sign; or nothing, if it is too long."""
-    terms = [f"− {share} log₂ {share}" for share in _shares(parts)]
-    return f"{' '.join(terms)} = " * (len(terms) <= _MOST_TERMS)
+def _impurity_formula(criterion: ClassCriterion, parts: list[float]) -> str:
+    """Write the impurity's sum out, up to its equals sign, or return "" if it is too long."""
+    shares = _shares(parts)
+    return f"{criterion.written_out(shares)} = " if len(shares) <= _MOST_TERMS else ""
 
 
 def _gain(study: NodeDetails, candidate: SplitCandidate) -> tuple[list[str], str]:
@@ -92,18 +93,16 @@ def _gain(study: NodeDetails, candidate: SplitCandidate) -> tuple[list[str], str
     groups = splitter.count_branches(study.samples, candidate)[0].without_missing()
     if not len(groups.ranks):
         return ["No row here has a value."], "0"
-    (before, after), weight = splitter.impurities(groups), float(groups.weights.sum())
-    classes = groups.sums.sum(axis=0).tolist()
-    if splitter.criterion == "squared_error":
-        name, formula = (
-            "Squared error per row",
-            f"{number(before * weight, 4)}/{number(weight, 4)} = ",
-        )
-    elif splitter.criterion == "gini":
-        terms = [f" − ({share})²" for share in _shares(classes)]
-        name, formula = "Gini", f"1{''.join(terms)} = " * (len(terms) <= _MOST_TERMS)
+    (before, after), weight = (
+        splitter.impurities(study.samples, groups),
+        float(groups.weights.sum()),
+    )
+    name = splitter.criterion.label
+    if isinstance(splitter.criterion, ClassCriterion):
+        formula = _impurity_formula(splitter.criterion, groups.sums.sum(axis=0).tolist())
     else:
-        name, formula = "Entropy", _entropy(classes)
+        name += " per row"
+        formula = f"{number(before * weight, 4)}/{number(weight, 4)} = "
     pairs = zip(groups.weights.tolist(), after.tolist(), strict=True)
     terms = [f"{number(part, 4)}/{number(weight, 4)} × {number(own)}" for part, own in pairs]
     if len(terms) > _MOST_BRANCHES:
@@ -122,7 +121,7 @@ def _gain(study: NodeDetails, candidate: SplitCandidate) -> tuple[list[str], str
 
 
 def _test(study: NodeDetails, candidate: SplitCandidate, phrasing: Phrasing) -> SplitArithmetic:
-    test: Significance = candidate.working
+    test: Significance = candidate.details
     statistic, freedom = number(test.statistic), number(test.freedom)
     if study.fit.problem.classes:
         line = f"χ² = {statistic} on {counted(test.freedom, 'degree')} of freedom"
@@ -150,7 +149,7 @@ def _test(study: NodeDetails, candidate: SplitCandidate, phrasing: Phrasing) -> 
 def _merges(
     study: NodeDetails, candidate: SplitCandidate, phrasing: Phrasing
 ) -> tuple[tuple[str, str, str], ...]:
-    splitter, test, column = study.splitter, candidate.working, candidate.rule.column
+    splitter, test, column = study.splitter, candidate.details, candidate.rule.column
     assert isinstance(splitter, LevelSplitter)
 
     def named(group: list[int]) -> str:

@@ -1,3 +1,5 @@
+"""The exact grower against brute force, with its stopping rules, ties and draws of columns."""
+
 from itertools import combinations
 
 import numpy as np
@@ -17,6 +19,7 @@ def cart(criterion, **settings):
 
 
 def subset_splits(codes):
+    """Yield every way to divide a category's levels in two, with missing as a level."""
     codes = np.nan_to_num(codes, nan=-1)
     levels = np.unique(codes)
     for size in range(1, len(levels)):

@@ -10,11 +10,11 @@ from scipy import stats
 
 from engine import CHAIDClassifier, CHAIDRegressor
 from engine.grow.multiway import chaid_merging
-from engine.grow.multiway.chaid import groupings
+from engine.grow.multiway.chaid import count_groupings
 from engine.tree.routing import all_rows
 from tests.helpers import grouping
 
-GAP = -1
+MISSING_CODE = -1
 
 
 def p_value(codes, y, groups):
@@ -26,13 +26,14 @@ def p_value(codes, y, groups):
 
 
 def merged(codes, y, is_ordered, alpha):
+    """Merge the most similar pair of groups until every pair differs at `alpha`."""
     groups = [[level] for level in np.unique(codes)]
     while len(groups) > 1:
-        runs = sorted((group for group in groups if group != [GAP]), key=max)
+        runs = sorted((group for group in groups if group != [MISSING_CODE]), key=max)
         pairs = [
             (a, b)
             for a, b in combinations(groups, 2)
-            if not is_ordered or [GAP] in (a, b) or abs(runs.index(a) - runs.index(b)) == 1
+            if not is_ordered or [MISSING_CODE] in (a, b) or abs(runs.index(a) - runs.index(b)) == 1
         ]
         a, b = max(pairs, key=lambda pair: p_value(codes, y, pair))
         if p_value(codes, y, (a, b)) < alpha:
@@ -46,7 +47,7 @@ def merged(codes, y, is_ordered, alpha):
 @pytest.mark.parametrize("has_classes", [False, True])
 def test_merges_and_the_adjusted_p_value(has_classes, is_ordered, seed):
     rng = np.random.default_rng(seed)
-    codes = rng.integers(GAP, 6, 500)
+    codes = rng.integers(MISSING_CODE, 6, 500)
     y = rng.permutation([0, 0, 0.1, 0.6, 0.7, 1.2, 1.3])[codes] + rng.normal(size=500)
     y = np.digitize(y, [0.2, 1]) if has_classes else y
     X = pd.DataFrame({"x": pd.Categorical.from_codes(codes, list("abcdef"), is_ordered)})
@@ -55,7 +56,9 @@ def test_merges_and_the_adjusted_p_value(has_classes, is_ordered, seed):
     expected = [next(at for at, group in enumerate(groups) if code in group) for code in codes]
     assert 1 < len(groups) < 7
     assert grouping(model.apply(X)) == grouping(np.array(expected))
-    adjusted = math.log(p_value(codes, y, groups) * groupings(7, len(groups), is_ordered, True))
+    adjusted = math.log(
+        p_value(codes, y, groups) * count_groupings(7, len(groups), is_ordered, True)
+    )
     assert model.rival_splits(X, y)["score"][0] == pytest.approx(-adjusted)
 
 
@@ -67,7 +70,7 @@ def test_the_bonferroni_multiplier_counts_the_possible_groupings(groups, is_orde
     found = {tuple(grouping(np.array(way))) for way in product(range(groups), repeat=6)}
     ordered = [way[:-1] if has_missing else way for way in found if max(way) == groups - 1]
     count = sum(not is_ordered or list(way) == sorted(way) for way in ordered)
-    assert groupings(6, groups, is_ordered, has_missing) == count
+    assert count_groupings(6, groups, is_ordered, has_missing) == count
 
 
 def test_the_adjustment_keeps_a_column_of_many_levels_from_splitting_noise():
@@ -92,7 +95,7 @@ def test_numbers_are_binned_and_no_leaf_is_smaller_than_allowed():
 
 
 def plainly_merged(codes, y, alpha):
-    """Every pair is tested again after each merge, by the t test."""
+    """Merge by the t test, testing every pair again after each merge."""
     groups = [[level] for level in np.unique(codes)]
     while True:
         samples = [y[np.isin(codes, group)] for group in groups]
@@ -112,13 +115,13 @@ def test_merging_that_pauses_and_skips_unlike_pairs_is_the_plain_merging():
         CHAIDRegressor().prepare(pd.DataFrame({"x": pd.Categorical(codes)}), y)
     )
     rules = chaid_merging.MergeRules(math.log(0.05), 1, False, True, steps_per_call=500)
-    groups, space = (
+    groups, buffers = (
         splitter.count_levels(splitter.samples(all_rows(len(y))), 0)[0],
         chaid_merging.new_merge_buffers(120),
     )
     members = {level: [level] for level in range(120)}
-    for kept, joined, *_ in space.merges[
-        : chaid_merging.merge_levels(groups, rules, space)[0]
+    for kept, joined, *_ in buffers.merges[
+        : chaid_merging.merge_levels(groups, rules, buffers)[0]
     ].tolist():
         members[kept] += members.pop(joined)
     assert list(members.values()) == plainly_merged(codes, y, 0.05)
