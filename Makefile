@@ -3,20 +3,27 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 BIOME := npx --yes @biomejs/biome@2.6.11
+INTEGRATION := browser or wheel or database or cluster
+# With two workers on two cores, idle threads must sleep, or they would spin against each other.
+PYTEST := OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 \
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 
-.PHONY: run test lint format bench docs
+.PHONY: run test test-integration kernels lint format bench docs
 
 run: $(VENV)/.app
 	$(BIN)/tree-explorer $(ARGS)
 
-# Kernels are compiled once, the slowest side by side, for two workers whose idle threads would
-# otherwise spin against each other.
-test: $(VENV)/.dev
+test: kernels
+	$(PYTEST) -m "not ($(INTEGRATION))" $(ARGS)
+
+test-integration: kernels
+	$(PYTEST) -m "$(INTEGRATION)" $(ARGS)
+
+# Compiling first, the slowest kernels side by side, spares each test worker from compiling them all.
+kernels: $(VENV)/.dev
 	$(BIN)/python -m engine.warmup boosting & \
 		$(BIN)/python -m engine.warmup "routing and pruning" "other algorithms" ensembles; wait
 	$(BIN)/python -m engine.warmup
-	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 \
-		$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

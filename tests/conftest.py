@@ -1,9 +1,23 @@
+"""What applies to every test: markers, and rarer garbage collection."""
+
 import gc
 
-from engine.warmup import GC_THRESHOLD
+import pytest
+
+from engine.warmup import RARE_COLLECTIONS
+
+
+def pytest_collection_modifyitems(items):
+    """Mark each test that needs a browser or a database server, by the fixtures that it uses."""
+    for item in items:
+        dialect = getattr(item, "callspec", None) and item.callspec.params.get("database")
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.browser)
+        if "postgresql" in item.fixturenames or dialect in ("duckdb", "postgresql"):
+            item.add_marker(pytest.mark.database)
 
 
 def pytest_collection_finish():
-    """The imported libraries are no garbage, and each full collection would walk them all."""
+    """Freeze the imported libraries, which every full collection would otherwise walk."""
     gc.freeze()
-    gc.set_threshold(GC_THRESHOLD)
+    gc.set_threshold(RARE_COLLECTIONS)

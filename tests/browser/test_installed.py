@@ -4,12 +4,14 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from benchmarks.driving import ROOT, choose, redrawing, serving, wait_for_tree
 from engine.native.cache import CACHE_VARIABLE
 
 
+@pytest.mark.wheel
 def test_a_wheel_runs_the_whole_app_from_another_folder(page, tmp_path):
     def run(*command):
         subprocess.run(command, check=True, capture_output=True)

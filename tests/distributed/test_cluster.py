@@ -16,6 +16,8 @@ from engine import InputError, LGBMStyleClassifier, XGBStyleRegressor, progress
 from explorer.cli import main
 from tests.helpers import assert_same_ensemble, drifting_table, numeric_data, store_data
 
+pytestmark = pytest.mark.cluster
+
 
 def frames_and_arrays_give_the_single_process_model(client):
     frame = drifting_table(classes=3)
