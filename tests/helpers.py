@@ -10,7 +10,7 @@ import pandas as pd
 
 import engine
 from engine import read_table
-from engine.problem.problem import build_problem
+from engine.problem.building import build_problem
 from engine.problem.task_spec import TaskSpec
 
 ROOT = Path(__file__).parents[1]

@@ -1,1 +1,1 @@
-"""From files and frames to the arrays that kernels read."""
+"""Turning tables into what the growers need: reading, encoding, sorting and binning."""

@@ -1,7 +1,7 @@
-"""Columns of any kind as one float matrix.
+"""Encoding a table with columns of any kind as one matrix of floats.
 
-A category is its position in `Column.levels`, a date is days since 1970, a duration or a time of
-day is days, and a missing value is NaN.
+A category becomes its position in `Column.levels`, a date becomes days since 1970, a duration or a
+time of day becomes days, and a missing value becomes NaN.
 """
 
 import warnings
@@ -23,24 +23,28 @@ from engine.data.schema import Column, Scale, Schema, encoded_codes, in_days
 from engine.errors import InputError
 from engine.native.arrays import Features, Floats, Ints, all_whole, frozen
 
-# By what pandas finds in a column. Anything else is a category.
+# The scale for each type that pandas can infer for a column. Any other type is a category.
 _SCALES: dict[str, Scale] = {
     **dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal", "empty"), "number"),
     **dict.fromkeys(("datetime64", "datetime", "date", "period"), "date"),
     **dict.fromkeys(("timedelta64", "timedelta", "time"), "duration"),
 }
-_TIME_TYPES = {("date", "M"), ("duration", "m")}  # a scale, and NumPy's letter for its type
+_TIME_TYPES = {("date", "M"), ("duration", "m")}  # pairs of a scale and a NumPy dtype kind
 
 
 def learn_encoding(X: Any, keep_sparse: bool = False) -> tuple[Schema, Features]:
+    """Learn the schema of the training rows, and return it with the encoded rows.
+
+    With `keep_sparse`, a sparse matrix stays sparse.
+    """
     X = as_frame(X)
     table = as_table(X, keep_sparse)
     named = isinstance(X, pd.DataFrame)
     names = column_names(table) if named else [f"x{at}" for at in range(table.shape[1])]
     if sparse.issparse(table):
-        gappy = set(table.indices[np.isnan(table.data)].tolist())
-        found = (Column(name, has_missing=at in gappy) for at, name in enumerate(names))
-        return Schema(tuple(found), False), table
+        with_missing = set(table.indices[np.isnan(table.data)].tolist())
+        described = (Column(name, has_missing=at in with_missing) for at, name in enumerate(names))
+        return Schema(tuple(described), False), table
     if isinstance(table, pd.DataFrame):
         columns = [_describe(name, column_at(table, at)) for at, name in enumerate(names)]
     else:
@@ -66,12 +70,16 @@ def learn_encoding(X: Any, keep_sparse: bool = False) -> tuple[Schema, Features]
 
 
 def _without_codes_in_use(reading: str, columns: list[Column], features: Floats) -> str:
-    """Drop each code for a missing value that the user has put back, as with `fillna(-1)`."""
+    """Update the reading choices for codes that the training rows still contain.
+
+    A code such as -1 may have been read as missing and then put back, as with `fillna(-1)`. It must
+    then be an ordinary value in later files too.
+    """
     choices, changes = Choices.from_json(reading), {}
     for column, values in zip(columns, features.T, strict=True):
-        own = choices.columns.get(column.name)
-        if own and own.missing and not column.has_levels:
-            pairs = zip(own.missing, encoded_codes(own), strict=True)
+        recorded = choices.columns.get(column.name)
+        if recorded and recorded.missing and not column.has_levels:
+            pairs = zip(recorded.missing, encoded_codes(recorded), strict=True)
             changes[column.name] = {"missing": [text for text, code in pairs if code not in values]}
     return choices.changed(changes).to_json() if changes else reading
 
@@ -93,13 +101,17 @@ def encode(
 def select_schema_columns(
     schema: Schema, table: Any, by_name: bool, model_name: str = "the model"
 ) -> Any:
-    """The schema's columns, by position unless both sides have names."""
+    """Return the schema's columns of a table, in the schema's order.
+
+    Columns are matched by name if both the schema and the table have names, and by position
+    otherwise.
+    """
     if schema.named and by_name:
-        places = {name: at for at, name in enumerate(column_names(table))}
-        if absent := [c.name for c in schema.columns if c.name not in places]:
+        positions = {name: at for at, name in enumerate(column_names(table))}
+        if absent := [c.name for c in schema.columns if c.name not in positions]:
             listed = ", ".join(f"“{name}”" for name in absent)
             raise InputError(f"The model needs columns that these rows lack: {listed}.")
-        table = table.iloc[:, [places[column.name] for column in schema.columns]]
+        table = table.iloc[:, [positions[column.name] for column in schema.columns]]
     elif table.shape[1] != len(schema.columns):
         raise InputError(
             f"X has {table.shape[1]} features, but {model_name} is expecting "
@@ -109,6 +121,7 @@ def select_schema_columns(
 
 
 def _describe(name: str, values: pd.Series) -> Column:
+    """Work out a column's scale and levels from its pandas type."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         levels = tuple(dict.fromkeys(map(label_of, values.cat.categories)))
         return Column(name, "ordinal" if values.cat.ordered else "category", levels)
@@ -138,33 +151,36 @@ def to_matrix(table: Any, readers: Sequence[CellReader], warn: bool = False) -> 
         features = frozen(table, np.float64)
     else:
         frame = pd.DataFrame(table)
-        encoded = [encode_column(own, column_at(frame, at), warn) for at, own in enumerate(readers)]
+        encoded = [
+            encode_column(reader, column_at(frame, at), warn) for at, reader in enumerate(readers)
+        ]
         features = frozen(np.array(encoded).T)
-    # By the two ends, which needs no array as large as the table.
+    # Checking the minimum and the maximum avoids an array of flags as large as the table.
     if any(np.isinf(end.reduce(features, None, initial=0)) for end in (np.fmin, np.fmax)):
         raise infinity_error(readers[int(np.isinf(features).any(axis=0).argmax())].name)
     return features
 
 
 def encode_column(reader: CellReader, values: pd.Series, warn: bool = False) -> Floats:
+    """Encode one column as floats. Each distinct cell is read only once."""
     if (numbers := _typed_numbers(reader.scale, values)) is not None:
         codes = reader.missing_values
         return np.where(np.isin(numbers, list(codes)), np.nan, numbers) if codes else numbers
     rows, cells = _distinct(reader.name, values)
     try:
-        found = list(map(reader.read, cells))
+        parsed = list(map(reader.read, cells))
     except UnreadableCell as error:
         raise InputError(str(error)) from error
     if reader.levels:
         if warn:
-            _warn_of_unmatched(reader, cells, found, np.bincount(rows + 1)[1:].tolist())
-        places = {level: at for at, level in enumerate(reader.levels)}
-        found = list(map(places.get, found))
-    return np.array([*found, None], np.float64)[rows]
+            _warn_of_unmatched(reader, cells, parsed, np.bincount(rows + 1)[1:].tolist())
+        code_of = {level: at for at, level in enumerate(reader.levels)}
+        parsed = list(map(code_of.get, parsed))
+    return np.array([*parsed, None], np.float64)[rows]
 
 
 def _typed_numbers(scale: str, values: pd.Series) -> Floats | None:
-    """Convert a column at once if it has the type that its scale expects."""
+    """Convert a whole column at once if it has the type that its scale expects, or return None."""
     if scale == "number" and _SCALES.get(types.infer_dtype(values, skipna=True)) == "number":
         return pd.to_numeric(values).to_numpy(np.float64, na_value=np.nan)
     return in_days(values) if (scale, values.dtype.kind) in _TIME_TYPES else None
@@ -173,13 +189,15 @@ def _typed_numbers(scale: str, values: pd.Series) -> Floats | None:
 def _warn_of_unmatched(
     reader: CellReader, cells: list[Any], levels: list[str | None], counts: list[int]
 ) -> None:
+    """Warn if most cells match no known level, which suggests that the column was recoded."""
     unmatched, matched = dict[str, int](), 0
     for cell, level, count in zip(cells, levels, counts, strict=True):
         if level not in (None, reader.other_level):
             matched += count
         elif (text := label_of(cell).strip(PADDING)) and not is_placeholder(text):
             unmatched[text] = 0 if text in reader.missing_cells else count
-    # 1 and 2 for two levels must not pass unnoticed just because 1 can mean true.
+    # If a two-level column now holds 1 and 2, the 1 may match a level that means true. That match
+    # must not hide the recoding.
     is_recoded = len(reader.levels) == 2 and set(map(label_of, cells)).isdisjoint(reader.levels)
     if (count := sum(unmatched.values())) > (0 if is_recoded else matched):
         warnings.warn(

@@ -1,4 +1,4 @@
-"""Whatever a user passes as `X`, as a DataFrame, an array of numbers or a sparse matrix."""
+"""Converting whatever a user passes as `X` to a DataFrame, a numeric array or a sparse matrix."""
 
 from collections import Counter
 from typing import Any
@@ -14,6 +14,7 @@ from engine.errors import InputError
 
 
 def is_dask(X: Any) -> bool:
+    """Tell whether `X` is a Dask collection, without importing Dask."""
     return hasattr(X, "__dask_graph__")
 
 
@@ -32,7 +33,7 @@ def as_frame(X: Any) -> Any:
 
 
 def as_table(X: Any, keep_sparse: bool) -> Any:
-    """Return a DataFrame, a two-dimensional array of numbers, or a tidy CSR matrix."""
+    """Check `X`, and return it as a DataFrame, a two-dimensional numeric array or a CSR matrix."""
     if isinstance(X, pd.DataFrame):
         if 0 in X.shape:
             raise InputError("The table needs at least one row and one column.")
@@ -51,14 +52,14 @@ def as_table(X: Any, keep_sparse: bool) -> Any:
     except ValueError as error:
         raise InputError(str(error)) from error
     if sparse.issparse(array) and keep_sparse:
-        return _tidy(array)
+        return _canonical_csr(array)
     if sparse.issparse(array):
         array = array.toarray()
     return array if array.dtype.kind in "fiub" else pd.DataFrame(array)
 
 
-def _tidy(given: Any) -> Any:
-    """With each row's columns in order and once each. The caller's matrix is left as it is."""
+def _canonical_csr(given: Any) -> Any:
+    """Return a CSR matrix with sorted, distinct indices. The given one is left unchanged."""
     matrix = sparse.csr_array(given, dtype=np.float64, copy=not given.has_canonical_format)
     matrix.sum_duplicates()
     if (is_infinite := np.isinf(matrix.data)).any():
@@ -67,19 +68,22 @@ def _tidy(given: Any) -> Any:
 
 
 def infinity_error(name: str) -> InputError:
-    return InputError(f"Column “{name}” holds infinity. Replace it with a number or a gap.")
+    return InputError(
+        f"Column “{name}” holds infinity. Replace it with a number or a missing value."
+    )
 
 
 def column_names(frame: pd.DataFrame) -> list[str]:
+    """Return the column names as strings, and refuse a name that occurs twice."""
     names = [str(name) for name in frame.columns]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"Two columns are named “{repeated[0]}”. Give each its own name.")
     return names
 
 
-def column_at(frame: pd.DataFrame, place: int) -> pd.Series:
+def column_at(frame: pd.DataFrame, position: int) -> pd.Series:
     """Return a column in pandas' own types, with periods as the dates on which they start."""
-    values = frame.iloc[:, place]
+    values = frame.iloc[:, position]
     if isinstance(values.dtype, pd.ArrowDtype):
         return pa.array(values).to_pandas(integer_object_nulls=True)
     return values.dt.to_timestamp() if isinstance(values.dtype, pd.PeriodDtype) else values

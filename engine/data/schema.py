@@ -23,50 +23,58 @@ _ONE_DAY = pd.Timedelta(1, "D").as_unit("s")
 
 @dataclass(frozen=True)
 class Column:
+    """Describes one input column as it was in the training rows."""
+
     name: str
     scale: Scale = "number"
     levels: tuple[str, ...] = ()
     whole: bool = False  # every training value was a whole number, or a whole day
     has_missing: bool = False
-    span: tuple[float, float] | None = None  # of the training values
+    span: tuple[float, float] | None = None  # the smallest and the largest training value
 
     @property
     def has_levels(self) -> bool:
-        """Even if training saw none."""
+        """Whether the column is categorical or ordinal, even if training saw no level."""
         return self.scale in ("category", "ordinal")
 
     @property
     def kind(self) -> ModelKind:
-        """The kind as which a file's column is read for it."""
+        """The kind that the file reader should give this column in a later file."""
         return "category" if self.scale == "ordinal" else self.scale
 
 
 @dataclass(frozen=True)
 class Schema:
+    """Describes all the input columns of a fitted model, in order."""
+
     columns: tuple[Column, ...]
     named: bool  # learnt from a DataFrame, so later frames are matched by name
     reading: str | None = None  # how `read_table` read the training file, as JSON
 
     @property
     def level_counts(self) -> Ints:
-        """Levels in each column that is split by subsets; 0 where a threshold is used."""
+        """The number of levels of each column that is split by subsets, and 0 for the others."""
         counts = [len(c.levels) if c.scale == "category" else 0 for c in self.columns]
         return np.array(counts, np.int64)
 
     @cached_property
     def choices(self) -> Choices:
-        """How to read a later file: as the training file was, or else by each column's scale."""
+        """The choices for reading a later file.
+
+        They are those of the training file, or else those that each column's scale implies.
+        """
         recorded = Choices.from_json(self.reading) if self.reading else Choices()
         implied = {c.name: _implied_choices(c) for c in self.columns if self.named}
         return replace(recorded, columns=implied | dict(recorded.columns))
 
     def choices_of(self, column: Column) -> ColumnChoices:
-        """How a column's cells were read, unless the user converted it to another kind since."""
+        """Return how a column's cells were read, unless it was converted to another kind since."""
         recorded = self.choices.columns.get(column.name)
         return recorded if recorded and recorded.kind == column.kind else _implied_choices(column)
 
     @cached_property
     def readers(self) -> tuple[CellReader, ...]:
+        """One `CellReader` for each column."""
         return tuple(cell_reader(column, self.choices_of(column)) for column in self.columns)
 
 
@@ -75,6 +83,7 @@ def _implied_choices(column: Column) -> ColumnChoices:
 
 
 def cell_reader(column: Column, choices: ColumnChoices) -> CellReader:
+    """Build the reader that reads a column's cells as the training file's were read."""
     written = choices.written
     if column.has_levels:
         missing = set(choices.missing or ()) - set(column.levels)
@@ -91,8 +100,8 @@ def cell_reader(column: Column, choices: ColumnChoices) -> CellReader:
         "missing_values": [code for code in encoded_codes(choices).tolist() if math.isfinite(code)],
     }
     reader = CellReader(column.name, column.scale, **settings)
-    strays = [cell for cell in written.exceptions if not reader.can_read(cell)]
-    return CellReader(column.name, column.scale, missing_cells=strays, **settings)
+    unreadable = [cell for cell in written.exceptions if not reader.can_read(cell)]
+    return CellReader(column.name, column.scale, missing_cells=unreadable, **settings)
 
 
 def encoded_codes(choices: ColumnChoices) -> Floats:

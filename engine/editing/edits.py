@@ -1,16 +1,16 @@
-"""Changing a tree by hand, in a way that outlives the tree.
+"""Editing a tree by hand, in a way that can be replayed on another tree.
 
-An edit names its node by the questions that lead there, in the table's own words. When a setting
-or the rows change and the new tree asks other questions, those on the way are put back.
+An edit finds its node by the splits that lead there, given as column and level names. If a setting
+or the rows change and the new tree has other splits, those on the edit's path are made again.
 """
 
 from collections.abc import Iterable
 from copy import copy
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+import msgspec
 import numpy as np
 
 from engine import progress
@@ -25,21 +25,23 @@ from engine.tree.routing import NodeRows, all_rows, assign_leaves, rows_at_node
 from engine.tree.structure import NO_ANSWER, SPREAD, Mark, Rule, StopReason, Tree
 
 
-@dataclass(frozen=True)
-class NamedSplit:
-    """A split, by names rather than codes."""
+class NamedSplit(msgspec.Struct, frozen=True):
+    """Describes a split by the names of its column and levels, which outlast their codes."""
 
     column: str
     scale: str
     cuts: tuple[float, ...] | None
-    groups: tuple[tuple[str, ...], ...]  # of a category, each child's levels
+    groups: tuple[tuple[str, ...], ...]  # for a category, the levels of each child
     children: int
-    missing_child: int | None
+    missing_child: int | None = msgspec.field(name="gap_child")
 
     @classmethod
     def of(cls, candidate: SplitCandidate, schema: Schema) -> "NamedSplit":
-        rule, column = candidate.rule, schema.columns[candidate.rule.column]
-        groups: list[list[str]] = [[] for _ in range(candidate.children * (rule.cuts is None))]
+        """Describe a split candidate with the schema's names."""
+        rule = candidate.rule
+        column = schema.columns[rule.column]
+        group_count = candidate.children if rule.cuts is None else 0
+        groups: list[list[str]] = [[] for _ in range(group_count)]
         for level, child in zip(column.levels, rule.branches, strict=False):
             if groups and child != NO_ANSWER:
                 groups[child].append(level)
@@ -49,6 +51,7 @@ class NamedSplit:
         )
 
     def candidate(self, schema: Schema) -> SplitCandidate:
+        """Translate the split into a schema's codes, or raise `InputError` if it cannot be."""
         found: list[tuple[str, str]] = [(c.name, c.scale) for c in schema.columns]
         if (self.column, self.scale) not in found:
             raise InputError(f"“{self.column}” is no longer an input of the same kind")
@@ -63,31 +66,39 @@ class NamedSplit:
         return SplitCandidate(Rule(at, self.cuts, branches), self.children, self.missing_child)
 
 
-SplitPath = tuple[tuple[NamedSplit, int], ...]  # each question on the way, and the child taken
+SplitPath = tuple[tuple[NamedSplit, int], ...]  # each split from the root, and the child taken
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(msgspec.Struct, frozen=True):
+    """One change to the node at the end of `path`: make it a leaf, split it, or grow below it."""
+
     path: SplitPath
     action: Literal["leaf", "split", "grow"]
-    question: NamedSplit | None = None  # to split by
-    levels: int | None = None  # how far to grow below the node; after a split, None is not at all
+    split: NamedSplit | None = msgspec.field(default=None, name="question")
+    # How many levels to grow below the node. None means no limit for "grow", and no growing for
+    # "split".
+    levels: int | None = None
 
 
 class MaskedTree(NamedTuple):
+    """Holds a grown tree, and marks the nodes that pruning has made leaves."""
+
     tree: Tree
     pruned: Flags
 
 
 def missing_versus_present(at: int, column: Column) -> Rule:
-    """Every value goes to the first child, which leaves the second for the gaps."""
+    """Return a rule that sends every value to the first child, and missing ones to neither.
+
+    The split's `missing_child` then sends those to the second child.
+    """
     if column.scale == "category" and column.levels:
         return Rule(at, None, (0,) * len(column.levels))
     return Rule(at, (), (0,))
 
 
 def candidate_at(tree: Tree, node: int, splitter: Splitter) -> SplitCandidate:
-    """The node's split as it might have been offered."""
+    """Return a node's existing split in the form of a split candidate."""
     rule, children = tree.split_rule(node), len(tree.children(node))
     fallback = int(tree.nodes["fallback"][node])
     was_chosen = fallback != SPREAD and (
@@ -97,6 +108,7 @@ def candidate_at(tree: Tree, node: int, splitter: Splitter) -> SplitCandidate:
 
 
 def path_to(tree: Tree, node: int, splitter: Splitter) -> SplitPath:
+    """Return the named splits that lead from the root to the node."""
     schema = splitter.training.schema
     return tuple(
         (
@@ -107,18 +119,18 @@ def path_to(tree: Tree, node: int, splitter: Splitter) -> SplitPath:
     )
 
 
-def _asks(tree: Tree, node: int, candidate: SplitCandidate) -> bool:
+def _has_split(tree: Tree, node: int, candidate: SplitCandidate) -> bool:
     return (
         len(tree.children(node)) == candidate.children and tree.split_rule(node) == candidate.rule
     )
 
 
 def nearest_node(tree: Tree, schema: Schema, path: SplitPath) -> int:
-    """As far along the path as this tree asks the same questions."""
+    """Follow the path while the tree has the same splits, and return the node reached."""
     node = 0
-    for question, child in path:
+    for split, child in path:
         try:
-            if not _asks(tree, node, question.candidate(schema)):
+            if not _has_split(tree, node, split.candidate(schema)):
                 break
         except InputError:
             break
@@ -127,103 +139,119 @@ def nearest_node(tree: Tree, schema: Schema, path: SplitPath) -> int:
 
 
 class TreeEditor:
-    """Makes edits with a model's algorithm and settings, on these rows."""
+    """Applies edits to a tree, using a model's algorithm and settings on the given rows."""
 
     def __init__(self, model: SingleTree, training: Training) -> None:
-        self._model, self._training = model, training
+        self._model = model
+        self._training = training
 
     @cached_property
     def _splitter(self) -> Splitter:
         return self._model.splitter(self._training)
 
-    def automatic(self) -> MaskedTree:
+    def grow_unedited(self) -> MaskedTree:
+        """Grow the tree that the model's settings give on these rows."""
         return MaskedTree(*self._model.grown(self._splitter, all_rows(len(self._training.target))))
 
-    def replayed(self, shape: MaskedTree, edits: Iterable[Edit]) -> tuple[MaskedTree, list[str]]:
-        """Also says why, of each edit that cannot be made on these rows."""
-        edit_failures = []
+    def apply(self, masked: MaskedTree, edits: Iterable[Edit]) -> tuple[MaskedTree, list[str]]:
+        """Make the edits in turn. Return the tree, and the reason for each edit that failed."""
+        failures = []
         for edit in edits:
             progress.report(0.0)
             try:
-                with progress.portion(0, 0):
-                    shape = self._edited(shape, edit)
+                with progress.node_rows(0, 0):
+                    masked = self._apply_one(masked, edit)
             except InputError as error:
-                edit_failures.append(str(error))
-        return shape, edit_failures
+                failures.append(str(error))
+        return masked, failures
 
-    def _edited(self, given: MaskedTree, edit: Edit) -> MaskedTree:
-        shape, node, schema = given, 0, self._training.schema
-        for question, child in edit.path:
-            (tree, pruned), candidate = shape, question.candidate(schema)
+    def _apply_one(self, given: MaskedTree, edit: Edit) -> MaskedTree:
+        """Follow an edit's path, making any split that the tree lacks, and then make the edit."""
+        masked = given
+        node = 0
+        schema = self._training.schema
+        for split, child in edit.path:
+            tree, pruned = masked
+            candidate = split.candidate(schema)
             if edit.action == "leaf" and (tree.is_leaf[node] or pruned[node]):
-                return given  # the tree already stops short of it
-            if not _asks(tree, node, candidate):
-                shape = self._grown(self._split(shape, node, candidate), node, self._model, 0)
+                return given  # the tree already ends above the node
+            if not _has_split(tree, node, candidate):
+                masked = self._grow_below(
+                    self._split_node(masked, node, candidate), node, self._model, 0
+                )
             elif pruned[node]:
                 pruned = pruned.copy()
-                pruned[node], pruned[tree.children(node)] = False, True
-                shape = MaskedTree(_marked(tree, node), pruned)
-            node = shape.tree.children(node)[child]
+                pruned[node] = False
+                pruned[tree.children(node)] = True
+                masked = MaskedTree(_marked_by_hand(tree, node), pruned)
+            node = masked.tree.children(node)[child]
         if edit.action == "leaf":
-            tree, pruned = _cut(shape, np.arange(len(shape.tree)) == node)
-            return MaskedTree(_marked(tree, node), pruned)
-        if edit.question:
-            shape = self._split(shape, node, edit.question.candidate(schema))
+            tree, pruned = _cut_below(masked, np.arange(len(masked.tree)) == node)
+            return MaskedTree(_marked_by_hand(tree, node), pruned)
+        if edit.split:
+            masked = self._split_node(masked, node, edit.split.candidate(schema))
             if edit.levels is None:
-                return shape
+                return masked
         model = copy(self._model).set_params(max_depth=edit.levels)
-        return self._grown(shape, node, model, int(shape.tree.nodes["depth"][node]))
+        return self._grow_below(masked, node, model, int(masked.tree.nodes["depth"][node]))
 
-    def _split(self, shape: MaskedTree, node: int, candidate: SplitCandidate) -> MaskedTree:
-        """Whatever grew below the node gives way to leaves."""
-        tree, pruned = _cut(shape, np.arange(len(shape.tree)) == node)
-        portion = rows_at_node(tree, assign_leaves(tree, self._training.features), node)
-        if not len(portion.rows):
+    def _split_node(self, masked: MaskedTree, node: int, candidate: SplitCandidate) -> MaskedTree:
+        """Replace whatever is below the node by this split, with leaves for its children."""
+        tree, pruned = _cut_below(masked, np.arange(len(masked.tree)) == node)
+        node_rows = rows_at_node(tree, assign_leaves(tree, self._training.features), node)
+        if not len(node_rows.rows):
             raise InputError("no training row reaches its node")
-        splitter, samples = self._splitter, self._splitter.samples(portion)
+        splitter = self._splitter
+        samples = splitter.samples(node_rows)
         split = splitter.complete_split(samples, splitter.score_split(samples, candidate))
         stump = splitter.split_once(samples, split)
-        tree, pruned = _joined(
+        tree, pruned = _graft(
             MaskedTree(tree, pruned), node, MaskedTree(stump, np.zeros(len(stump), bool))
         )
-        return MaskedTree(_marked(tree, node), pruned)
+        return MaskedTree(_marked_by_hand(tree, node), pruned)
 
-    def _grown(
-        self, shape: MaskedTree, node: int, model: SingleTree, counted_from: int
+    def _grow_below(
+        self, masked: MaskedTree, node: int, model: SingleTree, depth_origin: int
     ) -> MaskedTree:
-        """Grow the leaves at or below the node. Their depth is counted from the one given."""
-        here = np.arange(len(shape.tree)) == node
-        shape = _cut(shape, shape.pruned & (here | shape.tree.below(here)))
-        tree, here = shape.tree, np.arange(len(shape.tree)) == node
-        depths = tree.nodes["depth"] - counted_from
-        is_open = (here | tree.below(here)) & tree.is_leaf & (tree.nodes["rows"] > 0)
+        """Grow the leaves at or below the node. The depth limit counts from `depth_origin`."""
+        is_node = np.arange(len(masked.tree)) == node
+        masked = _cut_below(masked, masked.pruned & (is_node | masked.tree.below(is_node)))
+        tree = masked.tree
+        is_node = np.arange(len(tree)) == node
+        depths = tree.nodes["depth"] - depth_origin
+        is_open = (is_node | tree.below(is_node)) & tree.is_leaf & (tree.nodes["rows"] > 0)
         splitter = self._splitter if model is self._model else model.splitter(self._training)
         rows, leaves, shares = assign_leaves(tree, self._training.features)
         for leaf in np.flatnonzero(is_open).tolist():
-            if shape.tree.leaf_count - tree.leaf_count >= as_limit(model.max_leaf_nodes):
+            if masked.tree.leaf_count - tree.leaf_count >= as_limit(model.max_leaf_nodes):
                 break
-            portion = NodeRows(rows[leaves == leaf], shares[leaves == leaf])
-            shape = _joined(
-                shape, leaf, MaskedTree(*model.grown(splitter, portion, int(depths[leaf])))
+            node_rows = NodeRows(rows[leaves == leaf], shares[leaves == leaf])
+            masked = _graft(
+                masked, leaf, MaskedTree(*model.grown(splitter, node_rows, int(depths[leaf])))
             )
-        return MaskedTree(_marked(shape.tree, node), shape.pruned)
+        return MaskedTree(_marked_by_hand(masked.tree, node), masked.pruned)
 
 
-def _cut(shape: MaskedTree, as_leaf: Flags) -> MaskedTree:
-    """What goes comes after the node that is cut, so it and its ancestors keep their ids."""
-    kept = ~shape.tree.below(as_leaf)
+def _cut_below(masked: MaskedTree, as_leaf: Flags) -> MaskedTree:
+    """Make the marked nodes leaves, and remove what is below them.
+
+    Children are numbered after their parents, so a single cut node and its ancestors keep their
+    numbers.
+    """
+    kept = ~masked.tree.below(as_leaf)
     return MaskedTree(
-        shape.tree.pruned(as_leaf, StopReason.BY_HAND), (shape.pruned & ~as_leaf)[kept]
+        masked.tree.pruned(as_leaf, StopReason.BY_HAND), (masked.pruned & ~as_leaf)[kept]
     )
 
 
-def _joined(shape: MaskedTree, leaf: int, branch: MaskedTree) -> MaskedTree:
-    pruned = np.append(shape.pruned, branch.pruned[1:])
+def _graft(masked: MaskedTree, leaf: int, branch: MaskedTree) -> MaskedTree:
+    """Put a branch in the place of a leaf."""
+    pruned = np.append(masked.pruned, branch.pruned[1:])
     pruned[leaf] = branch.pruned[0]
-    return MaskedTree(grafted(shape.tree, leaf, branch.tree), pruned)
+    return MaskedTree(grafted(masked.tree, leaf, branch.tree), pruned)
 
 
-def _marked(tree: Tree, node: int) -> Tree:
+def _marked_by_hand(tree: Tree, node: int) -> Tree:
     return tree.with_nodes(
         mark=np.where(np.arange(len(tree)) == node, Mark.BY_HAND, tree.nodes["mark"])
     )

@@ -1,4 +1,4 @@
-"""Edits and prunings as plain data, for a project file or a script, and checked on the way back."""
+"""Converting steps to plain data for a project file or a script, and checking them when read."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -13,45 +13,53 @@ from engine.errors import InputError
 
 
 def as_data(steps: Iterable[Step]) -> list[dict[str, Any]]:
-    named = [{"edit" if isinstance(step, Edit) else "pruning": step} for step in steps]
-    return msgspec.json.decode(msgspec.json.encode(named))
+    """Return the steps as lists and dictionaries that JSON can hold."""
+    records = [{"edit" if isinstance(step, Edit) else "pruning": step} for step in steps]
+    return msgspec.json.decode(msgspec.json.encode(records))
 
 
-class _Named(msgspec.Struct, forbid_unknown_fields=True):
+class _StepRecord(msgspec.Struct, forbid_unknown_fields=True):
+    """One saved step, under the key that says which kind it is."""
+
     edit: Edit | None = None
     pruning: Pruning | None = None
 
 
 def from_data(data: Sequence[Any]) -> tuple[Step, ...]:
+    """Read what `as_data` wrote, and raise `InputError` for anything that is not a valid step."""
     try:
-        named = msgspec.convert(data, list[_Named])
+        records = msgspec.convert(data, list[_StepRecord])
     except msgspec.ValidationError as error:
         raise InputError(f"The edits and pruning cannot be read: {error}.") from error
-    steps = tuple(step for one in named for step in (one.edit, one.pruning) if step)
+    steps = tuple(step for record in records for step in (record.edit, record.pruning) if step)
     prunings = [step for step in steps if isinstance(step, Pruning)]
     edits = [step for step in steps if isinstance(step, Edit)]
-    if len(prunings) > 1 or not all([*map(_can_prune, prunings), *map(_can_edit, edits)]):
+    are_valid = all(map(_is_valid_pruning, prunings)) and all(map(_is_valid_edit, edits))
+    if len(prunings) > 1 or not are_valid:
         raise InputError("An edit or a pruning is not one that can be made.")
     return steps
 
 
-def _can_prune(pruning: Pruning) -> bool:
+def _is_valid_pruning(pruning: Pruning) -> bool:
     if pruning.method in ALPHA_FUNCTIONS:
         return pruning.value is None or pruning.value >= 0
     return pruning.value is not None and 0 < pruning.value <= 0.5
 
 
-def _can_edit(edit: Edit) -> bool:
-    on_the_way = all(_can_ask(asked) and 0 <= child < asked.children for asked, child in edit.path)
-    asks = _can_ask(edit.question) if edit.question else edit.action != "split"
-    return on_the_way and asks and (edit.levels is None or edit.levels > 0)
+def _is_valid_edit(edit: Edit) -> bool:
+    has_valid_path = all(
+        _is_valid_split(split) and 0 <= child < split.children for split, child in edit.path
+    )
+    has_valid_split = _is_valid_split(edit.split) if edit.split else edit.action != "split"
+    return has_valid_path and has_valid_split and (edit.levels is None or edit.levels > 0)
 
 
-def _can_ask(question: NamedSplit) -> bool:
-    cuts, children = question.cuts, question.children
-    if children < 2 or question.missing_child not in (None, *range(min(children, 10**6))):
+def _is_valid_split(split: NamedSplit) -> bool:
+    """Tell whether a split's children agree with its groups of levels or its cuts."""
+    cuts, children = split.cuts, split.children
+    if children < 2 or split.missing_child not in (None, *range(min(children, 10**6))):
         return False
     if cuts is None:
-        return len(question.groups) == children
+        return len(split.groups) == children
     is_rising = all(map(math.isfinite, cuts)) and all(low < high for low, high in pairwise(cuts))
-    return is_rising and question.scale != "category" and children - len(cuts) in (1, 2)
+    return is_rising and split.scale != "category" and children - len(cuts) in (1, 2)

@@ -1,1 +1,1 @@
-"""TODO: say what this package holds."""
+"""Measuring how well models predict: error curves, cross-validation, search and thresholds."""

@@ -1,6 +1,6 @@
-"""Cross-validating models on the same folds of the training rows, and telling them apart.
+"""Cross-validating models on the same folds of the training rows, and ranking them.
 
-A fold's problem holds no held-out row, so nothing here can see one.
+A fold's problem contains none of the held-out rows, so nothing here can see one.
 """
 
 import time
@@ -16,35 +16,44 @@ from engine.errors import InputError
 from engine.evaluation.scorers import Scorer, scorers_for
 from engine.models.additive import divergence_note
 from engine.native.arrays import Floats, Ints
-from engine.problem.problem import Fit, Problem, fold_numbers, subproblem
+from engine.problem.problem import Fit, Problem, subproblem
+from engine.problem.splits import fold_numbers
 
 Fitter = Callable[[Problem], Fit]
 
 
 class Fold(NamedTuple):
+    """One fold, as a problem whose held-out rows are the fold's test rows."""
+
     problem: Problem
-    tested: Ints  # its held-out rows, as rows of the whole problem
+    test_rows: Ints  # the same rows, numbered as in the whole problem
 
 
 def folds(problem: Problem, count: int, share: float = 1.0) -> Iterator[Fold]:
-    """`share` is of each fold's training rows. A smaller share is a subset of a larger."""
-    rows, numbers = problem.training_rows, fold_numbers(problem, count)
+    """Yield the folds of the training rows.
+
+    With `share`, each keeps only that share of its training rows, and at least one of each class. A
+    smaller share is a subset of a larger one.
+    """
+    rows = problem.training_rows
+    numbers = fold_numbers(problem, count)
     target = problem.target[rows]
     order = np.random.default_rng(problem.task_spec.seed).permutation(len(rows))
     for number in np.unique(numbers):
-        tested = numbers == number
+        is_test = numbers == number
         if problem.classes:  # a class must be seen in training to be predicted at all
-            tested &= np.isin(target, target[~tested])
-        others = order[~tested[order]]
-        kept = tested.copy()
-        kept[others[: max(2, round(share * len(others)))]] = True
+            is_test &= np.isin(target, target[~is_test])
+        training = order[~is_test[order]]
+        is_used = is_test.copy()
+        is_used[training[: max(2, round(share * len(training)))]] = True
         if problem.classes:
-            kept[others[np.unique(target[others], return_index=True)[1]]] = True
-        if tested.any():
-            yield Fold(subproblem(problem, rows[kept], tested[kept]), rows[tested])
+            is_used[training[np.unique(target[training], return_index=True)[1]]] = True
+        if is_test.any():
+            yield Fold(subproblem(problem, rows[is_used], is_test[is_used]), rows[is_test])
 
 
-def _fitted_in_turn(parts: list[Fold], fitter: Fitter) -> Iterator[tuple[Fit, float]]:
+def _fit_each_fold(parts: list[Fold], fitter: Fitter) -> Iterator[tuple[Fit, float]]:
+    """Yield the fit to each fold and the seconds that it took, reporting progress."""
     if len(parts) < 2:
         raise InputError("There are too few training rows to cross-validate.")
     for done, fold in enumerate(parts):
@@ -58,97 +67,119 @@ def _fitted_in_turn(parts: list[Fold], fitter: Fitter) -> Iterator[tuple[Fit, fl
 
 @dataclass(frozen=True, eq=False)
 class FoldScores:
-    """One model over the folds. Scores are by measure, then by fold."""
+    """Holds one model's cross-validation. Scores are by the scorer's name, and then by fold."""
 
-    tested: dict[str, Floats]
-    trained: dict[str, Floats]
-    seconds: float  # the median of one fit
-    size: float
-    rows: float  # that one fit had
-    divergence: str | None = None  # what to say of the first fold whose boosting diverged
+    test_scores: dict[str, Floats]
+    train_scores: dict[str, Floats]
+    seconds: float  # the median time of one fit
+    size: float  # the median number of leaves or terms
+    rows: float  # the median number of training rows
+    divergence: str | None = None  # the warning of the first fold whose boosting diverged
 
-    def scores(self, measure: Scorer, on_training: bool = False) -> Floats:
-        found = (self.trained if on_training else self.tested)[measure.name]
+    def scores(self, scorer: Scorer, on_training: bool = False) -> Floats:
+        """Return the scores of the folds for which the scorer is defined."""
+        found = (self.train_scores if on_training else self.test_scores)[scorer.name]
         if np.isnan(found).all():
-            raise InputError(f"The folds are too small for {measure.name}. Pick another measure.")
+            raise InputError(f"The folds are too small for {scorer.name}. Pick another measure.")
         return found[~np.isnan(found)]
 
-    def mean(self, measure: Scorer) -> float:
-        return float(self.scores(measure).mean())
+    def mean(self, scorer: Scorer) -> float:
+        return float(self.scores(scorer).mean())
 
-    def spread(self, measure: Scorer) -> float:
-        scores = self.scores(measure)
+    def spread(self, scorer: Scorer) -> float:
+        """Return the standard deviation of the folds' test scores."""
+        scores = self.scores(scorer)
         return float(scores.std(ddof=min(1, len(scores) - 1)))
 
 
 def cross_validate_model(
     problem: Problem, fitter: Fitter, count: int, share: float = 1.0
 ) -> FoldScores:
-    measures = {one.name: one for one in scorers_for(problem).values()}
-    scores, facts, divergence = [], [], None
-    for fit, seconds in _fitted_in_turn(list(folds(problem, count, share)), fitter):
-        own, outputs = fit.problem, fit.model.outputs(fit.features)
-        parts = own.held_out_rows, own.training_rows
+    """Fit a model to each of `count` folds, and score it with every scorer for the problem."""
+    scorers = {one.name: one for one in scorers_for(problem).values()}
+    scores = []
+    fit_statistics = []
+    divergence = None
+    for fit, seconds in _fit_each_fold(list(folds(problem, count, share)), fitter):
+        fold = fit.problem
+        outputs = fit.model.outputs(fit.features)
+        parts = fold.held_out_rows, fold.training_rows
         scores.append(
-            [[m.on(own, rows, outputs[rows]) for m in measures.values()] for rows in parts]
+            [[m.on(fold, rows, outputs[rows]) for m in scorers.values()] for rows in parts]
         )
-        facts.append((seconds, fit.model.size(), (~own.held_out).sum()))
+        fit_statistics.append((seconds, fit.model.size(), (~fold.held_out).sum()))
         divergence = divergence or divergence_note(fit.model)
-    tested, trained = (
-        dict(zip(measures, part, strict=True)) for part in np.transpose(scores, (1, 2, 0))
+    test_scores, train_scores = (
+        dict(zip(scorers, part, strict=True)) for part in np.transpose(scores, (1, 2, 0))
     )
-    seconds, size, rows = np.median(facts, axis=0).tolist()
-    return FoldScores(tested, trained, seconds, size, rows, divergence)
+    seconds, size, rows = np.median(fit_statistics, axis=0).tolist()
+    return FoldScores(test_scores, train_scores, seconds, size, rows, divergence)
 
 
-def divergence_among(trials: Sequence[FoldScores | None]) -> str | None:
+def divergence_among(results: Sequence[FoldScores | None]) -> str | None:
     """Return a warning if boosting diverged in any of these cross-validations."""
-    if not (notes := [trial.divergence for trial in trials if trial and trial.divergence]):
+    if not (notes := [result.divergence for result in results if result and result.divergence]):
         return None
-    return f"{notes[0]} That was in one fold. {len(notes)} of {len(trials)} scores had such a fold."
+    return (
+        f"{notes[0]} That was in one fold. {len(notes)} of {len(results)} scores had such a fold."
+    )
 
 
 def out_of_fold_outputs(problem: Problem, fitter: Fitter, count: int) -> tuple[Ints, Floats]:
-    """Training rows, and the outputs for each of a model that was not fitted to it."""
+    """Return the training rows, and for each the outputs of a model that was not fitted to it."""
     parts = list(folds(problem, count))
-    fits = _fitted_in_turn(parts, fitter)
+    fits = _fit_each_fold(parts, fitter)
     outputs = [fit.model.outputs(fit.features)[fit.problem.held_out] for fit, _ in fits]
-    return np.concatenate([fold.tested for fold in parts]), np.concatenate(outputs)
+    return np.concatenate([fold.test_rows for fold in parts]), np.concatenate(outputs)
 
 
-def _noise(best: FoldScores, others: Iterable[FoldScores], measure: Scorer) -> float:
-    """The least gap that a paired t test tells from chance, at 5%.
+def _noise(best: FoldScores, others: Iterable[FoldScores], scorer: Scorer) -> float:
+    """Return the smallest difference from `best` that a paired t test finds significant at 5%.
 
-    It is widened as by Nadeau and Bengio, since folds share training rows. A few folds give a rough
-    spread, so all the others share the median one, and a lower score never fares better.
+    The standard error has Nadeau and Bengio's correction, because folds share training rows. A few
+    folds give only a rough estimate of it, so the median is used for all the models. A lower score
+    can then never be judged better than a higher one.
     """
-    gaps = [(best.tested[measure.name] - other.tested[measure.name]) for other in others]
-    rounding = 1e-12 * abs(best.mean(measure))
-    gaps = [own[~np.isnan(own)] for own in gaps if np.nanmax(np.abs(own), initial=0) > rounding]
-    if not gaps:
+    differences = [
+        (best.test_scores[scorer.name] - other.test_scores[scorer.name]) for other in others
+    ]
+    rounding = 1e-12 * abs(best.mean(scorer))
+    differences = [
+        by_fold[~np.isnan(by_fold)]
+        for by_fold in differences
+        if np.nanmax(np.abs(by_fold), initial=0) > rounding
+    ]
+    if not differences:
         return rounding
-    if (count := min(map(len, gaps))) < 2:
+    if (count := min(map(len, differences))) < 2:
         return np.inf
-    error = np.median([own.std(ddof=1) for own in gaps]) * np.sqrt(1 / count + 1 / (count - 1))
+    deviation = np.median([by_fold.std(ddof=1) for by_fold in differences])
+    error = deviation * np.sqrt(1 / count + 1 / (count - 1))
     return float(special.stdtrit(count - 1, 0.975) * error + rounding)
 
 
-def within_noise(one: FoldScores, other: FoldScores, measure: Scorer) -> bool:
-    return abs(one.mean(measure) - other.mean(measure)) <= _noise(one, [other], measure)
+def within_noise(one: FoldScores, other: FoldScores, scorer: Scorer) -> bool:
+    """Tell whether two models' mean scores are too close to tell apart."""
+    return abs(one.mean(scorer) - other.mean(scorer)) <= _noise(one, [other], scorer)
 
 
 class ModelRanking(NamedTuple):
+    """Orders some models by score, and names those that cannot be told from the best."""
+
     ranking: list[Any]  # the best first
-    tied_with_best: list[Any]  # those within the noise of the best, which is among them
-    simplest: Any  # of those
+    tied_with_best: list[Any]  # those within the noise of the best, including the best
+    simplest: Any  # the smallest of those
     noise: float
 
 
-def rank_models(trials: Mapping[Any, FoldScores], measure: Scorer) -> ModelRanking:
-    merits = {name: measure.sign * trial.mean(measure) for name, trial in trials.items()}
-    ranking = sorted(trials, key=lambda name: (-merits[name], trials[name].size))
-    noise = _noise(trials[ranking[0]], trials.values(), measure)
-    tied_with_best = [name for name in ranking if merits[ranking[0]] - merits[name] <= noise]
+def rank_models(models: Mapping[Any, FoldScores], scorer: Scorer) -> ModelRanking:
+    """Rank models by their mean score. Of two with the same score, the smaller comes first."""
+    signed_means = {name: scorer.sign * scores.mean(scorer) for name, scores in models.items()}
+    ranking = sorted(models, key=lambda name: (-signed_means[name], models[name].size))
+    noise = _noise(models[ranking[0]], models.values(), scorer)
+    tied_with_best = [
+        name for name in ranking if signed_means[ranking[0]] - signed_means[name] <= noise
+    ]
     return ModelRanking(
-        ranking, tied_with_best, min(tied_with_best, key=lambda name: trials[name].size), noise
+        ranking, tied_with_best, min(tied_with_best, key=lambda name: models[name].size), noise
     )

@@ -1,4 +1,7 @@
-"""How chances turn into decisions: confusion, costs, gains and calibration, on weighted rows."""
+"""Turning probabilities into decisions: confusion matrices, costs, gains and calibration.
+
+Rows count by their weights throughout.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,12 +20,14 @@ LARGEST_COST = 1e12
 
 
 class ErrorCosts(NamedTuple):
+    """Holds the cost of a false negative (`miss`) and of a false positive (`false_alarm`)."""
+
     miss: float
     false_alarm: float
 
 
 def confusion(problem: Problem, rows: Ints, decided: Ints) -> Floats:
-    """True classes down, predicted ones across."""
+    """Return the confusion matrix, with true classes as rows and predicted ones as columns."""
     classes = len(problem.classes)
     cells = problem.target[rows].astype(np.int64) * classes + decided
     counts = np.bincount(cells, problem.weights[rows], classes**2)
@@ -31,9 +36,9 @@ def confusion(problem: Problem, rows: Ints, decided: Ints) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class ClassPredictions:
-    """Some rows' chances of one class."""
+    """Holds some rows' predicted probabilities of one class, and which rows are in it."""
 
-    chances: Floats
+    probabilities: Floats
     truth: Flags
     weights: Floats
 
@@ -43,57 +48,69 @@ class ClassPredictions:
 
     @property
     def rate(self) -> float:
+        """The share of the rows that are in the class."""
         return float(np.average(self.truth, weights=self.weights))
 
     def roc(self) -> tuple[Floats, Floats, float]:
-        """False and true positive rates, and the area under them."""
-        false, true, _ = metrics.roc_curve(self.truth, self.chances, sample_weight=self.weights)
+        """Return the false and the true positive rates, and the area under their curve."""
+        false, true, _ = metrics.roc_curve(
+            self.truth, self.probabilities, sample_weight=self.weights
+        )
         return false, true, float(metrics.auc(false, true))
 
     def precision_and_recall(self) -> tuple[Floats, Floats, float]:
-        """Recall, precision, and the average precision."""
-        given = {"y_true": self.truth, "y_score": self.chances, "sample_weight": self.weights}
+        """Return the recalls, the precisions, and the average precision."""
+        given = {"y_true": self.truth, "y_score": self.probabilities, "sample_weight": self.weights}
         precision, recall, _ = metrics.precision_recall_curve(**given)
         return recall[::-1], precision[::-1], float(metrics.average_precision_score(**given))
 
     def gains(self, shares: Floats) -> Floats:
-        """The part of the class that lies in each top share of the rows. Ties are taken evenly."""
+        """Return the share of the class that lies in each top share of the rows.
+
+        Rows with equal probabilities are taken in proportion.
+        """
         false, true, _ = self.roc()
         return np.interp(shares, true * self.rate + false * (1 - self.rate), true)
 
     def calibration(self, bins: int = 10) -> tuple[Floats, Floats, Ints]:
-        """In bins of like size: the mean chance, the true share, and the rows."""
-        edges = np.percentile(self.chances, np.linspace(0, 1, bins + 1) * 100)
-        places = np.unique(np.searchsorted(edges[1:-1], self.chances), return_inverse=True)[1]
+        """Return the mean probability, the true share and the rows, in bins of about equal size."""
+        edges = np.percentile(self.probabilities, np.linspace(0, 1, bins + 1) * 100)
+        places = np.unique(np.searchsorted(edges[1:-1], self.probabilities), return_inverse=True)[1]
         totals = np.bincount(places, self.weights)
-        said, true = (
-            np.bincount(places, self.weights * v) / totals for v in (self.chances, self.truth)
+        predicted, true = (
+            np.bincount(places, self.weights * v) / totals for v in (self.probabilities, self.truth)
         )
-        return said, true, np.bincount(places)
+        return predicted, true, np.bincount(places)
 
     def brier(self) -> float:
-        return float(np.average((self.chances - self.truth) ** 2, weights=self.weights))
+        """Return the Brier score: the mean squared error of the probabilities."""
+        return float(np.average((self.probabilities - self.truth) ** 2, weights=self.weights))
 
 
 def cost_curve(problem: Problem, rows: Ints, outputs: Floats, costs: ErrorCosts) -> Floats:
-    """Of two classes: the mean cost of a row at each of the `THRESHOLDS`."""
-    label, found = problem.positive, []
-    for chance in THRESHOLDS.tolist():
+    """Return the mean cost of a row at each of the `THRESHOLDS`, for two classes."""
+    label = problem.positive
+    found = []
+    for threshold in THRESHOLDS.tolist():
         decided = (
             most_probable_class(outputs)
-            if chance == DEFAULT_THRESHOLD
-            else Threshold(label, chance).decide(outputs)
+            if threshold == DEFAULT_THRESHOLD
+            else Threshold(label, threshold).decide(outputs)
         )
         found.append(mean_cost(confusion(problem, rows, decided), label, costs))
     return np.array(found)
 
 
 def mean_cost(counts: Floats, label: int, costs: ErrorCosts) -> float:
+    """Return the mean cost of a row, given a confusion matrix and its positive class."""
     total = counts[label, 1 - label] * costs.miss + counts[1 - label, label] * costs.false_alarm
     return float(total / counts.sum())
 
 
 def cheapest_threshold(curve: Floats, costs: ErrorCosts) -> float:
-    """Of thresholds that cost the same, the nearest to the best for chances that are true."""
+    """Return the threshold with the lowest cost.
+
+    In a tie, take the one nearest to the best threshold for perfectly calibrated probabilities.
+    """
     ties = THRESHOLDS[curve <= curve.min() * (1 + 1e-9)]
     return float(ties[np.abs(ties - costs.false_alarm / (sum(costs) or 1)).argmin()])

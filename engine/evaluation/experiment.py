@@ -1,10 +1,12 @@
-"""The app's way from a table to a model, for scripts: its hold-out, edits and pruning."""
+"""`Experiment`: the app's hold-out, edits and pruning, for use in a script."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
-from typing import Any, get_args
+from typing import Any, TypeVar, cast, get_args
 
 import pandas as pd
+from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from engine.data.reading.notes import quote
@@ -12,25 +14,28 @@ from engine.data.reading.table import Table
 from engine.editing.step_records import from_data
 from engine.editing.steps import EditedFit, Pruning, Step, apply_step
 from engine.errors import InputError
+from engine.models.base import Estimator
 from engine.models.single_tree import SingleTree
 from engine.models.stacking import Stacking
-from engine.problem.problem import (
-    Fit,
-    Problem,
-    build_problem,
-    fit_model,
-    fit_with_eval_set,
-    inner_splits,
-)
+from engine.native.arrays import Floats, Ints
+from engine.problem.building import build_problem
+from engine.problem.problem import Fit, Problem, fit_model
+from engine.problem.splits import inner_splits
 from engine.problem.task_spec import HoldOutMethod, RowFilter, Task, TaskSpec
 
-_WATCHED_SHARE = 0.2
+Model = TypeVar("Model", bound=Estimator)
+
+_EVAL_SET_SHARE = 0.2
 
 
-def fit_with_steps(problem: Problem, model: Any, steps: Sequence[Step] = ()) -> Fit:
-    """Rows that the model keeps back for itself are divided as the hold-out is."""
+def fit_with_steps(problem: Problem, model: Estimator, steps: Sequence[Step] = ()) -> Fit:
+    """Fit a model as the app does, and then apply a tree's edits and pruning.
+
+    Rows that a model sets aside for itself, for early stopping or for a stack's meta-model, are
+    chosen in the same way as the held-out rows.
+    """
     if getattr(model, "early_stopping_rounds", None):
-        return fit_with_eval_set(problem, model, _WATCHED_SHARE)
+        return _fit_with_eval_set(problem, model)
     if isinstance(model, Stacking) and isinstance(cv := model.cv, Real):
         try:
             return fit_model(problem, model.set_params(cv=inner_splits(problem, float(cv))))
@@ -38,18 +43,71 @@ def fit_with_steps(problem: Problem, model: Any, steps: Sequence[Step] = ()) -> 
             model.set_params(cv=cv)
     for pruning in (step for step in steps if isinstance(step, Pruning)):
         problem = pruning.rows_for(problem)
-    shaped = EditedFit(fit_model(problem, model))
+    edited = EditedFit(fit_model(problem, model))
     for step in steps:
-        shaped = apply_step(shaped, step)
-    return shaped.fit
+        edited = apply_step(edited, step)
+    return edited.fit
+
+
+def _fit_with_eval_set(problem: Problem, model: Estimator) -> Fit:
+    """Fit to most of the training rows, and score the rest after each round to stop early."""
+    ((fitted_rows, eval_rows),) = inner_splits(problem, _EVAL_SET_SHARE)
+    whole = model.class_weighted(problem.encoded[0])
+    training = replace(whole.only(fitted_rows), eval_sets=(whole.only(eval_rows),))
+    return fit_model(problem, model, training)
 
 
 class Experiment:
-    """A target to predict from a `read_table` table, with some rows held out.
+    """A target to predict from a table, with some rows held out as the app holds them out.
 
-    `inputs` are by default all the columns that the reader does not leave out. `filters` maps a
-    column to the levels to keep, or to `{"low": …, "high": …}`. `split` is "random", or "date" or
-    "group" with a `split_column`.
+    With the same choices, a script gets the same training rows and the same model as the app.
+
+    Parameters
+    ----------
+    table : Table
+        What `read_table` returned.
+    target : str
+        The column to predict.
+    inputs : sequence of str, optional
+        The columns to predict it from. By default, all that the reader does not leave out.
+    task : {"classes", "number"}, optional
+        Whether a target that holds numbers is classified or regressed. By default it is guessed.
+    filters : mapping, optional
+        The rows to keep. It maps a column to a list of levels, or to `{"low": …, "high": …}`.
+    weight_column : str, optional
+        The column that holds each row's weight, which counts in fitting and in scoring.
+    balanced : bool, default=False
+        Whether to give every class the same total weight in fitting.
+    held_out_share : float, default=0.25
+        The share of the rows to hold out, between 0 and 1.
+    split : {"random", "date", "group"}, default="random"
+        Whether to hold out a stratified random sample, the latest dates, or whole groups.
+    split_column : str, optional
+        The column of dates or groups. It is needed unless `split` is "random".
+    seed : int, default=0
+        The seed for choosing the held-out rows.
+
+    Attributes
+    ----------
+    training : tuple of (DataFrame, ndarray, ndarray)
+        X, y and the weights of the training rows.
+    held_out : tuple of (DataFrame, ndarray, ndarray)
+        X, y and the weights of the held-out rows.
+    problem : Problem
+        All the usable rows, with their target, classes and division.
+
+    Examples
+    --------
+    >>> import engine
+    >>> from sklearn.datasets import load_iris
+    >>> load_iris(as_frame=True).frame.to_csv("iris.csv", index=False)
+    >>> experiment = engine.Experiment(engine.read_table("iris.csv"), "target", held_out_share=0.2)
+    >>> model = experiment.fit(engine.CARTClassifier(max_depth=3))
+    >>> X, y, weights = experiment.held_out
+    >>> X.shape
+    (30, 4)
+    >>> bool(model.score(X, y, weights) > 0.85)
+    True
     """
 
     def __init__(
@@ -86,7 +144,7 @@ class Experiment:
             target,
             task,
             used=() if inputs is None else tuple((name, name in inputs) for name in table.kinds),
-            filters=tuple(_filter(table, *pair) for pair in (filters or {}).items()),
+            filters=tuple(_row_filter(table, *pair) for pair in (filters or {}).items()),
             weight_column=weight_column,
             balanced=balanced,
             held_out_share=held_out_share,
@@ -97,28 +155,34 @@ class Experiment:
         self.problem = build_problem(table, task_spec)
 
     @property
-    def training(self) -> tuple[Any, Any, Any]:
-        """X, y and weights."""
+    def training(self) -> tuple[pd.DataFrame, NDArray[Any], Floats]:
+        """X, y and the weights of the training rows."""
         return self._rows(self.problem.training_rows)
 
     @property
-    def held_out(self) -> tuple[Any, Any, Any]:
+    def held_out(self) -> tuple[pd.DataFrame, NDArray[Any], Floats]:
+        """X, y and the weights of the held-out rows."""
         return self._rows(self.problem.held_out_rows)
 
-    def _rows(self, rows: Any) -> tuple[Any, Any, Any]:
+    def _rows(self, rows: Ints) -> tuple[pd.DataFrame, NDArray[Any], Floats]:
         return self.problem.inputs.iloc[rows], self.problem.labels[rows], self.problem.weights[rows]
 
-    def fit(self, model: Any, steps: Sequence[Any] = ()) -> Any:
-        """The model fitted to the training rows. `steps` are a tree's edits and pruning."""
+    def fit(self, model: Model, steps: Sequence[Any] = ()) -> Model:
+        """Fit the model to the training rows, and return the fitted model.
+
+        `steps` are a single tree's edits and pruning, as the app's exported script lists them. With
+        steps, the result is a changed copy of `model`.
+        """
         if is_classifier(model) != bool(self.problem.classes):
             kind = "classifier" if self.problem.classes else "regressor"
             raise InputError(f"{quote(self.problem.target_name)} needs a {kind}, or another task.")
         if steps and not isinstance(model, SingleTree):
             raise InputError("Only a single tree takes steps.")
-        return fit_with_steps(self.problem, model, from_data(steps)).model
+        return cast(Model, fit_with_steps(self.problem, model, from_data(steps)).model)
 
 
-def _filter(table: Table, column: str, given: Any) -> RowFilter:
+def _row_filter(table: Table, column: str, given: Any) -> RowFilter:
+    """Build a filter from a level, a list of levels, or a mapping with "low" and "high"."""
     if not isinstance(given, Mapping):
         return RowFilter(column, (given,) if isinstance(given, str) else tuple(given))
     read = pd.Timestamp if table.kinds[column] == "date" else float

@@ -1,6 +1,6 @@
-"""Training and held-out error at every step of a timeline, or as members are added.
+"""Training and held-out error at every step of a tree's timeline, or as members are added.
 
-A weight column counts in every score. Balancing classes changes the fit, and never the scoring.
+A weight column counts in every score. Balancing the classes changes the fit, but not the scoring.
 """
 
 from collections.abc import Iterable
@@ -25,20 +25,28 @@ from engine.tree.timeline import Timeline
 
 @dataclass(frozen=True)
 class ErrorCurve:
+    """Holds an error at each step, on the training rows and on the held-out rows."""
+
     training: Floats
     held_out: Floats
 
 
 @dataclass(frozen=True)
 class ScoreCurves:
-    """By step. For a numeric target both are the root mean squared error."""
+    """Holds two kinds of error by step.
+
+    For a numeric target both are the root mean squared error.
+    """
 
     error: ErrorCurve  # the share of rows misclassified
     loss: ErrorCurve  # log loss
 
 
 def _scores(problem: Problem, error_sums: list[Floats], loss_sums: list[Floats]) -> ScoreCurves:
-    """From sums over the training rows and over the held-out rows."""
+    """Turn summed errors and losses into means.
+
+    Each list has the training, then the held-out sums.
+    """
     sizes = [problem.weights[part].sum() for part in (problem.in_training, problem.held_out)]
 
     def curve(sums: list[Floats]) -> ErrorCurve:
@@ -51,8 +59,14 @@ def _scores(problem: Problem, error_sums: list[Floats], loss_sums: list[Floats])
 def tree_scores(
     problem: Problem, tree: Tree, assignments: LeafAssignments, outputs: Floats, timeline: Timeline
 ) -> ScoreCurves:
-    """`landings` are of every row, and `outputs` what each node would predict as a leaf."""
-    is_spread, errors, losses = np.bincount(assignments.rows) > 1, [], []
+    """Score a tree at every step of a timeline, without routing the rows again.
+
+    `assignments` are those of every row, and `outputs` is what each node predicts as a leaf. A row
+    that reaches one leaf is scored through sums by node. A row that is spread over several is
+    scored by its blended prediction.
+    """
+    is_spread = np.bincount(assignments.rows) > 1
+    errors, losses = [], []
     for part in (problem.in_training, problem.held_out):
         whole = _sums_by_node(problem, tree, assignments.of(part & ~is_spread), outputs)
         error, loss = map(timeline.over_leaves, whole)
@@ -69,7 +83,10 @@ def tree_scores(
 def _sums_by_node(
     problem: Problem, tree: Tree, assignments: LeafAssignments, outputs: Floats
 ) -> tuple[Floats, Floats]:
-    """Each node's error and loss as a leaf, on rows that each land in one place."""
+    """Return the error and the loss that each node would have as a leaf.
+
+    Each of the rows must reach exactly one leaf.
+    """
     target, weights = problem.target[assignments.rows], problem.weights[assignments.rows]
     if problem.classes:
         cells = assignments.leaves * outputs.shape[1] + target.astype(np.int64)
@@ -86,7 +103,7 @@ def _sums_by_node(
 
 
 def _row_errors(problem: Problem, rows: Ints | slice, outputs: Floats) -> tuple[Floats, Floats]:
-    """These rows' weighted error and loss."""
+    """Return the weighted error and the weighted loss of each of these rows."""
     target, weights = problem.target[rows], problem.weights[rows]
     error = loss = row_errors(outputs, target, bool(problem.classes))
     if problem.classes:
@@ -95,8 +112,12 @@ def _row_errors(problem: Problem, rows: Ints | slice, outputs: Floats) -> tuple[
 
 
 def staged_scores(problem: Problem, stages: Iterable[Floats], count: int = 1) -> ScoreCurves:
-    """Of `count` stages, each the outputs for every row."""
-    parts, sums = np.array([problem.in_training, problem.held_out], np.float64), []
+    """Score a sequence of stages, each of which is the outputs for every row.
+
+    `count` is the number of stages, and is used only to report progress.
+    """
+    parts = np.array([problem.in_training, problem.held_out], np.float64)
+    sums = []
     for outputs in stages:
         sums.append([parts @ own for own in _row_errors(problem, slice(None), outputs)])
         progress.report(len(sums) / count)
@@ -105,30 +126,18 @@ def staged_scores(problem: Problem, stages: Iterable[Floats], count: int = 1) ->
 
 
 def model_error(fit: Fit) -> ErrorCurve:
-    """Of a finished model, as a curve of one step."""
+    """Return a finished model's error, as a curve of one step."""
     outputs = fit.model.outputs(fit.features)
-    if fit.problem.classes:  # by its own threshold, if it has one
+    if fit.problem.classes:  # decide by the model's own threshold, if it has one
         outputs = np.eye(outputs.shape[1])[fit.model.decide(outputs)]
     return staged_scores(fit.problem, [outputs]).error
 
 
 def error_on(problem: Problem, rows: Ints, outputs: Floats) -> float:
-    """Of these rows' outputs, leaving out those that are NaN."""
+    """Return the error of these rows' outputs, leaving out rows whose outputs are NaN."""
     is_known = ~np.isnan(outputs[:, 0])
     if not is_known.any():
         return np.nan
     missed, _ = _row_errors(problem, rows[is_known], outputs[is_known])
     mean = float(missed.sum() / problem.weights[rows[is_known]].sum())
     return mean if problem.classes else mean**0.5
-
-
-def baseline(problem: Problem) -> tuple[float, float]:
-    """The best constant guess (a class's index, or the mean), and its held-out error."""
-    target, held_out = problem.target, problem.held_out
-    training_weights = problem.weights * ~held_out
-    if problem.classes:
-        guess = float(np.bincount(target.astype(np.int64), training_weights).argmax())
-        return guess, float(np.average(target != guess, weights=problem.weights * held_out))
-    guess = float(np.average(target, weights=training_weights))
-    squared = np.average((target - guess) ** 2, weights=problem.weights * held_out)
-    return guess, float(np.sqrt(squared))

@@ -1,1 +1,1 @@
-"""TODO: say what this package holds."""
+"""Explaining a fitted model: segments, importance, SHAP, prediction surfaces and node details."""

@@ -1,4 +1,4 @@
-"""How much a model leans on each column, and how its prediction moves along one."""
+"""How much a model relies on each column, and how its prediction changes along one."""
 
 from dataclasses import dataclass, replace
 
@@ -20,55 +20,75 @@ _POINTS = 40
 
 
 def gain_shares(model: Estimator) -> Floats:
-    """Whatever the boosting library's own default importance is."""
+    """Return each column's share of the gain.
+
+    Boosted trees report their gain even if their library's default importance is something else,
+    such as a count of splits.
+    """
     if isinstance(model, AdditiveModel) and getattr(model, "booster", "") != "gblinear":
         return as_shares(model.importances()["gain"].to_numpy())
     return as_shares(model.feature_importances_ * 1.0)
 
 
 def columns_by_gain(model: Estimator) -> Ints:
+    """Return the columns in order of their gain, the largest first."""
     return np.argsort(-gain_shares(model), kind="stable")
 
 
 def shuffled_rows(fit: Fit) -> Ints:
+    """Return the held-out rows on which permutation importance is measured."""
     return sample_rows(fit.problem.held_out_rows, MOST_SHUFFLED_ROWS)
 
 
-def permutation_losses(fit: Fit, measure: Scorer, columns: Ints) -> Floats:
-    """Shape (columns, shuffles): how much worse the held-out score is with each one shuffled."""
-    problem, rows = fit.problem, shuffled_rows(fit)
-    features, generator = frozen(fit.features[rows]), np.random.default_rng(problem.task_spec.seed)
-    whole = measure.on(problem, rows, fit.model.outputs(features))
+def permutation_losses(fit: Fit, scorer: Scorer, columns: Ints) -> Floats:
+    """Return how much worse the held-out score gets when each column is shuffled.
+
+    The result has shape (columns, shuffles).
+    """
+    problem = fit.problem
+    rows = shuffled_rows(fit)
+    features = frozen(fit.features[rows])
+    generator = np.random.default_rng(problem.task_spec.seed)
+    unshuffled = scorer.on(problem, rows, fit.model.outputs(features))
     orders = np.concatenate([generator.permutation(len(rows)) for _ in range(SHUFFLES)])
     found = []
     for done, column in enumerate(columns.tolist()):
         changed = np.tile(features, (SHUFFLES, 1))
         changed[:, column] = features[orders, column]
         outputs = np.split(fit.model.outputs(frozen(changed)), SHUFFLES)
-        found.append([measure.sign * (whole - measure.on(problem, rows, own)) for own in outputs])
+        found.append(
+            [scorer.sign * (unshuffled - scorer.on(problem, rows, repeat)) for repeat in outputs]
+        )
         progress.report((done + 1) / len(columns))
     return np.array(found)
 
 
 @dataclass(frozen=True, eq=False)
 class PartialDependence:
+    """Holds how some rows' predictions change as one column is set to each of `values`."""
+
     column: int
-    values: Floats  # with NaN last, if the column has gaps
+    values: Floats  # with NaN last, if the column has missing values
     curves: Floats  # (rows, values): each row's prediction with only this column changed
     rows: Ints
     weights: Floats
 
     @property
     def mean(self) -> Floats:
+        """The partial dependence itself: the weighted mean of the rows' curves."""
         return self.weights @ self.curves / self.weights.sum()
 
 
 def partial_dependence(fit: Fit, column: int, label: int) -> PartialDependence:
-    problem, about = fit.problem, fit.model.schema_.columns[column]
+    """Vary one column in a sample of the training rows, and predict output `label`."""
+    problem = fit.problem
+    described = fit.model.schema_.columns[column]
     rows = sample_rows(problem.training_rows, _MOST_AVERAGED_ROWS)
-    axis = axis_for(column, about, fit.features[problem.training_rows, column])
-    if about.span and not len(axis.bands):  # with no margin beyond the data
-        axis = replace(axis, low=max(axis.low, about.span[0]), high=min(axis.high, about.span[1]))
+    axis = axis_for(column, described, fit.features[problem.training_rows, column])
+    if described.span and not len(axis.bands):  # drop the margin beyond the data
+        axis = replace(
+            axis, low=max(axis.low, described.span[0]), high=min(axis.high, described.span[1])
+        )
     grid = PredictionGrid.of([axis], fit.features[rows], _POINTS, {})
     curves = fit.model.outputs(grid.features)[:, label].reshape(-1, len(rows)).T
     return PartialDependence(

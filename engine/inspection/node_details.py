@@ -1,4 +1,4 @@
-"""One node of a fitted tree: its rows, and what the training search finds among them."""
+"""One node of a fitted tree: its rows, and the splits that the training search finds for them."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -22,22 +22,24 @@ RESAMPLES = 100
 
 @dataclass(frozen=True)
 class SplitStability:
-    """Over resamples of a node's rows, drawn with replacement."""
+    """Holds the splits that were found in bootstrap resamples of a node's rows."""
 
-    winners: Counter[int | None]  # by column; None for no split
-    candidates: dict[
-        int, list[SplitCandidate]
-    ]  # each column's best split in each resample that had one
+    winners: Counter[int | None]  # how often each column was chosen; None counts no split
+    candidates: dict[int, list[SplitCandidate]]  # by column, its best split in each resample
 
 
 class NodeDetails:
-    """Its splitter has working space, so one study serves one thread."""
+    """Repeats the split search at one node, with the model's own splitter.
+
+    The splitter has buffers that it writes to, so an instance must be used by one thread only.
+    """
 
     def __init__(self, fit: Fit, tree: Tree, assignments: LeafAssignments, node: int) -> None:
-        self.fit, self.tree, self.node = fit, tree, node
-        self.portion = rows_at_node(
-            tree, assignments, node
-        )  # of the problem's rows, held out or not
+        self.fit = fit
+        self.tree = tree
+        self.node = node
+        # The problem's rows that reach the node, including held-out ones.
+        self.portion = rows_at_node(tree, assignments, node)
 
     @cached_property
     def splitter(self) -> Splitter:
@@ -45,8 +47,8 @@ class NodeDetails:
 
     @cached_property
     def samples(self) -> NodeSamples:
-        """Only for a node that has training rows."""
-        rows, shares = self._part(self.fit.problem.in_training)
+        """The node's training rows as the splitter takes them. The node must have some."""
+        rows, shares = self._rows_among(self.fit.problem.in_training)
         return self.splitter.samples(
             NodeRows(np.searchsorted(self.fit.problem.training_rows, rows), shares)
         )
@@ -61,25 +63,23 @@ class NodeDetails:
         )
 
     @cached_property
-    def made(self) -> SplitCandidate | None:
-        """The node's own split. One made by hand or raised may be none of the offers."""
+    def chosen_split(self) -> SplitCandidate | None:
+        """The split that the node has, or None for a leaf.
+
+        A split that was made by hand or raised in pruning may not be among the candidates.
+        """
         if self.tree.is_leaf[self.node]:
             return None
-        own, fallback = (
-            candidate_at(self.tree, self.node, self.splitter),
-            self.tree.nodes["fallback"],
-        )
+        actual = candidate_at(self.tree, self.node, self.splitter)
+        fallback = self.tree.nodes["fallback"][self.node]
         for candidate in self.candidates:
-            if candidate.rule == own.rule and candidate.missing_child in (
-                None,
-                fallback[self.node],
-            ):
+            if candidate.rule == actual.rule and candidate.missing_child in (None, fallback):
                 return candidate
-        return self.splitter.score_split(self.samples, own)
+        return self.splitter.score_split(self.samples, actual)
 
     @property
     def label(self) -> int:
-        """The class that rates speak of: of two the positive one, of more the one predicted."""
+        """The class whose rate is reported: the positive one of two, or else the predicted one."""
         problem = self.fit.problem
         return (
             int(self.tree.value[self.node].argmax())
@@ -88,13 +88,13 @@ class NodeDetails:
         )
 
     def rate(self, among: Flags) -> Rate:
-        return Rate.of(self.fit.problem, self._part(among), self.label)
+        """Return the rate or the mean among those of the node's rows that are marked."""
+        return Rate.of(self.fit.problem, self._rows_among(among), self.label)
 
     def stability(self, resamples: int = RESAMPLES) -> SplitStability:
-        generator, size = (
-            np.random.default_rng(self.fit.problem.task_spec.seed),
-            len(self.samples.rows),
-        )
+        """Search for the best split again in bootstrap resamples of the node's rows."""
+        generator = np.random.default_rng(self.fit.problem.task_spec.seed)
+        size = len(self.samples.rows)
         found = SplitStability(Counter(), {})
         for done in range(resamples):
             progress.report(done / resamples)
@@ -109,6 +109,6 @@ class NodeDetails:
                 found.candidates.setdefault(candidate.rule.column, []).append(candidate)
         return found
 
-    def _part(self, among: Flags) -> NodeRows:
-        kept = among[self.portion.rows]
-        return NodeRows(self.portion.rows[kept], self.portion.shares[kept])
+    def _rows_among(self, among: Flags) -> NodeRows:
+        is_kept = among[self.portion.rows]
+        return NodeRows(self.portion.rows[is_kept], self.portion.shares[is_kept])

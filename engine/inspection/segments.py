@@ -1,4 +1,4 @@
-"""A tree's leaves as segments of the table, and its classes as rules."""
+"""Describing a tree's leaves as segments of the table, and its classes as rules."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -13,40 +13,53 @@ from engine.tree.level_sets import bits_of, from_bits
 from engine.tree.routing import LeafAssignments, NodeRows, assign_leaves
 from engine.tree.structure import Tree
 
-Conjunction = tuple[Condition, ...]  # all of which must hold; one for each column
+Conjunction = tuple[Condition, ...]  # conditions that must all hold, at most one for each column
 SegmentVerdict = Literal["holds", "unclear", "fails", "too few"]
-FEWEST_JUDGES = 5
-# In standard deviations of the target. With many rows, even a shift of no concern is beyond chance.
-_SLACK = 0.1
+_FEWEST_HELD_OUT_ROWS = 5
+# A shift smaller than this many standard deviations of the target is no failure. With many rows,
+# even a shift that does not matter is statistically significant.
+_TOLERANCE = 0.1
 
 
 def leaf_rules(tree: Tree) -> dict[int, Conjunction]:
-    """From left to right."""
-    found, waiting = {}, [(0, dict[int, Condition]())]
-    while waiting:
-        node, above = waiting.pop()
+    """Return the conditions that lead to each leaf, for the leaves from left to right."""
+    found = {}
+    stack = [(0, dict[int, Condition]())]
+    while stack:
+        node, above = stack.pop()
         if not (children := tree.children(node)):
             found[node] = tuple(above.values())
             continue
-        for child, own in zip(children[::-1], branch_conditions(tree, node)[::-1], strict=True):
-            both = own.within(above[own.column]) if own.column in above else own
-            waiting.append((child, above | {own.column: both}))
+        for child, condition in zip(
+            children[::-1], branch_conditions(tree, node)[::-1], strict=True
+        ):
+            combined = (
+                condition.within(above[condition.column])
+                if condition.column in above
+                else condition
+            )
+            stack.append((child, above | {condition.column: combined}))
     return found
 
 
 def segment_numbers(tree: Tree) -> Ints:
-    """By node. Leaves count from 1, from left to right."""
-    numbers, waiting, count = np.zeros(len(tree), np.int64), [0], 0
-    while waiting:
-        if children := tree.children(node := waiting.pop()):
-            waiting += children[::-1]
+    """Return each node's segment number. Leaves count from 1, from left to right; others get 0."""
+    numbers = np.zeros(len(tree), np.int64)
+    stack = [0]
+    count = 0
+    while stack:
+        if children := tree.children(node := stack.pop()):
+            stack += children[::-1]
         else:
-            numbers[node] = count = count + 1
+            count += 1
+            numbers[node] = count
     return numbers
 
 
 @dataclass(frozen=True)
 class Segment:
+    """Describes one leaf: its rule, its rates, and whether the held-out rows confirm it."""
+
     number: int
     node: int
     rule: Conjunction
@@ -57,7 +70,10 @@ class Segment:
 
 @dataclass(frozen=True)
 class Segmentation:
-    """The highest training rate first. `training` and `held_out` are of all those rows."""
+    """Holds all of a tree's segments, the highest training rate first.
+
+    `training` and `held_out` are the overall rates of class `label`, or the overall means.
+    """
 
     label: int
     listed: list[Segment]
@@ -65,7 +81,8 @@ class Segmentation:
     held_out: Rate
 
 
-def _by_leaf(assignments: LeafAssignments, part: Flags, nodes: int) -> list[NodeRows]:
+def _rows_by_leaf(assignments: LeafAssignments, part: Flags, nodes: int) -> list[NodeRows]:
+    """Group the rows that are marked in `part` by the leaf that they reach."""
     rows, leaves, shares = assignments.of(part)
     ends = np.cumsum(np.bincount(leaves, minlength=nodes))[:-1]
     return [
@@ -73,43 +90,55 @@ def _by_leaf(assignments: LeafAssignments, part: Flags, nodes: int) -> list[Node
     ]
 
 
-def _overall(problem: Problem, rows: Ints, label: int) -> Rate:
+def _overall_rate(problem: Problem, rows: Ints, label: int) -> Rate:
     return Rate.of(problem, NodeRows(rows, np.ones(len(rows))), label)
 
 
 def _verdict(
-    training: Rate, held_out: Rate, usual: float, usual_later: float, slack: float
+    training: Rate, held_out: Rate, overall: float, overall_held_out: float, tolerance: float
 ) -> SegmentVerdict:
-    """Crossing the average is a failure only for a segment that stood clearly to one side."""
-    if held_out.rows < FEWEST_JUDGES or not training.rows:
+    """Judge whether a segment's training rate holds on the held-out rows.
+
+    It fails if the rate moves significantly and by more than `tolerance`. It also fails if it
+    crosses the overall rate after standing clearly to one side of it.
+    """
+    if held_out.rows < _FEWEST_HELD_OUT_ROWS or not training.rows:
         return "too few"
-    has_crossed = (training.value - usual) * (held_out.value - usual_later) < 0
-    has_moved = held_out.differs_from(training) and abs(held_out.value - training.value) > slack
-    if has_moved or (has_crossed and not training.low <= usual <= training.high):
+    has_crossed = (training.value - overall) * (held_out.value - overall_held_out) < 0
+    has_moved = held_out.differs_from(training) and abs(held_out.value - training.value) > tolerance
+    if has_moved or (has_crossed and not training.low <= overall <= training.high):
         return "fails"
     return "unclear" if has_crossed else "holds"
 
 
 def segments_of(fit: Fit, label: int) -> Segmentation:
+    """Describe each leaf of a single tree, with its rate of class `label` or its mean."""
     problem, tree = fit.problem, fit.model.tree_
-    assignments, listed = assign_leaves(tree, fit.features), []
+    assignments = assign_leaves(tree, fit.features)
+    listed = []
     parts = [
-        _by_leaf(assignments, part, len(tree)) for part in (problem.in_training, problem.held_out)
+        _rows_by_leaf(assignments, part, len(tree))
+        for part in (problem.in_training, problem.held_out)
     ]
-    usual, usual_later = (
-        _overall(problem, rows, label) for rows in (problem.training_rows, problem.held_out_rows)
+    overall, overall_held_out = (
+        _overall_rate(problem, rows, label)
+        for rows in (problem.training_rows, problem.held_out_rows)
     )
-    slack = _SLACK * float(problem.truth(label)[problem.training_rows].std())
+    tolerance = _TOLERANCE * float(problem.truth(label)[problem.training_rows].std())
     for number, (node, rule) in enumerate(leaf_rules(tree).items(), 1):
         training, held_out = (Rate.of(problem, part[node], label) for part in parts)
-        verdict = _verdict(training, held_out, usual.value, usual_later.value, slack)
+        verdict = _verdict(training, held_out, overall.value, overall_held_out.value, tolerance)
         listed.append(Segment(number, node, rule, training, held_out, verdict))
     listed.sort(key=lambda one: -one.training.value if one.training.rows else np.inf)
-    return Segmentation(label, listed, usual, usual_later)
+    return Segmentation(label, listed, overall, overall_held_out)
 
 
 def merge_agreeing_leaves(tree: Tree, decided: Ints) -> tuple[Tree, Ints]:
-    """With each branch whose leaves all agree made a leaf; and then each leaf's class."""
+    """Replace each branch whose leaves all predict one class by a leaf.
+
+    `decided` is each node's class. Return the smaller tree and its nodes' classes, with -1 for a
+    node that is not a leaf.
+    """
     agreed = np.where(tree.is_leaf, decided, -1)
     for node in np.flatnonzero(~tree.is_leaf)[::-1].tolist():
         below = set(agreed[tree.children(node)].tolist())
@@ -118,25 +147,31 @@ def merge_agreeing_leaves(tree: Tree, decided: Ints) -> tuple[Tree, Ints]:
 
 
 def rules_by_class(tree: Tree, decided: Ints) -> dict[int, list[tuple[Conjunction, float]]]:
-    """For each class that some leaf predicts, its rules with their training rows, largest first.
+    """Return the rules that predict each class, with their training rows, the largest first.
 
-    `decided` is each node's class. A branch whose leaves all agree is one rule.
+    `decided` is each node's class. A branch whose leaves all agree is one rule, and so are
+    neighbouring children of a multiway split that agree.
     """
-    short, agreed = merge_agreeing_leaves(tree, decided)
+    simplified, agreed = merge_agreeing_leaves(tree, decided)
     found: dict[int, list[tuple[Conjunction, float]]] = {}
-    for node, rule in leaf_rules(short).items():
-        own, rows = found.setdefault(int(agreed[node]), []), float(short.nodes["rows"][node])
-        is_sibling = bool(own) and short.nodes["child_count"][short.nodes["parent"][node]] > 2
-        for at in range(len(own) if is_sibling else 0)[::-1][:50]:
-            if joined := _joined(own[at][0], rule):
-                rule, rows = joined, rows + own.pop(at)[1]
+    for node, rule in leaf_rules(simplified).items():
+        rules = found.setdefault(int(agreed[node]), [])
+        rows = float(simplified.nodes["rows"][node])
+        is_sibling = (
+            bool(rules) and simplified.nodes["child_count"][simplified.nodes["parent"][node]] > 2
+        )
+        for at in range(len(rules) if is_sibling else 0)[::-1][:50]:
+            if merged := _merge_rules(rules[at][0], rule):
+                rule, rows = merged, rows + rules.pop(at)[1]
                 break
-        own.append((rule, rows))
-    return {label: sorted(own, key=lambda pair: -pair[1]) for label, own in sorted(found.items())}
+        rules.append((rule, rows))
+    return {
+        label: sorted(rules, key=lambda pair: -pair[1]) for label, rules in sorted(found.items())
+    }
 
 
-def _joined(first: Conjunction, second: Conjunction) -> Conjunction | None:
-    """Two rules as one, if they differ only in one column's levels or neighbouring ranges."""
+def _merge_rules(first: Conjunction, second: Conjunction) -> Conjunction | None:
+    """Join two rules that differ only in one column's levels or adjacent ranges, or return None."""
     if [c.column for c in first] != [c.column for c in second]:
         return None
     differing = [(a, b) for a, b in zip(first, second, strict=True) if a != b]

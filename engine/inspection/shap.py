@@ -1,4 +1,4 @@
-"""SHAP values: each column's part in a row's raw score, for models that add up trees."""
+"""SHAP values: each column's contribution to a row's raw score, for models that add up trees."""
 
 from typing import Any
 
@@ -17,16 +17,39 @@ SHAP_NOT_SUPPORTED = (
     "SHAP values are computed for single trees and for ensembles that add trees up. They do not "
     "apply to this model."
 )
-# Rows times nodes in one piece of work, which then takes a fraction of a second.
+# The rows times the nodes in one block of work, which then takes a fraction of a second.
 _WORK_AT_ONCE = 10_000_000
 _FEWEST_ROWS_AT_ONCE = 64
 
 
-def shap_values(model: Any, X: Any) -> Floats:
-    """Shape (rows, features), or (rows, features, classes) where each class has a score.
+def shap_values(model: Estimator, X: Any) -> Floats:
+    """Compute each feature's exact SHAP value for each row.
 
-    With `model.expected_value_` a row's values add up to its raw score: the prediction or the
+    A row's values and `model.expected_value_` add up to its raw score: the prediction or the
     probabilities, or for a boosted classifier its `decision_function`.
+
+    Parameters
+    ----------
+    model : Estimator
+        A fitted single tree, or an ensemble that adds its trees up. Any other model raises
+        `InputError`.
+    X : DataFrame, array-like or sparse matrix
+        The rows to explain, in any form that `model.predict` takes in memory.
+
+    Returns
+    -------
+    values : ndarray
+        Of shape (rows, features), or (rows, features, classes) if each class has its own score.
+
+    Examples
+    --------
+    >>> import engine
+    >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> model = engine.CARTRegressor().fit(X, [0, 2, 10, 12])
+    >>> engine.shap_values(model, [[1, 0]])
+    array([[ 5., -1.]])
+    >>> model.expected_value_
+    6.0
     """
     require_fitted(model)
     found = shap_of_encoded(model, model.encode(X))
@@ -34,24 +57,28 @@ def shap_values(model: Any, X: Any) -> Floats:
 
 
 def supports_shap(model: Estimator) -> bool:
+    """Tell whether the model is a sum of trees, which TreeSHAP needs."""
     return bool((formula := model.formula()) and formula.adds_trees)
 
 
 def shap_of_encoded(model: Estimator, features: Features) -> Floats:
-    """Of encoded rows, with shape (rows, columns, outputs)."""
+    """Return the SHAP values of encoded rows, with shape (rows, columns, outputs)."""
     formula = model.formula()
     if not (formula and formula.adds_trees):
         raise InputError(SHAP_NOT_SUPPORTED)
-    rows, nodes = features.shape[0], sum(len(member.tree) for member in formula.members)
+    rows = features.shape[0]
+    nodes = sum(len(member.tree) for member in formula.members)
     step = max(_FEWEST_ROWS_AT_ONCE, _WORK_AT_ONCE // nodes)
-    columns, outputs = features.shape[1], len(formula.start)
+    columns = features.shape[1]
+    outputs = len(formula.start)
     # A block's values are held twice more while they are gathered.
     size = (rows + 2 * min(step, rows)) * columns * outputs * memory.FLOAT_BYTES
     cause = f"the SHAP values of {columns:,} columns in {outputs:,} outputs"
     memory.require(memory.Need(size, cause, "columns or classes"))
-    found, starts = np.empty((*features.shape, len(formula.start))), range(0, rows, step)
+    found = np.empty((*features.shape, len(formula.start)))
+    starts = range(0, rows, step)
     blocks = threads.map_in_order(
-        lambda start: _of_block(formula, features[start : start + step]),
+        lambda start: _shap_of_block(formula, features[start : start + step]),
         starts,
         getattr(model, "n_jobs", None),
     )
@@ -61,7 +88,8 @@ def shap_of_encoded(model: Estimator, features: Features) -> Floats:
     return found
 
 
-def _of_block(formula: Formula, block: Features) -> Floats:
+def _shap_of_block(formula: Formula, block: Features) -> Floats:
+    """Add up the SHAP values of all the trees for one block of rows."""
     features = frozen(block.toarray() if sparse.issparse(block) else block)
     width = formula.members[0].tree.value.shape[1]
     parts = np.zeros((len(formula.start) // width, *features.shape, width))

@@ -1,4 +1,4 @@
-"""A small tree that follows any model, so that an ensemble too has segments and paths."""
+"""A small tree that imitates any model, so that an ensemble too can be shown as segments."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,43 +18,51 @@ _LEAST_SHARE = 0.02
 
 @dataclass(frozen=True, eq=False)
 class SurrogateTree:
+    """Holds a tree that imitates a model, and how closely it does."""
+
     fit: Fit
-    # On held-out rows: the share of the model's classes that it repeats, or else the share of the
-    # variance in the model's predictions that it explains. None for a model that is itself a tree.
+    # Measured on the held-out rows. With three or more classes it is the share of the model's
+    # predictions that the tree repeats, and otherwise the share of their variance that it explains.
+    # It is None if the model is itself a tree.
     fidelity: float | None
 
 
 def surrogate_tree_for(fit: Fit) -> SurrogateTree:
-    """Its splits are fitted to the model's predictions. Its nodes hold the rows' true rates."""
+    """Fit a small tree to the model's predictions. A single tree stands for itself.
+
+    Only the splits follow the model. Each node holds the true rate or mean of its training rows.
+    """
     if isinstance(fit.model, SingleTree):
         return SurrogateTree(fit, None)
-    problem, training, classes = fit.problem, fit.training, len(fit.problem.classes)
+    problem, training = fit.problem, fit.training
+    classes = len(problem.classes)
     outputs = fit.model.outputs(fit.features)
-    said = fit.model.decide(outputs) if classes > 2 else outputs[:, -1]
-    sizes: dict[str, Any] = {
+    predicted = fit.model.decide(outputs) if classes > 2 else outputs[:, -1]
+    limits: dict[str, Any] = {
         "max_depth": _DEPTH,
         "max_leaf_nodes": LEAVES,
         "min_samples_leaf": _LEAST_SHARE,
     }
-    mimic = (CARTClassifier if classes > 2 else CARTRegressor)(**sizes, missing="learn")
-    target = frozen(said[problem.training_rows], np.float64)
-    mimic.fit_prepared(
+    imitator = (CARTClassifier if classes > 2 else CARTRegressor)(**limits, missing="learn")
+    target = frozen(predicted[problem.training_rows], np.float64)
+    imitator.fit_prepared(
         replace(training, target=target, classes=training.classes if classes > 2 else None)
     )
-    tree, held_out = mimic.tree_, frozen(fit.features[problem.held_out_rows])
-    wanted, repeated = said[problem.held_out_rows], values_of(tree, held_out)
+    tree = imitator.tree_
+    original = predicted[problem.held_out_rows]
+    imitated = values_of(tree, frozen(fit.features[problem.held_out_rows]))
     if classes > 2:
-        fidelity = float(np.mean(repeated.argmax(axis=1) == wanted))
+        fidelity = float(np.mean(imitated.argmax(axis=1) == original))
     else:
-        missed = np.mean((repeated[:, 0] - wanted) ** 2)
-        fidelity = max(0.0, 1 - missed / wanted.var()) if np.ptp(wanted) else 1.0
+        squared_error = np.mean((imitated[:, 0] - original) ** 2)
+        fidelity = max(0.0, 1 - squared_error / original.var()) if np.ptp(original) else 1.0
     sums = np.zeros((len(tree), training.outputs))
     np.add.at(sums, leaves_of(tree, training.features), training.truth * training.weights[:, None])
     tree = replace(tree, value=tree.summed_upwards(sums) / tree.nodes["weight"][:, None])
-    model: Any = (CARTClassifier if classes else CARTRegressor)().with_tree(
+    model = (CARTClassifier if classes else CARTRegressor)().with_tree(
         tree, np.zeros(len(tree), bool)
     )
     model.knowing(training.schema, training.classes)
-    if hasattr(fit.model, "threshold_"):
-        model.threshold_ = fit.model.threshold_
+    if threshold := getattr(fit.model, "threshold_", None):
+        model.threshold_ = threshold
     return SurrogateTree(fit.of(model), fidelity)

@@ -1,4 +1,4 @@
-"""Putting the question that was explored on a sample to every row of a large table."""
+"""Fitting a model that was explored on a sample to every row of a large table."""
 
 from functools import partial
 from typing import Any
@@ -10,7 +10,9 @@ from sklearn.base import clone
 from engine.data.reading.large import LargeTable
 from engine.distributed.sources import Batch, FileSource
 from engine.errors import InputError
-from engine.problem.problem import Problem, class_labels, usable_rows
+from engine.models.base import Estimator
+from engine.problem.building import class_labels, usable_rows
+from engine.problem.problem import Problem
 from engine.problem.task_spec import TaskSpec
 
 ONLY_HISTOGRAMS = (
@@ -19,46 +21,57 @@ ONLY_HISTOGRAMS = (
 )
 
 
-def can_fit_all_rows(model: Any) -> bool:
+def can_fit_all_rows(model: Estimator) -> bool:
+    """Tell whether the model, with its present settings, can be fitted in chunks."""
     return bool(getattr(model, "takes_parts", False))
 
 
-def fit_all_rows(table: LargeTable, problem: Problem, tested: Any, client: Any = None) -> Any:
-    """A model like the `tested` one, which was fitted to the sample. No row is held out.
+def fit_all_rows(
+    table: LargeTable, problem: Problem, sample_model: Estimator, client: Any = None
+) -> Estimator:
+    """Fit a model with the settings of `sample_model` to every row, with none held out.
 
-    If that one stopped early, this one gets as many rounds.
+    If that model stopped early on the sample, this one gets as many rounds as it did. `client` is a
+    Dask client, if the work is to be done on a cluster.
     """
-    if not can_fit_all_rows(tested):
+    if not can_fit_all_rows(sample_model):
         raise InputError(ONLY_HISTOGRAMS)
-    task_spec, inputs, model = problem.task_spec, list(problem.inputs), clone(tested)
-    stoppers = [name for name in model.get_params() if name.startswith("early_stopping")]
-    model.set_params(n_estimators=tested.member_count, **dict.fromkeys(stoppers))
+    task_spec = problem.task_spec
+    inputs = list(problem.inputs)
+    model = clone(sample_model)
+    early_stopping_settings = [
+        name for name in model.get_params() if name.startswith("early_stopping")
+    ]
+    model.set_params(
+        n_estimators=sample_model.member_count, **dict.fromkeys(early_stopping_settings)
+    )
     others = [
         task_spec.target,
         task_spec.weight_column,
-        *(test.column for test in task_spec.filters),
+        *(row_filter.column for row_filter in task_spec.filters),
     ]
     names = list(dict.fromkeys([*inputs, *filter(None, others)]))
     # Classes are balanced by their shares in the sample.
     factors = problem.fitting_weights / problem.weights
-    balancing = (
+    class_factors = (
         dict(zip(problem.labels, factors, strict=True))
         if task_spec.balanced and problem.classes
         else {}
     )
-    take = partial(_batch, task_spec, inputs, bool(problem.classes), balancing)
-    model.fit(FileSource(table, names, take, client), None)
+    to_batch = partial(_to_batch, task_spec, inputs, bool(problem.classes), class_factors)
+    model.fit(FileSource(table, names, to_batch, client), None)
     model.framing_ = task_spec
     return model
 
 
-def _batch(
+def _to_batch(
     task_spec: TaskSpec,
     inputs: list[str],
     has_classes: bool,
-    balancing: dict[Any, float],
+    class_factors: dict[Any, float],
     frame: pd.DataFrame,
 ) -> Batch:
+    """Turn one chunk of the table into the X, y and weights of its usable rows."""
     frame, _ = usable_rows(frame, task_spec)
     labels = class_labels(frame[task_spec.target]) if has_classes else frame[task_spec.target]
     weights = (
@@ -66,6 +79,6 @@ def _batch(
         if task_spec.weight_column
         else np.ones(len(frame))
     )
-    if balancing:
-        weights = weights * pd.Series(labels).map(balancing).fillna(1.0).to_numpy()
+    if class_factors:
+        weights = weights * pd.Series(labels).map(class_factors).fillna(1.0).to_numpy()
     return frame[inputs], labels, weights

@@ -1,4 +1,4 @@
-"""Things in a problem that would make a good-looking score untrue."""
+"""Finding things in a problem that would make a good score misleading."""
 
 from dataclasses import dataclass, replace
 
@@ -6,32 +6,39 @@ import numpy as np
 import pandas as pd
 
 from engine import progress
-from engine.evaluation.scoring import baseline
 from engine.models.cart import CARTClassifier, CARTRegressor
+from engine.problem.baseline import baseline
 from engine.problem.problem import Fit, Problem
 from engine.tree.cost_complexity import impurity_costs
 
 _SAMPLED_ROWS = 4000
-_SUSPECTS = 6
+_MOST_SUSPECTS = 6
 _FEWEST_HELD_OUT = 20
 _MANY_LEVELS = 50
 
 
 @dataclass(frozen=True)
 class Pitfalls:
-    leaking_columns: dict[str, float]  # columns, and the held-out error of a tree on each alone
-    rare_classes: dict[str, int]  # and their training rows
-    many_levels: dict[str, int]
-    twins: int  # held-out rows that are copies of training rows, if far more than by chance
+    """Holds the findings that the user should be warned of."""
+
+    leaking_columns: dict[str, float]  # with the held-out error of a tree on each alone
+    rare_classes: dict[str, int]  # with their numbers of training rows
+    many_levels: dict[str, int]  # columns, with their numbers of levels
+    duplicate_rows: int  # held-out copies of training rows, if far more than by chance
 
 
 def find_pitfalls(problem: Problem) -> Pitfalls:
+    """Check a problem for target leakage, rare classes, large categories and duplicates."""
     return Pitfalls(
-        _giveaways(problem), _rare_classes(problem), _many_levels(problem), _twins(problem)
+        _leaking_columns(problem),
+        _rare_classes(problem),
+        _many_levels(problem),
+        _duplicate_count(problem),
     )
 
 
 def _sample(problem: Problem) -> Problem:
+    """Return the problem on a random sample of its rows, to keep the checks quick."""
     rows = np.random.default_rng(0).permutation(len(problem.target))[:_SAMPLED_ROWS]
     parts = {
         name: getattr(problem, name)[rows] for name in ("labels", "target", "weights", "held_out")
@@ -39,33 +46,39 @@ def _sample(problem: Problem) -> Problem:
     return replace(problem, inputs=problem.inputs.iloc[rows], **parts)
 
 
-def _giveaways(whole: Problem) -> dict[str, float]:
-    """Columns on which a small tree removes nearly all of the held-out error."""
+def _leaking_columns(whole: Problem) -> dict[str, float]:
+    """Find the columns that leak the target: a small tree on one removes nearly all the error."""
     problem = _sample(whole)
     if problem.held_out.sum() < _FEWEST_HELD_OUT:
         return {}
     X, y, weights = problem.training_data
-    kind = CARTClassifier if problem.classes else CARTRegressor
-    # Being empty gives a target away as surely as a value does, so gaps are searched too.
-    rivals = kind(max_depth=1, missing="learn").fit(X, y, weights).rival_splits(X, y, weights)
-    # Identifier-like columns split well on training rows only, and must not crowd out the rest.
-    crowded = _many_levels(problem)
-    suspects = [name for name in rivals["column"] if name not in crowded]
+    tree_class = CARTClassifier if problem.classes else CARTRegressor
+    # Being missing can leak the target as much as a value does, so that is searched too.
+    ranking = (
+        tree_class(max_depth=1, missing="learn").fit(X, y, weights).rival_splits(X, y, weights)
+    )
+    # Columns with many levels split well on training rows only, and must not crowd out the rest.
+    with_many_levels = _many_levels(problem)
+    suspects = [name for name in ranking["column"] if name not in with_many_levels]
     held_out, truth = problem.inputs[problem.held_out], problem.labels[problem.held_out]
-    found, do_nothing = {}, baseline(problem)[1]
-    for name in suspects[:_SUSPECTS]:
-        tree = kind(max_leaf_nodes=max(32, 2 * len(problem.classes)), missing="learn")
+    baseline_error = baseline(problem)[1]
+    found = {}
+    for name in suspects[:_MOST_SUSPECTS]:
+        tree = tree_class(max_leaf_nodes=max(32, 2 * len(problem.classes)), missing="learn")
         predicted = tree.fit(X[[name]], y, weights).predict(held_out)
-        misses = predicted != truth if problem.classes else (predicted - truth) ** 2
-        error = np.average(misses, weights=problem.weights[problem.held_out])
+        errors = predicted != truth if problem.classes else (predicted - truth) ** 2
+        error = np.average(errors, weights=problem.weights[problem.held_out])
         error = error if problem.classes else np.sqrt(error)
-        if error < (0.05 if problem.classes else 0.15) * do_nothing:
+        if error < (0.05 if problem.classes else 0.15) * baseline_error:
             found[name] = float(error)
     return found
 
 
 def _rare_classes(problem: Problem) -> dict[str, int]:
-    """Under 2% of the training rows; or under 10 rows, unless the whole table is tiny."""
+    """Find the classes with under 2% of the training rows, or under 10 rows.
+
+    A class must also be far smaller than the average one, or all would be rare in a tiny table.
+    """
     if not problem.classes:
         return {}
     counts = np.bincount(problem.target[problem.training_rows].astype(np.int64))
@@ -74,14 +87,19 @@ def _rare_classes(problem: Problem) -> dict[str, int]:
 
 
 def _many_levels(problem: Problem) -> dict[str, int]:
+    """Find the categories that have too many levels for the number of rows."""
     labels = problem.inputs.select_dtypes("str")
     limit = min(_MANY_LEVELS, max(15, len(labels) / 5))
     return {name: count for name, values in labels.items() if (count := values.nunique()) > limit}
 
 
-def _twins(problem: Problem) -> int:
-    """With few columns many rows agree by chance, so shuffled columns give the count to beat."""
-    generator, held_out = np.random.default_rng(0), problem.held_out
+def _duplicate_count(problem: Problem) -> int:
+    """Count the held-out rows that equal a training row, or return 0 if chance explains them.
+
+    With few columns many rows agree by chance. Shuffling each column shows how many.
+    """
+    generator = np.random.default_rng(0)
+    held_out = problem.held_out
     real, shuffled = (pd.util.hash_array(problem.target) for _ in range(2))
     for _, values in problem.inputs.items():
         progress.checkpoint()
@@ -95,14 +113,15 @@ def _twins(problem: Problem) -> int:
 
 
 def informative_missing_column(fit: Fit) -> int | None:
-    """A column whose being empty gains more than a single tree's first split does."""
+    """Return a column whose being missing gains more than a tree's first split does, if any."""
     training, tree = fit.training, fit.model.grown_tree_
     if tree.nodes["mark"][0] or not any(column.has_missing for column in training.schema.columns):
         return None
-    flags = np.isnan(training.features)
-    kind = CARTClassifier if fit.problem.classes else CARTRegressor
-    stump = kind(max_depth=1, criterion=fit.model.splitter(training).criterion.name)
-    best = stump.fit(flags, fit.problem.labels[fit.problem.training_rows], training.weights).tree_
-    # A margin, so that chance alone does not raise it on a table that has nothing to tell.
-    bar = max(tree.nodes["gain"][0] * 1.001, 0.05 * impurity_costs(tree)[0])
-    return int(best.split_column(0)) if best.nodes["gain"][0] > bar else None
+    is_missing = np.isnan(training.features)
+    tree_class = CARTClassifier if fit.problem.classes else CARTRegressor
+    stump = tree_class(max_depth=1, criterion=fit.model.splitter(training).criterion.name)
+    labels = fit.problem.labels[fit.problem.training_rows]
+    best = stump.fit(is_missing, labels, training.weights).tree_
+    # The second term keeps noise from passing in a table where no split gains much.
+    least_gain = max(tree.nodes["gain"][0] * 1.001, 0.05 * impurity_costs(tree)[0])
+    return int(best.split_column(0)) if best.nodes["gain"][0] > least_gain else None

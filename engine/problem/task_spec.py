@@ -1,4 +1,4 @@
-"""The question put to a table: what to predict, from which rows and columns, and the guesses."""
+"""`TaskSpec`: what to predict from which rows and columns, and guesses for what is left open."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -8,7 +8,7 @@ import pandas as pd
 
 from engine.data.reading.table import Table
 from engine.errors import InputError
-from engine.native.arrays import Flags
+from engine.native.arrays import Flags, Ints
 
 Task = Literal["classes", "number"]
 HoldOutMethod = Literal["random", "date", "group"]
@@ -22,7 +22,10 @@ _POSITIVE_LABELS = {"1", "yes", "y", "true", "t", "positive", "ja", "oui", "si",
 
 @dataclass(frozen=True)
 class RowFilter:
-    """Keeps the rows with one of `levels`, or from `low` to `high`. A gap does not pass."""
+    """Keeps the rows that have one of `levels`, or a value from `low` to `high`.
+
+    A missing value does not pass.
+    """
 
     column: str
     levels: tuple[str, ...] = ()
@@ -30,26 +33,30 @@ class RowFilter:
     high: Any = None
 
     def passes(self, values: pd.Series) -> Flags:
+        """Mark the values that the filter keeps."""
         if self.low is not None and self.high is not None and self.low > self.high:
             raise InputError(
                 f"The filter on “{self.column}” ends before it begins. Swap From and To."
             )
-        kept = values.isin(self.levels) if self.levels else pd.Series(True, values.index)
+        is_kept = values.isin(self.levels) if self.levels else pd.Series(True, values.index)
         if self.low is not None:
-            kept &= values >= self.low
+            is_kept &= values >= self.low
         if self.high is not None:
-            kept &= values <= self.high
-        return kept.to_numpy(bool)
+            is_kept &= values <= self.high
+        return is_kept.to_numpy(bool)
 
 
 @dataclass(frozen=True)
 class TaskSpec:
-    """None leaves a choice to a guess."""
+    """Holds the user's choices that turn a table into a prediction problem.
+
+    A `task` or a `positive` class that is None is guessed.
+    """
 
     target: str
     task: Task | None = None
     positive: str | None = None
-    used: tuple[tuple[str, bool], ...] = ()  # where the user overrules `Table.left_out`
+    used: tuple[tuple[str, bool], ...] = ()  # columns that the user has switched on or off
     filters: tuple[RowFilter, ...] = ()
     weight_column: str | None = None
     balanced: bool = False
@@ -59,16 +66,21 @@ class TaskSpec:
     seed: int = 0
 
     def role_of(self, name: str) -> str | None:
-        """What the column does, if it has a job other than being an input."""
+        """Return the column's role if it is the target, the weights or the groups, or else None."""
         groups = self.split_column if self.split == "group" else None
         return {groups: "Groups", self.weight_column: "Weights", self.target: "Target"}.get(name)
 
     def uses(self, table: Table, name: str) -> bool:
+        """Tell whether the column is one of the model's inputs."""
         return not self.role_of(name) and dict(self.used).get(name, name not in table.left_out)
 
 
 def guess_target(table: Table) -> str:
-    """The last usable column that is no part of a date, unless only another is named a target."""
+    """Guess which column is the target.
+
+    It is the last usable column that is not a part of a date, unless another one has a name such as
+    "label" and the last does not.
+    """
     names = [name for name, kind in table.kinds.items() if kind in ("number", "category")]
     names = [name for name in names if table.left_out.get(name, "constant") == "constant"]
     names = [name for name in names if name.casefold() not in _CALENDAR_NAMES] or names
@@ -80,15 +92,19 @@ def guess_target(table: Table) -> str:
 
 
 def guess_task(values: pd.Series) -> Task:
-    """A few whole numbers, each well repeated, are codes for classes."""
+    """Guess whether a target holds classes or a number.
+
+    Numbers are taken for classes if there are only two values, or a few whole ones that each occur
+    often.
+    """
     if values.dtype.kind not in "fiu" or (distinct := values.nunique()) <= 2:
         return "classes"
     is_few = distinct <= min(_MOST_CODED_CLASSES, len(values) / 5)
     return "classes" if is_few and (values % 1 == 0).all() else "number"
 
 
-def guess_positive(classes: tuple[str, ...], counts: Any) -> int:
-    """Of two classes, the one that says yes; otherwise the rarer."""
+def guess_positive(classes: tuple[str, ...], counts: Ints) -> int:
+    """Return the index of the positive one of two classes: one such as "yes", or the rarer."""
     says_yes = [label.casefold() in _POSITIVE_LABELS for label in classes]
     if sum(says_yes) == 1 and set(classes) != {"1", "2"}:
         return says_yes.index(True)

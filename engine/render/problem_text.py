@@ -71,11 +71,11 @@ def problem_warnings(problem: Problem, pitfalls: Pitfalls) -> list[str]:
             f"Very many levels: {list_in_words(many)}. A tree can learn them by heart, and gain "
             "nothing on new rows."
         )
-    if pitfalls.twins:
+    if pitfalls.duplicate_rows:
         found.append(
-            f"Duplicate rows: {pitfalls.twins:,} of the {problem.held_out.sum():,} held-out rows "
-            "also occur in training, which flatters held-out scores. Remove the copies, or hold "
-            "out by group."
+            f"Duplicate rows: {pitfalls.duplicate_rows:,} of the {problem.held_out.sum():,} "
+            "held-out rows also occur in training, which flatters held-out scores. Remove the "
+            "copies, or hold out by group."
         )
     return found
 

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from engine.evaluation.scoring import ErrorCurve, baseline, model_error
+from engine.evaluation.scoring import ErrorCurve, model_error
 from engine.native.arrays import Floats
+from engine.problem.baseline import baseline
 from engine.problem.problem import Fit, Problem
 from engine.render import palette
 from engine.render.scene import Json

@@ -22,12 +22,13 @@ from engine.data.reading.limits import TooLarge
 from engine.data.reading.notes import quote
 from engine.data.reading.table import Table
 from engine.evaluation.experiment import fit_with_steps
-from engine.evaluation.scoring import baseline, model_error
+from engine.evaluation.scoring import model_error
 from engine.export.files import atomic_write
 from engine.export.scored_file import InputWarnings, scored_pieces
 from engine.models.registry import FAMILIES
 from engine.models.settings import checked_settings, settings_of
 from engine.problem.all_rows import ONLY_HISTOGRAMS, can_fit_all_rows, fit_all_rows
+from engine.problem.baseline import baseline
 from engine.problem.problem import Problem, with_every_row
 from engine.render import problem_text, views
 from engine.render.wording import counted

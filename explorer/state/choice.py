@@ -6,10 +6,11 @@ from typing import Any
 import pandas as pd
 
 from engine import memory
-from engine.analysis import needs
 from engine.data.reading.table import Table
+from engine.problem import memory_needs
+from engine.problem.building import build_problem
 from engine.problem.pitfalls import find_pitfalls
-from engine.problem.problem import Problem, build_problem
+from engine.problem.problem import Problem
 from engine.problem.task_spec import HoldOutMethod, RowFilter, TaskSpec, guess_target
 from engine.render import problem_text
 from explorer.runtime import startup, work
@@ -96,7 +97,7 @@ class ChosenProblem:
     def scoring(self, key: work.Key, is_staged: bool = False) -> work.Key:
         """Return the key for work that holds a model's outputs for every row."""
         rows, classes = len(self.problem.target), len(self.problem.classes)
-        return key.needing(needs.to_score(rows, classes, is_staged))
+        return key.needing(memory_needs.to_score(rows, classes, is_staged))
 
     def warnings(self) -> list[str]:
         startup.wait_for("split explanations")
@@ -121,7 +122,7 @@ def choose(opened: OpenedTable) -> ChosenProblem:
     task_spec = opened.task_spec
     key = opened.key.plus(task_spec)
     problem = work.compute(key, lambda: build_problem(opened.table, task_spec))
-    key = key.needing(needs.to_show_table(len(opened.table.frame), len(opened.table.kinds)))
+    key = key.needing(memory_needs.to_show_table(len(opened.table.frame), len(opened.table.kinds)))
     # Also for what a page draws without keeping it.
     with within_limits("Showing this table", key.private):
         memory.require(*key.needs)

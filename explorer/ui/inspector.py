@@ -68,16 +68,16 @@ def why_this_split(
     asked = heard("opened", playback)
     column = asked.get("column") if asked.get("node") == study.node else None
     rivals = (candidate for candidate in study.candidates if candidate.rule.column == column)
-    opened = next(rivals, study.made or next(iter(study.candidates), None))
-    if opened is None or not (study.made or study.samples.summary.cost):
+    opened = next(rivals, study.chosen_split or next(iter(study.candidates), None))
+    if opened is None or not (study.chosen_split or study.samples.summary.cost):
         return
     stability = _stability_if_asked(shown)
     band = node_text.threshold_range(stability, opened.rule.column) if stability else None
     what = (
         "The split: "
-        if opened is study.made
+        if opened is study.chosen_split
         else "A rival: "
-        if study.made
+        if study.chosen_split
         else "It could split on "
     )
     show(tag("p", what, tag("b", node_text.split_text(opened, phrasing))))
@@ -89,11 +89,11 @@ def why_this_split(
         node_text.candidate_table(study, phrasing, opened),
         revision=(study.node, column),
     )
-    if on_offer and opened is not study.made:
+    if on_offer and opened is not study.chosen_split:
         on_offer(shown, opened)
     show(
         *_arithmetic(study, opened, phrasing),
-        *(_gaps(study, phrasing) if opened is study.made else ()),
+        *(_gaps(study, phrasing) if opened is study.chosen_split else ()),
     )
     show(heading("Stability"))
     if stability:

@@ -134,7 +134,9 @@ def test_refusals_and_a_stray_cell_outside_the_sample(written):
     path.write_text("\n".join(lines))
     with pytest.raises(InputError, match="has changed"):
         XGBStyleRegressor().fit(table, "y")
-    with pytest.warns(UserWarning, match=f"“size”: 1 cell became a gap.*line {row + 2:,}"):
+    with pytest.warns(
+        UserWarning, match=f"“size”: 1 cell became a missing value.*line {row + 2:,}"
+    ):
         XGBStyleRegressor(n_estimators=1).fit(engine.scan_table(path), "y")
 
 

@@ -10,7 +10,8 @@ from engine.editing.edits import Edit, NamedSplit, missing_versus_present, neare
 from engine.editing.steps import EditedFit, apply_step
 from engine.grow.multiway.splitter import SplitCandidate
 from engine.inspection.node_details import NodeDetails
-from engine.problem.problem import build_problem, fit_model
+from engine.problem.building import build_problem
+from engine.problem.problem import fit_model
 from engine.problem.task_spec import TaskSpec
 from engine.tree.routing import assign_leaves, rows_at_node
 from engine.tree.structure import Mark, StopReason

@@ -19,7 +19,8 @@ from engine.evaluation.decisions import ClassPredictions, ErrorCosts
 from engine.evaluation.experiment import fit_with_steps
 from engine.evaluation.scorers import scorers_for
 from engine.evaluation.search import SettingsSearch
-from engine.problem.problem import fit_model, inner_splits
+from engine.problem.problem import fit_model
+from engine.problem.splits import inner_splits
 from explorer.features.compare.change_views import changed_rows
 from explorer.features.compare.tree_diff import diff_trees
 from tests.helpers import mixed_problem, posed, sample_problem
@@ -54,7 +55,7 @@ def test_scores_equal_scikit_learns_on_the_same_folds(classes):
         tree_for(problem), X, y, cv=splits, scoring=scoring, return_train_score=True
     )
     for name, measure in measures.items():
-        tested, trained = trial.tested[measure.name], trial.trained[measure.name]
+        tested, trained = trial.test_scores[measure.name], trial.train_scores[measure.name]
         np.testing.assert_allclose(measure.sign * tested, wanted[f"test_{name}"])
         np.testing.assert_allclose(measure.sign * trained, wanted[f"train_{name}"])
     rows, outputs = out_of_fold_outputs(problem, fitter, 4)
@@ -82,14 +83,14 @@ def test_tuning_never_sees_a_held_out_row(share):
         assert held_out.isdisjoint(fold.problem.inputs.index)
         assert len(fold.problem.training_rows) in (240 * share, 240 * share + 1)
     scores = [
-        cross_validate_model(one, fitter, 5, share).tested["AUC"] for one in (problem, spoilt)
+        cross_validate_model(one, fitter, 5, share).test_scores["AUC"] for one in (problem, spoilt)
     ]
     assert np.array_equal(*scores)
 
 
 def test_a_class_of_one_row_stays_in_training():
     problem = posed({"x": np.arange(41) % 7, "y": [*"ab" * 20, "c"]})
-    assert np.isfinite(cross_validate_model(problem, fitter, 5, 0.1).tested["log loss"]).all()
+    assert np.isfinite(cross_validate_model(problem, fitter, 5, 0.1).test_scores["log loss"]).all()
 
 
 def trial_of(scores, size=1):
@@ -129,13 +130,13 @@ def test_a_search_starts_from_the_present_and_finds_a_peak_without_repeating_its
     )
     for turn in range(150):
         point = search.proposal()
-        assert point not in search.merits and (turn or point == (0, 19, 0))
-        search.merits[point] = (
+        assert point not in search.scores and (turn or point == (0, 19, 0))
+        search.scores[point] = (
             np.nan if point[0] == 19 else point[2] - abs(point[0] - 12) - abs(point[1] - 5)
         )
     assert search.settings(search.best) == {"a": 12, "b": 5, "c": "y"}
     small = SettingsSearch({"c": "xy"}, {"c": "y"}, seed=0)
-    small.merits |= {(0,): 1, (1,): 1}
+    small.scores |= {(0,): 1, (1,): 1}
     assert small.proposal() is None
 
 

@@ -9,9 +9,11 @@ from sklearn.metrics import root_mean_squared_error
 
 import engine
 from engine.data.toys import moons
-from engine.evaluation.scoring import baseline, tree_scores
+from engine.evaluation.scoring import tree_scores
 from engine.inspection.surface import CELLS, axis_for, patches
-from engine.problem.problem import build_problem, fit_model
+from engine.problem.baseline import baseline
+from engine.problem.building import build_problem
+from engine.problem.problem import fit_model
 from engine.problem.task_spec import TaskSpec
 from engine.tree import cost_complexity, timeline
 from engine.tree.routing import assign_leaves, values_of

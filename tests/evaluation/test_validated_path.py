@@ -13,7 +13,9 @@ from engine.editing.edits import Edit
 from engine.editing.steps import EditedFit, Pruning, apply_step, prune_bottom_up
 from engine.evaluation.scoring import model_error
 from engine.evaluation.validated_path import cross_validate_paths
-from engine.problem.problem import build_problem, fit_model, fold_numbers, with_validation
+from engine.problem.building import build_problem
+from engine.problem.problem import fit_model
+from engine.problem.splits import fold_numbers, with_validation
 from engine.problem.task_spec import TaskSpec
 from engine.render.tree_context import TreeContext
 from engine.tree.pessimistic import confidence_factor, estimated_errors
@@ -32,9 +34,9 @@ def test_cross_validation_equals_refitting_with_scikit_learn():
     (X, y, _), folds = problem.training_data, fold_numbers(problem, 4)
     settings = {"early": "min_impurity_decrease", "impurity": "ccp_alpha"}
     for sizing in cross_validate_paths(fitted, (), list(settings), 4):
-        assert len(sizing.prices) > 12
-        for step in range(1, len(sizing.prices) - 1):
-            price = {settings[sizing.method]: np.sqrt(sizing.prices[step : step + 2].prod())}
+        assert len(sizing.alphas) > 12
+        for step in range(1, len(sizing.alphas) - 1):
+            price = {settings[sizing.method]: np.sqrt(sizing.alphas[step : step + 2].prod())}
             peer, squares = DecisionTreeRegressor(min_samples_leaf=15, **price), np.zeros(len(y))
             assert peer.fit(X, y).get_n_leaves() == sizing.timeline.leaf_counts[step]
             for tested in (folds == fold for fold in range(4)):

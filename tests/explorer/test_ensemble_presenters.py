@@ -13,7 +13,9 @@ from sklearn.metrics import log_loss
 
 import engine
 from engine.data.toys import curve, moons
-from engine.problem.problem import build_problem, fit_model, inner_splits
+from engine.problem.building import build_problem
+from engine.problem.problem import fit_model
+from engine.problem.splits import inner_splits
 from engine.problem.task_spec import TaskSpec
 from explorer.features.ensemble import demonstrations, diversity
 from explorer.features.ensemble.adaboost import AdaBoostPresenter
@@ -176,7 +178,7 @@ def test_bias_and_variance_add_up_and_a_forest_has_less_variance(monkeypatch):
     forest = fitted("RandomForest", problem, n_estimators=1)
     found = diversity.bootstrap_fits(forest, 0, forest.features[problem.held_out])
     for own in found.values():
-        error = ((own.answers - problem.target[problem.held_out]) ** 2).mean()
+        error = ((own.predictions - problem.target[problem.held_out]) ** 2).mean()
         assert own.bias[-1] + own.variance[-1] == pytest.approx(error)
     tree, many, _ = found.values()
     assert many.variance[-1] < 0.75 * tree.variance[-1]

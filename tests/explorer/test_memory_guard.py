@@ -10,10 +10,11 @@ import pytest
 import streamlit as st
 
 from engine import memory, read_table
-from engine.analysis import needs
 from engine.data.reading import table
 from engine.models.registry import FAMILIES
-from engine.problem.problem import build_problem, fit_model
+from engine.problem import memory_needs
+from engine.problem.building import build_problem
+from engine.problem.problem import fit_model
 from engine.problem.task_spec import TaskSpec
 from explorer.features.grow import page
 from explorer.runtime import memory_guard, result_cache, scheduling, work
@@ -156,7 +157,7 @@ def test_the_estimate_covers_what_a_fit_allocates(family):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    estimate = sum(own.size for own in needs.to_fit(model, problem.encoded[0]))
+    estimate = sum(own.size for own in memory_needs.to_fit(model, problem.encoded[0]))
     assert peak < estimate < 10 * peak
 
 

@@ -8,7 +8,8 @@ from scipy import stats
 
 import engine
 from engine.inspection.node_details import NodeDetails
-from engine.problem.problem import Fit, build_problem, fit_model
+from engine.problem.building import build_problem
+from engine.problem.problem import Fit, fit_model
 from engine.problem.task_spec import TaskSpec
 from engine.render.phrasing import Phrasing
 from engine.tree.routing import assign_leaves
@@ -43,8 +44,8 @@ def test_explanations_find_what_training_did(classes, model):
             assert tree.nodes["stop"][node] in (verdict, StopReason.NO_FEWER_ERRORS)
             continue
         assert verdict.gain == pytest.approx(tree.nodes["gain"][node])
-        assert study.made.rule == verdict.rule == tree.split_rule(node)
-        assert study.made.score == pytest.approx(study.candidates[0].score)
+        assert study.chosen_split.rule == verdict.rule == tree.split_rule(node)
+        assert study.chosen_split.score == pytest.approx(study.candidates[0].score)
 
 
 @pytest.mark.parametrize(("classes", "model"), CASES, ids=str)
@@ -77,7 +78,7 @@ def test_play_tennis_in_each_algorithms_own_terms():
     for model in (engine.ID3Classifier(), engine.C45Classifier()):
         fitted = Fit(problem, model.fit(X, y), model.encode(X))
         study = study_of(fitted)
-        results.append(split_arithmetic(study, study.made, phrasing_of(fitted)).result)
+        results.append(split_arithmetic(study, study.chosen_split, phrasing_of(fitted)).result)
     assert results == ["Gain: 0.247", "Gain ratio: 0.247 / 1.58 = 0.156"]
 
 

@@ -5,8 +5,9 @@ import pytest
 from engine import CARTClassifier, InputError, read_table
 from engine.data import holdout
 from engine.evaluation.scoring import tree_scores
+from engine.problem.building import build_problem
 from engine.problem.pitfalls import Pitfalls, find_pitfalls
-from engine.problem.problem import build_problem, fit_model
+from engine.problem.problem import fit_model
 from engine.problem.task_spec import RowFilter, TaskSpec, guess_target
 from engine.tree import timeline
 from engine.tree.routing import assign_leaves
@@ -173,4 +174,4 @@ def test_rare_classes_many_levels_and_duplicates():
     problem = build_problem(read(pd.concat([frame, frame[:200]])), TaskSpec("y"))
     found, x = find_pitfalls(problem), problem.inputs["x"]
     assert (found.rare_classes, found.many_levels) == ({"odd": 3}, {"town": 90})
-    assert found.twins == x[problem.held_out].isin(x[~problem.held_out]).sum() > 50
+    assert found.duplicate_rows == x[problem.held_out].isin(x[~problem.held_out]).sum() > 50

@@ -91,7 +91,7 @@ def test_a_split_by_hand_shares_a_leaf_too_and_is_found_again():
     portion = rows_at_node(tree, assign_leaves(tree, training.features), node)
     question = NamedSplit.of(splitter.candidate(splitter.samples(portion), 3), model.schema_)
     edit = Edit(path_to(tree, node, splitter), "split", question)
-    shape, edit_failures = TreeEditor(model, training).replayed(
+    shape, edit_failures = TreeEditor(model, training).apply(
         MaskedTree(tree, model.pruned_), [edit]
     )
     assert not edit_failures

@@ -1,4 +1,4 @@
-"""One date, in any of its usual spellings."""
+"""Reading one cell as a date, in any of the usual spellings."""
 
 from __future__ import annotations
 
@@ -62,15 +62,21 @@ _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 
 
 class WrittenDate(NamedTuple):
+    """Holds the parts of a date, before it is known whether the day or the month comes first."""
+
     year: int
-    first: int
-    then: int
+    first: int  # the day or the month
+    then: int  # the other of the two
     day_first: bool | None  # None when the spelling does not say
     time: timedelta  # since midnight, in UTC if a zone was given
     is_zoned: bool = False
     is_short_year: bool = False
 
     def moment(self, day_first: bool) -> datetime | None:
+        """Return the date and time, or None if there is no such date.
+
+        `day_first` is used only if the spelling leaves the order open.
+        """
         is_day_first = day_first if self.day_first is None else self.day_first
         day, month = (self.first, self.then) if is_day_first else (self.then, self.first)
         with suppress(ValueError, OverflowError):
@@ -97,14 +103,13 @@ def written_date(cell: str) -> WrittenDate | None:
     if hour > 24 or minute > 59 or seconds >= 61:
         return None
     if parts["half"]:
-        hour = hour % 12 + 12 * (parts["half"] == "p")
+        hour = hour % 12 + (12 if parts["half"] == "p" else 0)
     if offset := parts["offset"]:
-        hour, minute = (
-            hour - int(offset),
-            minute - int(offset[0] + (parts["offset_minutes"] or "0")),
-        )
+        hour -= int(offset)
+        minute -= int(offset[0] + (parts["offset_minutes"] or "0"))
     year, is_short = int(parts["year"]), len(parts["year"]) == 2
-    year += is_short * (1900 if year >= 69 else 2000)
+    if is_short:
+        year += 1900 if year >= 69 else 2000
     rest = (
         timedelta(hours=hour, minutes=minute, seconds=seconds),
         bool(parts["zone"] or offset),

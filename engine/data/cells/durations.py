@@ -1,4 +1,4 @@
-"""One time of day or one duration, as programs and databases write it."""
+"""Reading one cell as a time of day or a duration, as programs and databases write them."""
 
 from __future__ import annotations
 
@@ -23,12 +23,15 @@ def seconds_of_day(label: str) -> float | None:
         return None
     hour, minute, second = int(found[1]), found[2] or found[4], found[3] or found[5] or 0
     if found[6]:
-        hour = hour % 12 + 12 * (found[6] in "pP")
+        hour = hour % 12 + (12 if found[6] in "pP" else 0)
     return 3600 * hour + 60 * int(minute) + float(second)
 
 
 def read_duration(cell: str) -> timedelta | None:
-    """Read "3 days 02:00:00", "36:00", "1.5 hours", or a time of day. A bare number has no unit."""
+    """Read "3 days 02:00:00", "36:00", "1.5 hours" or a time of day, or return None.
+
+    A bare number is not a duration, because it has no unit.
+    """
     if (seconds := seconds_of_day(cell)) is not None:
         return timedelta(seconds=seconds)
     if not (cell and (found := _DURATION.fullmatch(cell.lower()))):

@@ -33,10 +33,10 @@ def label_key(label: str) -> str:
 class LevelMatcher:
     """Matches cells to a category's levels.
 
-    A level's own spelling comes first. Then come the same text in another case or spacing, unless
-    `merge` is false, and the same truth value, date, time or number in another form. A form that
-    two levels share matches neither. With `takes_codes`, and if no level is a number, a level's
-    position stands for it too.
+    An exact match is tried first. Next comes the same text in another case or spacing, unless
+    `merge` is false, and then the same truth value, date, time or number in another form. A form
+    that two levels share matches neither. With `takes_codes`, and if no level is a number, a
+    level's position matches it too.
     """
 
     def __init__(
@@ -57,13 +57,13 @@ class LevelMatcher:
 
     @cached_property
     def by_text(self) -> dict[str, str]:
-        """The levels by their text without padding."""
+        """Maps each level's text, with and without its padding, to the level."""
         padded = _unambiguous((level.strip(PADDING), level) for level in self.levels)
         return padded | {level: level for level in self.levels}
 
     @cached_property
     def by_key(self) -> dict[str, str]:
-        """The levels by the `label_key` of each of their other spellings."""
+        """Maps the `label_key` of each other spelling of a level to the level."""
         keys = [(label_key(text), level) for text, level in self.by_text.items()]
         others = [(other, level) for key, level in keys for other in _other_spellings(key)]
         retyped = _unambiguous([*others, *_truth_spellings(keys)])
@@ -71,7 +71,7 @@ class LevelMatcher:
 
     @cached_property
     def by_number(self) -> dict[float, str]:
-        """The levels that a spreadsheet would turn into numbers, by those numbers."""
+        """Maps each number that a spreadsheet would turn a level into back to the level."""
         pairs = [
             (number, level) for text, level in self.by_text.items() for number in _numbers(text)
         ]
@@ -81,6 +81,7 @@ class LevelMatcher:
 
 
 def _unambiguous(pairs: Iterable[tuple[Any, str]]) -> dict[Any, str]:
+    """Map each key to its level, leaving out keys that belong to more than one level."""
     found: dict[Any, set[str]] = {}
     for key, level in pairs:
         found.setdefault(key, set()).add(level)
@@ -91,7 +92,8 @@ def _truth_spellings(keys: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
     """Yield each other way of writing a level that means true or false, with that level."""
     words = TRUTH_WORDS | _ANSWER_WORDS
     signs = words | _ANSWER_LETTERS | _DIGIT_TRUTHS
-    # F beside M is no truth value, and neither is 1 beside 2.
+    # Letters and digits count only if every level is a truth value: F beside M is not one, and
+    # neither is 1 beside 2.
     words = signs if all(key in signs for key, _ in keys) else words
     for key, level in keys:
         yield from ((word, level) for word, truth in words.items() if truth is words.get(key))
@@ -110,7 +112,7 @@ def _other_spellings(key: str) -> list[str]:
 
 
 def _numbers(text: str) -> list[float]:
-    """List the numbers that a level becomes in 64 bits, in 32 bits and in a sheet's 15 digits."""
+    """List the numbers that a level becomes in 64 bits, 32 bits or a spreadsheet's 15 digits."""
     written = written_number(text, ".") or written_number(text, ",")
     if not written or written.unit or abs(written.value) >= _EXACT_INTEGERS:
         return []
@@ -118,4 +120,9 @@ def _numbers(text: str) -> list[float]:
         return [value]
     (single,) = struct.unpack("f", struct.pack("f", value))
     found = [value, single, *([float(f"{value:.7g}")] if single == value else [])]
-    return [one for own in found for one in (own, float(f"{own:.15g}")) if not one.is_integer()]
+    return [
+        variant
+        for number in found
+        for variant in (number, float(f"{number:.15g}"))
+        if not variant.is_integer()
+    ]

@@ -1,4 +1,4 @@
-"""One number, as people and spreadsheets write it."""
+"""Reading one cell as a number, with the currencies, units and grouping that people write."""
 
 from __future__ import annotations
 
@@ -24,7 +24,8 @@ _NUMBER = re.compile(
 PLAIN = re.compile(r"-?\d+(\.\d+)?")
 _LOOKALIKES = str.maketrans("−–’\u066b\u066c\u066a", "--'.,%")  # the last three are Arabic
 OTHER_MARK = {".": ",", ",": "."}
-# Plain, or grouped in threes, or in the Indian way; then any decimals.
+# The digits may be ungrouped, grouped in threes, or grouped in the Indian way (12,34,567). Any
+# decimals follow.
 _DIGITS = {
     mark: re.compile(
         rf"(\d*|[1-9]\d{{0,2}}(?:[{other}' ]\d{{3}})+|[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}})"
@@ -35,6 +36,8 @@ _DIGITS = {
 
 
 class WrittenNumber(NamedTuple):
+    """Holds a number with the sign and the unit that were written beside it."""
+
     value: float
     sign: str  # the currency, "%", or ""
     unit: str
@@ -52,11 +55,11 @@ def written_number(cell: str, mark: str) -> WrittenNumber | None:
     if opening + closing not in ("", "+", "-", "()"):
         return None
     sign, unit = found["currency"] or found["after"] or found["percent"] or "", found["unit"] or ""
-    if found["digits"] == "-":  # an accountant's zero
+    if found["digits"] == "-":  # accounting formats write zero as a dash, as in "$ -"
         return WrittenNumber(0.0, sign, "") if sign not in ("", "%") else None
     if not (parts := _DIGITS[mark].fullmatch(found["digits"])):
         return None
-    power = int((found["exponent"] or "e0")[1:]) - 2 * (sign == "%")
+    power = int((found["exponent"] or "e0")[1:]) - (2 if sign == "%" else 0)
     value = float(f"0{''.join(filter(str.isdecimal, parts[1]))}.{parts[2] or 0}e{power}")
     return WrittenNumber(-value if opening + closing in ("-", "()") else value, sign, unit.strip())
 
@@ -72,4 +75,5 @@ def looks_like_number(cell: str) -> bool:
 
 
 def singular_unit(unit: str) -> str:
+    """Drop a plural "s", so that "1 month" and "2 months" have the same unit."""
     return unit.removesuffix("s") if len(unit) > 2 else unit

@@ -1,4 +1,4 @@
-"""`CellReader`: any value of a column, typed or as text, as the value that a model uses."""
+"""`CellReader`, which converts any cell, typed or text, to the value that a model uses."""
 
 from __future__ import annotations
 
@@ -50,11 +50,19 @@ class CellReader:
         missing_cells: Collection[str] = (),
         missing_values: Collection[float] = (),
     ) -> None:
-        self.name, self.scale, self.levels = name, scale, levels
-        self.merge, self.takes_codes, self.other_level = merge, takes_codes, other_level
-        self.decimal, self.has_grouping, self.unit = decimal, has_grouping, unit
-        self.day_first, self.counts_days = day_first, counts_days
-        self.missing_cells, self.missing_values = frozenset(missing_cells), missing_values
+        self.name = name
+        self.scale = scale
+        self.levels = levels
+        self.merge = merge
+        self.takes_codes = takes_codes
+        self.other_level = other_level
+        self.decimal = decimal
+        self.has_grouping = has_grouping
+        self.unit = unit
+        self.day_first = day_first
+        self.counts_days = counts_days
+        self.missing_cells = frozenset(missing_cells)
+        self.missing_values = missing_values
 
     def read(self, value: Any) -> Any:
         """Return a level's name, a number, or None for a missing value or an unseen level.
@@ -77,7 +85,7 @@ class CellReader:
 
     @property
     def error_prefix(self) -> str:
-        """The start of the error for an unreadable cell, which the cell itself completes."""
+        """The start of the error message for an unreadable cell, which the cell completes."""
         if self.scale == "code":
             return f"The model knows the levels of “{self.name}” only as codes, but a row has"
         return f"Column “{self.name}” held {self.scale}s in training, but a row has"
@@ -94,7 +102,7 @@ class CellReader:
 
     @cached_property
     def time_bounds(self) -> list[float] | None:
-        """If the levels are times of day in their order, the seconds midway between them."""
+        """The seconds midway between the levels if they are rising times of day, or else None."""
         times: list[Any] = list(map(seconds_of_day, self.levels)) if self.scale == "ordinal" else []
         if not times or None in times or times != sorted(times):
             return None
@@ -114,6 +122,7 @@ class CellReader:
         return level
 
     def _number(self, value: Any, text: str) -> float | None:
+        """Return the value as a number, or None if it is not one or is in another unit."""
         if isinstance(value, timedelta):
             return (
                 value.total_seconds() / SECONDS_IN[self.unit] if self.unit in SECONDS_IN else None
@@ -122,17 +131,25 @@ class CellReader:
             return float(TRUTH_WORDS[text.lower()])
         if FLOAT_TEXT.fullmatch(text) and (self.decimal == "." or not isinstance(value, str)):
             return float(text if isinstance(value, str) else value)
-        own, other = (written_number(text, m) for m in (self.decimal, OTHER_MARK[self.decimal]))
-        if own and other and abs(own.value) > abs(other.value) and not self.has_grouping:
+        as_in_training, other = (
+            written_number(text, m) for m in (self.decimal, OTHER_MARK[self.decimal])
+        )
+        if (
+            as_in_training
+            and other
+            and abs(as_in_training.value) > abs(other.value)
+            and not self.has_grouping
+        ):
             raise UnreadableCell(
                 f"In column “{self.name}”, the “{OTHER_MARK[self.decimal]}” in “{text}” could be a "
                 "decimal mark or group thousands. Write the number as the training file did."
             )
-        found = own or other
+        found = as_in_training or other
         return found.value if found and singular_unit(found.unit) in ("", self.unit) else None
 
     def _date(self, value: Any, text: str) -> float | None:
-        value = getattr(value, "start_time", value)  # of a pandas period
+        """Return the value as days since 1970, or None if it is not a date."""
+        value = getattr(value, "start_time", value)  # a pandas period counts as its start
         moment = value if isinstance(value, datetime) else self._moment(text)
         if moment is None:
             return None
@@ -140,6 +157,7 @@ class CellReader:
         return (moment - datetime(1970, 1, 1, tzinfo=timezone.utc)) / _ONE_DAY  # noqa: UP017
 
     def _moment(self, text: str) -> datetime | None:
+        """Parse a date, and refuse one whose order of day and month cannot be known."""
         with suppress(ValueError):
             return datetime.fromisoformat(text)
         is_dated = self.counts_days or (text.isdigit() and len(text) in (4, 8))
@@ -156,5 +174,6 @@ class CellReader:
         return moments[0] if moments else None
 
     def _duration(self, value: Any, text: str) -> float | None:
+        """Return the value in days, or None if it is not a duration."""
         duration = value if isinstance(value, timedelta) else read_duration(text)
         return None if duration is None else duration / _ONE_DAY

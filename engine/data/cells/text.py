@@ -1,4 +1,4 @@
-"""A cell as text: its padding, and the words for a missing value and for true and false."""
+"""The text of a cell: its padding, and the words for a missing value and for true and false."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 PADDING = " \t\r\n\0\u00a0\u2007\u2009\u202f\u200b\u3000\ufeff"
 
-# No one names a category with these.
+# These mean a missing value in any column, since no one names a category so.
 PLACEHOLDERS = {
     *("n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "(null)", "\\n", "(blank)"),
     *("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!"),
@@ -21,7 +21,7 @@ MISSING_WORDS = {
 MISSING_SIGNS = re.compile(r"[-–—?.*_]{1,4}")
 _MISSING_MARKS = re.compile(r"[-+]?∞|\.[a-z]")  # Stata's missing values are .a to .z
 
-# As programs and spreadsheets in several languages write them.
+# True and false, as programs and spreadsheets write them in several languages.
 TRUTH_WORDS = {
     **dict.fromkeys(("true", "wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar"), True),
     **dict.fromkeys(("false", "falsch", "faux", "falso", "onwaar"), False),

@@ -1,4 +1,4 @@
-"""How a file is to be read. None leaves a choice to the reader."""
+"""The choices that say how a file is read. A choice that is None is left to the reader."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -15,7 +15,8 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 # A column is read as durations only for a model that was fitted on a frame of them.
 ModelKind = Literal[Kind, "duration"]
 
-# Where a table's frame carries its choices, so that a model fitted on it can keep them.
+# The key of `DataFrame.attrs` under which a frame carries its choices, so that a model fitted on it
+# can keep them.
 FRAME_ATTRIBUTE = "tree_explorer_reading"
 
 _MOST_FORMATS, _MOST_EXCEPTIONS = 24, 500
@@ -23,7 +24,7 @@ _MOST_FORMATS, _MOST_EXCEPTIONS = 24, 500
 
 @dataclass(frozen=True)
 class WrittenFormats:
-    """How a file wrote a column's cells. The reader records it so that exports can repeat it."""
+    """Records how a file wrote a column's cells, so that exports can read the same formats."""
 
     formats: tuple[str, ...] = ()  # see `formats.py`
     exceptions: tuple[str, ...] = ()  # cells that follow no format, such as a stray word
@@ -48,16 +49,19 @@ class WrittenFormats:
 
 @dataclass(frozen=True)
 class ColumnChoices:
+    """Says how to read one column."""
+
     kind: ModelKind | None = None
-    missing: tuple[str, ...] | None = None  # values that stand for a gap
+    missing: tuple[str, ...] | None = None  # values that mean "missing"
     decimal: str | None = None
     day_first: bool | None = None
-    levels: tuple[str, ...] = ()  # their spelling, and if `ordered` their order
+    levels: tuple[str, ...] = ()  # the spelling of each level, and if `ordered` their order
     ordered: bool | None = None
-    merge: bool = True  # labels that differ only in case or spacing
+    merge: bool = True  # whether to merge labels that differ only in case or spacing
     written: WrittenFormats = WrittenFormats()  # what the reader found, which a user cannot choose
 
     def changed(self, changes: Mapping[str, Any]) -> "ColumnChoices":
+        """Return a copy with the user's changes, which are checked."""
         known = [declared.name for declared in fields(self) if declared.name != "written"]
         if unknown := [name for name in changes if name not in known]:
             raise InputError(f"A column has no choice {unknown[0]!r}. It has: {', '.join(known)}.")
@@ -73,13 +77,15 @@ class ColumnChoices:
         return replace(self, **{**changes, **lists})
 
     def over(self, defaults: "ColumnChoices") -> "ColumnChoices":
-        """These choices where one was made, and the defaults elsewhere."""
+        """Return these choices, with `defaults` filling in those that were not made."""
         unmade = vars(ColumnChoices())
         return replace(defaults, **{k: v for k, v in vars(self).items() if v != unmade[k]})
 
 
 @dataclass(frozen=True)
 class Choices:
+    """Says how to read a file and each of its columns."""
+
     sheet: str | int | None = None
     separator: str | None = None
     encoding: str | None = None
@@ -87,6 +93,10 @@ class Choices:
     columns: Mapping[str, ColumnChoices] = field(default_factory=dict)
 
     def changed(self, columns: Mapping[str, Mapping[str, Any]], **changes: Any) -> "Choices":
+        """Return a copy with the user's changes to columns and to the file.
+
+        None changes nothing.
+        """
         changed = {
             name: self.columns.get(name, ColumnChoices()).changed(given)
             for name, given in columns.items()
@@ -99,6 +109,8 @@ class Choices:
 
     @classmethod
     def from_json(cls, text: str) -> "Choices":
-        """Of the declared types, since the text may come from a saved file."""
+        """Parse choices and check them, since the text may come from a saved file."""
         read = msgspec.json.decode(text, type=cls)
-        return read.changed({name: {"decimal": own.decimal} for name, own in read.columns.items()})
+        return read.changed(
+            {name: {"decimal": column.decimal} for name, column in read.columns.items()}
+        )

@@ -1,4 +1,4 @@
-"""Deciding what one column holds, and reading it as that."""
+"""Deciding what kind of values one column holds, and reading it as that kind."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -27,7 +27,7 @@ from engine.data.reading.numbers import (
 )
 from engine.native.arrays import all_whole
 
-_STRAY_SHARE = 0.1
+_MOST_UNREADABLE_SHARE = 0.1
 _DATE_WORDS = {"date", "datum", "fecha", "dob", "dt", "birthday"}
 _SENTINEL_DATES = {
     "0001-01-01",
@@ -37,13 +37,13 @@ _SENTINEL_DATES = {
     "2999-12-31",
     "9999-12-31",
 }
-# A leading zero, or more digits than a float holds: a code, not a quantity.
+# Digits with a leading zero, or more of them than a float holds, are a code and not a quantity.
 _CODE = r"^(0\d+|9\d{15}|\d{17,})$"
 
 
 @dataclass(frozen=True)
-class Context:
-    """What the rest of the file says."""
+class FileContext:
+    """Holds what the rest of the file says about how a column should be read."""
 
     body: CellGrid
     decimal: str | None
@@ -52,49 +52,57 @@ class Context:
 
 @dataclass(frozen=True)
 class ReadColumn:
+    """Holds a column's values, the choices by which it was read, and notes for the user."""
+
     values: pd.Series
-    choices: ColumnChoices  # all settled
+    choices: ColumnChoices  # with nothing left open
     notes: list[Note]
 
 
 def read_column(
-    at: int, name: str, is_unnamed: bool, choices: ColumnChoices, context: Context
+    at: int, name: str, is_unnamed: bool, choices: ColumnChoices, context: FileContext
 ) -> ReadColumn:
+    """Read the column at position `at`, guessing its kind unless `choices` gives one.
+
+    Dates are tried first, then numbers. What is neither becomes a category, an identifier or free
+    text.
+    """
     cells = context.body.columns[at]
-    kind, notes = choices.kind, list[Note]()
-    if cells.type != pa.string():  # numbers that a Parquet file has as such
+    kind = choices.kind
+    notes: list[Note] = []
+    if cells.type != pa.string():  # a Parquet file stored these as numbers
         values = cells.to_numpy().astype(np.float64)
         values[np.isinf(values)] = np.nan
-        return _as_parsed(
+        return _from_parsed(
             Parsed(values, Counter(), decimal=choices.decimal), cells, choices, context
         )
-    words = _telling_cells(cells)
-    if kind is None and not any(cell.strip(",;|") for cell in words) and _is_void(cells):
-        is_junk = bool(words)
+    sampled = _sample_of_values(cells)
+    if kind is None and not any(cell.strip(",;|") for cell in sampled) and _is_empty(cells):
+        is_junk = bool(sampled)
         return _as_text(cells if is_junk else pa.nulls(len(cells), pa.string()), "empty")
     if kind in ("identifier", "text", "empty"):
         return _as_text(cells, kind)
     if kind == "duration":
-        return _as_parsed(parse_durations(cells), cells, choices, context)
+        return _from_parsed(parse_durations(cells), cells, choices, context)
 
     def mostly(test: Callable[[str], bool]) -> bool:
-        return kind is None and 2 * sum(map(test, words)) >= len(words)
+        return kind is None and 2 * sum(map(test, sampled)) >= len(sampled)
 
     if (
         kind == "date"
-        or (words and mostly(looks_like_date) and not are_seasons(words))
-        or (kind is None and _is_compact_date(name, words))
+        or (sampled and mostly(looks_like_date) and not are_seasons(sampled))
+        or (kind is None and _is_compact_date(name, sampled))
     ):
         leans_day_first = context.decimal == "," or context.separator == ";"
-        from_numbers = bool(words) and all(map(looks_like_number, words[:20]))
+        from_numbers = bool(sampled) and all(map(looks_like_number, sampled[:20]))
         parsed = parse_dates(cells, choices.day_first, leans_day_first, from_numbers)
         if kind or _is_mostly_read(parsed, cells):
-            column = _as_parsed(parsed, cells, replace(choices, kind="date"), context)
+            column = _from_parsed(parsed, cells, replace(choices, kind="date"), context)
             ends = {str(end)[:10] for end in (column.values.min(), column.values.max())}
             return replace(column, notes=column.notes + _sentinel_notes(ends & _SENTINEL_DATES))
         notes = [_mixed_note(parsed, "date")]
     elif kind == "number" or mostly(looks_like_number):
-        if kind and any(word.lower() in TRUTH_WORDS for word in words):
+        if kind and any(word.lower() in TRUTH_WORDS for word in sampled):
             cells = _with_truths_as_digits(cells)
         unit = choices.written.unit
         parsed = parse_numbers(cells, choices.decimal, context.decimal, context.separator, unit)
@@ -111,22 +119,22 @@ def read_column(
         elif (
             kind is None and is_whole and numbers_identify(parsed.values, name, at == 0, is_unnamed)
         ):
-            return _as_parsed(
+            return _from_parsed(
                 replace(parsed, notes=[]), cells, replace(choices, kind="identifier"), context
             )
         else:
-            column = _as_parsed(parsed, cells, replace(choices, kind="number"), context)
-            return replace(column, notes=column.notes + _number_doubts(name, column.values))
+            column = _from_parsed(parsed, cells, replace(choices, kind="number"), context)
+            return replace(column, notes=column.notes + _number_warnings(name, column.values))
 
     if kind is None and (kind := kind_of_labels(cells, name)) != "category":
-        doubts = [note for note in notes if note.is_warning]
-        return replace(_as_text(cells, "text" if doubts else kind), notes=doubts)
+        warnings = [note for note in notes if note.is_warning]
+        return replace(_as_text(cells, "text" if warnings else kind), notes=warnings)
     values, settled, label_notes = read_labels(cells, choices)
     return ReadColumn(values, settled, notes + label_notes)
 
 
-def _telling_cells(cells: Cells) -> list[str]:
-    """Some cells that are not gaps, however few there are."""
+def _sample_of_values(cells: Cells) -> list[str]:
+    """Return a sample of the cells that are not missing, even if the column has very few."""
     sampled = [cell for cell in sample_of(cells) if not is_missing_word(cell)]
     if len(sampled) > 20:
         return sampled
@@ -134,31 +142,33 @@ def _telling_cells(cells: Cells) -> list[str]:
 
 
 def _with_truths_as_digits(cells: Cells) -> Cells:
+    """Replace the words for true and false by 1 and 0."""
     places = pc.index_in(pc.utf8_lower(cells), pa.array(TRUTH_WORDS))
     return pc.coalesce(
         pa.array([str(int(one)) for one in TRUTH_WORDS.values()]).take(places), cells
     )
 
 
-def _is_void(cells: Cells) -> bool:
-    """Nothing but stray separators, or one and the same word for a gap."""
+def _is_empty(cells: Cells) -> bool:
+    """Tell whether a column holds only stray separators, or one word that means "missing"."""
     distinct = cells.drop_null().unique()[:20].to_pylist()
-    is_one_gap_word = (
+    is_one_missing_word = (
         len(distinct) == 1
         and is_missing_word(distinct[0])
         and distinct[0].casefold() not in ("none", "unknown")
     )
-    return is_one_gap_word or not any(cell.strip(",;|") for cell in distinct)
+    return is_one_missing_word or not any(cell.strip(",;|") for cell in distinct)
 
 
-def _is_compact_date(name: str, words: list[str]) -> bool:
-    """20240131 is a date only in a column whose name says so."""
-    if not words or not _DATE_WORDS & set(name_words(name)):
+def _is_compact_date(name: str, sampled: list[str]) -> bool:
+    """Tell whether cells such as 20240131 are dates, which needs a column name that says so."""
+    if not sampled or not _DATE_WORDS & set(name_words(name)):
         return False
-    return all(len(w) == 8 and looks_like_date(f"{w[:4]}-{w[4:6]}-{w[6:]}") for w in words)
+    return all(len(w) == 8 and looks_like_date(f"{w[:4]}-{w[4:6]}-{w[6:]}") for w in sampled)
 
 
 def _code_among(cells: Cells) -> str | None:
+    """Return the first cell whose digits look like a code rather than a quantity, if any."""
     lengths = pc.binary_length(cells)
     suspects = pc.and_(pc.starts_with(cells, "0"), pc.greater(lengths, 1))
     if not pc.any(suspects).as_py() and (pc.max(lengths).as_py() or 0) < 16:
@@ -167,58 +177,64 @@ def _code_among(cells: Cells) -> str | None:
     return codes[0].as_py() if len(codes) else None
 
 
-def _strays(parsed: Parsed) -> Counter[str]:
+def _unreadable_cells(parsed: Parsed) -> Counter[str]:
+    """Count the cells that could not be parsed and do not mean "missing"."""
     return Counter(
         {text: count for text, count in parsed.unread.items() if not is_missing_word(text)}
     )
 
 
 def _is_mostly_read(parsed: Parsed, cells: Cells) -> bool:
-    strays, read = _strays(parsed), len(cells) - cells.null_count - parsed.unread.total()
-    if not strays or not read:
+    """Tell whether so few cells are unreadable that they can be treated as missing values."""
+    unreadable = _unreadable_cells(parsed)
+    read = len(cells) - cells.null_count - parsed.unread.total()
+    if not unreadable or not read:
         return bool(read)
     distinct = len(pd.unique(parsed.values[~np.isnan(parsed.values)]))
     # Beside 0, 1 and 2, a recurring "3+" is one more level.
     if distinct <= 12 and any(
-        count > 2 and any(map(str.isdigit, text)) for text, count in strays.items()
+        count > 2 and any(map(str.isdigit, text)) for text, count in unreadable.items()
     ):
         return False
-    are_few_words = len(strays) <= 3 and not any(map(str.isdigit, "".join(strays)))
-    is_placeholder = are_few_words and distinct >= 20 and strays.total() <= read
-    return is_placeholder or strays.total() <= max(
-        _STRAY_SHARE * (read + strays.total()), min(2, read // 3)
+    are_few_words = len(unreadable) <= 3 and not any(map(str.isdigit, "".join(unreadable)))
+    is_placeholder = are_few_words and distinct >= 20 and unreadable.total() <= read
+    return is_placeholder or unreadable.total() <= max(
+        _MOST_UNREADABLE_SHARE * (read + unreadable.total()), min(2, read // 3)
     )
 
 
 def _mixed_note(parsed: Parsed, kind: Kind) -> Note:
-    others = examples(_strays(parsed) or parsed.unread)
+    """Write the warning for a column that holds too much other text to be read as `kind`."""
+    others = examples(_unreadable_cells(parsed) or parsed.unread)
     text = (
         f"mixes {kind}s with {others}, so it was kept as written. Set the kind to {kind} to make "
-        "those gaps."
+        "those missing values."
     )
     return Note(text, is_warning=True)
 
 
 def _as_text(cells: Cells, kind: Kind) -> ReadColumn:
+    """Keep a column as it was written."""
     return ReadColumn(pd.Series(cells, dtype="str"), ColumnChoices(kind), [])
 
 
-def _as_parsed(
-    parsed: Parsed, cells: Cells, choices: ColumnChoices, context: Context
+def _from_parsed(
+    parsed: Parsed, cells: Cells, choices: ColumnChoices, context: FileContext
 ) -> ReadColumn:
+    """Finish a parsed column: apply the codes for missing values, and write its notes."""
     values, notes = parsed.values, list(parsed.notes)
-    if gap_words := [text for text in parsed.unread if is_missing_word(text)]:
-        notes.append(Note(f"{examples(gap_words)} read as missing."))
-    if strays := _strays(parsed):
-        line = context.body.lines[pc.index(cells, next(iter(strays))).as_py()]
+    if missing_words := [text for text in parsed.unread if is_missing_word(text)]:
+        notes.append(Note(f"{examples(missing_words)} read as missing."))
+    if unreadable := _unreadable_cells(parsed):
+        line = context.body.lines[pc.index(cells, next(iter(unreadable))).as_py()]
         became = (
-            "1 cell became a gap"
-            if strays.total() == 1
-            else f"{strays.total():,} cells became gaps"
+            "1 cell became a missing value"
+            if unreadable.total() == 1
+            else f"{unreadable.total():,} cells became missing values"
         )
         what = f"{choices.kind}s" if choices.kind in ("date", "duration") else "numbers"
         text = (
-            f"{became} among the {what}: {examples(strays)} (first in {context.body.unit} "
+            f"{became} among the {what}: {examples(unreadable)} (first in {context.body.unit} "
             f"{line:,})."
         )
         notes.append(Note(text, is_warning=True))
@@ -226,7 +242,7 @@ def _as_parsed(
         codes = missing_codes(replace(choices, day_first=parsed.day_first))
         notes.append(Note(f"{examples(choices.missing)} marked as missing."))
         values = np.where(np.isin(values, codes), np.array(None, values.dtype), values)
-    # A gap makes the largest value NaN, and so keeps the column as floats.
+    # A missing value makes the maximum NaN, which keeps the column as floats.
     if values.dtype.kind == "f" and all_whole(values) and max(values.max(), -values.min()) < 2**53:
         values = values.astype(np.int64)
     settled = replace(
@@ -255,12 +271,14 @@ def _sentinel_notes(codes: Iterable[str]) -> list[Note]:
     return [Note(f"{code} {advice}", is_warning=True, sentinel=code) for code in sorted(codes)]
 
 
-def _number_doubts(name: str, column: pd.Series) -> list[Note]:
+def _number_warnings(name: str, column: pd.Series) -> list[Note]:
+    """Warn of numbers that look like codes for missing values, or like a spreadsheet's dates."""
     values = column.to_numpy(np.float64)
     if np.isnan(values).all():
         return []
     notes = _sentinel_notes(f"{value:.12g}" for value in likely_sentinels(values))
-    # A spreadsheet counts days from 1900. Without a telling name, only 2000 to 2034 are suspect.
+    # A spreadsheet counts days from 1900. Unless the column's name suggests dates, only the years
+    # 2000 to 2034 are suspected.
     low, high = (10_000, 70_000) if _DATE_WORDS & set(name_words(name)) else (36_525, 49_310)
     if low < np.nanmin(values) < np.nanmax(values) < high:
         text = "these numbers look like a spreadsheet’s dates. If they are, set the kind to date."

@@ -1,4 +1,4 @@
-"""The bytes of a path or a file object, refused unread if there are too many."""
+"""Reading the bytes of a path or a file object, with a limit on their number."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -12,6 +12,7 @@ from engine.errors import InputError
 
 @contextmanager
 def opening(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """Open a file for reading, and turn an `OSError` into an `InputError` that names it."""
     try:
         with Path(path).open("rb") as file:
             yield file
@@ -21,6 +22,11 @@ def opening(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
 
 
 def read_content(source: Any, most: int, check_size: Callable[[int], None]) -> bytes:
+    """Return the bytes of a path or a file object.
+
+    `check_size` raises if there are too many. It is called before reading if the source can seek.
+    Otherwise no more than `most + 1` bytes are read.
+    """
     if isinstance(source, str | os.PathLike):
         with opening(source) as file:
             return read_content(file, most, check_size)
@@ -30,5 +36,5 @@ def read_content(source: Any, most: int, check_size: Callable[[int], None]) -> b
         source.seek(start)
     content = source.read(-1 if source.seekable() else most + 1)
     check_size(len(content))
-    # The mark says that pasted text is UTF-8, so that nothing has to be guessed.
+    # A byte-order mark tells the reader that pasted text is UTF-8, so it need not guess.
     return content.encode("utf-8-sig", "replace") if isinstance(content, str) else content

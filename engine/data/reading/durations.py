@@ -1,4 +1,4 @@
-"""A column of durations, which is read as such only for a model that was fitted on them."""
+"""Parsing a column of durations. This is done only for a model that was fitted on durations."""
 
 from collections import Counter
 
@@ -10,6 +10,7 @@ from engine.data.reading.numbers import Parsed
 
 
 def parse_durations(cells: Cells) -> Parsed:
+    """Parse each distinct cell as a duration. Those that cannot be read become NaT."""
     texts, codes, counts = coded(cells)
     durations = list(map(read_duration, texts))
     found = zip(texts, counts, durations, strict=True)

@@ -1,4 +1,4 @@
-"""Totals and footnotes below the data."""
+"""Finding the totals and footnotes below a table's data."""
 
 import math
 import re
@@ -27,7 +27,7 @@ _TOTAL_LABELS = ("Total", "TOTAL", "total", "Subtotal", "Grand Total", "Gesamt",
 
 
 def footer_rows(grid: CellGrid, is_data: Flags) -> list[tuple[list[int], str]]:
-    """The rows to skip at the end, in groups, each with its reason."""
+    """Return the rows to skip at the end of the table, in groups, each with its reason."""
     data = np.flatnonzero(is_data)
     totals, notes, first_note = [], [], ""
     for count in range(len(data) - 1, max(0, len(data) - _MOST_ROWS), -1):
@@ -35,11 +35,11 @@ def footer_rows(grid: CellGrid, is_data: Flags) -> list[tuple[list[int], str]]:
         (row,) = grid.rows(at)
         if not any(row):
             break
-        place, label = next((place, cell) for place, cell in enumerate(row) if cell)
+        position, label = next((position, cell) for position, cell in enumerate(row) if cell)
         if _is_footnote(row, label, grid.widths[at]):
             notes.append(at)
             first_note = label
-        elif _is_total(grid, data[:count], row, place):
+        elif _is_total(grid, data[:count], row, position):
             totals.append(at)
         else:
             break
@@ -47,6 +47,7 @@ def footer_rows(grid: CellGrid, is_data: Flags) -> list[tuple[list[int], str]]:
 
 
 def _is_footnote(row: Sequence[str], label: str, width: int) -> bool:
+    """Tell whether a row is a note on the table. `label` is its first filled cell."""
     if len(row) == 1:
         return False
     is_lone = sum(map(bool, row)) == 1
@@ -56,29 +57,37 @@ def _is_footnote(row: Sequence[str], label: str, width: int) -> bool:
     return is_text and (width == 1 or len(label.split()) > 4)
 
 
-def _is_total(grid: CellGrid, above: Ints, row: Sequence[str], place: int) -> bool:
-    """A row so labelled whose numbers stand out, or one with no label whose numbers add up."""
-    label = row[place]
+def _is_total(grid: CellGrid, above: Ints, row: Sequence[str], position: int) -> bool:
+    """Tell whether a row totals the rows above it.
+
+    A row that is labelled as a total must have numbers that stand out. A row without a label must
+    have numbers that add up. `position` is that of its first filled cell.
+    """
+    label = row[position]
     is_named = bool(_TOTAL.fullmatch(label) or _SUMMARY.fullmatch(label))
-    if not (is_named or place > 0) or len(above) < 2:
+    if not (is_named or position > 0) or len(above) < 2:
         return False
-    if is_named and pc.sum(pc.equal(grid.columns[place], label)).as_py() > 1:
+    if is_named and pc.sum(pc.equal(grid.columns[position], label)).as_py() > 1:
         return False
     numbers = [at for at, cell in enumerate(row) if read_number(cell) is not None][:4]
     if _SUMMARY.fullmatch(label) or (is_named and not numbers):
         return True
-    verdicts = []
+    signs_of_total = []
     for at in numbers:
         cells = pa.chunked_array(grid.columns[at].take(above).chunks + as_cells([row[at]]).chunks)
         parsed = parse_numbers(cells, None, None, ",")
-        values, own = np.nan_to_num(parsed.values[:-1]), parsed.values[-1]
-        adds_up = own != 0 and math.isclose(values.sum(), own, rel_tol=1e-4)
-        verdicts.append(adds_up or (is_named and own > 1.5 * values.max()))
-    return any(verdicts) if is_named else len(above) > 2 and bool(verdicts) and all(verdicts)
+        values, value = np.nan_to_num(parsed.values[:-1]), parsed.values[-1]
+        adds_up = value != 0 and math.isclose(values.sum(), value, rel_tol=1e-4)
+        signs_of_total.append(adds_up or (is_named and value > 1.5 * values.max()))
+    return (
+        any(signs_of_total)
+        if is_named
+        else len(above) > 2 and bool(signs_of_total) and all(signs_of_total)
+    )
 
 
 def note_inner_totals(body: CellGrid) -> None:
-    """Rows called totals that could not safely be skipped."""
+    """Warn of rows that are labelled as totals but could not safely be skipped."""
     is_total = flags(pc.is_in(body.columns[0], pa.array(_TOTAL_LABELS)))
     if 0 < is_total.sum() < len(body) / 3:
         text = (

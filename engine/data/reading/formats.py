@@ -32,10 +32,10 @@ _FIELDS = {"month": "%m", "day": "%d", "quarter": "%q", "minute": "%M", "half": 
 
 
 def written_numbers(
-    texts: Sequence[str], mark: str, unit: str, odd: Iterable[str]
+    texts: Sequence[str], mark: str, unit: str, irregular: Iterable[str]
 ) -> WrittenFormats:
-    """Describe a column's distinct cells, of which the `odd` ones follow no format."""
-    exceptions, formats = dict.fromkeys(odd), dict[str, str | None]()
+    """Record the formats of a column's distinct cells. The `irregular` ones follow no format."""
+    exceptions, formats = dict.fromkeys(irregular), dict[str, str | None]()
     for text in texts:
         if text not in exceptions:
             if (shape := text.translate(_AS_ONES)) not in formats:
@@ -62,13 +62,14 @@ def _number_format(shape: str, mark: str) -> str | None:
 def written_dates(
     texts: Sequence[str], day_first: bool | None, unread: Collection[str]
 ) -> WrittenFormats:
-    """Describe a column's distinct cells, of which some were not dates."""
+    """Record the formats of a column's distinct cells. The `unread` ones were not dates."""
     examples = {text.translate(_AS_ONES): text for text in texts if text not in unread}
     formats = (_date_format(text, bool(day_first)) for text in examples.values())
     return WrittenFormats.of(filter(None, formats), unread)
 
 
 def _date_format(text: str, day_first: bool) -> str | None:
+    """Return the format of one date, or None if the text is not a date."""
     if not (found := match_date(text)):
         counted = {4: "%Y", 8: "%Y%m%d"}.get(len(text) if text.isdigit() else 0, DAY_COUNT)
         return counted if date_from_number(text) else None

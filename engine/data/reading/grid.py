@@ -1,4 +1,4 @@
-"""A file's cells as text, before anything is known of their meaning."""
+"""`CellGrid`: a file's cells as text, before anything is known of their meaning."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,6 +24,8 @@ _CELLS_AT_ONCE = 200_000
 
 @dataclass
 class CellGrid:
+    """Holds a file's cells column by column, with the line on which each row was written."""
+
     columns: list[Cells]  # trimmed; an empty cell is null
     lines: Ints  # where each row starts in the file, from 1
     widths: Ints  # how many cells each row was written with
@@ -34,27 +36,29 @@ class CellGrid:
         return len(self.lines)
 
     def rows(self, start: int, count: int = 1) -> list[tuple[str, ...]]:
-        """With "" for an empty cell."""
+        """Return `count` rows from `start` on, with "" for an empty cell."""
         parts = (cells.slice(start, count).to_pylist() for cells in self.columns)
         return [tuple(cell or "" for cell in row) for row in zip(*parts, strict=True)]
 
     def where(self, keep: Flags) -> "CellGrid":
+        """Return the rows that are marked in `keep`. An unbroken run of them is not copied."""
         if keep.all():
             return replace(self)
-        places = np.flatnonzero(keep)
-        if len(places) and places[-1] - places[0] + 1 == len(places):
-            columns = [cells.slice(places[0], len(places)) for cells in self.columns]
+        positions = np.flatnonzero(keep)
+        if len(positions) and positions[-1] - positions[0] + 1 == len(positions):
+            columns = [cells.slice(positions[0], len(positions)) for cells in self.columns]
         else:
             columns = [cells.filter(pa.array(keep)) for cells in self.columns]
         return CellGrid(columns, self.lines[keep], self.widths[keep], self.unit, self.notes)
 
     def name_of(self, lines: Ints) -> str:
-        """Such as "Lines 3 and 4"."""
+        """Name some lines for the user, as in "Lines 3 and 4"."""
         numbers = [f"{line:,}" for line in lines.tolist()]
-        return f"{self.unit.capitalize()}{'s' * (len(numbers) > 1)} {list_in_words(numbers)}"
+        plural = "s" if len(numbers) > 1 else ""
+        return f"{self.unit.capitalize()}{plural} {list_in_words(numbers)}"
 
     def rows_like(self, row: Sequence[str]) -> Flags:
-        """Which rows hold exactly these cells."""
+        """Mark the rows that hold exactly these cells."""
         same = np.ones(len(self), bool)
         for cells, value in zip(self.columns, row, strict=True):
             same &= flags(pc.equal(cells, value).fill_null(False) if value else cells.is_null())
@@ -64,19 +68,21 @@ class CellGrid:
 
 
 def flags(mask: Any) -> Flags:
+    """Convert an Arrow array of booleans to a NumPy one."""
     return np.asarray(mask.cast(pa.uint8())).view(bool)
 
 
 def as_cells(texts: Iterable[str | None]) -> Cells:
+    """Convert Python strings to a column of a grid."""
     progress.checkpoint()
     return tidied([pa.array(texts, pa.string())], may_be_blank=True)
 
 
 def tidied(chunks: Iterable[Any], may_be_blank: bool) -> Cells:
-    """Arrays of strings as one column, trimmed, with empty cells made null."""
+    """Join Arrow arrays of strings into one column, trimmed, with empty cells made null."""
 
     def tidy(chunk: Any) -> Any:
-        # Columns of numbers hold only printing ASCII, and are spared a copy.
+        # A chunk of only printable ASCII, such as numbers, has no padding and need not be copied.
         if np.frombuffer(chunk.buffers()[2] or b"", np.int8).min(initial=127) <= ord(" "):
             chunk = pc.utf8_trim(chunk, PADDING)
         elif not may_be_blank:
@@ -88,7 +94,7 @@ def tidied(chunks: Iterable[Any], may_be_blank: bool) -> Cells:
 
 
 def sample_of(cells: Cells) -> list[str]:
-    """Filled cells from all along the column."""
+    """Return about a hundred filled cells from all along the column."""
     if cells.type != pa.string():
         return []
     runs = (cells.slice(start, 10) for start in range(0, len(cells), max(10, len(cells) // 10)))
@@ -96,16 +102,17 @@ def sample_of(cells: Cells) -> list[str]:
 
 
 def coded(cells: Cells) -> tuple[list[str], Ints, list[int]]:
-    """The distinct texts, each row's index into them (-1 if empty), and each text's rows."""
+    """Return the distinct texts, each row's index into them (-1 if empty), and their counts."""
     encoded = cells.dictionary_encode().combine_chunks()
     codes, texts = np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary.to_pylist()
     return texts, codes, np.bincount(codes + 1, minlength=len(texts) + 1)[1:].tolist()
 
 
 def by_column(work: Callable[[int], Result], count: int) -> Iterator[Result]:
-    """`work` for each column in turn, on threads, since Arrow does its part without the GIL.
+    """Yield `work(at)` for each column in order, computed on threads.
 
-    On a host it stays on the calling thread, whose processor time is what the host limits.
+    Threads help because Arrow releases the GIL. On a shared host the work stays on the calling
+    thread, because that thread's processor time is what the host limits.
     """
     for result in threads.map_in_order(work, range(count), min(pa.cpu_count(), 8)):
         progress.checkpoint()
@@ -113,7 +120,7 @@ def by_column(work: Callable[[int], Result], count: int) -> Iterator[Result]:
 
 
 def joined(parts: list[CellGrid]) -> CellGrid:
-    """The parts one below the other, with the narrower ones padded."""
+    """Stack grids one below the other, padding the narrower ones with empty cells."""
     width = max(len(part.columns) for part in parts)
     limits.check_grid(sum(map(len, parts)), width)
 
@@ -131,9 +138,13 @@ def joined(parts: list[CellGrid]) -> CellGrid:
 
 
 def from_rows(numbered: Iterable[tuple[int, Sequence[str]]]) -> CellGrid:
-    """A batch at a time, so that a large file's cells are never all Python strings at once."""
+    """Build a grid from rows that are paired with their line numbers.
+
+    It works in batches, so that a large file's cells are never all Python strings at once.
+    """
     rows: Iterator[tuple[int, Sequence[str]]] = iter(numbered)
-    parts, count, width = [CellGrid([], np.zeros(0, np.int64), np.zeros(0, np.int64))], 0, 0
+    parts = [CellGrid([], np.zeros(0, np.int64), np.zeros(0, np.int64))]
+    count = width = 0
     while batch := list(islice(rows, max(100, _CELLS_AT_ONCE // (width or limits.MAX_COLUMNS)))):
         lines, records = zip(*batch, strict=True)
         widths = np.array([len(record) for record in records])

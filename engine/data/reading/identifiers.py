@@ -1,4 +1,4 @@
-"""Telling columns that merely name a row from those that describe it."""
+"""Recognising identifiers: columns that only name a row, and say nothing about it."""
 
 import re
 
@@ -23,11 +23,11 @@ _ID_WORDS = {
     "ref",
     "row",
 }
-_ID_ENDINGS = re.compile(
+_ID_NAMES = re.compile(
     r"^(#|(row.?)?index|unnamed.*|rownames?|rowid|(user|customer|cust|passenger|order)id)$"
 )
 # A column so named is a measurement even if it happens to count 1, 2, 3.
-_MEASURES = {
+_MEASUREMENT_WORDS = {
     "year",
     "month",
     "week",
@@ -45,18 +45,24 @@ _FEWEST_ROWS = 6
 
 
 def name_words(name: str) -> list[str]:
+    """Split a column's name into lower-case words, at punctuation and at camelCase."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
 def is_named_as_id(name: str) -> bool:
+    """Tell whether a column's name suggests an identifier."""
     words = name_words(name)
     if words and (words[-1] in _ID_WORDS or words[0] == "id"):
-        return not _MEASURES & set(words)
-    return bool(_ID_ENDINGS.match(name.casefold()))
+        return not _MEASUREMENT_WORDS & set(words)
+    return bool(_ID_NAMES.match(name.casefold()))
 
 
 def numbers_identify(values: Floats, name: str, is_first: bool, is_unnamed: bool) -> bool:
-    """For whole numbers. Being unique is not enough: the name or an unbroken count must agree."""
+    """Tell whether a column of whole numbers is an identifier.
+
+    Being unique is not enough. The name must suggest it, or the values must count up without a
+    break.
+    """
     present = values[~np.isnan(values)]
     is_named = is_named_as_id(name) or (is_unnamed and is_first)
     is_count = len(present) >= _FEWEST_ROWS and np.ptp(present) == len(present) - 1
@@ -66,7 +72,7 @@ def numbers_identify(values: Floats, name: str, is_first: bool, is_unnamed: bool
         or _count_distinct(present) < 0.95 * len(present)
     ):
         return False
-    if is_named or _MEASURES & {word.removesuffix("s") for word in name_words(name)}:
+    if is_named or _MEASUREMENT_WORDS & {word.removesuffix("s") for word in name_words(name)}:
         return is_named
     return bool((np.diff(present) == 1).all() and (is_first or present[0] in (0, 1)))
 
@@ -76,6 +82,7 @@ def _count_distinct(values: Floats) -> int:
 
 
 def kind_of_labels(cells: Cells, name: str) -> Kind:
+    """Decide whether a column of text is a category, an identifier or free text."""
     if len(cells) > 10_000 and 2 * len(set(sample := sample_of(cells))) < len(sample):
         return "category"
     present = cells.drop_null()

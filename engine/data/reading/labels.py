@@ -1,4 +1,4 @@
-"""A column of labels: its gaps, and spellings that mean the same."""
+"""Reading a column of labels: finding its missing values, and merging spellings of one level."""
 
 import re
 
@@ -9,42 +9,50 @@ from engine.data.cells.durations import seconds_of_day
 from engine.data.cells.levels import LevelMatcher, label_key, tidy_label
 from engine.data.reading.choices import ColumnChoices, WrittenFormats
 from engine.data.reading.grid import Cells, coded
-from engine.data.reading.missing_labels import gap_labels
+from engine.data.reading.missing_labels import missing_labels
 from engine.data.reading.notes import Note, examples, list_in_words, quote
 
 
 def natural_key(label: str) -> list[tuple[int, str]]:
-    """Sorts "level 2" before "level 10"."""
-    return [(len(part) * part.isdecimal(), part) for part in re.split(r"(\d+)", label.casefold())]
+    """Return a sort key that puts "level 2" before "level 10"."""
+    parts = re.split(r"(\d+)", label.casefold())
+    return [(len(part) if part.isdecimal() else 0, part) for part in parts]
 
 
 def read_labels(
     cells: Cells, choices: ColumnChoices
 ) -> tuple[pd.Series, ColumnChoices, list[Note]]:
+    """Read a column as a category, and return its values, the choices made, and notes."""
     texts, codes, counts = coded(cells)
-    missing = tuple(gap_labels(texts)) if choices.missing is None else choices.missing
-    # In a column of only AA, Aa and aa, case is all that there is.
+    missing = tuple(missing_labels(texts)) if choices.missing is None else choices.missing
+    # In a column of only AA, Aa and aa, case is all that tells the levels apart.
     merges = choices.merge and (len(set(map(label_key, texts))) > 1 or len(texts) < 3)
     key = label_key if merges else str
 
-    gap_keys = set(map(key, missing))
+    missing_keys = set(map(key, missing))
     if choices.missing is None:
-        gap_keys -= set(map(key, choices.levels))
-    known = [level for level in dict.fromkeys(choices.levels) if key(level) not in gap_keys]
+        missing_keys -= set(map(key, choices.levels))
+    known = [level for level in dict.fromkeys(choices.levels) if key(level) not in missing_keys]
 
-    # A known level wins; otherwise the commonest spelling, and of those the plainest.
-    matcher, spellings = LevelMatcher(known, choices.merge), dict[str, str]()
+    # A level keeps its known spelling. Otherwise it takes the commonest spelling, and in a tie the
+    # shortest.
+    matcher = LevelMatcher(known, choices.merge)
+    spellings: dict[str, str] = {}
     rows = dict(zip(texts, counts, strict=True))
     for text in sorted(texts, key=lambda text: (-rows[text], len(text.encode()))):
         spellings.setdefault(key(text), tidy_label(text) if merges else text)
     labels = [
-        None if key(text) in gap_keys else (known and matcher.match(text)) or spellings[key(text)]
+        None
+        if key(text) in missing_keys
+        else (known and matcher.match(text)) or spellings[key(text)]
         for text in texts
     ]
 
     notes = []
-    if gaps := [text for text, label in zip(texts, labels, strict=True) if label is None]:
-        notes.append(Note(f"{examples(gaps)} read as missing."))
+    if read_as_missing := [
+        text for text, label in zip(texts, labels, strict=True) if label is None
+    ]:
+        notes.append(Note(f"{examples(read_as_missing)} read as missing."))
     pairs = zip(texts, labels, strict=True)
     respelt = {text: label for text, label in pairs if label and label != text}
     notes += _respelling_notes(respelt)

@@ -1,4 +1,4 @@
-"""Finding the table in a grid: its names, and the rows around it that are not data."""
+"""Finding the table in a grid: its column names, and the rows around it that are not data."""
 
 import unicodedata
 from collections import Counter
@@ -22,24 +22,29 @@ from engine.native.arrays import Flags, Ints
 
 @dataclass(frozen=True)
 class Layout:
+    """Holds a table's data rows, still as text, and what was found around them."""
+
     body: CellGrid
     names: list[str]
     header_row: int  # its line in the file; 0 for none
-    unnamed: list[bool]
+    unnamed: list[bool]  # by column, whether its cell in the header is empty
     overflow: int  # the first column that lies beyond the header's cells
-    empty_lines: tuple[int, ...] = ()  # of rows that have their separators and nothing else
+    empty_lines: tuple[int, ...] = ()  # lines that hold separators and nothing else
     margin: int = 0  # empty columns on the left, which were dropped
-    header: Row = ()  # its cells, as written
+    header: Row = ()  # the header's cells, as written
 
 
 def find_table(
     grid: CellGrid, header_row: int | None, known_names: Collection[str], is_whole: bool = True
 ) -> Layout:
-    wide_lines, written, grid = (
-        grid.lines[grid.widths > 1],
-        len(grid.columns),
-        _without_blanks(grid),
-    )
+    """Find the header and the data rows, and note whatever is skipped.
+
+    `header_row` is the user's choice, if any. `is_whole` is false for the start of a larger file,
+    which has no footer and whose size is not checked.
+    """
+    wide_lines = grid.lines[grid.widths > 1]
+    written_width = len(grid.columns)
+    grid = _without_blanks(grid)
     first_rows = FirstRows(grid)
     header, start = _header_and_start(grid, first_rows, header_row, known_names)
     keep = np.arange(len(grid)) >= start
@@ -54,12 +59,12 @@ def find_table(
         cells = repeated = grid.rows(header)[0]
         drop(np.flatnonzero(grid.rows_like(cells)).tolist(), "repeating the header")
         if first_rows.has_subheadings(header):
-            cells = _under_groups(cells, grid.rows(start)[0])
+            cells = _with_group_names(cells, grid.rows(start)[0])
             drop([start], "joined to the names above")
         elif more := first_rows.further_header_rows(header):
             drop(more, "holding units or more of the header", any(map(first_rows.has_labels, more)))
-    for places, why in footer_rows(grid, keep) if is_whole else ():
-        drop(places, why)
+    for positions, reason in footer_rows(grid, keep) if is_whole else ():
+        drop(positions, reason)
     body = grid.where(keep)
     if not len(body):
         raise InputError("The file has a header but no rows. Export it again with its data.")
@@ -78,13 +83,15 @@ def find_table(
         _note_ragged_rows(body, width, min(width, usual))
     line = 0 if header is None else int(grid.lines[header])
     unnamed = [header is not None and not cell for cell in cells]
-    names, empty = unique_names(cells, body.notes), _empty_lines(wide_lines, grid)
+    names = unique_names(cells, body.notes)
+    empty = _empty_lines(wide_lines, grid)
     inside = tuple(at for at in empty if body.lines[0] < at < body.lines[-1])
-    return Layout(body, names, line, unnamed, width, inside, written - len(grid.columns), repeated)
+    margin = written_width - len(grid.columns)
+    return Layout(body, names, line, unnamed, width, inside, margin, repeated)
 
 
 def continued(first: Layout, grid: CellGrid, is_last: bool) -> Layout:
-    """Further rows of a table, in the columns that its first rows showed."""
+    """Lay out a later piece of a file, in the columns that its `first` piece showed."""
     wide_lines, width = grid.lines[grid.widths > 1], len(first.names)
     blank = pa.chunked_array([pa.nulls(len(grid), pa.string())])
     columns = grid.columns[first.margin :] + [blank] * (first.margin + width - len(grid.columns))
@@ -95,8 +102,8 @@ def continued(first: Layout, grid: CellGrid, is_last: bool) -> Layout:
     if first.header and len(grid):
         header = [*first.header, *[""] * len(columns)][: len(columns)]
         _drop(grid, keep, np.flatnonzero(grid.rows_like(header)).tolist(), "repeating the header")
-    for places, why in footer_rows(grid, keep) if is_last else ():
-        _drop(grid, keep, places, why)
+    for positions, reason in footer_rows(grid, keep) if is_last else ():
+        _drop(grid, keep, positions, reason)
     body = grid.where(keep)
     note_inner_totals(body)
     if len(body) and len(columns) > 1:
@@ -111,35 +118,38 @@ def continued(first: Layout, grid: CellGrid, is_last: bool) -> Layout:
 
 
 def _empty_lines(wide_lines: Ints, filled: CellGrid) -> list[int]:
+    """Return the lines that have several cells, none of which is filled."""
     return wide_lines[~np.isin(wide_lines, filled.lines, kind="table")].tolist()
 
 
 def _drop(
-    grid: CellGrid, keep: Flags, places: list[int], why: str, is_warning: bool = False
+    grid: CellGrid, keep: Flags, positions: list[int], reason: str, is_warning: bool = False
 ) -> None:
-    if places := sorted(place for place in places if keep[place]):
-        keep[places] = False
-        text = f"{grid.name_of(grid.lines[places])}, {why}, skipped."
+    """Unmark these rows in `keep`, and note that they were skipped."""
+    if positions := sorted(position for position in positions if keep[position]):
+        keep[positions] = False
+        text = f"{grid.name_of(grid.lines[positions])}, {reason}, skipped."
         grid.notes.append(Note(text, None, is_warning))
 
 
 def _without_blanks(grid: CellGrid) -> CellGrid:
+    """Remove blank rows, and empty columns on the left."""
     is_filled = ~grid.rows_like([""] * len(grid.columns))
     if not is_filled.any():
         raise InputError("The file is empty. Export it again.")
-    if len(grid.columns) == 1:  # where a blank line between rows is a gap
+    if len(grid.columns) == 1:  # here a blank line between rows is a missing value
         first, last = np.flatnonzero(is_filled)[[0, -1]]
         is_filled[first:last] = True
     grid = grid.where(is_filled)
     while grid.columns[0].null_count == len(grid):
-        grid.columns, grid.widths = grid.columns[1:], grid.widths - 1  # a margin
+        grid.columns, grid.widths = grid.columns[1:], grid.widths - 1
     return grid
 
 
 def _header_and_start(
     grid: CellGrid, first_rows: FirstRows, header_row: int | None, known_names: Collection[str]
 ) -> tuple[int | None, int]:
-    """The places of the header, if there is one, and of the first row below it."""
+    """Return the header's row, or None if there is none, and the first row below it."""
     if header_row == 0:
         return None, first_rows.first_full_row()
     if header_row is not None:
@@ -166,8 +176,11 @@ def _header_and_start(
     return found, found + 1
 
 
-def _under_groups(groups: Row, names: Row) -> Row:
-    """A group's name is written once, above the first of its columns."""
+def _with_group_names(groups: Row, names: Row) -> Row:
+    """Put each column's group name before its own name.
+
+    A group's name is written only once, above the first of its columns.
+    """
     joined, group = [], ""
     for above, name in zip(groups, names, strict=True):
         group = above or group
@@ -176,14 +189,17 @@ def _under_groups(groups: Row, names: Row) -> Row:
 
 
 def unique_names(cells: Row, notes: list[Note]) -> list[str]:
+    """Turn a header's cells into distinct names, numbering those that are empty or repeated."""
     wanted = [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in cells]
-    taken, names, copies = set(wanted), [], Counter[str]()
+    taken = set(wanted)
+    names = []
+    copies = Counter[str]()
     for number, name in enumerate(wanted, 1):
         base = chosen = name or f"column {number}"
         copies[base] += bool(name)
         if copies[base] > 1 or (not name and base in taken):
-            spares = (f"{base} ({copy})" for copy in count(max(copies[base], 2)))
-            chosen = next(spare for spare in spares if spare not in taken)
+            alternatives = (f"{base} ({copy})" for copy in count(max(copies[base], 2)))
+            chosen = next(alternative for alternative in alternatives if alternative not in taken)
             notes.append(Note(f"renamed, since another column is called {quote(base)}.", chosen))
         taken.add(chosen)
         names.append(chosen)
@@ -191,7 +207,7 @@ def unique_names(cells: Row, notes: list[Note]) -> list[str]:
 
 
 def _has_row_names(body: CellGrid, width: int) -> bool:
-    """R writes a name before each row, and none above those names."""
+    """Tell whether the first column holds row names, which R writes without a header cell."""
     first, last = body.columns[0], body.columns[width - 1]
     has_decimals = pc.any(pc.match_substring_regex(first, r"^-?\d+[.,]\d+$")).as_py()
     is_last_used = 2 * last.null_count < len(body)
@@ -199,10 +215,11 @@ def _has_row_names(body: CellGrid, width: int) -> bool:
 
 
 def _note_ragged_rows(body: CellGrid, width: int, least: int) -> None:
+    """Warn of rows with fewer than `least` cells, or with filled cells beyond `width`."""
     if (short := body.widths < least).any():
         text = (
             f"{body.name_of(body.lines[short])}: fewer cells than the rest. The last columns "
-            "were left as gaps."
+            "were left as missing values."
         )
         body.notes.append(Note(text, is_warning=True))
     beyond = CellGrid(body.columns[width:], body.lines, body.widths)

@@ -1,4 +1,4 @@
-"""How large a table may be. Each limit is checked before the memory for it is taken."""
+"""The limits on a table's size. Each is checked before the memory for it is taken."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,29 +16,31 @@ MAX_CELLS = 100_000_000
 # Room for the headers, titles, totals and empty rows around a table, which are not yet told apart
 # when a file is first measured. A spreadsheet may export all its 2**20 rows, filled or not.
 _SPARE_ROWS, _SPARE_CELLS = 2**20, 3_000_000
-# What reading takes at its peak: for each cell, and for each byte that a packed file unpacks to.
+# The peak memory of reading: bytes for each cell, and copies of what a packed file unpacks to.
 _CELL_BYTES, _UNPACKED_COPIES = 40, 3
 
 
 class TooLarge(InputError):
-    """To be read whole."""
+    """The table is too large to be read into memory at once."""
 
 
 class ReadingLimits(NamedTuple):
+    """Holds the most bytes (as stored and unpacked), rows and cells that may be read."""
+
     size: int = MAX_BYTES
     unpacked: int = MAX_UNPACKED_BYTES
     rows: int = MAX_ROWS
     cells: int = MAX_CELLS
 
 
-_WIDEST = ReadingLimits()
-_in_force: ContextVar[ReadingLimits] = ContextVar("reading_limits", default=_WIDEST)
+_DEFAULTS = ReadingLimits()
+_in_force: ContextVar[ReadingLimits] = ContextVar("reading_limits", default=_DEFAULTS)
 
 
 @contextmanager
 def lowered(limits: ReadingLimits) -> Iterator[None]:
-    """For what this thread reads."""
-    token = _in_force.set(ReadingLimits(*map(min, limits, _WIDEST)))
+    """Apply lower limits to whatever this thread reads inside the block."""
+    token = _in_force.set(ReadingLimits(*map(min, limits, _DEFAULTS)))
     try:
         yield
     finally:
@@ -46,6 +48,7 @@ def lowered(limits: ReadingLimits) -> Iterator[None]:
 
 
 def check_bytes(size: int) -> None:
+    """Check a file's size as it is stored."""
     if size > (most := _in_force.get().size):
         raise TooLarge(
             f"The file is over the limit of {most / 2**20:,.0f} MB. Use fewer rows or columns."
@@ -53,6 +56,7 @@ def check_bytes(size: int) -> None:
 
 
 def check_unpacked(size: int) -> None:
+    """Check the size to which a workbook or a Parquet file unpacks."""
     if size > (most := _in_force.get().unpacked):
         raise TooLarge(
             f"Unpacked, the file is {size / 2**20:,.0f} MB, and the limit is "
@@ -63,6 +67,7 @@ def check_unpacked(size: int) -> None:
 
 
 def admits(rows: int, columns: int) -> bool:
+    """Tell whether a table of this shape is within the limits."""
     limits = _in_force.get()
     return rows <= limits.rows and rows * columns <= limits.cells
 
@@ -79,14 +84,15 @@ def check_grid(rows: int, columns: int) -> None:
 
 
 def _check(rows: int, columns: int, spare: tuple[int, int], finding: str) -> None:
+    """Raise if a size passes its limit by more than the `spare` rows or cells."""
     limits = _in_force.get()
     sizes = (
         ("columns", columns, MAX_COLUMNS, 0),
         ("rows", rows, limits.rows, spare[0]),
         ("cells", rows * columns, limits.cells, spare[1]),
     )
-    for name, size, limit, more in sizes:
-        if size > limit + more:
+    for name, size, limit, allowance in sizes:
+        if size > limit + allowance:
             raise (InputError if name == "columns" else TooLarge)(
                 f"{finding.format(size=size, name=name)}, and the limit is {limit:,}. Use fewer."
             )

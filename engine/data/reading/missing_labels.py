@@ -1,4 +1,4 @@
-"""Which of a category's labels stand for a missing value. That depends on its other labels."""
+"""Deciding which of a category's labels mean "missing", which depends on its other labels."""
 
 import re
 from collections.abc import Collection
@@ -8,8 +8,8 @@ from engine.data.cells.text import MISSING_SIGNS, is_placeholder
 _ANSWERS = {"YES", "NO", "TRUE", "FALSE", "MALE", "LOW", "HIGH"}
 
 
-def gap_labels(labels: Collection[str]) -> list[str]:
-    """Those that stand for a gap among these categories."""
+def missing_labels(labels: Collection[str]) -> list[str]:
+    """Return those of a column's distinct labels that stand for a missing value."""
     signs = [label for label in labels if MISSING_SIGNS.fullmatch(label)]
     rest = [label for label in labels if label not in signs and label != "NA"]
     found = [label for label in rest if is_placeholder(label)]

@@ -1,4 +1,4 @@
-"""What the reader tells the user."""
+"""Notes, in which the reader tells the user what it skipped, converted or had to guess."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 
 @dataclass(frozen=True)
 class Note:
+    """One remark about a file, or about one of its columns."""
+
     text: str
     column: str | None = None
     is_warning: bool = False  # the reader had to guess, and the user should check
@@ -14,21 +16,24 @@ class Note:
 
 
 def quote(value: str) -> str:
+    """Put a value in quotation marks, shortened to 40 characters."""
     return f"“{value if len(value) <= 40 else value[:39] + '…'}”"
 
 
 def list_in_words(items: Sequence[str], most: int = 3) -> str:
+    """Join items as in "a, b and c", or "a, b, c and 4 more" if there are too many."""
     if len(items) > most + 1:
         return f"{', '.join(items[:most])} and {len(items) - most:,} more"
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def examples(values: Iterable[str]) -> str:
+    """Quote a few of the values, and count the rest."""
     return list_in_words([quote(value) for value in values])
 
 
 def sentences(notes: Iterable[Note], most_names: int = 10**6) -> list[str]:
-    """The same remark about several columns becomes one sentence."""
+    """Write notes as sentences. The same remark about several columns becomes one sentence."""
     grouped: dict[str, list[str]] = {}
     for note in notes:
         grouped.setdefault(note.text, []).extend([f"“{note.column}”"] if note.column else [])
@@ -39,13 +44,15 @@ def sentences(notes: Iterable[Note], most_names: int = 10**6) -> list[str]:
 
 
 def without_repeats(notes: Iterable[Note]) -> list[Note]:
-    """For a table that is read in pieces: of remarks that differ only in their particulars, one."""
+    """Keep the first of each group of notes that differ only in their values or line numbers.
+
+    A table that is read in pieces would otherwise repeat a remark for every piece.
+    """
     alike: dict[tuple[str | None, str], dict[Note, None]] = {}
     for note in notes:
         gist = re.sub(r"“.*?”|[\d,]+|s\b| and | more|\ba\b|\s", "", note.text)
         alike.setdefault((note.column, note.sentinel or gist), {})[note] = None
-    more = " Later rows have more such."
     return [
-        replace(next(iter(own)), text=next(iter(own)).text + more * (len(own) > 1))
-        for own in alike.values()
+        replace(first, text=f"{first.text} Later rows have more such.") if others else first
+        for first, *others in alike.values()
     ]

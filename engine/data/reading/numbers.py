@@ -1,4 +1,4 @@
-"""A column of numbers: its decimal mark, its unit, and values that look like codes."""
+"""Parsing a column of numbers: its decimal mark, its unit, and values that look like codes."""
 
 import math
 import re
@@ -16,21 +16,21 @@ from engine.data.reading.grid import Cells, as_cells, coded, flags
 from engine.data.reading.notes import Note, examples, quote
 from engine.native.arrays import Floats
 
-# Digits that make sense only if this is the decimal mark.
-_PROOF = {
+# By mark, a pattern of digits that make sense only if that is the decimal mark.
+_PROVES_MARK = {
     mark: rf"\d[{mark}](\d\d?|\d{{4,}})($|[^\d.,])|(^|[^\d.,])(0|\d{{4,}})?[{mark}]\d+($|[^\d.,])"
     rf"|\d[{other}]\d{{2,3}}[{other}]\d{{3}}|\d[^\d{mark}]\d{{3}}[{mark}]\d"
     for mark, other in OTHER_MARK.items()
 }
-_EITHER_WAY = r"(^|[^\d.,])[1-9]\d{0,2}[.,]\d{3}($|[^\d.,])"
+_AMBIGUOUS = r"(^|[^\d.,])[1-9]\d{0,2}[.,]\d{3}($|[^\d.,])"
 
 
 @dataclass
 class Parsed:
-    """A column read as numbers or dates. What could not be read is NaN, or NaT."""
+    """Holds a column that was parsed as numbers or dates. An unreadable cell is NaN or NaT."""
 
     values: np.ndarray
-    unread: Counter[str]
+    unread: Counter[str]  # the rows of each text that could not be read
     notes: list[Note] = field(default_factory=list)
     decimal: str | None = None
     day_first: bool | None = None
@@ -42,15 +42,18 @@ def _count(cells: Cells, pattern: str) -> int:
 
 
 def usual_decimal(samples: list[list[str]]) -> str | None:
-    """The decimal mark that the table's columns prove between them, if any."""
+    """Return the decimal mark that most of the sampled cells prove, or None in a tie."""
     cells = as_cells([cell for sample in samples for cell in sample])
     cells = cells.filter(pc.match_substring_regex(cells, r"^[^\pL/:]*\d[^\pL/:]*$"))
-    points, commas = (_count(cells, _PROOF[mark]) for mark in ".,")
+    points, commas = (_count(cells, _PROVES_MARK[mark]) for mark in ".,")
     return None if points == commas else "." if points > commas else ","
 
 
 def _looks_grouped(cells: Cells) -> bool:
-    """950 beside 12.500: whoever keeps trailing zeros in decimals would have written 950.000."""
+    """Tell whether points group thousands, as in 12.500 beside 950.
+
+    A writer who kept the trailing zeros of decimals would have written 950.000.
+    """
     for count in (5, 300):
         first = " ".join(filter(None, cells[:count].to_pylist()))
         if not re.fullmatch(r"( ?-?\d{1,3}(\.\d{3})?\b)*", first):
@@ -58,15 +61,18 @@ def _looks_grouped(cells: Cells) -> bool:
     return bool(re.search(r"\.\d\d0", first) and re.search(r"(?<![.\d])[1-9]\d{0,2}( |$)", first))
 
 
-def _decimal(cells: Cells, usual: str | None, separator: str | None) -> tuple[str, list[Note]]:
-    points, commas = (_count(cells, _PROOF[mark]) for mark in ".,")
+def _guess_decimal_mark(
+    cells: Cells, usual: str | None, separator: str | None
+) -> tuple[str, list[Note]]:
+    """Return a column's decimal mark, with a warning if its cells can be read in two ways."""
+    points, commas = (_count(cells, _PROVES_MARK[mark]) for mark in ".,")
     if points or commas:
         return "." if points >= commas else ",", []
-    unsure = cells.filter(pc.match_substring_regex(cells, _EITHER_WAY))
+    ambiguous = cells.filter(pc.match_substring_regex(cells, _AMBIGUOUS))
     mark = usual or ("," if separator != "," and _looks_grouped(cells) else ".")
-    if not len(unsure):
+    if not len(ambiguous):
         return mark, []
-    example = unsure[0].as_py()
+    example = ambiguous[0].as_py()
     if not usual and separator == ";" and "," in example:
         mark = ","
     if mark == "." and "." in example and (usual or separator != ";") and not _looks_grouped(cells):
@@ -80,7 +86,7 @@ def _decimal(cells: Cells, usual: str | None, separator: str | None) -> tuple[st
 
 
 def _cast(cells: Cells) -> Floats:
-    """A chunk at a time, which spares a second copy of the whole column."""
+    """Convert text to floats one chunk at a time, which avoids a second copy of the column."""
     values, start = np.empty(len(cells)), 0
     for chunk in cells.chunks:
         values[start : start + len(chunk)] = chunk.cast(pa.float64()).to_numpy(zero_copy_only=False)
@@ -89,9 +95,12 @@ def _cast(cells: Cells) -> Floats:
 
 
 def plain_numbers(cells: Cells) -> Floats | None:
-    """The quick way, for a column that a program wrote. Empty cells must be null."""
+    """Convert a column of plain, finite numbers quickly, or return None.
+
+    Empty cells must be null.
+    """
     try:
-        _cast(cells[:50])  # failing on a whole column is slow
+        _cast(cells[:50])  # try a few cells first, since failing on a whole column is slow
         values = _cast(cells)
     except pa.ArrowInvalid:
         return None
@@ -106,24 +115,24 @@ def parse_numbers(
     `mark` is the user's choice of decimal mark, and `usual` is the rest of the table's. Cells in
     any unit but `unit` are left unread. Without a `unit`, the commonest one is taken.
     """
-    is_pointed = mark == "." or (not mark and (usual == "." or (not usual and separator != ";")))
+    uses_point = mark == "." or (not mark and (usual == "." or (not usual and separator != ";")))
     if (
-        is_pointed
+        uses_point
         and (mark or not _looks_grouped(cells))
         and (plain := plain_numbers(cells)) is not None
     ):
         return Parsed(plain, Counter(), decimal=".")
-    mark, notes = (mark, []) if mark else _decimal(cells, usual, separator)
+    mark, notes = (mark, []) if mark else _guess_decimal_mark(cells, usual, separator)
     simple = pc.match_substring_regex(cells, rf"^-?\d{{1,30}}([{mark}]\d+)?$").fill_null(False)
     values = _cast(pc.replace_substring(pc.if_else(simple, cells, None), mark, "."))
     is_other = ~flags(simple) & flags(cells.is_valid())
     texts, codes, counts = coded(cells.filter(pa.array(is_other)))
 
-    written, turned = [written_number(text, mark) for text in texts], []
+    written, other_marked = [written_number(text, mark) for text in texts], []
     for at, text in enumerate(texts):
         if not written[at] and (other_way := written_number(text, OTHER_MARK[mark])):
             written[at] = other_way
-            turned.append(text)
+            other_marked.append(text)
     units, signs = Counter[str](), Counter({"": len(cells) - cells.null_count - len(codes)})
     for number, count in zip(written, counts, strict=True):
         if number:
@@ -139,21 +148,23 @@ def parse_numbers(
     ]
     values[is_other] = np.array(read)[codes]
     unread = Counter({t: c for t, c, v in zip(texts, counts, read, strict=True) if math.isnan(v)})
-    if turned:
+    if other_marked:
         text = (
-            f"both decimal marks occur. {examples(turned)} had the other one, and were read by it."
+            f"both decimal marks occur. {examples(other_marked)} had the other one, and were "
+            "read by it."
         )
         notes.append(Note(text, is_warning=True))
     if unit and units[unit]:
         notes.append(Note(f"read as numbers, without the unit {quote(unit)}."))
-    forms = written_numbers(texts, mark, unit, [*unread, *turned])
+    forms = written_numbers(texts, mark, unit, [*unread, *other_marked])
     return Parsed(values, unread, notes + _sign_notes(+signs), decimal=mark, written=forms)
 
 
 def _sign_notes(signs: Counter[str]) -> list[Note]:
+    """Write the notes on a column's percentages and currencies."""
     notes = []
     if "%" in signs:
-        mixed = " Values without the sign were left as they are." * (len(signs) > 1)
+        mixed = " Values without the sign were left as they are." if len(signs) > 1 else ""
         notes.append(
             Note(f"percentages were read as shares, so 5% is 0.05.{mixed}", is_warning=bool(mixed))
         )
@@ -167,7 +178,7 @@ def _sign_notes(signs: Counter[str]) -> list[Note]:
 
 
 def likely_sentinels(values: Floats) -> list[float]:
-    """Extreme values that look like a code for "missing"."""
+    """Return the extreme values that look like a code for "missing", such as -1 or 9999."""
     found = []
     for extreme in {float(np.nanmin(values)), float(np.nanmax(values))}:
         text = f"{extreme:.12g}"

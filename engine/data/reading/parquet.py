@@ -1,4 +1,4 @@
-"""A Parquet file as a grid, so that its columns are judged like any others."""
+"""Reading a Parquet file as a grid, so that its columns are treated like those of a text file."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +22,7 @@ SIGNATURE = b"PAR1"
 
 @contextmanager
 def reading() -> Iterator[None]:
+    """Turn Arrow's errors inside the block into an `InputError`."""
     try:
         yield
     except (pa.ArrowException, OSError) as error:
@@ -31,36 +32,42 @@ def reading() -> Iterator[None]:
 
 
 def opened(source: Any, **options: Any) -> parquet.ParquetFile:
-    """Text stays coded at first: one long value repeated could unpack to any size."""
+    """Open a Parquet file with its text dictionary-encoded.
+
+    One long value that is repeated could otherwise unpack to any size before it is checked.
+    """
     texts = [field.name for field in parquet.read_schema(source) if _is_text(field.type)]
     return parquet.ParquetFile(source, read_dictionary=texts, **options)
 
 
 def read_parquet(content: bytes, choices: Choices) -> tuple[Layout, Choices]:
+    """Read a whole Parquet file, after checking its size against the limits."""
     with reading():
         file = opened(pa.BufferReader(content))
-        about = file.metadata
-        limits.check_shape(about.num_rows, about.num_columns)
-        size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
+        metadata = file.metadata
+        limits.check_shape(metadata.num_rows, metadata.num_columns)
+        size = sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
         limits.check_unpacked(size)
-        if not (about.num_rows and about.num_columns):
+        if not (metadata.num_rows and metadata.num_columns):
             raise InputError("The file has no rows. Export it again with its data.")
-        return laid_out(file.read(), np.arange(about.num_rows) + 1, choices)
+        return laid_out(file.read(), np.arange(metadata.num_rows) + 1, choices)
 
 
 def laid_out(
     table: Any, lines: Ints, choices: Choices, keeps_numbers: bool = False
 ) -> tuple[Layout, Choices]:
-    """Also returns the choices, with what the file's own types settle.
+    """Convert an Arrow table to a layout, and return it with the choices that its types imply.
 
-    With `keeps_numbers`, a column that is known to be numbers is spared its turn as text.
+    With `keeps_numbers`, a column that is known to hold numbers is not converted to text and back.
     """
-    limits.check_unpacked(sum(_text_bytes(part) for own in table.columns for part in own.chunks))
+    limits.check_unpacked(
+        sum(_text_bytes(part) for column in table.columns for part in column.chunks)
+    )
     grid = CellGrid([], lines, np.full(len(table), table.num_columns), "row")
     names, settled = unique_names(table.column_names, grid.notes), {}
     for name, chunks in zip(names, table.columns, strict=True):
         cells = chunks.combine_chunks()
-        settled[name] = choices.columns.get(name, ColumnChoices()).over(_settled(cells))
+        settled[name] = choices.columns.get(name, ColumnChoices()).over(_choices_from_type(cells))
         if types.is_floating(cells.type) or types.is_decimal(cells.type):
             # Stored numbers become text with a point, whatever an earlier file had.
             settled[name] = replace(settled[name], decimal=".")
@@ -76,12 +83,14 @@ def _is_text(kind: Any) -> bool:
 
 
 def _text_bytes(cells: Any) -> int:
+    """Return the bytes that dictionary-encoded text will take once it is unpacked."""
     if not (types.is_dictionary(cells.type) and _is_text(cells.type.value_type)):
         return 0
     return pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0
 
 
 def _as_text(cells: Any) -> Cells:
+    """Convert an Arrow array of any type to text that the column parsers understand."""
     if types.is_duration(cells.type):
         hours = cells.to_pandas().dt.total_seconds() / 3600
         cells = pa.array(hours.map("{:.10f} hours".format, na_action="ignore"), from_pandas=True)
@@ -96,7 +105,8 @@ def _as_text(cells: Any) -> Cells:
     return tidied([text], may_be_blank=True)
 
 
-def _settled(cells: Any) -> ColumnChoices:
+def _choices_from_type(cells: Any) -> ColumnChoices:
+    """Return the choices that follow from a column's Arrow type."""
     if types.is_dictionary(cells.type) and cells.type.ordered:
         return ColumnChoices(
             "category",

@@ -24,18 +24,19 @@ from engine.native.arrays import Flags
 PIECE_BYTES = 8 * 2**20
 _CELL_BYTES = 8  # about what a cell of Parquet takes as text
 
-# Given how many rows there are, it says which to read.
+# Given the number of rows in a batch, it marks those that are to be read.
 Picker = Callable[[int], Flags]
 Opened = tuple[Layout, Choices]
 
 
 def file_stamp(path: Path) -> tuple[int, int]:
-    return (about := path.stat()).st_size, about.st_mtime_ns
+    """Return a file's size and time of change, by which a later change can be noticed."""
+    return (metadata := path.stat()).st_size, metadata.st_mtime_ns
 
 
 @dataclass(frozen=True)
 class Piece:
-    """As it stands, a file that is read whole."""
+    """A part of a table that can be read alone. This base class is a whole file."""
 
     path: Path
     stamp: tuple[int, int]
@@ -44,12 +45,14 @@ class Piece:
     def layouts(
         self, choices: Choices, pick: Picker | None = None, for_fitting: bool = False
     ) -> Iterator[Opened]:
-        """Its rows, in one batch or in several."""
+        """Yield the piece's rows in one batch or several, keeping those that `pick` marks."""
         with opening(self.path) as file:
             if self.path.is_file() and file_stamp(self.path) != self.stamp:
                 raise InputError(f"{quote(self.path.name)} has changed. Open it again.")
             yield from (
-                own for own in self._layouts(file, choices, pick, for_fitting) if len(own[0].body)
+                batch
+                for batch in self._layouts(file, choices, pick, for_fitting)
+                if len(batch[0].body)
             )
 
     def _layouts(
@@ -67,17 +70,21 @@ class Piece:
 
 @dataclass(frozen=True)
 class _TextPiece(Piece):
+    """A range of bytes of a text file, which holds whole rows."""
+
     start: int
     first_line: int
     is_last: bool
-    mark: bytes  # of byte order, which only the file's start has
+    byte_order_mark: bytes  # only the file's start has it, so it is put before each piece
     separator: str
-    first: Layout  # without its rows
+    first: Layout  # the layout of the file's start, without its rows
 
     def _layout(self, file: IO[bytes], choices: Choices) -> Opened:
         file.seek(self.start)
-        own = replace(choices, separator=self.separator)
-        grid, settled = read_text(self.mark + file.read(self.size), own, self.first_line)
+        with_separator = replace(choices, separator=self.separator)
+        grid, settled = read_text(
+            self.byte_order_mark + file.read(self.size), with_separator, self.first_line
+        )
         layout = continued(self.first, grid, self.is_last)
         layout.body.notes += [note for note in self.first.body.notes if note not in grid.notes]
         return layout, settled
@@ -85,6 +92,8 @@ class _TextPiece(Piece):
 
 @dataclass(frozen=True)
 class _RowGroup(Piece):
+    """One row group of a Parquet file."""
+
     number: int
     first_row: int
 
@@ -92,13 +101,12 @@ class _RowGroup(Piece):
         self, file: IO[bytes], choices: Choices, pick: Picker | None, for_fitting: bool
     ) -> Iterator[Opened]:
         with parquet.reading():
-            opened, first = (
-                parquet.opened(file, buffer_size=2**16, pre_buffer=False),
-                self.first_row,
-            )
+            opened = parquet.opened(file, buffer_size=2**16, pre_buffer=False)
+            first = self.first_row
             height = 1 + PIECE_BYTES // (_CELL_BYTES * opened.metadata.num_columns)
             for batch in opened.iter_batches(height, [self.number], use_threads=False):
-                lines, first = first + np.arange(len(batch)), first + len(batch)
+                lines = first + np.arange(len(batch))
+                first += len(batch)
                 if pick:
                     is_picked = pick(len(batch))
                     batch, lines = batch.filter(is_picked), lines[is_picked]
@@ -106,6 +114,7 @@ class _RowGroup(Piece):
 
 
 def pieces_of(path: Path, choices: Choices) -> Iterator[Piece]:
+    """Cut a file into pieces. A small file, a workbook or a pipe is one piece."""
     if path.exists() and not path.is_file():  # a pipe can be read only once
         yield Piece(path, (0, 0), 1)
         return
@@ -121,20 +130,21 @@ def pieces_of(path: Path, choices: Choices) -> Iterator[Piece]:
 
 def _row_groups(path: Path, stamp: tuple[int, int], file: IO[bytes]) -> Iterator[Piece]:
     with parquet.reading():
-        about, first = parquet.opened(file).metadata, 1
-    for number in range(about.num_row_groups):
-        rows = about.row_group(number).num_rows
-        yield _RowGroup(path, stamp, stamp[0] * rows // max(about.num_rows, 1), number, first)
+        metadata, first = parquet.opened(file).metadata, 1
+    for number in range(metadata.num_row_groups):
+        rows = metadata.row_group(number).num_rows
+        yield _RowGroup(path, stamp, stamp[0] * rows // max(metadata.num_rows, 1), number, first)
         first += rows
 
 
 def _text_pieces(
     path: Path, stamp: tuple[int, int], file: IO[bytes], choices: Choices
 ) -> Iterator[Piece]:
+    """Cut a text file at the ends of rows, starting below its header."""
     file.seek(0)
     head = file.read(PIECE_BYTES // 2)
-    units = _Units.of(head, choices.encoding)
-    lines = units.plain(head)
+    units = _CodeUnits.of(head, choices.encoding)
+    lines = units.as_single_bytes(head)
     separator = choices.separator or separator_of(lines.replace(b"\r", b""))
     grid, _ = read_text(
         head[: units.width * _end_of_rows(lines, separator, 1)],
@@ -144,54 +154,57 @@ def _text_pieces(
     line, start = int(first.body.lines[0]), 0
     for _ in range(line - 1):
         start = lines.index(b"\n", start) + 1
-    start = max(start * units.width, len(units.mark))
+    start = max(start * units.width, len(units.byte_order_mark))
     first = replace(first, body=CellGrid([], np.arange(0), np.arange(0), notes=first.body.notes))
     while start < stamp[0]:
         # The last piece is never so small as to hold the footer alone.
         size = stamp[0] - start
         if not (is_last := size <= 1.5 * PIECE_BYTES):
             file.seek(start)
-            lines = units.plain(file.read(PIECE_BYTES))
+            lines = units.as_single_bytes(file.read(PIECE_BYTES))
             size = units.width * _end_of_rows(lines, separator, line)
-        yield _TextPiece(path, stamp, size, start, line, is_last, units.mark, separator, first)
+        yield _TextPiece(
+            path, stamp, size, start, line, is_last, units.byte_order_mark, separator, first
+        )
         start, line = start + size, line + line_breaks(lines[: size // units.width])
 
 
 @dataclass(frozen=True)
-class _Units:
-    """How a file writes the few characters by which rows are told apart."""
+class _CodeUnits:
+    """Describes how a file encodes line ends, quotes and separators, in one byte or in two."""
 
     dtype: str
-    mark: bytes
+    byte_order_mark: bytes
     ends_in_returns: bool = False
 
     @classmethod
-    def of(cls, head: bytes, encoding: str | None) -> "_Units":
+    def of(cls, head: bytes, encoding: str | None) -> "_CodeUnits":
+        """Work it out from the file's first bytes and the user's choice of encoding."""
         marks = {codecs.BOM_UTF16_LE: "<u2", codecs.BOM_UTF16_BE: ">u2"}
         if head[:2] in marks:
             units = cls(marks[head[:2]], head[:2])
         else:
             units = cls({"utf_16_le": "<u2", "utf_16_be": ">u2"}.get(encoding or "", "u1"), b"")
-        return replace(units, ends_in_returns=b"\n" not in units.plain(head))
+        return replace(units, ends_in_returns=b"\n" not in units.as_single_bytes(head))
 
     @property
     def width(self) -> int:
         return np.dtype(self.dtype).itemsize
 
-    def plain(self, data: bytes) -> bytes:
-        """With one byte for each unit, and a line feed at the end of each line."""
+    def as_single_bytes(self, data: bytes) -> bytes:
+        """Return the data with one byte for each code unit, and a line feed ending each line."""
         if self.width > 1:
             data = np.frombuffer(data, self.dtype).clip(max=255).astype(np.uint8).tobytes()
         return data.replace(b"\r", b"\n") if self.ends_in_returns else data
 
 
 def _end_of_rows(lines: bytes, separator: str, first_line: int) -> int:
-    """Where the last whole row ends. A quoted cell may run over several lines."""
+    """Return where the last whole row ends, allowing for quoted cells that span lines."""
     end = lines.rfind(b"\n") + 1
     if b'"' in lines and _has_an_open_quote(lines):
-        mark = re.escape(separator.encode("latin-1", "replace"))
-        cell = rb'(?: *"[^"]*+(?:""[^"]*+)*+(?:"|\Z))?+[^%b\n]*+' % mark
-        rows = re.match(rb"(?:%b(?:%b%b)*+\n)*+" % (cell, mark, cell), lines)
+        delimiter = re.escape(separator.encode("latin-1", "replace"))
+        cell = rb'(?: *"[^"]*+(?:""[^"]*+)*+(?:"|\Z))?+[^%b\n]*+' % delimiter
+        rows = re.match(rb"(?:%b(?:%b%b)*+\n)*+" % (cell, delimiter, cell), lines)
         end = rows.end() if rows else 0
     if not end:
         raise InputError(
@@ -202,7 +215,7 @@ def _end_of_rows(lines: bytes, separator: str, first_line: int) -> int:
 
 
 def _has_an_open_quote(lines: bytes) -> bool:
-    """At the end of any line."""
+    """Tell whether any line ends inside quotation marks."""
     codes = np.frombuffer(lines, np.uint8)
     quotes, ends = np.flatnonzero(codes == ord('"')), np.flatnonzero(codes == ord("\n"))
     return bool((quotes.searchsorted(ends) % 2).any())

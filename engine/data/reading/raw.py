@@ -1,4 +1,7 @@
-"""Rows of a file as a database would load them, beside the same rows as the reader reads them."""
+"""A file's rows as a database would load them, beside the same rows as the reader reads them.
+
+Exported SQL is checked against these.
+"""
 
 import csv
 import io
@@ -21,6 +24,8 @@ _CELL_BYTES, _TEXT_COPIES = 70, 5
 
 @dataclass(frozen=True, eq=False)
 class RawRows:
+    """Holds the same rows twice: as the reader reads them, and as the file wrote them."""
+
     frame: pd.DataFrame  # as they are read
     cells: pd.DataFrame  # as text with its padding, and "" for an empty cell
     headers: dict[str, str]  # by column, the header's cell as it is written; "" without a header
@@ -43,7 +48,7 @@ def raw_rows(table: Table, content: bytes, most: int) -> RawRows:
 def first_raw_rows(table: LargeTable, most: int) -> RawRows:
     """Take up to `most` rows from the start of a table that is too large to hold."""
     choices = replace(table.reader.asked, columns=table.reader.settled)
-    layout, settled = next(own for piece in table.pieces for own in piece.layouts(choices))
+    layout, settled = next(batch for piece in table.pieces for batch in piece.layouts(choices))
     layout = replace(layout, body=layout.body.where(np.arange(len(layout.body)) < most))
     cells, headers = _as_written(layout, {})
     return RawRows(read_laid_out(layout, choices, settled, []).frame, cells, headers, table.rows)
@@ -67,6 +72,8 @@ def _records(content: bytes, settled: Choices, lines: set[int]) -> dict[int, lis
 def _as_written(
     layout: Layout, records: dict[int, list[str]]
 ) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Return the cells and the header's cells as text, with their padding put back."""
+
     def padded(line: int, at: int, cell: str | None) -> str:
         raw = "".join(records.get(line, ())[layout.margin + at : layout.margin + at + 1])
         return raw if raw.strip(PADDING) == (cell or "") else cell or ""

@@ -12,7 +12,7 @@ import pandas as pd
 from engine import progress
 from engine.data.reading import limits, parquet, workbooks
 from engine.data.reading.choices import FRAME_ATTRIBUTE, Choices, ColumnChoices, ModelKind
-from engine.data.reading.columns import Context, ReadColumn, read_column
+from engine.data.reading.columns import FileContext, ReadColumn, read_column
 from engine.data.reading.content import read_content
 from engine.data.reading.grid import by_column, sample_of
 from engine.data.reading.layout import Layout, find_table
@@ -31,34 +31,46 @@ _REASONS = {
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    frame: pd.DataFrame  # missing as NaN or NaT
+    """A table that has been read, with what the reader found out about it.
+
+    `frame` holds the values, `kinds` says what each column holds, and `notes` tells what was
+    skipped, converted or guessed.
+    """
+
+    frame: pd.DataFrame  # a missing value is NaN or NaT
     kinds: dict[str, ModelKind]
     left_out: dict[str, str]  # columns that a model should not use, and why
     remarks: list[Note]
     choices: Choices  # as they were settled for this file
-    sheets: list[str]
+    sheets: list[str]  # the names of a workbook's sheets
     sampled_from: int = 0  # the rows of a larger table, of which these are a sample
 
     @property
     def notes(self) -> list[str]:
-        """Sentences on what was skipped, converted or is in doubt."""
+        """Sentences that say what was skipped, converted or guessed."""
         return sentences(self.remarks + self.notes_on_leaving_out(self.left_out))
 
     def with_identifiers(self, names: Collection[str]) -> "Table":
+        """Return the table with these columns marked as identifiers, which models leave out."""
         kinds: dict[str, ModelKind] = dict.fromkeys(names, "identifier")
         reasons = dict.fromkeys(names, _REASONS["identifier"])
         return replace(self, kinds=self.kinds | kinds, left_out=self.left_out | reasons)
 
     def lacking(self, *names: str, beside: Collection[str] = ()) -> str:
-        """A sentence for columns that are not here, with any like them that are not `beside`."""
-        spare = {name.casefold(): name for name in self.kinds if name not in beside}
-        likes = (get_close_matches(name.casefold(), spare, 1, 0.75) for name in names[:5])
-        found = [spare[like[0]] for like in likes if like]
+        """Write the error message for columns that the table lacks.
+
+        It suggests columns with similar names, other than those in `beside`.
+        """
+        available = {name.casefold(): name for name in self.kinds if name not in beside}
+        matches = (get_close_matches(name.casefold(), available, 1, 0.75) for name in names[:5])
+        found = [available[match[0]] for match in matches if match]
         listed = list_in_words(list(map(quote, names)), most=20)
         hint = f" It has {examples(dict.fromkeys(found))}." if found else ""
-        return f"The table has no column{'s' * (len(names) > 1)} {listed}.{hint}"
+        plural = "s" if len(names) > 1 else ""
+        return f"The table has no column{plural} {listed}.{hint}"
 
     def notes_on_leaving_out(self, names: Iterable[str]) -> list[Note]:
+        """Write a note for each of these columns that says why models leave it out."""
         return [Note(f"left out of the model as {self.left_out[name]}.", name) for name in names]
 
 
@@ -72,46 +84,87 @@ def read_table(
     columns: Mapping[str, Mapping[str, Any]] | None = None,
     like: Any = None,
 ) -> Table:
-    """Read delimited text, an Excel workbook or Parquet, from a path or a file object.
+    """Read a table from delimited text, an Excel workbook or a Parquet file.
 
-    `header_row` counts from 1, and 0 means that there is none. `columns` overrides the reader by
-    column name, as in `{"pdays": {"missing": [-1]}, "zip": {"kind": "category"}}`. `like` is an
-    earlier table or a fitted model, and these rows are then read as its rows were.
+    The reader finds the header, skips titles and totals, and works out what each column holds.
+    It says what it skipped, converted or guessed in the result's `notes`.
+
+    Parameters
+    ----------
+    source : str, path or file object
+        The file. Its format is recognised from its content.
+    sheet : str or int, optional
+        A workbook's sheet, by name or by index from 0. By default, the first that holds a table.
+    separator : str, optional
+        The character between the cells of a text file. By default it is guessed.
+    encoding : str, optional
+        The encoding of a text file. By default UTF-8, UTF-16 and Windows-1252 are tried.
+    header_row : int, optional
+        The line that holds the header, counted from 1, or 0 if there is none. By default it is
+        guessed.
+    columns : mapping, optional
+        Choices that override the reader, by column name, as in
+        `{"pdays": {"missing": [-1]}, "zip": {"kind": "category"}}`. The choices are "kind",
+        "missing", "decimal", "day_first", "levels", "ordered" and "merge".
+    like : Table or fitted model, optional
+        An earlier table, or a model that was fitted to one. The file is read as that one was.
+
+    Returns
+    -------
+    table : Table
+        Its `frame` is a DataFrame, `kinds` says what each column holds, and `left_out` names the
+        columns that a model should not use.
+
+    Examples
+    --------
+    >>> import engine
+    >>> with open("sales.csv", "w") as file:
+    ...     print("town;price", "Oslo;1.250,50", "Bern;n/a", "Oslo;980,00", sep="\\n", file=file)
+    >>> table = engine.read_table("sales.csv")
+    >>> table.kinds
+    {'town': 'category', 'price': 'number'}
+    >>> table.frame["price"].tolist()
+    [1250.5, nan, 980.0]
+    >>> table.notes
+    ['“price”: “n/a” read as missing.']
     """
     given = {"sheet": sheet, "separator": separator, "encoding": encoding, "header_row": header_row}
     asked = choices_of(like).changed(columns or {}, **given)
     layout, settled, sheets = read_layout(source, asked)
     if not isinstance(like, Choices | None):
-        layout, settled = _adapted(layout, choices_of(like), settled)
+        layout, settled = _adapted_to_later_file(layout, choices_of(like), settled)
         settled = settled.changed(columns or {})
     check_named(columns or (), layout)
     return read_laid_out(layout, asked, settled, sheets)
 
 
 def check_named(names: Iterable[str], layout: Layout) -> None:
+    """Raise an `InputError` unless the layout has all these columns."""
     if unknown := [name for name in names if name not in layout.names]:
         raise InputError(f"The table has no column {quote(unknown[0])}.")
 
 
 def read_with_cells(layout: Layout, asked: Choices, settled: Choices) -> tuple[Table, pd.DataFrame]:
-    """A later file as a table, and the same rows and columns as they were written."""
+    """Read a later file, and return the table with the same rows and columns as written."""
     cells = zip(layout.names, layout.body.columns, strict=True)
-    written = pd.DataFrame({name: pd.Series(own, dtype="str") for name, own in cells})
-    layout, settled = _adapted(layout, asked, settled)
+    written = pd.DataFrame({name: pd.Series(part, dtype="str") for name, part in cells})
+    layout, settled = _adapted_to_later_file(layout, asked, settled)
     table = read_laid_out(layout, asked, settled, [])
     if layout.empty_lines:  # kept, so that the result lines up with the file
         order = np.argsort([*layout.body.lines, *layout.empty_lines], kind="stable")
         frame, written = (
-            own.reindex(order).reset_index(drop=True) for own in (table.frame, written)
+            part.reindex(order).reset_index(drop=True) for part in (table.frame, written)
         )
         table = replace(table, frame=frame)
     return table, written
 
 
-def _adapted(layout: Layout, asked: Choices, settled: Choices) -> tuple[Layout, Choices]:
+def _adapted_to_later_file(
+    layout: Layout, asked: Choices, settled: Choices
+) -> tuple[Layout, Choices]:
     """Allow for a later file that spells a name in another case, or has the other decimal mark."""
-    lacked = {name.casefold(): name for name in asked.columns if name not in layout.names}
-    names = [n if n in asked.columns else lacked.pop(n.casefold(), n) for n in layout.names]
+    absent = {name.casefold(): name for name in asked.columns if name not in layout.names}
+    names = [n if n in asked.columns else absent.pop(n.casefold(), n) for n in layout.names]
     notes = layout.body.notes
     if renamed := [quote(old) for old, new in zip(layout.names, names, strict=True) if old != new]:
         notes.append(Note(f"Names were matched in spite of their case: {list_in_words(renamed)}."))
@@ -120,8 +173,10 @@ def _adapted(layout: Layout, asked: Choices, settled: Choices) -> tuple[Layout, 
     usual = usual_decimal(
         [sample_of(c) for c, kind in columns_of_kinds if kind in (None, "number")]
     )
-    if usual and {own.decimal for own in asked.columns.values()} - {None} == {".", ","} - {usual}:
-        columns = {name: replace(own, decimal=None) for name, own in settled.columns.items()}
+    if usual and {column.decimal for column in asked.columns.values()} - {None} == {".", ","} - {
+        usual
+    }:
+        columns = {name: replace(column, decimal=None) for name, column in settled.columns.items()}
         settled = replace(settled, columns=columns)
         notes.append(
             Note(f"This file’s decimal mark is {quote(usual)}, unlike the training file’s.")
@@ -130,8 +185,14 @@ def _adapted(layout: Layout, asked: Choices, settled: Choices) -> tuple[Layout, 
 
 
 def read_laid_out(layout: Layout, asked: Choices, settled: Choices, sheets: list[str]) -> Table:
+    """Read every column of a layout, releasing its text as it goes.
+
+    `asked` holds what the user chose, and `settled` adds what was found when the file was opened.
+    """
     body = layout.body
-    context = Context(body, usual_decimal(list(map(sample_of, body.columns))), settled.separator)
+    context = FileContext(
+        body, usual_decimal(list(map(sample_of, body.columns))), settled.separator
+    )
 
     def read_one(at: int) -> ReadColumn:
         choices = settled.columns.get(layout.names[at], ColumnChoices())
@@ -150,8 +211,8 @@ def read_laid_out(layout: Layout, asked: Choices, settled: Choices, sheets: list
 
     frame = pd.DataFrame({name: column.values for name, column in read.items()}, copy=False)
     by_name = {name: column.choices for name, column in read.items()}
-    # Another file may be laid out differently, so only what was asked for is passed on, and the
-    # lack of a header, which a few rows could not show.
+    # Another file may be laid out differently, so only the user's own choices are passed on. The
+    # exception is the lack of a header, which a later file of a few rows could not show.
     no_header = 0 if layout.header_row == 0 else asked.header_row
     frame.attrs[FRAME_ATTRIBUTE] = replace(asked, header_row=no_header, columns=by_name).to_json()
     kinds = {name: choices.kind or "empty" for name, choices in by_name.items()}
@@ -160,6 +221,7 @@ def read_laid_out(layout: Layout, asked: Choices, settled: Choices, sheets: list
 
 
 def choices_of(like: Any) -> Choices:
+    """Return the choices by which an earlier table, or a model's training file, was read."""
     if like is None or isinstance(like, Choices):
         return like or Choices()
     if isinstance(like, Table):
@@ -170,6 +232,7 @@ def choices_of(like: Any) -> Choices:
 
 
 def read_layout(source: Any, choices: Choices) -> tuple[Layout, Choices, list[str]]:
+    """Read a whole file of any format, and return its layout, the choices made and its sheets."""
     content = read_content(source, limits.MAX_BYTES, limits.check_bytes)
     if not content:
         raise InputError("The file is empty. Export it again.")
@@ -184,11 +247,13 @@ def read_layout(source: Any, choices: Choices) -> tuple[Layout, Choices, list[st
 
 
 def _reason_to_leave_out(column: ReadColumn, is_beyond_the_header: bool) -> str | None:
+    """Return why a model should not use this column, or None if it should."""
     if column.choices.kind not in MODELLED_KINDS:
         return _REASONS[str(column.choices.kind)]
     values = column.values
     if is_beyond_the_header and 2 * values.count() < len(values):
         return "stray cells beyond the header"
-    # A few cells settle it for most columns. One value and gaps still tell rows apart.
+    # A few cells show that most columns are not constant. A column with one value and some missing
+    # values is not constant either.
     few = [values.array[at] for at in range(0, len(values), len(values) // 5 + 1)]
     return "constant" if len(set(map(str, few))) == 1 == values.nunique(dropna=False) else None

@@ -1,7 +1,7 @@
-"""CSV and its relatives as a grid.
+"""Reading CSV and other delimited text as a grid.
 
-The `csv` module reads any file, however irregular, and knows each row's line. When the rest of a
-file after its first rows is plainly one row to a line, Arrow reads that part many times faster.
+The `csv` module reads any file, however irregular, and knows each row's line. If the rest of a file
+after its first rows has one row on each line, Arrow reads that part many times faster.
 """
 
 import codecs
@@ -39,7 +39,7 @@ _SNIFFED_CHARACTERS = 4000
 
 
 def read_text(content: bytes, choices: Choices, first_line: int = 1) -> tuple[CellGrid, Choices]:
-    """Also returns the choices with the encoding and the separator that were used."""
+    """Read delimited text, and return its grid and the choices with the encoding and separator."""
     data, encoding = _as_utf8(content, choices.encoding)
     data = data.removeprefix(codecs.BOM_UTF8)
     if b"\r" in data:
@@ -93,7 +93,7 @@ def _refuse_if_surely_too_large(
 
 
 def _is_only_header_and_data(data: bytes, first: CellGrid, header_row: int | None) -> bool:
-    """Whether every line after the first is a row of data, with a first cell that is filled."""
+    """Tell whether every line after the first is a row of data whose first cell is filled."""
     header, last = data[: data.find(b"\n") + 1], data[data.rfind(b"\n", 0, -1) + 1 :]
     # Totals and footnotes begin with text, or with an empty cell.
     if not re.match(rb"-?[\d.]+([,;\t|]|$)", last) or re.search(rb'\n[^\w"+-]|\n""', data):
@@ -105,6 +105,7 @@ def _is_only_header_and_data(data: bytes, first: CellGrid, header_row: int | Non
 
 
 def _quoted_line_breaks(data: bytes) -> int:
+    """Count the line breaks that lie inside quotation marks."""
     codes, found, quotes_before = np.frombuffer(data, np.uint8), 0, 0
     for at in range(0, len(codes) if b'"' in data else 0, 2**18):
         quotes, ends = (np.flatnonzero(codes[at : at + 2**18] == ord(mark)) for mark in '"\n')
@@ -114,17 +115,19 @@ def _quoted_line_breaks(data: bytes) -> int:
 
 
 def line_breaks(data: bytes) -> int:
-    """Several times faster than `bytes.count`."""
+    """Count the line feeds, several times faster than `bytes.count`."""
     codes = np.frombuffer(data, np.uint8)
     blocks = (codes[at : at + 2**18] for at in range(0, len(codes), 2**18))
     return sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
 
 
 def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """Return the content as UTF-8, and the encoding that it had, which is guessed if not given."""
     if encoding is None and content.isascii():
         return content, "utf_8"  # nothing to decode
     if encoding is None:
-        # Tables look untidy to the library, so ours is the first that decodes, not the tidiest.
+        # The library ranks encodings by how much the text looks like prose, which misleads for a
+        # table. So take the first of ours that decodes.
         matches = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1e9)
         if not matches:
             raise InputError(_NOT_TEXT)
@@ -142,6 +145,7 @@ def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
 
 
 def separator_of(data: bytes) -> str:
+    """Guess the separator from the file's first lines."""
     if declared := re.match(rb'"?sep=([ -~\t])"?\n', data):  # as Excel writes and expects it
         return declared[1].decode()
     opening = (
@@ -160,7 +164,10 @@ def separator_of(data: bytes) -> str:
 
 
 def _plausible_separators(lines: list[str]) -> list[str]:
-    """Values hold commas and spaces, so those are offered only where no rarer mark can be meant."""
+    """List the separators that most lines contain.
+
+    Values often hold commas and spaces, so those are listed only if no rarer mark can be meant.
+    """
 
     def is_common(pattern: str) -> bool:
         return 2 * sum(bool(re.search(pattern, line)) for line in lines) >= len(lines)
@@ -174,7 +181,10 @@ def _plausible_separators(lines: list[str]) -> list[str]:
 def _records(
     source: io.BytesIO, separator: str, merged: list[int], first_line: int
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each row with its first line. `merged` collects rows whose lines each look like a row."""
+    """Yield each row with the line on which it starts.
+
+    A row whose quoted cell spans lines that each look like a row has its line added to `merged`.
+    """
     width = 0
     taken: list[str] = []
 
@@ -187,7 +197,8 @@ def _records(
     try:
         for record in reader:
             if len(taken) > 1 or (record and record[-1].endswith("\n")):
-                # A cell may hold line breaks, but a stray quote must not swallow rows unseen.
+                # A cell may hold line breaks, but a stray quote must not swallow rows unnoticed.
+                # Parsing strictly raises an error for one.
                 list(csv.reader(taken, delimiter=separator, skipinitialspace=True, strict=True))
                 if width > 1 and all(line.count(separator) == width - 1 for line in taken):
                     merged.append(start)
@@ -205,7 +216,10 @@ def _records(
 def _regular_rest(
     data: bytes, start: int, separator: str, first: CellGrid, line_count: int
 ) -> CellGrid | None:
-    """The rows from byte `start` on, if each is one line with as many cells as the row before."""
+    """Read the rows from byte `start` on with Arrow.
+
+    Return None unless each is one line, with as many cells as the last of the `first` rows.
+    """
     is_spaced = separator == " " or (b'"' in data and f'{separator} "'.encode() in data)
     last_line = data[data.rfind(b"\n", 0, -1) + 1 :]
     if start == len(data) or is_spaced or last_line.count(b'"') % 2 or not separator.isascii():

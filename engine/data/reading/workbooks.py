@@ -1,4 +1,4 @@
-"""One sheet of an Excel workbook as a grid."""
+"""Reading one sheet of an Excel workbook as a grid."""
 
 import io
 import re
@@ -25,7 +25,7 @@ _THREE_DECIMALS = re.compile(r"-?\d{1,3}\.\d{3}")
 
 
 def read_workbook(content: bytes, choices: Choices) -> tuple[CellGrid, Choices, list[str]]:
-    """Also returns the choices with the sheet that was used, and every sheet's name."""
+    """Read a sheet, and return its grid, the choices with its name, and all the sheets' names."""
     try:
         if content.startswith(SIGNATURES[0]):
             _check_size(zipfile.ZipFile(io.BytesIO(content)))
@@ -45,6 +45,7 @@ def read_workbook(content: bytes, choices: Choices) -> tuple[CellGrid, Choices, 
 
 
 def _check_size(archive: zipfile.ZipFile) -> None:
+    """Refuse a workbook that would be too large once it is unpacked or loaded."""
     if "xl/workbook.xml" not in archive.namelist():
         raise InputError("The file is an archive, but no .xlsx workbook. Save it as .xlsx or CSV.")
     limits.check_unpacked(sum(part.file_size for part in archive.infolist()))
@@ -64,19 +65,21 @@ def _check_size(archive: zipfile.ZipFile) -> None:
 
 
 def _column_number(letters: bytes) -> int:
+    """Convert a column's letters, such as AB, to its number."""
     return sum((letter - 64) * 26**power for power, letter in enumerate(letters[:8].upper()[::-1]))
 
 
 def _sheet(book: Any, wanted: str | int | None) -> Any:
+    """Return the sheet with this name or index, or by default the first that holds a table."""
     names = book.sheet_names
     if wanted is None:
-        # The first that holds a table, which a cover page or a sheet of notes does not.
+        # A cover page or a sheet of notes has one column or few rows, and is passed over.
         sizes = []
-        for about in book.sheets_metadata:
+        for metadata in book.sheets_metadata:
             progress.checkpoint()
-            sheet = book.get_sheet_by_name(about.name)
-            is_shown = about.visible == SheetVisibleEnum.Visible
-            sizes.append(sheet.height * (is_shown and sheet.width > 1))
+            sheet = book.get_sheet_by_name(metadata.name)
+            is_shown = metadata.visible == SheetVisibleEnum.Visible
+            sizes.append(sheet.height if is_shown and sheet.width > 1 else 0)
             if sizes[-1] > 8:
                 return sheet
         wanted = sizes.index(max(sizes, default=0)) if sizes else 0
@@ -88,7 +91,7 @@ def _sheet(book: Any, wanted: str | int | None) -> Any:
 
 
 def _rows(sheet: Any) -> Iterator[list[str]]:
-    """From the sheet's first row. Cells merged down a column each get the value."""
+    """Yield the sheet's rows as text. Cells that are merged down a column each get the value."""
     if not sheet.height:
         return
     merges: dict[int, list[tuple[int, int]]] = {}
@@ -105,10 +108,11 @@ def _rows(sheet: Any) -> Iterator[list[str]]:
 
 
 def _cell_text(value: Any) -> str:
+    """Write a cell's value as text that the column parsers will read back unchanged."""
     if isinstance(value, timedelta):
         return f"{value / timedelta(hours=1):.10f} hours"
     if not isinstance(value, float):
         return str(value)
     text = repr(value).removesuffix(".0")
-    # A stored number is beyond doubt, so 1.234 must not be mistaken for a thousand and more.
+    # A stored 1.234 is written as 1.2340, so that its point cannot be taken to group thousands.
     return text + "0" if text[-4:-3] == "." and _THREE_DECIMALS.fullmatch(text) else text

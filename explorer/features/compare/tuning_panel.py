@@ -191,13 +191,13 @@ class _Run:
         def listen(_: float) -> None:
             self.seconds_left = max(0.0, left - (time.monotonic() - began))
             outer(1 - self.seconds_left / whole)
-            if not self.seconds_left and self.search.merits:
+            if not self.seconds_left and self.search.scores:
                 raise _OutOfTime
 
         with suppress(_OutOfTime), progress.listening(listen):
             while time.monotonic() < began + seconds:
                 point = self.search.proposal()
-                if point is None or len(self.search.merits) >= _MOST_TRIES:
+                if point is None or len(self.search.scores) >= _MOST_TRIES:
                     self.seconds_left = 0.0
                     return
                 self._try(point)
@@ -208,9 +208,9 @@ class _Run:
         trial = trials.tried(self._base.but(**settings), self._chosen)
         if isinstance(trial, str) and not self.tries:
             raise InputError(trial)
-        self.search.merits[point] = np.nan
+        self.search.scores[point] = np.nan
         if isinstance(trial, FoldScores):
-            self.search.merits[point] = self._measure.sign * trial.mean(self._measure)
+            self.search.scores[point] = self._measure.sign * trial.mean(self._measure)
             words = {about.label: _words(about, settings[n]) for n, about in self.declared.items()}
             self.tries.append((words, trial))
 

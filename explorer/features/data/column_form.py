@@ -78,8 +78,8 @@ def _overview(opened: OpenedTable, profiles: dict[str, ColumnProfile]) -> pd.Dat
                 "Column": name,
                 "Kind": "ordered" if is_ordered else table.kinds[name],
                 "Used": use,
-                "Gaps": f"{about.gaps:,} ({percent(about.gaps / len(table.frame))})"
-                if about.gaps
+                "Gaps": f"{about.missing:,} ({percent(about.missing / len(table.frame))})"
+                if about.missing
                 else "",
                 "Distinct": about.distinct,
                 "Distribution": about.bars.tolist()

@@ -1,4 +1,4 @@
-"""A column at a glance."""
+"""Summary statistics of one column, for the Data page."""
 
 from dataclasses import dataclass
 
@@ -12,13 +12,16 @@ _BARS = 16
 
 @dataclass(frozen=True)
 class ColumnProfile:
-    gaps: int
+    """Holds a column's counts, and the bars of its histogram."""
+
+    missing: int  # the number of missing values
     distinct: int
     commonest: pd.Series  # rows by value, commonest first
     bars: pd.Series  # rows by bin middle, or by level
 
 
 def profile_column(values: pd.Series) -> ColumnProfile:
+    """Count a column's values. Numbers and dates with many values are counted in bins."""
     progress.checkpoint()
     counts = values.value_counts()
     present = values.dropna()

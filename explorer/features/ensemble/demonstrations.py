@@ -76,9 +76,11 @@ def variance_study(fit: Fit, column: int, label: int) -> AnimatedView:
     found = diversity.bootstrap_fits(fit, label, grid.features)
     pictures = []
     for name, own in found.items():
-        mean = np.cumsum(own.answers, axis=0) / steps[:, None]
+        mean = np.cumsum(own.predictions, axis=0) / steps[:, None]
         lines = [
-            picture_line(plane, own.answers, palette.SECOND_ACCENT, "fits", thin=True, trail=True),
+            picture_line(
+                plane, own.predictions, palette.SECOND_ACCENT, "fits", thin=True, trail=True
+            ),
             picture_line(plane, mean, palette.ACCENT, "average"),
         ]
         pictures.append(curve_picture(plane, grid, lines) | {"title": name})

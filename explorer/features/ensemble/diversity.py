@@ -1,4 +1,4 @@
-"""How far fits differ: a forest's trees from each other, and a model from itself on other rows."""
+"""How much fits differ: a forest's trees from each other, and a model from its own refits."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,35 +20,39 @@ _MOST_COLUMN_COUNTS = 8
 
 
 def error_correlations(outputs: Floats, truth: Floats) -> Floats:
-    """Between each two models' misses, given outputs of shape (models, rows, outputs)."""
-    misses = outputs - truth
-    misses = (misses - misses.mean(axis=1, keepdims=True)).reshape(len(outputs), -1)
-    sizes = np.linalg.norm(misses, axis=1)
+    """Return the correlation between the errors of each pair of models.
+
+    `outputs` has shape (models, rows, outputs).
+    """
+    errors = outputs - truth
+    errors = (errors - errors.mean(axis=1, keepdims=True)).reshape(len(outputs), -1)
+    sizes = np.linalg.norm(errors, axis=1)
     is_exact = sizes <= 1e-12 * np.linalg.norm(truth)
-    units = misses / np.where(is_exact, np.inf, sizes)[:, None]
-    # Two models that never miss are alike.
-    return np.clip(units @ units.T + np.outer(is_exact, is_exact), -1, 1)
+    unit_vectors = errors / np.where(is_exact, np.inf, sizes)[:, None]
+    # Two models that make no errors count as perfectly correlated.
+    return np.clip(unit_vectors @ unit_vectors.T + np.outer(is_exact, is_exact), -1, 1)
 
 
 def true_outputs(fit: Fit) -> Floats:
-    """A perfect model's outputs for every row."""
+    """Return the outputs of a perfect model for every row."""
     problem = fit.problem
     return np.column_stack([problem.truth(label) for label in range(len(problem.classes) or 1)])
 
 
 @dataclass(frozen=True)
 class TreeCorrelation:
-    """Of a small forest whose splits see this many columns, on held-out rows."""
+    """Holds the held-out results of a small forest whose splits each see this many columns."""
 
     columns: int
-    correlation: float  # between two trees' misses, on average
-    tree_error: float  # on average
+    correlation: float  # the mean correlation between two trees' errors
+    tree_error: float  # the mean error of one tree
     forest_error: float
 
 
 def tree_correlation_by_columns(fit: Fit) -> list[TreeCorrelation]:
-    """With the other settings of the fitted forest."""
-    problem, found = fit.problem, []
+    """Refit a small version of the forest with different numbers of columns for each split."""
+    problem = fit.problem
+    found = []
     training = fit.training.only(sample_rows(np.arange(len(problem.training_rows)), MOST_ROWS))
     rows = sample_rows(problem.held_out_rows, MOST_ROWS)
     features, truth = frozen(fit.features[rows]), true_outputs(fit)[rows]
@@ -62,17 +66,20 @@ def tree_correlation_by_columns(fit: Fit) -> list[TreeCorrelation]:
         with progress.part(at, len(counts)):
             outputs = np.array(list(forest.fit_prepared(training).member_outputs(features)))
         pairs = error_correlations(outputs, truth)[np.triu_indices(trees, 1)]
-        alone = np.mean([error_on(problem, rows, own) for own in outputs])
-        together = error_on(problem, rows, outputs.mean(axis=0))
-        found.append(TreeCorrelation(count, float(pairs.mean()), float(alone), together))
+        tree_error = np.mean([error_on(problem, rows, tree_outputs) for tree_outputs in outputs])
+        forest_error = error_on(problem, rows, outputs.mean(axis=0))
+        found.append(TreeCorrelation(count, float(pairs.mean()), float(tree_error), forest_error))
     return found
 
 
 @dataclass(frozen=True, eq=False)
 class BootstrapFits:
-    """One kind of model, fitted to each resample. Curves are by the number of fits so far."""
+    """Holds the results of fitting one kind of model to each bootstrap resample.
 
-    answers: Floats  # (fits, rows) for the rows that were asked about
+    `bias` and `variance` have one value for each number of fits so far.
+    """
+
+    predictions: Floats  # of shape (fits, query rows)
     bias: Floats  # the squared error of the average fit on held-out rows: bias² and noise
     variance: Floats  # the mean squared distance of a fit from that average
 
@@ -84,16 +91,23 @@ REFITTED: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def bootstrap_fits(fit: Fit, label: int, asked: Floats) -> dict[str, BootstrapFits]:
-    """Every kind sees the same bootstraps. With classes, they predict the chance of `label`."""
-    problem, found = fit.problem, {}
+def bootstrap_fits(fit: Fit, label: int, query_rows: Floats) -> dict[str, BootstrapFits]:
+    """Fit each kind of model to the same resamples, and split its error into bias and variance.
+
+    With classes, the models predict the probability of `label`. Each fit also predicts
+    `query_rows`.
+    """
+    problem = fit.problem
+    found = {}
     training = replace(fit.training, target=frozen(problem.truth(label)[problem.training_rows]))
     training = replace(training, classes=np.arange(2) if problem.classes else None)
-    generator, size = np.random.default_rng(problem.task_spec.seed), len(training.target)
+    generator = np.random.default_rng(problem.task_spec.seed)
+    size = len(training.target)
     draws = generator.integers(size, size=(RESAMPLES, min(size, MOST_ROWS)))
     rows = sample_rows(problem.held_out_rows, MOST_ROWS)
-    features, weights = frozen(np.vstack([fit.features[rows], asked])), problem.weights[rows]
-    answers = np.zeros((len(REFITTED), RESAMPLES, len(features)))
+    features = frozen(np.vstack([fit.features[rows], query_rows]))
+    weights = problem.weights[rows]
+    predictions = np.zeros((len(REFITTED), RESAMPLES, len(features)))
     for number, drawn in enumerate(draws):
         for kind, (family, settings) in enumerate(REFITTED.values()):
             estimator = FAMILIES[family].estimator(bool(problem.classes))
@@ -101,11 +115,11 @@ def bootstrap_fits(fit: Fit, label: int, asked: Floats) -> dict[str, BootstrapFi
             model: Estimator = estimator(**settings).set_params(random_state=number)
             with progress.part(number * len(REFITTED) + kind, RESAMPLES * len(REFITTED)):
                 model.fit_prepared(training.only(drawn))
-            answers[kind, number] = model.outputs(features)[:, -1]
-    for name, own in zip(REFITTED, answers, strict=True):
-        so_far = [own[:count, : len(rows)] for count in range(1, RESAMPLES + 1)]
-        misses = [(fits.mean(axis=0) - problem.truth(label)[rows]) ** 2 for fits in so_far]
+            predictions[kind, number] = model.outputs(features)[:, -1]
+    for name, by_fit in zip(REFITTED, predictions, strict=True):
+        so_far = [by_fit[:count, : len(rows)] for count in range(1, RESAMPLES + 1)]
+        errors = [(fits.mean(axis=0) - problem.truth(label)[rows]) ** 2 for fits in so_far]
         spreads = [fits.var(axis=0) for fits in so_far]
-        bias, variance = (np.average(part, axis=1, weights=weights) for part in (misses, spreads))
-        found[name] = BootstrapFits(own[:, len(rows) :], bias, variance)
+        bias, variance = (np.average(part, axis=1, weights=weights) for part in (errors, spreads))
+        found[name] = BootstrapFits(by_fit[:, len(rows) :], bias, variance)
     return found

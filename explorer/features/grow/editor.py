@@ -110,8 +110,8 @@ def _own_split(shown: Shown) -> None:
     order = list(dict.fromkeys([*best, *range(len(columns))]))
     opened = heard("opened", shown.presenter.playback)
     start = opened.get("column") if opened.get("node") == study.node else None
-    if start is None and study.made:
-        start = study.made.rule.column
+    if start is None and study.chosen_split:
+        start = study.chosen_split.rule.column
     # A form belongs to one node of one tree, and starts afresh on another.
     form = f"edit:{shown.presenter.playback.id}:{study.node}"
     section("Split on a column of your choice")

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from engine import read_table
-from engine.problem.problem import Problem, build_problem, subproblem, with_every_row
+from engine.problem.building import build_problem
+from engine.problem.problem import Problem, subproblem, with_every_row
 from engine.problem.task_spec import TaskSpec
 from explorer.runtime import work
 from explorer.state import sources

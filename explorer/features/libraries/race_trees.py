@@ -1,14 +1,14 @@
-"""One boosting tree grown twice, with nothing changed but the order of the queue."""
+"""Growing one boosting tree twice, level-wise and leaf-wise, with nothing else changed."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from engine import progress
 from engine.boosting.losses import predictions
 from engine.evaluation.scoring import ScoreCurves, staged_scores
+from engine.models.boosted import Boosted
 from engine.native.arrays import Floats, Ints
 from engine.problem.problem import Fit, Problem
 from engine.tree import timeline
@@ -20,15 +20,17 @@ from explorer.features.libraries.boosting_fits import InspectedRound, xgb_model
 
 @dataclass(frozen=True)
 class RaceTree:
-    fit: Fit  # the earlier rounds, and this tree with a full step
+    """Holds one of the two trees, with its scores after each split."""
+
+    fit: Fit  # the earlier rounds, and this tree with a learning rate of 1
     tree: Tree
     candidates: Floats  # the gain of each node's best split, made or not
-    leaves: Ints
+    leaves: Ints  # the leaf of every row
     timeline: Timeline
     scores: ScoreCurves
 
     def queue(self, step: int) -> list[int]:
-        """The leaves that have a split to make, in the order in which they would make it."""
+        """Return the leaves that can still be split at this step, in the order of their turns."""
         steps = self.timeline
         is_open = (steps.leaf_from <= step) & (step < steps.leaf_until) & (self.candidates > 0)
         nodes = np.flatnonzero(is_open)
@@ -39,9 +41,11 @@ class RaceTree:
 
 @dataclass(frozen=True)
 class Race:
+    """Holds the two trees that were grown from the same gradients."""
+
     level_wise: RaceTree
     leaf_wise: RaceTree
-    number: int  # of the round
+    number: int  # the round of boosting, counted from 1
 
     @property
     def is_a_tie(self) -> bool:
@@ -55,34 +59,42 @@ class Race:
 
 
 def run_race(problem: Problem, number: int = 1, **settings: float) -> Race:
-    """For a numeric target or two classes. Both trees follow the same level-wise rounds."""
+    """Grow the tree of round `number` in both ways, after the same earlier level-wise rounds.
+
+    The target must be a number or two classes.
+    """
     settings = {"max_depth": 0, **settings}
     with progress.portion(0, 0.6):
-        probe = InspectedRound.of(problem, settings, number)
-    runners = []
+        inspected = InspectedRound.of(problem, settings, number)
+    trees = []
     for at, policy in enumerate(("depthwise", "lossguide")):
         with progress.portion(0.6 + 0.2 * at, 0.8 + 0.2 * at):
-            runners.append(
-                _run(probe, xgb_model(problem, settings, grow_policy=policy, learning_rate=1.0))
+            trees.append(
+                _grow_tree(
+                    inspected, xgb_model(problem, settings, grow_policy=policy, learning_rate=1.0)
+                )
             )
-    return Race(runners[0], runners[1], number)
+    return Race(trees[0], trees[1], number)
 
 
-def _run(probe: InspectedRound, model: Any) -> RaceTree:
-    training = probe.fit.training
-    booster = model.knowing(training.schema, training.classes).begin(training, probe.earlier)
+def _grow_tree(inspected: InspectedRound, model: Boosted) -> RaceTree:
+    """Add one round to the earlier ones with this model, and score its tree split by split."""
+    training = inspected.fit.training
+    booster = model.knowing(training.schema, training.classes).begin(training, inspected.earlier)
     booster.advance()
     model.ensemble_ = ensemble = booster.ensemble
-    (tree,), problem = ensemble.rounds[-1], probe.fit.problem
-    leaves, steps = leaves_of(tree, probe.fit.features), timeline.growth(tree)
+    (tree,) = ensemble.rounds[-1]
+    problem = inspected.fit.problem
+    leaves = leaves_of(tree, inspected.fit.features)
+    steps = timeline.growth(tree)
 
     def stages() -> Iterator[Floats]:
         for step in range(steps.last + 1):
             values = tree.value[:, 0].copy()
             for node in tree.split_order[step:].tolist():
                 values[tree.children(node)] = values[node]
-            yield predictions(ensemble.loss, (probe.scores_before + values[leaves])[None])
+            yield predictions(ensemble.loss, (inspected.scores_before + values[leaves])[None])
 
     scores = staged_scores(problem, stages(), steps.last + 1)
     candidates = booster.learner.grower.offered_gains
-    return RaceTree(probe.fit.of(model), tree, candidates, leaves, steps, scores)
+    return RaceTree(inspected.fit.of(model), tree, candidates, leaves, steps, scores)

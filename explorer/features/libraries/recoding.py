@@ -1,4 +1,4 @@
-"""The same problem with its columns given another way."""
+"""Variants of a problem whose columns are coded in other ways, to compare the libraries on."""
 
 from dataclasses import replace
 
@@ -14,12 +14,13 @@ _MOST_CELLS = 30_000_000
 
 
 def categories(problem: Problem) -> list[str]:
+    """Return the names of the columns that are unordered categories."""
     schema, _ = learn_encoding(problem.inputs[:2000])
     return [column.name for column in schema.columns if column.scale == "category"]
 
 
 def as_codes(problem: Problem) -> Problem:
-    """0, 1, 2… in the order of the levels' names."""
+    """Replace each category by the numbers 0, 1, 2… in the order of its levels' names."""
     inputs = problem.inputs.copy()
     for name in categories(problem):
         codes = pd.factorize(inputs[name].astype(object), sort=True)[0]
@@ -28,7 +29,7 @@ def as_codes(problem: Problem) -> Problem:
 
 
 def one_hot(problem: Problem) -> Problem:
-    """A 0/1 column for each of a category's commonest levels."""
+    """Replace each category by a 0/1 column for each of its commonest levels."""
     commonest = {
         n: problem.inputs[n].value_counts().index[:MOST_LEVELS] for n in categories(problem)
     }
@@ -43,18 +44,17 @@ def one_hot(problem: Problem) -> Problem:
         if name not in commonest:
             columns[name] = values
         for level in sorted(commonest.get(name, ()), key=str):
-            columns[_free(f"{name} = {level}", [*problem.inputs, *columns])] = (
-                values == level
-            ) * 1.0
+            indicator = _unused_name(f"{name} = {level}", [*problem.inputs, *columns])
+            columns[indicator] = (values == level) * 1.0
     return replace(problem, inputs=pd.DataFrame(columns))
 
 
 def with_noise_column(problem: Problem) -> Problem:
-    """The last column is random, with a different value in every row."""
+    """Add a last column of random numbers, with a different value in every row."""
     noise = np.random.default_rng([problem.task_spec.seed, 1]).random(len(problem.target))
-    name = _free("added noise", list(problem.inputs))
+    name = _unused_name("added noise", list(problem.inputs))
     return replace(problem, inputs=problem.inputs.assign(**{name: noise}))
 
 
-def _free(name: str, taken: list[str]) -> str:
-    return _free(f"{name}_", taken) if name in taken else name
+def _unused_name(name: str, taken: list[str]) -> str:
+    return _unused_name(f"{name}_", taken) if name in taken else name

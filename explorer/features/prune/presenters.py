@@ -52,7 +52,7 @@ def pruning_text(pruning: Pruning) -> str:
 
 
 def pruning_at(sizing: ValidatedPath, step: int, draft: Pruning) -> Pruning:
-    return replace(draft, method=sizing.method, value=float(sizing.prices[step]) if step else None)
+    return replace(draft, method=sizing.method, value=float(sizing.alphas[step]) if step else None)
 
 
 def _symbol(method: str) -> str:
@@ -67,7 +67,7 @@ def _price_marks(sizing: ValidatedPath) -> list[str]:
     symbol = _symbol(sizing.method)
     later = [
         f"{symbol} = {number(price)}" if price else f"{symbol} above 0"
-        for price in sizing.prices[1:]
+        for price in sizing.alphas[1:]
     ]
     return [f"{symbol} = 0", *later]
 
@@ -125,7 +125,7 @@ def cost_complexity_presenter(fit: Fit, sizing: ValidatedPath, draft: Pruning) -
     for step in range(steps.last, -1, -1):
         spread = (sizing.high[step] - sizing.low[step]) / 2
         cells = [
-            number(sizing.prices[step]) if step else "whole",
+            number(sizing.alphas[step]) if step else "whole",
             f"{leaves[step]:,}",
             views.error_text(problem, error.training[step]),
             views.error_text(problem, sizing.error[step]),

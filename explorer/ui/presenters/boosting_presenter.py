@@ -17,7 +17,8 @@ from engine.evaluation.scoring import staged_scores
 from engine.models.gradient_boosting import GradientBoosting
 from engine.models.newton_boosting import NewtonBoosting
 from engine.native.arrays import Floats, Ints, frozen
-from engine.problem.problem import Fit, inner_splits
+from engine.problem.problem import Fit
+from engine.problem.splits import inner_splits
 from engine.render import palette, views
 from engine.render.scene import Cards, Json, step_cards
 from engine.render.wording import as_operand, counted, number, quoted

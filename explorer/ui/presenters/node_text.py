@@ -96,8 +96,8 @@ def split_text(candidate: SplitCandidate, phrasing: Phrasing) -> str:
 def candidate_table(study: NodeDetails, phrasing: Phrasing, opened: SplitCandidate) -> Json:
     """Each column's best split. A click on one asks for it to be opened."""
     shown = study.candidates[:_MOST_RIVALS]
-    if not any(candidate is study.made for candidate in shown) and study.made:
-        shown = [study.made, *shown]
+    if not any(candidate is study.chosen_split for candidate in shown) and study.chosen_split:
+        shown = [study.chosen_split, *shown]
     longest = max(
         (candidate.score for candidate in shown if math.isfinite(candidate.score)), default=0
     )
@@ -114,10 +114,10 @@ def candidate_table(study: NodeDetails, phrasing: Phrasing, opened: SplitCandida
                 else 0,
                 "message": {
                     "node": study.node,
-                    "column": None if candidate is study.made else candidate.rule.column,
+                    "column": None if candidate is study.chosen_split else candidate.rule.column,
                 },
                 "current": candidate is opened,
-                "chosen": candidate is study.made,
+                "chosen": candidate is study.chosen_split,
                 "faint": not candidate.is_eligible,
             }
         )

@@ -11,8 +11,9 @@ from plotly.colors import hex_to_rgb
 import engine
 from engine.export.spreadsheet import csv_bytes
 from engine.inspection.node_details import NodeDetails
+from engine.problem.building import build_problem
 from engine.problem.pitfalls import informative_missing_column
-from engine.problem.problem import build_problem, fit_model
+from engine.problem.problem import fit_model
 from engine.problem.task_spec import TaskSpec
 from engine.render.wording import STOP_REASONS
 from engine.tree.structure import StopReason

@@ -1,0 +1,22 @@
+"""The constant prediction that any useful model has to beat."""
+
+import numpy as np
+
+from engine.problem.problem import Problem
+
+
+def baseline(problem: Problem) -> tuple[float, float]:
+    """Return the best constant prediction, and its error on the held-out rows.
+
+    For classes these are the commonest class's index and the share misclassified. For a numeric
+    target they are the mean and the root mean squared error.
+    """
+    target = problem.target
+    training_weights = problem.weights * ~problem.held_out
+    held_out_weights = problem.weights * problem.held_out
+    if problem.classes:
+        guess = float(np.bincount(target.astype(np.int64), training_weights).argmax())
+        return guess, float(np.average(target != guess, weights=held_out_weights))
+    guess = float(np.average(target, weights=training_weights))
+    squared_error = np.average((target - guess) ** 2, weights=held_out_weights)
+    return guess, float(np.sqrt(squared_error))
