@@ -126,10 +126,12 @@ class AdaBoost(Staged):
         return training.weights / training.weights.sum()
 
     def _evaluate(self, tree: Tree, training: Training, weights: Floats) -> RoundEvaluation:
-        outputs, loss = values_of(tree, training.features), getattr(self, "loss", "wrong")
+        outputs = values_of(tree, training.features)
+        loss = getattr(self, "loss", "wrong")  # only the regressor has a choice of loss
         return evaluate_round(outputs, training.target, weights, loss, float(self.learning_rate))
 
     def _grow(self, training: Training, settings: dict[str, Any], from_scratch: bool) -> None:
+        """Boost, replaying the weights of the trees that are kept and growing the others."""
         seed = draw_seed(self.random_state) if from_scratch else self._seed
         trees = [] if from_scratch else self._trees[: self.n_estimators]
         presorted_grower = PresortedGrower(self._member(), training)
@@ -139,8 +141,7 @@ class AdaBoost(Staged):
         for number in range(self.n_estimators):
             with progress.part(number, self.n_estimators):
                 if number == len(trees):
-                    # The weights are scaled to a mean of 1, since some algorithms count them as
-                    # rows.
+                    # Scaled to a mean of 1, since some algorithms count weights as rows.
                     fitted_to: Any = weights * rows
                     if training.classes is None:
                         generator = np.random.default_rng([seed, number])
@@ -155,7 +156,8 @@ class AdaBoost(Staged):
             weights = evaluation.weights
         self._seed: int = seed
         self._trees: list[Tree] = [tree for tree, _, _ in kept]
-        self.estimator_errors_, self.estimator_weights_ = np.array([r[1:] for r in kept]).T.copy()
+        self.estimator_errors_ = np.array([error for _, error, _ in kept], np.float64)
+        self.estimator_weights_ = np.array([weight for _, _, weight in kept], np.float64)
 
     def _importances(self) -> Floats:
         shares = [as_shares(tree.credit_by_column(self.n_features_in_)) for tree in self._trees]
@@ -196,7 +198,8 @@ class AdaBoostClassifier(StagedClassifier, AdaBoost):
 
     def _staged_votes(self, features: Floats) -> Iterator[Floats]:
         """Yield each class's total vote after each tree. The same array is updated each time."""
-        votes, rows = np.zeros((len(features), self.n_classes_)), np.arange(len(features))
+        votes = np.zeros((len(features), self.n_classes_))
+        rows = np.arange(len(features))
         for tree, estimator_weight in zip(self._trees, self.estimator_weights_, strict=True):
             votes[rows, most_probable_class(values_of(tree, features))] += estimator_weight
             yield votes
@@ -207,7 +210,8 @@ class AdaBoostClassifier(StagedClassifier, AdaBoost):
 
     def _margins(self, votes: Floats) -> Floats:
         """Scale the votes to 1 for a class that has them all, and 0 for an even share."""
-        shares, classes = votes / votes[0].sum(), self.n_classes_
+        shares = votes / votes[0].sum()
+        classes = self.n_classes_
         return (classes * shares - 1) / max(classes - 1, 1)
 
     def _probabilities(self, votes: Floats) -> Floats:
@@ -228,7 +232,7 @@ class AdaBoostRegressor(StagedRegressor, AdaBoost):
     loss: str = setting(
         "linear",
         "Loss",
-        "How a row’s miss, as a share of the largest, raises its weight.",
+        "How a row’s error, as a share of the largest, raises its weight.",
         "linear",
         "square",
         "exponential",

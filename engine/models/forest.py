@@ -80,12 +80,9 @@ class RowSampling:
         """The share of the rows that a tree leaves out, on average."""
         if not self.draws:
             return 1 - 1 / self.parts
-        probabilities = (
-            1 / self.rows
-            if self.probabilities is None
-            else self.probabilities / self.probabilities.sum()
-        )
-        return float(np.mean((1 - probabilities) ** self.draws))
+        weights = self.probabilities
+        per_draw = 1 / self.rows if weights is None else weights / weights.sum()
+        return float(np.mean((1 - per_draw) ** self.draws))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -256,6 +253,7 @@ class Forest(TreeSettings, Staged):
         )
 
     def _grow(self, training: Training, settings: dict[str, Any], from_scratch: bool) -> None:
+        """Grow the trees that are lacking, each on its own rows and from its own seed."""
         seed = draw_seed(self.random_state) if from_scratch else self.sampling(0).seed
         sampling = self._sampling(training, seed)
         # Another number of disjoint parts changes every one of them.

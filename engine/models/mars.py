@@ -71,7 +71,7 @@ class MARS(Estimator):
     )
     penalty: float | None = setting(
         None,
-        "Price of a knot",
+        "Knot penalty",
         "What each knot costs in GCV, by which pruning chooses the size. None is 2, or 3 with "
         "interactions.",
         NumberRange(),
