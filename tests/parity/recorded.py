@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,9 @@ def names(program):
     return found
 
 
+@cache
 def load(name):
+    """Return a recorded result with its X and y. Tests share them, and must not change them."""
     result = json.loads((FOLDER / f"{name}.json").read_text("utf-8"))
     path = ROOT / "sample_data" / result["data"]["file"]
     assert hashlib.sha256(path.read_bytes()).hexdigest() == result["data"]["sha256"]
@@ -26,6 +29,7 @@ def load(name):
 
 
 def inputs(result, path):
+    """Read the table with the columns, levels and rows that the recorded program was given."""
     frame, X = pd.read_csv(path, dtype=str).drop(result["data"].get("dropped_rows", [])), {}
     for about in result["data"]["predictors"]:
         values = frame[about["name"]]
@@ -47,5 +51,5 @@ def children_of(result, node):
 
 
 def same_groups(ours, theirs):
-    """Whether two lists of leaf ids divide the rows alike."""
+    """Return whether two lists of leaf ids divide the rows alike."""
     return np.array_equal(pd.factorize(np.array(ours))[0], pd.factorize(np.array(theirs))[0])

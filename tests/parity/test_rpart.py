@@ -20,6 +20,7 @@ pytestmark = pytest.mark.parametrize("name", recorded.names("rpart"))
 
 
 def fitted(result, X, y):
+    """Return CART with rpart's settings, fitted to its table."""
     settings = result["settings"]
     if settings["method"] == "anova":
         model = CARTRegressor()

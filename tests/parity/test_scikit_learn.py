@@ -37,28 +37,34 @@ def outputs(model, X):
     return model.predict_proba(X) if hasattr(model, "predict_proba") else model.predict(X)
 
 
-def ties(model, peer, X, y, weights, rows, node=0, twin=0):
+def ties(model, peer, X, y, weights):
     """Walk both trees, and count where they part. They may do so only on exactly equal gains.
 
     Rounding decides such a tie in scikit-learn, often alike for every seed. With weights it
     can also take a pure node for mixed, and split it for no gain.
     """
     ours, theirs = model.tree_, peer.tree_
-    if theirs.children_left[twin] < 0:
-        assert ours.is_leaf[node]
-        return 0
-    if ours.is_leaf[node]:
-        assert len(set(y[rows])) == 1
-        return 1
-    left = np.isin(rows, rows_through(ours, model.apply(X), ours.children(node)[0]))
-    their_left = peer.decision_path(X[rows])[:, theirs.children_left[twin]].toarray()[:, 0] == 1
-    if ours.split_column(node) != theirs.feature[twin] or (left != their_left).any():
-        gains = [gain(side, y[rows], weights[rows], peer.criterion) for side in (left, their_left)]
-        assert gains[0] == pytest.approx(gains[1], rel=1e-11, abs=1e-11)
-        return 1
-    twins = theirs.children_left[twin], theirs.children_right[twin]
-    sides = zip((rows[left], rows[~left]), ours.children(node), twins, strict=True)
-    return sum(ties(model, peer, X, y, weights, *side) for side in sides)
+    leaves, passes = model.apply(X), peer.decision_path(X).toarray() == 1
+
+    def count(rows, node, twin):
+        if theirs.children_left[twin] < 0:
+            assert ours.is_leaf[node]
+            return 0
+        if ours.is_leaf[node]:
+            assert len(set(y[rows])) == 1
+            return 1
+        left = np.isin(rows, rows_through(ours, leaves, ours.children(node)[0]))
+        their_left = passes[rows, theirs.children_left[twin]]
+        if ours.split_column(node) != theirs.feature[twin] or (left != their_left).any():
+            gains = [
+                gain(side, y[rows], weights[rows], peer.criterion) for side in (left, their_left)
+            ]
+            assert gains[0] == pytest.approx(gains[1], rel=1e-11, abs=1e-11)
+            return 1
+        twins = theirs.children_left[twin], theirs.children_right[twin]
+        return sum(map(count, (rows[left], rows[~left]), ours.children(node), twins))
+
+    return count(np.arange(len(y)), 0, 0)
 
 
 @pytest.mark.parametrize("rule", RULES, ids=str)
@@ -76,7 +82,7 @@ def test_same_leaves_and_predictions(criterion, classes, rule):
                 kind(criterion=criterion, random_state=0, **rule).fit(*training)
                 for kind in kinds(classes)
             )
-            if ties(ours, theirs, *training, np.arange(500)):
+            if ties(ours, theirs, *training):
                 continue
             assert grouping(ours.apply(X)) == grouping(theirs.apply(X))
             assert ours.get_n_leaves() == theirs.get_n_leaves()
