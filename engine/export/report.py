@@ -17,10 +17,10 @@ from engine.problem.problem import Fit
 from engine.render import assets, model_summary, views
 from engine.render.problem_text import scope_notes
 from engine.render.scene import Json
+from engine.render.score_text import score_text
+from engine.render.segments import guide_words, segments_finding, segments_view
+from engine.render.tree_growth import growth_animation
 from engine.render.wording import counted, quoted
-from explorer.features.apply.segment_views import guide_words, segments_finding, segments_view
-from explorer.features.compare.model_views import score_text
-from explorer.ui.presenters.tree_presenter import growth_presenter
 
 Section = tuple[str, Json]  # a heading, which may be empty, and a view
 
@@ -84,31 +84,31 @@ def evaluation_report(
     fit: Fit, guide: SurrogateTree, label: int, model_title: str, table_title: str
 ) -> str:
     """With the scores on the held-out rows, and the segments checked on them."""
-    problem, presenter = fit.problem, growth_presenter(guide.fit)
+    problem, growth = fit.problem, growth_animation(guide.fit)
     title = f"{model_title} for {quoted(problem.target_name)}"
     sentence = (
         f"Fitted to {counted(len(problem.training_rows), 'row')} of {table_title}, and tested on "
         f"{len(problem.held_out_rows):,} more."
     )
-    scores = presenter.headline["scores"] if guide.fidelity is None else views.final_scores(fit)
+    scores = growth.headline["scores"] if guide.fidelity is None else views.final_scores(fit)
     if threshold := getattr(fit.model, "threshold_", None):
         scores = views.final_scores(fit)
         sentence += (
             f" {quoted(problem.classes[threshold.label])} from a chance of {threshold.chance}."
         )
     found = segments_of(guide.fit, label)
-    sections = [("", views.headline(title, sentence, scores)), ("", presenter.stage)]
+    sections = [("", views.headline(title, sentence, scores)), ("", growth.stage)]
     if words := " ".join([*scope_notes(problem), guide_words(guide)]).strip():
         sections.insert(1, ("", views.sheet("", [[words]]) | {"short": True}))
     sections += [
         (
             segments_finding(problem, found)[0],
-            segments_view(guide, found, presenter.context.phrasing),
+            segments_view(guide, found, growth.context.phrasing),
         ),
         ("Scores", _scores_view(fit)),
         ("Importance", model_summary.importance_view(fit.model)),
     ]
-    return _page(title, presenter.playback, sections)
+    return _page(title, growth.playback, sections)
 
 
 def _scores_view(fit: Fit) -> Json:

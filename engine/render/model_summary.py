@@ -1,6 +1,7 @@
-"""A fitted model shown from what it holds itself, with none of its rows at hand."""
+"""Views of a fitted model that need none of its rows: its trees or formula, leaves and importances.
 
-from typing import Any
+They make up `engine.to_html` and a model's display in a notebook.
+"""
 
 import numpy as np
 
@@ -8,29 +9,96 @@ from engine.data.cells.text import label_of
 from engine.inspection.importance import gain_shares
 from engine.inspection.segments import leaf_rules
 from engine.models.additive import AdditiveModel
+from engine.models.base import Estimator
+from engine.models.formula import Formula
 from engine.models.single_tree import SingleTree
 from engine.render import palette, views
 from engine.render.intervals import interval_table
+from engine.render.mars_text import weighted_term_text
 from engine.render.phrasing import Phrasing
-from engine.render.scene import Cards, Json, class_cards, mean_cards, step_cards, tree_scene
+from engine.render.scene import Cards, class_cards, mean_cards, step_cards, tree_scene
+from engine.render.segments import MOST_LISTED, chips, lift_text, star_words
+from engine.render.view_types import (
+    HeadlineView,
+    IntervalRow,
+    IntervalView,
+    Scene,
+    Score,
+    SheetView,
+)
 from engine.render.wording import count_text, counted, number, percent, quoted
 from engine.tree import timeline
 from engine.tree.structure import Tree
-from explorer.features.apply.segment_views import MOST_LISTED, chips, lift_text, star_words
-from explorer.ui.presenters.mars import term_text
-from explorer.ui.presenters.static_view import fixed_score, single_frame
 
-_MOST_NODES = 12_000  # over all the trees of an ensemble
-_MOST_MEMBER_SPLITS = 150
-_MOST_COLUMNS = 20
+# These limits keep the page small.
+_MAX_ENSEMBLE_NODES = 12_000
+_MAX_MEMBER_SPLITS = 150
+_MAX_COLUMNS = 20
 
 
-def _classes(model: Any) -> tuple[str, ...]:
+def model_overview(model: Estimator) -> views.AnimatedView:
+    """Return a model's main view: its growth, its member trees, its formula or its members."""
+    if isinstance(model, SingleTree):
+        return _growth(model)
+    classes = _class_names(model)
+    task = f"Predicts one of {len(classes)} classes" if classes else "Predicts a number"
+    headline = views.headline(
+        type(model).__name__,
+        f"{task} from {counted(model.n_features_in_, 'column')}.",
+        [views.fixed_score("leaves or terms", f"{model.size():,}")],
+    )
+    formula = model.formula()
+    if formula is None:
+        members = views.sheet("Members", [[views.equations(*model.members_)]])
+        return views.single_frame(headline, members)
+    if formula.hinges:
+        return views.single_frame(headline, _formula_sheet(model, formula))
+    return _member_trees(model, formula, headline)
+
+
+def leaves_view(model: Estimator) -> IntervalView:
+    """Return a single tree's leaves as segments, with the figures of their training rows."""
+    tree = model.tree_
+    classes = _class_names(model)
+    phrasing = Phrasing.without_rows(model.schema_, tree)
+    cards = _cards(model, tree).faces
+    predicted = model.decide(tree.value) if classes else None
+    rows: list[IntervalRow] = []
+    for segment, (node, rule) in enumerate(leaf_rules(tree).items(), 1):
+        if segment > MOST_LISTED:
+            break
+        if predicted is None:
+            label, prediction = 0, cards[node]["figure"]
+        else:
+            label = predicted[node]
+            prediction = f"{classes[label]} {percent(tree.value[node, label])}"
+        lift = lift_text(tree.value[node, label], tree.value[0, label])
+        cells = [count_text(tree.nodes["rows"][node]), prediction, lift]
+        rows.append({"name": str(segment), "chips": chips(rule, phrasing), "cells": cells})
+    note = "These are the training rows, which flatter a tree." + star_words(rows)
+    if tree.leaf_count > MOST_LISTED:
+        note += f" The first {MOST_LISTED} of {tree.leaf_count:,} are listed."
+    return interval_table(("Segment", "Rows", "Predicts", "Lift", ""), rows, None, note, wordy=True)
+
+
+def importance_view(model: Estimator) -> SheetView:
+    """Return the columns that account for most of the model's gain, with their shares of it."""
+    shares = gain_shares(model)
+    order = np.argsort(-shares, kind="stable")[: min(_MAX_COLUMNS, np.count_nonzero(shares))]
+    cells = [(model.schema_.columns[at].name, percent(shares[at], 1)) for at in order]
+    bars = views.compact_floats(shares[order] / (shares.max() or 1))
+    return views.sheet("", [[views.number_table(("Column", "share"), cells, bars=bars)]])
+
+
+def _class_names(model: Estimator) -> tuple[str, ...]:
+    """Return the names of a classifier's classes, and none for any other model."""
     return tuple(map(label_of, getattr(model, "classes_", ())))
 
 
-def _cards(model: Any, tree: Tree, output: int = 0) -> Cards:
-    classes, values = _classes(model), tree.value[:, 0]
+def _cards(model: Estimator, tree: Tree, output: int = 0) -> Cards:
+    """Return the cards of one of the model's trees. A boosted tree adds to the score `output`."""
+    classes = _class_names(model)
+    values = tree.value[:, 0]
     if isinstance(model, AdditiveModel):
         adds_to = "the prediction"
         if classes:
@@ -38,31 +106,28 @@ def _cards(model: Any, tree: Tree, output: int = 0) -> Cards:
             adds_to = f"the {kind} of {quoted(classes[label], 20)}"
         return step_cards(values, float(np.abs(values).max()) or 1.0, adds_to, palette.ramp(2))
     if classes:
-        own_threshold = (
-            getattr(model, "threshold_", None) if isinstance(model, SingleTree) else None
-        )
-        return class_cards(tree.value, classes, threshold=own_threshold)
+        # An ensemble's threshold applies to its combined probability, not to any one tree's.
+        threshold = getattr(model, "threshold_", None) if isinstance(model, SingleTree) else None
+        return class_cards(tree.value, classes, threshold=threshold)
     return mean_cards(values, "the target", float(values.min()), float(values.max()))
 
 
-def _scene(model: Any, tree: Tree, steps: timeline.Timeline, output: int = 0) -> Json:
+def _scene(model: Estimator, tree: Tree, steps: timeline.Timeline, output: int = 0) -> Scene:
     phrasing = Phrasing.without_rows(model.schema_, tree)
     return tree_scene(tree, _cards(model, tree, output), phrasing, steps)
 
 
-def _growth(model: Any) -> views.AnimatedView:
-    tree, columns = model.tree_, model.schema_.columns
-    steps, sizes = timeline.growth(tree), tree.nodes["rows"]
-    captions = [("The root.", f"It holds {counted(sizes[0], 'row')}.")] + [
-        (
-            f"Split {step}.",
-            f"{counted(sizes[node], 'row')} divide on "
-            f"{quoted(columns[tree.split_column(node)].name)}.",
-        )
-        for step, node in enumerate(tree.split_order.tolist(), 1)
-    ]
+def _growth(model: Estimator) -> views.AnimatedView:
+    """Return a single tree's growth, with a step for each split."""
+    tree = model.tree_
+    steps = timeline.growth(tree)
+    sizes = tree.nodes["rows"]
+    captions = [("The root.", f"It holds {counted(sizes[0], 'row')}.")]
+    for step, node in enumerate(tree.split_order.tolist(), 1):
+        name = quoted(model.schema_.columns[tree.split_column(node)].name)
+        captions.append((f"Split {step}.", f"{counted(sizes[node], 'row')} divide on {name}."))
     marks = [f"split {step:,} of {steps.last:,}" for step in range(steps.last + 1)]
-    leaves = {"label": "leaves", "values": [f"{count:,}" for count in steps.leaf_counts.tolist()]}
+    leaves: Score = {"label": "leaves", "values": [f"{n:,}" for n in steps.leaf_counts.tolist()]}
     return views.AnimatedView(
         views.playback(steps.leaf_counts, steps.last),
         views.headline(type(model).__name__, f"Fitted to {counted(sizes[0], 'row')}.", [leaves]),
@@ -70,79 +135,40 @@ def _growth(model: Any) -> views.AnimatedView:
     )
 
 
-def _members(model: Any, headline: Json) -> views.AnimatedView:
-    """The first trees, as many as keep the page small."""
-    members, scenes, captions, nodes = model.formula().members, list[Json](), [], 0
-    for at, member in enumerate(members):
+def _member_trees(model: Estimator, formula: Formula, headline: HeadlineView) -> views.AnimatedView:
+    """Return an ensemble's first trees, one for each step, for as long as the page stays small."""
+    scenes: list[Scene] = []
+    captions = []
+    nodes = 0
+    for at, member in enumerate(formula.members):
         whole = member.tree if isinstance(model, AdditiveModel) else model.tree(at)
-        tree = whole.first_splits(_MOST_MEMBER_SPLITS)
-        if (nodes := nodes + len(tree)) > _MOST_NODES and scenes:
+        tree = whole.first_splits(_MAX_MEMBER_SPLITS)
+        nodes += len(tree)
+        if nodes > _MAX_ENSEMBLE_NODES and scenes:
             break
         scenes.append(_scene(model, tree, timeline.whole(tree), member.output))
-        top = f" Its first {_MOST_MEMBER_SPLITS} splits are shown." * (len(tree) < len(whole))
-        captions.append((f"Tree {at + 1}.", f"{counted(whole.leaf_count, 'leaf', 'leaves')}.{top}"))
-    marks = [f"tree {at + 1} of {len(members):,}" for at in range(len(scenes))]
+        caption = f"{counted(whole.leaf_count, 'leaf', 'leaves')}."
+        if len(tree) < len(whole):
+            caption += f" Its first {_MAX_MEMBER_SPLITS} splits are shown."
+        captions.append((f"Tree {at + 1}.", caption))
+    marks = [f"tree {at + 1} of {len(formula.members):,}" for at in range(len(scenes))]
     stage = views.stage([{"scenes": scenes}], captions, marks, verb="Play")
     return views.AnimatedView(views.playback(np.arange(len(scenes)), 0, even=True), headline, stage)
 
 
-def model_overview(model: Any) -> views.AnimatedView:
-    """Its trees to play, or its formula."""
-    if isinstance(model, SingleTree):
-        return _growth(model)
-    formula, classes = model.formula(), _classes(model)
-    task = f"Predicts one of {len(classes)} classes" if classes else "Predicts a number"
-    sentence = f"{task} from {counted(model.n_features_in_, 'column')}."
-    headline = views.headline(
-        type(model).__name__, sentence, [fixed_score("leaves or terms", f"{model.size():,}")]
-    )
-    if formula is None:
-        return single_frame(headline, views.sheet("Members", [[views.equations(*model.members_)]]))
-    if not (hinges := formula.hinges):
-        return _members(model, headline)
+def _formula_sheet(model: Estimator, formula: Formula) -> SheetView:
+    """Return the sum of terms of a MARS or linear model, for each of its outputs."""
+    hinges = formula.hinges
+    assert hinges
+    classes = _class_names(model)
     subjects = [f"score of {quoted(name)}" for name in classes] or ["prediction"]
     if formula.link == "logistic":
         subjects = [f"log-odds of {quoted(classes[1])}"]
-    names, sums = [term_text(term, model.schema_) for term in hinges.terms], []
+    blocks = []
     for subject, start, slopes in zip(subjects, formula.start, hinges.coefficients.T, strict=True):
-        terms = (
-            f"{'+−'[int(s < 0)]} {number(abs(s), 4)} × {n}"
-            for s, n in zip(slopes, names, strict=True)
-        )
-        sums.append(views.equations(f"{subject} = {number(start, 4)}", *terms))
-    return single_frame(headline, views.sheet("Formula", [sums]))
-
-
-def leaves_view(model: Any) -> Json:
-    """A single tree's segments, as its training rows filled them."""
-    tree, classes = model.tree_, _classes(model)
-    phrasing, rows = Phrasing.without_rows(model.schema_, tree), []
-    faces, decided = _cards(model, tree).faces, model.decide(tree.value) if classes else None
-    for at, (node, rule) in enumerate(leaf_rules(tree).items(), 1):
-        if at > MOST_LISTED:
-            break
-        label = 0 if decided is None else decided[node]
-        said = (
-            f"{classes[label]} {percent(tree.value[node, label])}"
-            if classes
-            else faces[node]["figure"]
-        )
-        cells = [
-            count_text(tree.nodes["rows"][node]),
-            said,
-            lift_text(*tree.value[[node, 0], label]),
+        lines = [
+            weighted_term_text(slope, term, model.schema_)
+            for slope, term in zip(slopes, hinges.terms, strict=True)
         ]
-        rows.append({"name": str(at), "chips": chips(rule, phrasing), "cells": cells})
-    note = "These are the training rows, which flatter a tree." + star_words(rows)
-    note += f" The first {MOST_LISTED} of {tree.leaf_count:,} are listed." * (
-        tree.leaf_count > MOST_LISTED
-    )
-    return interval_table(("Segment", "Rows", "Predicts", "Lift", ""), rows, None, note, wordy=True)
-
-
-def importance_view(model: Any) -> Json:
-    shares, columns = gain_shares(model), model.schema_.columns
-    order = np.argsort(-shares, kind="stable")[: min(_MOST_COLUMNS, np.count_nonzero(shares))]
-    cells = [(columns[at].name, percent(shares[at], 1)) for at in order]
-    bars = views.compact_floats(shares[order] / (shares.max() or 1))
-    return views.sheet("", [[views.number_table(("Column", "share"), cells, bars=bars)]])
+        blocks.append(views.equations(f"{subject} = {number(start, 4)}", *lines))
+    return views.sheet("Formula", [blocks])

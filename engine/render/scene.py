@@ -1,4 +1,4 @@
-"""A tree as the plain data that the canvas draws. The browser only lays it out."""
+"""Turns a tree into a scene: the plain data that the canvas in the browser lays out and draws."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,30 +10,25 @@ from engine.models.base import Threshold
 from engine.native.arrays import Floats
 from engine.render import palette
 from engine.render.phrasing import LONGEST_TOOLTIP, Phrasing
-from engine.render.wording import (
-    STOP_REASONS,
-    digits_for,
-    isolated,
-    number,
-    percent,
-)
+from engine.render.view_types import Card, Legend, Scene, SceneNode
+from engine.render.wording import STOP_REASONS, digits_for, isolated, number, percent
 from engine.tree.conditions import edge_conditions
 from engine.tree.structure import Mark, StopReason, Tree
 from engine.tree.timeline import Timeline
 
 Json = dict[str, Any]
 
-# An icon, and its words.
+# For each way of marking a node, the name of its icon and what the icon means.
 _MARKS = {Mark.BY_HAND: ("pencil", "Edited by hand"), Mark.RAISED: ("raised", "Raised from below")}
 
 
 @dataclass(frozen=True)
 class Cards:
-    """What each node's card shows. A bar is a list of (from, to, colour index) pieces."""
+    """The card of each node of a tree, with the colours that the cards index and their legend."""
 
-    faces: list[Json]  # title, figure, color, bar, detail
+    faces: list[Card]
     colors: list[str]
-    legend: Json
+    legend: Legend
 
 
 def class_cards(
@@ -43,16 +38,20 @@ def class_cards(
     colors: list[str] | None = None,
     threshold: Threshold | None = None,
 ) -> Cards:
-    """The figure is the predicted class's share, or always that of the class `rate_of`."""
-    faces = []
+    """Return cards for a classification tree, from each node's shares of the classes.
+
+    A card shows the share of its predicted class, or always that of the class `rate_of`.
+    """
+    cards: list[Card] = []
     ends = np.cumsum(shares, axis=1).round(3).tolist()
     for row, row_ends in zip(shares.tolist(), ends, strict=True):
         ranked = sorted(range(len(row)), key=row.__getitem__, reverse=True)
+        # A threshold can make the less probable of two classes the predicted one.
         if threshold and (row[threshold.label] >= threshold.bar) != (ranked[0] == threshold.label):
             ranked.reverse()
         shown = ranked[0] if rate_of is None else rate_of
         pieces = zip([0, *row_ends], row_ends, range(len(row)), strict=False)
-        faces.append(
+        cards.append(
             {
                 "title": classes[shown],
                 "figure": percent(row[shown]),
@@ -65,17 +64,18 @@ def class_cards(
         )
     colors = colors or palette.class_colors(len(classes))
     keys = sorted(zip(classes, colors, strict=True), key=lambda key: natural_key(key[0]))
-    return Cards(faces, colors, {"keys": keys})
+    return Cards(cards, colors, {"keys": keys})
 
 
 def mean_cards(means: Floats, name: str, low: float, high: float, title: str = "mean") -> Cards:
-    """The bar and the colour place each value between `low` and `high`."""
-    colors, digits = palette.ramp(), digits_for(np.array([low, high]))
+    """Return cards for a regression tree. Bar and colour place each mean from `low` to `high`."""
+    colors = palette.ramp()
+    digits = digits_for(np.array([low, high]))
     levels = np.clip((means - low) / ((high - low) or 1), 0, 1).round(3).tolist()
-    faces = []
+    cards: list[Card] = []
     for mean, level in zip(means.tolist(), levels, strict=True):
         shade = round(level * (len(colors) - 1))
-        faces.append(
+        cards.append(
             {
                 "title": title,
                 "figure": number(mean, digits),
@@ -85,57 +85,82 @@ def mean_cards(means: Floats, name: str, low: float, high: float, title: str = "
             }
         )
     ends = number(low, digits), number(high, digits)
-    return Cards(faces, colors, {"ramp": colors[::5], "ends": ends, "note": name})
+    return Cards(cards, colors, {"ramp": colors[::5], "ends": ends, "note": name})
 
 
 def step_cards(steps: Floats, largest: float, adds_to: str, colors: list[str]) -> Cards:
-    """A boosted tree's steps, down or up from the middle of the bar, in these two colours."""
-    faces = []
+    """Return cards for a boosted tree, each of whose leaves adds a step to a score.
+
+    The bar runs from its middle to the left or right, and reaches its end for a step of size
+    `largest`. The two `colors` are for negative and positive steps.
+    """
+    cards: list[Card] = []
     for step in steps.tolist():
-        is_up, tip = step > 0, round(0.5 + 0.5 * min(max(step / largest, -1), 1), 3)
-        is_nothing = abs(step) < 1e-9 * largest
-        figure = "0" if is_nothing else "+" * is_up + number(step, 2)
-        faces.append(
+        if abs(step) < 1e-9 * largest:
+            figure, color = "0", 2
+        elif step > 0:
+            figure, color = f"+{number(step, 2)}", 1
+        else:
+            figure, color = number(step, 2), 0
+        tip = round(0.5 + 0.5 * min(max(step / largest, -1), 1), 3)
+        cards.append(
             {
                 "title": "adds",
                 "figure": figure,
-                "color": 2 if is_nothing else int(is_up),
-                "bar": [(min(tip, 0.495), max(tip, 0.505), 2 if is_nothing else int(is_up))],
+                "color": color,
+                "bar": [(min(tip, 0.495), max(tip, 0.505), color)],
                 "detail": f"As a leaf it adds {figure} to {adds_to}",
             }
         )
     keys = [("lowers", colors[0]), ("raises", colors[1])]
-    return Cards(faces, [*colors, palette.NEUTRAL], {"keys": keys, "note": adds_to})
+    return Cards(cards, [*colors, palette.NEUTRAL], {"keys": keys, "note": adds_to})
 
 
-def tree_scene(tree: Tree, cards: Cards, phrasing: Phrasing, timeline: Timeline) -> Json:
-    numbers = np.zeros(len(tree), np.int64)
-    numbers[tree.split_order] = np.arange(1, len(tree.split_order) + 1)
-    columns = {
-        "parent": tree.nodes["parent"],
-        "rows": tree.nodes["rows"].round(1),
-        "stop": tree.nodes["stop"],
-        "number": numbers,
-        "opens": timeline.split_from,
-        "closes": timeline.split_until,
-    }
-    by_node = zip(*(values.tolist() for values in columns.values()), strict=True)
-    nodes = [
-        face | dict(zip(columns, values, strict=True))
-        for face, values in zip(cards.faces, by_node, strict=True)
+def tree_scene(tree: Tree, cards: Cards, phrasing: Phrasing, timeline: Timeline) -> Scene:
+    """Return the scene of a tree: each node's card, edge label, and steps in the timeline."""
+    split_numbers = np.zeros(len(tree), np.int64)
+    split_numbers[tree.split_order] = np.arange(1, len(tree.split_order) + 1)
+    by_node = zip(
+        tree.nodes["parent"].tolist(),
+        tree.nodes["rows"].round(1).tolist(),
+        tree.nodes["stop"].tolist(),
+        split_numbers.tolist(),
+        timeline.split_from.tolist(),
+        timeline.split_until.tolist(),
+        strict=True,
+    )
+    nodes: list[SceneNode] = [
+        {
+            **card,
+            "parent": parent,
+            "rows": rows,
+            "stop": stop,
+            "number": split_number,
+            "splitFrom": split_from,
+            "splitUntil": split_until,
+        }
+        for card, (parent, rows, stop, split_number, split_from, split_until) in zip(
+            cards.faces, by_node, strict=True
+        )
     ]
-    conditions, longest = edge_conditions(tree), dict[int, str]()
-    phrases = {child: phrasing.phrase(condition) for child, condition in conditions.items()}
-    for child, phrase in phrases.items():
-        parent = nodes[child]["parent"]
-        longest[parent] = max(longest.get(parent, ""), phrase.gaps, key=len)
-    for child, condition in conditions.items():
-        phrase = phrases[child]
-        # Siblings speak of gaps in full only if all of them have the room.
-        gaps = [phrase.gaps, phrase.gaps_briefly, longest[nodes[child]["parent"]]]
-        nodes[child]["edge"] = isolated(phrase.name), phrase.test, gaps, phrase.briefly
-        nodes[child]["rule"] = str(phrasing.phrase(condition, True, LONGEST_TOOLTIP))
+    _label_edges(nodes, tree, phrasing)
     for node in np.flatnonzero(tree.nodes["mark"]).tolist():
         nodes[node]["mark"] = _MARKS[tree.nodes["mark"][node]]
     reasons = [STOP_REASONS.get(stop, "") for stop in StopReason]
     return {"nodes": nodes, "colors": cards.colors, "legend": cards.legend, "reasons": reasons}
+
+
+def _label_edges(nodes: list[SceneNode], tree: Tree, phrasing: Phrasing) -> None:
+    """Give each node but the root the label and the tooltip of the edge that leads to it."""
+    conditions = edge_conditions(tree)
+    phrases = {child: phrasing.phrase(condition) for child, condition in conditions.items()}
+    # Siblings show the full text about missing values only if there is room for the longest.
+    longest: dict[int, str] = {}
+    for child, phrase in phrases.items():
+        parent = nodes[child]["parent"]
+        longest[parent] = max(longest.get(parent, ""), phrase.missing_text, key=len)
+    for child, phrase in phrases.items():
+        node = nodes[child]
+        missing = [phrase.missing_text, phrase.short_missing_text, longest[node["parent"]]]
+        node["edge"] = isolated(phrase.name), phrase.test, missing, phrase.short_test
+        node["rule"] = str(phrasing.phrase(conditions[child], True, LONGEST_TOOLTIP))

@@ -1,76 +1,109 @@
-"""The views that follow a playhead, as plain data. `web/mount.js` names the code for each."""
+"""Builds the basic views (headline, stage and sheet), their playback, and a headline's scores."""
 
-import base64
 import math
 import uuid
-import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Unpack, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from engine.evaluation.scoring import ErrorCurve, model_error
 from engine.native.arrays import Floats
 from engine.problem.baseline import baseline
 from engine.problem.problem import Fit, Problem
-from engine.render import palette
-from engine.render.scene import Json
+from engine.render.view_types import (
+    CanvasPane,
+    Caption,
+    EquationBlock,
+    HeadlineView,
+    NumberTable,
+    NumberTableOptions,
+    Pane,
+    Score,
+    SheetBlock,
+    SheetView,
+    StageOptions,
+    StageView,
+    View,
+)
 from engine.render.wording import counted, number, percent, quoted
 
-# Longer timelines are scrubbed on a log scale, which leaves room for the steps that matter most.
-_MOST_EVEN_STEPS = 24
-_FEW_JUDGES = 30
+# Longer timelines are scrubbed on a log scale, which leaves room for the first steps.
+_MAX_EVEN_STEPS = 24
+# With fewer held-out rows than this, a finding gets a caveat.
+_FEW_HELD_OUT_ROWS = 30
 
 
 @dataclass(frozen=True)
 class Playback:
-    """Views mounted with the same playback move together, wherever they are on the page."""
+    """The steps of an animation. Views with the same playback move together on a page."""
 
     positions: list[float]  # of each step along the scrubber, from 0 to 1
-    start: int
+    start: int  # the step that is shown at first
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
 @dataclass(frozen=True)
 class AnimatedView:
-    """Something with a playback of its own."""
+    """A headline and the view under it, with the playback that both follow."""
 
     playback: Playback
-    headline: Json
-    stage: Json
-    warning: str | None = None  # about a fit behind it
+    headline: HeadlineView
+    stage: View  # a `StageView`, unless there is only one step
+    warning: str | None = None  # about a fit that it shows
 
 
-def has_many_steps(sizes: Sequence[float] | Any) -> bool:
-    return int(max(sizes)) > _MOST_EVEN_STEPS
+def has_many_steps(sizes: ArrayLike) -> bool:
+    """Tell whether these sizes run high enough to be shown on a log scale."""
+    return int(np.max(sizes)) > _MAX_EVEN_STEPS
 
 
-def playback(sizes: Any, start: int, even: bool = False) -> Playback:
-    """Steps are spaced by `sizes`, such as the tree's leaves at each."""
-    scale = np.log(sizes) if has_many_steps(sizes) and not even else np.asarray(sizes, np.float64)
+def playback(sizes: ArrayLike, start: int, even: bool = False) -> Playback:
+    """Return a playback whose steps are spaced by `sizes`, such as the tree's leaves at each.
+
+    Many steps are spaced on a log scale, unless `even` is set.
+    """
+    scale = np.asarray(sizes, np.float64)
+    if has_many_steps(sizes) and not even:
+        scale = np.log(scale)
     return Playback(((scale - scale[0]) / ((scale[-1] - scale[0]) or 1)).round(5).tolist(), start)
 
 
+def single_frame(headline: HeadlineView, view: View, warning: str | None = None) -> AnimatedView:
+    """Return a headline and one view, with nothing to play."""
+    return AnimatedView(playback([1], 0), headline, view, warning)
+
+
 def compact_floats(values: Floats) -> list[float | None]:
-    """Enough digits to draw and label, and few to send. A line skips what is not finite."""
+    """Round values to seven digits for sending. JSON has no NaN or infinity, so those are None."""
     return [float(f"{value:.7g}") if math.isfinite(value) else None for value in values.tolist()]
 
 
-def pack_steps(by_step: Any) -> Json:
-    """Rows of small whole numbers, sent as each row's change from the last, which packs well."""
-    values = np.clip(np.round(by_step), -32_000, 32_000).astype("<i2")
-    changes = np.diff(values, axis=0, prepend=np.int16(0)).astype("<i2")
-    text = base64.b64encode(zlib.compress(changes.tobytes(), 3)).decode()
-    return {"packed": text, "width": values.shape[1]}
+def error_text(problem: Problem, error: float) -> str:
+    """Write an error as a percentage for classes, or as a number for a numeric target."""
+    if math.isnan(error):
+        return "–"
+    return percent(error, 1) if problem.classes else number(error)
 
 
 def score_texts(problem: Problem, errors: Floats) -> list[str]:
-    """Accuracy for classes, and root mean squared error for numbers."""
+    """Write errors as accuracies for classes, or as they are (RMSE) for a numeric target."""
     return [error_text(problem, 1 - e if problem.classes else e) for e in errors.tolist()]
 
 
-def baseline_score(problem: Problem) -> Json:
+def loss_name(problem: Problem) -> str:
+    return "log loss" if problem.classes else "RMSE"
+
+
+def fixed_score(label: str, value: str) -> Score:
+    """Return a score that is the same at every step."""
+    return {"label": label, "values": [value]}
+
+
+def baseline_score(problem: Problem) -> Score:
+    """Return the held-out score of always predicting the commonest class, or the mean."""
     guess, error = baseline(problem)
     if problem.classes:
         label = f"always {quoted(problem.classes[int(guess)], 14)}"
@@ -80,129 +113,93 @@ def baseline_score(problem: Problem) -> Json:
     return {"label": label, "values": score_texts(problem, np.array([error])), "help": help}
 
 
-def scores(problem: Problem, error: ErrorCurve, size_label: str, sizes: Any) -> list[Json]:
+def scores(
+    problem: Problem, error: ErrorCurve, size_label: str, sizes: Iterable[int]
+) -> list[Score]:
+    """Return a headline's four usual scores by step: held out, training, baseline and size."""
     measure = "accuracy" if problem.classes else "RMSE"
     meaning = (
         "The share of rows predicted rightly" if problem.classes else "Root mean squared error"
     )
-    held_out, training = problem.held_out.sum(), len(problem.training_rows)
+    held_out_rows = counted(problem.held_out.sum(), "row")
+    training_rows = counted(len(problem.training_rows), "row")
     return [
         {
             "label": f"held-out {measure}",
             "values": score_texts(problem, error.held_out),
-            "help": f"{meaning}, on the {counted(held_out, 'row')} that the model never saw.",
-            "leads": True,
+            "help": f"{meaning}, on the {held_out_rows} that the model never saw.",
+            "primary": True,
         },
         {
             "label": "training",
             "values": score_texts(problem, error.training),
-            "help": f"{meaning}, on the {counted(training, 'row')} that it was fitted to.",
+            "help": f"{meaning}, on the {training_rows} that it was fitted to.",
         },
         baseline_score(problem),
         {"label": size_label, "values": [f"{size:,}" for size in sizes]},
     ]
 
 
-def few_rows_caveat(problem: Problem) -> str:
-    """To follow a verdict that few rows have reached."""
-    rows = len(problem.held_out_rows)
-    return f" Only {counted(rows, 'held-out row')} to judge by." * (rows < _FEW_JUDGES)
-
-
-def final_scores(fit: Fit) -> list[Json]:
-    """Of a finished model."""
-    found = scores(fit.problem, model_error(fit), "", ())[:-1]
+def final_scores(fit: Fit) -> list[Score]:
+    """Return a finished model's held-out, training and baseline scores."""
+    held_out, training, usual, _ = scores(fit.problem, model_error(fit), "", ())
     if threshold := getattr(fit.model, "threshold_", None):
-        found[0]["label"] = f"held out, at {threshold.chance:.2f}"
-        found[0]["help"] += " This is with the threshold that was chosen on Compare."
-    return found
+        held_out["label"] = f"held out, at {threshold.chance:.2f}"
+        held_out["help"] += " This is with the threshold that was chosen on Compare."
+    return [held_out, training, usual]
 
 
-def headline(title: str, sentence: str, shown_scores: list[Json]) -> Json:
+def few_rows_caveat(problem: Problem) -> str:
+    """Return a sentence to append to a finding if few rows are held out, and otherwise ""."""
+    rows = len(problem.held_out_rows)
+    if rows >= _FEW_HELD_OUT_ROWS:
+        return ""
+    return f" Only {counted(rows, 'held-out row')} to judge by."
+
+
+def headline(title: str, sentence: str, shown_scores: list[Score]) -> HeadlineView:
     return {"type": "headline", "title": title, "sentence": sentence, "scores": shown_scores}
 
 
 def stage(
-    panes: list[Json], captions: list[tuple[str, str]], marks: list[str], **more: Any
-) -> Json:
-    """Tree canvases, or other views, over one play control. `marks` name each step beside it."""
-    return {"type": "stage", "panes": panes, "captions": captions, "marks": marks, **more}
+    panes: Sequence[Pane],
+    captions: list[Caption],
+    marks: list[str],
+    **options: Unpack[StageOptions],
+) -> StageView:
+    """Return tree canvases or other views above playback controls. `marks` name the steps."""
+    return {"type": "stage", "panes": panes, "captions": captions, "marks": marks, **options}
 
 
-def still_stage(panes: list[Json], lead: str, caption: str) -> Json:
-    """Canvases with nothing to play."""
+def still_stage(panes: Sequence[Pane], lead: str, caption: str) -> StageView:
+    """Return a stage that has one caption, which opens with `lead` in bold, and no controls."""
     return stage(panes, [(lead, caption)], [""], verb="")
 
 
-def stack(*views: Json) -> Json:
-    return {"type": "stack", "views": views}
+def as_stage(view: View) -> StageView:
+    """Return a view that is known to be a stage, typed as one."""
+    if view["type"] != "stage":
+        raise TypeError(f"Expected a stage, but this view is a {view['type']}.")
+    return cast(StageView, view)
 
 
-def side_by_side(*views: Json) -> Json:
-    return stack(*views) | {"across": True}
+def canvas_panes(view: View) -> list[CanvasPane]:
+    """Return those panes of a stage that are tree canvases."""
+    return [cast(CanvasPane, pane) for pane in as_stage(view)["panes"] if "type" not in pane]
 
 
-def sheet(title: str, pages: list[list[Any]]) -> Json:
-    """A page for each step, or one for all. It is a list of paragraphs, `sums` and `figures`."""
+def sheet(title: str, pages: Sequence[Sequence[SheetBlock]]) -> SheetView:
+    """Return a sheet with a page for each step, or with one page for all."""
     return {"type": "sheet", "title": title, "pages": pages}
 
 
-def equations(*lines: str) -> Json:
-    return {"sums": lines}
+def equations(*lines: str) -> EquationBlock:
+    """Return lines of arithmetic, to put on a sheet."""
+    return {"equations": lines}
 
 
-def number_table(headings: Sequence[str], rows: Sequence[Sequence[str]], **more: Any) -> Json:
-    """`bars` underline the rows' first cells, from 0 to 1, and `stressed` rows are bold."""
-    return {"headings": headings, "rows": rows, **more}
-
-
-def matrix(title: str, cells: Any, colors: list[str], x: Json, y: Json, **more: Any) -> Json:
-    """`cells` index `colors`, by step if `paged`; otherwise each step shows `perStep` more.
-
-    An axis has a `name`, a `count` of cells, and perhaps `labels`. A negative cell is left empty.
-    """
-    view = {"type": "matrix", "title": title, "cells": pack_steps(cells), "colors": colors}
-    return view | {"x": x, "y": y, **more}
-
-
-def table(headings: Sequence[str], rows: list[Json], **more: Any) -> Json:
-    """A row has `cells`. It has a `step` to follow, or a `message` to send when clicked."""
-    return {"type": "table", "headings": headings, "rows": rows, **more}
-
-
-def series(name: str, values: Floats, color: str, dashed: bool = False, **bars: Floats) -> Json:
-    """`bars` are the `low` and `high` ends of error bars."""
-    line = {"name": name, "values": compact_floats(values), "color": color, "dashed": dashed}
-    return line | {end: compact_floats(heights) for end, heights in bars.items()}
-
-
-def held_out_and_training(curve: ErrorCurve) -> list[Json]:
-    return [
-        series("held-out", curve.held_out, palette.ACCENT),
-        series("training", curve.training, palette.NEUTRAL, dashed=True),
-    ]
-
-
-def curves(title: str, x_name: str, x: Any, lines: list[Json], **more: Any) -> Json:
-    """`rings` mark steps, each as the step, the line that it is on, and its words."""
-    across = compact_floats(np.asarray(x, np.float64))
-    return {"type": "curves", "title": title, "xName": x_name, "x": across, "series": lines, **more}
-
-
-def error_curves(problem: Problem, x_name: str, x: Any, lines: list[Json], **more: Any) -> Json:
-    title = "Rows misclassified" if problem.classes else "Error (RMSE)"
-    return curves(title, x_name, x, lines, percent=bool(problem.classes), **more)
-
-
-def error_text(problem: Problem, error: float) -> str:
-    if math.isnan(error):
-        return "–"
-    return percent(error, 1) if problem.classes else number(error)
-
-
-def loss_curves(problem: Problem, x_name: str, x: Any, lines: list[Json], **more: Any) -> Json:
-    return curves("Log loss" if problem.classes else "Loss (RMSE)", x_name, x, lines, **more)
-
-
-def loss_name(problem: Problem) -> str:
-    return "log loss" if problem.classes else "RMSE"
+def number_table(
+    headings: Sequence[str], rows: Sequence[Sequence[str]], **options: Unpack[NumberTableOptions]
+) -> NumberTable:
+    """Return a table to put on a sheet."""
+    return {"headings": headings, "rows": rows, **options}

@@ -1,4 +1,4 @@
-"""Numbers, names and stopping reasons in the user's words. All of it is plain text."""
+"""Writes numbers, names, cell values and stopping reasons for users, all as plain text."""
 
 import math
 import unicodedata
@@ -31,8 +31,9 @@ STOP_REASONS = {
 
 
 def number(value: float, digits: int = 3) -> str:
-    """To about `digits` significant digits, never rounding a whole part away."""
-    size, sign = abs(value), "−" if value < 0 else ""
+    """Write a number with about `digits` significant digits, but with its whole part in full."""
+    size = abs(value)
+    sign = "−" if value < 0 else ""
     if size and not 1e-7 <= size < 1e13:
         return f"{sign}{size:.{digits}g}"
     decimals = max(0, digits - 1 - math.floor(math.log10(size))) if size else 0
@@ -41,18 +42,18 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def as_operand(figure: str) -> str:
-    """A number as it stands after a sign."""
+    """Put a negative number in parentheses, so that it can follow an operator."""
     return f"({figure})" if figure.startswith("−") else figure
 
 
 def digits_for(values: Floats) -> int:
-    """Significant digits that show how these values differ, however far from zero they lie."""
+    """Return how many significant digits tell these values apart, however large they are."""
     spread = float(np.ptp(values))
     return 3 + min(9, max(0, int(math.log10(np.abs(values).max() / spread)))) if spread else 3
 
 
 def percent(share: float, decimals: int = 0) -> str:
-    """Never rounds to all or none when it is not."""
+    """Write a share as a percentage. One that only rounds to 0 or 100 is "<1%" or ">99%"."""
     text = f"{share:.{decimals}%}"
     if 1e-9 < share < 1 - 1e-9 and float(text[:-1]) in (0, 100):
         least = 10.0**-decimals
@@ -61,33 +62,36 @@ def percent(share: float, decimals: int = 0) -> str:
 
 
 def count_text(count: float) -> str:
-    """With a decimal only for parts of rows."""
+    """Write a count of rows, with a decimal only if it includes parts of rows."""
     figure = f"{count:,.1f}".removesuffix(".0")
     return "<0.1" if count and figure == "0" else figure
 
 
 def counted(count: float, one: str, many: str | None = None) -> str:
+    """Write a count with its noun, such as "1 row" or "3 rows". `many` is an irregular plural."""
     figure = count_text(count)
     return f"{figure} {one if figure == '1' else many or one + 's'}"
 
 
 def quoted(name: str, longest: int = 40) -> str:
+    """Put a user's name in quotation marks, shortened to `longest` characters."""
     return f"“{isolated(shortened(name, longest))}”"
 
 
 def isolated(text: str) -> str:
-    """Keeps right-to-left text from reordering the words and numbers around it."""
+    """Isolate right-to-left text, so that it does not reorder the words and numbers around it."""
     if text.isascii() or not any(unicodedata.bidirectional(c) in ("R", "AL") for c in text):
         return text
     return f"\u2068{text}\u2069"
 
 
 def shortened(text: str, longest: int) -> str:
+    """Cut text to at most `longest` characters, ending in an ellipsis if it was cut."""
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def cell_text(column: Column, value: float) -> str:
-    """An encoded value as the user wrote it."""
+    """Write an encoded value as it stood in the user's table."""
     if math.isnan(value):
         return "missing"
     if column.levels:
@@ -97,8 +101,12 @@ def cell_text(column: Column, value: float) -> str:
         return moment.isoformat(sep=" ").removesuffix(" 00:00:00")
     if column.scale == "duration":
         return _duration_text(value)
-    # Years and other small whole numbers read better ungrouped.
-    return number(value, 12).replace(",", "", int(abs(value) < 10_000))
+    return ungrouped_if_small(number(value, 12), value)
+
+
+def ungrouped_if_small(text: str, value: float) -> str:
+    """Drop the comma from a four-digit number, since years and the like read better without it."""
+    return text.replace(",", "") if abs(value) < 10_000 else text
 
 
 def _duration_text(days: float) -> str:
@@ -111,5 +119,6 @@ def _duration_text(days: float) -> str:
 
 
 def counted_out_of(shown: int, count: int, noun: str) -> str:
-    """“500 of 2,000 rows”, or “2,000 rows” if those are all."""
-    return f"{shown:,} of " * (shown < count) + counted(count, noun)
+    """Write “500 of 2,000 rows”, or “2,000 rows” if all of them are shown."""
+    total = counted(count, noun)
+    return f"{shown:,} of {total}" if shown < count else total

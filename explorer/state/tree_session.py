@@ -7,10 +7,10 @@ from engine import progress
 from engine.editing.steps import EditedFit, Pruning, apply_step
 from engine.models.single_tree import DEPTHS, SingleTree
 from engine.problem.problem import fit_model
+from engine.render.tree_growth import TreeScores
 from explorer.runtime import startup, work
 from explorer.state.choice import ChosenProblem
 from explorer.state.history import History, Steps
-from explorer.ui.presenters.tree_presenter import TreeScores
 from explorer.ui.settings_form import ModelSpec, recipe_for
 from explorer.ui.widgets import record
 

@@ -7,17 +7,19 @@ from typing import Any
 
 import streamlit as st
 
-from engine.render import assets
 from engine.render.scene import Json
 from engine.render.views import Playback
 from explorer.state import links
+from explorer.ui.presenters import browser_code
 
 _MESSAGES = ("selected", "wanted", "opened", "taken")
 
 
 @st.cache_resource(show_spinner=False, scope="session")
 def _component() -> Any:
-    return st.components.v2.component("tree_explorer", js=assets.script(), css=assets.styles())
+    return st.components.v2.component(
+        "tree_explorer", js=browser_code.script(), css=browser_code.styles()
+    )
 
 
 def show_view(

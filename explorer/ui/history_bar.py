@@ -5,8 +5,8 @@ import streamlit as st
 from engine.data.reading.notes import list_in_words
 from engine.editing.steps import EditedFit
 from engine.render.wording import counted
-from explorer.features.prune.presenters import pruning_text
 from explorer.state.history import History
+from explorer.ui.presenters.pruning_text import pruning_text
 from explorer.ui.text import notice, show, tag
 
 

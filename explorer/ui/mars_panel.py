@@ -1,5 +1,6 @@
 """Grow and Prune, when the model is MARS."""
 
+from engine.evaluation.mars_pass import replay_pass
 from engine.problem.problem import fit_model
 from explorer.runtime import startup, work
 from explorer.state.choice import ChosenProblem
@@ -19,7 +20,7 @@ def show_splines(chosen: ChosenProblem, pruning: bool) -> None:
     )
     key = chosen.scoring(key.plus(label, pruning), is_staged=True)
     presenter = work.compute(
-        key, lambda: MARSPresenter(fitted, label, pruning), "Scoring each step"
+        key, lambda: MARSPresenter(replay_pass(fitted, pruning), label), "Scoring each step"
     )
     show_view("splines-headline", presenter.playback, presenter.headline)
     main, side, columns = stage_and_charts(fitted, chosen)

@@ -8,12 +8,12 @@ import streamlit as st
 
 from engine.editing.edits import nearest_node
 from engine.inspection.node_details import NodeDetails
-from engine.render import views
 from engine.render.scene import Json
 from explorer.runtime import work
 from explorer.state.tree_session import MOST_LEAVES, TreeSession
 from explorer.ui.axes import COLUMN_WIDTHS, picture_columns
 from explorer.ui.canvas import heard, selected_node, show_view
+from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.tree_presenter import TreePresenter
 from explorer.ui.text import small_print
 
@@ -97,6 +97,6 @@ def _charts(shown: Shown) -> None:
         show_view(
             "tree-charts",
             presenter.playback,
-            views.stack(presenter.errors, picture),
+            chart_views.stack(presenter.errors, picture),
             revision=columns,
         )

@@ -27,7 +27,7 @@ def test_the_overview_leads_to_a_hidden_node(visit):
     shown = page.locator(".node").count()
     page.locator(".overview").click(position={"x": 400, "y": 38})
     expect(page.locator(".node.selected")).to_be_in_viewport()
-    assert page.locator(".edge.lit").count() > 4
+    assert page.locator(".edge.on-path").count() > 4
     press(page, "Fold back")
     expect(page.locator(".node")).to_have_count(shown)
 
@@ -67,7 +67,7 @@ def test_the_keyboard_selects_and_steps(visit):
 def test_a_point_lights_its_rows_path(visit):
     page = visit()
     page.locator(".points path").last.click(force=True)
-    expect(page.locator(".node.lit")).to_have_count(4)
+    expect(page.locator(".node.on-path")).to_have_count(4)
 
 
 def test_full_screen_keeps_the_play_control(visit):

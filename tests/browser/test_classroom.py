@@ -50,7 +50,7 @@ def test_a_shared_link_opens_the_same_tree_step_and_node(visit, stranger):
     press(page, "Share")
     stranger.goto(page.get_by_role("textbox", name="Link").input_value())
     wait_for_tree(stranger)
-    expect(stranger.locator(".emblem")).to_have_count(1)
+    expect(stranger.locator(".node-icon")).to_have_count(1)
     for part in (".mark", ".scores", ".drawing", ".te .rule"):
         expect(stranger.locator(part)).to_have_text(page.locator(part).text_content())
     expect(stranger.locator(".node.selected")).to_have_attribute("data-node", "1")
@@ -73,7 +73,7 @@ def test_every_lesson_step_and_every_page_opens(visit):
             expect(page.locator(".answer")).to_be_visible()
         expect(
             page.locator(".st-key-lesson-picture")
-            .locator(".node, .plot svg, .wall, .main-svg")
+            .locator(".node, .plot svg, .thumbnails, .main-svg")
             .first
         ).to_be_attached()
         expect(page.get_by_role("alert")).to_have_count(0)
@@ -100,7 +100,10 @@ def test_a_threshold_is_dragged_on_a_projector_and_a_lesson_fits_a_phone(visit, 
     for part in (".stage", ".lesson"):
         expect(page.locator(part)).to_be_in_viewport(ratio=1)
     assert min(page.locator(".axes text").evaluate_all(TEXT_SIZES)) > 13
-    before, plot = page.locator(".scores").inner_text(), page.locator(".cutter svg").bounding_box()
+    before, plot = (
+        page.locator(".scores").inner_text(),
+        page.locator(".threshold svg").bounding_box(),
+    )
     x, y = plot["x"] + 0.6 * plot["width"], plot["y"] + 99
     page.mouse.move(x - 200, y)
     page.mouse.down()

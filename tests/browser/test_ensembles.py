@@ -16,17 +16,19 @@ def test_a_forest_plays_without_the_server_and_any_tree_opens(visit):
     expect(border).to_have_attribute("d", re.compile("M"))
     whole, before = border.get_attribute("d"), len(sent)
     scrub(page, "Home")
-    expect(page.locator(".wall button:visible")).to_have_count(0)
+    expect(page.locator(".thumbnails button:visible")).to_have_count(0)
     press(page, "Play")
-    expect(page.locator(".wall button:visible").nth(2)).to_be_visible()
+    expect(page.locator(".thumbnails button:visible").nth(2)).to_be_visible()
     press(page, "Pause")
     assert border.get_attribute("d") not in (whole, "")
     assert len(sent) == before > 0
 
     leaves = int(
-        re.search(r"(\d+) leaves", page.locator(".wall button").nth(1).get_attribute("title"))[1]
+        re.search(
+            r"(\d+) leaves", page.locator(".thumbnails button").nth(1).get_attribute("title")
+        )[1]
     )
-    page.locator(".wall button").nth(1).click()
+    page.locator(".thumbnails button").nth(1).click()
     expect(page.locator('[data-node="0"]')).to_be_visible()
     expect(page.locator(".mark")).to_have_text("tree 2 of 50")
     expect(page.locator(".caption")).to_contain_text(f"{leaves} leaves")
@@ -62,7 +64,7 @@ def test_adaboosts_points_swell_and_wrong_labels_are_ringed(visit):
     sizes = "marks => new Set(marks.map(mark => mark.style.scale)).size"
     for keys, distinct in ((["Home"], 1), (["ArrowRight"], 2)):
         scrub(page, *keys)
-        assert page.locator(".swelling path").evaluate_all(sizes) == distinct
+        assert page.locator(".weighted path").evaluate_all(sizes) == distinct
     expect(page.locator(".sheet")).to_contain_text("α = ln(")
 
 
@@ -78,7 +80,7 @@ def test_users_text_stays_text_in_the_gallery_the_vote_and_the_formula(visit, up
     page, text = visit("ensemble"), "<b>x</b>"
     with redrawing(page):
         upload(table_with(text, [text, "龥"]))
-    expect(page.locator(".wall")).to_contain_text(text)
+    expect(page.locator(".thumbnails")).to_contain_text(text)
     for lens, part in (("Columns", ".matrix .axes"), ("Vote", ".sheet")):
         look_through(page, lens)
         expect(page.locator(part)).to_contain_text(holding(text))
@@ -86,7 +88,7 @@ def test_users_text_stays_text_in_the_gallery_the_vote_and_the_formula(visit, up
         page.get_by_role("link", name="Grow").click()
     with redrawing(page):
         choose(page, "Model", "MARS")
-    expect(page.locator(".sums")).to_contain_text(f"[{text} is ")
+    expect(page.locator(".equations")).to_contain_text(f"[{text} is ")
 
 
 def test_the_note_that_names_a_charts_sample_is_shown_whole(page, visit):

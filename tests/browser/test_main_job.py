@@ -77,7 +77,7 @@ def test_clicking_a_node_shows_its_rule_its_gain_curve_and_its_rows(visit):
     page.locator(".node").filter(has_text="sex is male").locator(".card").click(force=True)
     expect(page.locator(".te .rule")).to_have_text("sex is male")
     expect(page.locator(".js-plotly-plot .scatterlayer .js-line")).to_have_count(1)
-    expect(page.locator(".edge.lit")).to_have_count(1)
+    expect(page.locator(".edge.on-path")).to_have_count(1)
     page.get_by_role("tab", name="Rows").click()
     cells = page.get_by_test_id("stDataFrame").locator("td")
     expect(cells.filter(has_text=re.compile("^male$")).first).to_be_attached()

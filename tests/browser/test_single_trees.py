@@ -21,7 +21,7 @@ def test_a_rival_is_opened_made_the_split_and_undone(visit):
     with redrawing(page):
         press(page, "Split here instead")
     expect(page.locator('[data-node="1"] .label')).to_contain_text("age ≤")
-    expect(page.locator(".node.selected .emblem.pencil")).to_be_visible()
+    expect(page.locator(".node.selected .node-icon.pencil")).to_be_visible()
     expect(page.locator(".scores")).to_contain_text("automatic")
     expect(page.locator(".stage")).to_be_in_viewport(ratio=1)
     with redrawing(page):

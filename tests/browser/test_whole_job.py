@@ -43,12 +43,12 @@ def test_from_an_upload_to_segments_scores_sql_and_a_report(visit, upload):
     page.keyboard.press("Escape")
     press(page, "Compare 13 models")
     expect(page.get_by_role("button", name="Go on with")).to_be_visible(timeout=90_000)
-    expect(page.locator(".ranges .centre")).to_have_count(13)
-    expect(page.locator(".ranges tbody tr").last).to_contain_text("Do nothing")
+    expect(page.locator(".intervals .centre")).to_have_count(13)
+    expect(page.locator(".intervals tbody tr").last).to_contain_text("Do nothing")
 
     page.get_by_role("link", name="Apply").click()
-    expect(page.locator(".ranges .verdict")).to_have_count(3)
-    expect(page.locator(".ranges tbody tr").first.locator(".chip")).to_have_text(
+    expect(page.locator(".intervals .verdict")).to_have_count(3)
+    expect(page.locator(".intervals tbody tr").first.locator(".chip")).to_have_text(
         [f"{PLAN} is monthly", "months ≤ 19"]
     )
     look_through(page, "SHAP")

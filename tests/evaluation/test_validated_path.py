@@ -131,7 +131,9 @@ def test_reduced_error_pruning_finds_the_best_subtree_from_the_bottom_up():
         presenter.stage["panes"][0]["scene"]["nodes"],
         presenter.errors["series"][0]["values"],
     )
-    assert all(c["judged"] < cards[c["parent"]]["judged"] for c in cards[1:] if "judged" in c)
+    assert all(
+        c["comparedAt"] < cards[c["parent"]]["comparedAt"] for c in cards[1:] if "comparedAt" in c
+    )
     assert judged == sorted(judged, reverse=True)
     assert [judged[-1], presenter.timeline.leaf_counts[-1]] == pytest.approx(
         [(error / len(y)) ** 0.5, leaves], rel=1e-4

@@ -60,7 +60,7 @@ def test_one_click_scores_every_model_and_the_simplest_good_one_can_be_taken():
     app = upload(start("compare"), rows("x,y", lambda n: f"{n % 10},{n % 10 > 4}", 60))
     app.multiselect(key="left out").set_value(["stacking", "bagging", "forest", "gradient"]).run()
     app.selectbox(key="family:latest").set_value("xgb").run()
-    lines = {row["name"]: row for row in view(press(app, "Compare 10 models"), "ranges")["rows"]}
+    lines = {row["name"]: row for row in view(press(app, "Compare 10 models"), "intervals")["rows"]}
     assert lines["Do nothing"]["cells"][::2] == ["0.500 ± 0.000", "1"]
     assert lines["CART"]["cells"][::2] == ["1.000 ± 0.000", "2"]
     assert (lines["Do nothing"]["tag"], lines["XGBoost style"]["tag"]) == ("worse", "within noise")
@@ -108,11 +108,11 @@ def test_costs_choose_a_threshold_that_goes_with_the_saved_model(downloads):
 def test_editing_a_row_moves_its_path_and_its_contributions():
     app = look(start("apply"), "apply", "One row")
     app.number_input(key="row").set_value(1).run()
-    before = view(app, "stage")["panes"][0]["lit"]
+    before = view(app, "stage")["panes"][0]["pathsTo"]
     assert title(app) == "Row 1 is predicted “survived”"
     next(box for box in app.selectbox if box.label == "sex").set_value(1).run()
     assert title(app) == "Row 1 is predicted “died”"
-    assert view(app, "stage")["panes"][0]["lit"] != before
+    assert view(app, "stage")["panes"][0]["pathsTo"] != before
     sex = next(line for line in view(app, "steps")["lines"] if line["name"] == "sex")
     assert (sex["value"], sex["text"][0], sex["was"][0]) == ("male", "−", "+")
     assert title(app.toggle(key="typed").set_value(True).run()).startswith("This row is predicted")

@@ -17,6 +17,7 @@ from engine.inspection.surrogate_tree import surrogate_tree_for
 from engine.models.registry import FAMILIES
 from engine.problem.problem import fit_model
 from engine.render.phrasing import Phrasing
+from engine.render.segments import segments_finding, segments_view
 from explorer.features.apply import importance_views, row_views, segment_views, shap_views
 from explorer.features.compare import change_views, error_views, tuning_views
 from explorer.features.compare.curve_views import curves_exhibit
@@ -65,8 +66,8 @@ def every_view(problem, family):
         yield segment_views.rules_study(guide, phrasing, [])
     found = segments_of(guide.fit, label)
     yield [
-        segment_views.segments_view(guide, found, phrasing),
-        segment_views.segments_finding(problem, found),
+        segments_view(guide, found, phrasing),
+        segments_finding(problem, found),
     ]
     yield importance_views.importance_exhibit(fitted, measure)
     yield from (

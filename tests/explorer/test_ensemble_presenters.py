@@ -13,6 +13,7 @@ from sklearn.metrics import log_loss
 
 import engine
 from engine.data.toys import curve, moons
+from engine.evaluation.mars_pass import replay_pass
 from engine.problem.building import build_problem
 from engine.problem.problem import fit_model
 from engine.problem.splits import inner_splits
@@ -74,7 +75,7 @@ def test_every_view_of_every_model_can_be_sent(kind, monkeypatch):
     for study in demonstrations.likeness_study(forest), demonstrations.variance_study(forest, 0, 0):
         sent += [study.headline, study.stage]
     for pruning in (False, True):
-        splines = MARSPresenter(fitted("MARS", problem, max_degree=2), 0, pruning)
+        splines = MARSPresenter(replay_pass(fitted("MARS", problem, max_degree=2), pruning), 0)
         sent += [splines.headline, splines.stage(0), splines.charts(look.columns)]
     words = re.sub('"packed": "[^"]*"', "", json.dumps(sent, allow_nan=False))
     assert not re.search(r"\b(nan|inf|None)\b", words)
@@ -209,8 +210,10 @@ def test_a_stack_keeps_groups_whole_when_the_hold_out_does(cv):
 def test_the_printed_formula_gives_the_models_predictions():
     problem = sample_problem("fuel_economy")
     model = fitted("MARS", problem, max_degree=2)
-    presenter = MARSPresenter(model, 0, pruning=True)
-    first, *lines = presenter.stage(0)["panes"][1]["pages"][presenter.playback.start][0]["sums"]
+    presenter = MARSPresenter(replay_pass(model, True), 0)
+    first, *lines = presenter.stage(0)["panes"][1]["pages"][presenter.playback.start][0][
+        "equations"
+    ]
 
     def value(text):
         if level := re.fullmatch(r"\[(\w+) is (.*)\]", text):

@@ -1,22 +1,20 @@
-import re
-from collections import Counter
+"""The printed conditions and numbers: readable, and exact enough to follow by hand."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from engine import CARTClassifier, CARTRegressor, XGBStyleRegressor
-from engine.render import assets
 from engine.render.phrasing import Phrasing
 from engine.render.wording import STOP_REASONS, number, percent
 from engine.tree.conditions import edge_conditions, path_conditions
 from engine.tree.routing import leaves_of
 from engine.tree.structure import StopReason
-from explorer.ui.presenters.split_figure import escape_for_plotly
 from tests.helpers import follow_by_hand, mixed_data, rows_through
 
 
 def edge_texts(X, y, **settings):
+    """Return the labels of the two edges of a stump."""
     model = CARTClassifier(max_depth=1, missing="learn", **settings).fit(X, y)
     phrasing = Phrasing(model.schema_, model.encode(X))
     return [str(phrasing.phrase(test)) for test in edge_conditions(model.tree_).values()]
@@ -94,15 +92,3 @@ def test_numbers_and_shares():
 
 def test_every_reason_to_stop_has_words():
     assert set(STOP_REASONS) == set(StopReason) - {StopReason.NONE}
-
-
-def test_plotly_is_given_no_markup():
-    assert escape_for_plotly("<b>%{x}$a$") == "&lt;b&gt;&#37;{x}&#36;a&#36;"
-
-
-def test_the_browser_modules_can_be_joined():
-    """Their top-level names must differ, or no view is drawn."""
-    names = re.findall(
-        r"^(?:async )?(?:function|const|let|class) (\w+)", assets.script(), re.MULTILINE
-    )
-    assert [name for name, count in Counter(names).items() if count > 1] == []

@@ -1,23 +1,26 @@
-// The tree canvas: which nodes are shown, where, and in what state at the current step.
+// The tree canvas. It decides which nodes are shown and where, and gives each node the state that
+// it has at the current step. The scene comes from `engine/render/scene.py`.
 
-import { drawEdge, drawNode, writeBadge } from "./cards.js";
-import { describe, legendItems, tools } from "./chrome.js";
-import { html, Ruler, svg, whenSized } from "./dom.js";
+import { describeNode, legendItems, toolbar } from "./canvas-frame.js";
+import { drawEdge, drawNode, updateBadge } from "./cards.js";
+import { html, onResize, svg, TextMeasurer } from "./dom.js";
 import { download } from "./download.js";
-import { listen } from "./gestures.js";
-import { arrange, place } from "./layout.js";
+import { addGestures } from "./gestures.js";
+import { arrange, placeNodes } from "./layout.js";
 import { FONT_SIZE, SMALLEST_READABLE_SCALE } from "./measuring.js";
 import { outline } from "./outline.js";
 import { OVERVIEW_HEIGHT, Overview } from "./overview.js";
-import { shared } from "./playhead.js";
+import { pageState } from "./playhead.js";
 import { Tree } from "./tree.js";
 import { Viewport } from "./viewport.js";
 
 const MARGIN = 10;
 const LARGEST_FIT = 1.15;
 const OUTLINE_DELAY_MS = 400;
-const KEYS = "Tree. Arrow keys move between nodes, Enter folds, Space plays, comma and dot step.";
+const KEYBOARD_HELP =
+  "Tree. Arrow keys move between nodes, Enter folds, Space plays, comma and dot step.";
 
+/** Draws one pane's tree, with zooming, folding and selection, and follows the playhead. */
 export class Canvas {
   constructor(pane, { playhead, signal }, { onSelect, onFullScreen }) {
     Object.assign(this, { pane, playhead, onSelect, selected: null, traced: null });
@@ -25,11 +28,11 @@ export class Canvas {
     this.cards = svg("g");
     this.world = svg("g", {}, this.edges, this.cards);
     this.drawing = svg("svg", { class: "drawing" }, this.world);
-    const focusable = { tabindex: 0, role: "application", "aria-label": KEYS };
+    const focusable = { tabindex: 0, role: "application", "aria-label": KEYBOARD_HELP };
     this.surface = html("div", { class: "surface", ...focusable }, this.drawing);
     this.tooltip = html("div", { class: "tooltip", hidden: "" });
-    this.spoken = html("div", { class: "spoken", "aria-live": "polite" });
-    this.outline = html("div", { class: "spoken outline" });
+    this.announcement = html("div", { class: "screen-reader-only", "aria-live": "polite" });
+    this.outline = html("div", { class: "screen-reader-only outline" });
     this.message = html("p", { class: "message" });
     this.legend = html("div", { class: "legend" });
     this.overview = new Overview((id) => this.reveal(id));
@@ -38,28 +41,28 @@ export class Canvas {
       pane.title &&
       html("h3", { style: `--tone: ${pane.color}` }, pane.title, html("small", {}, pane.subtitle));
     const layers = [this.surface, this.overview.element, this.message, this.tooltip];
-    layers.push(this.spoken, this.outline);
+    layers.push(this.announcement, this.outline);
     this.element = html(
       "div",
       { class: "canvas" },
-      html("div", { class: "topbar" }, title, this.legend, tools(this, onFullScreen)),
+      html("div", { class: "topbar" }, title, this.legend, toolbar(this, onFullScreen)),
       html("div", { class: "field" }, ...layers),
     );
-    listen(this);
+    addGestures(this);
     playhead.on("step", signal, () => this.showStep());
     for (const name of ["step", "state"]) playhead.on(name, signal, () => this.writeOutline());
-    playhead.on("nudge", signal, () => this.followJudgement());
+    playhead.on("stepped", signal, () => this.showComparedBranch());
     playhead.on("trace", signal, (leaf) => {
       this.traced = leaf;
       this.showStep();
     });
-    whenSized(this.surface, signal, () => {
-      this.ruler = new Ruler(this.surface, FONT_SIZE);
+    onResize(this.surface, signal, () => {
+      this.measurer = new TextMeasurer(this.surface, FONT_SIZE);
       this.rearrange();
     });
   }
 
-  // With no scene, shows `message` instead.
+  /** Shows a scene, or `message` if there is none. */
   setScene(scene, message = "") {
     this.message.textContent = scene ? "" : message;
     if (scene === this.scene) return;
@@ -76,48 +79,55 @@ export class Canvas {
     this.writeOutline();
   }
 
-  // Once things have come to rest, since nobody reads it during playback.
+  /** Rewrites the outline for screen readers after a pause. Nobody reads it during playback. */
   writeOutline() {
-    clearTimeout(this.outlining);
+    clearTimeout(this.outlineTimer);
     if (this.playhead.playing) return;
-    this.outlining = setTimeout(() => {
+    this.outlineTimer = setTimeout(() => {
       this.outline.replaceChildren(this.tree ? outline(this.tree, this.playhead.step) : "");
     }, OUTLINE_DELAY_MS);
   }
 
-  room(withOverview = !this.overview.element.hidden) {
+  /** Returns the width and height that are left for the tree. */
+  availableSize(withOverview = !this.overview.element.hidden) {
     const { clientWidth, clientHeight } = this.surface;
     const height = clientHeight - 2 * MARGIN - (withOverview ? OVERVIEW_HEIGHT : 0);
     return { width: clientWidth - 2 * MARGIN, height };
   }
 
-  // Chooses afresh what to fold, leaving the way to `wanted` open, and brings the tree into view.
-  rearrange(wanted = this.selected ?? this.pane.lit?.[0]) {
+  /**
+   * Chooses again which nodes to fold, keeping the path to `wanted` open, and fits the tree into
+   * view.
+   */
+  rearrange(wanted = this.selected ?? this.pane.pathsTo?.[0]) {
     this.clear();
     this.layout = null;
     this.overview.element.hidden = true;
-    if (!this.tree || !this.ruler) return;
-    const manner = {
-      ruler: this.ruler,
-      sideways: shared.sideways.has(this.pane.title),
+    if (!this.tree || !this.measurer) return;
+    const options = {
+      measurer: this.measurer,
+      sideways: pageState.sideways.has(this.pane.title),
       unfolded: this.pane.unfolded,
       wanted,
     };
-    Object.assign(this, arrange(this.tree, manner, this.room(false), this.room(true)));
+    Object.assign(
+      this,
+      arrange(this.tree, options, this.availableSize(false), this.availableSize(true)),
+    );
     this.overview.element.hidden = this.isWhole;
     this.relayout();
     this.element.classList.remove("refolded");
     this.fit();
-    if (!this.isWhole && this.viewport.scale < SMALLEST_READABLE_SCALE) this.closeIn(wanted);
+    if (!this.isWhole && this.viewport.scale < SMALLEST_READABLE_SCALE) this.zoomToNode(wanted);
   }
 
-  // For a tree with a split too wide to read whole: the chosen node and what is just below it.
-  closeIn(id) {
+  /** Shows one node and its children at full size, for a tree that is too wide to read whole. */
+  zoomToNode(id) {
     const { viewport, layout } = this;
     const { x, y, width, height } = layout.places.get(id ?? 0);
     const start = (at, size) => 2 * MARGIN + size / 2 - at;
     if (id) viewport.centre({ x, y }, 1);
-    else if (layout.sideways) viewport.set(start(x, width), this.room().height / 2 - y, 1);
+    else if (layout.sideways) viewport.set(start(x, width), this.availableSize().height / 2 - y, 1);
     else viewport.set(viewport.width / 2 - x, start(y, height), 1);
   }
 
@@ -128,7 +138,7 @@ export class Canvas {
   }
 
   relayout() {
-    this.layout = place(this.tree, this.open, this.style, this.room());
+    this.layout = placeNodes(this.tree, this.open, this.style, this.availableSize());
     this.element.classList.toggle("has-folds", this.foldedNodes().length > 0);
     this.element.classList.add("refolded");
     this.clear();
@@ -142,9 +152,11 @@ export class Canvas {
     return [...this.layout.places.keys()].filter((id) => this.isFolded(id));
   }
 
+  /** Zooms and pans so that all the unfolded nodes are in view. */
   fit() {
     if (!this.layout) return;
-    const [room, { width, height, sideways }] = [this.room(), this.layout];
+    const room = this.availableSize();
+    const { width, height, sideways } = this.layout;
     const scale = Math.max(0.001, Math.min(room.width / width, room.height / height, LARGEST_FIT));
     const spareHeight = room.height - height * scale;
     const top = sideways ? spareHeight / 2 : Math.min(spareHeight / 2, 28);
@@ -152,12 +164,12 @@ export class Canvas {
     this.viewport.set(MARGIN + (room.width - width * scale) / 2, MARGIN + top, scale);
   }
 
-  turn() {
-    if (!shared.sideways.delete(this.pane.title)) shared.sideways.add(this.pane.title);
+  toggleDirection() {
+    if (!pageState.sideways.delete(this.pane.title)) pageState.sideways.add(this.pane.title);
     this.rearrange();
   }
 
-  // Keeps `anchor` where it is on the screen.
+  /** Lays the tree out again after `change`, keeping the node `anchor` where it is on screen. */
   refold(anchor, change) {
     const { viewport } = this;
     const before = this.layout.places.get(anchor);
@@ -188,7 +200,7 @@ export class Canvas {
     return this.viewport.touches(spot, spot, -30 * this.viewport.scale);
   }
 
-  // Selects a node before the canvas has a size, so that it is laid out with that node in view.
+  /** Selects a node before the canvas has a size, so that the first layout has it in view. */
   openAt(id) {
     if (!this.tree?.nodes[id]) return;
     this.select(id);
@@ -200,9 +212,11 @@ export class Canvas {
     this.select(id);
   }
 
-  // Going through a bottom-up pruning one comparison at a time shows the branch being compared.
-  followJudgement() {
-    const id = this.tree?.inner.find((at) => this.tree.nodes[at].judged === this.playhead.step);
+  /**
+   * In bottom-up pruning, brings into view the branch that the current step compares with a leaf.
+   */
+  showComparedBranch() {
+    const id = this.tree?.inner.find((at) => this.tree.nodes[at].comparedAt === this.playhead.step);
     if (id !== undefined) this.bringIntoView(this.tree.children[id][0]);
   }
 
@@ -218,22 +232,23 @@ export class Canvas {
     }
   }
 
+  /** Selects a node, or none for `null`, and tells screen readers and the server. */
   select(id) {
     if (id === this.selected && this.traced === null) return;
     this.selected = id;
     this.playhead.emit("trace", null);
-    this.stress(id);
-    this.spoken.textContent =
-      id === null ? "" : describe(this.tree, id, this.playhead.step).join(" ");
+    this.highlightRows(id);
+    this.announcement.textContent =
+      id === null ? "" : describeNode(this.tree, id, this.playhead.step).join(" ");
     this.onSelect(id);
   }
 
-  // Lets other views stress the rows that pass through a node.
-  stress(id) {
+  /** Asks the other views of this playback to highlight the rows that pass through a node. */
+  highlightRows(id) {
     this.playhead.emit("focus", id === null ? null : this.tree.subtree(id));
   }
 
-  // Draws the nodes that have come near the screen; a large tree is never drawn all at once.
+  /** Draws the nodes that are now near the screen. A large tree is never drawn all at once. */
   paint() {
     if (!this.layout) return;
     const { x, y, scale } = this.viewport;
@@ -250,47 +265,48 @@ export class Canvas {
 
   draw(id, edges, cards) {
     const edge = id ? drawEdge(this.tree, id, this.layout) : null;
-    const card = drawNode(this.tree, id, this.layout, this.ruler, this.isFolded(id));
+    const card = drawNode(this.tree, id, this.layout, this.measurer, this.isFolded(id));
     if (edge) edges.append(edge);
     cards.append(card);
     return { edge, card };
   }
 
+  /** Sets each drawn node's CSS classes and badge for the current step. */
   showStep(drawn = this.drawn) {
     if (!this.layout) return;
     const { tree, layout, playhead } = this;
     const { step } = playhead;
     const leafCounts = tree.leafCounts(step);
     const shownAs = (id) => tree.path(id).findLast((above) => layout.places.has(above));
-    const isUnderway = playhead.playing || step < playhead.last;
-    const acting = new Set(isUnderway ? tree.acting(step).map(shownAs) : []);
+    const isMidPlayback = playhead.playing || step < playhead.last;
+    const acting = new Set(isMidPlayback ? tree.acting(step).map(shownAs) : []);
     const end = this.traced ?? this.selected;
-    const ends = end === null ? (this.pane.lit ?? []) : [end];
-    const lit = new Set(ends.flatMap((id) => tree.path(id)));
+    const ends = end === null ? (this.pane.pathsTo ?? []) : [end];
+    const onPath = new Set(ends.flatMap((id) => tree.path(id)));
     for (const [id, parts] of drawn) {
       const isSplit = tree.isSplit(id, step);
       const hiddenLeaves = this.isFolded(id) && isSplit ? leafCounts[id] : 0;
-      const marks = [
+      const classes = [
         tree.state(id, step),
         isSplit ? "split" : "leaf",
         hiddenLeaves && "folded",
         acting.has(id) && "acting",
-        lit.has(id) && "lit",
+        onPath.has(id) && "on-path",
         id === this.selected && "selected",
-        end === null && this.pane.lit && !lit.has(id) && "unlit",
+        end === null && this.pane.pathsTo && !onPath.has(id) && "off-path",
       ]
         .filter(Boolean)
         .join(" ");
-      if (parts.shown === marks + hiddenLeaves) continue;
-      parts.shown = marks + hiddenLeaves;
-      parts.card.setAttribute("class", `node ${marks}`);
-      parts.edge?.setAttribute("class", `edge ${marks}`);
-      writeBadge(parts.card, tree.nodes[id], hiddenLeaves, this.ruler);
+      if (parts.shown === classes + hiddenLeaves) continue;
+      parts.shown = classes + hiddenLeaves;
+      parts.card.setAttribute("class", `node ${classes}`);
+      parts.edge?.setAttribute("class", `edge ${classes}`);
+      updateBadge(parts.card, tree.nodes[id], hiddenLeaves, this.measurer);
     }
     this.overview.draw(step, (id) => layout.places.has(id) && this.isInView(id));
   }
 
-  // Saves all that is unfolded, at full size, whatever part is on screen.
+  /** Downloads every unfolded node at full size, whichever part is on screen. */
   save(format) {
     if (!this.layout) return;
     const [width, height] = [this.layout.width, this.layout.height].map(
@@ -298,13 +314,18 @@ export class Canvas {
     );
     const [edges, cards] = [svg("g"), svg("g")];
     const world = svg("g", { transform: `translate(${2 * MARGIN} ${2 * MARGIN})` }, edges, cards);
-    const paper = svg("rect", { class: "paper", width, height });
+    const background = svg("rect", { class: "background", width, height });
     const attributes = { class: "drawing", "data-zoom": "near", width, height };
-    const sheet = svg("svg", { ...attributes, viewBox: `0 0 ${width} ${height}` }, paper, world);
+    const image = svg(
+      "svg",
+      { ...attributes, viewBox: `0 0 ${width} ${height}` },
+      background,
+      world,
+    );
     const ids = [...this.layout.places.keys()];
     this.showStep(new Map(ids.map((id) => [id, this.draw(id, edges, cards)])));
-    this.surface.append(sheet);
-    download(sheet, format);
-    sheet.remove();
+    this.surface.append(image);
+    download(image, format);
+    image.remove();
   }
 }

@@ -1,6 +1,6 @@
-// Drawing one node: its edge, the edge's label, its card and its badge.
+// Draws one node of the tree: the edge from its parent, the edge's label, its card and its badge.
 
-import { grouped, ICONS, svg } from "./dom.js";
+import { formatCount, ICONS, svg } from "./dom.js";
 import { LINE_HEIGHT, rowsText } from "./measuring.js";
 
 const WIDEST_EDGE = 26;
@@ -10,7 +10,10 @@ function edgeWidth(tree, id, density) {
   return Math.max(1.5, (widest * tree.nodes[id].rows) / (tree.nodes[0].rows || 1));
 }
 
-// Siblings leave their parent side by side, like a stream dividing.
+/**
+ * Returns the edge into a node, as wide as its share of the rows. Sibling edges leave their parent
+ * side by side.
+ */
 export function drawEdge(tree, id, { places, density, sideways }) {
   const node = tree.nodes[id];
   const [from, to] = [places.get(node.parent), places.get(id)];
@@ -25,9 +28,9 @@ export function drawEdge(tree, id, { places, density, sideways }) {
     ? [from.x + from.width / 2, to.x - to.width / 2]
     : [from.y + from.height / 2, to.y - to.height / 2];
   const [source, target] = sideways ? [from.y + offset, to.y] : [from.x + offset, to.x];
-  const landed = to.labelStart + 6;
-  const middle = (start + landed) / 2;
-  const curve = `C${point(source, middle)} ${point(target, middle)} ${point(target, landed)}`;
+  const curveEnd = to.labelStart + 6;
+  const middle = (start + curveEnd) / 2;
+  const curve = `C${point(source, middle)} ${point(target, middle)} ${point(target, curveEnd)}`;
   return svg("path", {
     class: "edge",
     d: `M${point(source, start)}${curve}L${point(target, end)}`,
@@ -68,13 +71,13 @@ function drawBar(node, colors, x, y, width, height) {
   );
 }
 
-function drawFace(node, colors, { width, height }, { padding, brief }, ruler) {
+function drawCardContent(node, colors, { width, height }, { padding, brief }, measurer) {
   const [left, top, inner] = [padding - width / 2, -height / 2, width - 2 * padding];
   if (brief) {
     const figure = svg("text", { class: "figure centred", y: top + 15 }, node.figure);
     return [figure, drawBar(node, colors, left, top + 20, inner, 4)];
   }
-  const title = ruler.shorten(node.title, inner - ruler.width(node.figure, 600) - 4, 600);
+  const title = measurer.shorten(node.title, inner - measurer.width(node.figure, 600) - 4, 600);
   const middle = top + height / 2;
   return [
     svg("text", { class: "title", x: left, y: middle - 9 }, title),
@@ -84,25 +87,26 @@ function drawFace(node, colors, { width, height }, { padding, brief }, ruler) {
   ];
 }
 
-function drawMark(name, { width, height }) {
+function drawNodeIcon(name, { width, height }) {
   const place = `translate(${width / 2 - 14} ${height / 2 - 14})`;
   return svg(
     "g",
-    { class: `emblem ${name}`, transform: place },
+    { class: `node-icon ${name}`, transform: place },
     svg("circle", { cx: 8, cy: 8, r: 9 }),
     svg("path", { d: ICONS[name] }),
   );
 }
 
-export function drawNode(tree, id, layout, ruler, isFolded) {
+/** Returns a node's card with its edge label and, if it is split, an empty badge. */
+export function drawNode(tree, id, layout, measurer, isFolded) {
   const node = tree.nodes[id];
   const { density, sideways } = layout;
   const size = layout.places.get(id);
   const { x, y, width, height } = size;
   const box = { x: -width / 2, y: -height / 2, width, height, rx: density.brief ? 6 : 8 };
   const badgeAt = sideways ? `${width / 2 + 7} 0` : `0 ${height / 2 + 5}`;
-  // Shown in place of the small print when zoomed out.
-  const glanceSize = Math.min(22, ((width - 4) / ruler.width(node.figure, 600)) * 12);
+  // When the tree is zoomed out, one large figure replaces the card's small text.
+  const largeFigureSize = Math.min(22, ((width - 4) / measurer.width(node.figure, 600)) * 12);
   return svg(
     "g",
     {
@@ -113,11 +117,11 @@ export function drawNode(tree, id, layout, ruler, isFolded) {
     },
     id && drawLabel(size, sideways),
     isFolded &&
-      svg("rect", { ...box, class: "pile", x: box.x + 3, y: box.y + 4, width: width - 6 }),
+      svg("rect", { ...box, class: "card-behind", x: box.x + 3, y: box.y + 4, width: width - 6 }),
     svg("rect", { ...box, class: "card" }),
-    svg("g", { class: "face" }, ...drawFace(node, tree.colors, size, density, ruler)),
-    glanceSize >= 22 && svg("text", { class: "glance", y: 7 }, node.figure),
-    node.mark && drawMark(node.mark[0], size),
+    svg("g", { class: "face" }, ...drawCardContent(node, tree.colors, size, density, measurer)),
+    largeFigureSize >= 22 && svg("text", { class: "large-figure", y: 7 }, node.figure),
+    node.mark && drawNodeIcon(node.mark[0], size),
     tree.children[id].length &&
       svg(
         "g",
@@ -128,12 +132,12 @@ export function drawNode(tree, id, layout, ruler, isFolded) {
   );
 }
 
-// An open split shows its number; a folded one, how many leaves it hides.
-export function writeBadge(element, node, hiddenLeaves, ruler) {
+/** Writes a split's number in its badge or, if the split is folded, how many leaves it hides. */
+export function updateBadge(element, node, hiddenLeaves, measurer) {
   const badge = element.querySelector(".badge");
   if (!badge) return;
-  const text = hiddenLeaves ? `+${grouped(hiddenLeaves)}` : String(node.number);
-  const width = Math.max(17, ruler.width(text, 600) + 9);
+  const text = hiddenLeaves ? `+${formatCount(hiddenLeaves)}` : String(node.number);
+  const width = Math.max(17, measurer.width(text, 600) + 9);
   badge.firstChild.setAttribute("x", -width / 2);
   badge.firstChild.setAttribute("width", width);
   badge.lastChild.textContent = text;

@@ -1,7 +1,9 @@
-// Building elements, and measuring text. Strings only ever become text nodes.
+// Helpers that build elements, format numbers and measure text. A string only ever becomes a text
+// node, so users' text cannot inject markup.
 
 const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
 
+/** Sets the attributes that have a value. A name that starts with "on" adds a listener. */
 export function setAttributes(element, attributes) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
@@ -10,36 +12,53 @@ export function setAttributes(element, attributes) {
   return element;
 }
 
-function filled(element, attributes, children) {
+function withContent(element, attributes, children) {
   setAttributes(element, attributes).append(...children.filter(Boolean));
   return element;
 }
 
+/** Creates an HTML element. Falsy children are skipped. */
 export function html(tag, attributes = {}, ...children) {
-  return filled(document.createElement(tag), attributes, children);
+  return withContent(document.createElement(tag), attributes, children);
 }
 
+/** Creates an SVG element. Falsy children are skipped. */
 export function svg(tag, attributes = {}, ...children) {
-  return filled(document.createElementNS(SVG_NAMESPACE, tag), attributes, children);
+  return withContent(document.createElementNS(SVG_NAMESPACE, tag), attributes, children);
 }
 
+/** Returns `value`, limited to the range from `low` to `high`. */
 export function clamp(value, low, high) {
   return Math.min(Math.max(value, low), high);
 }
 
-export function grouped(count) {
+/** Writes a count with commas between the thousands. */
+export function formatCount(count) {
   return count.toLocaleString("en-US");
 }
 
-// In the element's own pixels, which presentation mode makes larger than the page's.
+/** Writes a number with about `digits` significant digits, short enough for a tick label. */
+export function shortNumber(value, digits = 3) {
+  const size = Math.abs(value);
+  const notation = size && size < 1e-4 ? "scientific" : size >= 1e4 ? "compact" : "standard";
+  const options = { notation, maximumSignificantDigits: digits, useGrouping: false };
+  if (notation === "standard" && size >= 100)
+    options.maximumSignificantDigits = Math.max(digits, 4);
+  return value.toLocaleString("en-US", options).replace("-", "−");
+}
+
+/**
+ * Returns the pointer's position in the element's own pixels, which are larger than the page's in
+ * presentation mode.
+ */
 export function pointerIn(element, { clientX, clientY }) {
   const { left, top } = element.getBoundingClientRect();
   const zoom = element.currentCSSZoom ?? 1;
   return { x: (clientX - left) / zoom, y: (clientY - top) / zoom };
 }
 
-// Calls back when the element first has a size, when that changes, and once fonts have loaded.
-export function whenSized(element, signal, callback) {
+/** Calls back when the element first has a size, when that changes, and once fonts have loaded. */
+export function onResize(element, signal, callback) {
   const run = () => {
     if (!signal.aborted && element.clientWidth && element.clientHeight) {
       callback(element.clientWidth, element.clientHeight);
@@ -52,8 +71,8 @@ export function whenSized(element, signal, callback) {
   if (document.fonts.status !== "loaded") document.fonts.ready.then(run);
 }
 
-// Measures text in an element's font.
-export class Ruler {
+/** Measures, shortens and wraps text in an element's font. */
+export class TextMeasurer {
   constructor(element, size) {
     this.context = document.createElement("canvas").getContext("2d");
     this.font = `${size}px ${getComputedStyle(element).fontFamily}`;
@@ -69,7 +88,7 @@ export class Ruler {
     return this.widths.get(key);
   }
 
-  // Cut in the middle, since names often differ only at their end.
+  /** Shortens text to fit `room`. It cuts the middle, since names often differ only at the end. */
   shorten(text, room, weight = 400) {
     if (this.width(text, weight) <= room) return text;
     const letters = [...text];
@@ -83,7 +102,7 @@ export class Ruler {
     return cut(kept);
   }
 
-  // Two lines broken at a space, or one if there is none to break at. They may still not fit.
+  /** Breaks text into two lines at a space, if it has one. The lines may still not fit. */
   wrap(text, room, weight = 400) {
     const words = text.split(" ");
     if (this.width(text, weight) <= room || words.length <= 2) return [text];
@@ -93,6 +112,7 @@ export class Ruler {
   }
 }
 
+/** The SVG path of each icon, on a grid of 16 by 16. */
 export const ICONS = {
   play: "M5 3l8 5-8 5z",
   pause: "M5 3v10M11 3v10",
@@ -111,11 +131,13 @@ export const ICONS = {
   enlarge: "M2.5 6V2.5H6M10 2.5h3.5V6M13.5 10v3.5H10M6 13.5H2.5V10",
 };
 
+/** Returns the icon of this name. */
 export function icon(name) {
   const attributes = { class: `icon ${name}`, viewBox: "0 0 16 16", "aria-hidden": "true" };
   return svg("svg", attributes, svg("path", { d: ICONS[name] }));
 }
 
+/** Returns a button with `label` as its tooltip and its accessible name. */
 export function button(label, content, onclick, className = "tool") {
   const attributes = { type: "button", class: className, title: label, "aria-label": label };
   return html("button", { ...attributes, onclick }, content);

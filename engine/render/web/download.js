@@ -1,14 +1,14 @@
-// Saving a drawing as a standalone SVG or PNG file.
+// Saves a drawing as a standalone SVG or PNG file.
 
 import { html, setAttributes } from "./dom.js";
 
-const KEPT_STYLES = [
+const COPIED_STYLES = [
   ...["fill", "fill-opacity", "stroke", "stroke-width", "stroke-opacity", "stroke-dasharray"],
   ...["stroke-dashoffset", "opacity", "font-family", "font-size", "font-weight", "text-anchor"],
 ];
 const LONGEST_PNG_SIDE = 12000;
 
-// Editors outside the browser understand only the plainest colour syntax.
+/** Rewrites a colour as `rgba(…)`, since image editors do not read the `color(…)` syntax. */
 function plainColor(value) {
   const channels = value.match(/^color\(srgb ([^)]*)\)$/)?.[1].split(/[ /]+/);
   if (!channels) return value;
@@ -16,7 +16,7 @@ function plainColor(value) {
   return `rgba(${[red, green, blue].map((part) => Math.round(part * 255))},${alpha})`;
 }
 
-// `drawing` must be in the page, where its styles can be read.
+/** Returns SVG source with the styles inlined. `drawing` must be in the page to have styles. */
 function standalone(drawing) {
   const copy = drawing.cloneNode(true);
   const copies = copy.querySelectorAll("*");
@@ -24,10 +24,10 @@ function standalone(drawing) {
     const style = getComputedStyle(original);
     if (style.display === "none") copies[at].remove();
     for (const name of ["class", "style", "data-node"]) copies[at].removeAttribute(name);
-    for (const name of KEPT_STYLES) {
+    for (const name of COPIED_STYLES) {
       copies[at].setAttribute(name, plainColor(style.getPropertyValue(name)));
     }
-    // The page's font may be missing elsewhere; hold the text to the room it was given.
+    // The page's font may be missing elsewhere, so the text is held to its measured width.
     if (original.tagName === "text") {
       const textLength = original.getComputedTextLength();
       setAttributes(copies[at], { textLength, lengthAdjust: "spacingAndGlyphs" });
@@ -47,6 +47,7 @@ async function rasterised(source) {
   return new Promise((resolve) => canvas.toBlob(resolve));
 }
 
+/** Downloads `drawing` in the `format` "svg" or "png". */
 export async function download(drawing, format) {
   const source = standalone(drawing);
   const file =

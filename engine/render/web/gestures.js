@@ -1,13 +1,13 @@
-// What clicks, hovering and keys do on a canvas.
+// Handles clicks, hovering and keys on a tree canvas.
 
-import { describe, showTooltip } from "./chrome.js";
+import { describeNode, showTooltip } from "./canvas-frame.js";
 
 function nodeUnder(event) {
   const element = event.target.closest("[data-node]");
   return element ? Number(element.dataset.node) : null;
 }
 
-// The node that an arrow key leads to, among those shown.
+/** Returns the shown node that an arrow key leads to from the selected one. */
 function neighbour({ tree, layout, selected }, key) {
   if (selected === null || !layout.places.has(selected)) return 0;
   const [up, down, before] = layout.sideways
@@ -25,8 +25,8 @@ function pressKey(canvas, event) {
   const { playhead, viewport, selected } = canvas;
   const actions = {
     " ": () => playhead.toggle(),
-    ",": () => playhead.nudge(playhead.step - 1),
-    ".": () => playhead.nudge(playhead.step + 1),
+    ",": () => playhead.stepTo(playhead.step - 1),
+    ".": () => playhead.stepTo(playhead.step + 1),
     "+": () => viewport.zoom(1.3),
     "=": () => viewport.zoom(1.3),
     "-": () => viewport.zoom(1 / 1.3),
@@ -43,12 +43,13 @@ function pressKey(canvas, event) {
   event.stopPropagation();
 }
 
-export function listen(canvas) {
+/** Adds the pointer and keyboard listeners to a canvas. */
+export function addGestures(canvas) {
   const { surface, tooltip, viewport, playhead } = canvas;
   let hovered = null;
 
   function hover(id, event) {
-    if (id !== hovered) canvas.stress(id ?? canvas.selected);
+    if (id !== hovered) canvas.highlightRows(id ?? canvas.selected);
     hovered = id;
     tooltip.hidden = true;
     if (id === null || event.buttons) return;
@@ -56,7 +57,7 @@ export function listen(canvas) {
     const fold = canvas.open.has(id) ? "Click to fold it." : "Click to unfold it.";
     const lines = isBadge
       ? [`Split ${canvas.tree.nodes[id].number}`, fold]
-      : describe(canvas.tree, id, playhead.step);
+      : describeNode(canvas.tree, id, playhead.step);
     showTooltip(tooltip, lines, viewport.local(event));
   }
 

@@ -1,7 +1,8 @@
-// The page's finding, and the scores at the current step.
+// The headline of a page: its finding, and the scores at the current step.
 
 import { html } from "./dom.js";
 
+/** Builds a `HeadlineView`. */
 export function headline({ title, sentence, scores }, { playhead, signal }) {
   const figures = scores.map(() => html("b"));
   const show = () => {
@@ -11,14 +12,14 @@ export function headline({ title, sentence, scores }, { playhead, signal }) {
   };
   playhead.on("step", signal, show);
   show();
-  const cells = scores.map(({ label, help, leads }, at) =>
-    html("div", { class: leads ? "score leads" : "score", title: help }, figures[at], label),
+  const cells = scores.map(({ label, help, primary }, at) =>
+    html("div", { class: primary ? "score primary" : "score", title: help }, figures[at], label),
   );
-  const words = [html("h2", { title }, title), html("p", { title: sentence }, sentence)];
+  const finding = [html("h2", { title }, title), html("p", { title: sentence }, sentence)];
   return html(
     "div",
     { class: "headline" },
-    html("div", { class: "finding" }, ...words),
+    html("div", { class: "finding" }, ...finding),
     html("div", { class: "scores" }, ...cells),
   );
 }

@@ -1,17 +1,20 @@
-// Where the cards go: a tidy layout, and the choice of what to fold so that the rest is readable.
+// Lays out the tree's cards, and chooses which nodes to fold so that the rest are readable.
 
 import { clamp } from "./dom.js";
-import { BRIEF_DENSITIES, DENSITIES, SMALLEST_READABLE_SCALE, sizer } from "./measuring.js";
+import { BRIEF_DENSITIES, cachedSizeOf, DENSITIES, SMALLEST_READABLE_SCALE } from "./measuring.js";
 
 const BADGE_ROOM = 16;
 const MOST_UNFOLDING_TRIES = 80;
-// Beyond this, the shape of the whole says more than the words of a part.
-const MOST_NODES_WORTH_FOLDING_IN_A_RACE = 19;
+// A pane that asks to stay unfolded is still folded up to this size. In a larger tree, the overall
+// shape says more than the text of a few nodes.
+const MOST_NODES_WORTH_FOLDING = 19;
 const MOST_SPLITS_WORTH_TRYING_WHOLE = 100;
 
-// Pushes subtrees together until their outlines touch, and centres each parent over its children.
-// Returns the open nodes, parents first, each with its depth and its place across the tree.
-function pack(tree, open, breadthOf, gap) {
+/**
+ * Pushes subtrees together until their contours touch, and centres each parent over its children.
+ * Returns the shown nodes, parents first, each with its depth and its position across the tree.
+ */
+function packSubtrees(tree, open, breadthOf, gap) {
   const order = [{ id: 0, depth: 0, across: 0 }];
   for (const item of order) {
     const ids = open.has(item.id) ? tree.children[item.id] : [];
@@ -43,15 +46,15 @@ function pack(tree, open, breadthOf, gap) {
   return { order, breadth };
 }
 
-// Gives each shown node the centre of its card. Levels spread out to use `room` if there is more.
-export function place(tree, open, { sizeOf, density, sideways }, room) {
+/** Returns the centre and size of each shown node. Levels spread out to fill `room`. */
+export function placeNodes(tree, open, { sizeOf, density, sideways }, room) {
   const breadthOf = (id) => {
     const size = sizeOf(id);
     return sideways
       ? Math.max(size.height, size.labelHeight)
       : Math.max(size.width, size.labelWidth);
   };
-  const { order, breadth } = pack(tree, open, breadthOf, density.gap);
+  const { order, breadth } = packSubtrees(tree, open, breadthOf, density.gap);
   const levels = [];
   for (const { id, depth } of order) {
     const size = sizeOf(id);
@@ -85,34 +88,37 @@ function isReadable(layout, room) {
   return scale >= SMALLEST_READABLE_SCALE;
 }
 
-// The roomiest cards at which the whole tree is readable, or else all of it but its ghosts. Failing
-// that, tight cards, with the way to `wanted` unfolded, and then the splits that last longest for
-// as long as the result fits in `foldedRoom`.
-export function arrange(tree, { ruler, sideways, unfolded, wanted }, room, foldedRoom) {
+/**
+ * Chooses a card style and the set of open nodes. It takes the largest cards at which the whole
+ * tree is readable, or else the tree without the branches that no step shows. Failing that, it
+ * takes tight cards and opens the path to `wanted`, then the longest-lasting splits for as long as
+ * the result fits `foldedRoom`.
+ */
+export function arrange(tree, { measurer, sideways, unfolded, wanted }, room, foldedRoom) {
   const rootRoom = sideways ? 0 : Math.min(190, room.width / (tree.children[0].length + 1));
   const styles = [...DENSITIES, ...(unfolded ? BRIEF_DENSITIES : [])].map((density) => ({
     density,
     sideways,
-    sizeOf: sizer(tree.nodes, density, ruler, rootRoom),
+    sizeOf: cachedSizeOf(tree.nodes, density, measurer, rootRoom),
   }));
   const everything = new Set(tree.inner);
-  for (const open of [everything, new Set(tree.living)]) {
+  for (const open of [everything, new Set(tree.everSplit)]) {
     if (open.size > MOST_SPLITS_WORTH_TRYING_WHOLE) continue;
-    const style = styles.find((one) => isReadable(place(tree, open, one, room), room));
+    const style = styles.find((one) => isReadable(placeNodes(tree, open, one, room), room));
     if (style) return { style, open, isWhole: true };
   }
-  if (unfolded && tree.nodes.length > MOST_NODES_WORTH_FOLDING_IN_A_RACE) {
+  if (unfolded && tree.nodes.length > MOST_NODES_WORTH_FOLDING) {
     return { style: styles.at(-1), open: everything, isWhole: true };
   }
   const style = styles.at(unfolded ? -2 : -1);
   const open = new Set(tree.path(wanted ?? 0).filter((id) => everything.has(id)));
   let tries = 0;
-  for (const id of tree.living) {
+  for (const id of tree.everSplit) {
     if (tries > MOST_UNFOLDING_TRIES) break;
     if (open.has(id) || !open.has(tree.nodes[id].parent)) continue;
     tries += 1;
     open.add(id);
-    if (!isReadable(place(tree, open, style, foldedRoom), foldedRoom)) open.delete(id);
+    if (!isReadable(placeNodes(tree, open, style, foldedRoom), foldedRoom)) open.delete(id);
   }
   return { style, open, isWhole: false };
 }

@@ -1,47 +1,24 @@
-// The entry point: draws one view, and joins it to its playback.
+// Draws one view inside its host element and joins it to its playback. The entry points that call
+// this are `report.js` here and `app.js` in `explorer/ui/web`.
 
-import { curves } from "./curves.js";
-import { cutter } from "./cutter.js";
 import { html } from "./dom.js";
-import { dots } from "./dots.js";
-import { gallery } from "./gallery.js";
 import { headline } from "./headline.js";
-import { lesson } from "./lesson.js";
-import { matrix } from "./matrix.js";
-import { picture } from "./picture.js";
+import { intervals } from "./intervals.js";
 import { joinPlayhead } from "./playhead.js";
-import { ranges } from "./ranges.js";
-import { share } from "./share.js";
 import { sheet } from "./sheet.js";
 import { stage } from "./stage.js";
-import { steps } from "./steps.js";
-import { table } from "./table.js";
 
-function stack({ views, across }, { build }) {
-  return html("div", { class: across ? "stack across" : "stack" }, ...views.map(build));
-}
+/** The builder of each type of view that a report can hold. */
+export const REPORT_BUILDERS = { headline, intervals, sheet, stage };
 
-const BUILDERS = {
-  curves,
-  cutter,
-  dots,
-  gallery,
-  headline,
-  lesson,
-  matrix,
-  picture,
-  ranges,
-  share,
-  sheet,
-  stack,
-  stage,
-  steps,
-  table,
-};
 const mounts = new WeakMap();
 
-// Runs again whenever the data or the theme changes, so it rebuilds only for a new picture.
-export default function mount({ data, parentElement, setTriggerValue }) {
+/**
+ * Draws the view in `data` with the builder of its type, and returns a function that removes it.
+ * Streamlit calls this again whenever the data or the theme changes, so the view is rebuilt only
+ * for a new playback or revision.
+ */
+export function mountView({ data, parentElement, setTriggerValue }, builders) {
   const { playback, view, revision, opening } = JSON.parse(data);
   const identity = `${playback.id} ${revision}`;
   const previous = mounts.get(parentElement);
@@ -63,11 +40,11 @@ export default function mount({ data, parentElement, setTriggerValue }) {
   const context = {
     signal: lifetime.signal,
     opening,
-    // Joined before the old view leaves, so that a playback they share keeps its place.
+    // Joining before the old view is removed lets a playback that both share keep its step.
     playhead: joinPlayhead(playback, lifetime.signal),
-    // A message can outlive its picture, so it names the playback that it is about.
+    // A message can arrive after its view is gone, so it names the playback that it is about.
     send: (name, message) => setTriggerValue(name, { ...message, playback: playback.id }),
-    build: (part) => BUILDERS[part.type](part, context),
+    build: (part) => builders[part.type](part, context),
     onUpdate(listener) {
       current.update = listener;
     },

@@ -1,9 +1,11 @@
-// The whole tree as a strip: a row per depth, and each node as wide as its rows.
+// An icicle chart of the whole tree, shown under a folded canvas: one row for each depth, with each
+// node as wide as its share of the rows.
 
 import { html } from "./dom.js";
 
 export const OVERVIEW_HEIGHT = 52;
 
+/** Draws the icicle chart, and calls `onPick` with the node that is clicked. */
 export class Overview {
   constructor(onPick) {
     this.element = html("canvas", {
@@ -52,7 +54,7 @@ export class Overview {
       context.globalAlpha = isGrown ? (isOnScreen(id) ? 0.95 : 0.5) : 0.1;
       context.fillStyle = tree.colors[tree.nodes[id].color];
       const drawn = Math.max(span.width * width - 1, Math.min(span.width * width, 1));
-      context.fillRect(span.start * width, span.depth * row, drawn, row - (row > 3));
+      context.fillRect(span.start * width, span.depth * row, drawn, row > 3 ? row - 1 : row);
     });
   }
 }

@@ -1,14 +1,18 @@
-// Play, step, scrub and speed, with a caption for the current step. With no verb, only the caption.
+// The playback controls (play, step, scrub and speed), with the caption of the current step.
 
 import { button, html, icon } from "./dom.js";
 import { nearestIndex } from "./playhead.js";
 
 const SPEEDS = [1, 2, 4, 0.5];
 
-export function player({ captions, marks, verb, offer }, { playhead, signal, send }) {
+/**
+ * Returns a stage's controls and caption, or only the caption if it has no `verb`. The `action`
+ * button sends the current step in the message "taken".
+ */
+export function player({ captions, marks, verb, action }, { playhead, signal, send }) {
   const play = button(verb, "", () => playhead.toggle(), "play");
-  const back = button("Step back", icon("back"), () => playhead.nudge(playhead.step - 1));
-  const forward = button("Step forward", icon("forward"), () => playhead.nudge(playhead.step + 1));
+  const back = button("Step back", icon("back"), () => playhead.stepTo(playhead.step - 1));
+  const forward = button("Step forward", icon("forward"), () => playhead.stepTo(playhead.step + 1));
   const speed = button("Speed", "1×", changeSpeed, "tool speed");
   const scrubber = html("input", {
     type: "range",
@@ -38,7 +42,7 @@ export function player({ captions, marks, verb, offer }, { playhead, signal, sen
     const target = { ...targets, ArrowRight: step + 1, ArrowUp: step + 1 }[event.key];
     if (event.key === " ") playhead.toggle();
     else if (target === undefined) return;
-    else playhead.nudge(target);
+    else playhead.stepTo(target);
     event.preventDefault();
   }
 
@@ -69,12 +73,12 @@ export function player({ captions, marks, verb, offer }, { playhead, signal, sen
   if (!verb)
     return html("div", { class: "player still", hidden: captions[0][0] ? null : "" }, caption);
   const controls = html("div", { class: "controls" }, play, back, forward, scrubber, mark, speed);
-  if (offer && playhead.last) {
-    const take = () => {
+  if (action && playhead.last) {
+    const sendStep = () => {
       playhead.pause();
       send("taken", { step: playhead.step });
     };
-    controls.append(button(offer, offer, take, "offer"));
+    controls.append(button(action, action, sendStep, "action"));
   }
   return html("div", { class: "player" }, controls, caption);
 }

@@ -1,4 +1,4 @@
-// The step being shown, shared by every view of one playback wherever it is mounted.
+// The current step of a playback, which all its views share wherever they are mounted.
 
 import { clamp } from "./dom.js";
 
@@ -6,6 +6,7 @@ const WHOLE_RUN_MS = 14000;
 const SLOWEST_STEP_MS = 1100;
 const FASTEST_FRAME_MS = 40;
 
+/** Holds the current step, advances it during playback, and passes events between views. */
 class Playhead extends EventTarget {
   constructor({ positions, start }) {
     super();
@@ -14,11 +15,14 @@ class Playhead extends EventTarget {
     this.step = start;
     this.speed = 1;
     this.playing = false;
-    this.users = 0;
+    this.viewCount = 0;
   }
 
-  // Events: "step"; "state" (playing or not); "focus" (the nodes whose rows to stress, or null);
-  // "trace" (a leaf whose path to light, or null); "nudge" (the visitor has picked this very step).
+  /**
+   * Listens until `signal` aborts. The events are "step" (the step changed), "state" (playback
+   * started or paused), "focus" (the nodes whose rows to highlight, or null), "trace" (the leaf
+   * whose path to highlight, or null) and "stepped" (the user chose this exact step).
+   */
   on(name, signal, listener) {
     this.addEventListener(name, (event) => listener(event.detail), { signal });
   }
@@ -34,14 +38,16 @@ class Playhead extends EventTarget {
     this.emit("step", next);
   }
 
+  /** Pauses at a step. */
   seek(step) {
     this.pause();
     this.show(step);
   }
 
-  nudge(step) {
+  /** Pauses at a step that the user chose exactly, as opposed to scrubbing past it. */
+  stepTo(step) {
     this.seek(step);
-    this.emit("nudge");
+    this.emit("stepped");
   }
 
   toggle() {
@@ -64,7 +70,10 @@ class Playhead extends EventTarget {
     this.emit("state");
   }
 
-  // A step lasts as long as its share of the scrubber; very short ones are taken together.
+  /**
+   * Sets the timer for the next frame. A step lasts in proportion to its share of the scrubber, and
+   * very short steps are taken together.
+   */
   schedule() {
     let next = this.step;
     let wait = 0;
@@ -81,6 +90,7 @@ class Playhead extends EventTarget {
   }
 }
 
+/** Returns the index of the value that is nearest to `wanted`. */
 export function nearestIndex(values, wanted) {
   let best = 0;
   values.forEach((value, at) => {
@@ -89,18 +99,19 @@ export function nearestIndex(values, wanted) {
   return best;
 }
 
-// Each mount may run its own copy of this script, so what they share lives on the page.
+// Each mount may run its own copy of this script, so the state that they share is a global.
 globalThis.treeExplorer ??= { playheads: new Map(), sideways: new Set() };
-export const shared = globalThis.treeExplorer;
+export const pageState = globalThis.treeExplorer;
 
+/** Returns the playhead of a playback, which is dropped once the last view's `signal` aborts. */
 export function joinPlayhead(playback, signal) {
-  const { playheads } = shared;
+  const { playheads } = pageState;
   if (!playheads.has(playback.id)) playheads.set(playback.id, new Playhead(playback));
   const playhead = playheads.get(playback.id);
-  playhead.users += 1;
+  playhead.viewCount += 1;
   signal.addEventListener("abort", () => {
-    playhead.users -= 1;
-    if (playhead.users) return;
+    playhead.viewCount -= 1;
+    if (playhead.viewCount) return;
     playhead.pause();
     playheads.delete(playback.id);
   });

@@ -1,13 +1,16 @@
-// Words and figures that change with the step.
+// A sheet of paragraphs, equations and tables, which may have a page for each step.
 
 import { html } from "./dom.js";
 
-function figures({ headings, rows, bars = [], stressed = [] }) {
+function numberTable({ headings, rows, bars = [], highlighted = [] }) {
   const head = html("tr", {}, ...headings.map((text) => html("th", { scope: "col" }, text)));
   const lines = rows.map((cells, at) =>
     html(
       "tr",
-      { class: stressed.includes(at) ? "chosen" : "", style: `--bar: ${(bars[at] ?? 0) * 100}%` },
+      {
+        class: highlighted.includes(at) ? "chosen" : "",
+        style: `--bar: ${(bars[at] ?? 0) * 100}%`,
+      },
       ...cells.map((text) => html("td", { title: text }, text)),
     ),
   );
@@ -17,12 +20,14 @@ function figures({ headings, rows, bars = [], stressed = [] }) {
 
 function block(content) {
   if (typeof content === "string") return html("p", {}, content);
-  if (content.rows) return figures(content);
-  const { sums, stressed = [] } = content;
-  const line = (text, at) => html("p", { class: stressed.includes(at) ? "fresh" : "" }, text);
-  return html("div", { class: "sums" }, ...sums.map(line));
+  if (content.rows) return numberTable(content);
+  const { equations, highlighted = [] } = content;
+  const line = (text, at) =>
+    html("p", { class: highlighted.includes(at) ? "highlighted" : "" }, text);
+  return html("div", { class: "equations" }, ...equations.map(line));
 }
 
+/** Builds a `SheetView`. */
 export function sheet({ title, pages, wide, short }, { playhead, signal }) {
   const page = html("div", { class: "page", tabindex: 0 });
   const show = () => {

@@ -1,14 +1,15 @@
-// Canvases, or other views, over a play control.
+// A stage: tree canvases or other views side by side, above the playback controls.
 
 import { Canvas } from "./canvas.js";
 import { html } from "./dom.js";
+import { leafQueue } from "./leaf-queue.js";
 import { player } from "./player.js";
-import { shared } from "./playhead.js";
-import { queue } from "./queue.js";
+import { pageState } from "./playhead.js";
 
-const ASK_DELAY_MS = 120;
-const ASK_AGAIN_MS = 1500;
+const REQUEST_DELAY_MS = 120;
+const REQUEST_AGAIN_MS = 1500;
 
+/** Builds a `StageView`. */
 export function stage(view, context) {
   const { playhead, signal, send } = context;
   const element = html("div", { class: view.aside ? "stage with-aside" : "stage" });
@@ -19,25 +20,29 @@ export function stage(view, context) {
   };
   const canvases = view.panes.map((pane) => !pane.type && new Canvas(pane, context, actions));
   const parts = view.panes.map(
-    (pane, at) => canvases[at].element ?? html("div", { class: "board" }, context.build(pane)),
+    (pane, at) => canvases[at].element ?? html("div", { class: "view-pane" }, context.build(pane)),
   );
   view.panes.forEach(({ queues }, at) => {
-    if (queues) parts[at].append(queue(queues, canvases[at], context));
+    if (queues) parts[at].append(leafQueue(queues, canvases[at], context));
   });
   let { panes } = view;
-  let asking = null;
-  // A link's step and node count once, however often the same playback is mounted.
+  let requestTimer = null;
+  // A link's step and node apply only once, however often the playback is mounted.
   const opening = playhead.hasOpened ? {} : (context.opening ?? {});
   let linkedNode = opening.node;
   playhead.hasOpened = true;
   if (opening.at !== undefined) playhead.seek(opening.at);
-  shared.staged = { playhead, canvas: canvases[0] };
+  pageState.activeStage = { playhead, canvas: canvases[0] };
   signal.addEventListener("abort", () => {
-    if (shared.staged?.canvas === canvases[0] && !playhead.users) shared.staged = null;
+    if (pageState.activeStage?.canvas === canvases[0] && !playhead.viewCount)
+      pageState.activeStage = null;
   });
 
-  // A pane has one scene for all steps, or a window of scenes by step that the server can move.
-  // There, words can stand for a scene, and a tree's top will do while playback passes by.
+  /**
+   * Gives each canvas its scene for the current step. A pane has either one `scene` for all steps,
+   * or `scenes` for a window of steps, which the server moves on request. In a window, a string is
+   * shown in place of a scene, and the `top` of a tree is enough until playback pauses.
+   */
   function showScenes() {
     const { step } = playhead;
     let isWaiting = false;
@@ -48,33 +53,33 @@ export function stage(view, context) {
       if (scene?.nodes) canvases[at].setScene(scene);
       else canvases[at].setScene(undefined, scene ?? "Fetching this tree…");
     });
-    if (isWaiting) askAfter(ASK_DELAY_MS);
-    else stopAsking();
+    if (isWaiting) requestSceneAfter(REQUEST_DELAY_MS);
+    else stopRequesting();
     if (!isWaiting && linkedNode !== undefined) {
       canvases[0]?.openAt?.(linkedNode);
       linkedNode = undefined;
     }
   }
 
-  function askAfter(delay) {
-    asking ??= setTimeout(() => {
-      asking = null;
+  function requestSceneAfter(delay) {
+    requestTimer ??= setTimeout(() => {
+      requestTimer = null;
       send("wanted", { step: playhead.step });
-      askAfter(ASK_AGAIN_MS);
+      requestSceneAfter(REQUEST_AGAIN_MS);
     }, delay);
   }
 
-  function stopAsking() {
-    clearTimeout(asking);
-    asking = null;
+  function stopRequesting() {
+    clearTimeout(requestTimer);
+    requestTimer = null;
   }
 
   playhead.on("step", signal, showScenes);
   playhead.on("state", signal, showScenes);
-  signal.addEventListener("abort", stopAsking);
+  signal.addEventListener("abort", stopRequesting);
   context.onUpdate((newer) => {
     panes = panes.map((pane, at) => (pane.scenes ? newer.panes[at] : pane));
-    stopAsking();
+    stopRequesting();
     showScenes();
   });
   showScenes();

@@ -1,7 +1,8 @@
-// A scene's nodes with their links, and their state at any step.
+// The structure of a scene's tree, and the state of each node at any step.
 
 const NEVER = 2 ** 30;
 
+/** A scene, with each node's `children` and the list of `inner` (split) nodes. */
 export class Tree {
   constructor(scene) {
     Object.assign(this, scene);
@@ -10,33 +11,34 @@ export class Tree {
     nodes.forEach((node, id) => {
       if (id) this.children[node.parent].push(id);
     });
-    // Splits that are pruned last, or made first, come first; so parents precede children.
+    // Splits that are pruned last or made first come first, so parents precede their children.
     this.inner = [...nodes.keys()]
       .filter((id) => this.children[id].length)
       .sort((a, b) => {
         const [first, second] = [nodes[a], nodes[b]];
-        const byTime = second.closes - first.closes || first.opens - second.opens;
+        const byTime = second.splitUntil - first.splitUntil || first.splitFrom - second.splitFrom;
         return byTime || first.number - second.number;
       });
   }
 
-  // The splits that some step shows. The others are only ever ghosts.
-  get living() {
-    return this.inner.filter((id) => this.nodes[id].opens < NEVER);
+  /** The nodes that are split at some step. The other inner nodes only ever appear as pruned. */
+  get everSplit() {
+    return this.inner.filter((id) => this.nodes[id].splitFrom < NEVER);
   }
 
   isSplit(id, step) {
     const node = this.nodes[id];
-    return this.children[id].length > 0 && node.opens <= step && step < node.closes;
+    return this.children[id].length > 0 && node.splitFrom <= step && step < node.splitUntil;
   }
 
-  // "grown", "coming" (not yet grown) or "pruned".
+  /** Returns "grown", "coming" (not grown yet) or "pruned". */
   state(id, step) {
     if (!id || this.isSplit(this.nodes[id].parent, step)) return "grown";
-    const { opens } = this.nodes[this.nodes[id].parent];
-    return step < opens && opens < NEVER ? "coming" : "pruned";
+    const { splitFrom } = this.nodes[this.nodes[id].parent];
+    return step < splitFrom && splitFrom < NEVER ? "coming" : "pruned";
   }
 
+  /** Returns the number of leaves under each node at a step. */
   leafCounts(step) {
     const counts = new Int32Array(this.nodes.length);
     for (let id = this.nodes.length - 1; id >= 0; id -= 1) {
@@ -46,17 +48,20 @@ export class Tree {
     return counts;
   }
 
-  // The nodes that this step splits, judges, or turns into leaves.
+  /** Returns the nodes that this step splits, compares with a leaf, or turns into leaves. */
   acting(step) {
     if (!step) return [];
     return this.inner.filter((id) => {
-      const { opens, closes, judged } = this.nodes[id];
+      const { splitFrom, splitUntil, comparedAt } = this.nodes[id];
       return (
-        opens === step || judged === step || (closes === step && this.state(id, step) === "grown")
+        splitFrom === step ||
+        comparedAt === step ||
+        (splitUntil === step && this.state(id, step) === "grown")
       );
     });
   }
 
+  /** Returns the nodes from the root down to this one. */
   path(id) {
     const path = [];
     for (let at = id; at >= 0; at = this.nodes[at].parent) path.unshift(at);

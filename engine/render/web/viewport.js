@@ -1,10 +1,11 @@
-// Zooming and panning a drawing by mouse, wheel, touch or call.
+// Zooms and pans a drawing, by mouse, wheel or touch, or when called.
 
 import { clamp, pointerIn } from "./dom.js";
 
 const DRAG_DISTANCE = 4;
 const LARGEST_SCALE = 3;
 
+/** Holds a drawing's offset and scale, and calls `onChange` whenever they change. */
 export class Viewport {
   constructor(surface, onChange) {
     this.surface = surface;
@@ -32,7 +33,9 @@ export class Viewport {
     this.set(x - (x - this.x) * change, y - (y - this.y) * change, scale);
   }
 
-  // Whether the box between two points of the drawing comes within `margin` pixels of the view.
+  /**
+   * Tells whether the box between two points of the drawing is within `margin` pixels of the view.
+   */
   touches(a, b, margin) {
     const reaches = (axis, size) =>
       Math.max(a[axis], b[axis]) * this.scale + this[axis] >= -margin &&
@@ -68,7 +71,7 @@ export class Viewport {
     else this.set(this.x + now.x - before.x, this.y + now.y - before.y);
   }
 
-  // A plain wheel is left to scroll the page, except in full screen where there is none.
+  /** Zooms on Ctrl and the wheel. The wheel alone scrolls the page, except in full screen. */
   wheel(event) {
     if (!event.ctrlKey && !event.metaKey && !document.fullscreenElement) return;
     event.preventDefault();

@@ -10,8 +10,8 @@ from engine.inspection import importance
 from engine.models.single_tree import SingleTree
 from engine.problem.problem import Fit
 from engine.render import palette, views
+from engine.render.score_text import score_text
 from engine.render.wording import cell_text, digits_for, number, percent, quoted
-from explorer.features.compare.model_views import score_text
 from explorer.ui.presenters.figures import (
     apply_layout,
     axis_values,

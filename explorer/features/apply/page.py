@@ -8,6 +8,8 @@ from engine.inspection.segments import segments_of
 from engine.problem.problem import Fit
 from engine.render import views
 from engine.render.phrasing import Phrasing
+from engine.render.segments import segments_finding, segments_view
+from engine.render.views import single_frame
 from explorer.features.apply import importance_views, segment_views
 from explorer.features.apply.exports import show_exports
 from explorer.features.apply.new_file import show_new_file
@@ -17,7 +19,6 @@ from explorer.runtime import startup
 from explorer.state.choice import ChosenProblem
 from explorer.ui.findings import show_animated_view, show_static_view
 from explorer.ui.model_page_context import ModelPageContext, show_lenses
-from explorer.ui.presenters.static_view import single_frame
 from explorer.ui.widgets import bound_widget, download, record
 
 
@@ -47,10 +48,8 @@ def _segments(desk: ModelPageContext) -> None:
     found = desk.compute(lambda _: segments_of(guide.fit, label), "segments", label)
 
     def tell(fit: Fit) -> views.AnimatedView:
-        headline = views.headline(
-            *segment_views.segments_finding(fit.problem, found), views.final_scores(fit)
-        )
-        return single_frame(headline, segment_views.segments_view(guide, found, _phrasing(fit)))
+        headline = views.headline(*segments_finding(fit.problem, found), views.final_scores(fit))
+        return single_frame(headline, segments_view(guide, found, _phrasing(fit)))
 
     with desk.bar:
         download(

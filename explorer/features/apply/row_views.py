@@ -10,14 +10,14 @@ from engine.native.arrays import Floats, frozen
 from engine.problem.problem import Fit
 from engine.render import views
 from engine.render.scene import tree_scene
+from engine.render.segments import guide_words
 from engine.render.tree_context import TreeContext
+from engine.render.views import fixed_score, single_frame
 from engine.render.wording import counted, percent, quoted, shortened
 from engine.tree import timeline
 from engine.tree.conditions import path_conditions
 from engine.tree.routing import assign_leaves
 from explorer.features.apply.importance_views import output_name, output_text
-from explorer.features.apply.segment_views import guide_words
-from explorer.ui.presenters.static_view import fixed_score, single_frame
 
 
 def _prediction(fit: Fit, outputs: Floats) -> list[str]:
@@ -37,7 +37,7 @@ def row_study(
     )
     title, subject = f"{name} is predicted {said[-1]}", output_name(fit, label)
     scores, sentence = (
-        [fixed_score(subject, figures[-1]) | {"leads": True}],
+        [fixed_score(subject, figures[-1]) | {"primary": True}],
         "Edit its values to see what changes.",
     )
     if len(rows) > 1:
@@ -67,7 +67,7 @@ def row_study(
         elif any(test.surrogate for test in tests):
             how = "is sent on by surrogates"
         caption += f". It has no {' or '.join(gaps)}, and {how}"
-    pane = {"scene": context.scene(timeline.whole(context.tree)), "lit": leaves}
+    pane = {"scene": context.scene(timeline.whole(context.tree)), "pathsTo": leaves}
     lead = f"Segment {segment_numbers(context.tree)[leaves[0]]}:"
     view = views.still_stage([pane], lead, f"{caption}.{guide_words(guide)}")
     return single_frame(views.headline(title, sentence, scores), view)
@@ -114,7 +114,7 @@ def new_rows_study(
     usual = fit.model.outputs(fit.features)[problem.held_out_rows, label].mean()
     scores = [
         fixed_score(f"mean {output_name(fit, label)}", output_text(fit, outputs[:, label].mean()))
-        | {"leads": True},
+        | {"primary": True},
         fixed_score("on held-out rows", output_text(fit, usual)),
     ]
     headline = views.headline(

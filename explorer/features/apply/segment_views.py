@@ -1,175 +1,28 @@
 """Leaves as segments that a manager can read, and each class as a sum of products."""
 
 import math
-from functools import partial
 
 import pandas as pd
 
-from engine.evaluation.rates import Rate
-from engine.inspection.segments import Conjunction, Segmentation, rules_by_class
+from engine.inspection.segments import Segmentation, rules_by_class
 from engine.inspection.surrogate_tree import SurrogateTree
 from engine.problem.problem import Problem
-from engine.render import palette, views
-from engine.render.intervals import IntervalScale, interval_table, tick_text
-from engine.render.phrasing import LONGEST_TOOLTIP, Phrasing
-from engine.render.problem_text import scope_notes
+from engine.render import views
+from engine.render.intervals import interval_table
+from engine.render.phrasing import Phrasing
 from engine.render.scene import Json
-from engine.render.wording import count_text, counted, number, percent, quoted, shortened
+from engine.render.segments import MOST_LISTED, chips, guide_words, star_words
+from engine.render.views import single_frame
+from engine.render.wording import count_text, counted, percent, quoted
 from engine.tree.conditions import Condition
-from explorer.ui.presenters.static_view import single_frame
-
-MOST_LISTED = 200
-_LONGEST_CHIP = 70
-_LOOKS = {
-    "training": {"color": palette.NEUTRAL, "hollow": True},
-    "held out": {"color": palette.ACCENT, "hollow": False},
-}
-
-
-def chips(rule: Conjunction, phrasing: Phrasing) -> list[tuple[str, str]]:
-    """Each condition in brief, and in full."""
-    found = []
-    for test in rule:
-        phrase = phrasing.phrase(test)
-        brief = shortened(phrase.values_text if test.surrogate else str(phrase), _LONGEST_CHIP)
-        tooltip = phrasing.path_phrase(test, True, LONGEST_TOOLTIP)
-        found.append((f"{brief} *" if test.surrogate and phrase.gaps else brief, tooltip))
-    return found or [("all rows", "all rows")]
-
-
-def star_words(rows: list[Json]) -> str:
-    has_star = any(brief.endswith(" *") for row in rows for brief, _ in row.get("chips", ()))
-    return " * Where this is missing, the columns most like it decide." * has_star
-
-
-def guide_words(guide: SurrogateTree) -> str:
-    """To follow a sentence about the guide's tree."""
-    if guide.fidelity is None:
-        return ""
-    how = "gives the same class for" if len(guide.fit.problem.classes) > 2 else "explains"
-    what = "held-out rows" if len(guide.fit.problem.classes) > 2 else "variation in its predictions"
-    return (
-        f" This model is not one tree, so a small tree stands in for it, which {how} "
-        f"{percent(guide.fidelity)} of the {what}."
-    )
-
-
-def _rate_text(problem: Problem, value: float) -> str:
-    return "–" if math.isnan(value) else percent(value) if problem.classes else number(value)
-
-
-def _interval_text(problem: Problem, rate: Rate) -> str:
-    ends = [_rate_text(problem, end) for end in (rate.low, rate.high)]
-    between = f"{ends[0].removesuffix('%')}–{ends[1]}" if problem.classes else " to ".join(ends)
-    return _rate_text(problem, rate.value) + f" ({between})" * (not math.isnan(rate.low))
-
-
-def lift_text(value: float, usual: float) -> str:
-    """A ratio says nothing about a mean that can have either sign."""
-    return f"{value / usual:.2f}×" if usual > 0 and value >= 0 else "–"
-
-
-def segments_view(guide: SurrogateTree, found: Segmentation, phrasing: Phrasing) -> Json:
-    problem, listed = guide.fit.problem, found.listed
-    if len(listed) > MOST_LISTED:
-        least = sorted(one.training.rows for one in listed)[-MOST_LISTED]
-        listed = [one for one in listed if one.training.rows >= least][:MOST_LISTED]
-    rates = [rate for one in listed for rate in (one.training, one.held_out)]
-    ends = [
-        end
-        for r in rates
-        for end in ((r.low, r.high) if r.rows > 20 or problem.classes else (r.value,))
-    ]
-    scale = IntervalScale(
-        [*ends, found.training.value], partial(tick_text, is_share=bool(problem.classes)), 4
-    )
-    rows = []
-    for one in listed:
-        pair = one.training, one.held_out
-        estimates = [
-            mark
-            for rate, (part, looks) in zip(pair, _LOOKS.items(), strict=True)
-            for mark in scale.estimate(
-                rate.value,
-                rate.low,
-                rate.high,
-                **looks,
-                words=f"{part}: {_interval_text(problem, rate)}",
-            )
-        ]
-        cells = [
-            "\n".join(count_text(rate.rows) for rate in pair),
-            "\n".join(_interval_text(problem, rate) for rate in pair),
-            "\n".join(
-                lift_text(r.value, usual.value)
-                for r, usual in zip(pair, (found.training, found.held_out), strict=True)
-            ),
-        ]
-        rows.append(
-            {
-                "name": str(one.number),
-                "chips": chips(one.rule, phrasing),
-                "estimates": estimates,
-                "cells": cells,
-                "tag": one.verdict,
-                "tone": "bad" * (one.verdict == "fails"),
-            }
-        )
-    subject = quoted(problem.classes[found.label], 16) if problem.classes else "Mean"
-    averages = [_rate_text(problem, rate.value) for rate in (found.training, found.held_out)]
-    note = (
-        f"Intervals are 95%. The dashed line is the training average, {averages[0]}; held "
-        f"out it is {averages[1]}, and lift is the ratio to each. A segment fails if its "
-        "held-out figure moves by much, and beyond chance; or if it stood clearly to one "
-        "side of the average and crosses it. Any other that crosses is unclear."
-        + star_words(rows)
-        + "".join(f" {words}" for words in scope_notes(problem))
-        + f" These are the {len(listed)} largest of {len(found.listed):,}."
-        * (len(listed) < len(found.listed))
-        + guide_words(guide)
-    )
-    keys = [{"words": part, **looks} for part, looks in _LOOKS.items()]
-    headings = "Segment", "Rows", subject, "Lift", "Check"
-    return interval_table(
-        headings, rows, scale.axis(found.training.value), note, keys=keys, wordy=True
-    )
-
-
-def segments_finding(problem: Problem, found: Segmentation) -> tuple[str, str]:
-    top = next(
-        (
-            one
-            for one in found.listed
-            if one.verdict == "holds" and one.training.low > found.training.value
-        ),
-        None,
-    )
-    failed, count = sum(one.verdict == "fails" for one in found.listed), len(found.listed)
-    checked = (
-        f"{failed:,} of {count:,} segments {'fails' if failed == 1 else 'fail'} on the held-out "
-        "rows."
-    )
-    if not failed:
-        checked = f"None of the {count:,} segments fails on the held-out rows."
-    if count == 1:
-        return "The tree has one segment: all the rows", "Let it grow, or prune it less."
-    if top is None:
-        return (
-            "No segment stands clearly above the average, and holds",
-            checked,
-        )
-    rate, usual = (_rate_text(problem, r.value) for r in (top.held_out, found.held_out))
-    what = (
-        f"is {rate} {quoted(problem.classes[found.label], 14)}"
-        if problem.classes
-        else f"averages {rate}"
-    )
-    return f"Held out, segment {top.number} {what} against {usual}", checked
 
 
 def _in_full(test: Condition, phrasing: Phrasing) -> str:
     """With every level, and with gaps only in a column that has some."""
-    values, gaps = phrasing.phrase(test, in_full=True).values_text, phrasing.phrase(test).gaps
+    values, gaps = (
+        phrasing.phrase(test, in_full=True).values_text,
+        phrasing.phrase(test).missing_text,
+    )
     return f"{values}; gaps by surrogate" if gaps and test.surrogate else f"{values} {gaps}".strip()
 
 
@@ -180,7 +33,10 @@ def segments_table(problem: Problem, found: Segmentation, phrasing: Phrasing) ->
         rule = " AND ".join(f"({_in_full(test, phrasing)})" for test in one.rule) or "all rows"
         row: dict[str, object] = {"segment": one.number, "rule": rule, "check": one.verdict}
         for part, rate, usual in zip(
-            _LOOKS, (one.training, one.held_out), (found.training, found.held_out), strict=True
+            ("training", "held out"),
+            (one.training, one.held_out),
+            (found.training, found.held_out),
+            strict=True,
         ):
             lift = rate.value / usual.value if usual.value > 0 else math.nan
             values = {

@@ -11,11 +11,12 @@ from engine.problem.problem import Fit, sample_rows
 from engine.render import palette, views
 from engine.render.scene import Json
 from engine.render.tree_context import TreeContext
+from engine.render.views import single_frame
 from engine.render.wording import counted, number, percent, shortened
 from engine.tree import timeline
 from explorer.features.compare.tree_diff import diff_trees
 from explorer.ui.presenters.figures import LABELLED_HEATMAP, apply_layout, names_axis
-from explorer.ui.presenters.static_view import FIGURE_HEIGHT, StaticView, single_frame
+from explorer.ui.presenters.static_view import FIGURE_HEIGHT, StaticView
 
 _MARKS = {
     "same": "The same split, in the same place",
@@ -49,7 +50,7 @@ def _headline(before: Fit, after: Fit, sentence: str) -> Json:
         sentence += f" They move by {number(moves.mean())} on average."
     (old, *_), (new, _, nothing) = views.final_scores(before), views.final_scores(after)
     return views.headline(
-        title, sentence, [new, old | {"label": "pinned", "leads": False}, nothing]
+        title, sentence, [new, old | {"label": "pinned", "primary": False}, nothing]
     )
 
 

@@ -10,6 +10,7 @@ from engine.evaluation.decisions import ClassPredictions
 from engine.native.arrays import Floats
 from engine.problem.problem import Fit
 from engine.render import palette, views
+from engine.render.views import fixed_score
 from engine.render.wording import number, percent, quoted, shortened
 from explorer.ui.presenters.figures import apply_layout, escape_for_plotly
 from explorer.ui.presenters.static_view import (
@@ -18,7 +19,6 @@ from explorer.ui.presenters.static_view import (
     StaticView,
     TextBlock,
     TextTable,
-    fixed_score,
 )
 
 # Each panel's title and axes.
@@ -136,7 +136,7 @@ def curves_exhibit(fits: Mapping[str, Fit], label: int) -> StaticView:
         f"find.{views.few_rows_caveat(problem)}"
     )
     area = "held-out AUC" if len(problem.classes) == 2 else "held-out AUC, this class only"
-    scores = [fixed_score(area, table[1][1]) | {"leads": True}, fixed_score("guessing", "0.500")]
+    scores = [fixed_score(area, table[1][1]) | {"primary": True}, fixed_score("guessing", "0.500")]
     figure = apply_layout(figure, FIGURE_HEIGHT).update_layout(
         legend={"x": 0.74, "y": 0.4, "yanchor": "top", "orientation": "v"}, showlegend=True
     )

@@ -10,8 +10,8 @@ from engine.evaluation.scorers import scorers_for
 from engine.native.arrays import Floats, Ints
 from engine.problem.problem import Fit, sample_rows
 from engine.render import palette, views
+from engine.render.score_text import score_text
 from engine.render.wording import count_text, number, percent, quoted, shortened
-from explorer.features.compare.model_views import score_text
 from explorer.ui.presenters.figures import (
     LABELLED_HEATMAP,
     apply_layout,

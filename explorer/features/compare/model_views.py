@@ -1,6 +1,5 @@
 """Models side by side on the same folds."""
 
-import math
 from collections.abc import Mapping
 from functools import partial
 
@@ -9,18 +8,11 @@ from engine.evaluation.scorers import Scorer
 from engine.render import palette, views
 from engine.render.intervals import IntervalScale, interval_table, tick_text
 from engine.render.scene import Json
-from engine.render.wording import counted, number, percent, shortened
-from explorer.ui.presenters.static_view import fixed_score, single_frame
+from engine.render.score_text import score_text
+from engine.render.views import fixed_score, single_frame
+from engine.render.wording import counted, number, shortened
 
 DO_NOTHING = "Do nothing"
-
-
-def score_text(measure: Scorer, value: float) -> str:
-    if math.isnan(value):
-        return "–"
-    if measure.is_share:
-        return percent(value, 1)
-    return f"{value:.3f}".replace("-", "−") if 0.1 <= abs(value) <= 1 else number(value)
 
 
 def spread_text(measure: Scorer, trial: FoldScores) -> str:
@@ -72,7 +64,9 @@ def models_study(
         lines = [_line(name, trials[name], verdict, measure, scale) for name in verdict.ranking]
         rule = trials[verdict.ranking[0]].mean(measure)
         reach = -measure.sign * verdict.noise
-        scores = [fixed_score(f"best {measure.name}", score_text(measure, rule)) | {"leads": True}]
+        scores = [
+            fixed_score(f"best {measure.name}", score_text(measure, rule)) | {"primary": True}
+        ]
         if DO_NOTHING in trials:
             scores.append(
                 fixed_score("doing nothing", score_text(measure, trials[DO_NOTHING].mean(measure)))
@@ -117,7 +111,7 @@ def _line(
     return {
         "name": name,
         "estimates": scale.estimate(mean, mean - spread, mean + spread, **looks),
-        "specks": list(map(scale.place, trial.scores(measure).tolist())),
+        "rug": list(map(scale.place, trial.scores(measure).tolist())),
         "cells": [spread_text(measure, trial), seconds_text(trial.seconds), f"{trial.size:,.0f}"],
         "tag": honour
         or ("diverged" if trial.divergence else "within noise" if is_good else "worse"),

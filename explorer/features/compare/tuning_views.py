@@ -10,8 +10,10 @@ from engine.errors import InputError
 from engine.evaluation.comparison import FoldScores, rank_models, within_noise
 from engine.evaluation.scorers import Scorer
 from engine.render import palette, views
+from engine.render.score_text import score_text
+from engine.render.views import fixed_score
 from engine.render.wording import counted
-from explorer.features.compare.model_views import score_text, seconds_text, spread_text
+from explorer.features.compare.model_views import seconds_text, spread_text
 from explorer.ui.presenters.figures import LABELLED_HEATMAP, apply_layout, escape_for_plotly
 from explorer.ui.presenters.static_view import (
     FIGURE_HEIGHT,
@@ -19,7 +21,6 @@ from explorer.ui.presenters.static_view import (
     StaticView,
     TextBlock,
     TextTable,
-    fixed_score,
 )
 
 _UNSEEN = "Every score comes from folds of the training rows. The held-out rows are not used."
@@ -67,7 +68,7 @@ def _curves(x: Sequence[Any], trials: Sequence[FoldScores], measure: Scorer) -> 
 def _best_scores(measure: Scorer, best: FoldScores, current: FoldScores | None) -> list[views.Json]:
     found = [
         fixed_score(f"best {measure.name}", score_text(measure, best.mean(measure)))
-        | {"leads": True}
+        | {"primary": True}
     ]
     return found + (
         [fixed_score("sliders as now", score_text(measure, current.mean(measure)))]

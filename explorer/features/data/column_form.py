@@ -7,8 +7,9 @@ import streamlit as st
 
 from engine.data.reading.choices import KINDS, ColumnChoices
 from engine.data.reading.table import MODELLED_KINDS
-from engine.render.problem_text import column_summary, distribution_figure, value_text
+from engine.render.problem_text import value_text
 from engine.render.wording import percent
+from explorer.features.data.column_figure import column_summary, distribution_figure
 from explorer.features.data.column_profile import ColumnProfile, profile_column
 from explorer.runtime import work
 from explorer.state.choice import OpenedTable

@@ -16,6 +16,7 @@ from engine.render.scene import Cards, Json
 from engine.render.wording import counted, number, percent, shortened
 from engine.tree.conditions import edge_conditions
 from engine.tree.structure import Tree
+from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.ensemble_presenter import (
     TREES,
     Caption,
@@ -115,7 +116,9 @@ class AdaBoostPresenter(EnsemblePresenter):
     def curves(self) -> Json:
         view = super().curves()
         if self._clean is not None:
-            view["series"].append(views.series("unspoilt", self._clean, palette.SECOND_ACCENT))
+            view["series"].append(
+                chart_views.series("unspoilt", self._clean, palette.SECOND_ACCENT)
+            )
         return view
 
     def has_picture(self, lens: str) -> bool:
@@ -127,10 +130,12 @@ class AdaBoostPresenter(EnsemblePresenter):
         says = np.append(np.nan, self.model.estimator_weights_)
         errors = np.append(np.nan, self.model.estimator_errors_)
         lines = [
-            views.series("say α", says, palette.ACCENT),
-            views.series("error ε", errors, palette.SECOND_ACCENT),
+            chart_views.series("say α", says, palette.ACCENT),
+            chart_views.series("error ε", errors, palette.SECOND_ACCENT),
         ]
-        return views.stack(self.curves(), views.curves("Each tree", "rounds", self.steps, lines))
+        return chart_views.stack(
+            self.curves(), chart_views.curves("Each tree", "rounds", self.steps, lines)
+        )
 
     def picture(self, look: Look) -> Json:
         training, rows = self.fit.training, feature_plane(self.fit, look.columns).rows
@@ -138,7 +143,7 @@ class AdaBoostPresenter(EnsemblePresenter):
         weights = [training.weights[drawn] / training.weights.sum()]
         weights += [judgement.weights[drawn] for _, judgement in self.model.replayed(training)]
         # A point's area follows its weight.
-        sizes = views.pack_steps(np.sqrt(np.array(weights) * len(training.target)) * 20)
+        sizes = chart_views.pack_steps(np.sqrt(np.array(weights) * len(training.target)) * 20)
         view = {"title": "Points swell with their weight", "sizes": sizes, "evenSize": 20}
         return super().picture(look) | view | {"ringed": self._is_spoilt[rows].tolist()}
 

@@ -9,6 +9,7 @@ from engine.render.scene import Json
 from engine.render.views import AnimatedView
 from engine.render.wording import counted, counted_out_of, number
 from explorer.features.ensemble import diversity
+from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.pictures import curve_picture, feature_plane, picture_line
 
 
@@ -26,19 +27,21 @@ def likeness_study(fit: Fit) -> AnimatedView:
     best, name = int(together.argmin()), "columns per split (max_features)"
     log = views.has_many_steps(counts)
     lines = [
-        views.series("the average tree", alone, palette.SECOND_ACCENT),
-        views.series("the forest", together, palette.ACCENT),
+        chart_views.series("the average tree", alone, palette.SECOND_ACCENT),
+        chart_views.series("the forest", together, palette.ACCENT),
     ]
-    correlations = [views.series("correlation of two trees’ misses", alike, palette.SECOND_ACCENT)]
+    correlations = [
+        chart_views.series("correlation of two trees’ misses", alike, palette.SECOND_ACCENT)
+    ]
     rings = [(best, 1, "The best forest")]
-    charts = views.side_by_side(
-        views.curves(
-            "How alike the trees are", name, counts, correlations, log=log, whole=True, level=0
+    charts = chart_views.side_by_side(
+        chart_views.curves(
+            "How alike the trees are", name, counts, correlations, log=log, unfaded=True, level=0
         ),
-        views.error_curves(problem, name, counts, lines, log=log, whole=True, rings=rings),
+        chart_views.error_curves(problem, name, counts, lines, log=log, unfaded=True, rings=rings),
     )
     scores: list[Json] = [
-        {"label": "correlation", "values": [f"{value:.2f}" for value in alike], "leads": True},
+        {"label": "correlation", "values": [f"{value:.2f}" for value in alike], "primary": True},
         {"label": "tree’s error", "values": [views.error_text(problem, e) for e in alone]},
         {"label": "forest’s error", "values": [views.error_text(problem, e) for e in together]},
     ]
@@ -103,7 +106,11 @@ def variance_study(fit: Fit, column: int, label: int) -> AnimatedView:
     )
     captions = [(f"Resample {step}.", text) for step in steps]
     marks = [f"resample {step} of {count}" for step in steps]
-    panes = [views.stack(views.side_by_side(*pictures), views.sheet("", pages) | {"short": True})]
+    panes = [
+        chart_views.stack(
+            chart_views.side_by_side(*pictures), views.sheet("", pages) | {"short": True}
+        )
+    ]
     return AnimatedView(
         views.playback(steps, count - 1),
         views.headline(*_variance_finding(found), scores),

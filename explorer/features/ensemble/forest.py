@@ -14,6 +14,7 @@ from engine.render.scene import Cards, Json
 from engine.render.wording import counted, percent, quoted
 from engine.tree.stepwise import most_probable_class
 from engine.tree.structure import Tree
+from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.ensemble_presenter import (
     TREES,
     Caption,
@@ -110,13 +111,15 @@ class ForestPresenter(EnsemblePresenter):
 
     def curves(self) -> Json:
         error = self.scores.error
-        lines = [views.series("held-out", _from_first(error.held_out[1:]), palette.ACCENT)]
+        lines = [chart_views.series("held-out", _from_first(error.held_out[1:]), palette.ACCENT)]
         if self._has_bag:
-            lines.append(views.series("out-of-bag", self.out_of_bag, palette.SECOND_ACCENT))
+            lines.append(chart_views.series("out-of-bag", self.out_of_bag, palette.SECOND_ACCENT))
         lines.append(
-            views.series("training", _from_first(error.training[1:]), palette.NEUTRAL, dashed=True)
+            chart_views.series(
+                "training", _from_first(error.training[1:]), palette.NEUTRAL, dashed=True
+            )
         )
-        return views.error_curves(self.problem, "trees", self.steps, lines)
+        return chart_views.error_curves(self.problem, "trees", self.steps, lines)
 
     def _gallery(self, _: Look) -> list[Json]:
         trees, columns = [], self.model.schema_.columns
@@ -144,7 +147,7 @@ class ForestPresenter(EnsemblePresenter):
         names, width = ("left out", "drawn once", "twice", "more often"), len(counts[0])
         cells = np.minimum(counts, 3)
         is_all = width == len(self.problem.training_rows)
-        rows = views.matrix(
+        rows = chart_views.matrix(
             "The rows that each tree drew",
             cells.reshape(1, -1),
             colors,
@@ -158,11 +161,13 @@ class ForestPresenter(EnsemblePresenter):
         )
         expected = self.model.sampling(0).expected_left_out
         lines = [
-            views.series("this tree", _from_first(self.left_out), palette.SECOND_ACCENT),
-            views.series("expected", np.full(self.last + 1, expected), palette.NEUTRAL, True),
+            chart_views.series("this tree", _from_first(self.left_out), palette.SECOND_ACCENT),
+            chart_views.series("expected", np.full(self.last + 1, expected), palette.NEUTRAL, True),
         ]
-        shares = views.curves("Rows left out", "trees", self.steps, lines, percent=True, wide=True)
-        return [views.stack(rows, shares)]
+        shares = chart_views.curves(
+            "Rows left out", "trees", self.steps, lines, percent=True, wide=True
+        )
+        return [chart_views.stack(rows, shares)]
 
     def _columns_seen(self, _: Look) -> list[Json]:
         columns, shown = self.model.schema_.columns, self.leading[:_COLUMNS_DRAWN]
@@ -182,7 +187,7 @@ class ForestPresenter(EnsemblePresenter):
         if drawn < len(columns):
             note += ", and more only if none of them can split its rows"
         note += f". The {len(shown)} leading ones are shown" * (len(shown) < len(columns))
-        view = views.matrix(
+        view = chart_views.matrix(
             "The columns that each split could see",
             pages.reshape(self.last + 1, -1),
             colors,
@@ -212,18 +217,20 @@ class ForestPresenter(EnsemblePresenter):
         problem, features = self.problem, self.row_features(look.row)
         outputs = np.vstack(list(self.model.member_outputs(features)))
         together = np.array([stage[0] for stage in self.stages(features)])
-        lines = [views.series("forest", _from_first(together[1:, self.label]), palette.ACCENT)]
+        lines = [
+            chart_views.series("forest", _from_first(together[1:, self.label]), palette.ACCENT)
+        ]
         if problem.classes:
             cells, colors = most_probable_class(outputs), palette.class_colors(len(problem.classes))
             legend: Json = {"keys": [(problem.classes[k], colors[k]) for k in np.unique(cells)]}
             shares = _from_first(np.cumsum(cells == self.label) / self.steps[1:])
-            lines.append(views.series("share of votes", shares, palette.SECOND_ACCENT, True))
+            lines.append(chart_views.series("share of votes", shares, palette.SECOND_ACCENT, True))
         else:
             low, high, colors = outputs.min(), outputs.max(), palette.ramp()
             cells = np.clip((outputs[:, 0] - low) / (high - low or 1), 0, 1) * (len(colors) - 1)
             legend = {"ramp": colors[::5], "ends": [self.figure(low), self.figure(high)]}
         width = min(self.last, 10 if self.last <= 50 else 25)
-        tiles = views.matrix(
+        tiles = chart_views.matrix(
             "Each tree’s answer",
             cells.reshape(1, -1),
             colors,
@@ -235,7 +242,7 @@ class ForestPresenter(EnsemblePresenter):
         values = self.row_values(look.row)
         pages = [[self._verdict(outputs[:step], together[step]), values] for step in self.steps]
         return [
-            views.stack(tiles, self.row_curves(look.row, lines)),
+            chart_views.stack(tiles, self.row_curves(look.row, lines)),
             views.sheet("The vote", pages),
         ]
 

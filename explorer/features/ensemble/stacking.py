@@ -17,6 +17,7 @@ from engine.render.wording import counted, number, percent, shortened
 from engine.tree.stepwise import most_probable_class
 from engine.tree.structure import Tree
 from explorer.features.ensemble.diversity import error_correlations, true_outputs
+from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.boosting_presenter import member_cards, output_for
 from explorer.ui.presenters.ensemble_presenter import TREES, Caption, EnsemblePresenter, Look
 from explorer.ui.presenters.pictures import curve_picture, feature_plane, picture_line
@@ -92,12 +93,12 @@ class StackingPresenter(EnsemblePresenter):
     def curves(self) -> Json:
         best = np.append(np.nan, np.minimum.accumulate(self.alone))
         lines = [
-            views.series(
+            chart_views.series(
                 "stack", np.append(np.nan, self.scores.error.held_out[1:]), palette.ACCENT
             ),
-            views.series("best member", best, palette.SECOND_ACCENT, dashed=True),
+            chart_views.series("best member", best, palette.SECOND_ACCENT, dashed=True),
         ]
-        view = views.error_curves(self.problem, "members", self.steps, lines)
+        view = chart_views.error_curves(self.problem, "members", self.steps, lines)
         return view | {"title": f"Held-out {self.error_name}"}
 
     def _members(self, look: Look) -> list[Json]:
@@ -131,7 +132,7 @@ class StackingPresenter(EnsemblePresenter):
         kind = "Logistic regression" if self.problem.classes else "Least squares"
         return [
             views.number_table(
-                ("Member", "weight", "unseen", "held-out"), cells, bars=bars, stressed=[step]
+                ("Member", "weight", "unseen", "held-out"), cells, bars=bars, highlighted=[step]
             ),
             f"{kind} sets the weights from the members’ predictions for "
             f"{counted(len(self.model.unseen_rows_), 'training row')} that they were not fitted "

@@ -1,4 +1,4 @@
-"""The tables of the lessons: the samples and toys as they come, and a few small enough to read."""
+"""The tables of the lessons: the samples, the toys, and a few that are small enough to read."""
 
 from io import BytesIO
 from typing import NamedTuple
@@ -14,11 +14,11 @@ from explorer.state import sources
 
 
 class ToyOptions(NamedTuple):
-    """By their names in a link."""
+    """How a lesson draws a toy table. The fields have the names of a link's parameters."""
 
     rows: int
     noise: float
-    holdout: int
+    holdout: int  # the percentage of rows
 
 
 TOYS = {
@@ -37,17 +37,19 @@ EXAMPLES = {
 
 
 def key_for(name: str) -> work.Key:
+    """Return the key of an example in the result cache."""
     return work.Key(("lesson table", name), private=False)
 
 
 def problem_for(name: str) -> Problem:
-    """Untouched by any visitor's choices, so that all of them share it."""
-    return work.compute(key_for(name), lambda: _posed(name), "Reading", may_ask=False)
+    """Return an example's problem. No visitor's choices affect it, so all visitors share it."""
+    return work.compute(key_for(name), lambda: build_example(name), "Reading", may_ask=False)
 
 
-def _posed(name: str) -> Problem:
+def build_example(name: str) -> Problem:
+    """Read or draw the example of this name, whose last column is the target."""
     if name in EXAMPLES:
-        return _in_full(EXAMPLES[name])
+        return _tiny_problem(EXAMPLES[name])
     toy = TOYS.get(name)
     source = sources.toy(name, toy.rows, toy.noise, 0) if toy else sources.sample(name)
     table = read_table(BytesIO(source.content()))
@@ -57,8 +59,11 @@ def _posed(name: str) -> Problem:
     return with_every_row(problem) if name == "play_tennis" else problem
 
 
-def _in_full(text: str) -> Problem:
-    """Too small to spare a row. A copy stands in for the hold-out, whose score is never shown."""
+def _tiny_problem(text: str) -> Problem:
+    """Return the problem of a CSV table that is too small to spare any rows for a hold-out.
+
+    A copy of the rows is held out instead, and its score is never shown.
+    """
     header, *lines = text.splitlines(keepends=True)
     table = read_table(BytesIO("".join([header, *lines * 4]).encode()))
     target = table.frame.columns[-1]

@@ -1,4 +1,4 @@
-"""The short definitions that stand beside a step."""
+"""The glossary: short definitions that a lesson shows beside its steps."""
 
 TERMS = {
     "Root": "The first node, which holds all the rows.",
@@ -7,7 +7,7 @@ TERMS = {
     "Depth": "The most questions asked about one row.",
     "Held-out rows": "Rows kept from the tree, to test it fairly.",
     "Threshold": "The value at which a number is cut in two.",
-    "Gini": "The chance that two rows drawn from a node differ in class.",
+    "Gini": "The probability that two rows drawn from a node differ in class.",
     "Entropy": "The average surprise in a row’s class, in bits.",
     "Gain": "How far a split lowers impurity, with each branch weighed by its rows.",
     "Gain ratio": "Gain divided by the entropy of the branches’ sizes.",
@@ -28,7 +28,7 @@ TERMS = {
     "Stump": "A tree of one split.",
     "Residual": "The true value less the prediction so far.",
     "Learning rate": "The share of each tree’s step that is taken.",
-    "Log-odds": "The logarithm of a chance over its opposite. 0 is 50%.",
+    "Log-odds": "The logarithm of a probability over its opposite. 0 is 50%.",
     "Level-wise": "Every leaf of a level is split before going deeper.",
     "Leaf-wise": "The leaf that gains most is split next.",
     "Bin": "A range of values that the search treats as one.",

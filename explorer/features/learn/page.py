@@ -1,11 +1,12 @@
-"""Learn: can I teach or learn this in ten minutes?"""
+"""The Learn page, which shows one step of a lesson: its picture, text, quiz and control."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypedDict
 
 import streamlit as st
 
 from engine.render import views
-from engine.render.scene import Json
+from engine.render.view_types import Message, View
 from explorer.features.learn import examples
 from explorer.features.learn.glossary import TERMS
 from explorer.features.learn.lessons import LESSONS
@@ -20,48 +21,66 @@ from explorer.ui.presenters.static_view import StaticView
 from explorer.ui.text import small_print
 from explorer.ui.widgets import bound_widget, record, toolbar
 
-_NAMES = list(LESSONS)
+_LESSON_NAMES = list(LESSONS)
+
+
+class QuizState(TypedDict):
+    """A quiz as the browser shows it: still open, or answered with the option `picked`."""
+
+    question: str
+    options: Sequence[str]
+    picked: int | None
+    correct: int
+    explanation: str
+
+
+class LessonView(View):
+    """The text beside a step's picture."""
+
+    text: str
+    exercise: str
+    terms: list[tuple[str, str]]  # each with its definition
+    quiz: QuizState | None
 
 
 def page() -> None:
-    place = record("learn")
-    name, chosen = _lesson_form(place)
-    lesson, steps = LESSONS[name], record("lesson steps")
+    """Show the current step. A step with a quiz shows the quiz until it is answered."""
+    position = record("learn")
+    name, chosen = _lesson_form(position)
+    lesson = LESSONS[name]
+    steps = record("lesson steps")
     links.bind("step", steps, name, range(1, len(lesson.steps) + 1))
     number = steps.setdefault(name, 1)
     links.shown().update(lesson=name, step=str(number))
-    step, top = lesson.steps[number - 1], st.container()
+    step = lesson.steps[number - 1]
+    top = st.container()
     with toolbar():
-        _step_buttons(place, name, number, chosen)
+        _step_buttons(position, name, number, chosen)
     main, side = st.columns((12, 5), gap="small")
     with side.container(key="words"):
-        words, knob = st.container(), st.container()
-    if (
-        not (own := chosen if chosen and step.suits and step.suits(chosen.problem) else None)
-        and chosen
-    ):
+        text_area, control_area = st.container(), st.container()
+    own = chosen if chosen and step.suits and step.suits(chosen.problem) else None
+    if chosen and not own:
         with st.sidebar:
             small_print("This step needs a particular kind of table, so it uses its own.")
-    turned = record("knobs", name, number)
-    if step.knob:
-        links.bind("knob", turned, "value", step.knob.stops)
-    value = step.knob and turned.get("value", step.knob.start)
+    control_state = record("knobs", name, number)
+    if step.control:
+        links.bind("knob", control_state, "value", step.control.stops)
+    value = control_state.get("value", step.control.start) if step.control else None
     startup.wait_for(step.stage)
-    problem, key = (
-        (own.problem, own.scoring(own.key, is_staged=True))
-        if own
-        else (examples.problem_for(step.table), examples.key_for(step.table))
-    )
+    if own:
+        problem, key = own.problem, own.scoring(own.key, is_staged=True)
+    else:
+        problem, key = examples.problem_for(step.table), examples.key_for(step.table)
     slide = work.compute(
         key.plus("lesson", name, number, value), lambda: step.make(problem, value), "Preparing"
     )
     answers = record("answers", name, number, key)
-    is_asking = slide.question is not None and "option" not in answers
-    picture = slide.question.picture if slide.question and is_asking else slide.picture
+    is_asking = slide.quiz is not None and "option" not in answers
+    picture = slide.quiz.picture if slide.quiz and is_asking else slide.picture
     with top:
-        about = (
-            f"Lesson {_NAMES.index(name) + 1}, {lesson.title}: step {number} of {len(lesson.steps)}"
-        )
+        lesson_number = _LESSON_NAMES.index(name) + 1
+        about = f"Lesson {lesson_number}, {lesson.title}: step {number} of {len(lesson.steps)}"
         show_view(
             "headline",
             picture.playback,
@@ -72,50 +91,74 @@ def page() -> None:
             show_figure(picture.figures[0], "lesson figure")
         else:
             show_view("study", picture.playback, picture.stage)
-    with words:
-        _words(step, slide, picture.playback, answers, value)
-    if step.knob and not is_asking:
-        label, stops, start = step.knob
-        widget: Any = knob.selectbox if isinstance(start, str) else knob.select_slider
+    with text_area:
+        _show_text(step, slide, picture.playback, answers, value)
+    if step.control and not is_asking:
+        label, stops, start = step.control
+        widget: Any = (
+            control_area.selectbox if isinstance(start, str) else control_area.select_slider
+        )
         bound_widget(
-            widget, label, turned, "value", start, f"knob:{name}:{number}", options=list(stops)
+            widget,
+            label,
+            control_state,
+            "value",
+            start,
+            f"knob:{name}:{number}",
+            options=list(stops),
         )
 
 
-def _lesson_form(place: dict[Any, Any]) -> tuple[str, ChosenProblem | None]:
+def _lesson_form(position: dict[Any, Any]) -> tuple[str, ChosenProblem | None]:
+    """Show the sidebar. Return the lesson's name, and the visitor's own table if it is used."""
     with st.sidebar:
-        titles = {name: f"{at}\\. {LESSONS[name].title}" for at, name in enumerate(_NAMES, 1)}
-        arguments = {"options": _NAMES, "format_func": titles.get, "label_visibility": "collapsed"}
+        titles = {
+            name: f"{at}\\. {LESSONS[name].title}" for at, name in enumerate(_LESSON_NAMES, 1)
+        }
+        arguments = {
+            "options": _LESSON_NAMES,
+            "format_func": titles.get,
+            "label_visibility": "collapsed",
+        }
         name = bound_widget(
-            st.radio, "Lesson", place, "lesson", _NAMES[0], "lesson", "lesson", **arguments
+            st.radio,
+            "Lesson",
+            position,
+            "lesson",
+            _LESSON_NAMES[0],
+            "lesson",
+            "lesson",
+            **arguments,
         )
         help = (
             "Steps that can will use the table that is open on the other pages, or one that you "
             "drop in."
         )
         is_own = bound_widget(
-            st.toggle, "Use my table", place, "own", False, "own", "own", help=help
+            st.toggle, "Use my table", position, "own", False, "own", "own", help=help
         )
     return name, data_form() if is_own else None
 
 
-def _go(place: dict[Any, Any], name: str, number: int) -> None:
-    place["lesson"], record("lesson steps")[name] = name, number
+def _go_to_step(position: dict[Any, Any], name: str, number: int) -> None:
+    position["lesson"] = name
+    record("lesson steps")[name] = number
 
 
 def _step_buttons(
-    place: dict[Any, Any], name: str, number: int, chosen: ChosenProblem | None
+    position: dict[Any, Any], name: str, number: int, chosen: ChosenProblem | None
 ) -> None:
-    """Back and Next run on into the lessons before and after."""
-    order = [(one, at) for one in _NAMES for at in range(1, len(LESSONS[one].steps) + 1)]
-    here, is_last = order.index((name, number)), number == len(LESSONS[name].steps)
+    """Show the toolbar. Back and Next continue into the lessons before and after this one."""
+    order = [(one, at) for one in _LESSON_NAMES for at in range(1, len(LESSONS[one].steps) + 1)]
+    here = order.index((name, number))
+    is_last = number == len(LESSONS[name].steps)
     st.button(
         "Back",
         icon=":material/arrow_back:",
         shortcut="PageUp",
         disabled=not here,
-        on_click=_go,
-        args=(place, *order[here - 1]),
+        on_click=_go_to_step,
+        args=(position, *order[here - 1]),
     )
     st.button(
         "Next lesson" if is_last else "Next",
@@ -123,22 +166,25 @@ def _step_buttons(
         type="primary",
         shortcut="PageDown",
         disabled=here == len(order) - 1,
-        on_click=_go,
-        args=(place, *order[(here + 1) % len(order)]),
+        on_click=_go_to_step,
+        args=(position, *order[(here + 1) % len(order)]),
     )
     if is_last:
         _explorer_link(LESSONS[name], chosen)
     st.space("stretch")
-    # The style sheet looks for this name.
-    links.bind("present", place, "present", (False, True))
+    links.bind("present", position, "present", (False, True))
+    # The style sheet switches to presentation mode when it finds the key "presenting".
     with st.container(
-        key="presenting" if place.get("present") else "not-presenting", width="content"
+        key="presenting" if position.get("present") else "not-presenting", width="content"
     ):
-        bound_widget(st.toggle, "Present", place, "present", False, "present")
+        bound_widget(st.toggle, "Present", position, "present", False, "present")
 
 
 def _explorer_link(lesson: Lesson, chosen: ChosenProblem | None) -> None:
-    """The lesson's own table comes with no edits, though Undo brings back any that it had."""
+    """Show the link that continues a lesson on another page.
+
+    The link clears any edits to the lesson's table, though Undo brings them back.
+    """
     table = {} if chosen else {"table": lesson.table, "edits": address.packed([])}
     if not chosen and (toy := examples.TOYS.get(lesson.table)):
         table |= {name: str(value) for name, value in toy._asdict().items()}
@@ -150,19 +196,33 @@ def _explorer_link(lesson: Lesson, chosen: ChosenProblem | None) -> None:
     )
 
 
-def _words(
+def _show_text(
     step: LessonStep, slide: Slide, playback: views.Playback, answers: dict[Any, Any], value: Any
 ) -> None:
-    def answer(message: Json) -> None:
-        if slide.question and message.get("option") in range(len(slide.question.options)):
+    """Show a step's text, quiz and terms, and store the reader's answer in `answers`."""
+    quiz = slide.quiz
+
+    def answer(message: Message) -> None:
+        if quiz and message.get("option") in range(len(quiz.options)):
             answers.update(option=int(message["option"]), value=value)
 
-    view: Json = {"type": "lesson", "text": slide.text, "attempt": slide.attempt, "asked": None}
-    view["terms"] = [(term, TERMS[term]) for term in step.terms]
-    # An answer was given for one setting of the knob, and says nothing about the others.
-    if (question := slide.question) and answers.get("value", value) == value:
+    view: LessonView = {
+        "type": "lesson",
+        "text": slide.text,
+        "exercise": slide.exercise,
+        "terms": [(term, TERMS[term]) for term in step.terms],
+        "quiz": None,
+    }
+    # An answer holds for one value of the control, so the quiz is left out at the others.
+    if quiz and answers.get("value", value) == value:
         picked = answers.get("option")
-        view["asked"] = {"asks": question.asks, "options": question.options, "picked": picked}
-        view["asked"] |= {"right": question.right, "because": question.because}
-        view["text"] = question.text if picked is None else slide.text
+        view["quiz"] = {
+            "question": quiz.question,
+            "options": quiz.options,
+            "picked": picked,
+            "correct": quiz.correct,
+            "explanation": quiz.explanation,
+        }
+        if picked is None:
+            view["text"] = quiz.text
     show_view("lesson-words", playback, view, revision=answers.get("option"), taken=answer)

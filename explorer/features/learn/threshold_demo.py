@@ -1,4 +1,4 @@
-"""One column's threshold under the visitor's hand, with the impurity that each cut leaves."""
+"""A threshold to drag along one column, showing the impurity that each cut leaves."""
 
 from functools import cached_property
 
@@ -10,105 +10,125 @@ from engine.native.arrays import Floats
 from engine.problem.problem import Fit, sample_rows
 from engine.render import palette, views
 from engine.render.phrasing import Phrasing
-from engine.render.scene import Json
+from engine.render.view_types import Score, View
 from engine.render.wording import counted_out_of, number
 from engine.tree.routing import NodeRows
-from explorer.ui.presenters.pictures import MOST_POINTS, picture_axis
+from explorer.ui.presenters import chart_views
+from explorer.ui.presenters.chart_types import CurvesView, PictureAxis, PicturePoints
+from explorer.ui.presenters.pictures import MAX_POINTS, picture_axis
 
-CRITERIA = {"gini": "Gini", "entropy": "entropy"}
-_MOST_CUTS = 150
+_CRITERION_NAMES = {"gini": "Gini", "entropy": "entropy"}
+_MAX_CUTS = 150
+
+
+class ThresholdView(View):
+    """The rows along one column in a strip for each class, with a threshold at each step's cut."""
+
+    title: str
+    note: str
+    x: PictureAxis
+    classes: tuple[str, ...]
+    colors: list[str]
+    points: PicturePoints
+    cuts: list[float | None]  # positions along the axis, from 0 to 1
 
 
 class ThresholdDemo:
-    """On the training rows that have a value. The figures are the split search's own."""
+    """The cuts of one numeric column, on the training rows that have a value in it.
+
+    The impurities come from the split search itself. For each criterion, `before` holds the
+    impurity of all the rows and `after` what is left after each of the `cuts`.
+    """
 
     def __init__(self, fit: Fit, column: int) -> None:
-        self._fit, self._column, training = fit, column, fit.training
+        training = fit.training
+        self._fit = fit
+        self._column = column
         self._rows = np.flatnonzero(~np.isnan(training.features[:, column]))
-        self.before, after = dict[str, float](), {}
-        for name in CRITERIA:
-            splitter = CARTClassifier(criterion=name, random_state=0).splitter(training)
-            samples = splitter.samples(NodeRows(self._rows, np.ones(len(self._rows))))
-            curve, weight = splitter.curve(samples, column), samples.summary.weight
-            self.before[name] = samples.summary.cost / weight
-            after[name] = np.maximum(self.before[name] - curve.gains / weight, 0).round(12)
-        bests = [int(own.argmin()) for own in after.values()]
-        kept = np.union1d(
-            np.linspace(0, len(curve.cuts) - 1, _MOST_CUTS).round().astype(int), bests
-        )
-        self.cuts: Floats = curve.cuts[kept]
-        self.after = {name: own[kept] for name, own in after.items()}
         self.name = training.schema.columns[column].name
+        self.before: dict[str, float] = {}
+        after = {}
+        for criterion in _CRITERION_NAMES:
+            splitter = CARTClassifier(criterion=criterion, random_state=0).splitter(training)
+            samples = splitter.samples(NodeRows(self._rows, np.ones(len(self._rows))))
+            curve = splitter.curve(samples, column)
+            weight = samples.summary.weight
+            before = self.before[criterion] = samples.summary.cost / weight
+            after[criterion] = np.maximum(before - curve.gains / weight, 0).round(12)
+        # Many cuts are thinned out, but the best one by each criterion always stays.
+        spaced = np.linspace(0, len(curve.cuts) - 1, _MAX_CUTS).round().astype(int)
+        shown = np.union1d(spaced, [int(impurities.argmin()) for impurities in after.values()])
+        self.cuts: Floats = curve.cuts[shown]
+        self.after = {criterion: impurities[shown] for criterion, impurities in after.items()}
 
     def best(self, criterion: str = "gini") -> int:
+        """Return the index of the cut that leaves the least impurity."""
         return int(self.after[criterion].argmin())
 
     @cached_property
     def thresholds(self) -> list[str]:
+        """The cuts as they are printed."""
         phrasing = Phrasing(self._fit.training.schema, self._fit.features)
         return [phrasing.threshold(self._column, cut) for cut in self.cuts.tolist()]
 
-    def strips(self) -> Json:
+    def strips(self) -> ThresholdView:
+        """Return the chart of the rows, with the threshold to drag."""
         training, classes = self._fit.training, self._fit.problem.classes
-        rows = sample_rows(self._rows, MOST_POINTS)
-        values, labels = training.features[rows, self._column], training.target[rows].astype(int)
+        rows = sample_rows(self._rows, MAX_POINTS)
+        values = training.features[rows, self._column]
+        labels = training.target[rows].astype(int)
         low, high = min(values.min(), self.cuts[0]), max(values.max(), self.cuts[-1])
-        axis = Axis(
-            self._column, low - 0.05 * (high - low), high + 0.05 * (high - low), np.zeros(0), 0
-        )
+        margin = 0.05 * (high - low)
+        axis = Axis(self._column, low - margin, high + margin, np.zeros(0), 0)
         jitter = np.random.default_rng(0).uniform(0.2, 0.8, len(rows)) if len(rows) > 20 else 0.5
-        heights = (labels + jitter) / len(classes)
-        points = {
-            "x": views.compact_floats(axis.place(values)),
-            "y": views.compact_floats(heights),
-            "label": labels.tolist(),
-        }
+        shown = counted_out_of(len(rows), len(self._rows), "row")
         return {
-            "type": "cutter",
+            "type": "threshold",
             "title": "Drag the threshold",
-            "note": f"Dots: {counted_out_of(len(rows), len(self._rows), 'row')}"
-            * (len(rows) < len(self._rows)),
+            "note": f"Dots: {shown}" if len(rows) < len(self._rows) else "",
             "x": picture_axis(axis, training.schema.columns[self._column]),
             "classes": classes,
             "colors": palette.class_colors(len(classes)),
-            "points": points,
+            "points": {
+                "x": views.compact_floats(axis.place(values)),
+                "y": views.compact_floats((labels + jitter) / len(classes)),
+                "label": labels.tolist(),
+            },
             "cuts": views.compact_floats(axis.place(self.cuts)),
         }
 
-    def curves(self) -> Json:
+    def curves(self) -> CurvesView:
+        """Return the chart of the impurity after each cut, with a ring at each best cut."""
         colors = palette.ACCENT, palette.SECOND_ACCENT
         lines = [
-            views.series(words, self.after[name], color)
-            for (name, words), color in zip(CRITERIA.items(), colors, strict=True)
+            chart_views.series(name, self.after[criterion], color)
+            for (criterion, name), color in zip(_CRITERION_NAMES.items(), colors, strict=True)
         ]
-        rings = [(self.best(name), at, "The best cut") for at, name in enumerate(CRITERIA)]
-        return views.curves(
-            "Impurity after each cut", self.name, self.cuts, lines, rings=rings, whole=True
+        rings = [(self.best(one), line, "The best cut") for line, one in enumerate(self.after)]
+        return chart_views.curves(
+            "Impurity after each cut", self.name, self.cuts, lines, rings=rings, unfaded=True
         )
 
-    def study(self, start: int, with_curves: bool = False) -> views.AnimatedView:
-        training, captions = self._fit.training, []
-        values = training.features[self._rows, self._column]
+    def animation(self, start: int, with_curves: bool = False) -> views.AnimatedView:
+        """Return the demonstration with a step for each cut, paused at the cut `start`."""
+        values = self._fit.training.features[self._rows, self._column]
+        captions = []
         for cut, threshold, gini in zip(
             self.cuts, self.thresholds, self.after["gini"], strict=True
         ):
-            low = int((values <= cut).sum())
-            sides = f"{low:,} to the left and {len(values) - low:,} to the right."
-            captions.append(
-                (
-                    f"{self.name} ≤ {threshold}:",
-                    f"{sides} Gini falls from {number(self.before['gini'])} to {number(gini)}.",
-                )
-            )
-        scores: list[Json] = [
+            left = int((values <= cut).sum())
+            sides = f"{left:,} to the left and {len(values) - left:,} to the right."
+            change = f"Gini falls from {number(self.before['gini'])} to {number(gini)}."
+            captions.append((f"{self.name} ≤ {threshold}:", f"{sides} {change}"))
+        scores: list[Score] = [
             {
-                "label": f"{words} after the cut",
-                "values": [f"{v:.3f}" for v in self.after[name]],
-                "leads": True,
+                "label": f"{name} after the cut",
+                "values": [f"{impurity:.3f}" for impurity in self.after[criterion]],
+                "primary": True,
             }
-            for name, words in CRITERIA.items()
+            for criterion, name in _CRITERION_NAMES.items()
         ]
-        pane = views.stack(self.strips(), self.curves()) if with_curves else self.strips()
+        pane = chart_views.stack(self.strips(), self.curves()) if with_curves else self.strips()
         marks = [f"cut {at:,} of {len(self.cuts):,}" for at in range(1, len(self.cuts) + 1)]
         return views.AnimatedView(
             views.playback(np.arange(len(self.cuts)), start, even=True),

@@ -9,6 +9,7 @@ from engine.models.additive import divergence_note
 from engine.native.arrays import Floats
 from engine.render import palette, views
 from engine.render.phrasing import Phrasing
+from engine.render.views import fixed_score
 from engine.render.wording import counted, number, percent, quoted, shortened
 from engine.tree.routing import assign_leaves, rows_at_node
 from explorer.features.libraries.boosting_fits import InspectedRound
@@ -19,7 +20,6 @@ from explorer.ui.presenters.static_view import (
     StaticView,
     TextBlock,
     TextTable,
-    fixed_score,
 )
 
 _MOST_POINTS = 1500

@@ -7,6 +7,7 @@ from plotly.subplots import make_subplots
 from engine.native.arrays import Floats
 from engine.problem.problem import Problem, sample_rows
 from engine.render import palette, views
+from engine.render.views import fixed_score
 from engine.render.wording import counted, number, shortened
 from explorer.features.libraries import recoding
 from explorer.features.libraries.boosting_fits import (
@@ -22,7 +23,6 @@ from explorer.ui.presenters.static_view import (
     StaticView,
     TextBlock,
     TextTable,
-    fixed_score,
 )
 
 _ROWS, _MOST_COLUMNS, _MOST_BUNDLES = 30, 60, 12

@@ -9,6 +9,7 @@ from engine.native.arrays import frozen
 from engine.problem.problem import Fit, Problem
 from engine.render import palette, views
 from engine.render.phrasing import Phrasing
+from engine.render.views import fixed_score
 from engine.render.wording import counted, number, quoted, shortened
 from engine.tree.routing import assign_leaves
 from engine.tree.structure import Tree
@@ -27,7 +28,6 @@ from explorer.ui.presenters.static_view import (
     StaticView,
     TextBlock,
     TextTable,
-    fixed_score,
     held_out_loss_name,
 )
 

@@ -13,7 +13,7 @@ from engine.problem.problem import Fit
 from engine.render import palette, views
 from engine.render.phrasing import Phrasing
 from engine.render.scene import tree_scene
-from engine.render.views import AnimatedView
+from engine.render.views import AnimatedView, fixed_score
 from engine.render.wording import STOP_REASONS, as_operand, counted, number, percent, quoted
 from engine.tree import timeline
 from engine.tree.routing import assign_leaves, rows_at_node
@@ -21,7 +21,7 @@ from engine.tree.structure import StopReason
 from explorer.features.libraries.boosting_fits import InspectedRound
 from explorer.ui.presenters.boosting_presenter import member_cards, output_for
 from explorer.ui.presenters.figures import apply_layout
-from explorer.ui.presenters.static_view import Equation, Heading, TextBlock, TextTable, fixed_score
+from explorer.ui.presenters.static_view import Equation, Heading, TextBlock, TextTable
 
 _FIGURE_HEIGHT = 230
 

@@ -7,6 +7,7 @@ from plotly.colors import hex_to_rgb
 from engine.boosting.sampling import GossSampler
 from engine.problem.problem import Problem
 from engine.render import palette, views
+from engine.render.views import fixed_score
 from engine.render.wording import counted, number, percent
 from explorer.features.libraries.boosting_fits import (
     InspectedRound,
@@ -22,7 +23,6 @@ from explorer.ui.presenters.static_view import (
     StaticView,
     TextBlock,
     TextTable,
-    fixed_score,
     held_out_loss_name,
     relative_change_text,
 )

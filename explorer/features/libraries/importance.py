@@ -5,17 +5,12 @@ from plotly.subplots import make_subplots
 from engine.models.additive import divergence_note
 from engine.problem.problem import Problem, fit_model
 from engine.render import palette, views
+from engine.render.views import fixed_score
 from engine.render.wording import percent
 from explorer.features.libraries.boosting_fits import XGBSettings, lgbm_model
 from explorer.features.libraries.recoding import with_noise_column
 from explorer.ui.presenters.figures import apply_layout, names_axis
-from explorer.ui.presenters.static_view import (
-    FIGURE_HEIGHT,
-    Heading,
-    StaticView,
-    TextBlock,
-    fixed_score,
-)
+from explorer.ui.presenters.static_view import FIGURE_HEIGHT, Heading, StaticView, TextBlock
 
 _MOST_COLUMNS = 18
 _MEANINGS = {

@@ -10,12 +10,12 @@ from engine.native.arrays import Floats
 from engine.render import palette, views
 from engine.render.phrasing import Phrasing
 from engine.render.scene import Json, step_cards, tree_scene
+from engine.render.views import fixed_score
 from engine.render.wording import counted, number, percent, quoted, shortened
 from engine.tree import timeline
 from engine.tree.routing import leaves_of
 from engine.tree.structure import Tree
 from explorer.ui.presenters.ensemble_presenter import members_pane
-from explorer.ui.presenters.static_view import fixed_score
 
 _MOST_COLUMNS_LISTED = 15
 

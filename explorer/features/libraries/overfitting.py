@@ -14,6 +14,7 @@ from explorer.features.libraries.boosting_fits import (
     lgbm_model,
     xgb_model,
 )
+from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.static_view import held_out_loss_name, relative_change_text
 
 _COLORS = palette.SECOND_ACCENT, palette.ACCENT, palette.class_colors(2)[1]
@@ -33,10 +34,12 @@ def overfitting_study(problem: Problem, settings: XGBSettings, depth: int) -> An
     charts: list[Json] = []
     for part, title in (("training", f"Training {name}"), ("held_out", f"Held-out {name}")):
         lines = [
-            views.series(who, getattr(loss, part), color)
+            chart_views.series(who, getattr(loss, part), color)
             for who, loss, color in zip(runs, losses, _COLORS, strict=True)
         ]
-        charts.append(views.curves(title, "rounds", rounds, lines, rings=rings * bool(charts)))
+        charts.append(
+            chart_views.curves(title, "rounds", rounds, lines, rings=rings * bool(charts))
+        )
     scores = [
         {"label": who, "values": list(map(number, loss.held_out.tolist()))}
         for who, loss in zip(runs, losses, strict=True)
@@ -62,6 +65,6 @@ def overfitting_study(problem: Problem, settings: XGBSettings, depth: int) -> An
     return AnimatedView(
         views.playback(rounds, int(rounds[-1]), even=True),
         views.headline(title, sentence, scores),
-        views.stage([views.side_by_side(*charts)], captions, marks, verb="Play"),
+        views.stage([chart_views.side_by_side(*charts)], captions, marks, verb="Play"),
         divergence_in(runs.values()),
     )

@@ -7,11 +7,12 @@ from engine.native.arrays import Floats
 from engine.render import palette, views
 from engine.render.phrasing import Phrasing
 from engine.render.scene import Json, class_cards, mean_cards, tree_scene
+from engine.render.tree_context import value_range
 from engine.render.views import AnimatedView
 from engine.render.wording import counted, number, quoted
 from explorer.features.libraries.race_trees import Race, RaceTree
+from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.boosting_presenter import member_cards
-from explorer.ui.presenters.pictures import value_range
 from explorer.ui.presenters.static_view import relative_change_text
 
 _MOST_QUEUED = 4
@@ -39,8 +40,10 @@ def race_story(race: Race, colors: list[str] | None = None) -> AnimatedView:
             | {"title": name.capitalize(), "subtitle": whose, "color": color}
         )
         loss = runner.scores.loss
-        lines.append(views.series(f"{name} held-out", padded(loss.held_out), color))
-        lines.append(views.series(f"{name} training", padded(loss.training), color, dashed=True))
+        lines.append(chart_views.series(f"{name} held-out", padded(loss.held_out), color))
+        lines.append(
+            chart_views.series(f"{name} training", padded(loss.training), color, dashed=True)
+        )
         values = list(map(number, padded(loss.held_out).tolist()))
         help = f"The {name} tree’s {measure} on held-out rows. Lower is better."
         shown_scores.append({"label": f"{name} held-out", "values": values, "help": help})
@@ -56,7 +59,7 @@ def race_story(race: Race, colors: list[str] | None = None) -> AnimatedView:
         text = f"Each {level}." if level == leaf else f"Level-wise {level}. Leaf-wise {leaf}."
         captions.append((f"Split {step}.", text))
     marks = [f"split {step} of {last}" for step in range(last + 1)]
-    chart = views.loss_curves(problem, "leaves", leaves, lines, wide=True)
+    chart = chart_views.loss_curves(problem, "leaves", leaves, lines, wide=True)
     return AnimatedView(
         views.playback(leaves, last, even=True),
         views.headline(*_finding(race), shown_scores),

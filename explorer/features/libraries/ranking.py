@@ -15,6 +15,7 @@ from engine.render import palette, views
 from engine.render.views import AnimatedView
 from engine.render.wording import number
 from explorer.features.libraries.boosting_fits import XGBSettings, for_lightgbm
+from explorer.ui.presenters import chart_views
 
 _SEARCHES, _HELD_OUT, _RESULTS = 400, 100, 12
 
@@ -54,9 +55,12 @@ def ranking_study(settings: XGBSettings, seed: int) -> AnimatedView:
         pages.append([views.number_table(("Relevance", *held.columns[1:], "score"), cells), words])
     colors = palette.SECOND_ACCENT, palette.ACCENT
     lines = [
-        views.series(who, mean, c) for (who, mean), c in zip(means.items(), colors, strict=True)
+        chart_views.series(who, mean, c)
+        for (who, mean), c in zip(means.items(), colors, strict=True)
     ]
-    chart = views.curves(f"NDCG at {NDCG_DEPTH} on held-out searches", "rounds", rounds, lines)
+    chart = chart_views.curves(
+        f"NDCG at {NDCG_DEPTH} on held-out searches", "rounds", rounds, lines
+    )
     text = (
         "Each pair of results in the wrong order pulls as hard as swapping them would raise NDCG, "
         "which is 1 when the most relevant come first. Only the order within a search counts."

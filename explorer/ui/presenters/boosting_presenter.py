@@ -23,6 +23,7 @@ from engine.render import palette, views
 from engine.render.scene import Cards, Json, step_cards
 from engine.render.wording import as_operand, counted, number, quoted
 from engine.tree.structure import Tree
+from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.ensemble_presenter import (
     TREES,
     Caption,
@@ -101,8 +102,8 @@ class BoostingPresenter(EnsemblePresenter):
 
     def curves(self) -> Json:
         lowest = int(self.scores.loss.held_out.argmin()), 0, "Lowest on held-out rows"
-        lines = views.held_out_and_training(self.scores.loss)
-        return views.loss_curves(self.problem, "rounds", self.steps, lines, rings=[lowest])
+        lines = chart_views.held_out_and_training(self.scores.loss)
+        return chart_views.loss_curves(self.problem, "rounds", self.steps, lines, rings=[lowest])
 
     @property
     def _gradient_words(self) -> str:
@@ -181,7 +182,9 @@ class BoostingPresenter(EnsemblePresenter):
         is_alike = not self.problem.classes and self.model.ensemble_.loss.kind != ABSOLUTE_ERROR
         reach, behind = (pull, [gradients]) if is_alike else (reach, [])
         truth = self.problem.truth(self.label)[plane.rows][None]
-        ends = (0.0, 1.0) if self.problem.classes else (plane.upright.low, plane.upright.high)
+        ends = (
+            (0.0, 1.0) if self.problem.classes else (plane.output_axis.low, plane.output_axis.high)
+        )
         unit = ", in log-odds" if len(self.problem.classes) == 2 else ""
         charts = [
             dot_plot(plane, "1. Negative gradients", [gradients], -pull, pull, plane.rows_text),
@@ -196,7 +199,11 @@ class BoostingPresenter(EnsemblePresenter):
             dot_plot(plane, f"3. Its step, shrunk by {number(rate)}", [moves], -reach, reach),
             dot_plot(plane, f"4. The new {self.subject}", [truth, guesses], *ends, "grey: actual"),
         ]
-        return [views.stack(views.side_by_side(*charts[:2]), views.side_by_side(*charts[2:]))]
+        return [
+            chart_views.stack(
+                chart_views.side_by_side(*charts[:2]), chart_views.side_by_side(*charts[2:])
+            )
+        ]
 
     def _one_row(self, look: Look) -> list[Json]:
         scores, guesses, gradients = (
@@ -229,7 +236,7 @@ class BoostingPresenter(EnsemblePresenter):
             if classes:
                 lines.append(f"The {self.subject} is now {self.figure(guesses[step])}")
             pages.append([views.equations(*lines), *unseen, values])
-        chart = self.row_curves(look.row, [views.series("so far", guesses, palette.ACCENT)])
+        chart = self.row_curves(look.row, [chart_views.series("so far", guesses, palette.ACCENT)])
         return [chart, views.sheet("This round", pages)]
 
     def _rates(self, _: Look) -> list[Json]:
@@ -238,15 +245,15 @@ class BoostingPresenter(EnsemblePresenter):
             with progress.part(at, len(rates)):
                 losses = self._held_out_losses(rate)
             best = int(np.nanargmin(losses))
-            lines.append(views.series(f"rate {number(rate)}:", losses, color))
+            lines.append(chart_views.series(f"rate {number(rate)}:", losses, color))
             rings.append((best, at, f"The best round at a rate of {number(rate)}"))
             cells.append((number(rate), str(best), number(losses[best], 4)))
         more = {"rings": rings, "ceiling": 1.1 * self.scores.loss.held_out[0]}
-        chart = views.loss_curves(self.problem, "rounds", self.steps, lines, **more)
+        chart = chart_views.loss_curves(self.problem, "rounds", self.steps, lines, **more)
         chart["title"] = f"Held-out {views.loss_name(self.problem)} by learning rate"
         own = [rates.index(self.model.learning_rate)]
         page = [
-            views.number_table(("Rate", "best round", "loss"), cells, stressed=own),
+            views.number_table(("Rate", "best round", "loss"), cells, highlighted=own),
             "Large steps need fewer rounds, but can overshoot. Small ones need many more.",
             "These rounds are picked on the held-out rows, so their losses flatter a little.",
         ]
@@ -260,8 +267,8 @@ class BoostingPresenter(EnsemblePresenter):
         mean, spread = (np.append(np.nan, table[f"test-{name}-{part}"]) for part in ("mean", "std"))
         best, bars = int(np.nanargmin(mean)), {"low": mean - spread, "high": mean + spread}
         lines = [
-            views.series("folds", mean, palette.SECOND_ACCENT, False, **bars),
-            views.series("held-out", self.scores.loss.held_out, palette.ACCENT),
+            chart_views.series("folds", mean, palette.SECOND_ACCENT, False, **bars),
+            chart_views.series("held-out", self.scores.loss.held_out, palette.ACCENT),
         ]
         rings = [(best, 0, "The best round over the folds")]
         page = [
@@ -270,7 +277,7 @@ class BoostingPresenter(EnsemblePresenter):
             "The band is one standard deviation among the folds. The held-out rows had no say in "
             f"that choice, and give it {number(self.scores.loss.held_out[best], 4)}.",
         ]
-        chart = views.loss_curves(problem, "rounds", self.steps, lines, rings=rings)
+        chart = chart_views.loss_curves(problem, "rounds", self.steps, lines, rings=rings)
         return [chart, views.sheet("How many rounds?", [page])]
 
     def _held_out_losses(self, rate: float) -> Floats:

@@ -17,6 +17,7 @@ from engine.render.tree_context import prediction_cards
 from engine.render.wording import cell_text, counted, digits_for, number, percent, quoted
 from engine.tree import timeline
 from engine.tree.structure import StopReason, Tree
+from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.pictures import columns_by_importance, feature_plane, staged_picture
 
 TREES = "Trees"
@@ -65,8 +66,8 @@ class EnsemblePresenter:
         raise NotImplementedError
 
     def curves(self) -> Json:
-        lines = views.held_out_and_training(self.scores.error)
-        return views.error_curves(self.problem, f"{self.UNIT}s", self.steps, lines)
+        lines = chart_views.held_out_and_training(self.scores.error)
+        return chart_views.error_curves(self.problem, f"{self.UNIT}s", self.steps, lines)
 
     def member_tree(self, step: int) -> Tree | None:
         return self.model.tree(step - 1)
@@ -108,7 +109,7 @@ class EnsemblePresenter:
 
     def charts(self, look: Look, lens: str) -> Json:
         """Beside the stage."""
-        return views.stack(self.curves(), self.picture(look))
+        return chart_views.stack(self.curves(), self.picture(look))
 
     def stage(self, panes: list[Json]) -> Json:
         marks = [f"{self.UNIT} {step} of {self.last}" for step in range(self.last + 1)]
@@ -194,7 +195,7 @@ class EnsemblePresenter:
                 (columns[at].name, "a new level" if is_new else cell_text(columns[at], values[at]))
             )
         part = "held out" if self.problem.held_out[row] else "in training"
-        return views.number_table((self.row_name(row), part), cells, stressed=[0])
+        return views.number_table((self.row_name(row), part), cells, highlighted=[0])
 
     @cached_property
     def leading(self) -> list[int]:
@@ -204,7 +205,7 @@ class EnsemblePresenter:
         """The dotted level is the right answer."""
         more = {"level": self.problem.truth(self.label)[row], "percent": bool(self.problem.classes)}
         title = f"{self.row_name(row)}: {self.subject}"
-        return views.curves(title, f"{self.UNIT}s", self.steps, lines, **more)
+        return chart_views.curves(title, f"{self.UNIT}s", self.steps, lines, **more)
 
 
 def members_pane(

@@ -1,4 +1,4 @@
-"""What the Plotly figures share."""
+"""Helpers that all Plotly figures share: escaping users' text, axes, and the layout."""
 
 import html
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from engine.native.arrays import Floats
 from engine.render.wording import shortened
 
 MILLISECONDS_A_DAY = 86_400_000
-# A heat map whose cells hold their text. Its middle tones suit either theme.
+# The options of a heat map with text in its cells. Its middle tones suit either theme.
 LABELLED_HEATMAP = {
     "texttemplate": "%{text}",
     "textfont": {"size": 13, "color": "#1c2530"},
@@ -24,16 +24,17 @@ LABELLED_HEATMAP = {
 
 
 def escape_for_plotly(text: str) -> str:
-    """Plotly reads tags everywhere, `%{...}` in templates and `$...$` as mathematics."""
+    """Escape a user's text, in which Plotly would read tags, `%{...}` and `$...$` as markup."""
     return html.escape(text, quote=False).replace("%", "&#37;").replace("$", "&#36;")
 
 
 def axis_values(column: Column, values: Floats) -> Floats:
-    """Encoded values, on the axis that `column_axis` makes."""
+    """Convert a column's encoded values to positions on its `column_axis`."""
     return values * (MILLISECONDS_A_DAY if column.scale == "date" else 1)
 
 
 def column_axis(column: Column) -> dict[str, Any]:
+    """Return the Plotly axis of a column, which shows dates as dates and levels by name."""
     axis: dict[str, Any] = {"type": "date" if column.scale == "date" else "linear"}
     if column.levels:
         axis |= {
@@ -44,13 +45,14 @@ def column_axis(column: Column) -> dict[str, Any]:
 
 
 def names_axis(names: Sequence[str], longest: int = 26) -> dict[str, Any]:
-    """For places 0, 1, 2… that each have a user's name."""
+    """Return a Plotly axis that labels the positions 0, 1, 2… with users' names."""
     labels = [escape_for_plotly(shortened(name, longest)) for name in names]
     return {"tickvals": list(range(len(names))), "ticktext": labels, "zeroline": False}
 
 
 def apply_layout(figure: go.Figure, height: int, x: str = "", y: str = "") -> go.Figure:
-    """Tight, with its legend on top. Any titles are those of subplots."""
+    """Give a figure tight margins, its legend on top and these axis titles, and return it."""
+    # Plotly stores the titles of subplots as annotations, which the legend has to clear.
     has_titles = any(note.yref == "paper" for note in figure.layout.annotations)
     legend = {"orientation": "h", "x": 0, "y": 1.06 if has_titles else 1, "yanchor": "bottom"}
     margin = {"l": 0, "r": 8, "t": 26, "b": 0}

@@ -1,4 +1,4 @@
-"""What the inspector says of a node. All of it is plain text."""
+"""The sentences and tables that the inspector shows about one node, all as plain text."""
 
 import math
 from dataclasses import dataclass
@@ -7,9 +7,7 @@ import numpy as np
 
 from engine.grow.multiway.splitter import SplitCandidate
 from engine.inspection.node_details import NodeDetails, SplitStability
-from engine.render import views
 from engine.render.phrasing import Phrasing
-from engine.render.scene import Json
 from engine.render.wording import (
     STOP_REASONS,
     count_text,
@@ -23,14 +21,17 @@ from engine.render.wording import (
 )
 from engine.tree.conditions import missing_shares
 from engine.tree.structure import NO_ANSWER, SPREAD, StopReason
+from explorer.ui.presenters import chart_views
+from explorer.ui.presenters.chart_types import TableRow, TableView
 from explorer.ui.presenters.split_arithmetic import split_score_name, split_score_text
 
-Rows = list[list[str]]
+# A table of text, whose first row holds the headings.
+TextRows = list[list[str]]
 
-_MOST_RIVALS = 200
-_MOST_SHARES = 6
-# The settings, whichever of them a model has, that decide each way of stopping.
-_DECIDED_BY = {
+_MAX_CANDIDATES = 200
+_MAX_SHARES_LISTED = 6
+# The settings that can cause each way of stopping. A model has only some of them.
+_SETTINGS_BY_REASON = {
     StopReason.SPLIT_SIZE: ("min_samples_split",),
     StopReason.LEAF_SIZE: ("min_samples_leaf",),
     StopReason.LEAF_WEIGHT: ("min_weight_fraction_leaf", "min_samples_leaf"),
@@ -41,9 +42,9 @@ _DECIDED_BY = {
 }
 
 
-def rate_table(study: NodeDetails) -> Rows:
-    """A heading row, then training and held-out rows with their 95% intervals."""
-    problem = study.fit.problem
+def rate_table(details: NodeDetails) -> TextRows:
+    """Return the node's class rate or mean, with its 95% interval, in each part of the rows."""
+    problem = details.fit.problem
     digits = digits_for(problem.target)
 
     def text(value: float) -> str:
@@ -51,139 +52,144 @@ def rate_table(study: NodeDetails) -> Rows:
             return "–"
         return percent(min(max(value, 0), 1)) if problem.classes else number(value, digits)
 
-    subject = quoted(problem.classes[study.label], 12) if problem.classes else "Mean"
+    subject = quoted(problem.classes[details.label], 12) if problem.classes else "Mean"
     table = [["", "Rows", subject, "95% interval"]]
     parts = {
         "Training": problem.in_training,
         "Validation": problem.validation,
         "Held out": problem.held_out,
     }
-    for name, among in parts.items():
-        if among is not None:
-            rate = study.rate(among)
+    for name, in_part in parts.items():
+        if in_part is not None:
+            rate = details.rate(in_part)
             interval = "–" if math.isnan(rate.low) else f"{text(rate.low)} to {text(rate.high)}"
             table.append([name, count_text(rate.rows), text(rate.value), interval])
     return table
 
 
-def weight_note(study: NodeDetails) -> str:
-    problem = study.fit.problem
+def weight_note(details: NodeDetails) -> str:
+    """Return a note on the node's total weight, or "" if the rows are not weighted."""
+    problem = details.fit.problem
     if not problem.is_weighted:
         return ""
-    note = f"The training rows weigh {number(study.tree.nodes['weight'][study.node], 4)}."
-    is_balanced = problem.task_spec.balanced and problem.classes
-    return note + " These rates are before the classes are balanced." * bool(is_balanced)
+    note = f"The training rows weigh {number(details.tree.nodes['weight'][details.node], 4)}."
+    if problem.task_spec.balanced and problem.classes:
+        note += " These rates are before the classes are balanced."
+    return note
 
 
-def leaf_reason(study: NodeDetails, stop: StopReason) -> str:
-    given = study.fit.model.get_params()
-    named = [f"{name} = {given[name]:g}" for name in _DECIDED_BY.get(stop, ()) if given.get(name)]
+def leaf_reason(details: NodeDetails, stop: StopReason) -> str:
+    """Say why the node was not split, naming the settings that decided it."""
     if stop == StopReason.MAX_DEPTH:
-        named = [f"it lies at depth {study.tree.nodes['depth'][study.node]}"]
-    return STOP_REASONS[stop].removesuffix(".") + f" ({', '.join(named)})" * bool(named) + "."
+        causes = [f"it lies at depth {details.tree.nodes['depth'][details.node]}"]
+    else:
+        settings = details.fit.model.get_params()
+        names = _SETTINGS_BY_REASON.get(stop, ())
+        causes = [f"{name} = {settings[name]:g}" for name in names if settings.get(name)]
+    reason = STOP_REASONS[stop]
+    return f"{reason.removesuffix('.')} ({', '.join(causes)})." if causes else reason
 
 
 def split_text(candidate: SplitCandidate, phrasing: Phrasing) -> str:
-    """A split by its first branch, or by its number of branches."""
+    """Name a binary split by its first branch, and any other by its column and its branches."""
     first = phrasing.sides(candidate.rule, candidate.children)[0]
-    return (
-        first.values_text
-        if candidate.children == 2
-        else f"{isolated(first.name)}, {candidate.children:,} ways"
-    )
+    if candidate.children == 2:
+        return first.values_text
+    return f"{isolated(first.name)}, {candidate.children:,} ways"
 
 
-def candidate_table(study: NodeDetails, phrasing: Phrasing, opened: SplitCandidate) -> Json:
-    """Each column's best split. A click on one asks for it to be opened."""
-    shown = study.candidates[:_MOST_RIVALS]
-    if not any(candidate is study.chosen_split for candidate in shown) and study.chosen_split:
-        shown = [study.chosen_split, *shown]
-    longest = max(
-        (candidate.score for candidate in shown if math.isfinite(candidate.score)), default=0
-    )
-    rows = []
+def candidate_table(details: NodeDetails, phrasing: Phrasing, opened: SplitCandidate) -> TableView:
+    """Return each column's best split with its score. A click on one sends "opened"."""
+    shown = details.candidates[:_MAX_CANDIDATES]
+    if details.chosen_split and not any(candidate is details.chosen_split for candidate in shown):
+        shown = [details.chosen_split, *shown]
+    best_score = max((one.score for one in shown if math.isfinite(one.score)), default=0)
+    rows: list[TableRow] = []
     for candidate in shown:
+        column = candidate.rule.column
+        is_chosen = candidate is details.chosen_split
         # A long name would crowd out the threshold.
-        name = study.fit.model.schema_.columns[candidate.rule.column].name
-        words = split_text(candidate, phrasing).replace(name, shortened(name, 20), 1)
+        name = details.fit.model.schema_.columns[column].name
+        text = split_text(candidate, phrasing).replace(name, shortened(name, 20), 1)
+        bar = min(max(candidate.score, 0), best_score) / best_score if best_score > 0 else 0
         rows.append(
             {
-                "cells": [words, split_score_text(candidate)],
-                "bar": round(min(max(candidate.score, 0), longest) / longest, 3)
-                if longest > 0
-                else 0,
-                "message": {
-                    "node": study.node,
-                    "column": None if candidate is study.chosen_split else candidate.rule.column,
-                },
+                "cells": [text, split_score_text(candidate)],
+                "bar": round(bar, 3),
+                "message": {"node": details.node, "column": None if is_chosen else column},
                 "current": candidate is opened,
-                "chosen": candidate is study.chosen_split,
+                "chosen": is_chosen,
                 "faint": not candidate.is_eligible,
             }
         )
-    note = "Grey columns may not be chosen; open one to see why." * any(
-        row["faint"] for row in rows
-    )
-    return views.table(
-        ("Each column’s best split", split_score_name(shown[-1])),
-        rows,
-        sends="opened",
-        short=True,
-        note=note,
-    )
+    has_ineligible = any(row["faint"] for row in rows)
+    note = "Grey columns may not be chosen; open one to see why." if has_ineligible else ""
+    headings = "Each column’s best split", split_score_name(shown[-1])
+    return chart_views.table(headings, rows, sends="opened", short=True, note=note)
 
 
 @dataclass(frozen=True)
 class MissingValueRouting:
-    """What becomes of a row that has no value for a node's split."""
+    """Where a node sends a row that has no value for its split."""
 
-    summary: str
-    surrogates: list[tuple[str, str, str]]  # what goes to the first child, to the second; a remark
-    fallback_text: str
+    summary: str  # how many training rows lack the value
+    # For each surrogate: what goes to the first child, what goes to the second, and its agreement.
+    surrogates: list[tuple[str, str, str]]
+    fallback_text: str  # where a row goes if no surrogate can place it
 
 
-def missing_value_routing(study: NodeDetails, phrasing: Phrasing) -> MissingValueRouting:
-    tree, samples = study.tree, study.samples
-    split, features = tree.split(study.node), study.fit.training.features
-    waiting, taken = np.ones(len(samples.rows), bool), []
+def missing_value_routing(details: NodeDetails, phrasing: Phrasing) -> MissingValueRouting:
+    """Describe the node's surrogates and fallback, with the training rows that each placed."""
+    samples = details.samples
+    split = details.tree.split(details.node)
+    features = details.fit.training.features
+    is_unplaced = np.ones(len(samples.rows), bool)
+    placed_by_rule = []
     for rule in split.rules:
-        answers = np.where(waiting, rule.answers(features[samples.rows, rule.column]), NO_ANSWER)
-        taken.append(np.bincount(answers + 1, samples.shares, split.children + 1)[1:])
-        waiting &= answers == NO_ANSWER
-    gaps, left = samples.size - taken[0].sum(), samples.shares[waiting].sum()
-    own = phrasing.sides(split.rules[0], split.children)
-    name = quoted(own[0].name)
-    summary = f"No training row here lacks {name}."
-    if gaps > 1e-9:
-        summary = f"{name} is missing in {counted(gaps, 'training row')} here."
-    surrogates = []
-    for rule, counts in zip(split.rules[1:], taken[1:], strict=True):
-        first, second = (side.values_text for side in phrasing.sides(rule, 2, in_full=True))
-        sent = f"; sent {number(counts[0])} left, {number(counts[1])} right" * bool(counts.any())
-        surrogates.append((first, second, f"{percent(rule.agreement)}{sent}"))
-    if split.fallback == SPREAD:
-        shares = zip(missing_shares(tree, study.node), own, strict=True)
-        parts = [f"{percent(share, 2)} with “{side.test}”" for share, side in shares if share]
-        if len(parts) > _MOST_SHARES:
-            parts[_MOST_SHARES:] = ["and so on, as the edges say"]
-        way = f"is shared out: {', '.join(parts)}"
-    elif split.fallback in split.rules[0].branches:
-        way = f"goes with “{own[split.fallback].test}”"
+        answers = rule.answers(features[samples.rows, rule.column])
+        answers = np.where(is_unplaced, answers, NO_ANSWER)
+        placed_by_rule.append(np.bincount(answers + 1, samples.shares, split.children + 1)[1:])
+        is_unplaced &= answers == NO_ANSWER
+
+    sides = phrasing.sides(split.rules[0], split.children)
+    name = quoted(sides[0].name)
+    missing_rows = samples.size - placed_by_rule[0].sum()
+    if missing_rows > 1e-9:
+        summary = f"{name} is missing in {counted(missing_rows, 'training row')} here."
     else:
-        way = "has a branch of its own"
-    who = "A row that none of them places" if surrogates else "A row without it"
-    count = f" ({counted(left, 'row')} did)" * bool(surrogates and left)
-    return MissingValueRouting(summary, surrogates, f"{who} {way}{count}.")
+        summary = f"No training row here lacks {name}."
+
+    surrogates = []
+    for rule, counts in zip(split.rules[1:], placed_by_rule[1:], strict=True):
+        first, second = (side.values_text for side in phrasing.sides(rule, 2, in_full=True))
+        remark = percent(rule.agreement)
+        if counts.any():
+            remark += f"; sent {number(counts[0])} left, {number(counts[1])} right"
+        surrogates.append((first, second, remark))
+
+    if split.fallback == SPREAD:
+        shares = zip(missing_shares(details.tree, details.node), sides, strict=True)
+        parts = [f"{percent(share, 2)} with “{side.test}”" for share, side in shares if share]
+        if len(parts) > _MAX_SHARES_LISTED:
+            parts[_MAX_SHARES_LISTED:] = ["and so on, as the edges say"]
+        fallback = f"is shared out: {', '.join(parts)}"
+    elif split.fallback in split.rules[0].branches:
+        fallback = f"goes with “{sides[split.fallback].test}”"
+    else:
+        fallback = "has a branch of its own"
+    subject = "A row that none of them places" if surrogates else "A row without it"
+    unplaced_rows = samples.shares[is_unplaced].sum()
+    count = f" ({counted(unplaced_rows, 'row')} did)" if surrogates and unplaced_rows else ""
+    return MissingValueRouting(summary, surrogates, f"{subject} {fallback}{count}.")
 
 
-def threshold_range(found: SplitStability, column: int) -> tuple[float, float] | None:
-    """Where the middle 90% of the column's best thresholds lie, if it has one in most resamples."""
-    candidates = found.candidates.get(column, [])
-    cuts = [
-        candidate.rule.cuts[0]
-        for candidate in candidates
-        if candidate.rule.cuts and len(candidate.rule.cuts) == 1
-    ]
+def threshold_range(stability: SplitStability, column: int) -> tuple[float, float] | None:
+    """Return the range of the middle 90% of a column's best thresholds over the resamples.
+
+    Return None unless the column's best split is a single threshold in most of them.
+    """
+    candidates = stability.candidates.get(column, [])
+    cuts = [one.rule.cuts[0] for one in candidates if one.rule.cuts and len(one.rule.cuts) == 1]
     if 2 * len(cuts) <= len(candidates):
         return None
     low, high = np.quantile(cuts, [0.05, 0.95], method="nearest").tolist()
@@ -191,29 +197,31 @@ def threshold_range(found: SplitStability, column: int) -> tuple[float, float] |
 
 
 def stability_summary(
-    study: NodeDetails, found: SplitStability, candidate: SplitCandidate, phrasing: Phrasing
-) -> tuple[str, Rows]:
-    """A sentence about the opened split, and how often each column won."""
-    columns, total = study.fit.model.schema_.columns, found.winners.total()
+    details: NodeDetails, stability: SplitStability, candidate: SplitCandidate, phrasing: Phrasing
+) -> tuple[str, TextRows]:
+    """Say how much a split varies over resamples, and list how often each column was chosen."""
+    columns = details.fit.model.schema_.columns
+    winners = stability.winners
     at = candidate.rule.column
-    sentence = f"{quoted(columns[at].name)} is chosen in {found.winners[at]} of {total} resamples."
-    if span := threshold_range(found, at):
+    name = quoted(columns[at].name)
+    sentence = f"{name} is chosen in {winners[at]} of {winners.total()} resamples."
+    if span := threshold_range(stability, at):
         low, high = (phrasing.threshold(at, end) for end in span)
         moves = f"stays at {low}" if low == high else f"lies from {low} to {high}"
         sentence += f" Nine times in ten its best threshold {moves}."
-    elif others := found.candidates.get(at):
-        same = sum(_same_groups(study, candidate, other) for other in others)
+    elif others := stability.candidates.get(at):
+        same = sum(_same_groups(details, candidate, other) for other in others)
         sentence += f" Its best split groups these rows in the same way in {same}."
     table = [
         ["No split" if winner is None else columns[winner].name, str(count)]
-        for winner, count in found.winners.most_common(5)
+        for winner, count in winners.most_common(5)
     ]
     return sentence, [["Chosen", "Times"], *table]
 
 
-def _same_groups(study: NodeDetails, first: SplitCandidate, second: SplitCandidate) -> bool:
-    """Levels that a resample happened to lack are left out of the comparison."""
-    values = np.unique(study.splitter.features[study.samples.rows, first.rule.column])
+def _same_groups(details: NodeDetails, first: SplitCandidate, second: SplitCandidate) -> bool:
+    """Tell whether two splits group a column's levels alike, ignoring any that a resample lacks."""
+    values = np.unique(details.splitter.features[details.samples.rows, first.rule.column])
     sides = np.array([first.rule.answers(values), second.rule.answers(values)])
     sides = np.unique(sides[:, (sides != NO_ANSWER).all(axis=0)], axis=1)
     return sides.shape[1] == len(set(sides[0])) == len(set(sides[1]))

@@ -1,6 +1,6 @@
-"""The Plotly figure of one split: the column's rows above, and the gain of every cut below."""
+"""The Plotly figure of one split: a histogram of its column above, and each cut's gain below."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
@@ -14,101 +14,153 @@ from engine.render.wording import cell_text, shortened
 from explorer.ui.presenters.figures import MILLISECONDS_A_DAY, escape_for_plotly
 
 _BINS = 32
-_MOST_CUTS = 400
-_MOST_LINES = 40
-_MOST_LEVELS_NAMED = 10
+_MAX_CUTS_DRAWN = 400
+_MAX_THRESHOLD_LINES = 40
+_MAX_LEVELS_NAMED = 10
+
+
+class _SplitAxis(NamedTuple):
+    """What the figure shows, as positions on its x axis. A category's levels are at 0, 1, 2…"""
+
+    rows: Floats  # of each row of the node, or NaN if it is not drawn
+    edges: Floats  # of the histogram's bins
+    names: list[str]  # of the levels, if the column has any
+    cuts: Floats  # that were tried
+    gains: Floats  # of those cuts, for each unit of weight
+    thresholds: list[float]  # of the split itself
+    unit: float  # what a position is multiplied by, since Plotly takes dates in milliseconds
 
 
 def split_figure(
-    study: NodeDetails, candidate: SplitCandidate, band: tuple[float, float] | None = None
+    details: NodeDetails, candidate: SplitCandidate, band: tuple[float, float] | None = None
 ) -> go.Figure:
-    """`band` is a range of thresholds to shade."""
-    splitter, samples, rule = study.splitter, study.samples, candidate.rule
-    column, classes = study.fit.model.schema_.columns[rule.column], study.fit.problem.classes
-    values, target = (
-        splitter.features[samples.rows, rule.column],
-        splitter.training.target[samples.rows],
-    )
-    curve = splitter.curve(samples, rule.column)
-    gains = np.where(np.isfinite(curve.gains), curve.gains / samples.summary.weight, np.nan)
-    if column.scale == "category":
-        # An algorithm that gives levels their own branches tries no cuts along them.
-        gains = gains[: len(gains) * (splitter.most_children == 2)]
-        levels, sides = _level_order(values, candidate, curve.cuts if len(gains) else np.zeros(0))
-        slots = {level: at for at, level in enumerate(levels)}
-        places = np.array([slots[level] for level in np.nan_to_num(values, nan=-1).tolist()])
-        edges, cuts = np.arange(len(slots) + 1) - 0.5, np.arange(len(gains)) + 0.5
-        names = [cell_text(column, level if level >= 0 else np.nan) for level in levels]
-        made = (np.flatnonzero(np.diff(sides)) + 0.5).tolist()
-    else:
-        is_threshold, made = np.isfinite(curve.cuts), list(rule.cuts or ())
-        places, cuts, gains = values, curve.cuts[is_threshold], gains[is_threshold]
-        edges, names = _bin_edges(column, values[~np.isnan(values)]), list(column.levels)
-    x_axis: dict[str, Any] = {"anchor": "y2" if len(gains) else "y", "showgrid": False}
-    if names:
-        x_axis |= {
-            "tickvals": list(range(len(names))),
-            "ticktext": [escape_for_plotly(shortened(n, 12)) for n in names],
-        }
-        x_axis["showticklabels"] = len(names) <= _MOST_LEVELS_NAMED
-    scale = MILLISECONDS_A_DAY if column.scale == "date" else 1
-    x_axis |= {"type": "date" if column.scale == "date" else "linear"}
-    x_axis |= {"range": [edges[0] * scale, edges[-1] * scale]}
+    """Return the figure of a candidate split. `band` is a range of thresholds to shade."""
+    column = details.fit.model.schema_.columns[candidate.rule.column]
+    axis = _split_axis(details, candidate, column)
+    has_gains = len(axis.gains) > 0
+    traces: list[go.Bar | go.Scatter] = [*_histogram(details, axis)]
+    if np.isfinite(axis.gains).any():
+        traces.append(_gain_line(axis))
 
-    traces: list[Any] = []
-    is_drawn = ~np.isnan(places)
-    hover = [escape_for_plotly(name) for name in names] if len(names) == len(edges) - 1 else None
-    colors = palette.class_colors(len(classes)) or [palette.NEUTRAL]
-    for label, color in enumerate(colors):
-        shares = samples.shares * (target == label) if classes else samples.shares
-        counts = np.histogram(places[is_drawn], edges, weights=shares[is_drawn])[0].round(1)
-        traces.append(
-            go.Bar(
-                x=(edges[:-1] + edges[1:]) / 2 * scale,
-                y=counts,
-                name=escape_for_plotly(classes[label]) if classes else "",
-                marker={"color": color, "line": {"width": 0}},
-                customdata=hover,
-                hovertemplate="%{customdata}: " * bool(hover) + "%{y:,} rows",
-            )
-        )
-    upright = {"y0": 0, "y1": 1, "yref": "paper"}
-    dotted = {"type": "line", "line": {"color": palette.NEUTRAL, "width": 1, "dash": "dot"}}
-    shapes = [upright | dotted | {"x0": at * scale, "x1": at * scale} for at in made[:_MOST_LINES]]
-    if band:
-        wash = {"type": "rect", "fillcolor": palette.ACCENT, "opacity": 0.16, "line": {"width": 0}}
-        shapes.append(upright | wash | {"x0": band[0] * scale, "x1": band[1] * scale})
-    if np.isfinite(gains).any():
-        best = int(np.nanargmax(gains))
-        shown = np.union1d(np.linspace(0, len(gains) - 1, _MOST_CUTS).astype(np.int64), best)
-        traces.append(
-            go.Scatter(
-                x=cuts[shown] * scale,
-                y=gains[shown],
-                yaxis="y2",
-                mode="lines+markers",
-                line={"color": palette.ACCENT, "width": 2},
-                marker={"size": np.where(shown == best, 9, 5 * (len(shown) < 16)), "opacity": 1},
-                hovertemplate="gain %{y:.4g}" + ("" if names else " at %{x}") + "<extra></extra>",
-            )
-        )
+    x_axis: dict[str, Any] = {
+        "anchor": "y2" if has_gains else "y",
+        "showgrid": False,
+        "type": "date" if column.scale == "date" else "linear",
+        "range": [axis.edges[0] * axis.unit, axis.edges[-1] * axis.unit],
+        "fixedrange": True,
+        "automargin": True,
+    }
+    if axis.names:
+        x_axis |= {
+            "tickvals": list(range(len(axis.names))),
+            "ticktext": [escape_for_plotly(shortened(name, 12)) for name in axis.names],
+            "showticklabels": len(axis.names) <= _MAX_LEVELS_NAMED,
+        }
     y_axis = {"rangemode": "tozero", "nticks": 3, "fixedrange": True, "automargin": True}
     layout: dict[str, Any] = {
-        "xaxis": x_axis | {"fixedrange": True, "automargin": True},
-        "yaxis": y_axis | {"domain": [0.52 * bool(len(gains)), 1]},
+        "xaxis": x_axis,
+        "yaxis": y_axis | {"domain": [0.52 if has_gains else 0.0, 1]},
         "barmode": "stack",
         "bargap": 0.12,
         "showlegend": False,
         "height": 170,
         "margin": {"l": 0, "r": 4, "t": 4, "b": 0},
-        "shapes": shapes,
+        "shapes": _threshold_shapes(axis, band),
         "annotations": [_title("rows", 1, palette.NEUTRAL)],
     }
-    if len(gains):
+    if has_gains:
         layout["yaxis2"] = y_axis | {"domain": [0, 0.44]}
         name = "gain" if candidate.children == 2 else "gain of one cut"
         layout["annotations"].append(_title(name, 0.44, palette.ACCENT))
     return go.Figure(traces, layout)
+
+
+def _split_axis(details: NodeDetails, candidate: SplitCandidate, column: Column) -> _SplitAxis:
+    """Place the node's rows, the cuts that were tried and the split along the column's axis."""
+    splitter, samples, rule = details.splitter, details.samples, candidate.rule
+    values = splitter.features[samples.rows, rule.column]
+    curve = splitter.curve(samples, rule.column)
+    gains = np.where(np.isfinite(curve.gains), curve.gains / samples.summary.weight, np.nan)
+    if column.scale != "category":
+        is_threshold = np.isfinite(curve.cuts)
+        return _SplitAxis(
+            rows=values,
+            edges=_bin_edges(column, values[~np.isnan(values)]),
+            names=list(column.levels),
+            cuts=curve.cuts[is_threshold],
+            gains=gains[is_threshold],
+            thresholds=list(rule.cuts or ()),
+            unit=MILLISECONDS_A_DAY if column.scale == "date" else 1,
+        )
+    if splitter.most_children != 2:
+        # An algorithm that gives each level its own branch tries no cuts along the levels.
+        gains = gains[:0]
+    levels, sides = _level_order(values, candidate, curve.cuts if len(gains) else np.zeros(0))
+    positions = {level: at for at, level in enumerate(levels)}
+    return _SplitAxis(
+        rows=np.array([positions[level] for level in np.nan_to_num(values, nan=-1).tolist()]),
+        edges=np.arange(len(levels) + 1, dtype=np.float64) - 0.5,
+        names=[cell_text(column, level if level >= 0 else np.nan) for level in levels],
+        cuts=np.arange(len(gains), dtype=np.float64) + 0.5,
+        gains=gains,
+        thresholds=(np.flatnonzero(np.diff(sides)) + 0.5).tolist(),
+        unit=1,
+    )
+
+
+def _histogram(details: NodeDetails, axis: _SplitAxis) -> list[go.Bar]:
+    """Return the bars of the node's rows: one trace for each class, or one for a numeric target."""
+    classes = details.fit.problem.classes
+    samples = details.samples
+    target = details.splitter.training.target[samples.rows]
+    is_drawn = ~np.isnan(axis.rows)
+    has_bar_per_level = len(axis.names) == len(axis.edges) - 1
+    names = list(map(escape_for_plotly, axis.names)) if has_bar_per_level else None
+    bars = []
+    for label, color in enumerate(palette.class_colors(len(classes)) or [palette.NEUTRAL]):
+        shares = samples.shares * (target == label) if classes else samples.shares
+        counts, _ = np.histogram(axis.rows[is_drawn], axis.edges, weights=shares[is_drawn])
+        bars.append(
+            go.Bar(
+                x=(axis.edges[:-1] + axis.edges[1:]) / 2 * axis.unit,
+                y=counts.round(1),
+                name=escape_for_plotly(classes[label]) if classes else "",
+                marker={"color": color, "line": {"width": 0}},
+                customdata=names,
+                hovertemplate="%{customdata}: %{y:,} rows" if names else "%{y:,} rows",
+            )
+        )
+    return bars
+
+
+def _gain_line(axis: _SplitAxis) -> go.Scatter:
+    """Return the gain of each cut, with the best one marked. Many cuts are thinned out."""
+    best = int(np.nanargmax(axis.gains))
+    spaced = np.linspace(0, len(axis.gains) - 1, _MAX_CUTS_DRAWN).astype(np.int64)
+    shown = np.union1d(spaced, best)
+    return go.Scatter(
+        x=axis.cuts[shown] * axis.unit,
+        y=axis.gains[shown],
+        yaxis="y2",
+        mode="lines+markers",
+        line={"color": palette.ACCENT, "width": 2},
+        marker={"size": np.where(shown == best, 9, 5 if len(shown) < 16 else 0), "opacity": 1},
+        hovertemplate="gain %{y:.4g}" + ("" if axis.names else " at %{x}") + "<extra></extra>",
+    )
+
+
+def _threshold_shapes(axis: _SplitAxis, band: tuple[float, float] | None) -> list[dict[str, Any]]:
+    """Return a dotted line at each of the split's thresholds, and the shaded band if any."""
+    full_height = {"y0": 0, "y1": 1, "yref": "paper"}
+    dotted = {"type": "line", "line": {"color": palette.NEUTRAL, "width": 1, "dash": "dot"}}
+    shapes = [
+        full_height | dotted | {"x0": at * axis.unit, "x1": at * axis.unit}
+        for at in axis.thresholds[:_MAX_THRESHOLD_LINES]
+    ]
+    if band:
+        fill = {"type": "rect", "fillcolor": palette.ACCENT, "opacity": 0.16, "line": {"width": 0}}
+        shapes.append(full_height | fill | {"x0": band[0] * axis.unit, "x1": band[1] * axis.unit})
+    return shapes
 
 
 def _title(text: str, height: float, color: str) -> dict[str, Any]:
@@ -119,21 +171,25 @@ def _title(text: str, height: float, color: str) -> dict[str, Any]:
 def _level_order(
     values: Floats, candidate: SplitCandidate, searched: Floats
 ) -> tuple[list[float], Ints]:
-    """The levels here, with −1 for gaps: those `searched` in that order, the others by child."""
+    """Return the node's levels in the order of drawing, and the child that each goes to.
+
+    The `searched` levels come first, in the order of the search, and then the others by child.
+    A missing value is the level −1.
+    """
     present = np.unique(values)
     children = dict(
         zip(np.nan_to_num(present, nan=-1).tolist(), candidate.rule.answers(present), strict=True)
     )
     if -1 in children:
-        children[-1] = (
-            candidate.children if candidate.missing_child is None else candidate.missing_child
-        )
+        missing_child = candidate.missing_child
+        children[-1] = candidate.children if missing_child is None else missing_child
     order = [*np.nan_to_num(searched, nan=-1).tolist(), *sorted(children, key=children.__getitem__)]
     levels = list(dict.fromkeys(order))
     return levels, np.array([children[level] for level in levels])
 
 
 def _bin_edges(column: Column, present: Floats) -> Floats:
+    """Return a histogram's edges. Whole numbers get bins of a whole width, centred on them."""
     low, high = (present.min(), present.max()) if len(present) else (0.0, 0.0)
     if column.whole or low == high:
         width = np.ceil((high - low + 1) / _BINS)

@@ -1,4 +1,4 @@
-"""The guided lessons, by their names in the address."""
+"""The lessons in their order, by the names that links use. Each module defines one `LESSON`."""
 
 from explorer.features.learn.lessons import (
     bagging,

@@ -1,4 +1,4 @@
-"""AdaBoost and gradient boosting."""
+"""The lesson on AdaBoost and gradient boosting."""
 
 from dataclasses import replace
 
@@ -17,6 +17,7 @@ from explorer.features.learn.structure import (
     Slide,
     StepControl,
     has_classes,
+    has_numeric_target,
 )
 from explorer.ui.presenters.boosting_presenter import BoostingPresenter
 
@@ -24,6 +25,7 @@ _ROUNDS = 30
 
 
 def _adaboost(problem: Problem, _: None) -> Slide:
+    """Show AdaBoost giving more weight to the rows that its stumps get wrong."""
     presenter = AdaBoostPresenter(
         fit_model(problem, AdaBoostClassifier(n_estimators=_ROUNDS, random_state=0)), 0
     )
@@ -35,29 +37,25 @@ def _adaboost(problem: Problem, _: None) -> Slide:
         f"{presenter.last}."
     )
     return Slide(
-        slide_views.paused(slide_views.through(presenter, "Weights"), 1),
+        slide_views.paused(slide_views.ensemble_tab(presenter, "Weights"), 1),
         text,
         "Step forward, and watch the hard rows swell.",
     )
 
 
 def _residuals(problem: Problem, _: None) -> Slide:
-    first = slide_views.cart(problem, max_depth=1)
-    said = first.model.outputs(first.features)[:, 0]
-    left = problem.target - said
-    second = slide_views.cart(
-        replace(
-            problem,
-            target=left,
-            labels=left,
-            task_spec=replace(problem.task_spec, target="residual"),
-        ),
-        max_depth=1,
-    )
-    added, rows = second.model.outputs(second.features)[:, 0], problem.training_rows
-    true, guess, residual = (number(own[0]) for own in (problem.target, said, left))
-    question = Quiz(
-        slide_views.still(
+    """Fit a second stump to the residuals of the first, on a table small enough to check."""
+    first = slide_views.fit_cart(problem, max_depth=1)
+    predicted = first.model.outputs(first.features)[:, 0]
+    residuals = problem.target - predicted
+    task_spec = replace(problem.task_spec, target="residual")
+    residual_problem = replace(problem, target=residuals, labels=residuals, task_spec=task_spec)
+    second = slide_views.fit_cart(residual_problem, max_depth=1)
+    added = second.model.outputs(second.features)[:, 0]
+    columns = problem.target, predicted, residuals, predicted + added
+    true, guess, residual, total = (number(column[0]) for column in columns)
+    quiz = Quiz(
+        slide_views.still_slide(
             [
                 slide_views.tree_pane(first, title="First tree"),
                 slide_views.rows_sheet(problem, "Houses"),
@@ -70,22 +68,21 @@ def _residuals(problem: Problem, _: None) -> Slide:
         2,
         f"It is fitted to what is left: {true} − {guess} = {residual}.",
     )
-    cells = [
-        tuple(map(number, (problem.target[r], said[r], left[r], said[r] + added[r]))) for r in rows
-    ]
+    cells = [[number(column[row]) for column in columns] for row in problem.training_rows]
     sheet = views.sheet(
-        "Houses", [[views.number_table(("Price", "first", "left", "both"), cells, stressed=[0])]]
+        "Houses", [[views.number_table(("Price", "first", "left", "both"), cells, highlighted=[0])]]
     )
     text = (
         f"The trees’ answers are added up. The second says {number(added[0])} for that house, so "
-        f"together they give {number(said[0] + added[0])}. A third would be fitted to what is "
+        f"together they give {total}. A third would be fitted to what is "
         "left after that."
     )
-    picture = slide_views.still([slide_views.tree_pane(second, title="Second tree"), sheet])
-    return Slide(picture, text, "Work out what the third tree would be fitted to.", question)
+    picture = slide_views.still_slide([slide_views.tree_pane(second, title="Second tree"), sheet])
+    return Slide(picture, text, "Work out what the third tree would be fitted to.", quiz)
 
 
 def _small_steps(problem: Problem, rate: float) -> Slide:
+    """Show gradient boosting round by round, at the chosen learning rate."""
     model = GradientBoostingRegressor(
         n_estimators=_ROUNDS, max_depth=2, learning_rate=rate, random_state=0
     )
@@ -97,26 +94,27 @@ def _small_steps(problem: Problem, rate: float) -> Slide:
         f"after round {errors.argmin()} of {_ROUNDS}, at {number(errors.min())}."
     )
     return Slide(
-        slide_views.paused(slide_views.through(presenter, "Steps"), 1),
+        slide_views.paused(slide_views.ensemble_tab(presenter, "Steps"), 1),
         text,
         "Press Play at a rate of 0.05, then at 1.",
     )
 
 
 def _log_odds(problem: Problem, _: None) -> Slide:
+    """Follow one row's log-odds through the rounds of a boosted classifier."""
     model = GradientBoostingClassifier(
         n_estimators=_ROUNDS, max_depth=2, learning_rate=0.3, random_state=0
     )
     presenter = BoostingPresenter(fit_model(problem, model), 0)
     scores = presenter.followed(problem.training_rows[:1])[0][:, 0]
     text = (
-        "For classes the trees do not vote. They add up log-odds, which become a chance at the "
-        f"end. This row starts at {number(scores[0])} and ends at {number(scores[-1])}, a "
-        f"{percent(float(expit(scores[-1])))} chance of "
+        "For classes the trees do not vote. They add up log-odds, which become a probability at "
+        f"the end. This row starts at {number(scores[0])} and ends at {number(scores[-1])}, a "
+        f"{percent(float(expit(scores[-1])))} probability of "
         f"{quoted(problem.classes[problem.positive])}."
     )
     return Slide(
-        slide_views.through(presenter, presenter.ROW_LENS),
+        slide_views.ensemble_tab(presenter, presenter.ROW_LENS),
         text,
         "Step back to round 1, and check the sums.",
     )
@@ -140,7 +138,7 @@ LESSON = Lesson(
             _small_steps,
             ("Learning rate",),
             StepControl("Learning rate", (0.05, 0.1, 0.3, 0.5, 1.0), 0.3),
-            lambda problem: not problem.classes,
+            has_numeric_target,
             "ensembles",
         ),
         LessonStep(

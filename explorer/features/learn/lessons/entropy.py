@@ -1,72 +1,85 @@
-"""Entropy, gain and gain ratio, on play tennis."""
+"""The lesson on entropy, information gain and gain ratio, on the play tennis table."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
 from engine import C45Classifier, ID3Classifier
-from engine.editing.edits import Edit
-from engine.editing.edits import NamedSplit as Asked
+from engine.editing.edits import Edit, NamedSplit
 from engine.evaluation.experiment import fit_with_steps
 from engine.inspection.node_details import NodeDetails
 from engine.problem.problem import Fit, Problem, fit_model
 from engine.render import palette, views
-from engine.render.scene import Json
 from engine.render.tree_context import TreeContext
+from engine.render.view_types import NumberTable
 from engine.render.wording import counted, quoted
 from explorer.features.learn import slide_views
 from explorer.features.learn.structure import Lesson, LessonStep, Quiz, Slide, StepControl
+from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.split_arithmetic import split_arithmetic
 
-_ID = "day"
+_ID_COLUMN = "day"
 
 
-def _root(fitted: Fit) -> NodeDetails:
+class _ColumnScore(NamedTuple):
+    """How well one column splits the root, with a branch for each of its levels."""
+
+    gain: float
+    split_information: float  # the entropy of the branches' sizes
+    branches: int
+
+
+def _root_details(fitted: Fit) -> NodeDetails:
     context = TreeContext(fitted, fitted.model.tree_)
     return NodeDetails(fitted, context.tree, context.assignments, 0)
 
 
-def _ratings(fitted: Fit) -> dict[str, tuple[float, float, int]]:
-    """By column, the best first: its gain, the entropy of its branches' sizes, and their number."""
-    study, found = _root(fitted), {}
-    for candidate in study.candidates:
-        sizes = study.splitter.count_branches(study.samples, candidate)[0].weights
+def _column_scores(fitted: Fit) -> dict[str, _ColumnScore]:
+    """Return each column's score at the root, by its name and with the best first."""
+    root = _root_details(fitted)
+    scores = {}
+    for candidate in root.candidates:
+        sizes = root.splitter.count_branches(root.samples, candidate)[0].weights
         name = fitted.model.schema_.columns[candidate.rule.column].name
-        found[name] = candidate.gain / sizes.sum(), float(stats.entropy(sizes, base=2)), len(sizes)
-    return found
+        information = float(stats.entropy(sizes, base=2))
+        scores[name] = _ColumnScore(candidate.gain / sizes.sum(), information, len(sizes))
+    return scores
 
 
-def _gains(fitted: Fit, stressed: str) -> Json:
-    gains = {name: own[0] for name, own in _ratings(fitted).items()}
-    cells, bars = (
-        [(name, f"{gain:.3f}") for name, gain in gains.items()],
-        [g / max(gains.values()) for g in gains.values()],
-    )
+def _gain_table(fitted: Fit, highlighted: str) -> NumberTable:
+    """Return each column's gain as a table, with the column `highlighted` in bold."""
+    gains = {name: score.gain for name, score in _column_scores(fitted).items()}
+    cells = [(name, f"{gain:.3f}") for name, gain in gains.items()]
+    bars = [gain / max(gains.values()) for gain in gains.values()]
     return views.number_table(
-        ("Column", "gain"), cells, bars=bars, stressed=[list(gains).index(stressed)]
+        ("Column", "gain"), cells, bars=bars, highlighted=[list(gains).index(highlighted)]
     )
 
 
-def _numbered(problem: Problem) -> Problem:
+def _with_id_column(problem: Problem) -> Problem:
     days = [f"D{at:02}" for at in range(1, len(problem.target) + 1)]
-    return replace(problem, inputs=problem.inputs.assign(**{_ID: days}))
+    return replace(problem, inputs=problem.inputs.assign(**{_ID_COLUMN: days}))
 
 
 def _entropy(problem: Problem, _: None) -> Slide:
-    rows, yes = len(problem.target), int((problem.target == problem.positive).sum())
-    counts, name = np.arange(rows + 1), quoted(problem.classes[problem.positive])
+    """Plot the entropy of every mix of the two classes."""
+    rows = len(problem.target)
+    yes = int((problem.target == problem.positive).sum())
+    name = quoted(problem.classes[problem.positive])
+    counts = np.arange(rows + 1)
     bits = stats.entropy([counts, rows - counts], base=2)
-    chart = views.curves(
+    chart = chart_views.curves(
         "Entropy, in bits",
         f"days that are {name}",
         counts,
-        [views.series("entropy", bits, palette.ACCENT)],
-        whole=True,
+        [chart_views.series("entropy", bits, palette.ACCENT)],
+        unfaded=True,
     )
     captions = [
-        (f"{count} to {rows - count}:", f"{own:.3f} bits.")
-        for count, own in zip(counts, bits, strict=True)
+        (f"{count} to {rows - count}:", f"{entropy:.3f} bits.")
+        for count, entropy in zip(counts, bits, strict=True)
     ]
     stage = views.stage(
         [chart, slide_views.rows_sheet(problem, "The days")],
@@ -79,87 +92,89 @@ def _entropy(problem: Problem, _: None) -> Slide:
         f"when all days agree, and {bits.max():.0f} for an even mix of two classes. More classes "
         f"can go higher: an even mix of three has {stats.entropy(np.ones(3), base=2):.3f}."
     )
-    study = views.AnimatedView(views.playback(counts, yes, even=True), slide_views.NO_SCORES, stage)
-    return Slide(study, text, "Drag along the curve to change the mix.")
+    picture = views.AnimatedView(
+        views.playback(counts, yes, even=True), slide_views.NO_SCORES, stage
+    )
+    return Slide(picture, text, "Drag along the curve to change the mix.")
 
 
 def _gain(problem: Problem, column: str) -> Slide:
+    """Split on the chosen column, and work out its information gain."""
     fitted = fit_model(problem, ID3Classifier(max_depth=1))
-    study, ratings = _root(fitted), _ratings(fitted)
-    candidate = study.candidates[list(ratings).index(column)]
-    edit = Edit((), "split", Asked.of(candidate, fitted.model.schema_))
+    root = _root_details(fitted)
+    scores = _column_scores(fitted)
+    candidate = root.candidates[list(scores).index(column)]
+    edit = Edit((), "split", NamedSplit.of(candidate, fitted.model.schema_))
     stump = fit_with_steps(problem, ID3Classifier(max_depth=1), [edit])
-    pane = slide_views.tree_pane(stump)
-    pane["scene"]["nodes"][0].pop("mark")
-    worked = split_arithmetic(study, candidate, TreeContext(fitted, fitted.model.tree_).phrasing)
+    pane = slide_views.hand_made_tree_pane(stump)
+    arithmetic = split_arithmetic(root, candidate, TreeContext(fitted, fitted.model.tree_).phrasing)
     sheet = views.sheet(
-        "The arithmetic", [[views.equations(*worked.lines, worked.result), _gains(fitted, column)]]
+        "The arithmetic",
+        [[views.equations(*arithmetic.lines, arithmetic.result), _gain_table(fitted, column)]],
     )
-    best = next(iter(ratings))
+    best = next(iter(scores))
     text = (
         "ID3 gives each level a branch, and measures the entropy that is left. Splitting on "
-        f"{quoted(column)} gains {ratings[column][0]:.3f} bits. {quoted(best)} gains most, "
+        f"{quoted(column)} gains {scores[column].gain:.3f} bits. {quoted(best)} gains most, "
         f"so it becomes the root."
     )
-    return Slide(slide_views.still([pane, sheet]), text, "Split on each of the other columns.")
+    return Slide(
+        slide_views.still_slide([pane, sheet]), text, "Split on each of the other columns."
+    )
 
 
-def _fooled(problem: Problem, _: None) -> Slide:
-    numbered = _numbered(problem)
+def _id_column(problem: Problem, _: None) -> Slide:
+    """Show that a column which only numbers the rows gains most."""
+    numbered = _with_id_column(problem)
     fitted = fit_model(numbered, ID3Classifier(max_depth=1))
-    ratings = _ratings(fitted)
-    best, options = next(iter(ratings)), [*list(problem.inputs)[:1], "humidity", _ID]
-    question = Quiz(
-        slide_views.still([slide_views.rows_sheet(numbered, "The days, with an ID")]),
-        f"Now the table gets one more column, {quoted(_ID)}, which merely numbers the rows.",
+    scores = _column_scores(fitted)
+    best = next(iter(scores))
+    options = [*list(problem.inputs)[:1], "humidity", _ID_COLUMN]
+    quiz = Quiz(
+        slide_views.still_slide([slide_views.rows_sheet(numbered, "The days, with an ID")]),
+        f"Now the table gets one more column, {quoted(_ID_COLUMN)}, which merely numbers the rows.",
         "Which column gains most?",
         options,
         options.index(best),
-        f"Each of its {ratings[best][2]} branches holds one row, and one row is always pure.",
+        f"Each of its {scores[best].branches} branches holds one row, and one row is always pure.",
     )
     text = (
-        f"It gains all {ratings[best][0]:.3f} bits, and says nothing about tomorrow. Gain favours "
+        f"It gains all {scores[best].gain:.3f} bits, and says nothing about tomorrow. Gain favours "
         "columns with many values, and an ID is the extreme case."
     )
-    sheet = views.sheet("Gains", [[_gains(fitted, best)]])
+    sheet = views.sheet("Gains", [[_gain_table(fitted, best)]])
     return Slide(
-        slide_views.still([slide_views.tree_pane(fitted), sheet]),
+        slide_views.still_slide([slide_views.tree_pane(fitted), sheet]),
         text,
         "Drag the tree sideways. Which leaf would a new day reach?",
-        question,
+        quiz,
     )
 
 
-def _ratio(problem: Problem, least: int) -> Slide:
-    numbered = _numbered(problem)
-    ratings = _ratings(fit_model(numbered, ID3Classifier(max_depth=1)))
-    ratios = {name: gain / spread for name, (gain, spread, _) in ratings.items()}
+def _gain_ratio(problem: Problem, least: int) -> Slide:
+    """Show how C4.5's gain ratio and its `least` size of a branch deal with an ID column."""
+    numbered = _with_id_column(problem)
+    scores = _column_scores(fit_model(numbered, ID3Classifier(max_depth=1)))
+    ratios = {name: gain / information for name, (gain, information, _) in scores.items()}
     fitted = fit_model(numbered, C45Classifier(min_samples_leaf=least, prune=False))
     root = fitted.model.schema_.columns[fitted.model.tree_.split_column(0)].name
     cells = [
-        (name, f"{gain:.3f}", f"{spread:.2f}", f"{ratios[name]:.3f}")
-        for name, (gain, spread, _) in ratings.items()
+        (name, f"{gain:.3f}", f"{information:.2f}", f"{ratios[name]:.3f}")
+        for name, (gain, information, _) in scores.items()
     ]
-    sheet = views.sheet(
-        "Gain ratios",
-        [
-            [
-                views.number_table(
-                    ("Column", "gain", "÷ by", "ratio"), cells, stressed=[list(ratings).index(root)]
-                )
-            ]
-        ],
-    )
-    rival = max((name for name in ratios if name != _ID), key=ratios.__getitem__)
-    outcome = "still beats" if ratios[_ID] > ratios[rival] else "falls below"
+    headings = "Column", "gain", "÷ by", "ratio"
+    table = views.number_table(headings, cells, highlighted=[list(scores).index(root)])
+    sheet = views.sheet("Gain ratios", [[table]])
+    runner_up = max((name for name in ratios if name != _ID_COLUMN), key=ratios.__getitem__)
+    outcome = "still beats" if ratios[_ID_COLUMN] > ratios[runner_up] else "falls below"
     text = (
-        f"C4.5’s gain ratio cuts the ID’s {ratings[_ID][0]:.3f} to {ratios[_ID]:.3f}, which here "
-        f"{outcome} the {ratios[rival]:.3f} of {quoted(rival)}. So C4.5 also asks for two "
-        f"branches of some size. With at least {counted(least, 'row')} in each, its root is "
-        f"{quoted(root)}."
+        f"C4.5’s gain ratio cuts the ID’s {scores[_ID_COLUMN].gain:.3f} to "
+        f"{ratios[_ID_COLUMN]:.3f}, which here {outcome} the {ratios[runner_up]:.3f} of "
+        f"{quoted(runner_up)}. So C4.5 also asks for two branches of some size. With at least "
+        f"{counted(least, 'row')} in each, its root is {quoted(root)}."
     )
     return Slide(
-        slide_views.still([slide_views.tree_pane(fitted), sheet]),
+        slide_views.still_slide([slide_views.tree_pane(fitted), sheet]),
         text,
         "Lower the branch size to 1.",
     )
@@ -177,11 +192,11 @@ LESSON = Lesson(
             StepControl("Split on", ("outlook", "temperature", "humidity", "wind"), "outlook"),
             stage="other algorithms",
         ),
-        LessonStep("An ID column fools gain", "play_tennis", _fooled, stage="other algorithms"),
+        LessonStep("An ID column fools gain", "play_tennis", _id_column, stage="other algorithms"),
         LessonStep(
             "Gain ratio",
             "play_tennis",
-            _ratio,
+            _gain_ratio,
             ("Gain ratio",),
             StepControl("Branch size", (1, 2, 3), 2),
             stage="other algorithms",

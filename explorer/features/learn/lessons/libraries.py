@@ -1,4 +1,4 @@
-"""XGBoost against LightGBM."""
+"""The lesson on how XGBoost and LightGBM differ, and on what they share."""
 
 from dataclasses import replace
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from engine import LGBMStyleRegressor, XGBStyleRegressor
 from engine.problem.problem import Problem
+from engine.render import views
 from engine.render.views import loss_name
 from engine.render.wording import quoted
 from explorer.features.learn import slide_views
@@ -15,8 +16,8 @@ from explorer.features.learn.structure import (
     Quiz,
     Slide,
     StepControl,
-    anything,
-    has_numbers,
+    any_table,
+    has_numeric_column,
     has_one_score,
 )
 from explorer.features.libraries.binning import cuts_exhibit
@@ -31,14 +32,17 @@ _FIGURE_HEIGHT = 450
 
 
 def _race(problem: Problem, leaves: int) -> Slide:
+    """Grow one tree level-wise and one leaf-wise, each with this many leaves."""
     race = run_race(problem, max_leaves=leaves)
-    level, leaf = (runner.scores.loss.training[-1] for runner in (race.level_wise, race.leaf_wise))
-    study = race_story(race)
-    panes = [pane | {"queues": None, "subtitle": ""} for pane in study.stage["panes"]]
-    study = replace(study, stage=study.stage | {"panes": panes, "aside": None})
-    question = Quiz(
-        slide_views.still(
-            [slide_views.tree_pane(slide_views.cart(problem, max_depth=1, missing="learn"))],
+    level, leaf = (grower.scores.loss.training[-1] for grower in (race.level_wise, race.leaf_wise))
+    picture = race_story(race)
+    stage = views.as_stage(picture.stage)
+    panes = [pane | {"queues": None, "subtitle": ""} for pane in views.canvas_panes(stage)]
+    picture = replace(picture, stage=stage | {"panes": panes, "aside": None})
+    change = relative_change_text(leaf, level)
+    quiz = Quiz(
+        slide_views.still_slide(
+            [slide_views.tree_pane(slide_views.fit_cart(problem, max_depth=1, missing="learn"))],
             "After one split",
             "there are two leaves. Which is split next?",
         ),
@@ -46,35 +50,37 @@ def _race(problem: Problem, leaves: int) -> Slide:
         f"and LightGBM leaf-wise. Each may have {leaves} leaves.",
         "Which fits the training rows more closely?",
         ["Level-wise", "Leaf-wise", "Neither"],
-        2 if relative_change_text(leaf, level) == "the same" else int(leaf < level),
-        f"The leaf-wise tree’s training {loss_name(problem)} is {relative_change_text(leaf, level)}.",  # noqa: E501
+        2 if change == "the same" else int(leaf < level),
+        f"The leaf-wise tree’s training {loss_name(problem)} is {change}.",
     )
     text = (
         "Leaf-wise growth spends its leaves where they gain most. Here it reaches depth "
         f"{race.leaf_wise.tree.depth}, and level-wise {race.level_wise.tree.depth}. With no limit "
         "on leaves both would end as the same tree."
     )
-    return Slide(study, text, "Press Play, and find the first split at which they part.", question)
+    return Slide(picture, text, "Press Play, and find the first split at which they part.", quiz)
 
 
 def _depth(problem: Problem, depth: int) -> Slide:
-    study = overfitting_study(
+    """Compare the held-out loss of boosting with and without a limit on depth."""
+    picture = overfitting_study(
         problem, {"n_estimators": 50, "max_leaves": 32, "learning_rate": 0.1}, depth
     )
     text = (
-        f"A closer fit is not always a better one. {study.headline['title']}. By default XGBoost "
+        f"A closer fit is not always a better one. {picture.headline['title']}. By default XGBoost "
         f"limits a tree to depth {XGBStyleRegressor().max_depth}, and LightGBM to "
         f"{LGBMStyleRegressor().num_leaves} leaves of any depth."
     )
-    return Slide(study, text, "Change the depth limit, and compare the held-out curves.")
+    return Slide(picture, text, "Change the depth limit, and compare the held-out curves.")
 
 
 def _bins(problem: Problem, bins: int) -> Slide:
-    probe = InspectedRound.of(problem, {"max_depth": 0, "max_leaves": 8}, 1)
-    columns, features = probe.fit.model.schema_.columns, probe.fit.training.features
+    """Show which cuts of a numeric column are tried with this many bins."""
+    first_round = InspectedRound.of(problem, {"max_depth": 0, "max_leaves": 8}, 1)
+    columns, features = first_round.fit.model.schema_.columns, first_round.fit.training.features
     counts = {
         at: len(np.unique(features[:, at]))
-        for at in columns_by_importance(probe.fit)
+        for at in columns_by_importance(first_round.fit)
         if columns[at].scale == "number"
     }
     at = next(at for at, count in counts.items() if count > 2)
@@ -83,9 +89,9 @@ def _bins(problem: Problem, bins: int) -> Slide:
         f"trying only the edges of bins, here {bins} of them at most. Only XGBoost’s older exact "
         "method tries every cut, and that is the slow one. Both also take categories as they are."
     )
-    exhibit = cuts_exhibit(probe, at, bins)
-    exhibit.figures[0].update_layout(height=_FIGURE_HEIGHT)
-    return Slide(exhibit, text, "Add bins. How many reach the best gain?")
+    picture = cuts_exhibit(first_round, at, bins)
+    picture.figures[0].update_layout(height=_FIGURE_HEIGHT)
+    return Slide(picture, text, "Add bins. How many reach the best gain?")
 
 
 LESSON = Lesson(
@@ -106,7 +112,7 @@ LESSON = Lesson(
             _depth,
             ("Overfitting",),
             StepControl("Depth limit", range(1, 9), 3),
-            anything,
+            any_table,
             "boosting",
         ),
         LessonStep(
@@ -115,7 +121,7 @@ LESSON = Lesson(
             _bins,
             ("Bin",),
             StepControl("Bins", (2, 4, 8, 16, 64, 256), 8),
-            lambda problem: has_one_score(problem) and has_numbers(problem),
+            lambda problem: has_one_score(problem) and has_numeric_column(problem),
             "boosting",
         ),
     ],

@@ -1,4 +1,4 @@
-"""Overfitting, the five stopping rules, and pruning."""
+"""The lesson on overfitting, the five stopping rules, and pruning."""
 
 from engine.editing.steps import Pruning
 from engine.evaluation.validated_path import cross_validate_paths
@@ -6,10 +6,19 @@ from engine.problem.problem import Problem
 from engine.render import views
 from engine.render.wording import counted, number
 from explorer.features.learn import slide_views
-from explorer.features.learn.structure import Lesson, LessonStep, Quiz, Slide, StepControl, anything
+from explorer.features.learn.structure import (
+    Lesson,
+    LessonStep,
+    Quiz,
+    Slide,
+    StepControl,
+    any_table,
+)
 from explorer.features.prune.presenters import cost_complexity_presenter
+from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.tree_presenter import growth_presenter
 
+# Each stopping rule's setting, and what a value of it means.
 _RULES = {
     "Depth": ("max_depth", "no row is asked more than {} questions"),
     "Split size": ("min_samples_split", "a node needs {} rows to be split"),
@@ -20,19 +29,22 @@ _RULES = {
 _FOLDS = 10
 
 
-def _too_far(problem: Problem, _: None) -> Slide:
-    fitted = slide_views.cart(problem)
+def _growing_too_far(problem: Problem, _: None) -> Slide:
+    """Grow a whole tree, and show its training and held-out errors parting."""
+    fitted = slide_views.fit_cart(problem)
     presenter = growth_presenter(fitted)
-    errors, leaves = presenter.context.errors(presenter.timeline), presenter.timeline.leaf_counts
-    best, early = int(errors.held_out.argmin()), min(3, presenter.timeline.last)
-    lowest, last, trained = (
+    errors = presenter.context.errors(presenter.timeline)
+    leaves = presenter.timeline.leaf_counts
+    best = int(errors.held_out.argmin())
+    early = min(3, presenter.timeline.last)
+    lowest, last, training_error = (
         views.error_text(problem, e)
         for e in (errors.held_out[best], errors.held_out[-1], errors.training[-1])
     )
     has_risen = errors.held_out[-1] > errors.held_out[best]
-    small = slide_views.cart(problem, max_leaf_nodes=early + 1 if early else 2)
-    question = Quiz(
-        slide_views.still(
+    small = slide_views.fit_cart(problem, max_leaf_nodes=early + 1 if early else 2)
+    quiz = Quiz(
+        slide_views.still_slide(
             [
                 slide_views.finished_picture(
                     small, f"With {counted(leaves[early], 'leaf', 'leaves')}"
@@ -40,7 +52,7 @@ def _too_far(problem: Problem, _: None) -> Slide:
             ]
         ),
         f"This tree has {counted(leaves[early], 'leaf', 'leaves')}. We let it go on to "
-        f"{leaves[-1]}, and its error on the training rows falls to {trained}.",
+        f"{leaves[-1]}, and its error on the training rows falls to {training_error}.",
         "Where is its error on held-out rows lowest?",
         ["At the very end", "Well before the end"],
         int(has_risen),
@@ -50,14 +62,17 @@ def _too_far(problem: Problem, _: None) -> Slide:
         "Early splits find the pattern. Late ones fence in single rows, whose accidents new rows "
         "do not share. So the training error says little about a tree."
     )
-    picture = slide_views.playing(
-        presenter, views.side_by_side(slide_views.regions(presenter), presenter.errors)
+    picture = slide_views.with_panes(
+        presenter,
+        chart_views.side_by_side(slide_views.regions_picture(presenter), presenter.errors),
     )
-    return Slide(picture, text, "Press Play, and watch the two curves part.", question)
+    return Slide(picture, text, "Press Play, and watch the two curves part.", quiz)
 
 
 def _stopping(problem: Problem, rule: str) -> Slide:
-    whole, rows = slide_views.cart(problem), len(problem.training_rows)
+    """Compare the five stopping rules, and draw the tree of the chosen one."""
+    whole = slide_views.fit_cart(problem)
+    rows = len(problem.training_rows)
     impurity = float(whole.model.tree_.nodes["impurity"][0])
     values = {
         "Depth": 3,
@@ -67,15 +82,15 @@ def _stopping(problem: Problem, rule: str) -> Slide:
         "Least gain": float(f"{impurity / 50:.1g}"),
     }
     fits = {
-        name: slide_views.cart(problem, **{_RULES[name][0]: value})
+        name: slide_views.fit_cart(problem, **{_RULES[name][0]: value})
         for name, value in values.items()
     }
     cells = [
-        (name, str(own.model.get_n_leaves()), slide_views.held_out(own))
-        for name, own in {"No rule": whole, **fits}.items()
+        (name, str(fitted.model.get_n_leaves()), slide_views.held_out_score(fitted))
+        for name, fitted in {"No rule": whole, **fits}.items()
     ]
-    figures = views.number_table(
-        ("Rule", "leaves", "held out"), cells, stressed=[1 + list(fits).index(rule)]
+    table = views.number_table(
+        ("Rule", "leaves", "held out"), cells, highlighted=[1 + list(fits).index(rule)]
     )
     setting, meaning = _RULES[rule]
     text = (
@@ -84,10 +99,10 @@ def _stopping(problem: Problem, rule: str) -> Slide:
         f"{counted(fits[rule].model.get_n_leaves(), 'leaf', 'leaves')} in place of "
         f"{whole.model.get_n_leaves()}."
     )
-    picture = slide_views.still(
+    picture = slide_views.still_slide(
         [
             slide_views.tree_pane(fits[rule]),
-            views.sheet(f"Held-out {slide_views.measure(problem)}", [[figures]]),
+            views.sheet(f"Held-out {slide_views.score_name(problem)}", [[table]]),
         ],
         scores=views.final_scores(fits[rule]),
     )
@@ -95,20 +110,19 @@ def _stopping(problem: Problem, rule: str) -> Slide:
 
 
 def _pruning(problem: Problem, _: None) -> Slide:
-    fitted = slide_views.cart(problem)
-    (sizing,) = cross_validate_paths(fitted, (), ["errors"], _FOLDS)
-    presenter, leaves = (
-        cost_complexity_presenter(fitted, sizing, Pruning("errors")).tree,
-        sizing.timeline.leaf_counts,
-    )
-    lowest, simplest = sizing.validated.minimum, sizing.validated.one_standard_error
+    """Prune a whole tree by cost-complexity, and choose its size by cross-validation."""
+    fitted = slide_views.fit_cart(problem)
+    (path,) = cross_validate_paths(fitted, (), ["errors"], _FOLDS)
+    presenter = cost_complexity_presenter(fitted, path, Pruning("errors")).tree
+    leaves = path.timeline.leaf_counts
+    lowest, simplest = path.validated.minimum, path.validated.one_standard_error
     text = (
         f"Stopping early can miss a good split below a weak one. Pruning grows all {leaves[0]} "
-        "leaves, then cuts the weakest branches as the price of a leaf rises. Cross-validation "
-        f"does best with {leaves[lowest]}; the smallest tree within a standard error of that has "
-        f"{leaves[simplest]}."
+        "leaves, then cuts the weakest branches as the complexity penalty rises. "
+        f"Cross-validation does best with {leaves[lowest]}; the smallest tree within a standard "
+        f"error of that has {leaves[simplest]}."
     )
-    picture = slide_views.playing(presenter, presenter.stage["panes"][0], presenter.errors)
+    picture = slide_views.with_panes(presenter, presenter.stage["panes"][0], presenter.errors)
     return Slide(picture, text, "Play the pruning, and stop at a ring.")
 
 
@@ -116,7 +130,11 @@ LESSON = Lesson(
     "Overfitting and pruning",
     [
         LessonStep(
-            "Growing too far", "moons", _too_far, ("Overfitting", "Held-out rows"), suits=anything
+            "Growing too far",
+            "moons",
+            _growing_too_far,
+            ("Overfitting", "Held-out rows"),
+            suits=any_table,
         ),
         LessonStep(
             "Five ways to stop",
@@ -124,9 +142,9 @@ LESSON = Lesson(
             _stopping,
             ("Stopping rule",),
             StepControl("Rule", tuple(_RULES), "Depth"),
-            anything,
+            any_table,
         ),
-        LessonStep("Grow, then prune", "moons", _pruning, ("Cross-validation",), suits=anything),
+        LessonStep("Grow, then prune", "moons", _pruning, ("Cross-validation",), suits=any_table),
     ],
     "Prune",
     "moons",

@@ -1,12 +1,11 @@
-"""Regression trees, categories and gaps."""
+"""The lesson on regression trees, splits of a category, and missing values."""
 
 from itertools import product
 
 import numpy as np
 
 from engine import CARTClassifier
-from engine.editing.edits import Edit
-from engine.editing.edits import NamedSplit as Asked
+from engine.editing.edits import Edit, NamedSplit
 from engine.evaluation.experiment import fit_with_steps
 from engine.grow.multiway.splitter import SplitCandidate
 from engine.problem.problem import Problem
@@ -15,17 +14,25 @@ from engine.render.wording import counted, number, quoted
 from engine.tree.routing import all_rows, assign_leaves
 from engine.tree.structure import Rule
 from explorer.features.learn import slide_views
-from explorer.features.learn.structure import Lesson, LessonStep, Quiz, Slide, StepControl
+from explorer.features.learn.structure import (
+    Lesson,
+    LessonStep,
+    Quiz,
+    Slide,
+    StepControl,
+    has_numeric_target,
+)
 from explorer.ui.presenters.tree_presenter import growth_presenter
 
-_WAYS = {
+# What each value of CART's `missing` setting does, and then the values by their names in the menu.
+_STRATEGY_TEXTS = {
     "surrogate": "asks the column that agrees most with the missing one",
     "next_best": "asks the column with the next best split",
-    "learn": "sends all gaps to the side where they fit best",
-    "impute": "treats a gap as the median, or the commonest level",
+    "learn": "sends all missing values to the side where they fit best",
+    "impute": "treats a missing value as the median, or the commonest level",
     "spread": "sends a share of the row down each side",
 }
-_WAY_NAMED = {
+_STRATEGIES = {
     "A surrogate": "surrogate",
     "The next best split": "next_best",
     "A learnt side": "learn",
@@ -35,14 +42,15 @@ _WAY_NAMED = {
 
 
 def _staircase(problem: Problem, leaves: int) -> Slide:
-    fitted = slide_views.cart(problem, max_leaf_nodes=leaves)
+    """Show a regression tree beside its fitted curve, which has a step for each leaf."""
+    fitted = slide_views.fit_cart(problem, max_leaf_nodes=leaves)
     presenter = growth_presenter(fitted)
     text = (
         "To predict a number, a leaf gives the mean of its rows, and a split is chosen to lower "
         f"the squared error. So the fit is a staircase, here of {fitted.model.get_n_leaves()} "
         "steps. It can never predict beyond the values that it has seen."
     )
-    picture = slide_views.playing(
+    picture = slide_views.with_panes(
         presenter,
         presenter.stage["panes"][0],
         presenter.picture(slide_views.drawn_columns(fitted)[:1]),
@@ -51,12 +59,13 @@ def _staircase(problem: Problem, leaves: int) -> Slide:
 
 
 def _categories(problem: Problem, _: None) -> Slide:
-    fitted = slide_views.cart(problem, max_depth=1)
-    levels, splitter = (
-        fitted.model.schema_.columns[0].levels,
-        fitted.model.splitter(fitted.training),
-    )
-    samples, gains = splitter.samples(all_rows(len(problem.training_rows))), {}
+    """Score every way of dividing a category's levels in two."""
+    fitted = slide_views.fit_cart(problem, max_depth=1)
+    levels = fitted.model.schema_.columns[0].levels
+    splitter = fitted.model.splitter(fitted.training)
+    samples = splitter.samples(all_rows(len(problem.training_rows)))
+    gains = {}
+    # The first level always goes left, so that no split is counted again as its mirror image.
     for sides in product((0, 1), repeat=len(levels) - 1):
         if any(sides):
             candidate = splitter.score_split(
@@ -68,18 +77,16 @@ def _categories(problem: Problem, _: None) -> Slide:
             ]
             smaller = min(groups, key=len)
             gains[" and ".join(smaller)] = candidate.score
-    ranked, counts = (
-        sorted(gains, key=gains.__getitem__, reverse=True),
-        [len(levels) - 1, len(levels), len(gains), 2 ** len(levels)],
-    )
-    figures = views.number_table(
+    ranked = sorted(gains, key=gains.__getitem__, reverse=True)
+    counts = [len(levels) - 1, len(levels), len(gains), 2 ** len(levels)]
+    table = views.number_table(
         ("Set apart", "gain"),
         [(n, number(gains[n])) for n in ranked],
         bars=[gains[n] / gains[ranked[0]] for n in ranked],
-        stressed=[0],
+        highlighted=[0],
     )
-    question = Quiz(
-        slide_views.still([slide_views.rows_sheet(problem, "What customers spend")]),
+    quiz = Quiz(
+        slide_views.still_slide([slide_views.rows_sheet(problem, "What customers spend")]),
         f"A category has no order to cut along. CART instead sends some of its {len(levels)} "
         "levels left, and the rest right.",
         "How many different splits is that?",
@@ -93,37 +100,41 @@ def _categories(problem: Problem, _: None) -> Slide:
         f"all: it sorts the levels by their mean, and tries the {len(levels) - 1} cuts along that "
         "order."
     )
-    picture = slide_views.still(
-        [slide_views.tree_pane(fitted), views.sheet("Every split", [[figures]])]
+    picture = slide_views.still_slide(
+        [slide_views.tree_pane(fitted), views.sheet("Every split", [[table]])]
     )
     return Slide(
         picture,
         text,
         "Sort the countries by their mean spend. Is the best split one of those cuts?",
-        question,
+        quiz,
     )
 
 
-def _gaps(problem: Problem, way: str) -> Slide:
+def _missing_values(problem: Problem, choice: str) -> Slide:
+    """Split on the column with the most missing values, and show where those rows go."""
     name = problem.inputs.isna().sum().idxmax()
     values = problem.inputs[name].iloc[problem.training_rows]
-    split = Edit((), "split", Asked(name, "number", (float(values.median()),), (), 2, None))
-    fitted = fit_with_steps(problem, CARTClassifier(max_depth=1, missing=_WAY_NAMED[way]), [split])
-    tree, is_gap = fitted.model.tree_, values.isna().to_numpy()
-    _, leaves, shares = assign_leaves(tree, fitted.training.features).of(is_gap)
-    left, right = (counted(own, "row") for own in np.bincount(leaves, shares, len(tree))[1:])
-    text = (
-        f"{counted(is_gap.sum(), 'row')} have no {quoted(name)}, yet each must reach a leaf. This "
-        f"way {_WAYS[_WAY_NAMED[way]]}. Of those rows, it sends {left} left and {right} right."
+    split = Edit((), "split", NamedSplit(name, "number", (float(values.median()),), (), 2, None))
+    fitted = fit_with_steps(
+        problem, CARTClassifier(max_depth=1, missing=_STRATEGIES[choice]), [split]
     )
-    pane = slide_views.tree_pane(fitted)
-    pane["scene"]["nodes"][0].pop("mark")
-    picture = slide_views.still([pane], "One split,", f"at the median {name}.")
+    tree = fitted.model.tree_
+    is_missing = values.isna().to_numpy()
+    _, leaves, shares = assign_leaves(tree, fitted.training.features).of(is_missing)
+    left, right = (counted(rows, "row") for rows in np.bincount(leaves, shares, len(tree))[1:])
+    text = (
+        f"{counted(is_missing.sum(), 'row')} have no {quoted(name)}, yet each must reach a leaf. "
+        f"This way {_STRATEGY_TEXTS[_STRATEGIES[choice]]}. Of those rows, it sends {left} left and "
+        f"{right} right."
+    )
+    pane = slide_views.hand_made_tree_pane(fitted)
+    picture = slide_views.still_slide([pane], "One split,", f"at the median {name}.")
     return Slide(picture, text, "Change the way, and read the edges.")
 
 
 LESSON = Lesson(
-    "Numbers, categories and gaps",
+    "Numbers, categories and missing values",
     [
         LessonStep(
             "A tree for a number",
@@ -131,15 +142,15 @@ LESSON = Lesson(
             _staircase,
             ("Squared error",),
             StepControl("Leaves", (2, 3, 4, 6, 8, 16, 32), 4),
-            lambda problem: not problem.classes,
+            has_numeric_target,
         ),
         LessonStep("Splitting a category", "countries", _categories, ("Level",)),
         LessonStep(
-            "Rows with gaps",
+            "Rows with missing values",
             "titanic",
-            _gaps,
+            _missing_values,
             ("Surrogate",),
-            StepControl("Gaps go by", tuple(_WAY_NAMED), "A surrogate"),
+            StepControl("Missing values go by", tuple(_STRATEGIES), "A surrogate"),
         ),
     ],
     "Grow",

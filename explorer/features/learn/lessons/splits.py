@@ -1,4 +1,4 @@
-"""Find the split yourself."""
+"""The lesson on how a threshold is found: the reader drags it, and then the search does."""
 
 from engine.problem.problem import Problem
 from engine.render.wording import counted, number, quoted
@@ -9,21 +9,23 @@ from explorer.features.learn.structure import (
     Quiz,
     Slide,
     has_classes,
-    has_numbers,
+    has_numeric_column,
 )
 from explorer.features.learn.threshold_demo import ThresholdDemo
 
 
 def _four_points(problem: Problem, _: None) -> Slide:
-    cutting = ThresholdDemo(slide_views.cart(problem), 0)
-    best, ginis = cutting.best(), list(map(number, cutting.after["gini"].tolist()))
-    question = Quiz(
-        slide_views.still([cutting.strips() | {"title": "Four rows"}]),
+    """Ask which of three cuts through four rows is best."""
+    demo = ThresholdDemo(slide_views.fit_cart(problem), 0)
+    best = demo.best()
+    ginis = list(map(number, demo.after["gini"].tolist()))
+    quiz = Quiz(
+        slide_views.still_slide([demo.strips() | {"title": "Four rows"}]),
         "Four rows are half one class and half the other, so Gini is "
-        f"{number(cutting.before['gini'])}. A tree tries a cut midway between each two "
+        f"{number(demo.before['gini'])}. A tree tries a cut midway between each two "
         f"neighbours, which makes {len(ginis)}.",
         "Which cut leaves the purest sides?",
-        [f"x ≤ {threshold}" for threshold in cutting.thresholds],
+        [f"x ≤ {threshold}" for threshold in demo.thresholds],
         best,
         f"Each side is then all one class, and Gini is {ginis[best]}.",
     )
@@ -31,11 +33,12 @@ def _four_points(problem: Problem, _: None) -> Slide:
         "A cut is scored by each side’s Gini, weighed by its rows. From left to right the cuts "
         f"give {', '.join(ginis)}. The lowest wins."
     )
-    return Slide(cutting.study(best), text, "Drag the line to the other two cuts.", question)
+    return Slide(demo.animation(best), text, "Drag the line to the other two cuts.", quiz)
 
 
-def _leading_number(problem: Problem) -> ThresholdDemo:
-    fitted = slide_views.cart(problem, max_depth=1)
+def _demo_of_best_number(problem: Problem) -> ThresholdDemo:
+    """Return the demonstration on the numeric column that splits best, of those with a choice."""
+    fitted = slide_views.fit_cart(problem, max_depth=1)
     columns = fitted.model.schema_.columns
     candidates = fitted.model.rival_splits(*problem.training_data)["column"].tolist()
     numbers = {column.name: at for at, column in enumerate(columns) if column.scale == "number"}
@@ -46,42 +49,48 @@ def _leading_number(problem: Problem) -> ThresholdDemo:
 
 
 def _by_hand(problem: Problem, _: None) -> Slide:
-    cutting = _leading_number(problem)
+    """Let the reader look for the best threshold on real rows."""
+    demo = _demo_of_best_number(problem)
     text = (
         f"Now on real rows, with {len(problem.classes)} classes. Uncut, their Gini is "
-        f"{number(cutting.before['gini'])} and their entropy {number(cutting.before['entropy'])} "
+        f"{number(demo.before['gini'])} and their entropy {number(demo.before['entropy'])} "
         "bits. Both figures above follow the threshold, and both would be 0 for pure sides."
     )
-    return Slide(cutting.study(0), text, "Drag the line until Gini is as low as you can get it.")
+    return Slide(demo.animation(0), text, "Drag the line until Gini is as low as you can get it.")
 
 
 def _by_search(problem: Problem, _: None) -> Slide:
-    cutting = _leading_number(problem)
-    best, other = cutting.best(), cutting.best("entropy")
-    agrees = "the same cut" if other == best else f"a cut at {cutting.thresholds[other]}"
+    """Show the impurity after every cut, and the cut that the search takes."""
+    demo = _demo_of_best_number(problem)
+    best, other = demo.best(), demo.best("entropy")
+    agrees = "the same cut" if other == best else f"a cut at {demo.thresholds[other]}"
     text = (
-        f"The tree simply tries every cut. On {quoted(cutting.name)} the best is at "
-        f"{cutting.thresholds[best]}, where Gini is {number(cutting.after['gini'][best])}; "
+        f"The tree simply tries every cut. On {quoted(demo.name)} the best is at "
+        f"{demo.thresholds[best]}, where Gini is {number(demo.after['gini'][best])}; "
         f"entropy picks {agrees}. It does the same for each of the "
         f"{counted(problem.inputs.shape[1], 'column')}, and takes the largest gain."
     )
     return Slide(
-        cutting.study(best, with_curves=True),
+        demo.animation(best, with_curves=True),
         text,
         "Drag along the curves. How sharp is the minimum?",
     )
 
 
-def _suits(problem: Problem) -> bool:
-    return has_classes(problem) and has_numbers(problem)
+def _has_classes_and_numbers(problem: Problem) -> bool:
+    return has_classes(problem) and has_numeric_column(problem)
 
 
 LESSON = Lesson(
     "Find the split yourself",
     [
         LessonStep("Four points", "four points", _four_points, ("Threshold", "Gini")),
-        LessonStep("Your turn", "penguins", _by_hand, ("Gini", "Entropy"), suits=_suits),
-        LessonStep("The best cut", "penguins", _by_search, ("Gain",), suits=_suits),
+        LessonStep(
+            "Your turn", "penguins", _by_hand, ("Gini", "Entropy"), suits=_has_classes_and_numbers
+        ),
+        LessonStep(
+            "The best cut", "penguins", _by_search, ("Gain",), suits=_has_classes_and_numbers
+        ),
     ],
     "Grow",
     "penguins",

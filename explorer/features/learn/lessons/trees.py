@@ -1,19 +1,28 @@
-"""What a tree is."""
+"""The lesson on what a tree is: its parts, its growth, and the path of one row."""
 
 import numpy as np
 
 from engine.inspection.surrogate_tree import SurrogateTree
 from engine.problem.problem import Problem
+from engine.render import views
 from engine.render.wording import cell_text, counted, quoted
 from engine.tree.routing import leaves_of
 from explorer.features.apply.row_views import row_study
 from explorer.features.learn import slide_views
-from explorer.features.learn.structure import Lesson, LessonStep, Quiz, Slide, StepControl, anything
+from explorer.features.learn.structure import (
+    Lesson,
+    LessonStep,
+    Quiz,
+    Slide,
+    StepControl,
+    any_table,
+)
 from explorer.ui.presenters.tree_presenter import growth_presenter
 
 
-def _parts(problem: Problem, _: None) -> Slide:
-    fitted = slide_views.cart(problem, max_depth=2, missing="learn")
+def _parts_of_a_tree(problem: Problem, _: None) -> Slide:
+    """Name the root, the decision nodes and the leaves of a small tree."""
+    fitted = slide_views.fit_cart(problem, max_depth=2, missing="learn")
     tree, columns = fitted.model.tree_, fitted.model.schema_.columns
     asks = (
         f"asks about {quoted(columns[tree.split_column(0)].name)}"
@@ -26,7 +35,7 @@ def _parts(problem: Problem, _: None) -> Slide:
         f"{counted(len(tree) - tree.leaf_count, 'decision node')}, and ends in "
         f"{counted(tree.leaf_count, 'leaf', 'leaves')}."
     )
-    picture = slide_views.still(
+    picture = slide_views.still_slide(
         [slide_views.tree_pane(fitted)],
         "Each card",
         "shows its prediction and its rows. An edge is as wide as the rows on it.",
@@ -35,42 +44,45 @@ def _parts(problem: Problem, _: None) -> Slide:
 
 
 def _growing(problem: Problem, depth: int) -> Slide:
-    fitted = slide_views.cart(problem, max_depth=depth, min_samples_leaf=0.01, missing="learn")
+    """Grow a tree split by split, to the chosen depth."""
+    fitted = slide_views.fit_cart(problem, max_depth=depth, min_samples_leaf=0.01, missing="learn")
     answer = "the commonest class" if problem.classes else "the mean"
     text = (
         f"The tree grows one split at a time, and each leaf predicts {answer} of its rows. With a "
         f"depth of {depth} it has {counted(fitted.model.get_n_leaves(), 'leaf', 'leaves')}, and "
-        f"its {slide_views.measure(problem)} on held-out rows is {slide_views.held_out(fitted)}."
+        f"its {slide_views.score_name(problem)} on held-out rows is "
+        f"{slide_views.held_out_score(fitted)}."
     )
     return Slide(
-        slide_views.playing(growth_presenter(fitted)), text, "Press Play, then change the depth."
+        slide_views.with_panes(growth_presenter(fitted)), text, "Press Play, then change the depth."
     )
 
 
-def _following(problem: Problem, number: int) -> Slide:
-    fitted = slide_views.cart(problem, max_depth=2, missing="learn")
-    rows, tree, columns = problem.held_out_rows, fitted.model.tree_, fitted.model.schema_.columns
+def _following_a_row(problem: Problem, number: int) -> Slide:
+    """Ask which leaf a held-out row reaches, and then show its path."""
+    fitted = slide_views.fit_cart(problem, max_depth=2, missing="learn")
+    tree, columns = fitted.model.tree_, fitted.model.schema_.columns
+    rows = problem.held_out_rows
     row = int(np.random.default_rng(0).permutation(rows)[(number - 1) % len(rows)])
     features = fitted.features[[row]]
-    lit = row_study(
+    path_view = row_study(
         fitted, SurrogateTree(fitted, None), features, problem.positive, "", problem.target[row]
     )
     asked = dict.fromkeys(tree.split_column(tree.split_order).tolist())
     values = ", ".join(
         f"{columns[at].name}: {cell_text(columns[at], features[0, at])}" for at in asked
     )
-    leaf, faces = (
-        int(leaves_of(tree, fitted.model.encode(problem.inputs.iloc[[row]]))[0]),
-        lit.stage["panes"][0]["scene"]["nodes"],
-    )
+    leaf = int(leaves_of(tree, fitted.model.encode(problem.inputs.iloc[[row]]))[0])
+    panes = views.canvas_panes(path_view.stage)
+    cards = panes[0]["scene"]["nodes"]
     leaves = np.flatnonzero(tree.is_leaf).tolist()
-    _, rule = lit.stage["captions"][0]
-    question = Quiz(
-        slide_views.still([slide_views.tree_pane(fitted)], "The row:", values),
+    _, rule = views.as_stage(path_view.stage)["captions"][0]
+    quiz = Quiz(
+        slide_views.still_slide([slide_views.tree_pane(fitted)], "The row:", values),
         f"Here is a row that the tree has never seen. {values}.",
         "At which leaf does it end?",
         [
-            f"{faces[at]['title']} {faces[at]['figure']}, {counted(faces[at]['rows'], 'row')}"
+            f"{cards[at]['title']} {cards[at]['figure']}, {counted(cards[at]['rows'], 'row')}"
             for at in leaves
         ],
         leaves.index(leaf),
@@ -81,8 +93,8 @@ def _following(problem: Problem, number: int) -> Slide:
         f"leaf. It was asked {counted(int(tree.nodes['depth'][leaf]), 'question')}, and its other "
         "columns played no part."
     )
-    picture = slide_views.still(lit.stage["panes"], "The row:", values, lit.headline["scores"])
-    return Slide(picture, text, "Pick another row, and follow it with your finger first.", question)
+    picture = slide_views.still_slide(panes, "The row:", values, path_view.headline["scores"])
+    return Slide(picture, text, "Pick another row, and follow it with your finger first.", quiz)
 
 
 LESSON = Lesson(
@@ -91,9 +103,9 @@ LESSON = Lesson(
         LessonStep(
             "Questions, then an answer",
             "titanic",
-            _parts,
+            _parts_of_a_tree,
             ("Root", "Decision node", "Leaf"),
-            suits=anything,
+            suits=any_table,
         ),
         LessonStep(
             "It grows split by split",
@@ -101,15 +113,15 @@ LESSON = Lesson(
             _growing,
             ("Depth", "Held-out rows"),
             StepControl("Depth", range(1, 6), 3),
-            anything,
+            any_table,
         ),
         LessonStep(
             "Following a row",
             "titanic",
-            _following,
+            _following_a_row,
             (),
             StepControl("Row", range(1, 13), 1),
-            anything,
+            any_table,
         ),
     ],
     "Grow",

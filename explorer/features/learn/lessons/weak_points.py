@@ -1,4 +1,4 @@
-"""Where single trees are weak."""
+"""The lesson on where single trees are weak: instability, XOR, diagonals, outliers and cost."""
 
 import time
 from collections import Counter
@@ -13,24 +13,31 @@ from engine.render.wording import counted, number, percent
 from explorer.features.compare.change_views import changed_rows, diff_study
 from explorer.features.compare.tree_diff import diff_trees
 from explorer.features.learn import slide_views
-from explorer.features.learn.structure import Lesson, LessonStep, Quiz, Slide, StepControl, anything
+from explorer.features.learn.structure import (
+    Lesson,
+    LessonStep,
+    Quiz,
+    Slide,
+    StepControl,
+    any_table,
+)
+from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.tree_presenter import growth_presenter
 
-_DROPPED = 0.05
+_DROPPED_SHARE = 0.05
 _OUTLIERS = ("None", "In the column", "In the target")
 _TIMED_ROWS = (2000, 4000, 8000, 16_000, 32_000)
 
 
 def _unstable(problem: Problem, draw: int) -> Slide:
-    whole, (X, y, weights) = (
-        slide_views.cart(problem, max_depth=3, missing="learn"),
-        problem.training_data,
-    )
-    dropped = np.random.default_rng(draw).permutation(len(y))[: max(1, round(_DROPPED * len(y)))]
+    """Compare a tree with the one that grows when a few random rows are dropped."""
+    whole = slide_views.fit_cart(problem, max_depth=3, missing="learn")
+    X, y, weights = problem.training_data
+    count = max(1, round(_DROPPED_SHARE * len(y)))
+    dropped = np.random.default_rng(draw).permutation(len(y))[:count]
     weights = np.where(np.isin(np.arange(len(y)), dropped), 0.0, weights)
-    other = Fit(
-        problem, type(whole.model)(**whole.model.get_params()).fit(X, y, weights), whole.features
-    )
+    refitted = type(whole.model)(**whole.model.get_params()).fit(X, y, weights)
+    other = Fit(problem, refitted, whole.features)
     changes = Counter(diff_trees(whole, other)[1].values())
     text = (
         f"The second tree lacks {len(dropped):,} of the {len(y):,} rows. Of its {changes.total()} "
@@ -38,37 +45,39 @@ def _unstable(problem: Problem, draw: int) -> Slide:
         f"{counted(changed_rows(whole, other).sum(), 'row gets', 'rows get')} another prediction. "
         "Two cuts are often nearly tied, and everything below depends on which wins."
     )
-    study = diff_study(whole, other, ("", ""))
-    for pane, title in zip(
-        study.stage["panes"], ("All rows", f"{percent(_DROPPED)} fewer"), strict=True
-    ):
+    stage = views.as_stage(diff_study(whole, other, ("", "")).stage)
+    panes = views.canvas_panes(stage)
+    for pane, title in zip(panes, ("All rows", f"{percent(_DROPPED_SHARE)} fewer"), strict=True):
         pane["title"] = title
-    lead, key = study.stage["captions"][0]
+    lead, caption = stage["captions"][0]
     return Slide(
-        slide_views.still(study.stage["panes"], lead, key.partition(" Both")[0]),
+        slide_views.still_slide(panes, lead, caption.partition(" Both")[0]),
         text,
         "Drop other rows. Which splits never change?",
     )
 
 
 def _xor(problem: Problem, depth: int) -> Slide:
-    # Mirrored, so that the four quarters are exactly alike and no cut is favoured by chance.
+    """Show that greedy search finds no useful first split when the class is an XOR."""
+    # The rows are mirrored into all four quarters, so that no cut is favoured by accident.
     x, y = (np.abs(problem.inputs[name].to_numpy()) + 0.02 for name in problem.inputs)
-    rows, quarter = np.arange(len(x)), np.arange(len(x)) // 4
+    rows = np.arange(len(x))
+    source = rows // 4
     signs = np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)])[rows % 4]
-    inputs = problem.inputs.assign(x=x[quarter] * signs[:, 0], y=y[quarter] * signs[:, 1])
+    inputs = problem.inputs.assign(x=x[source] * signs[:, 0], y=y[source] * signs[:, 1])
     target = (signs.prod(axis=1) < 0) * 1.0
     labels = np.array(problem.classes, object)[target.astype(int)]
     problem = replace(
-        problem, inputs=inputs, target=target, labels=labels, held_out=quarter % 4 == 0
+        problem, inputs=inputs, target=target, labels=labels, held_out=source % 4 == 0
     )
-    fitted = slide_views.cart(problem, max_depth=depth)
+    fitted = slide_views.fit_cart(problem, max_depth=depth)
     gain = round(fitted.model.tree_.nodes["gain"][0] / len(problem.training_rows), 9)
-    before, presenter = float(fitted.model.tree_.nodes["impurity"][0]), growth_presenter(fitted)
-    cautious = slide_views.cart(problem, min_impurity_decrease=before / 100)
+    before = float(fitted.model.tree_.nodes["impurity"][0])
+    presenter = growth_presenter(fitted)
+    stopped_early = slide_views.fit_cart(problem, min_impurity_decrease=before / 100)
     options = [number(before), number(before / 2), "0"]
-    question = Quiz(
-        slide_views.still([slide_views.finished_picture(cautious, "XOR")]),
+    quiz = Quiz(
+        slide_views.still_slide([slide_views.finished_picture(stopped_early, "XOR")]),
         "The class depends on both columns together. Three splits would get every row "
         f"right. Gini is now {number(before)}.",
         "How much does the best first split gain?",
@@ -78,51 +87,48 @@ def _xor(problem: Problem, depth: int) -> Slide:
     )
     text = (
         "Greedy search cannot see that the middle would pay off later, so it cuts anywhere. At "
-        f"depth {depth} its held-out accuracy is {slide_views.held_out(fitted)}. With a least gain "
-        f"it stops at {counted(cautious.model.get_n_leaves(), 'leaf', 'leaves')}."
+        f"depth {depth} its held-out accuracy is {slide_views.held_out_score(fitted)}. With a "
+        f"least gain it stops at {counted(stopped_early.model.get_n_leaves(), 'leaf', 'leaves')}."
     )
     return Slide(
-        slide_views.playing(presenter, slide_views.regions(presenter)),
+        slide_views.with_panes(presenter, slide_views.regions_picture(presenter)),
         text,
         "Raise the depth until it stumbles on the pattern.",
-        question,
+        quiz,
     )
 
 
 def _diagonal(problem: Problem, leaves: int) -> Slide:
-    fitted = slide_views.cart(problem, max_leaf_nodes=leaves)
+    """Show a diagonal border being approximated by a staircase."""
+    fitted = slide_views.fit_cart(problem, max_leaf_nodes=leaves)
     presenter = growth_presenter(fitted)
     text = (
         "Each split looks at one column, so every border runs along an axis. A plain diagonal "
         f"has to be built as a staircase. With {fitted.model.get_n_leaves()} leaves the held-out "
-        f"accuracy is {slide_views.held_out(fitted)}."
+        f"accuracy is {slide_views.held_out_score(fitted)}."
     )
     return Slide(
-        slide_views.playing(presenter, slide_views.regions(presenter)),
+        slide_views.with_panes(presenter, slide_views.regions_picture(presenter)),
         text,
         "Add leaves. What one new column would need only two?",
     )
 
 
 def _outliers(problem: Problem, where: str) -> Slide:
-    rows, x, target = (
-        problem.training_rows,
-        problem.inputs["x"].to_numpy().copy(),
-        problem.target.copy(),
-    )
-    by_x, clean = rows[np.argsort(x[rows])], slide_views.cart(problem, max_leaf_nodes=8)
+    """Move one row far away, in its column or in its target, and count what changes."""
+    rows = problem.training_rows
+    x = problem.inputs["x"].to_numpy().copy()
+    target = problem.target.copy()
+    by_x = rows[np.argsort(x[rows])]
+    clean = slide_views.fit_cart(problem, max_leaf_nodes=8)
     if where == _OUTLIERS[1]:
         x[by_x[-1]] *= 100
     if where == _OUTLIERS[2]:
         target[by_x[len(rows) // 2]] += 30 * target.std()
-    spoilt = replace(problem, inputs=problem.inputs.assign(x=x), target=target, labels=target)
-    fitted = slide_views.cart(spoilt, max_leaf_nodes=8)
-    changed = int(
-        (
-            np.abs(fitted.model.predict(problem.inputs) - clean.model.predict(problem.inputs))
-            > 1e-9
-        ).sum()
-    )
+    with_outlier = replace(problem, inputs=problem.inputs.assign(x=x), target=target, labels=target)
+    fitted = slide_views.fit_cart(with_outlier, max_leaf_nodes=8)
+    shifts = fitted.model.predict(problem.inputs) - clean.model.predict(problem.inputs)
+    changed = int((np.abs(shifts) > 1e-9).sum())
     text = {
         _OUTLIERS[0]: (
             "This is the fit to clean rows. One row will now be moved far away, first in the "
@@ -139,30 +145,38 @@ def _outliers(problem: Problem, where: str) -> Slide:
     }[where]
     presenter = growth_presenter(fitted)
     return Slide(
-        slide_views.playing(presenter, slide_views.regions(presenter)),
+        slide_views.with_panes(presenter, slide_views.regions_picture(presenter)),
         text,
         "Put the outlier in each place, and watch the held-out error.",
     )
 
 
 def _cost(_: Problem, __: None) -> Slide:
-    generator, seconds, sizes = np.random.default_rng(0), [], np.array(_TIMED_ROWS)
-    for done, rows in enumerate(
-        (_TIMED_ROWS[0], *_TIMED_ROWS)
-    ):  # the first loads the compiled code
-        X, began = generator.random((rows, 10)), time.thread_time()
+    """Time the growth of a whole tree on more and more rows, against n log n."""
+    generator = np.random.default_rng(0)
+    sizes = np.array(_TIMED_ROWS)
+    seconds = []
+    # An extra first fit loads the compiled code, and its time is not shown.
+    for done, rows in enumerate((_TIMED_ROWS[0], *_TIMED_ROWS)):
+        X = generator.random((rows, 10))
+        started = time.thread_time()
         with progress.part(done, len(sizes) + 1):
             CARTRegressor(missing="learn").fit(X, X.sum(axis=1))
-        seconds.append(time.thread_time() - began)
-    measured, theory = np.array(seconds[1:]) * 1000, sizes * np.log(sizes)
+        seconds.append(time.thread_time() - started)
+    measured = np.array(seconds[1:]) * 1000
+    theory = sizes * np.log(sizes)
     lines = [
-        views.series("measured here", measured, palette.ACCENT),
-        views.series("n log n", theory * measured[-1] / theory[-1], palette.NEUTRAL, dashed=True),
+        chart_views.series("measured here", measured, palette.ACCENT),
+        chart_views.series(
+            "n log n", theory * measured[-1] / theory[-1], palette.NEUTRAL, dashed=True
+        ),
     ]
-    chart = views.curves("Milliseconds to grow a whole tree", "rows", sizes, lines, whole=True)
+    chart = chart_views.curves(
+        "Milliseconds to grow a whole tree", "rows", sizes, lines, unfaded=True
+    )
     captions = [
-        (f"{rows:,} rows:", f"{number(own, 2)} ms, on 10 columns.")
-        for rows, own in zip(sizes, measured, strict=True)
+        (f"{rows:,} rows:", f"{number(milliseconds, 2)} ms, on 10 columns.")
+        for rows, milliseconds in zip(sizes, measured, strict=True)
     ]
     stage = views.stage([chart], captions, [f"{rows:,} rows" for rows in sizes], verb="Play")
     growth = 1e7 * np.log(1e7) / (1e6 * np.log(1e6))
@@ -171,10 +185,10 @@ def _cost(_: Problem, __: None) -> Slide:
         f"levels. So ten times the rows, from one million to ten, takes about {growth:.1f} times "
         "as long. Predicting one row takes only one question a level."
     )
-    study = views.AnimatedView(
+    picture = views.AnimatedView(
         views.playback(sizes, len(sizes) - 1, even=True), slide_views.NO_SCORES, stage
     )
-    return Slide(study, text, "Step through the sizes. What does doubling the rows do?")
+    return Slide(picture, text, "Step through the sizes. What does doubling the rows do?")
 
 
 LESSON = Lesson(
@@ -186,7 +200,7 @@ LESSON = Lesson(
             _unstable,
             ("Variance",),
             StepControl("Rows dropped, draw", range(1, 9), 1),
-            anything,
+            any_table,
         ),
         LessonStep(
             "Greedy search misses XOR",

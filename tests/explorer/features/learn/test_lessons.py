@@ -1,3 +1,5 @@
+"""The lessons: their worked figures, their controls, and their use of a visitor's table."""
+
 import json
 import re
 from dataclasses import asdict
@@ -14,24 +16,25 @@ from tests.helpers import ODD_PROBLEMS
 
 @pytest.fixture(autouse=True)
 def without_a_session(monkeypatch):
-    monkeypatch.setattr(examples, "problem_for", examples._posed)
+    monkeypatch.setattr(examples, "problem_for", examples.build_example)
 
 
-def words(slide):
-    """After checking that its pictures can be sent."""
-    question = slide.question
-    for picture in (slide.picture, *([question.picture] if question else [])):
-        isinstance(picture, StaticView) or json.dumps(asdict(picture), allow_nan=False)
-    asked = [question.text, question.options[question.right], question.because] if question else []
+def slide_text(slide):
+    """Return all of a slide's text, after checking that its pictures can be sent as JSON."""
+    quiz = slide.quiz
+    for picture in (slide.picture, *([quiz.picture] if quiz else [])):
+        if not isinstance(picture, StaticView):
+            json.dumps(asdict(picture), allow_nan=False)
+    asked = [quiz.text, quiz.options[quiz.correct], quiz.explanation] if quiz else []
     found = " ".join([slide.text, *asked])
     assert not re.search(r"\b(nan|inf)\b", found)
     return found
 
 
-def context(lesson, number, value=None):
+def step_text(lesson, number, value=None):
     step = LESSONS[lesson].steps[number - 1]
-    return words(
-        step.make(examples.problem_for(step.table), value or (step.knob and step.knob.start))
+    return slide_text(
+        step.make(examples.problem_for(step.table), value or (step.control and step.control.start))
     )
 
 
@@ -60,26 +63,26 @@ def context(lesson, number, value=None):
     ],
 )
 def test_the_worked_figures_come_out(lesson, number, value, figures):
-    text = context(lesson, number, value)
+    text = step_text(lesson, number, value)
     assert [figure for figure in figures if figure not in text] == []
 
 
 @pytest.mark.parametrize("name", LESSONS)
-def test_both_ends_of_each_knob_and_any_table_that_suits(name):
-    asks = False
+def test_both_ends_of_each_control_and_any_table_that_suits(name):
+    has_quiz = False
     for step in LESSONS[name].steps:
         assert set(step.terms) <= set(TERMS)
-        values = (step.knob.stops[0], step.knob.stops[-1]) if step.knob else (None,)
+        values = (step.control.stops[0], step.control.stops[-1]) if step.control else (None,)
         slides = [step.make(examples.problem_for(step.table), value) for value in values]
-        assert all(map(words, slides))
-        asks |= bool(slides[0].question)
+        assert all(map(slide_text, slides))
+        has_quiz |= bool(slides[0].quiz)
         for problem in (make() for make in ODD_PROBLEMS.values()) if step.suits else ():
-            assert not step.suits(problem) or words(step.make(problem, values[-1]))
-    assert asks
+            assert not step.suits(problem) or slide_text(step.make(problem, values[-1]))
+    assert has_quiz
 
 
 def test_a_lesson_runs_on_the_visitors_table_where_it_can():
     app = start("learn", lesson="splits", step="2", own="true", table="credit")
     assert "with 2 classes" in view(app, "lesson")["text"]
-    assert view(press(app, "Back"), "lesson")["asked"]["options"][1] == "x ≤ 0.1"
+    assert view(press(app, "Back"), "lesson")["quiz"]["options"][1] == "x ≤ 0.1"
     assert notices(app) == []

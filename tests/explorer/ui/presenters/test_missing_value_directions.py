@@ -1,4 +1,4 @@
-"""Following what is printed, with no help from the engine, leads where the model does."""
+"""Following the printed conditions, with no help from the engine, leads where the model does."""
 
 import re
 
@@ -17,31 +17,34 @@ CASES = [(classes, model) for classes in (0, 3) for model in single_trees(classe
 
 
 def shares_by_hand(X, context, node, tooltips):
-    """For each child, how much of each row would go there from this node."""
+    """Return, for each child of a node, how much of each row the printed text sends there."""
     texts = [tooltips[child] for child in context.tree.children(node)]
     tests = [re.split(r"; if missing| or [<>\d.]+% if missing| or missing", t)[0] for t in texts]
     shares = np.array([follow_by_hand(X, test) for test in tests], float)
-    fallback_text = [re.search(r"([\d.]+)% if missing|missing$", text) for text in texts]
-    fallback_text = [float(found[1] or 100) / 100 if found else 0 for found in fallback_text]
+    fallback_shares = [re.search(r"([\d.]+)% if missing|missing$", text) for text in texts]
+    fallback_shares = [float(found[1] or 100) / 100 if found else 0 for found in fallback_shares]
     if any("; if missing" in text for text in texts):
         directions = missing_value_routing(
             NodeDetails(context.fit, context.tree, context.assignments, node), context.phrasing
         )
         for left, right, _ in directions.surrogates:
-            waiting = ~shares.any(axis=0)
-            shares[:, waiting] = [follow_by_hand(X[waiting], side) for side in (left, right)]
-        fallback_text = [
+            is_unplaced = ~shares.any(axis=0)
+            shares[:, is_unplaced] = [
+                follow_by_hand(X[is_unplaced], side) for side in (left, right)
+            ]
+        fallback_shares = [
             f"goes with “{test.split(' ', 1)[1]}”" in directions.fallback_text for test in tests
         ]
-    shares[:, ~shares.any(axis=0)] = np.array(fallback_text, float)[:, None]
+    shares[:, ~shares.any(axis=0)] = np.array(fallback_shares, float)[:, None]
     return shares
 
 
 @pytest.mark.parametrize(("classes", "model"), CASES, ids=str)
 def test_every_row_ends_where_the_model_puts_it(classes, model):
     problem = mixed_problem(classes, classes, rows=500)
-    fitted, X = fit_model(problem, model), problem.inputs
-    context, tree = TreeContext(fitted, model.tree_), model.tree_
+    fitted = fit_model(problem, model)
+    X, tree = problem.inputs, model.tree_
+    context = TreeContext(fitted, tree)
     cards = context.scene(timeline.growth(tree))["nodes"]
     reached = np.zeros((len(tree), len(X)))
     reached[0] = 1

@@ -1,4 +1,4 @@
-"""What other tree viewers get wrong."""
+"""Trees that are easy to draw wrongly: weighted, with many classes, or with empty branches."""
 
 import io
 from itertools import combinations
@@ -22,7 +22,7 @@ from explorer.ui.presenters.tree_presenter import growth_presenter
 from tests.helpers import read, sample_problem, single_trees
 
 
-def story_of(model, columns, **task_spec):
+def presenter_of(model, columns, **task_spec):
     return growth_presenter(
         fit_model(build_problem(read(pd.DataFrame(columns)), TaskSpec("y", **task_spec)), model)
     )
@@ -32,7 +32,7 @@ def scene_of(presenter):
     return presenter.stage["panes"][0]["scene"]
 
 
-def study_of(presenter, node):
+def details_of(presenter, node):
     return NodeDetails(
         presenter.context.fit, presenter.context.tree, presenter.context.assignments, node
     )
@@ -41,18 +41,19 @@ def study_of(presenter, node):
 def test_with_class_weights_a_node_of_ten_rows_says_ten_rows():
     rare = np.arange(200) < 20
     columns = {"x": np.where(rare, "a", "b"), "y": np.where(rare, "rare", "common")}
-    presenter = story_of(engine.CARTClassifier(), columns, balanced=True, held_out_share=0.5)
+    presenter = presenter_of(engine.CARTClassifier(), columns, balanced=True, held_out_share=0.5)
     (at,) = [
         at for at, card in enumerate(scene_of(presenter)["nodes"]) if at and card["title"] == "rare"
     ]
     card = scene_of(presenter)["nodes"][at]
     assert card["rows"] == 10
     assert card["detail"].startswith("Weight 50.")
-    assert node_text.rate_table(study_of(presenter, at))[1][:2] == ["Training", "10"]
-    assert "weigh 50." in node_text.weight_note(study_of(presenter, at))
+    assert node_text.rate_table(details_of(presenter, at))[1][:2] == ["Training", "10"]
+    assert "weigh 50." in node_text.weight_note(details_of(presenter, at))
 
 
-def emptiness(values):
+def class_is_missingness(values):
+    """Return a table in which the class says whether x is missing."""
     empty = np.arange(len(values)) % 3 == 0
     return {"x": pd.Series(values).mask(empty), "y": np.where(empty, "yes", "no")}
 
@@ -66,19 +67,19 @@ def emptiness(values):
     ],
     ids=repr,
 )
-def test_a_column_that_tells_only_by_being_empty(model):
+def test_a_column_that_predicts_only_by_being_missing(model):
     values = [2.5] * 90 if "ID3" in repr(model) else np.linspace(0, 9, 90)
-    presenter = story_of(model, emptiness(values), used=(("x", True),))
+    presenter = presenter_of(model, class_is_missingness(values), used=(("x", True),))
     edges = [card["edge"][:2] for card in scene_of(presenter)["nodes"][1:]]
     assert edges == [("x", "is present"), ("x", "is missing")]
 
 
 @pytest.mark.parametrize("model", [engine.C45Classifier(), engine.CARTClassifier()], ids=repr)
-def test_where_an_algorithm_overlooks_that_it_is_pointed_out(model):
+def test_informative_missing_values_are_pointed_out_if_the_tree_ignores_them(model):
     noise = np.random.default_rng(0).normal(size=90).round(2)
     assert (
         informative_missing_column(
-            story_of(model, {"noise": noise} | emptiness(noise[::-1])).context.fit
+            presenter_of(model, {"noise": noise} | class_is_missingness(noise[::-1])).context.fit
         )
         == 1
     )
@@ -93,7 +94,7 @@ def test_where_an_algorithm_overlooks_that_it_is_pointed_out(model):
 def test_nineteen_classes_have_colours_apart_and_names_on_their_cards():
     codes = np.arange(950) % 19
     scene = scene_of(
-        story_of(engine.CARTClassifier(), {"x": codes, "y": [f"kind {c}" for c in codes]})
+        presenter_of(engine.CARTClassifier(), {"x": codes, "y": [f"kind {c}" for c in codes]})
     )
     colors = np.array([hex_to_rgb(color) for _, color in scene["legend"]["keys"]])
     assert len(colors) == len({card["title"] for card in scene["nodes"] if card["stop"]}) == 19
@@ -104,22 +105,24 @@ def test_a_branch_with_no_rows_draws_and_predicts():
     rows = [("p", "a", "yes"), ("p", "b", "no"), ("p", "b", "no")] + [
         ("q", c, "yes") for c in "abcbb"
     ]
-    presenter = story_of(
+    presenter = presenter_of(
         engine.ID3Classifier(), dict(zip("uvy", np.transpose(rows * 12), strict=True))
     )
     (empty,) = [card for card in scene_of(presenter)["nodes"] if not card["rows"]]
     assert (empty["rule"], empty["title"]) == ("v is c", "no")
     assert scene_of(presenter)["reasons"][empty["stop"]] == STOP_REASONS[StopReason.NO_ROWS]
-    chances = presenter.context.fit.model.predict_proba(pd.DataFrame({"u": ["p"], "v": ["c"]}))
-    assert chances[0] == pytest.approx([2 / 3, 1 / 3], abs=0.1)
+    probabilities = presenter.context.fit.model.predict_proba(
+        pd.DataFrame({"u": ["p"], "v": ["c"]})
+    )
+    assert probabilities[0] == pytest.approx([2 / 3, 1 / 3], abs=0.1)
     assert presenter.picture((0, 1))["patches"]
 
 
 def test_downloaded_rows_are_the_nodes_and_text_stays_text():
     texts = ["=1+1", "+SUM(A1)", "-x", "@a", 'année, "b"']
     columns = {"=id": np.arange(60) - 5, "part": texts * 12, "y": np.arange(60) >= 20}
-    presenter = story_of(engine.CARTClassifier(), columns, used=(("=id", True),))
-    content = csv_bytes(node_export.node_rows(study_of(presenter, 1), pd.DataFrame(columns)))
+    presenter = presenter_of(engine.CARTClassifier(), columns, used=(("=id", True),))
+    content = csv_bytes(node_export.node_rows(details_of(presenter, 1), pd.DataFrame(columns)))
     saved = pd.read_csv(io.BytesIO(content))
     assert list(saved) == ["part_", "y", "'=id", "part"]
     assert saved["'=id"].tolist() == list(range(-5, len(saved) - 5))

@@ -1,12 +1,15 @@
-// Rows along one column, a strip for each class, and a threshold to drag through them.
-import { chart, columnTicks } from "./chart.js";
-import { pointerIn, svg } from "./dom.js";
-import { nearestIndex } from "./playhead.js";
+// A lesson's chart of the rows along one column, in a strip for each class, with a threshold that
+// can be dragged through them.
 
-export function cutter({ title, note, x, classes, colors, points, cuts }, context) {
+import { pointerIn, svg } from "../../../engine/render/web/dom.js";
+import { nearestIndex } from "../../../engine/render/web/playhead.js";
+import { chart, columnTicks } from "./chart.js";
+
+/** Builds the chart. Each step of the playback is one of the `cuts`. */
+export function threshold({ title, note, x, classes, colors, points, cuts }, context) {
   const { playhead } = context;
   const frame = {
-    kind: "cutter",
+    kind: "threshold",
     title,
     note,
     xName: x.name,

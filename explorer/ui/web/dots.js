@@ -1,8 +1,10 @@
-// A value for each row, on one scale for all steps so that it is seen to shrink or settle.
+// A dot plot of one value for each row. All steps share one scale, so that the values can be seen
+// to shrink or settle.
 
-import { chart, columnTicks, roundValues, shortNumber } from "./chart.js";
-import { html, svg } from "./dom.js";
+import { html, shortNumber, svg } from "../../../engine/render/web/dom.js";
+import { chart, columnTicks, niceTicks } from "./chart.js";
 
+/** Builds a `DotsView`. */
 export function dots({ title, hint, x, places, layers, low, high, fullHeight }, context) {
   const inset = (share) => 0.02 + 0.96 * share;
   const up = (value) => inset((value - low) / (high - low));
@@ -15,7 +17,7 @@ export function dots({ title, hint, x, places, layers, low, high, fullHeight }, 
     grid: true,
     xTicks: (count) => columnTicks(x, count),
     yTicks: (count) =>
-      roundValues(low, high, Math.max(count, 4)).map((value) => ({
+      niceTicks(low, high, Math.max(count, 4)).map((value) => ({
         at: up(value),
         text: shortNumber(value, 8),
       })),

@@ -1,26 +1,31 @@
-// A model's prediction on the picture's grid at one step, row by row from the bottom.
-// Each cell has its likeliest class, in `winners`, and in `values` that one's chance or a level.
+// Computes a model's prediction in every cell of a picture's grid, at one step.
 
 const CODED_LEVELS = 64;
 
-export function surfaceAt(view, step) {
+/**
+ * Returns the cells row by row from the bottom. `labels` holds each cell's most probable class, and
+ * `values` that class's probability or, for a numeric target, the prediction's place on the scale.
+ */
+export function predictionGridAt(view, step) {
   return view.frames ? fromFrames(view, step) : fromPatches(view, step);
 }
 
+/** Decodes the frame that Python computed for this step, for any model. */
 function fromFrames({ frames, pointsOf: [across, up = [0]] }, step) {
   const codes = frames.at(step);
   const stride = Math.max(...across) + 1;
-  const winners = new Uint8Array(across.length * up.length);
-  const values = new Float64Array(winners.length);
-  for (let cell = 0; cell < winners.length; cell += 1) {
+  const labels = new Uint8Array(across.length * up.length);
+  const values = new Float64Array(labels.length);
+  for (let cell = 0; cell < labels.length; cell += 1) {
     const code =
       codes[up[Math.floor(cell / across.length)] * stride + across[cell % across.length]];
-    winners[cell] = code / CODED_LEVELS;
+    labels[cell] = code / CODED_LEVELS;
     values[cell] = (code % CODED_LEVELS) / (CODED_LEVELS - 1);
   }
-  return { winners, values };
+  return { labels, values };
 }
 
+/** Adds up the rectangles that a single tree has at this step. */
 function fromPatches({ patches, spans, start, cells, flat }, step) {
   const rows = flat ? 1 : cells;
   const stride = cells + 1;
@@ -40,7 +45,7 @@ function fromPatches({ patches, spans, start, cells, flat }, step) {
       }
     }
   }
-  const winners = new Uint8Array(cells * rows);
+  const labels = new Uint8Array(cells * rows);
   const values = new Float64Array(cells * rows).fill(-Infinity);
   grids.forEach((grid, output) => {
     const sums = new Float64Array(cells).fill(start[output]);
@@ -50,9 +55,9 @@ function fromPatches({ patches, spans, start, cells, flat }, step) {
         const cell = row * cells + column;
         running += grid[row * stride + column];
         sums[column] += running;
-        if (sums[column] > values[cell]) [winners[cell], values[cell]] = [output, sums[column]];
+        if (sums[column] > values[cell]) [labels[cell], values[cell]] = [output, sums[column]];
       }
     }
   });
-  return { winners, values };
+  return { labels, values };
 }

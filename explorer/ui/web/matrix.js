@@ -1,15 +1,16 @@
-// A grid of coloured cells, which fills up with the steps or has a page for each.
+// A grid of coloured cells. It either fills up step by step, or has a page of cells for each step.
 
-import { chart, roundValues } from "./chart.js";
-import { legendItems } from "./chrome.js";
-import { grouped, html, svg } from "./dom.js";
+import { legendItems } from "../../../engine/render/web/canvas-frame.js";
+import { formatCount, html, svg } from "../../../engine/render/web/dom.js";
+import { chart, niceTicks } from "./chart.js";
 
 function cellTicks({ count, labels }, room, place) {
   if (labels) return labels.map((text, at) => ({ at: place((at + 0.5) / count), text }));
-  const numbers = [1, ...roundValues(2, count, room, 1)];
-  return numbers.map((value) => ({ at: place((value - 0.5) / count), text: grouped(value) }));
+  const numbers = [1, ...niceTicks(2, count, room, 1)];
+  return numbers.map((value) => ({ at: place((value - 0.5) / count), text: formatCount(value) }));
 }
 
+/** Builds a `MatrixView`. */
 export function matrix(view, context) {
   const { x, y, cells, colors, perStep, paged } = view;
   const { playhead } = context;
@@ -32,7 +33,7 @@ export function matrix(view, context) {
     for (const side of ["left", "top", "width", "height"]) canvas.style[side] = `${box[side]}px`;
     canvas.width = box.width * devicePixelRatio;
     canvas.height = box.height * devicePixelRatio;
-    const pen = canvas.getContext("2d");
+    const painter = canvas.getContext("2d");
     const cursor = svg("rect", { class: "latest", rx: 2 });
     area.prepend(canvas);
     plot.append(cursor);
@@ -47,13 +48,13 @@ export function matrix(view, context) {
     }
     return (step) => {
       const values = cells.at(paged ? step : 0);
-      pen.clearRect(0, 0, canvas.width, canvas.height);
+      painter.clearRect(0, 0, canvas.width, canvas.height);
       values.subarray(0, paged ? values.length : step * perStep).forEach((value, cell) => {
         if (value < 0) return;
         const [left, top] = corner(cell);
         const [right, bottom] = [left + width - gap, top + height - gap].map(snapped);
-        pen.fillStyle = colors[value];
-        pen.fillRect(snapped(left), snapped(top), right - snapped(left), bottom - snapped(top));
+        painter.fillStyle = colors[value];
+        painter.fillRect(snapped(left), snapped(top), right - snapped(left), bottom - snapped(top));
       });
       const [left, top] = corner((step - 1) * perStep);
       const isMarked = !paged && step > 0;

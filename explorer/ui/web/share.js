@@ -1,8 +1,9 @@
-// Copies the page's link, with the step and the node that are being looked at.
-import { button, html } from "./dom.js";
-import { shared } from "./playhead.js";
+// The Share button. It copies the page's link, adding the step and the node that are being shown.
 
-// Some hosts show the app in a frame under their own address, which is the one to share.
+import { button, html } from "../../../engine/render/web/dom.js";
+import { pageState } from "../../../engine/render/web/playhead.js";
+
+/** Returns the address to share. Some hosts show the app in a frame under their own address. */
 function pageAddress() {
   try {
     return new URL(window.top.location.href);
@@ -14,12 +15,13 @@ function pageAddress() {
 function linkTo(query) {
   const link = pageAddress();
   link.search = query;
-  const { playhead, canvas } = shared.staged ?? {};
+  const { playhead, canvas } = pageState.activeStage ?? {};
   if (playhead?.last) link.searchParams.set("at", playhead.step);
   if (Number.isInteger(canvas?.selected)) link.searchParams.set("node", canvas.selected);
   return link.href;
 }
 
+/** Builds the Share button and the panel that shows the link. */
 export function share(first, { onUpdate, signal }) {
   let view = first;
   const field = html("input", {
@@ -44,7 +46,7 @@ export function share(first, { onUpdate, signal }) {
     );
   }
 
-  const element = html("div", { class: "share" }, button("Share", "Share", copy, "offer"), panel);
+  const element = html("div", { class: "share" }, button("Share", "Share", copy, "action"), panel);
   const close = (event) => {
     if (event.key === "Escape" || !event.composedPath().includes(element)) panel.hidden = true;
   };

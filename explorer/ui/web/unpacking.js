@@ -1,6 +1,7 @@
-// Rows of whole numbers, which arrive compressed as each row's change from the one before.
+// Unpacks the arrays that `pack_steps` sends: one row of integers for each step, compressed as each
+// row's difference from the row before.
 
-// Gives each array an `at(step)` that returns its row. The last row stands for later steps too.
+/** Gives each array a method `at(step)` that returns its row. Later steps get the last row. */
 export function unpack(arrays) {
   return Promise.all(
     arrays.filter(Boolean).map(async (array) => {

@@ -1,13 +1,17 @@
-// The tops of many trees, small. The page of the current step is shown, and a click opens a tree.
+// A grid of thumbnails, each the top of one tree of an ensemble. The grid scrolls to the current
+// step, and a click on a thumbnail opens its tree.
 
-import { legendItems } from "./chrome.js";
-import { html, svg, whenSized } from "./dom.js";
+import { legendItems } from "../../../engine/render/web/canvas-frame.js";
+import { html, onResize, svg } from "../../../engine/render/web/dom.js";
 
-const THUMB_WIDTH = 112;
-const THUMB_HEIGHT = 98;
+const THUMBNAIL_WIDTH = 112;
+const THUMBNAIL_HEIGHT = 98;
 
-// Leaves are spread evenly, each parent stands over its children, and a branch's width is its rows.
-function silhouette({ parents, shares, colors: shades }, colors) {
+/**
+ * Draws a small tree. Leaves are spaced evenly, each parent is centred over its children, and a
+ * branch is as wide as its share of the rows.
+ */
+function drawThumbnail({ parents, shares, colors: shades }, colors) {
   const children = parents.map(() => []);
   for (let id = 1; id < parents.length; id += 1) children[parents[id]].push(id);
   const spots = [];
@@ -26,18 +30,21 @@ function silhouette({ parents, shares, colors: shades }, colors) {
     const d = `M${fromX} ${fromY}C${fromX} ${y} ${x} ${fromY} ${x} ${y}`;
     return svg("path", { d, "stroke-width": 0.8 + 6 * shares[at + 1] });
   });
-  const tips = points.map(
+  const leafDots = points.map(
     ([cx, cy], id) =>
       !children[id].length && svg("circle", { cx, cy, r: 3.6, fill: colors[shades[id]] }),
   );
-  return svg("svg", { viewBox: "0 0 100 70", "aria-hidden": "true" }, ...branches, ...tips);
+  return svg("svg", { viewBox: "0 0 100 70", "aria-hidden": "true" }, ...branches, ...leafDots);
 }
 
+/** Builds the gallery. A click on a tree sends the message "opened". */
 export function gallery({ title, trees, colors, legend }, { playhead, signal, send }) {
-  const wall = html("div", { class: "wall" });
-  let [size, first, thumbs] = [0, null, []];
+  const grid = html("div", { class: "thumbnails" });
+  let size = 0;
+  let first = null;
+  let buttons = [];
 
-  function thumb(tree, at) {
+  function thumbnailButton(tree, at) {
     const step = first + at + 1;
     const open = () => {
       playhead.seek(step);
@@ -48,35 +55,36 @@ export function gallery({ title, trees, colors, legend }, { playhead, signal, se
       "button",
       { type: "button", title: hint, "aria-label": hint, onclick: open },
       html("span", {}, html("small", {}, `${step} `), tree.name),
-      silhouette(tree, colors),
+      drawThumbnail(tree, colors),
     );
   }
 
   function showStep() {
     if (!size) return;
     const { step } = playhead;
-    const columns = Number(wall.style.getPropertyValue("--columns"));
-    // It moves on by whole rows, so that the wall is full whenever it can be.
+    const columns = Number(grid.style.getPropertyValue("--columns"));
+    // Scrolling by whole rows keeps the grid as full as it can be.
     const start = Math.max(0, Math.ceil(step / columns) * columns - size);
     if (start !== first) {
       first = start;
-      thumbs = trees.slice(first, first + size).map(thumb);
-      wall.replaceChildren(...thumbs);
+      buttons = trees.slice(first, first + size).map(thumbnailButton);
+      grid.replaceChildren(...buttons);
     }
-    thumbs.forEach((button, at) => {
+    buttons.forEach((button, at) => {
       button.className = first + at >= step ? "coming" : first + at + 1 === step ? "newest" : "";
     });
   }
 
-  whenSized(wall, signal, (width, height) => {
-    const columns = Math.max(1, Math.floor(width / THUMB_WIDTH));
-    const rows = Math.max(1, Math.floor(height / THUMB_HEIGHT));
-    wall.style.cssText = `--columns: ${columns}; --rows: ${rows}`;
-    [size, first] = [columns * rows, null];
+  onResize(grid, signal, (width, height) => {
+    const columns = Math.max(1, Math.floor(width / THUMBNAIL_WIDTH));
+    const rows = Math.max(1, Math.floor(height / THUMBNAIL_HEIGHT));
+    grid.style.cssText = `--columns: ${columns}; --rows: ${rows}`;
+    size = columns * rows;
+    first = null;
     showStep();
   });
   playhead.on("step", signal, showStep);
   const keys = html("div", { class: "legend" }, ...legendItems(legend));
   const head = html("div", { class: "chart-head" }, html("h3", {}, title), keys);
-  return html("div", { class: "chart gallery" }, head, wall);
+  return html("div", { class: "chart gallery" }, head, grid);
 }

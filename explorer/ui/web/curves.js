@@ -1,12 +1,20 @@
-// Error or loss by step: drawn as far as the playhead, faint beyond it. Dragging seeks.
+// A line chart of a score by step. Lines are solid up to the playhead and faint beyond it, and
+// dragging along the chart moves the playhead.
 
-import { chart, lineKey, roundValues, shortNumber } from "./chart.js";
-import { grouped, html, pointerIn, setAttributes, svg } from "./dom.js";
-import { nearestIndex } from "./playhead.js";
+import {
+  formatCount,
+  html,
+  pointerIn,
+  setAttributes,
+  shortNumber,
+  svg,
+} from "../../../engine/render/web/dom.js";
+import { nearestIndex } from "../../../engine/render/web/playhead.js";
+import { chart, lineKey, niceTicks } from "./chart.js";
 
 const MOST_ERROR_BARS = 40;
 
-function logValues(low, high) {
+function logTicks(low, high) {
   const [first, last] = [low, high].map((end) => Math.floor(Math.log10(end)));
   const powers = Array.from({ length: last - first + 1 }, (_, at) => 10 ** (first + at));
   const factors = powers.length > 4 ? [1] : [1, 5, 2];
@@ -14,7 +22,7 @@ function logValues(low, high) {
   return values.filter((value) => low <= value && value <= high);
 }
 
-// Bars while they can be told apart, and then a band.
+/** Draws separate error bars, or one band if there are too many to tell apart. */
 function errorBars(xs, lows, highs, color) {
   if (xs.length <= MOST_ERROR_BARS) {
     const d = xs.map((x, at) => `M${x - 2} ${lows[at]}h4m-2 0V${highs[at]}m-2 0h4`).join("");
@@ -25,6 +33,7 @@ function errorBars(xs, lows, highs, color) {
   return svg("polygon", { class: "error-bars", points, fill: color });
 }
 
+/** Builds a `CurvesView`. */
 export function curves(view, context) {
   const { playhead } = context;
   const { x, series, log, percent, rings = [], level, ceiling = Infinity } = view;
@@ -32,12 +41,15 @@ export function curves(view, context) {
     .flatMap(({ values, low = [], high = [] }) => [...values, ...low, ...high])
     .concat(level ?? [])
     .filter((value) => value !== null);
-  const [least, most] = [Math.min(...all), Math.min(Math.max(...all), ceiling)];
+  const least = Math.min(...all);
+  const most = Math.min(Math.max(...all), ceiling);
   const margin = (most - least || Math.abs(most) || 1) * 0.08;
-  const [low, high] = [least < 0 ? least - margin : Math.max(0, least - margin), most + margin];
+  const low = least < 0 ? least - margin : Math.max(0, least - margin);
+  const high = most + margin;
   const [first, last] = [Math.min(...x), Math.max(...x)];
-  const warp = log ? Math.log : (value) => value;
-  const across = (value) => (warp(value) - warp(first)) / (warp(last) - warp(first) || 1);
+  const transform = log ? Math.log : (value) => value;
+  const across = (value) =>
+    (transform(value) - transform(first)) / (transform(last) - transform(first) || 1);
   const up = (value) => Math.min((value - low) / (high - low), 1);
   const text = (value, digits) =>
     percent ? `${shortNumber(value * 100, digits)}%` : shortNumber(value, digits);
@@ -45,7 +57,7 @@ export function curves(view, context) {
   const readings = series.map(() => html("b"));
   const keys = series.map((line, at) => lineKey(line, readings[at]));
   const frame = {
-    kind: ["curves", view.wide && "wide", view.tall && "tall", view.whole && "unfaded"]
+    kind: ["curves", view.wide && "wide", view.tall && "tall", view.unfaded && "unfaded"]
       .filter(Boolean)
       .join(" "),
     title: view.title,
@@ -53,12 +65,12 @@ export function curves(view, context) {
     xName: view.xName,
     grid: true,
     xTicks: (count) =>
-      (log ? logValues(first, last) : roundValues(first, last, count * 1.5, 1)).map((value) => ({
+      (log ? logTicks(first, last) : niceTicks(first, last, count * 1.5, 1)).map((value) => ({
         at: across(value),
-        text: Number.isInteger(value) && value < 1e4 ? grouped(value) : shortNumber(value),
+        text: Number.isInteger(value) && value < 1e4 ? formatCount(value) : shortNumber(value),
       })),
     yTicks: (count) =>
-      roundValues(low, high, Math.max(count, 3.5)).map((value) => ({
+      niceTicks(low, high, Math.max(count, 3.5)).map((value) => ({
         at: up(value),
         text: text(value, 6),
       })),
@@ -88,13 +100,13 @@ export function curves(view, context) {
       const past = svg("polyline", { class: "past", ...style });
       const dot = svg("circle", { class: "reading", r: 4, fill: color });
       plot.append(
-        svg("polyline", { class: "whole", points: points.join(" "), ...style }),
+        svg("polyline", { class: "all-steps", points: points.join(" "), ...style }),
         past,
         dot,
       );
       return { ys, points, past, dot };
     });
-    for (const [step, line, words] of rings) {
+    for (const [step, line, label] of rings) {
       const ring = {
         class: "best",
         cx: xs[step],
@@ -102,12 +114,12 @@ export function curves(view, context) {
         r: 7,
         "data-step": step,
       };
-      plot.append(svg("circle", ring, svg("title", {}, `${words}. Click to go there.`)));
+      plot.append(svg("circle", ring, svg("title", {}, `${label}. Click to go there.`)));
     }
     plot.onpointerdown = plot.onpointermove = (event) => {
       const at = pointerIn(plot, event).x;
-      const ringed = event.type === "pointerdown" ? event.target.dataset.step : undefined;
-      if (event.buttons === 1) playhead.seek(Number(ringed ?? nearestIndex(xs, at)));
+      const ringStep = event.type === "pointerdown" ? event.target.dataset.step : undefined;
+      if (event.buttons === 1) playhead.seek(Number(ringStep ?? nearestIndex(xs, at)));
     };
     return (step) => {
       cursor.setAttribute("d", `M${xs[step]} ${box.top}v${box.height}`);

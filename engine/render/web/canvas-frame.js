@@ -1,8 +1,9 @@
-// What surrounds a canvas: its legend, its tools and its tooltip.
+// The parts around a tree canvas: its legend, its toolbar and its tooltip.
 
 import { button, clamp, html, icon } from "./dom.js";
 import { rowsText } from "./measuring.js";
 
+/** Returns the elements of a legend: its keys, a colour ramp if it has one, and its notes. */
 export function legendItems({ keys = [], ramp, ends, note, remark }) {
   const items = keys.map(([name, color]) =>
     html("span", { class: "key", title: name }, html("i", { style: `background: ${color}` }), name),
@@ -18,7 +19,8 @@ export function legendItems({ keys = [], ramp, ends, note, remark }) {
   return [...items, ...notes.map((text) => html("span", { class: "key note", title: text }, text))];
 }
 
-export function tools(canvas, onFullScreen) {
+/** Returns the buttons that zoom, fold, turn and download a canvas. */
+export function toolbar(canvas, onFullScreen) {
   const menu = html("span", { class: "menu", hidden: "" });
   for (const format of ["svg", "png"]) {
     const save = () => {
@@ -36,13 +38,14 @@ export function tools(canvas, onFullScreen) {
     button("Fit to view", "Fit", () => canvas.fit()),
     button("Unfold one more level", "Unfold", () => canvas.unfoldLevel(), "tool unfold"),
     button("Fold back to what is readable", "Fold", () => canvas.rearrange(null), "tool refold"),
-    button("Top-down or left-to-right", icon("turn"), () => canvas.turn()),
+    button("Top-down or left-to-right", icon("turn"), () => canvas.toggleDirection()),
     html("span", { class: "anchor" }, button("Download", icon("save"), toggleMenu), menu),
     button("Full screen", icon("enlarge"), onFullScreen),
   );
 }
 
-export function describe(tree, id, step) {
+/** Returns the lines that describe a node at a step, for the tooltip and for screen readers. */
+export function describeNode(tree, id, step) {
   const node = tree.nodes[id];
   const lines = [node.rule ?? "All training rows", `${rowsText(node)}. ${node.detail}.`];
   if (tree.state(id, step) === "pruned") lines.push("Pruned away.");
@@ -52,6 +55,7 @@ export function describe(tree, id, step) {
   return lines;
 }
 
+/** Shows lines of text beside a point, keeping the tooltip inside its parent. */
 export function showTooltip(tooltip, [first, ...rest], { x, y }) {
   tooltip.replaceChildren(html("b", {}, first), ...rest.map((line) => html("span", {}, line)));
   tooltip.hidden = false;

@@ -1,7 +1,8 @@
-// Rows of figures. A row can follow the playhead and seek it, or send the server a message.
+// A table whose rows can be clicked, either to move the playhead or to send the server a message.
 
-import { html, whenSized } from "./dom.js";
+import { html, onResize } from "../../../engine/render/web/dom.js";
 
+/** Builds a `TableView`. */
 export function table({ headings, rows, note, sends, short }, { playhead, signal, send }) {
   function line(row) {
     const [first, ...rest] = row.cells;
@@ -14,7 +15,7 @@ export function table({ headings, rows, note, sends, short }, { playhead, signal
         class: flags.join(" "),
         style: `--bar: ${(row.bar ?? 0) * 100}%`,
         "aria-current": Boolean(row.current),
-        onclick: () => (sends ? send(sends, row.message) : playhead.nudge(row.step)),
+        onclick: () => (sends ? send(sends, row.message) : playhead.stepTo(row.step)),
       },
       html("td", {}, opener),
       ...rest.map((text) => html("td", {}, text)),
@@ -26,7 +27,7 @@ export function table({ headings, rows, note, sends, short }, { playhead, signal
   const grid = html("table", {}, html("thead", {}, head), html("tbody", {}, ...lines));
   const scroller = html("div", { class: "scroller" }, grid);
 
-  // Scrolls only the table, and only if the current row is out of sight.
+  /** Marks the current row. If it is out of sight, the table scrolls, but never the page. */
   function showStep() {
     const at = rows.findIndex((row) => (sends ? row.current : row.step === playhead.step));
     scroller.querySelector('[aria-current="true"]')?.setAttribute("aria-current", false);
@@ -39,7 +40,7 @@ export function table({ headings, rows, note, sends, short }, { playhead, signal
   }
 
   playhead.on("step", signal, showStep);
-  whenSized(scroller, signal, showStep);
-  const small = note && html("p", { class: "table-note" }, note);
-  return html("div", { class: short ? "table short" : "table" }, scroller, small);
+  onResize(scroller, signal, showStep);
+  const noteLine = note && html("p", { class: "table-note" }, note);
+  return html("div", { class: short ? "table short" : "table" }, scroller, noteLine);
 }

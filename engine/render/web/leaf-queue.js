@@ -1,9 +1,9 @@
-// The open leaves of a growing tree and their gains, the next to be split first.
+// The queue of a growing tree: its open leaves with their gains, the next to be split first.
 
-import { shortNumber } from "./chart.js";
-import { html } from "./dom.js";
+import { html, shortNumber } from "./dom.js";
 
-export function queue(queues, canvas, { playhead, signal }) {
+/** Returns the row of queued leaves under a canvas. A click on one selects it. */
+export function leafQueue(queues, canvas, { playhead, signal }) {
   const element = html("div", { class: "queue" });
   function show() {
     const { leaves, more } = queues[Math.min(playhead.step, queues.length - 1)];

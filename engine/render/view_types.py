@@ -1,0 +1,225 @@
+"""The types of the data that Python sends to the browser, for the views that a report can hold.
+
+Each is a `TypedDict`, so it goes through `json.dumps` as it is. The keys are read by the
+JavaScript in `web/`, which is why some are in camel case. The views that only the app has are
+declared in `explorer/ui/presenters/chart_types.py`, or beside the page that makes them.
+"""
+
+from collections.abc import Sequence
+from typing import NotRequired, TypedDict
+
+# The bold opening words of a step's caption, and the rest of it.
+Caption = tuple[str, str]
+
+
+class View(TypedDict):
+    """Anything that the browser can draw. Its `type` names the JavaScript function that does."""
+
+    type: str
+
+
+class Message(TypedDict, total=False):
+    """What a view sends back when it is clicked. It comes from the browser, so check its values."""
+
+    playback: str  # the id of the playback that it is about
+    step: int
+    node: int | None
+    column: int | None
+    option: int
+
+
+class Score(TypedDict):
+    """One figure in a headline."""
+
+    label: str
+    values: Sequence[str]  # one for each step; the last also serves any later steps
+    help: NotRequired[str]
+    primary: NotRequired[bool]  # whether it is shown in the accent colour
+
+
+class HeadlineView(View):
+    """A page's finding, with its scores at the current step."""
+
+    title: str
+    sentence: str
+    scores: list[Score]
+
+
+class Legend(TypedDict, total=False):
+    """What the colours mean: a key for each colour, or a colour ramp with its two ends."""
+
+    keys: Sequence[tuple[str, str]]  # a name and its colour
+    ramp: list[str]
+    ends: tuple[str, str]
+    note: str
+    remark: str  # a second note
+
+
+class Card(TypedDict):
+    """What a node's card says about its prediction. Colours are indices into `Scene.colors`."""
+
+    title: str
+    figure: str
+    color: int
+    bar: list[tuple[float, float, int]]  # each piece's start and end from 0 to 1, and its colour
+    detail: str  # for the tooltip
+
+
+# The label on the edge into a node: the column's name; the test; the text about missing values in
+# full, in short, and in full for the sibling where it is longest; and the test in short lines.
+EdgeLabel = tuple[str, str, list[str], tuple[str, ...]]
+
+
+class SceneNode(Card):
+    """A node's card, with its place in the tree and in the timeline."""
+
+    parent: int
+    rows: float
+    stop: int  # the `StopReason` of a leaf, and 0 for a split
+    number: int  # its place in the order of splitting, from 1
+    splitFrom: int  # it is split from this step on,
+    splitUntil: int  # and until just before this one
+    edge: NotRequired[EdgeLabel]
+    rule: NotRequired[str]  # the edge's condition in full, for the tooltip
+    mark: NotRequired[tuple[str, str]]  # an icon's name, and what it means
+    size: NotRequired[str]  # shown in place of the number of rows
+    comparedAt: NotRequired[int]  # the step at which bottom-up pruning compares it with a leaf
+
+
+class Scene(TypedDict):
+    """A tree as the canvas draws it."""
+
+    nodes: list[SceneNode]
+    colors: list[str]
+    legend: Legend
+    reasons: list[str]  # why a leaf was not split, indexed by `SceneNode.stop`
+    top: NotRequired[bool]  # whether it is only the top of a tree, whose rest can be asked for
+
+
+class LeafQueue(TypedDict):
+    """The open leaves of a growing tree at one step, the next to be split first."""
+
+    leaves: list[tuple[int, float, str]]  # a node, its gain, and where it lies
+    more: int  # how many others are not listed
+
+
+class CanvasPane(TypedDict, total=False):
+    """A tree canvas on a stage. It has either one `scene` for all steps, or `scenes` by step."""
+
+    scene: Scene
+    scenes: Sequence[Scene] | dict[int, Scene | str]  # a string is shown in place of a tree
+    title: str
+    subtitle: str
+    color: str  # of the title
+    selected: int | None  # the node that is selected at first
+    pathsTo: list[int]  # the leaves whose paths are highlighted
+    unfolded: bool  # whether to shrink the cards rather than fold branches
+    queues: list[LeafQueue] | None  # one for each step
+
+
+Pane = CanvasPane | View
+
+
+class StageOptions(TypedDict, total=False):
+    """The optional parts of a stage."""
+
+    verb: str  # the label of the play button; without one there are no controls
+    action: str | None  # the label of a button that sends the current step to the server
+    aside: View | None  # a chart beside the controls
+
+
+class StageView(View, StageOptions):
+    """Panes side by side, above one set of playback controls."""
+
+    panes: Sequence[Pane]
+    captions: list[Caption]  # one for each step
+    marks: list[str]  # the name of each step, shown beside the scrubber
+
+
+class EquationBlock(TypedDict):
+    """Lines of arithmetic on a sheet."""
+
+    equations: Sequence[str]
+    highlighted: NotRequired[Sequence[int]]
+
+
+class NumberTableOptions(TypedDict, total=False):
+    """The optional parts of a table on a sheet."""
+
+    bars: Sequence[float | None]  # a length from 0 to 1, drawn under each row's first cell
+    highlighted: Sequence[int]  # the rows in bold
+
+
+class NumberTable(NumberTableOptions):
+    """A table on a sheet."""
+
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+# A string is a paragraph.
+SheetBlock = str | EquationBlock | NumberTable
+
+
+class SheetView(View):
+    """Text, equations and tables, on a page for each step or on one page for all."""
+
+    title: str
+    pages: Sequence[Sequence[SheetBlock]]
+    wide: NotRequired[bool]
+    short: NotRequired[bool]
+
+
+class EstimateStyle(TypedDict, total=False):
+    """How an estimate is drawn, and its text in a tooltip or a legend."""
+
+    color: str
+    hollow: bool
+    label: str
+
+
+class Estimate(EstimateStyle):
+    """A value and its interval, as positions from 0 to 1 along an `IntervalAxis`."""
+
+    at: float
+    low: float
+    high: float
+
+
+class IntervalAxis(TypedDict):
+    """The scale that the rows of an interval table share. Positions run from 0 to 1."""
+
+    ticks: list[tuple[float, str]]
+    rule: NotRequired[float]  # the position of a dashed line
+    band: NotRequired[list[float]]  # the two ends of a shaded band
+
+
+class IntervalRow(TypedDict):
+    """One model, segment or rule in an interval table."""
+
+    name: str
+    cells: list[str]
+    chips: NotRequired[list[tuple[str, str]]]  # each condition in short and in full
+    joined: NotRequired[str]  # the word between the chips
+    estimates: NotRequired[list[Estimate]]
+    rug: NotRequired[list[float]]  # the positions of single observations, such as folds
+    tag: NotRequired[str]
+    tone: NotRequired[str]  # the tag's colour: "good", "bad" or ""
+    faint: NotRequired[bool]
+    opens: NotRequired[bool]  # whether it starts a group of rows
+
+
+class IntervalOptions(TypedDict, total=False):
+    """The optional parts of an interval table."""
+
+    keys: list[EstimateStyle]  # the legend
+    wordy: bool  # whether the first column holds conditions, and so needs more room
+
+
+class IntervalView(View, IntervalOptions):
+    """A table in which each row has estimates with their intervals, all on one scale."""
+
+    headings: Sequence[str]
+    rows: list[IntervalRow]
+    axis: IntervalAxis | None
+    note: str

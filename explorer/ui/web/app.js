@@ -1,0 +1,40 @@
+// The entry point of the app's script: the views of a report, and those that only the app has.
+// To add a type of view, write its builder in this folder and list it here.
+
+import { html } from "../../../engine/render/web/dom.js";
+import { mountView, REPORT_BUILDERS } from "../../../engine/render/web/mount.js";
+import { curves } from "./curves.js";
+import { dots } from "./dots.js";
+import { gallery } from "./gallery.js";
+import { lesson } from "./lesson.js";
+import { matrix } from "./matrix.js";
+import { picture } from "./picture.js";
+import { share } from "./share.js";
+import { steps } from "./steps.js";
+import { table } from "./table.js";
+import { threshold } from "./threshold.js";
+
+/** Builds a `StackView`: views one above the other, or side by side. */
+function stack({ views, across }, { build }) {
+  return html("div", { class: across ? "stack across" : "stack" }, ...views.map(build));
+}
+
+const APP_BUILDERS = {
+  ...REPORT_BUILDERS,
+  curves,
+  dots,
+  gallery,
+  lesson,
+  matrix,
+  picture,
+  share,
+  stack,
+  steps,
+  table,
+  threshold,
+};
+
+/** Draws one view, and returns a function that removes it. */
+export default function mount(component) {
+  return mountView(component, APP_BUILDERS);
+}
