@@ -1,4 +1,17 @@
-"""Tree Explorer's engine: tables in, trees and ensembles out."""
+"""Tree Explorer's engine: decision trees and their ensembles, fitted to tables as they come.
+
+The estimators follow scikit-learn's conventions, and take text, dates and missing values without
+preparation. The names in `__all__` are public, and the modules below this package are private.
+
+Examples
+--------
+>>> import engine
+>>> import pandas as pd
+>>> X = pd.DataFrame({"outlook": ["sunny", "rainy", "sunny", None], "wind": [3, 25, 7, 30]})
+>>> model = engine.CARTClassifier(max_depth=2).fit(X, ["play", "stay", "play", "stay"])
+>>> model.predict(pd.DataFrame({"outlook": ["sunny"], "wind": [5]})).tolist()
+['play']
+"""
 
 from engine.data.reading.large import scan_table
 from engine.data.reading.table import read_table
@@ -11,6 +24,7 @@ from engine.export.sql.query import to_sql
 from engine.inspection.shap import shap_values
 from engine.models.adaboost import AdaBoostClassifier, AdaBoostRegressor
 from engine.models.cart import CARTClassifier, CARTRegressor
+from engine.models.docstrings import complete_docstring as _complete_docstring
 from engine.models.extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from engine.models.forest import RandomForestClassifier, RandomForestRegressor
 from engine.models.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
@@ -19,8 +33,12 @@ from engine.models.lgbm_style import LGBMStyleClassifier, LGBMStyleRanker, LGBMS
 from engine.models.linear import LinearRegressor, LogisticClassifier
 from engine.models.mars import MARSClassifier, MARSRegressor
 from engine.models.multiway import C45Classifier, CHAIDClassifier, CHAIDRegressor, ID3Classifier
+from engine.models.registry import FAMILIES as _FAMILIES
 from engine.models.stacking import StackingClassifier, StackingRegressor
 from engine.models.xgb_style import XGBStyleClassifier, XGBStyleRanker, XGBStyleRegressor
+
+# The build reads the package's version from here.
+__version__ = "0.1.0"
 
 __all__ = [
     "AdaBoostClassifier",
@@ -61,3 +79,6 @@ __all__ = [
     "to_python",
     "to_sql",
 ]
+
+for _estimator in {kind for family in _FAMILIES.values() for kind in family.estimators}:
+    _complete_docstring(_estimator)

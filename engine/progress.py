@@ -1,4 +1,8 @@
-"""Lets a caller follow a long fit, and cancel it by raising from the listener."""
+"""Progress reports and cancelling for long computations.
+
+The engine calls `report` or `checkpoint` as it works. A caller follows the work inside `listening`,
+and cancels it by raising an exception from the listener.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,7 +14,7 @@ Listener = Callable[[float], None]
 
 @dataclass(slots=True)
 class _Relay:
-    """Passes reports on to a listener, and keeps the last."""
+    """Passes reports on to a listener, and remembers the latest so that it can be repeated."""
 
     listener: Listener
     share_done: float = 0.0
@@ -26,7 +30,7 @@ _check: ContextVar[Callable[[], None] | None] = ContextVar("progress_check", def
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
-    """Send this thread's reports to `listener`."""
+    """Send the reports that this thread makes inside the block to `listener`."""
     token = _listener.set(_Relay(listener))
     try:
         yield
@@ -35,6 +39,7 @@ def listening(listener: Listener) -> Iterator[None]:
 
 
 def listener() -> Listener:
+    """Return this thread's listener, or one that ignores reports if it has none."""
     return _listener.get() or (lambda _: None)
 
 
@@ -49,9 +54,9 @@ def checking(check: Callable[[], None]) -> Iterator[None]:
 
 
 def checkpoint() -> None:
-    """Let the work be cancelled here, in a loop that cannot tell what share of it is done.
+    """Let the caller cancel here, in a loop that cannot tell how much of it is done.
 
-    Where no check is set, the listener hears its last report again.
+    If no check is set, the latest report is sent to the listener again.
     """
     if check := _check.get():
         check()
@@ -60,12 +65,13 @@ def checkpoint() -> None:
 
 
 def report(share_done: float) -> None:
+    """Tell the listener which share of the work is done, from 0 to 1."""
     listener()(min(share_done, 1.0))
 
 
 @contextmanager
 def portion(start: float, end: float) -> Iterator[None]:
-    """Treat the reports made inside as the stretch from `start` to `end` of the whole work."""
+    """Rescale the reports made inside the block to the range from `start` to `end`."""
     outer = listener()
     with listening(lambda share: outer(start + share * (end - start))):
         yield
@@ -73,7 +79,7 @@ def portion(start: float, end: float) -> Iterator[None]:
 
 @contextmanager
 def part(number: int, count: int) -> Iterator[None]:
-    """One of `count` equal portions, counted from 0, which reports its own end."""
+    """Treat the block as part `number` (from 0) of `count` equal parts, and report its end."""
     with portion(number / count, (number + 1) / count):
         yield
         report(1.0)

@@ -1,1 +1,1 @@
-"""What leaves the program: saved models, SQL, Python, scored files and reports."""
+"""Exports: saved models, SQL, Python code, scored files, reports and the reference pages."""

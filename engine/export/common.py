@@ -1,4 +1,4 @@
-"""What the SQL and Python exports both take from a model."""
+"""Helpers that several exports share."""
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from engine.tree.structure import Rule
 
 
 def exported_formula(model: Estimator) -> Formula:
+    """Return the model's formula. Raise `InputError` if it is not fitted or has no formula."""
     require_fitted(model)
     if (formula := model.formula()) is None:
         raise InputError(
@@ -28,7 +29,10 @@ def level_table(rule: Rule, column: Column) -> LevelTable:
 
 
 def free_name(name: str, taken: list[str]) -> str:
-    """Databases and spreadsheets tell no names apart by case."""
+    """Add underscores to the name until it differs from all those taken.
+
+    Case is ignored, as databases and spreadsheets ignore it.
+    """
     folded = {one.casefold() for one in taken}
     while name.casefold() in folded:
         name += "_"

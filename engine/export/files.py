@@ -1,4 +1,4 @@
-"""Writing a file so that a failure leaves what was there."""
+"""Writing a file so that a failure leaves the old file as it was."""
 
 import os
 import shutil
@@ -16,7 +16,7 @@ FilePath = str | os.PathLike[str]
 
 @contextmanager
 def atomic_write(path: FilePath) -> Iterator[IO[bytes]]:
-    """What is written takes the file's place only if the block ends without an error."""
+    """Open a temporary file that replaces `path` only if the block ends without an error."""
     target = Path(path)
     try:
         if target.exists() and not target.is_file():  # a pipe or a device must stay what it is

@@ -1,6 +1,7 @@
-"""`to_python`: a fitted model as a module with no dependencies.
+"""`to_python`: a fitted model as a Python module with no dependencies.
 
-The module is `standalone.py`, then the model as data, then the code that reads cells.
+The module consists of the code of `standalone.py`, the model as data, and the code of
+`engine.data.cells`, which reads each cell as the training file was read.
 """
 
 import ast
@@ -17,35 +18,67 @@ from engine.data.cells.reader import CellReader
 from engine.data.schema import Column, Schema
 from engine.export import standalone
 from engine.export.common import exported_formula, level_table
+from engine.models.base import Estimator, threshold_of
 from engine.models.formula import Formula, FormulaTree
 from engine.splines.terms import Factor
 from engine.tree.conditions import missing_shares
 from engine.tree.structure import NO_ANSWER, Rule
 
-_PLACE = "MODEL: dict[str, Any] = {}\n"
+_MODEL_PLACEHOLDER = "MODEL: dict[str, Any] = {}\n"
 _CELL_MODULES = text, numbers, dates, durations, levels, reader  # each after those that it uses
 
 
-def to_python(model: Any) -> str:
-    """The source of a module whose `predict(row)` and `predict_proba(row)` take a dict."""
-    formula, schema = exported_formula(model), model.schema_
-    threshold, classes = getattr(model, "threshold_", None), getattr(model, "classes_", np.zeros(0))
+def to_python(model: Estimator) -> str:
+    """Write a fitted model as a Python module that needs only the standard library.
+
+    The module has `predict(row)` and `predict_proba(row)`, where a row is a dict from column names
+    to values. A value may be typed, or text as it stood in the training file.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted model of this package, other than a stack.
+
+    Returns
+    -------
+    source : str
+        The module's source code, for Python 3.9 or later.
+
+    Examples
+    --------
+    >>> import engine
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"age": [20, 30, 50, 60]})
+    >>> model = engine.CARTClassifier().fit(X, ["no", "no", "yes", "yes"])
+    >>> module = {}
+    >>> exec(engine.to_python(model), module)
+    >>> module["predict"]({"age": 55})
+    'yes'
+    """
+    formula = exported_formula(model)
+    schema = model.schema_
+    threshold = threshold_of(model)
+    classes = getattr(model, "classes_", np.zeros(0))
+    weights = formula.estimator_weights
     parts = {
-        "columns": _listed([repr(_settings(one)) for one in model._cell_readers()], "[]", 2),
+        "columns": _multiline(
+            [repr(_reader_arguments(one)) for one in model._cell_readers()], "[]", 2
+        ),
         "classes": repr((classes.astype(str) if classes.dtype.kind == "M" else classes).tolist()),
-        "threshold": repr(threshold and (threshold.label, threshold.bar)),
+        "threshold": repr(threshold and (threshold.label, threshold.cutoff)),
         "link": repr(formula.link),
         "sharpness": repr(formula.sharpness),
         "start": repr(formula.start.tolist()),
-        "says": repr(None if formula.says is None else formula.says.tolist()),
-        "terms": _listed(list(map(repr, _terms(formula, schema))), "[]", 2),
-        "trees": _listed([_member(member, schema) for member in formula.members], "[]", 2),
+        "estimator_weights": repr(None if weights is None else weights.tolist()),
+        "terms": _multiline(list(map(repr, _term_data(formula, schema))), "[]", 2),
+        "trees": _multiline([_tree_source(member, schema) for member in formula.members], "[]", 2),
     }
-    data = _listed([f"{name!r}: {text}" for name, text in parts.items()], "{}", 1)
+    data = _multiline([f"{name!r}: {text}" for name, text in parts.items()], "{}", 1)
     return _module(f"MODEL: dict[str, Any] = {data}\n")
 
 
 def _module(data: str) -> str:
+    """Join the scoring code, the model's data and the cell readers under one list of imports."""
     sources = [_imports_and_code(module) for module in (standalone, *_CELL_MODULES)]
     imported: dict[str, set[str]] = {}
     for opening, name in (pair for own, _ in sources for pair in own):
@@ -54,7 +87,9 @@ def _module(data: str) -> str:
     scoring, *reading = (code for _, code in sources)
     heading = "# The rest reads one cell as a number, a date, a duration or a level.\n"
     opening = f'"""{standalone.__doc__}"""\n\n' + "\n".join(lines) + "\n"
-    return "\n\n".join([opening, scoring.removeprefix(_PLACE).lstrip(), data, heading, *reading])
+    return "\n\n".join(
+        [opening, scoring.removeprefix(_MODEL_PLACEHOLDER).lstrip(), data, heading, *reading]
+    )
 
 
 def _imports_and_code(module: ModuleType) -> tuple[list[tuple[str, str]], str]:
@@ -71,7 +106,7 @@ def _imports_and_code(module: ModuleType) -> tuple[list[tuple[str, str]], str]:
     return outside, re.sub(r"  # noqa.*", "", code)
 
 
-def _settings(cell_reader: CellReader) -> dict[str, Any]:
+def _reader_arguments(cell_reader: CellReader) -> dict[str, Any]:
     """Return the arguments that make this reader again, without those that have their defaults."""
     parameters = inspect.signature(CellReader).parameters
     values = {name: getattr(cell_reader, name) for name in parameters}
@@ -79,12 +114,15 @@ def _settings(cell_reader: CellReader) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value != parameters[name].default}
 
 
-def _listed(items: list[str], brackets: str, depth: int) -> str:
+def _multiline(items: list[str], brackets: str, depth: int) -> str:
+    """Write the items in brackets, one on each line, indented `depth` times."""
     lines = "".join(f"\n{'    ' * depth}{item}," for item in items)
-    return brackets[0] + lines + f"\n{'    ' * (depth - 1)}" * bool(items) + brackets[1]
+    closing_indent = f"\n{'    ' * (depth - 1)}" if items else ""
+    return brackets[0] + lines + closing_indent + brackets[1]
 
 
-def _rule(rule: Rule, column: Column) -> tuple[Any, ...]:
+def _rule_data(rule: Rule, column: Column) -> tuple[Any, ...]:
+    """Return a rule as `standalone._branch_for` reads it: a column, cuts and branches."""
     if column.has_levels:
         table = level_table(rule, column)
         names = [*(column.levels[level] for level in table.levels.tolist()), None]
@@ -96,21 +134,24 @@ def _rule(rule: Rule, column: Column) -> tuple[Any, ...]:
     return column.name, tuple(cuts), tuple(None if to == NO_ANSWER else to for to in rule.branches)
 
 
-def _member(member: FormulaTree, schema: Schema) -> str:
-    tree, nodes = member.tree, []
+def _tree_source(member: FormulaTree, schema: Schema) -> str:
+    """Write a tree as its first output, its votes if any, and its list of nodes."""
+    tree = member.tree
+    nodes = []
     for node, is_leaf in enumerate(tree.is_leaf.tolist()):
         if is_leaf:
             nodes.append(repr(tree.value[node].tolist()))
         else:
-            rules = tuple(_rule(r, schema.columns[r.column]) for r in tree.split(node).rules)
+            rules = tuple(_rule_data(r, schema.columns[r.column]) for r in tree.split(node).rules)
             nodes.append(
                 repr((rules, tree.children(node).start, tuple(missing_shares(tree, node))))
             )
     votes = None if member.votes is None else member.votes.tolist()
-    return f"({member.output}, {votes!r}, {_listed(nodes, '[]', 3)})"
+    return f"({member.output}, {votes!r}, {_multiline(nodes, '[]', 3)})"
 
 
-def _terms(formula: Formula, schema: Schema) -> list[Any]:
+def _term_data(formula: Formula, schema: Schema) -> list[Any]:
+    """Return each hinge term as its factors and its coefficients."""
     if not (hinges := formula.hinges):
         return []
 

@@ -20,19 +20,21 @@ from engine.errors import InputError
 from engine.export.common import free_name
 from engine.export.spreadsheet import csv_bytes
 from engine.inspection.segments import segment_numbers
-from engine.models.base import Estimator
-from engine.models.imported import ImportedModel
+from engine.models.base import Classifier, Estimator, narrow
+from engine.models.registry import family_of
 from engine.models.single_tree import SingleTree
 from engine.native.arrays import Floats
 from engine.render.wording import cell_text, counted
 from engine.tree.routing import leaves_of
 
-_USUAL_SHARE_BEYOND = 0.25
+_MAX_SHARE_OUT_OF_RANGE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class ScoredTable:
-    model: Any
+    """A new file, or one piece of it, with a model's outputs for its rows."""
+
+    model: Estimator
     table: Table
     written: pd.DataFrame  # every cell as the file has it
     features: Floats
@@ -40,20 +42,27 @@ class ScoredTable:
 
     @property
     def notes(self) -> list[str]:
-        findings = InputWarnings(self.model)
-        findings.add(self)
-        return findings.notes
+        """Sentences that warn of differences between these rows and the training rows."""
+        warnings = InputWarnings(self.model)
+        warnings.add(self)
+        return warnings.notes
 
     def added(self, segmenter: SingleTree | None = None) -> pd.DataFrame:
-        """Segments are the leaves of `segmenter`, or of the model if it is a single tree."""
-        model, columns = self.model, dict[str, Any](prediction=self.outputs[:, 0])
-        if hasattr(model, "classes_"):
+        """Return the columns that scoring adds: the prediction, probabilities and a segment.
+
+        Segments are the leaves of `segmenter`, or of the model itself if it is a single tree.
+        """
+        model = self.model
+        columns: dict[str, Any] = {"prediction": self.outputs[:, 0]}
+        if isinstance(model, Classifier):
             labels = np.array(list(map(label_of, model.classes_)), object)
             columns["prediction"] = labels[model.decide(self.outputs)]
             columns |= {
                 f"probability_{n}": own for n, own in zip(labels, self.outputs.T, strict=True)
             }
-        if isinstance(segmenter := segmenter or model, SingleTree):
+        if segmenter is None and family_of(model).single_tree:
+            segmenter = narrow(model, SingleTree)
+        if segmenter is not None:
             tree = segmenter.tree_
             columns["segment"] = segment_numbers(tree)[leaves_of(tree, self.features)]
         taken = list(self.written)
@@ -62,9 +71,10 @@ class ScoredTable:
         return pd.DataFrame(dict(zip(taken[-len(columns) :], columns.values(), strict=True)))
 
     def csv(self, segmenter: SingleTree | None = None, after: "ScoredTable | None" = None) -> bytes:
-        """With the file's own separator and decimal mark, so that it opens as the file did.
+        """Write the file's cells and the added columns as CSV.
 
-        Rows that come `after` a first piece take its form, and have no header.
+        It has the file's own separator and decimal mark, so that it opens as the file did.
+        A piece that comes `after` a first one takes that one's format, and has no header.
         """
         first = after or self
         if differing := sorted(set(self.written) ^ set(first.written)):
@@ -78,35 +88,39 @@ class ScoredTable:
 
 
 class InputWarnings:
-    """Unseen levels, new gaps and values out of range, counted over the pieces of a file."""
+    """Counts unseen levels, new missing values and out-of-range values over a file's pieces."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Estimator) -> None:
         self._model, self._columns = model, model.schema_.columns
         self._unseen = [Counter[str]() for _ in self._columns]
-        self._gaps, self._beyond = np.zeros((2, len(self._columns)), np.int64)
-        self.rows, self.remarks = 0, list[Note]()
+        self._missing, self._out_of_range = np.zeros((2, len(self._columns)), np.int64)
+        self.rows = 0
+        self.remarks: list[Note] = []
 
     def add(self, scored: ScoredTable) -> None:
+        """Count one more piece of the file."""
         inputs = self._model.in_order(scored.table.frame)
         for at, column in enumerate(self._columns):
             values, encoded = inputs.iloc[:, at], scored.features[:, at]
-            is_gap = values.isna().to_numpy()
-            unseen = values[np.isnan(encoded) & ~is_gap].value_counts()
+            is_missing = values.isna().to_numpy()
+            unseen = values[np.isnan(encoded) & ~is_missing].value_counts()
             self._unseen[at].update({label_of(level): n for level, n in unseen.items() if n})
-            self._gaps[at] += is_gap.sum()
+            self._missing[at] += is_missing.sum()
             if column.span and not column.has_levels:
-                self._beyond[at] += ((encoded < column.span[0]) | (encoded > column.span[1])).sum()
+                self._out_of_range[at] += (
+                    (encoded < column.span[0]) | (encoded > column.span[1])
+                ).sum()
         remarks = scored.table.remarks
-        own = [n for n in remarks if not n.column or (n.is_warning and n.column in inputs)]
+        relevant = [n for n in remarks if not n.column or (n.is_warning and n.column in inputs)]
         self.rows += len(inputs)
-        self.remarks += own
+        self.remarks += relevant
 
     @property
     def notes(self) -> list[str]:
-        """Those, and then the reader's own."""
+        """A sentence for each thing that was counted, followed by the reader's own remarks."""
         found = []
-        for column, unseen, gaps, beyond in zip(
-            self._columns, self._unseen, self._gaps, self._beyond, strict=True
+        for column, unseen, missing, out_of_range in zip(
+            self._columns, self._unseen, self._missing, self._out_of_range, strict=True
         ):
             name = quote(column.name)
             if unseen:
@@ -116,43 +130,42 @@ class InputWarnings:
                     f"{name}: {rows} that training never saw, treated as missing: {levels}."
                 )
             # A column without a range is an imported model's, whose file says nothing of training.
-            if gaps and column.span and not column.has_missing:
-                rows = counted(gaps, "row has a gap", "rows have gaps")
+            if missing and column.span and not column.has_missing:
+                rows = counted(missing, "row has a missing value", "rows have missing values")
                 found.append(f"{name}: {rows}, where training had none.")
             # Many such values suggest another unit, such as 57 for 57%.
-            if beyond > _USUAL_SHARE_BEYOND * self.rows:
+            if out_of_range > _MAX_SHARE_OUT_OF_RANGE * self.rows:
                 low, high = (cell_text(column, end) for end in column.span)
-                advice = " Check the unit." * (column.scale == "number")
-                rows = counted(beyond, "row lies", "rows lie")
+                advice = " Check the unit." if column.scale == "number" else ""
+                rows = counted(out_of_range, "row lies", "rows lie")
                 found.append(f"{name}: {rows} outside the training range, {low} to {high}.{advice}")
         return found + sentences(without_repeats(self.remarks), most_names=4)
 
 
 def score_file(model: Estimator, source: Any) -> ScoredTable:
-    return _scored(model, *read_layout(source, model._reading_choices())[:2])
+    """Read a whole file as the model's training file was read, and predict for its rows."""
+    return _score_layout(model, *read_layout(source, model._reading_choices())[:2])
 
 
-def scored_pieces(model: Estimator, path: Path, findings: InputWarnings) -> Iterator[ScoredTable]:
-    """Of a file or a folder of any size."""
+def scored_pieces(model: Estimator, path: Path, warnings: InputWarnings) -> Iterator[ScoredTable]:
+    """Score a file or a folder of any size piece by piece, and add each piece to `warnings`."""
     asked = model._reading_choices()
-    for piece in pieces_in(path, asked, findings.remarks):
+    for piece in pieces_in(path, asked, warnings.remarks):
         with naming_file_in_errors(piece.path, path.is_dir()):
             for opened in piece.layouts(asked):
                 with progress.listening(lambda _: None):
-                    findings.add(scored := _scored(model, *opened))
+                    warnings.add(scored := _score_layout(model, *opened))
                 yield scored
-    if not findings.rows:
+    if not warnings.rows:
         raise InputError("The file has no rows. Export it again with its data.")
 
 
-def _scored(model: Estimator, layout: Layout, settled: Choices) -> ScoredTable:
-    schema, (table, written) = (
-        model.schema_,
-        read_with_cells(layout, model._reading_choices(), settled),
-    )
+def _score_layout(model: Estimator, layout: Layout, settled: Choices) -> ScoredTable:
+    schema = model.schema_
+    table, written = read_with_cells(layout, model._reading_choices(), settled)
     names = [column.name for column in schema.columns]
     absent = [name for name in names if name not in table.kinds]
-    if absent and schema.named and not isinstance(model, ImportedModel):
+    if absent and schema.named and not family_of(model).imported:
         needs = f"The model needs {'it' if len(absent) == 1 else 'them'}."
         raise InputError(f"{table.lacking(*absent, beside=names)} {needs}")
     rows, outputs = len(table.frame), getattr(model, "n_classes_", 1)

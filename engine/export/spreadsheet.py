@@ -1,4 +1,4 @@
-"""A table as a file that a spreadsheet opens, and runs nothing in."""
+"""Writing a table as CSV that is safe to open in a spreadsheet."""
 
 import pandas as pd
 import pyarrow as pa
@@ -6,14 +6,16 @@ import pyarrow.compute as pc
 
 from engine import memory
 
-# Spreadsheets skip leading spaces. A signed amount is no formula, however it is grouped.
+# What a spreadsheet would run. It skips leading spaces.
 _FORMULA = r"^([\s\v\x1c-\x1f\x85\p{Z}]*[=+\-@]|[\t\r])"
+# A signed number starts like a formula, but is harmless however its digits are grouped.
 _AMOUNT = r"^[+-][$€£]?[\d., ]*\d(?:[eE][+-]?\d+)? ?[%$€£]?$"
 # A number takes up to 20 characters for its 8 bytes, and the text is copied as it is encoded.
 _TEXT_COPIES = 6
 
 
 def _as_text(values: pd.Series) -> pd.Series:
+    """Convert values to text, with an apostrophe before any that would run as a formula."""
     texts = values.astype("str")
     is_formula, is_amount = (
         pc.match_substring_regex(pa.array(texts), pattern) for pattern in (_FORMULA, _AMOUNT)
@@ -25,7 +27,7 @@ def _as_text(values: pd.Series) -> pd.Series:
 def csv_bytes(
     frame: pd.DataFrame, separator: str = ",", decimal: str = ".", has_header: bool = True
 ) -> bytes:
-    """Text that would be run as a formula gets an apostrophe in front."""
+    """Write the frame as CSV. Text that would run as a formula gets an apostrophe in front."""
     memory.require(memory.for_text(frame, _TEXT_COPIES))
     safe = frame.copy(deep=False)
     for name, values in frame.items():

@@ -1,1 +1,5 @@
-"""The estimators, one family per file."""
+"""The estimators, with one model family in each file.
+
+`base.py` holds what all estimators share, `settings.py` how they declare their parameters, and
+`registry.py` the list of families with what each can do.
+"""

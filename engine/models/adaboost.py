@@ -251,5 +251,7 @@ class AdaBoostRegressor(StagedRegressor, AdaBoost):
 
     def _formula(self) -> Formula:
         return Formula(
-            np.zeros(1), tuple(map(FormulaTree, self._trees)), says=self.estimator_weights_
+            np.zeros(1),
+            tuple(map(FormulaTree, self._trees)),
+            estimator_weights=self.estimator_weights_,
         )

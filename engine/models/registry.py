@@ -1,54 +1,253 @@
-"""The model families on offer. Pages list them by role."""
+"""The registry of model families: their estimator classes, and what each family can do.
+
+Code above this package never tests a model's class. It asks `family_of(model)` for an ability, or
+resolves one of the entry's keys in a table of its own. A family that resembles an existing one
+therefore needs only its own file, one entry in `FAMILIES`, and its names in `engine/__init__.py`.
+"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeVar
 
+from engine.errors import InputError
 from engine.models.adaboost import AdaBoostClassifier, AdaBoostRegressor
 from engine.models.base import Estimator
 from engine.models.cart import CARTClassifier, CARTRegressor
+from engine.models.extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from engine.models.forest import RandomForestClassifier, RandomForestRegressor
 from engine.models.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
-from engine.models.lgbm_style import LGBMStyleClassifier, LGBMStyleRegressor
+from engine.models.imported import ImportedClassifier, ImportedRegressor
+from engine.models.lgbm_style import LGBMStyleClassifier, LGBMStyleRanker, LGBMStyleRegressor
 from engine.models.linear import LinearRegressor, LogisticClassifier
 from engine.models.mars import MARSClassifier, MARSRegressor
 from engine.models.multiway import C45Classifier, CHAIDClassifier, CHAIDRegressor, ID3Classifier
 from engine.models.stacking import StackingClassifier, StackingRegressor
-from engine.models.xgb_style import XGBStyleClassifier, XGBStyleRegressor
+from engine.models.xgb_style import XGBStyleClassifier, XGBStyleRanker, XGBStyleRegressor
 
 Role = Literal["tree", "ensemble", "baseline"]
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Family:
+    """One kind of model: its estimators, its place in the app, and its abilities."""
+
     title: str
-    role: Role
-    group: str  # within one, settings of the same name mean the same and share their value
     classifier: type[Estimator]
     regressor: type[Estimator] | None
+    ranker: type[Estimator] | None = None
+    # Which menu offers it: the Grow page's, the Ensemble page's, or only the Compare page's.
+    role: Role
+    # Within a group, settings of the same name mean the same, and share their value in the app.
+    group: str
+    # Settings that define the family. The app does not offer them.
     fixed: Mapping[str, Any] = field(default_factory=dict)
 
+    # Keys that the higher layers resolve.
+    view: str  # how pages and reports draw it
+    record: str  # which record of `engine.export.saving` stores it
+    kernels: str  # the last stage of `engine.warmup` that must be compiled before it is fitted
+
+    # Abilities.
+    leaf_cap: int | None = None  # the app's limit on each tree's leaves; the engine has none
+    single_tree: bool = False  # is one tree, held in `tree_`
+    editable: bool = False  # can be edited and pruned by hand
+    staged: bool = False  # has `member_count` and `staged_outputs`
+    resizable: bool = False  # can add or drop members without a new fit, through `resized`
+    bagged: bool = False  # averages trees that are grown independently, each on its own sample
+    reweights_rows: bool = False  # gives more weight to the rows that earlier members got wrong
+    additive: bool = False  # sums its members' steps, held in `ensemble_`
+    newton: bool = False  # boosts with hessians, takes eval sets, and has `cv_by_round`
+    monotone: bool = False  # the app offers monotone constraints for it
+    fits_in_chunks: bool = False  # can be fitted to a table that is too large for memory
+    has_meta_model: bool = False  # combines its members by a model fitted to held-back rows
+    slow: bool = False  # is compared on a large table only when the visitor asks for it
+    imported: bool = False  # was fitted by another library, so its training rows are unknown
+
+    @property
+    def estimators(self) -> tuple[type[Estimator], ...]:
+        """All of the family's estimator classes."""
+        return tuple(kind for kind in (self.classifier, self.regressor, self.ranker) if kind)
+
     def estimator(self, has_classes: bool) -> type[Estimator] | None:
+        """Return the class for this kind of target, or None if the family cannot predict it."""
         return self.classifier if has_classes else self.regressor
 
+    def kernels_for(self, settings: Mapping[str, Any]) -> str:
+        """Return the last warm-up stage that a model with these settings needs."""
+        has_mars_member = self.has_meta_model and "mars" in settings.get("estimators", ())
+        return FAMILIES["mars"].kernels if has_mars_member else self.kernels
 
-_FORESTS = RandomForestClassifier, RandomForestRegressor
-_FRIEDMANS = GradientBoostingClassifier, GradientBoostingRegressor
+    def pick_view(self, views: Mapping[str, T]) -> T:
+        """Return what `views` holds under this family's `view` key."""
+        return self._resolve("view", self.view, views)
 
-FAMILIES = {
-    "cart": Family("CART", "tree", "tree", CARTClassifier, CARTRegressor),
-    "id3": Family("ID3", "tree", "tree", ID3Classifier, None),
-    "c45": Family("C4.5", "tree", "tree", C45Classifier, None),
-    "chaid": Family("CHAID", "tree", "tree", CHAIDClassifier, CHAIDRegressor),
-    "mars": Family("MARS", "tree", "mars", MARSClassifier, MARSRegressor),
-    "forest": Family("Random forest", "ensemble", "forest", *_FORESTS),
-    "bagging": Family("Bagging", "ensemble", "forest", *_FORESTS, {"max_features": None}),
-    "adaboost": Family("AdaBoost", "ensemble", "adaboost", AdaBoostClassifier, AdaBoostRegressor),
-    "gradient": Family("Gradient boosting", "ensemble", "boosting", *_FRIEDMANS),
-    "xgb": Family("XGBoost style", "ensemble", "boosting", XGBStyleClassifier, XGBStyleRegressor),
-    "lgbm": Family(
-        "LightGBM style", "ensemble", "boosting", LGBMStyleClassifier, LGBMStyleRegressor
+    def pick_record(self, records: Mapping[str, T]) -> T:
+        """Return what `records` holds under this family's `record` key."""
+        return self._resolve("record", self.record, records)
+
+    def _resolve(self, what: str, key: str, table: Mapping[str, T]) -> T:
+        if key not in table:
+            raise LookupError(
+                f"The family {self.title!r} names the {what} {key!r}, which is not among "
+                f"{', '.join(map(repr, table))}. Add that {what}, or change the registry entry."
+            )
+        return table[key]
+
+
+_CART = Family(
+    title="CART",
+    classifier=CARTClassifier,
+    regressor=CARTRegressor,
+    role="tree",
+    group="tree",
+    view="tree",
+    record="tree",
+    kernels="other algorithms",
+    leaf_cap=3000,  # keeps the page responsive
+    single_tree=True,
+    editable=True,
+)
+_FOREST = Family(
+    title="Random forest",
+    classifier=RandomForestClassifier,
+    regressor=RandomForestRegressor,
+    role="ensemble",
+    group="forest",
+    view="forest",
+    record="forest",
+    kernels="ensembles",
+    leaf_cap=1000,  # keeps 500 trees within a visitor's share of memory
+    staged=True,
+    resizable=True,
+    bagged=True,
+)
+_GRADIENT = Family(
+    title="Gradient boosting",
+    classifier=GradientBoostingClassifier,
+    regressor=GradientBoostingRegressor,
+    role="ensemble",
+    group="boosting",
+    view="boosting",
+    record="gradient boosting",
+    kernels="ensembles",
+    staged=True,
+    resizable=True,
+    additive=True,
+)
+_NEWTON = replace(
+    _GRADIENT, record="newton boosting", kernels="boosting", newton=True, fits_in_chunks=True
+)
+
+# The families that the app and the command can fit, in the order of their menus. Each key is the
+# value of `model` in links and of `--model` in the command.
+FAMILIES: dict[str, Family] = {
+    "cart": _CART,
+    "id3": replace(_CART, title="ID3", classifier=ID3Classifier, regressor=None),
+    "c45": replace(_CART, title="C4.5", classifier=C45Classifier, regressor=None),
+    "chaid": replace(_CART, title="CHAID", classifier=CHAIDClassifier, regressor=CHAIDRegressor),
+    "mars": Family(
+        title="MARS",
+        classifier=MARSClassifier,
+        regressor=MARSRegressor,
+        role="tree",
+        group="mars",
+        view="splines",
+        record="mars",
+        kernels="splines",
     ),
-    "stacking": Family("Stacking", "ensemble", "stacking", StackingClassifier, StackingRegressor),
-    "linear": Family("Linear", "baseline", "linear", LogisticClassifier, LinearRegressor),
+    "forest": _FOREST,
+    "bagging": replace(_FOREST, title="Bagging", fixed={"max_features": None}),
+    "extra": replace(
+        _FOREST, title="Extra trees", classifier=ExtraTreesClassifier, regressor=ExtraTreesRegressor
+    ),
+    "adaboost": Family(
+        title="AdaBoost",
+        classifier=AdaBoostClassifier,
+        regressor=AdaBoostRegressor,
+        role="ensemble",
+        group="adaboost",
+        view="adaboost",
+        record="adaboost",
+        kernels="ensembles",
+        staged=True,
+        resizable=True,
+        reweights_rows=True,
+    ),
+    "gradient": _GRADIENT,
+    "xgb": replace(
+        _NEWTON,
+        title="XGBoost style",
+        classifier=XGBStyleClassifier,
+        regressor=XGBStyleRegressor,
+        ranker=XGBStyleRanker,
+        monotone=True,
+    ),
+    "lgbm": replace(
+        _NEWTON,
+        title="LightGBM style",
+        classifier=LGBMStyleClassifier,
+        regressor=LGBMStyleRegressor,
+        ranker=LGBMStyleRanker,
+    ),
+    "stacking": Family(
+        title="Stacking",
+        classifier=StackingClassifier,
+        regressor=StackingRegressor,
+        role="ensemble",
+        group="stacking",
+        view="stacking",
+        record="stack",
+        kernels="ensembles",
+        staged=True,
+        has_meta_model=True,
+        slow=True,
+    ),
+    "linear": Family(
+        title="Linear",
+        classifier=LogisticClassifier,
+        regressor=LinearRegressor,
+        role="baseline",
+        group="linear",
+        view="linear",
+        record="linear",
+        kernels="ensembles",
+    ),
 }
+
+# Models from `import_model`. They cannot be fitted, so no menu lists them.
+IMPORTED = Family(
+    title="Imported",
+    classifier=ImportedClassifier,
+    regressor=ImportedRegressor,
+    role="ensemble",
+    group="imported",
+    view="boosting",
+    record="imported",
+    kernels="boosting",
+    staged=True,
+    additive=True,
+    imported=True,
+)
+
+# Every registered estimator class. A class that two entries share belongs to the first.
+FAMILY_BY_CLASS: dict[type[Estimator], Family] = {
+    kind: family
+    for family in reversed([*FAMILIES.values(), IMPORTED])
+    for kind in family.estimators
+}
+
+
+def family_of(model: Estimator | type[Estimator]) -> Family:
+    """Return the registry entry of an estimator, fitted or not, or of an estimator class.
+
+    A subclass belongs to the family of its nearest registered base class.
+    """
+    kind = model if isinstance(model, type) else type(model)
+    for base in kind.__mro__:
+        if base in FAMILY_BY_CLASS:
+            return FAMILY_BY_CLASS[base]
+    raise InputError(
+        f"This needs one of this package’s models, and {kind.__name__} belongs to no registered "
+        "model family."
+    )

@@ -1,27 +1,33 @@
-"""A setting is declared once, on its estimator's field.
+"""Declaring an estimator's settings, which scikit-learn calls its parameters.
 
-Validation, the app's form and the reference page are all made from these declarations.
+Each setting is declared once, with `setting(...)` on a dataclass field. Validation, the app's
+sidebar, links, docstrings and the reference page are all made from that declaration.
 """
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from engine.errors import InputError
 
+if TYPE_CHECKING:
+    from engine.models.base import Estimator
+
 
 class Constraint(Protocol):
-    """Values that a setting may take. Its `str` completes "must be ..."."""
+    """A set of values that a setting may take. Its `str` completes the words "must be ..."."""
 
     def admits(self, value: Any) -> bool: ...
 
 
 @dataclass(frozen=True)
 class IntegerRange:
+    """The integers from `low` to `high`, both included. Booleans are refused."""
+
     low: float = -math.inf
     high: float = math.inf
 
@@ -36,9 +42,11 @@ class IntegerRange:
 
 @dataclass(frozen=True)
 class NumberRange:
+    """The finite numbers from `low` to `high`. Booleans are refused."""
+
     low: float = 0
     high: float = math.inf
-    above: bool = False  # `low` itself is refused
+    above: bool = False  # whether `low` itself is refused
 
     def admits(self, value: Any) -> bool:
         if not isinstance(value, Real) or isinstance(value, bool) or not math.isfinite(value):
@@ -52,9 +60,9 @@ class NumberRange:
 
 @dataclass(frozen=True)
 class Proportion:
-    """A float, where a whole number would mean a count."""
+    """A float above 0 and up to 1. Integers are refused, since they would mean a count."""
 
-    of: str
+    of: str  # such as "rows"
 
     def admits(self, value: Any) -> bool:
         return not isinstance(value, Integral) and NumberRange(0, 1, above=True).admits(value)
@@ -65,6 +73,8 @@ class Proportion:
 
 @dataclass(frozen=True)
 class InstanceOf:
+    """Any instance of the given types, which `words` describe to the user."""
+
     kind: type | tuple[type, ...]
     words: str
 
@@ -80,20 +90,22 @@ BOOLEAN = InstanceOf((bool, np.bool_), "True or False")
 
 @dataclass(frozen=True)
 class Control:
-    """How the app offers a setting."""
+    """Describes the widget with which the app offers a setting."""
 
     stops: tuple[Any, ...]  # a slider's values, or a menu's
-    start: Any
-    tiny_start: Any = None  # on a table too small for `start` to allow a split
-    names: Mapping[Any, str] = field(default_factory=dict)
-    menu: bool = False
+    start: Any  # the app's default, which can differ from the estimator's
+    tiny_start: Any = None  # replaces `start` on a table too small for it to allow a split
+    names: Mapping[Any, str] = field(default_factory=dict)  # labels for some of the stops
+    menu: bool = False  # a menu, and not a slider
     several: bool = False  # the value is a tuple of stops
-    prominent: bool = False
+    prominent: bool = False  # shown at once, and not among the further settings
     needs: tuple[str, Any] | None = None  # offered only while that other setting has this value
 
 
 @dataclass(frozen=True)
 class Setting:
+    """The declaration of one setting: its description, its valid values and its widget."""
+
     label: str
     help: str
     accepts: tuple[Constraint | str | None, ...]
@@ -102,16 +114,17 @@ class Setting:
 
     @property
     def accepted_words(self) -> str:
+        """The valid values in words, such as "a whole number from 1 or None"."""
         words = [repr(a) if isinstance(a, str | None) else str(a) for a in self.accepts]
         return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
     def admits(self, value: Any) -> bool:
-        return any(
-            isinstance(value, str | None) and value == accepted
-            if isinstance(accepted, str | None)
-            else accepted.admits(value)
-            for accepted in self.accepts
-        )
+        """Tell whether the value equals one of the literals or meets one of the constraints."""
+        literals = [one for one in self.accepts if isinstance(one, str | None)]
+        constraints = [one for one in self.accepts if not isinstance(one, str | None)]
+        if isinstance(value, str | None) and value in literals:
+            return True
+        return any(constraint.admits(value) for constraint in constraints)
 
 
 def setting(
@@ -123,57 +136,77 @@ def setting(
     alias_of: str | None = None,
     positional: bool = False,
 ) -> Any:
+    """Declare a setting, as the value of a dataclass field.
+
+    `accepts` lists constraints and literal values. Without a `control`, the app does not offer the
+    setting. With `alias_of`, it is another name for that setting, and is None unless it is used.
+    """
     declared = Setting(label, help, accepts, control, alias_of)
     return field(default=default, metadata={"setting": declared}, kw_only=not positional)
 
 
 def setting_from(owner: type, name: str, *default: Any, **control: Any) -> Any:
-    """Another estimator's setting, perhaps with its own default and changes to its control."""
-    about = settings_of(owner)[name]
-    about = replace(about, control=about.control and replace(about.control, **control))
-    return field(default=(*default, getattr(owner, name))[0], metadata={"setting": about})
+    """Declare a setting as the estimator `owner` does.
+
+    A positional argument after the name replaces the default, and keywords replace fields of the
+    control.
+    """
+    declaration = settings_of(owner)[name]
+    if declaration.control:
+        declaration = replace(declaration, control=replace(declaration.control, **control))
+    value = default[0] if default else getattr(owner, name)
+    return field(default=value, metadata={"setting": declaration})
 
 
 def menu(names: Mapping[Any, str], prominent: bool = False) -> Control:
-    """A choice among the keys, starting at the first."""
+    """Return a control that offers the keys of `names` in a menu, and starts at the first."""
     return Control(tuple(names), next(iter(names)), names=names, menu=True, prominent=prominent)
 
 
-def settings_of(model: Any) -> dict[str, Setting]:
+def settings_of(model: "Estimator | type") -> dict[str, Setting]:
+    """Return the declarations of an estimator's settings, by name."""
     return {declared.name: declared.metadata["setting"] for declared in fields(model)}
 
 
-def checked_settings(model: Any) -> dict[str, Any]:
-    """The model's settings by name, validated, with each alias folded into what it stands for."""
+def checked_settings(model: "Estimator") -> dict[str, Any]:
+    """Validate the model's settings, and return their values by name.
+
+    An alias is left out, and its value is given to the setting that it stands for.
+    """
     declared = settings_of(model)
     values = {name: getattr(model, name) for name in declared}
-    for name, about in declared.items():
-        if not about.admits(values[name]):
-            raise InputError(f"{name} must be {about.accepted_words}, not {values[name]!r}.")
-    for name, about in declared.items():
-        if about.alias_of and (value := values.pop(name)) is not None:
-            if values[about.alias_of] not in (value, getattr(type(model), about.alias_of)):
-                raise InputError(f"{name} is another name for {about.alias_of}. Set only one.")
-            values[about.alias_of] = value
+    for name, declaration in declared.items():
+        if not declaration.admits(values[name]):
+            raise InputError(f"{name} must be {declaration.accepted_words}, not {values[name]!r}.")
+    for name, declaration in declared.items():
+        proper = declaration.alias_of
+        if proper and (value := values.pop(name)) is not None:
+            if values[proper] not in (value, getattr(type(model), proper)):
+                raise InputError(f"{name} is another name for {proper}. Set only one.")
+            values[proper] = value
     return values
 
 
 def switch_setting(default: bool, label: str, help: str, prominent: bool = False) -> Any:
+    """Declare a boolean setting that the app offers as a toggle."""
     control = Control((False, True), default, prominent=prominent)
     return setting(default, label, help, BOOLEAN, control=control)
 
 
 def threads_setting() -> Any:
+    """Declare `n_jobs`."""
     help = "None or -1 uses every core. The result never depends on it."
     return setting(None, "Threads", help, IntegerRange(), None)
 
 
 def seed_setting(help: str) -> Any:
+    """Declare `random_state`. `help` says what it seeds."""
     generator = InstanceOf(np.random.RandomState, "a RandomState")
     return setting(None, "Seed", help, IntegerRange(0, 2**32 - 1), generator, None)
 
 
 def class_weight_setting(*more: str) -> Any:
+    """Declare `class_weight`. `more` are the names that it accepts besides "balanced"."""
     return setting(
         None,
         "Class weights",

@@ -47,7 +47,9 @@ def class_cards(
     for row, row_ends in zip(shares.tolist(), ends, strict=True):
         ranked = sorted(range(len(row)), key=row.__getitem__, reverse=True)
         # A threshold can make the less probable of two classes the predicted one.
-        if threshold and (row[threshold.label] >= threshold.bar) != (ranked[0] == threshold.label):
+        if threshold and (row[threshold.label] >= threshold.cutoff) != (
+            ranked[0] == threshold.label
+        ):
             ranked.reverse()
         shown = ranked[0] if rate_of is None else rate_of
         pieces = zip([0, *row_ends], row_ends, range(len(row)), strict=False)

@@ -1,3 +1,5 @@
+"""The databases in which exported SQL is run."""
+
 import os
 import shutil
 import sqlite3
@@ -13,7 +15,7 @@ import pytest
 
 @pytest.fixture(scope="session")
 def postgresql():
-    """A server of our own, which listens only on a socket in its private folder."""
+    """Start a private server, which listens only on a socket in its own folder."""
     found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
     if not (initdb := next(filter(None, found), None)):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
@@ -45,7 +47,7 @@ def postgresql():
 
 @pytest.fixture(scope="module", params=["sqlite", "duckdb", "postgresql"])
 def database(request):
-    """The dialect's name, and a connection."""
+    """Yield each dialect's name with a connection to such a database."""
     connect = {"sqlite": lambda: sqlite3.connect(":memory:"), "duckdb": duckdb.connect}.get(
         request.param
     )

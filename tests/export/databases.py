@@ -13,7 +13,7 @@ TYPES = {"f": "DOUBLE PRECISION", "i": "BIGINT", "b": "BOOLEAN", "M": "TIMESTAMP
 
 
 def scored(database, model, X, table="t", **options):
-    """With a column for each of X's, of its own type, and one more called `place`."""
+    """Run the model's SQL on a table with X's typed columns, and `place` for the rows' order."""
     dialect, connection = database
     table_name, *names = ('"' + name.replace('"', '""') + '"' for name in (table, *X))
     kinds = [TYPES.get(values.dtype.kind, "TEXT") for _, values in X.items()]
@@ -55,5 +55,5 @@ def by_python(model, X):
 
 
 def as_loaded(text, separator=","):
-    """A CSV file as `sqlite3 .import` and `csv.DictReader` load it: every cell untouched text."""
+    """Load CSV as `sqlite3 .import` and `csv.DictReader` do, with every cell as plain text."""
     return pd.DataFrame(csv.DictReader(io.StringIO(text), delimiter=separator), dtype=object)

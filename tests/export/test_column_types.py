@@ -1,5 +1,7 @@
-"""The same data in another ordinary type gives the same answer: in every estimator, through
-`read_table(like=)`, and in both exports."""
+"""The same data in another ordinary type gives the same predictions.
+
+This holds for every estimator, through `read_table(like=)`, and in both code exports.
+"""
 
 import io
 import warnings
@@ -28,7 +30,7 @@ ESTIMATORS = list(zoo.unfitted(2))
 
 
 def table(seed, rows=200):
-    """Each column matters to the target."""
+    """Make a table in which every column matters to the target."""
     rng = np.random.default_rng(seed)
     X = pd.DataFrame(
         {
@@ -48,7 +50,7 @@ def table(seed, rows=200):
 
 
 def in_sheet(X):
-    """As a spreadsheet saves it again."""
+    """Return the table as a spreadsheet would save it."""
     return X.assign(
         member=X["member"].map({True: "TRUE", False: "FALSE"}),
         zip=X["zip"].astype(int),

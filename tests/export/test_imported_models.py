@@ -40,7 +40,7 @@ def saved_again(theirs):
 
 
 def later_batch(X):
-    """As pandas reads a file that lacks the first level of each category."""
+    """Return rows as pandas reads a file that lacks the first level of each category."""
     is_kept = np.all([X[name].cat.codes > 0 for name in ("town", "stars", "shop")], axis=0)
     categories = X.select_dtypes("category")
     return X[is_kept].assign(

@@ -67,7 +67,7 @@ DATE_FORMATS = {
 
 
 def identity_model(cells, truth, separator=",", **choices):
-    """Returns the model, and the cells as they are loaded."""
+    """Return a model that predicts each cell's own value, and the cells as loaded text."""
     truth = np.nan_to_num(np.asarray(truth, float), nan=MISSING)
     text = pd.DataFrame({"date x": cells, "n": np.arange(len(cells)) % 3}).to_csv(
         index=False, sep=separator

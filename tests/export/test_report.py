@@ -1,3 +1,5 @@
+"""HTML reports are self-contained, hold no rows, and never run a user's text."""
+
 import html
 import json
 import re
@@ -19,7 +21,7 @@ def views_in(page):
 
 
 @pytest.mark.parametrize(("name", "classes"), zoo.CASES)
-def test_every_model_has_a_page_that_asks_for_nothing(name, classes):
+def test_every_model_has_a_page_that_needs_no_network(name, classes):
     model = zoo.fitted(name, classes)
     page = engine.to_html(model)
     headline, picture, *_ = views_in(page)

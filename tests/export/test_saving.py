@@ -1,3 +1,5 @@
+"""Saved models load as they were, old files still open, and damaged files are refused."""
+
 import io
 import json
 import pickle
@@ -19,7 +21,7 @@ from engine.export.saving.model_file import model_bytes
 from tests.export import zoo
 from tests.helpers import numeric_data, read
 
-KEPT = Path(__file__).parent / "saved"
+OLD_FILES = Path(__file__).parent / "saved"
 
 
 def loaded(content):
@@ -33,30 +35,34 @@ def reloaded(model):
 
 
 @pytest.mark.parametrize(("name", "classes"), zoo.CASES)
-def test_a_model_comes_back_whole(name, classes, tmp_path):
+def test_a_model_is_restored_exactly(name, classes, tmp_path):
     model = zoo.fitted(name, classes)
     engine.save(model, tmp_path / "model.json")
-    back, X = engine.load(tmp_path / "model.json"), zoo.hard_rows(model)
+    restored, X = engine.load(tmp_path / "model.json"), zoo.hard_rows(model)
     json.loads((tmp_path / "model.json").read_text("utf-8"), parse_constant=pytest.fail)
-    assert np.array_equal(zoo.outputs(back, X), zoo.outputs(model, X))
-    assert np.array_equal(back.predict(X), model.predict(X))
-    assert np.array_equal(back.feature_importances_, model.feature_importances_)
-    assert (repr(back), back.schema_) == (repr(model), model.schema_)
-    assert vars(back).keys() == vars(model).keys()
-    assert model_bytes(back) == model_bytes(model)
+    assert np.array_equal(zoo.outputs(restored, X), zoo.outputs(model, X))
+    assert np.array_equal(restored.predict(X), model.predict(X))
+    assert np.array_equal(restored.feature_importances_, model.feature_importances_)
+    assert (repr(restored), restored.schema_) == (repr(model), model.schema_)
+    assert vars(restored).keys() == vars(model).keys()
+    assert model_bytes(restored) == model_bytes(model)
 
 
-@pytest.mark.parametrize("path", sorted(KEPT.glob("model-1-*.json")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(OLD_FILES.glob("model-1-*.json")), ids=lambda path: path.stem
+)
 def test_files_of_format_version_1_still_open(path):
-    recorded = json.loads((KEPT / "outputs.json").read_text("utf-8"))
-    X = read((KEPT / "rows.csv").read_bytes()).frame
+    recorded = json.loads((OLD_FILES / "outputs.json").read_text("utf-8"))
+    X = read((OLD_FILES / "rows.csv").read_bytes()).frame
     np.testing.assert_allclose(zoo.outputs(engine.load(path), X), recorded[path.stem], rtol=1e-12)
 
 
-@pytest.mark.parametrize("path", sorted(KEPT.glob("model-2-*.json")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(OLD_FILES.glob("model-2-*.json")), ids=lambda path: path.stem
+)
 def test_files_of_format_version_2_still_open_and_read_raw_cells(path):
-    recorded = json.loads((KEPT / "outputs-2.json").read_text("utf-8"))
-    X = pd.read_csv(KEPT / "rows-2.csv", dtype=str)
+    recorded = json.loads((OLD_FILES / "outputs-2.json").read_text("utf-8"))
+    X = pd.read_csv(OLD_FILES / "rows-2.csv", dtype=str)
     np.testing.assert_allclose(zoo.outputs(engine.load(path), X), recorded[path.stem], rtol=1e-12)
 
 
@@ -66,10 +72,10 @@ def test_files_of_format_version_2_still_open_and_read_raw_cells(path):
 )
 def test_classes_keep_their_type(labels):
     model = engine.CARTClassifier(class_weight={labels[0]: 2, labels[1]: 1}).fit([[0], [1]], labels)
-    back = reloaded(model.with_threshold(labels[0], 0.0))
-    assert back.classes_.dtype == model.classes_.dtype
-    assert back.class_weight == model.class_weight
-    assert back.predict([[0], [1]]).tolist() == [labels[0]] * 2
+    restored = reloaded(model.with_threshold(labels[0], 0.0))
+    assert restored.classes_.dtype == model.classes_.dtype
+    assert restored.class_weight == model.class_weight
+    assert restored.predict([[0], [1]]).tolist() == [labels[0]] * 2
 
 
 def test_rankers_early_stopping_sparse_rows_and_warm_starts():
@@ -80,17 +86,20 @@ def test_rankers_early_stopping_sparse_rows_and_warm_starts():
         assert reloaded(ranker).score(frame, y > 0) == ranker.score(frame, y > 0)
     matrix = sparse.csr_array(X * (X > 0))
     early = engine.XGBStyleRegressor(early_stopping_rounds=2)
-    back = reloaded(early.fit(matrix[:99], y[:99], eval_set=[(matrix[99:], y[99:])]))
-    assert (back.best_iteration, back.best_score) == (early.best_iteration, early.best_score)
-    assert back.evals_result() == early.evals_result()
-    assert np.array_equal(back.predict(matrix), early.predict(matrix))
+    restored = reloaded(early.fit(matrix[:99], y[:99], eval_set=[(matrix[99:], y[99:])]))
+    assert (restored.best_iteration, restored.best_score) == (
+        early.best_iteration,
+        early.best_score,
+    )
+    assert restored.evals_result() == early.evals_result()
+    assert np.array_equal(restored.predict(matrix), early.predict(matrix))
     for kind in (engine.RandomForestRegressor, engine.GradientBoostingRegressor):
         model = kind(n_estimators=2, warm_start=True, random_state=1)
         grown_on = reloaded(model.fit(X, y)).set_params(n_estimators=4).fit(X, y)
         assert np.array_equal(grown_on.predict(X), clone(grown_on).fit(X, y).predict(X))
 
 
-def test_what_is_not_data_is_named():
+def test_a_setting_or_member_without_a_json_form_is_named():
     X, y = numeric_data(0, 60)
     custom = engine.XGBStyleRegressor(
         n_estimators=2, objective=lambda y, s: (s - y, np.ones(len(y)))
@@ -131,7 +140,7 @@ def test_a_damaged_tree_is_refused(field, place, value, message):
         loaded(whole)
 
 
-def test_other_files_are_told_what_they_are(tmp_path):
+def test_the_error_for_another_kind_of_file_says_what_it_is(tmp_path):
     content = model_bytes(zoo.fitted("learn", 2))
     assert loaded(b"\xef\xbb\xbf" + json.dumps(json.loads(content), indent=2).encode())
     for other, message in [
@@ -154,7 +163,8 @@ def test_other_files_are_told_what_they_are(tmp_path):
         engine.load(tmp_path / "huge.json")
 
 
-def places_in(value, way=()):
+def json_paths(value, path=()):
+    """Yield the keys that lead to each value of a JSON document, for three items of each list."""
     items = (
         value.items()
         if isinstance(value, dict)
@@ -163,22 +173,22 @@ def places_in(value, way=()):
         else ()
     )
     for key, item in items:
-        yield (*way, key)
-        yield from places_in(item, (*way, key))
+        yield (*path, key)
+        yield from json_paths(item, (*path, key))
 
 
 @pytest.mark.parametrize("name", ["c45", "forest", "adaboost", "lgbm", "gblinear", "mars", "stack"])
 def test_any_one_change_is_refused_or_leaves_a_model_that_works(name):
     model, draw = zoo.fitted(name, 3), random.Random(0)
     content, X, refused = model_bytes(model), zoo.hard_rows(model)[:20], 0
-    for *way, last in draw.sample(list(places_in(json.loads(content))), 60):
+    for *path, last in draw.sample(list(json_paths(json.loads(content))), 60):
         whole = holder = json.loads(content)
-        for key in way:
+        for key in path:
             holder = holder[key]
         holder[last] = draw.choice([None, -1, 0, 5, 2**70, 0.5, "x", [], [[]], {}, True])
         try:
-            back = loaded(whole)
-            assert np.isfinite(back.outputs(model.encode(X))).all()
+            restored = loaded(whole)
+            assert np.isfinite(restored.outputs(model.encode(X))).all()
         except InputError:
             refused += 1
     assert refused > 20

@@ -1,3 +1,5 @@
+"""Scoring a new file keeps its cells, warns of what is new in it, and writes safe CSV."""
+
 import csv
 import io
 
@@ -48,9 +50,9 @@ def test_every_row_and_cell_is_kept_as_written_and_what_is_new_is_counted():
     assert (rows[0][6:9], rows[3][6:9]) == (["'=go", "1.0", "0.0"], ["stay", "0.0", "1.0"])
     assert scored.table.frame["day"][1] == pd.Timestamp("2024-03-02")
     assert scored.notes == [
-        "“price”: 1 row has a gap, where training had none.",
+        "“price”: 1 row has a missing value, where training had none.",
         "“plan”: 2 rows have levels that training never saw, treated as missing: “lead”.",
-        "“plan”: 1 row has a gap, where training had none.",
+        "“plan”: 1 row has a missing value, where training had none.",
     ]
 
 

@@ -18,7 +18,15 @@ from tests.export import zoo
 from tests.export.databases import assert_same, module_of, scored
 from tests.helpers import read, sample
 
-NASTY = ["it's", 'a "b"', "x'); DROP TABLE t; --", "back\\slash", "two\n  lines", "50% ?", "年龄"]
+AWKWARD_TEXTS = [
+    "it's",
+    'a "b"',
+    "x'); DROP TABLE t; --",
+    "back\\slash",
+    "two\n  lines",
+    "50% ?",
+    "年龄",
+]
 
 
 @pytest.mark.parametrize(("name", "classes"), zoo.FORMULAS)
@@ -31,8 +39,8 @@ def test_sql_agrees(name, classes, database):
     if classes:
         found = scored(database, model, X, probabilities=True)
         assert_same(found["prediction"], model, X)
-        chances = found[[f"probability_{label}" for label in model.classes_]]
-        np.testing.assert_allclose(chances, model.predict_proba(X), atol=1e-11)
+        probabilities = found[[f"probability_{label}" for label in model.classes_]]
+        np.testing.assert_allclose(probabilities, model.predict_proba(X), atol=1e-11)
 
 
 @pytest.mark.parametrize(("name", "classes"), zoo.FORMULAS)
@@ -42,16 +50,18 @@ def test_python_agrees(name, classes):
     rows = X.to_dict("records")
     assert_same(map(module["predict"], rows), model, X)
     if classes:
-        chances = pd.DataFrame(map(module["predict_proba"], rows))
-        np.testing.assert_allclose(chances[model.classes_], model.predict_proba(X), atol=1e-11)
+        probabilities = pd.DataFrame(map(module["predict_proba"], rows))
+        np.testing.assert_allclose(
+            probabilities[model.classes_], model.predict_proba(X), atol=1e-11
+        )
 
 
 @pytest.mark.parametrize("name", ["surrogate", "c45", "forest", "xgb", "mars"])
-@pytest.mark.parametrize(("label", "chance"), [("no", 0.3), ("it's", 0.3), ("no", 0.0)])
-def test_a_threshold_goes_with_the_model(name, label, chance, database):
-    model = zoo.fitted(name, 2).with_threshold(label, chance)
+@pytest.mark.parametrize(("label", "threshold"), [("no", 0.3), ("it's", 0.3), ("no", 0.0)])
+def test_a_threshold_goes_with_the_model(name, label, threshold, database):
+    model = zoo.fitted(name, 2).with_threshold(label, threshold)
     X = zoo.hard_rows(model)
-    is_over = model.predict_proba(X)[:, list(model.classes_).index(label)] >= chance - 1e-12
+    is_over = model.predict_proba(X)[:, list(model.classes_).index(label)] >= threshold - 1e-12
     assert ((model.predict(X) == label) == is_over).all()
     for probabilities in (False, True):
         assert_same(scored(database, model, X, probabilities=probabilities)["prediction"], model, X)
@@ -59,10 +69,10 @@ def test_a_threshold_goes_with_the_model(name, label, chance, database):
 
 
 def test_names_and_values_stay_text(database):
-    names = [name for name in NASTY if "%" not in name] + ["select", "true", "prediction"]
+    names = [name for name in AWKWARD_TEXTS if "%" not in name] + ["select", "true", "prediction"]
     rng = np.random.default_rng(0)
-    X = pd.DataFrame({name: rng.choice(NASTY, 120) for name in names})
-    model = engine.CARTClassifier().fit(X, rng.choice(NASTY, 120))
+    X = pd.DataFrame({name: rng.choice(AWKWARD_TEXTS, 120) for name in names})
+    model = engine.CARTClassifier().fit(X, rng.choice(AWKWARD_TEXTS, 120))
     found = scored(database, model, X, table='my "table"; --')
     assert_same(found["prediction_"], model, X)
     assert_same(map(module_of(model)["predict"], X.to_dict("records")), model, X)
@@ -92,7 +102,7 @@ def test_sqlite_reads_every_threshold_as_the_same_double():
         assert [value for (value,) in connection.execute(f"VALUES {listed}")] == values
 
 
-def test_levels_stored_as_numbers_or_booleans_and_codes_for_gaps(database):
+def test_levels_stored_as_numbers_or_booleans_and_codes_for_missing_values(database):
     n = np.arange(90)
     raw = pd.DataFrame({"code": n % 3 * 1.0, "flag": n % 2 == 0, "days": np.where(n % 5, n, -1)})
     raw["y"] = n % 3 * 10 + n % 2 + np.where(n % 5, n // 30, 500)

@@ -1,4 +1,4 @@
-"""A fitted model of every kind, and rows that are hard on whatever copies it."""
+"""A fitted model of every kind, and rows that test the edge cases of an exported model."""
 
 from functools import cache
 
@@ -61,7 +61,7 @@ def fitted(name, classes):
 
 
 def hard_rows(model):
-    """New rows, with unseen levels, many gaps, and cells on and next to the model's thresholds."""
+    """Make rows with unseen levels, missing values, and cells on and beside the thresholds."""
     X, _ = mixed_data(4, 150)
     rng = np.random.default_rng(0)
     X = X.astype({"grade": object, "day": "datetime64[ms]"}).mask(rng.random(X.shape) < 0.15)

@@ -1,3 +1,5 @@
+"""What all estimators share: scikit-learn's conventions, validation, and raw tables as input."""
+
 import inspect
 
 import lightgbm
@@ -12,9 +14,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import engine
 from engine import InputError
-from engine.export.reference import settings_page
 from engine.models.settings import settings_of
-from tests.helpers import ROOT, mixed_data, numeric_data, sample
+from tests.helpers import mixed_data, numeric_data, sample
 
 PEERS = {
     engine.CARTClassifier: DecisionTreeClassifier,
@@ -58,16 +59,12 @@ def test_defaults_are_those_of_the_library_followed(estimator):
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_the_app_offers_only_values_that_are_accepted(estimator):
-    for name, about in settings_of(estimator).items():
-        if control := about.control:
+    for name, declaration in settings_of(estimator).items():
+        if control := declaration.control:
             stops = [(stop,) for stop in control.stops] if control.several else control.stops
-            assert all(map(about.admits, stops)), name
+            assert all(map(declaration.admits, stops)), name
             assert {*(control.start if control.several else [control.start])} <= {*control.stops}
             assert control.tiny_start in (*control.stops, None)
-
-
-def test_the_reference_page_is_current():
-    assert (ROOT / "docs" / "settings.md").read_text("utf-8") == settings_page(), "run make docs"
 
 
 @pytest.mark.parametrize(

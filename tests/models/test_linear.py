@@ -18,7 +18,7 @@ from engine.models.linear import LinearRegressor, LogisticClassifier
 
 @pytest.fixture
 def rows(monkeypatch):
-    """A frame, the same as pandas encodes it, a target and weights."""
+    """Return a frame, its encoding by pandas, a target and weights."""
     monkeypatch.setattr(design, "MOST_DENSE_CELLS", 0)
     generator, count = np.random.default_rng(0), 600
     shop = pd.Series(generator.zipf(1.4, count) % 40).map("s{:02}".format)

@@ -1,4 +1,8 @@
-"""JSON that names its format and version, and is read only into declared types."""
+"""The outer layer of every saved file: JSON that names its format and its version.
+
+A file is decoded only into declared record types, and whatever is wrong with its content is
+reported as an `InputError`.
+"""
 
 import codecs
 import math
@@ -16,25 +20,28 @@ Body = TypeVar("Body")
 
 MAX_FILE_BYTES = 500 * 2**20
 _PREFIX = "tree-explorer "
-# JSON has no words for these.
+# JSON has no such numbers, so they are written as these strings.
 _NOT_FINITE = {"nan", "inf", "-inf"}
 
 
 class SavedRecord(msgspec.Struct, frozen=True):
-    """A part of a saved file."""
+    """The base class of every part of a saved file. Its fields' names are the file's keys."""
 
 
-class _Head(SavedRecord, frozen=True):
+class _Header(SavedRecord, frozen=True):
     format: str = ""
     version: int = 0
 
 
 @dataclass(frozen=True)
 class FileFormat:
+    """One kind of saved file, such as a model or a project, at its current version."""
+
     name: str
     version: int
 
     def written(self, body: Any) -> bytes:
+        """Encode the record as the content of a file of this format."""
         whole = {"format": _PREFIX + self.name, "version": self.version, self.name: body}
         try:
             content = msgspec.json.encode(whole, enc_hook=_as_lists)
@@ -44,36 +51,38 @@ class FileFormat:
         return content
 
     def read(self, content: bytes, kind: type[Body]) -> Body:
+        """Decode a file of this version, or of an earlier one, into the record `kind`."""
         self.check_size(len(content))
         content = content.removeprefix(codecs.BOM_UTF8)
         if content.startswith(b"\x80"):
             raise InputError("This file is a pickle, which could run code and is never opened.")
         if not content[:1000].lstrip().startswith(b"{"):
-            raise self._stranger("")
+            raise self._wrong_file_error("")
         with self.checking():
-            head = _head(content)
-            if head.format != _PREFIX + self.name:
-                raise self._stranger(head.format)
-            if head.version > self.version:
+            header = _read_header(content)
+            if header.format != _PREFIX + self.name:
+                raise self._wrong_file_error(header.format)
+            if header.version > self.version:
                 raise InputError(
-                    f"This {self.name} is in format version {head.version}, and this release reads "
-                    f"up to version {self.version}. Upgrade Tree Explorer to open it."
+                    f"This {self.name} is in format version {header.version}, and this release "
+                    f"reads up to version {self.version}. Upgrade Tree Explorer to open it."
                 )
-            require(head.version >= 1, "it has no version")
+            require(header.version >= 1, "it has no version")
             whole = msgspec.defstruct("Whole", [(self.name, kind)])
             return getattr(msgspec.json.decode(content, type=whole, dec_hook=_as_array), self.name)
 
     def is_in(self, content: bytes) -> bool:
-        """By its first bytes, so that a damaged file is still told what it is."""
+        """Tell from the first bytes whether a file claims this format, even if it is damaged."""
         return f'"{_PREFIX}{self.name}"'.encode() in content[:200] and b"{" in content[:8]
 
     def check_size(self, size: int) -> None:
+        """Raise `InputError` if a file of this many bytes is too large."""
         if size > MAX_FILE_BYTES:
             raise InputError(f"A {self.name} file may hold up to {MAX_FILE_BYTES >> 20} MB.")
 
     @contextmanager
     def checking(self) -> Iterator[None]:
-        """Whatever the file's content makes go wrong inside is reported as damage."""
+        """Report any error that the file's content causes inside the block as a damaged file."""
         try:
             with np.errstate(all="ignore"):
                 yield
@@ -85,28 +94,30 @@ class FileFormat:
             cause = " ".join(str(error).split())[:200].rstrip(".")
             raise InputError(f"This {self.name} file is damaged: {cause}.") from error
 
-    def _stranger(self, found: str) -> InputError:
+    def _wrong_file_error(self, found: str) -> InputError:
         if found.startswith(_PREFIX):
             return InputError(
                 f"This is a {found.removeprefix(_PREFIX)[:20]} file, not a {self.name}."
             )
-        advice = " import_model opens XGBoost’s and LightGBM’s." * (self.name == "model")
+        advice = " import_model opens XGBoost’s and LightGBM’s." if self.name == "model" else ""
         return InputError(f"This is not a {self.name} that Tree Explorer saved.{advice}")
 
 
 def require(is_met: Any, otherwise: str) -> None:
+    """Raise ValueError(otherwise) unless the condition, or every element of it, is true."""
     if not np.all(is_met):
         raise ValueError(otherwise)
 
 
-def _head(content: bytes) -> _Head:
+def _read_header(content: bytes) -> _Header:
     try:
-        return msgspec.json.decode(content, type=_Head)
-    except msgspec.ValidationError:  # whole JSON, of some other program's
-        return _Head()
+        return msgspec.json.decode(content, type=_Header)
+    except msgspec.ValidationError:  # valid JSON, but some other program's
+        return _Header()
 
 
 def _as_lists(value: Any) -> Any:
+    """Encode a NumPy array as nested lists, with text for the numbers that JSON lacks."""
     if not isinstance(value, np.ndarray | np.generic):
         raise NotImplementedError
     if value.dtype.kind != "f":
@@ -117,7 +128,7 @@ def _as_lists(value: Any) -> Any:
 
 
 def _as_array(kind: Any, given: Any) -> Any:
-    """For fields declared as `Floats` or `Ints`."""
+    """Decode a field that is declared as `Floats` or `Ints`."""
     (dtype,) = get_args(get_args(kind)[-1])
     require(isinstance(given, list), "expected a list of numbers")
     found = np.array(given, object if _holds_text(given) else None)
@@ -129,14 +140,15 @@ def _as_array(kind: Any, given: Any) -> Any:
 
 
 def _holds_text(given: list[Any]) -> bool:
-    """NumPy would give every cell the room of the longest text."""
+    """Look for text in nested lists. NumPy would make every cell as wide as the longest text."""
     kinds = set(map(type, given))
     return str in kinds or (list in kinds and any(_holds_text(c) for c in given if type(c) is list))
 
 
 def require_finite(*values: Any) -> None:
-    for own in values:
+    """Raise ValueError unless all these numbers and arrays are finite."""
+    for value in values:
         require(
-            math.isfinite(own) if isinstance(own, float) else np.isfinite(own),
+            math.isfinite(value) if isinstance(value, float) else np.isfinite(value),
             "a value is not finite",
         )

@@ -1,9 +1,14 @@
-"""`save` and `load`: any of our models as JSON."""
+"""`save` and `load`, and the outer records of a model file.
+
+The records of stacks are here too, since a stack holds other models.
+"""
 
 from os import PathLike
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, get_args
 
+import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from engine.data.reading.choices import Choices
 from engine.data.reading.content import read_content
@@ -19,17 +24,23 @@ from engine.export.saving.envelope import (
     require,
     require_finite,
 )
-from engine.export.saving.settings import OURS, built, is_listed, saved_settings
-from engine.models.adaboost import AdaBoost
-from engine.models.base import Classifier, Estimator, Threshold, require_fitted
-from engine.models.forest import Forest
-from engine.models.gradient_boosting import GradientBoosting
-from engine.models.imported import ImportedModel
-from engine.models.linear import LinearModel, SklearnModel
-from engine.models.mars import MARS
-from engine.models.newton_boosting import NewtonBoosting
+from engine.export.saving.settings import (
+    ENGINE_ESTIMATORS,
+    build_estimator,
+    is_listed,
+    saved_settings,
+)
+from engine.models.base import (
+    Classifier,
+    Estimator,
+    Threshold,
+    classes_of,
+    require_fitted,
+    threshold_of,
+)
+from engine.models.linear import SklearnModel
+from engine.models.registry import family_of
 from engine.models.settings import checked_settings
-from engine.models.single_tree import SingleTree
 from engine.models.stacking import SklearnAdapter, Stacking
 from engine.native.arrays import Floats, Ints, frozen
 
@@ -37,25 +48,29 @@ from engine.native.arrays import Floats, Ints, frozen
 MODEL_FORMAT = FileFormat("model", version=2)
 
 
-class _Column(SavedRecord, frozen=True):
+class _SavedColumn(SavedRecord, frozen=True):
+    """One input column of the schema."""
+
     name: str
     scale: Literal["number", "date", "duration", "ordinal", "category"]
     levels: tuple[str, ...]
     whole: bool
-    has_missing: bool
+    has_missing: bool = msgspec.field(name="has_gaps")
     span: tuple[float, float] | None
 
 
-class _Classes(SavedRecord, frozen=True):
+class _SavedClasses(SavedRecord, frozen=True):
+    """The class labels with their type, which JSON alone would lose."""
+
     dtype: str  # NumPy's name for it, or "str"
     labels: list[bool | int | float | str]
 
     @classmethod
-    def of(cls, classes: Any) -> "_Classes":
+    def of(cls, classes: NDArray[Any]) -> "_SavedClasses":
         labels = classes.astype(str) if classes.dtype.kind == "M" else classes
         return cls("str" if classes.dtype.kind == "U" else classes.dtype.name, labels.tolist())
 
-    def restored(self) -> Any:
+    def restored(self) -> NDArray[Any]:
         require(
             self.dtype == "str" or np.dtype(self.dtype).kind in "OMbiuf", "unknown kind of class"
         )
@@ -63,56 +78,63 @@ class _Classes(SavedRecord, frozen=True):
         return np.array(self.labels, self.dtype)
 
 
-class _Estimator(SavedRecord, frozen=True, tag="estimator"):
-    """Without its columns and classes, which the members of a stack share."""
+class _SavedEstimator(SavedRecord, frozen=True, tag="estimator"):
+    """A fitted estimator without its columns and classes, which a stack's members share."""
 
     estimator: str
     settings: dict[str, Any]
-    fitted: "_Fitted"
+    fitted: "_FittedRecord"
 
     @classmethod
-    def of(cls, model: Estimator) -> "_Estimator":
-        if not is_listed(model, OURS):
+    def of(cls, model: Estimator) -> "_SavedEstimator":
+        if not is_listed(model, ENGINE_ESTIMATORS):
             raise InputError(
                 f"{type(model).__name__} is not this package’s, so it cannot be saved."
             )
-        return cls(type(model).__name__, saved_settings(model), _record_for(model).of(model))
+        record = family_of(model).pick_record(_RECORDS)
+        return cls(type(model).__name__, saved_settings(model), record.of(model))
 
-    def restored(self, schema: Schema, classes: Any) -> Estimator:
-        require(self.estimator in OURS, f"there is no estimator {self.estimator!r}")
-        is_imported = issubclass(OURS[self.estimator], ImportedModel)
-        model = built(self.estimator, {"saved": None} if is_imported else self.settings)
-        try:
-            is_imported or checked_settings(model)
-        except InputError as error:
-            raise ValueError(str(error)) from error
-        is_apt = isinstance(model, Classifier) == (classes is not None)
-        require(is_apt and _record_for(model) is type(self.fitted), "it mixes two kinds of model")
+    def restored(self, schema: Schema, classes: NDArray[Any] | None) -> Estimator:
+        require(self.estimator in ENGINE_ESTIMATORS, f"there is no estimator {self.estimator!r}")
+        family = family_of(ENGINE_ESTIMATORS[self.estimator])
+        if family.imported:
+            model = build_estimator(self.estimator, {"saved": None})  # its record sets this
+        else:
+            model = build_estimator(self.estimator, self.settings)
+            try:
+                checked_settings(model)
+            except InputError as error:
+                raise ValueError(str(error)) from error
+        is_same_task = isinstance(model, Classifier) == (classes is not None)
+        is_same_record = family.pick_record(_RECORDS) is type(self.fitted)
+        require(is_same_task and is_same_record, "it mixes two kinds of model")
         self.fitted.restore(model.knowing(schema, classes))
         return model
 
 
-class _Model(SavedRecord, frozen=True, tag="whole"):
-    columns: list[_Column]
+class _SavedModel(SavedRecord, frozen=True, tag="whole"):
+    """The whole content of a model file."""
+
+    columns: list[_SavedColumn]
     named: bool
     reading: str | None
-    classes: _Classes | None
+    classes: _SavedClasses | None
     threshold: tuple[int, float] | None
-    learnt: _Estimator
+    learnt: _SavedEstimator
 
     @classmethod
-    def of(cls, model: Estimator) -> "_Model":
-        schema, classes = model.schema_, getattr(model, "classes_", None)
+    def of(cls, model: Estimator) -> "_SavedModel":
+        schema, classes = model.schema_, classes_of(model)
         return cls(
             [
-                _Column(c.name, c.scale, c.levels, c.whole, c.has_missing, c.span)
+                _SavedColumn(c.name, c.scale, c.levels, c.whole, c.has_missing, c.span)
                 for c in schema.columns
             ],
             schema.named,
             schema.reading,
-            None if classes is None else _Classes.of(classes),
-            getattr(model, "threshold_", None),
-            _Estimator.of(model),
+            None if classes is None else _SavedClasses.of(classes),
+            threshold_of(model),
+            _SavedEstimator.of(model),
         )
 
     def restored(self) -> Estimator:
@@ -121,64 +143,74 @@ class _Model(SavedRecord, frozen=True, tag="whole"):
         )
         require(0 < len(columns) == len({c.name for c in columns}), "its columns are not distinct")
         for column in columns:
-            require(
-                len(set(column.levels)) == len(column.levels) * column.has_levels,
-                "levels are amiss",
-            )
+            expected = len(column.levels) if column.has_levels else 0
+            require(len(set(column.levels)) == expected, "levels are amiss")
         if self.reading is not None:
-            Choices.from_json(self.reading)
-        classes = self.classes and self.classes.restored()
-        model: Any = self.learnt.restored(Schema(columns, self.named, self.reading), classes)
+            Choices.from_json(self.reading)  # raises if they are malformed
+        classes = self.classes.restored() if self.classes else None
+        model = self.learnt.restored(Schema(columns, self.named, self.reading), classes)
         if self.threshold:
-            label, chance = self.threshold
-            is_apt = trees.outputs_of(model) == 2 and label in (0, 1) and 0 <= chance <= 1
-            require(is_apt, "its threshold does not fit its classes")
-            model.threshold_ = Threshold(label, chance)
-        _try_out(model)
+            label, probability = self.threshold
+            is_consistent = (
+                trees.output_count(model) == 2 and label in (0, 1) and 0 <= probability <= 1
+            )
+            require(is_consistent, "its threshold does not fit its classes")
+            model.threshold_ = Threshold(label, probability)
+        _check_usable(model)
         return model
 
 
-class _Borrowed(SavedRecord, frozen=True):
+class _SavedSklearnModel(SavedRecord, frozen=True):
+    """A stack's meta-model or scikit-learn member, with the scaling of its inputs."""
+
     scaling: linear.SavedScaling
-    model: linear.SavedSlopes | _Model
+    model: linear.SavedSklearnLinear | _SavedModel
 
     @classmethod
-    def of(cls, borrowed: SklearnModel) -> "_Borrowed":
-        record: Any = _Model if isinstance(borrowed.model, Estimator) else linear.SavedSlopes
-        return cls(linear.SavedScaling.of(borrowed), record.of(borrowed.model))
+    def of(cls, fitted: SklearnModel) -> "_SavedSklearnModel":
+        record: Any = (
+            _SavedModel if isinstance(fitted.model, Estimator) else linear.SavedSklearnLinear
+        )
+        return cls(linear.SavedScaling.of(fitted), record.of(fitted.model))
 
-    def restored(self, owner: Any) -> SklearnModel:
-        return self.scaling.around(self.model.restored(), owner)
+    def restored(self, owner: Estimator) -> SklearnModel:
+        return self.scaling.restored(self.model.restored(), owner)
 
 
-class _Guest(SavedRecord, frozen=True, tag="guest"):
+class _SavedAdapter(SavedRecord, frozen=True, tag="guest"):
+    """A scikit-learn member of a stack, with the encoder of its inputs."""
+
     design: linear.SavedDesign
-    fitted: _Borrowed
+    fitted: _SavedSklearnModel
 
 
-class _Stack(SavedRecord, frozen=True, tag="stack"):
-    members: dict[str, _Estimator | _Guest]
-    metas: list[_Borrowed]  # of the first member, the first two, and so on
+class _SavedStack(SavedRecord, frozen=True, tag="stack"):
+    """A stack's members, its meta-models, and the predictions that they learnt from."""
+
+    members: dict[str, _SavedEstimator | _SavedAdapter]
+    metas: list[_SavedSklearnModel]  # the meta-models of the first member, the first two, and so on
     unseen_rows: Ints
     unseen_outputs: Floats
 
     @classmethod
-    def of(cls, model: Any) -> "_Stack":
+    def of(cls, model: Stacking) -> "_SavedStack":
         members = {
-            name: _Guest(linear.SavedDesign.of(member.design), _Borrowed.of(member.fitted))
+            name: _SavedAdapter(
+                linear.SavedDesign.of(member.design), _SavedSklearnModel.of(member.fitted)
+            )
             if isinstance(member, SklearnAdapter)
-            else _Estimator.of(member)
+            else _SavedEstimator.of(member)
             for name, member in model.members_.items()
         }
-        metas = list(map(_Borrowed.of, model._metas))
+        metas = list(map(_SavedSklearnModel.of, model._metas))
         return cls(members, metas, model.unseen_rows_, model.unseen_outputs_)
 
-    def restore(self, model: Any) -> None:
+    def restore(self, model: Stacking) -> None:
         require(0 < len(self.members) == len(self.metas), "each member needs a meta-model")
-        schema, classes = model.schema_, getattr(model, "classes_", None)
+        schema, classes = model.schema_, classes_of(model)
         model.members_ = {
             name: SklearnAdapter(member.design.restored(schema), member.fitted.restored(model))
-            if isinstance(member, _Guest)
+            if isinstance(member, _SavedAdapter)
             else member.restored(schema, classes)
             for name, member in self.members.items()
         }
@@ -186,52 +218,64 @@ class _Stack(SavedRecord, frozen=True, tag="stack"):
         model.unseen_rows_, model.unseen_outputs_ = self.unseen_rows, self.unseen_outputs
 
 
-_Fitted = (
+_FittedRecord = (
     trees.SavedSingleTree
     | trees.SavedForest
     | trees.SavedAdaBoost
-    | trees.SavedFriedman
+    | trees.SavedGradientBoosting
     | trees.SavedNewton
     | trees.SavedImport
     | linear.SavedMARS
     | linear.SavedLinear
-    | _Stack
+    | _SavedStack
 )
-_RECORDS: dict[type, Any] = {
-    SingleTree: trees.SavedSingleTree,
-    Forest: trees.SavedForest,
-    AdaBoost: trees.SavedAdaBoost,
-    GradientBoosting: trees.SavedFriedman,
-    NewtonBoosting: trees.SavedNewton,
-    ImportedModel: trees.SavedImport,
-    MARS: linear.SavedMARS,
-    LinearModel: linear.SavedLinear,
-    Stacking: _Stack,
-}
+# By their tags in the file, which are the `record` keys of the registry's entries.
+_RECORDS: dict[str, Any] = {kind.__struct_config__.tag: kind for kind in get_args(_FittedRecord)}
 
 
-def _record_for(model: Estimator) -> Any:
-    return next(record for family, record in _RECORDS.items() if isinstance(model, family))
-
-
-def _try_out(model: Estimator) -> None:
-    """Parts that do not fit together show now, and not at some later call."""
+def _check_usable(model: Estimator) -> None:
+    """Use the restored model once, so that inconsistent parts fail now and not later."""
     try:
         outputs = model.outputs(frozen(np.full((1, model.n_features_in_), np.nan)))
         model.formula(), model.feature_importances_
     except (AttributeError, InputError) as error:
         raise ValueError(str(error)) from error
-    require(outputs.shape == (1, trees.outputs_of(model)), "its outputs do not fit its classes")
+    require(outputs.shape == (1, trees.output_count(model)), "its outputs do not fit its classes")
     require_finite(outputs)
 
 
-def model_bytes(model: Any) -> bytes:
+def model_bytes(model: Estimator) -> bytes:
+    """Return the content of the file that `save` would write."""
     require_fitted(model)
-    return MODEL_FORMAT.written(_Model.of(model))
+    return MODEL_FORMAT.written(_SavedModel.of(model))
 
 
-def save(model: Any, path: FilePath | IO[bytes]) -> None:
-    """Write a fitted model as JSON. If that fails, an existing file stays as it was."""
+def save(model: Estimator, path: FilePath | IO[bytes]) -> None:
+    """Write a fitted model to a JSON file.
+
+    Later releases can read the file, and reading it runs no code. Pickles are not a stored format:
+    a model can be pickled to pass it between processes, but a pickle may not open in another
+    release, and `load` refuses them.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted model of this package. An instance of your own subclass cannot be saved.
+    path : str, path-like or binary file object
+        Where to write. If writing to a path fails, an existing file stays as it was.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import engine
+    >>> model = engine.CARTRegressor().fit([[1], [2], [3]], [10, 20, 30])
+    >>> engine.save(model, "model.json")
+    >>> engine.load("model.json").predict([[2]])
+    array([20.])
+    """
     content = model_bytes(model)
     if not isinstance(path, str | PathLike):
         path.write(content)
@@ -240,8 +284,31 @@ def save(model: Any, path: FilePath | IO[bytes]) -> None:
         file.write(content)
 
 
-def load(path: FilePath | IO[bytes]) -> Any:
-    """Read a model that `save` wrote. Nothing in the file is ever run."""
-    saved = MODEL_FORMAT.read(read_content(path, MAX_FILE_BYTES, MODEL_FORMAT.check_size), _Model)
+def load(path: FilePath | IO[bytes]) -> Estimator:
+    """Read a model that `save` wrote, in this release or an earlier one.
+
+    Nothing in the file is ever run. A damaged file, or a pickle, raises `InputError`.
+
+    Parameters
+    ----------
+    path : str, path-like or binary file object
+        The model file.
+
+    Returns
+    -------
+    model : estimator
+        The fitted model. It predicts exactly as the saved one did.
+
+    Examples
+    --------
+    >>> import engine
+    >>> model = engine.CARTClassifier(max_depth=1).fit([[1], [2]], ["no", "yes"])
+    >>> engine.save(model, "model.json")
+    >>> engine.load("model.json")
+    CARTClassifier(max_depth=1)
+    """
+    saved = MODEL_FORMAT.read(
+        read_content(path, MAX_FILE_BYTES, MODEL_FORMAT.check_size), _SavedModel
+    )
     with MODEL_FORMAT.checking():
         return saved.restored()

@@ -1,10 +1,13 @@
-"""What single trees, forests and boosted models have learnt, as it is saved.
+"""The saved records of single trees, forests and boosted models.
 
-Each record is made `of` a fitted model, and can `restore` one that knows its columns and classes.
+Each record has two methods. `of` makes it from a fitted model. `restore` sets the fitted attributes
+of a new model that already has its columns and classes, and raises ValueError if the record is
+inconsistent.
 """
 
 from typing import Any, Literal
 
+import msgspec
 import numpy as np
 
 from engine.boosting import losses
@@ -14,7 +17,13 @@ from engine.boosting.learners import LinearUpdate
 from engine.export.saving.envelope import SavedRecord, require, require_finite
 from engine.export.saving.trees import SavedTree
 from engine.importing.parsed_model import ParsedModel
-from engine.models.forest import RowSampling
+from engine.models.adaboost import AdaBoost
+from engine.models.base import Estimator
+from engine.models.forest import Forest, RowSampling
+from engine.models.gradient_boosting import GradientBoosting
+from engine.models.imported import ImportedModel
+from engine.models.newton_boosting import NewtonBoosting
+from engine.models.single_tree import SingleTree
 from engine.native.arrays import Floats, Ints
 from engine.tree.compact import CompactTree
 from engine.tree.structure import Tree
@@ -30,64 +39,73 @@ _LOSSES = {
 _OUT_OF_BAG = ("oob_scores_", "oob_decision_function_", "oob_prediction_")
 
 
-def outputs_of(model: Any) -> int:
+def output_count(model: Estimator) -> int:
+    """Return the number of values in each leaf: one for each class, or one for a number."""
     return getattr(model, "n_classes_", 1)
 
 
-def _trees(saved: list[SavedTree], model: Any) -> list[Tree]:
+def _restored_trees(saved: list[SavedTree], model: Estimator) -> list[Tree]:
     require(len(saved), "it has no trees")
-    return [tree.restored(model.schema_, outputs_of(model)) for tree in saved]
+    return [tree.restored(model.schema_, output_count(model)) for tree in saved]
 
 
 class SavedSingleTree(SavedRecord, frozen=True, tag="tree"):
+    """A single tree as it was grown, and the nodes at which it is pruned."""
+
     tree: SavedTree  # as it was grown
     pruned: Ints  # the nodes that are made leaves
 
     @classmethod
-    def of(cls, model: Any) -> "SavedSingleTree":
+    def of(cls, model: SingleTree) -> "SavedSingleTree":
         return cls(SavedTree.of(model.grown_tree_), np.flatnonzero(model.pruned_))
 
-    def restore(self, model: Any) -> None:
-        (tree,) = _trees([self.tree], model)
+    def restore(self, model: SingleTree) -> None:
+        (tree,) = _restored_trees([self.tree], model)
         model._take(tree, np.isin(np.arange(len(tree)), self.pruned))
 
 
-class _Draws(SavedRecord, frozen=True):
-    """How a run of trees got their rows."""
+class _SavedSampling(SavedRecord, frozen=True):
+    """How a run of consecutive trees drew their rows. A warm start can add another run."""
 
     trees: int
     seed: int
     rows: int
     draws: int
-    chances: Floats | None
+    probabilities: Floats | None = msgspec.field(name="chances")
     parts: int
 
 
 class SavedForest(SavedRecord, frozen=True, tag="forest"):
+    """A forest's trees, how their rows were drawn, and its out-of-bag results."""
+
     trees: list[SavedTree]
-    samplings: list[_Draws]
+    samplings: list[_SavedSampling]
     places: Ints | None
     out_of_bag: dict[str, Floats]
 
     @classmethod
-    def of(cls, model: Any) -> "SavedForest":
+    def of(cls, model: Forest) -> "SavedForest":
         numbers = range(model.member_count)
         used = [model.sampling(number) for number in numbers]
         samplings = [
-            _Draws(used.count(one), one.seed, one.rows, one.draws, one.probabilities, one.parts)
+            _SavedSampling(
+                used.count(one), one.seed, one.rows, one.draws, one.probabilities, one.parts
+            )
             for one in dict.fromkeys(used)
         ]
         scored = {name: getattr(model, name) for name in _OUT_OF_BAG if hasattr(model, name)}
         trees = [SavedTree.of(model.tree(number)) for number in numbers]
         return cls(trees, samplings, model._places, scored)
 
-    def restore(self, model: Any) -> None:
+    def restore(self, model: Forest) -> None:
         counts = [run.trees for run in self.samplings]
         require(sum(counts) == len(self.trees) and min(counts) > 0, "its samplings do not add up")
-        runs = [RowSampling(r.seed, r.rows, r.draws, r.chances, r.parts) for r in self.samplings]
+        runs = [
+            RowSampling(r.seed, r.rows, r.draws, r.probabilities, r.parts) for r in self.samplings
+        ]
         samplings = [run for run, count in zip(runs, counts, strict=True) for _ in range(count)]
         model._members = list(
-            zip(map(CompactTree.of, _trees(self.trees, model)), samplings, strict=True)
+            zip(map(CompactTree.of, _restored_trees(self.trees, model)), samplings, strict=True)
         )
         model._places = self.places
         vars(model).update({k: v for k, v in self.out_of_bag.items() if k in _OUT_OF_BAG})
@@ -96,26 +114,31 @@ class SavedForest(SavedRecord, frozen=True, tag="forest"):
 
 
 class SavedAdaBoost(SavedRecord, frozen=True, tag="adaboost"):
+    """AdaBoost's trees, each with its estimator weight and its weighted error."""
+
     trees: list[SavedTree]
-    says: Floats
+    estimator_weights: Floats = msgspec.field(name="says")
     errors: Floats
     seed: int
 
     @classmethod
-    def of(cls, model: Any) -> "SavedAdaBoost":
+    def of(cls, model: AdaBoost) -> "SavedAdaBoost":
         trees = list(map(SavedTree.of, model._trees))
         return cls(trees, model.estimator_weights_, model.estimator_errors_, model._seed)
 
-    def restore(self, model: Any) -> None:
-        require_finite(self.says)
-        is_one_each = self.says.shape == self.errors.shape == (len(self.trees),)
-        require(is_one_each and (self.says > 0).all(), "each tree needs a say and an error")
-        model._trees, model._seed = _trees(self.trees, model), self.seed
-        model.estimator_weights_, model.estimator_errors_ = self.says, self.errors
+    def restore(self, model: AdaBoost) -> None:
+        require_finite(self.estimator_weights)
+        is_one_each = self.estimator_weights.shape == self.errors.shape == (len(self.trees),)
+        require(
+            is_one_each and (self.estimator_weights > 0).all(),
+            "each tree needs a weight and an error",
+        )
+        model._trees, model._seed = _restored_trees(self.trees, model), self.seed
+        model.estimator_weights_, model.estimator_errors_ = self.estimator_weights, self.errors
 
 
-class _Sum(SavedRecord, frozen=True):
-    """A start, and for each round a member for each output."""
+class _SavedEnsemble(SavedRecord, frozen=True):
+    """An additive model: its loss, its starting scores, and each round's members."""
 
     loss: str
     hessian_factor: float
@@ -126,7 +149,7 @@ class _Sum(SavedRecord, frozen=True):
     slopes: list[Floats] = []  # noqa: RUF012  (of the linear booster, with the constants first)
 
     @classmethod
-    def of(cls, ensemble: Ensemble) -> "_Sum":
+    def of(cls, ensemble: Ensemble) -> "_SavedEnsemble":
         loss, rounds = ensemble.loss, ensemble.rounds
         name = next(name for name, kind in _LOSSES.items() if kind == loss.kind)
         head = name, loss.hessian_factor, loss.centred_start, loss.quantile, ensemble.start
@@ -136,12 +159,18 @@ class _Sum(SavedRecord, frozen=True):
             *head, slopes=[np.array([[m.constant, *m.slopes] for m in own]) for own in rounds]
         )
 
-    def restored(self, model: Any) -> Ensemble:
-        schema, classes = model.schema_, getattr(model, "n_classes_", 0)
-        kind, counts = _LOSSES[self.loss], schema.level_counts
+    def restored(self, model: Estimator) -> Ensemble:
+        schema = model.schema_
+        classes = getattr(model, "n_classes_", 0)
+        counts = schema.level_counts
+        kind = _LOSSES[self.loss]
         outputs = classes if kind == losses.SOFTMAX else 1
-        is_apt = {losses.LOGISTIC: classes == 2, losses.SOFTMAX: classes > 1}.get(kind, not classes)
-        require(is_apt and self.start.shape == (outputs,), "its loss does not fit its classes")
+        is_consistent = {losses.LOGISTIC: classes == 2, losses.SOFTMAX: classes > 1}.get(
+            kind, not classes
+        )
+        require(
+            is_consistent and self.start.shape == (outputs,), "its loss does not fit its classes"
+        )
         require_finite(self.start, *self.slopes)
         rounds: list[tuple[Any, ...]] = [
             tuple(t.restored(schema, 1) for t in own) for own in self.trees
@@ -157,33 +186,40 @@ class _Sum(SavedRecord, frozen=True):
         return Ensemble(loss, self.start, tuple(rounds))
 
 
-class SavedFriedman(SavedRecord, frozen=True, tag="gradient boosting"):
-    sum: _Sum
+class SavedGradientBoosting(SavedRecord, frozen=True, tag="gradient boosting"):
+    """Friedman's gradient boosting, with its loss after each round."""
+
+    sum: _SavedEnsemble
     seed: int
     train_scores: Floats
     validation_scores: Floats
 
     @classmethod
-    def of(cls, model: Any) -> "SavedFriedman":
+    def of(cls, model: GradientBoosting) -> "SavedGradientBoosting":
         return cls(
-            _Sum.of(model.ensemble_), model._seed, model.train_score_, model.validation_score_
+            _SavedEnsemble.of(model.ensemble_),
+            model._seed,
+            model.train_score_,
+            model.validation_score_,
         )
 
-    def restore(self, model: Any) -> None:
+    def restore(self, model: GradientBoosting) -> None:
         model.ensemble_, model._seed = self.sum.restored(model), self.seed
         model.n_estimators_ = model.member_count
         model.train_score_, model.validation_score_ = self.train_scores, self.validation_scores
 
 
 class SavedNewton(SavedRecord, frozen=True, tag="newton boosting"):
-    sum: _Sum
+    """XGBoost-style or LightGBM-style boosting, with its metrics on the eval sets."""
+
+    sum: _SavedEnsemble
     measures: dict[str, dict[str, Floats]]
     best_round: int | None
     best_readings: list[list[tuple[str, float | None, bool]]]
     query_column: str | None
 
     @classmethod
-    def of(cls, model: Any) -> "SavedNewton":
+    def of(cls, model: NewtonBoosting) -> "SavedNewton":
         measures = {
             part: {name: np.array(values, np.float64) for name, values in found.items()}
             for part, found in model.evals_result_.items()
@@ -191,9 +227,9 @@ class SavedNewton(SavedRecord, frozen=True, tag="newton boosting"):
         best, parts = model._best or (None, [])
         readings = [[(r.name, r.value, r.higher_is_better) for r in own] for own in parts]
         query_column = getattr(model, "_query_column", None)
-        return cls(_Sum.of(model.ensemble_), measures, best, readings, query_column)
+        return cls(_SavedEnsemble.of(model.ensemble_), measures, best, readings, query_column)
 
-    def restore(self, model: Any) -> None:
+    def restore(self, model: NewtonBoosting) -> None:
         model.ensemble_ = self.sum.restored(model)
         model.evals_result_ = {
             part: {name: values.tolist() for name, values in found.items()}
@@ -212,7 +248,9 @@ class SavedNewton(SavedRecord, frozen=True, tag="newton boosting"):
 
 
 class SavedImport(SavedRecord, frozen=True, tag="imported"):
-    sum: _Sum
+    """An imported model, with what its library's file said about its columns."""
+
+    sum: _SavedEnsemble
     library: Literal["XGBoost", "LightGBM"]
     objective: str
     coded: list[int]
@@ -223,13 +261,20 @@ class SavedImport(SavedRecord, frozen=True, tag="imported"):
     undecided: tuple[int, ...] = ()
 
     @classmethod
-    def of(cls, model: Any) -> "SavedImport":
+    def of(cls, model: ImportedModel) -> "SavedImport":
         own = model.saved
-        head = _Sum.of(own.ensemble), own.library, own.objective, sorted(own.coded), own.counts_rows
+        head = (
+            _SavedEnsemble.of(own.ensemble),
+            own.library,
+            own.objective,
+            sorted(own.coded),
+            own.counts_rows,
+        )
         return cls(*head, own.name_digests, own.level_lists, tuple(sorted(own.undecided)))
 
-    def restore(self, model: Any) -> None:
-        schema, model.ensemble_ = model.schema_, self.sum.restored(model)
+    def restore(self, model: ImportedModel) -> None:
+        schema = model.schema_
+        model.ensemble_ = self.sum.restored(model)
         about = schema.columns, schema.named, frozenset(self.coded), self.counts_rows
         require([0 <= at < len(schema.columns) for at in self.undecided], "a column is not there")
         levels = self.name_digests, self.level_lists, frozenset(self.undecided)

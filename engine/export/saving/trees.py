@@ -1,4 +1,8 @@
-"""A tree in a file. Kernels follow indexes unchecked, so each one is checked here."""
+"""The saved form of one tree.
+
+Compiled kernels follow a tree's indexes without checking them, so every index that comes from a
+file is checked here.
+"""
 
 import msgspec
 import numpy as np
@@ -9,16 +13,17 @@ from engine.native.arrays import Floats, Ints, run_members, run_starts
 from engine.tree.level_table import FULL, LISTED
 from engine.tree.structure import NO_ANSWER, NODE, RULE, SPREAD, Mark, StopReason, Tree
 
-_COUNTS = ("first_child", "child_count", "rule_count", "fallback", "stop", "mark")
-_AMOUNTS = ("rows", "weight", "impurity", "gain")
-_OF_RULES = ("column", "on_category", "cut_count", "branch_count", "agreement", "adjusted")
+_INTEGER_FIELDS = ("first_child", "child_count", "rule_count", "fallback", "stop", "mark")
+_FLOAT_FIELDS = ("rows", "weight", "impurity", "gain")
+_RULE_FIELDS = ("column", "on_category", "cut_count", "branch_count", "agreement", "adjusted")
 
 
 class SavedTree(SavedRecord, frozen=True):
-    """Lists by node, then by rule. Each node's rules, cuts and branches follow the last one's.
+    """A tree as parallel lists: first those with an entry for each node, then for each rule.
 
-    A rule whose `on_category` is LISTED has a branch for each of its `levels`, and a last one for
-    all other levels. Version 1 has no `levels`, and gives every rule on a category a full table.
+    The rules, cuts and branches of each node follow those of the node before it. A rule whose
+    `on_category` is LISTED has a branch for each of its `levels`, and a last one for all others.
+    Version 1 has no `levels`, and gives every rule on a category a full table.
     """
 
     first_child: Ints
@@ -44,9 +49,12 @@ class SavedTree(SavedRecord, frozen=True):
 
     @classmethod
     def of(cls, tree: Tree) -> "SavedTree":
-        tree = tree.keeping(np.ones(len(tree), bool))  # which lays the runs end to end
-        lists = {name: tree.nodes[name] for name in (*_COUNTS, *_AMOUNTS)}
-        lists |= {name: tree.rules[name] for name in _OF_RULES}
+        """Make the record of a tree."""
+        tree = tree.keeping(
+            np.ones(len(tree), bool)
+        )  # a copy without unused rules, cuts or branches
+        lists = {name: tree.nodes[name] for name in (*_INTEGER_FIELDS, *_FLOAT_FIELDS)}
+        lists |= {name: tree.rules[name] for name in _RULE_FIELDS}
         if np.isnan(lists["impurity"]).all():
             lists["impurity"] = np.zeros(0)
         halves = np.where(tree.rules["on_category"] == LISTED, tree.rules["branch_count"] // 2, 0)
@@ -61,12 +69,13 @@ class SavedTree(SavedRecord, frozen=True):
         return msgspec.structs.replace(self, on_category=forms, levels=np.zeros(0, np.int64))
 
     def restored(self, schema: Schema, outputs: int) -> Tree:
+        """Rebuild the tree. Raise ValueError if it is malformed or does not fit the columns."""
         if self.levels is None:
             return self._from_version_1().restored(schema, outputs)
         count = len(self.child_count)
         require(count, "a tree has no nodes")
         nodes, rules = np.zeros(count, NODE), np.zeros(len(self.column), RULE)
-        for records, names in ((nodes, (*_COUNTS, *_AMOUNTS)), (rules, _OF_RULES)):
+        for records, names in ((nodes, (*_INTEGER_FIELDS, *_FLOAT_FIELDS)), (rules, _RULE_FIELDS)):
             for name in names:
                 given = getattr(self, name)
                 if name == "impurity" and not len(given):
@@ -81,7 +90,7 @@ class SavedTree(SavedRecord, frozen=True):
             np.isin(self.stop, list(StopReason)) & np.isin(self.mark, list(Mark)),
             "unknown stop or mark",
         )
-        nodes["parent"], nodes["depth"] = self._lineage()
+        nodes["parent"], nodes["depth"] = self._parents_and_depths()
         level_counts = self._level_counts(schema)
         self._check_rules(level_counts)
         rules["branch_count"], branches = self._with_levels(self.levels, level_counts)
@@ -92,7 +101,10 @@ class SavedTree(SavedRecord, frozen=True):
         return Tree(nodes, value, rules, self.cuts, branches.astype(np.int32))
 
     def _with_levels(self, levels: Ints, level_counts: Ints) -> tuple[Ints, Ints]:
-        """The lengths of the rules' runs and the runs, with each list's levels put in front."""
+        """Return each rule's length and all the branches, as `Tree` stores them.
+
+        There, a LISTED rule's run begins with its levels and its column's number of levels.
+        """
         is_list = self.on_category == LISTED
         listed, totals = self.branch_count[is_list] - 1, level_counts[is_list]
         require(levels.shape == (listed.sum(),), "a tree’s level counts do not add up")
@@ -105,8 +117,8 @@ class SavedTree(SavedRecord, frozen=True):
         lengths = np.where(is_list, 2 * self.branch_count, self.branch_count)
         return lengths, np.insert(self.branches, places, fronts)
 
-    def _lineage(self) -> tuple[Ints, list[int]]:
-        """Each node's parent and depth."""
+    def _parents_and_depths(self) -> tuple[Ints, list[int]]:
+        """Check that the nodes form a tree, and return each node's parent and depth."""
         count, inner = len(self.child_count), np.flatnonzero(self.child_count)
         firsts, sizes = self.first_child[inner], self.child_count[inner]
         require(firsts > inner, "a tree has a cycle, or a child comes before its parent")
@@ -118,19 +130,25 @@ class SavedTree(SavedRecord, frozen=True):
         for parent in parents[1:].tolist():
             depths.append(depths[parent] + 1)
         fallback = self.fallback[inner]
-        require((fallback >= SPREAD) & (fallback < sizes), "gaps go to a child that is not there")
+        require(
+            (fallback >= SPREAD) & (fallback < sizes),
+            "missing values go to a child that is not there",
+        )
         below = np.bincount(parents[1:], self.weight[1:], count)[inner]
         is_shared = (below > 0) & (self.weight[inner] > 0)
-        require(is_shared | (fallback != SPREAD), "gaps are spread over children of no weight")
+        require(
+            is_shared | (fallback != SPREAD), "missing values are spread over children of no weight"
+        )
         return parents, depths
 
     def _level_counts(self, schema: Schema) -> Ints:
-        """Of each rule's column."""
+        """Return the number of levels in each rule's column."""
         known = (self.column >= 0) & (self.column < len(schema.columns))
         require(known, "a rule is on a column that is not there")
         return np.array([len(schema.columns[at].levels) for at in self.column.tolist()], np.int64)
 
     def _check_rules(self, level_counts: Ints) -> None:
+        """Check that every rule sends every value to an existing child, or to none."""
         runs = {
             "rule": (self.rule_count, self.column),
             "cut": (self.cut_count, self.cuts),

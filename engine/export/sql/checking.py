@@ -15,31 +15,37 @@ from engine.data.schema import Column
 from engine.errors import InputError
 from engine.export.sql.dialects import DIALECTS, LINE_BREAK
 from engine.export.sql.query import to_sql
-from engine.models.base import Classifier
+from engine.models.base import Classifier, Estimator
 from engine.native.arrays import Flags, Floats
 
-_ROWS_AT_ONCE = 50
+_BATCH_ROWS = 50
 
 
 class SQLCheck(NamedTuple):
+    """On how many of the rows the query gave the model's own result."""
+
     agreeing: int
     rows: int
     stop: str = ""  # the query's error, if it could not read one of the cells as text
 
 
-class _Stopped(InputError):
+class _UnreadableCell(InputError):
     """The query met a cell that it cannot read."""
 
 
 def check_sql(
-    model: Any, rows: pd.DataFrame, probabilities: bool = False, cells: pd.DataFrame | None = None
+    model: Estimator,
+    rows: pd.DataFrame,
+    probabilities: bool = False,
+    cells: pd.DataFrame | None = None,
 ) -> SQLCheck:
     """Count the rows on which the query agrees with the model.
 
     It is run on `rows` in typed columns, and then on their `cells` in text columns. Classes must be
     the same, and numbers equal but for the rounding of a sum.
     """
-    columns, outputs = model.schema_.columns, model.outputs(model.encode(rows, warn=False))
+    columns = model.schema_.columns
+    outputs = model.outputs(model.encode(rows, warn=False))
     with progress.portion(0, 0.1):
         query = to_sql(model, probabilities=probabilities)
     typed = map(_stored, columns, (values for _, values in model.in_order(rows).items()))
@@ -50,7 +56,7 @@ def check_sql(
         try:
             with progress.portion(0.55, 1):
                 agrees &= _agreement(model, outputs, _run(query, columns, texts))
-        except _Stopped as stop:
+        except _UnreadableCell as stop:
             return SQLCheck(int(agrees.sum()), len(rows), str(stop))
     return SQLCheck(int(agrees.sum()), len(rows))
 
@@ -58,24 +64,26 @@ def check_sql(
 def _run(query: str, columns: tuple[Column, ...], values: Iterable[list[Any]]) -> pd.DataFrame:
     """Return the columns that the query adds to a table of these values."""
     names = [DIALECTS["sqlite"].name(c.name).replace(LINE_BREAK, "\n") for c in columns]
-    stored, found = list(zip(*values, strict=True)), list[tuple[Any, ...]]()
+    stored = list(zip(*values, strict=True))
+    found: list[tuple[Any, ...]] = []
     try:
         with closing(sqlite3.connect(":memory:")) as database:
             database.execute(f"CREATE TABLE t ({', '.join(names)})")
             database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(names))})", stored)
             cursor = database.execute(query)
             added = [about[0].rstrip("_") for about in cursor.description[len(names) :]]
-            while batch := cursor.fetchmany(_ROWS_AT_ONCE):
+            while batch := cursor.fetchmany(_BATCH_ROWS):
                 found += (row[len(names) :] for row in batch)
                 progress.report(len(found) / len(stored))
     except sqlite3.Error as error:
-        if own := re.search(r"JSON path.*?'(.*)'$", str(error), re.DOTALL):
-            raise _Stopped(own[1].replace("''", "'")) from error
+        if message := re.search(r"JSON path.*?'(.*)'$", str(error), re.DOTALL):
+            raise _UnreadableCell(message[1].replace("''", "'")) from error
         raise InputError(f"SQLite cannot run this model’s query: {error}.") from error
     return pd.DataFrame(found, columns=added, dtype=object)
 
 
-def _agreement(model: Any, outputs: Floats, results: pd.DataFrame) -> Flags:
+def _agreement(model: Estimator, outputs: Floats, results: pd.DataFrame) -> Flags:
+    """Tell for each row whether the query's results equal the model's outputs."""
     predictions = results["prediction"].to_numpy()
     if not isinstance(model, Classifier):
         return _are_close(predictions[:, None], outputs)
@@ -86,14 +94,14 @@ def _agreement(model: Any, outputs: Floats, results: pd.DataFrame) -> Flags:
 
 
 def _are_close(found: Any, wanted: Any) -> Any:
-    slack = 1e-10 * np.ptp(wanted) + 1e-13 * np.abs(wanted).max()
-    return (np.abs(found.astype(np.float64) - wanted) <= slack).all(axis=1)
+    tolerance = 1e-10 * np.ptp(wanted) + 1e-13 * np.abs(wanted).max()
+    return (np.abs(found.astype(np.float64) - wanted) <= tolerance).all(axis=1)
 
 
 def _stored(column: Column, values: pd.Series) -> list[Any]:
-    """As a database would hold them: text, numbers, ISO dates and NULL."""
+    """Convert values to what a database would hold: text, numbers, ISO dates and NULL."""
     write = label_of if column.has_levels else float if column.scale == "number" else str
     return [
-        None if is_gap else write(value)
-        for value, is_gap in zip(values, values.isna(), strict=True)
+        None if is_missing else write(value)
+        for value, is_missing in zip(values, values.isna(), strict=True)
     ]

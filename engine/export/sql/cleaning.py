@@ -11,7 +11,7 @@ from engine.data.reading.notes import quote
 from engine.errors import InputError
 from engine.export.common import free_name
 from engine.export.sql.dialects import Dialect, DuckDB, PostgreSQL, SQLite, glob_of
-from engine.export.sql.layout import CLEANED, READER, ROW, STEP, case, inset, nested, select
+from engine.export.sql.layout import CLEANED, READER, ROW, STEP, case, indented, nested, select
 from engine.export.sql.levels import cleaned_code, cleaned_level
 from engine.export.sql.numbers import cleaned_number
 from engine.export.sql.steps import MISSING_TEXTS, ColumnSteps
@@ -27,7 +27,7 @@ _CLEANERS: dict[str, Callable[[ColumnSteps, str], str]] = {
     "code": cleaned_code,
 }
 
-Step = dict[str, str]  # expressions by their names
+CleaningStep = dict[str, str]  # expressions by their names
 
 
 class Cleaning:
@@ -36,7 +36,7 @@ class Cleaning:
     def __init__(self, model: Estimator, table: str, dialect: Dialect) -> None:
         self._model, self._table, self.dialect = model, table, dialect
         self.schema, self._readers = model.schema_, model._cell_readers()
-        self._columns: dict[int, list[Step]] = {}
+        self._columns: dict[int, list[CleaningStep]] = {}
         self._spellings: dict[int, list[str]] = {}  # of columns that can have several names
         self._names: dict[str, list[str]] = {}
         for column in self.schema.columns:
@@ -51,18 +51,19 @@ class Cleaning:
         return f"{CLEANED}.{self._cleaned_name(at)}"
 
     def _cleaned_name(self, at: int) -> str:
-        """SQLite does not let a subquery's column be called true or false."""
+        """Name a column's cleaned value. SQLite refuses true and false as names in a subquery."""
         name = self.schema.columns[at].name
         if name.lower() in ("true", "false"):
             name = free_name(name, [column.name for column in self.schema.columns])
         return self.dialect.name(name)
 
-    def _steps_of(self, at: int) -> list[Step]:
+    def _steps_of(self, at: int) -> list[CleaningStep]:
+        """List the steps that clean one column. The last one gives its cleaned value."""
         dialect, column, reader = self.dialect, self.schema.columns[at], self._readers[at]
-        if len(twins := self._names[dialect.identity(column.name)]) > 1:
+        if len(duplicates := self._names[dialect.identity(column.name)]) > 1:
             raise InputError(
-                f"To {dialect.title}, {quote(twins[1])} is a duplicate column of "
-                f"{quote(twins[0])}. Rename one of them, and fit again."
+                f"To {dialect.title}, {quote(duplicates[1])} is a duplicate column of "
+                f"{quote(duplicates[0])}. Rename one of them, and fit again."
             )
         steps = ColumnSteps(at, reader, self.schema.choices_of(column).written, dialect)
         cell = f"{ROW}.{dialect.name(column.name)}"
@@ -72,9 +73,9 @@ class Cleaning:
         value = _CLEANERS[reader.scale](steps, cell)
         return [*steps.steps, {self._cleaned_name(at): value}]
 
-    def _steps(self) -> list[Step]:
+    def _steps(self) -> list[CleaningStep]:
         """Merge the columns' steps so that their last ones fall together."""
-        merged: list[Step] = [{} for _ in range(max(map(len, self._columns.values())))]
+        merged: list[CleaningStep] = [{} for _ in range(max(map(len, self._columns.values())))]
         for _, steps in sorted(self._columns.items()):
             for step, own in zip(merged[-len(steps) :], steps, strict=True):
                 step |= own
@@ -101,7 +102,7 @@ class Cleaning:
             source = f"{nested(select(_named(step), source) + self.dialect.fence)} AS {STEP}"
         return f"{nested(select(_named(last), source) + self.dialect.fence)} AS {CLEANED}"
 
-    def _lacking(self, at: int) -> str:
+    def _absent_column_message(self, at: int) -> str:
         return f"The table has no column {' or '.join(map(quote, self._spellings[at]))}."
 
 
@@ -109,7 +110,9 @@ def _named(values: dict[str, str]) -> list[str]:
     return [f"{value} AS {name}" for name, value in values.items()]
 
 
-class _InSubqueries(Cleaning):
+class _SQLiteCleaning(Cleaning):
+    """Repeats the cleaned row as a subquery inside each expression that the query adds."""
+
     def _select(self, values: dict[str, str]) -> str:
         row, source = self._subquery(), f"{self._table} AS {ROW}"
         # This join adds, as NULL, each of the possible names that the table lacks.
@@ -124,10 +127,12 @@ class _InSubqueries(Cleaning):
         dialect = self.dialect
         names = map(dialect.name, self._spellings[at])
         branches = ((f"NOT {dialect.lacks_columns(self._table, [name])}", name) for name in names)
-        return case(branches, dialect.failure(self._lacking(at), "''"))
+        return case(branches, dialect.failure(self._absent_column_message(at), "''"))
 
 
-class _InStructs(Cleaning):
+class _DuckDBCleaning(Cleaning):
+    """Adds each step's values to the row as a struct, and excludes them again at the end."""
+
     def _select(self, values: dict[str, str]) -> str:
         added = {READER: _struct(self._constants), STEP: "NULL"}
         for at, names in self._spellings.items():
@@ -136,9 +141,11 @@ class _InStructs(Cleaning):
         query = select([f"{ROW}.*", *_named(added)], f"{self._table} AS {ROW}")
         *steps, last = self._steps()
         for step in steps:
-            query = _over([f"{ROW}.* REPLACE ({_struct(step)} AS {STEP})"], query)
-        query = _over([f"{ROW}.*", f"{_struct(last)} AS {CLEANED}"], query)
-        return _over([f"{ROW}.* EXCLUDE ({', '.join([*added, CLEANED])})", *_named(values)], query)
+            query = _select_from([f"{ROW}.* REPLACE ({_struct(step)} AS {STEP})"], query)
+        query = _select_from([f"{ROW}.*", f"{_struct(last)} AS {CLEANED}"], query)
+        return _select_from(
+            [f"{ROW}.* EXCLUDE ({', '.join([*added, CLEANED])})", *_named(values)], query
+        )
 
     def _by_any_name(self, at: int) -> str:
         return f"{ROW}._input{at}"
@@ -146,10 +153,10 @@ class _InStructs(Cleaning):
 
 def _struct(values: dict[str, str]) -> str:
     fields = ",\n".join(f"{name} := {value}" for name, value in values.items())
-    return f"STRUCT_PACK(\n{inset(fields)}\n)"
+    return f"STRUCT_PACK(\n{indented(fields)}\n)"
 
 
-def _over(items: Sequence[str], query: str) -> str:
+def _select_from(items: Sequence[str], query: str) -> str:
     return select(items, f"{nested(query)} AS {ROW}")
 
 
@@ -157,7 +164,9 @@ def _regex_of(name: str) -> str:
     return "".join(f"\\{own}" if own in "\\[]^" else glob_of(own) for own in name)
 
 
-class _InLateralJoins(Cleaning):
+class _PostgreSQLCleaning(Cleaning):
+    """Joins the cleaned row to each row of the table with a lateral join."""
+
     def _select(self, values: dict[str, str]) -> str:
         constants = self._constants | ({"cells": f"TO_JSONB({ROW}.*)"} if self._spellings else {})
         reader = select(_named(constants)) + (self.dialect.fence if self._spellings else "")
@@ -170,9 +179,12 @@ class _InLateralJoins(Cleaning):
         branches = ((f"{cells} -> {name} IS NOT NULL", f"{cells} ->> {name}") for name in names)
         # A constant would fail while the query is planned, even in a branch that is never taken.
         nothing = f"LEFT({dialect.as_text(cells)}, 0)"
-        return case(branches, dialect.as_text(dialect.failure(self._lacking(at), nothing)))
+        return case(
+            branches, dialect.as_text(dialect.failure(self._absent_column_message(at), nothing))
+        )
 
 
 def cleaning_for(model: Estimator, table: str, dialect: Dialect) -> Cleaning:
-    kinds = {SQLite: _InSubqueries, DuckDB: _InStructs, PostgreSQL: _InLateralJoins}
+    """Return the `Cleaning` that suits the dialect."""
+    kinds = {SQLite: _SQLiteCleaning, DuckDB: _DuckDBCleaning, PostgreSQL: _PostgreSQLCleaning}
     return kinds[type(dialect)](model, table, dialect)

@@ -1,4 +1,4 @@
-"""Names, literals and functions as each database takes them."""
+"""The SQL dialects: how each database writes names, literals and functions."""
 
 import math
 import re
@@ -36,7 +36,7 @@ def _quoted(text: str, mark: str) -> str:
 
 
 class Dialect:
-    """What the databases have in common, or what two of the three do."""
+    """Writes pieces of SQL for one database. The defaults suit at least two of the three."""
 
     title: str
     real: str
@@ -44,10 +44,13 @@ class Dialect:
     greatest, position = "GREATEST", "STRPOS"
     padding = " || ".join(f"CHR({code})" for code in _PADDING_CODES)
     fence = ""  # keeps the planner from copying a subquery's values into each use of them
-    allows_twins = True  # takes the first of two columns with one name, instead of failing
+    allows_duplicate_columns = (
+        True  # takes the first of two columns with one name, instead of failing
+    )
     setup = ""  # a statement to run before the query
 
     def name(self, name: str) -> str:
+        """Quote the name of a column or a table."""
         if not name:
             raise InputError("SQL has no way to write an empty name.")
         return _quoted(name, '"')
@@ -61,9 +64,11 @@ class Dialect:
         return name + ending
 
     def text(self, text: str) -> str:
+        """Write a string literal."""
         return _quoted(text, "'")
 
     def among(self, value: str, texts: Iterable[str]) -> str:
+        """Test whether a value is one of these texts."""
         return f"{value} IN ({', '.join(map(self.text, texts))})"
 
     def among_lowered(self, value: str, texts: Iterable[str]) -> str:
@@ -81,6 +86,7 @@ class Dialect:
         return self.number(value)
 
     def label(self, label: Any) -> str:
+        """Write a class label as a literal of its own type."""
         if isinstance(label, bool | np.bool_):
             return self.true if label else self.false
         if isinstance(label, int | np.integer):
@@ -102,6 +108,7 @@ class Dialect:
         return self.as_text(cell)
 
     def trimmed(self, text: str) -> str:
+        """Remove from both ends of a text the padding that the reader removes."""
         return f"TRIM({text}, {READER}.padding)"
 
     def number_to_read(self, cell: str) -> str:
@@ -109,6 +116,7 @@ class Dialect:
         return f"LOWER({self.trimmed(self.as_text(cell))})"
 
     def is_text(self, cell: str) -> str:
+        """Test whether a cell is stored as text."""
         raise NotImplementedError
 
     def is_number(self, value: str) -> str:
@@ -123,6 +131,7 @@ class Dialect:
         raise NotImplementedError
 
     def is_iso_date(self, text: str) -> str:
+        """Test for an ISO date in lower case, with an optional time and zone."""
         return self._matches_regex(text, _ISO_DATE)
 
     def microseconds(self, iso_date: str) -> str:
@@ -153,6 +162,8 @@ class Dialect:
 
 
 class SQLite(Dialect):
+    """SQLite, which has no regular expressions, no date type and no way to raise an error."""
+
     title, real = "SQLite", "REAL"
     true, false = "1", "0"  # TRUE would mean a column of that name
     greatest, position = "MAX", "INSTR"
@@ -160,9 +171,11 @@ class SQLite(Dialect):
     fence = " LIMIT -1 OFFSET 0"
 
     def exact(self, value: float) -> str:
-        """SQLite may read a decimal nearly midway between two doubles as the wrong one."""
-        slack = abs(Fraction(repr(float(value))) - Fraction(value)) / Fraction(math.ulp(value))
-        is_doubtful = slack > (0.49 if 1e-9 < abs(value) < 1e15 else 0)
+        """Write more digits where SQLite might round a decimal to the wrong one of two doubles."""
+        error_in_ulps = abs(Fraction(repr(float(value))) - Fraction(value)) / Fraction(
+            math.ulp(value)
+        )
+        is_doubtful = error_in_ulps > (0.49 if 1e-9 < abs(value) < 1e15 else 0)
         # With an exponent, since SQLite would keep a long whole number as an exact integer.
         return f"{value:.18e}" if is_doubtful else self.number(value)
 
@@ -173,33 +186,35 @@ class SQLite(Dialect):
         return f"TYPEOF({cell}) = 'text'"
 
     def is_number(self, value: str) -> str:
-        """The comparison turns text into a number only if all of it is one."""
+        """Test by a comparison, which turns text into a number only if all of it is one."""
         return f"CAST({value} AS NUMERIC) = {value} AND ABS({value} + 0.0) < 9e999"
 
     def matches(self, text: str, glob: str) -> str:
         return f"{text} GLOB {self.text(glob)}"
 
     def is_iso_date(self, text: str) -> str:
-        """SQLite's own functions would take 30 February for a day in March."""
+        """Also test that the day exists, since SQLite takes 30 February for a day in March."""
         day = f"SUBSTR({text}, 1, 10)"
         return f"DATE(JULIANDAY({day})) = {day} AND JULIANDAY(UPPER({text})) > 0"
 
     def microseconds(self, iso_date: str) -> str:
-        """JULIANDAY keeps only milliseconds, so a fraction of a second is read separately."""
+        """Read the fraction of a second separately, since JULIANDAY keeps only milliseconds."""
         fraction = f"CAST('0' || SUBSTR({iso_date}, 20) AS REAL)"
         seconds = f"ROUND((JULIANDAY(UPPER({iso_date})) - 2440587.5) * 86400 - {fraction})"
         return f"({seconds} * 1000000 + ROUND({fraction} * 1000000))"
 
     def _raise(self, text: str) -> str:
-        """SQLite has no function that raises an error, but it quotes a bad JSON path in one."""
+        """Misuse the text as a JSON path, which SQLite then quotes in its error."""
         return f"JSON_EXTRACT('{{}}', {text})"
 
 
 class DuckDB(Dialect):
+    """DuckDB, which has regular expressions and a function that raises an error."""
+
     title, real = "DuckDB", "DOUBLE"
 
     def number(self, value: float) -> str:
-        """Without an exponent, a literal would be a decimal."""
+        """Always write an exponent, since without one the literal would be a DECIMAL."""
         text = super().number(value)
         return text if "e" in text else f"{text}e0"
 
@@ -217,9 +232,11 @@ class DuckDB(Dialect):
 
 
 class PostgreSQL(Dialect):
+    """PostgreSQL, which cuts names at 63 bytes and refuses ambiguous column names."""
+
     title, real = "PostgreSQL", "DOUBLE PRECISION"
     fence = " OFFSET 0"
-    allows_twins = False
+    allows_duplicate_columns = False
     setup = "SET jit = off;"  # compiling so long an expression takes far longer than running it
     _NAME_BYTES = 63
 
@@ -230,12 +247,12 @@ class PostgreSQL(Dialect):
         return name.encode()[: self._NAME_BYTES - len(ending)].decode(errors="ignore") + ending
 
     def text(self, text: str) -> str:
-        """A server may be set to read backslashes in plain strings as escapes."""
+        """Escape backslashes explicitly, since a server may be set to read them as escapes."""
         quoted = super().text(text)
         return "E" + quoted.replace("\\", "\\\\") if "\\" in text else quoted
 
     def date_as_text(self, cell: str) -> str:
-        """A plain cast would follow the server's DateStyle."""
+        """Convert through JSON, since a plain cast would follow the server's DateStyle."""
         return f"TO_JSONB({cell}) #>> '{{}}'"
 
     def trimmed(self, text: str) -> str:
@@ -251,7 +268,7 @@ class PostgreSQL(Dialect):
         return f"EXTRACT(EPOCH FROM {timestamp}) * 1000000"
 
     def _raise(self, text: str) -> str:
-        """PostgreSQL has no function that raises an error, but it quotes a bad number in one."""
+        """Cast the text to a number, which fails with an error that quotes it."""
         return self.as_real(text)
 
 
@@ -259,6 +276,7 @@ DIALECTS = {"sqlite": SQLite(), "duckdb": DuckDB(), "postgresql": PostgreSQL()}
 
 
 def dialect_named(name: str) -> Dialect:
+    """Return the dialect of this name, in any case. Raise `InputError` if there is none."""
     key = {"postgres": "postgresql"}.get(str(name).lower(), str(name).lower())
     if key not in DIALECTS:
         raise InputError(f"dialect must be one of {', '.join(map(repr, DIALECTS))}, not {name!r}.")

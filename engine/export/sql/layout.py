@@ -11,16 +11,18 @@ CLEANED = "_row"  # the row as the model takes it
 _TERMS_TOGETHER = 50
 
 
-def inset(text: str) -> str:
+def indented(text: str) -> str:
     return "  " + text.replace("\n", "\n  ")
 
 
 def nested(query: str) -> str:
-    return f"(\n{inset(query)}\n)"
+    """Put a query or an expression in brackets, on lines of its own."""
+    return f"(\n{indented(query)}\n)"
 
 
 def select(items: Iterable[str], source: str = "") -> str:
-    listed = inset(",\n".join(items))
+    """Write a SELECT with one item on each line, and a FROM clause if there is a source."""
+    listed = indented(",\n".join(items))
     return f"SELECT\n{listed}\nFROM {source}" if source else f"SELECT\n{listed}"
 
 
@@ -28,11 +30,13 @@ def case(branches: Iterable[tuple[str, str]], otherwise: str = "NULL") -> str:
     """Write a CASE from pairs of a test and its result."""
     if not (lines := [f"WHEN {test} THEN {result}" for test, result in branches]):
         return otherwise
-    lines += [] if otherwise == "NULL" else [f"ELSE {otherwise}"]
-    return "CASE\n" + inset("\n".join(lines)) + "\nEND"
+    if otherwise != "NULL":
+        lines.append(f"ELSE {otherwise}")
+    return "CASE\n" + indented("\n".join(lines)) + "\nEND"
 
 
 def summed(terms: Sequence[str]) -> str:
+    """Write the sum of the terms, in bracketed groups if there are many."""
     while len(terms) > _TERMS_TOGETHER:
         starts = range(0, len(terms), _TERMS_TOGETHER)
         terms = [f"({summed(terms[at : at + _TERMS_TOGETHER])})" for at in starts]

@@ -1,4 +1,4 @@
-"""SQL that finds the level that a cell means. It lists what `LevelMatcher` would look up."""
+"""SQL that finds a cell's level, by listing the spellings that `LevelMatcher` knows."""
 
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -50,6 +50,7 @@ def cleaned_level(column: ColumnSteps, cell: str) -> str:
 
 
 def _by_level(pairs: Iterable[tuple[Form, str | None]]) -> Iterator[tuple[str, list[Form]]]:
+    """Group pairs of a spelling and its level by the level, and drop those without one."""
     found: dict[str, list[Form]] = {}
     for form, level in pairs:
         if level is not None:

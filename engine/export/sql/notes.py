@@ -13,7 +13,7 @@ from engine.render.problem_text import scope_notes
 
 
 def query_limitations(schema: Schema, check: SQLCheck, headers: dict[str, str]) -> list[str]:
-    """Name what the reader did to the training file and the query cannot repeat."""
+    """Describe what the reader did to the training file that the query cannot repeat."""
     found = []
     if dates := [
         column.name

@@ -12,6 +12,7 @@ _DIGIT = "[0-9]"
 
 
 def cleaned_number(column: ColumnSteps, cell: str) -> str:
+    """Write a cell's value as a number, or NULL for a missing value."""
     dialect, mark = column.dialect, column.reader.decimal
     formats = [found.groups() for found in map(_FORMAT.fullmatch, column.written.formats) if found]
     text = column.bind(dialect.number_to_read(cell))
@@ -26,7 +27,8 @@ def cleaned_number(column: ColumnSteps, cell: str) -> str:
     if mark == ",":
         # Unless training grouped digits so, 1.234 is unclear. Brackets make it unreadable.
         unclear = [(_is_grouped(dialect, text, ".", mark), f"'[' || {text} || ']'")]
-        branches += [] if column.reader.has_grouping else unclear
+        if not column.reader.has_grouping:
+            branches += unclear
         pointed = f"REPLACE({case(branches, text)}, ',', '.')"
         branches = [(dialect.is_text(cell), pointed)]
     text = column.bind_case(branches, text)
@@ -36,7 +38,8 @@ def cleaned_number(column: ColumnSteps, cell: str) -> str:
 
 def _exceptions(column: ColumnSteps, text: str) -> list[tuple[str, str]]:
     """Write branches that replace each cell without a format by what the reader made of it."""
-    dialect, reader, branches = column.dialect, column.reader, column.strays(text)
+    dialect, reader = column.dialect, column.reader
+    branches = column.missing_branches(text)
     for cell in column.written.exceptions:
         if (value := reader.read(cell)) is not None:
             digits = repr(value).replace(".", reader.decimal)
@@ -48,7 +51,8 @@ def _unwrapped(
     column: ColumnSteps, text: str, affixes: set[tuple[str, str]]
 ) -> list[tuple[str, str]]:
     """Write branches that take currencies, units, brackets and signs off a number."""
-    dialect, mark, branches = column.dialect, column.reader.decimal, []
+    dialect, mark = column.dialect, column.reader.decimal
+    branches = []
     # A later file may have negative amounts though training had none.
     affixes = affixes | {(f"-{before}", after) for before, after in affixes if before}
     for before, after in sorted(affixes, key=lambda pair: (-len("".join(pair)), pair)):

@@ -1,8 +1,8 @@
 """`to_sql`: a fitted model as one SELECT."""
 
+from collections.abc import Callable
 from functools import cached_property
 from itertools import count
-from typing import Any
 
 from scipy.special import logit
 
@@ -11,44 +11,76 @@ from engine.data.cells.text import label_of
 from engine.export.common import exported_formula, free_name
 from engine.export.sql.cleaning import cleaning_for
 from engine.export.sql.dialects import LINE_BREAK, Dialect, dialect_named
-from engine.export.sql.layout import case, inset, nested, select, summed
+from engine.export.sql.layout import case, indented, nested, select, summed
 from engine.export.sql.trees import SplitTests, TreeWriter
 from engine.inspection.segments import merge_agreeing_leaves
-from engine.models.base import Threshold
+from engine.models.base import Estimator, Threshold, threshold_of
 from engine.models.formula import FormulaTree, spreads_missing_rows
 from engine.splines.terms import Factor
 
-_TIE = 1e-10  # as in `likeliest`
-_SCORES = "s"
+_TIE_TOLERANCE = 1e-10  # the same as in the engine's own choice of the most probable class
+_SCORES = "s"  # the name of the subquery that computes the scores
 
 
 def to_sql(
-    model: Any,
+    model: Estimator,
     table: str | tuple[str, ...] = "t",
     dialect: str = "sqlite",
     *,
     probabilities: bool = False,
 ) -> str:
-    """Write one SELECT of every column of `table`, and `prediction`.
+    """Write a fitted model as one SELECT of every column of a table, and `prediction`.
 
-    The columns may be typed or hold text: the query reads each cell as the training file was read,
-    and stops with an error at a cell that it cannot read. `dialect` is "sqlite", "duckdb" or
-    "postgresql". For a table in a schema, give `table` as the pair of their names.
-    `probabilities` adds a classifier's probability of each class.
+    The columns may be typed or hold text. The query reads each cell as the training file was read,
+    and stops with an error at a cell that it cannot read.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted model of this package, other than a stack.
+    table : str or tuple of str, default="t"
+        The table's name. For a table in a schema, give the pair of their names.
+    dialect : {"sqlite", "duckdb", "postgresql"}, default="sqlite"
+        The database that will run the query.
+    probabilities : bool, default=False
+        Whether to add a column with a classifier's probability of each class.
+
+    Returns
+    -------
+    query : str
+        The SELECT statement, without a final semicolon.
+
+    Examples
+    --------
+    >>> import sqlite3
+    >>> import engine
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"age": [20, 30, 50, 60]})
+    >>> model = engine.CARTClassifier().fit(X, ["no", "no", "yes", "yes"])
+    >>> database = sqlite3.connect(":memory:")
+    >>> _ = database.execute("CREATE TABLE people AS SELECT 55 AS age")
+    >>> database.execute(engine.to_sql(model, table="people")).fetchall()
+    [(55, 'yes')]
+    >>> database.close()
     """
-    speech = dialect_named(dialect)
+    chosen_dialect = dialect_named(dialect)
     parts = (table,) if isinstance(table, str) else table
-    writer = _Writer(model, ".".join(map(speech.name, parts)), speech)
-    query = writer.with_chances() if probabilities and writer.labels else writer.plain()
-    if speech.setup:
-        query = query.replace("\n", f" /* For speed, first run: {speech.setup[:-1]} */\n", 1)
+    writer = _QueryWriter(model, ".".join(map(chosen_dialect.name, parts)), chosen_dialect)
+    query = writer.with_probabilities() if probabilities and writer.labels else writer.plain()
+    if chosen_dialect.setup:
+        query = query.replace(
+            "\n", f" /* For speed, first run: {chosen_dialect.setup[:-1]} */\n", 1
+        )
     return query.replace(LINE_BREAK, "\n")
 
 
-class _Writer:
-    def __init__(self, model: Any, table: str, dialect: Dialect) -> None:
-        self._formula, self._model, self._dialect = exported_formula(model), model, dialect
-        self._table, self._cleaning = table, cleaning_for(model, table, dialect)
+class _QueryWriter:
+    """Writes the query for one model, table and dialect."""
+
+    def __init__(self, model: Estimator, table: str, dialect: Dialect) -> None:
+        self._model, self._table, self._dialect = model, table, dialect
+        self._formula = exported_formula(model)
+        self._cleaning = cleaning_for(model, table, dialect)
         self._columns = SplitTests(self._cleaning)
         self._inputs = [column.name for column in model.schema_.columns]
         self._taken = set(map(dialect.identity, self._inputs))
@@ -63,11 +95,13 @@ class _Writer:
         return dialect.name(name)
 
     def plain(self) -> str:
+        """Write the query that adds only the prediction."""
         return self._cleaning.select({self._new_name("prediction"): self._prediction()})
 
     def _prediction(self) -> str:
+        """Write the prediction as one expression, in the simplest form that the model allows."""
         formula = self._formula
-        if formula.says is not None:
+        if formula.estimator_weights is not None:
             return self._median()
         if not self.labels:
             return self._score(0)
@@ -76,14 +110,16 @@ class _Writer:
             tree, decided = merge_agreeing_leaves(tree, self._model.decide(tree.value))
             return TreeWriter(tree, self._columns).choice([self.labels[at] for at in decided])
         if len(self.labels) == 2 and formula.link != "softmax":
-            return self._by_threshold(
-                self._score(self._threshold.label * (formula.link == "identity"))
-            )
+            output = self._threshold.label if formula.link == "identity" else 0
+            return self._by_threshold(self._score(output))
         scores = [self._score(output) for output in range(len(formula.start))]
-        return self._over(scores, self._decision)
+        return self._with_names(scores, self._decision)
 
-    def with_chances(self) -> str:
-        """Scores that are not chances themselves stay as columns, since SQLite cannot drop one."""
+    def with_probabilities(self) -> str:
+        """Write the query that adds the prediction and each class's probability.
+
+        Raw scores stay as columns of the result, since SQLite cannot drop a column from `*`.
+        """
         dialect, link = self._dialect, self._formula.link
         classes = list(map(label_of, self._model.classes_))
         kind = "probability" if link == "identity" else "score"
@@ -92,15 +128,15 @@ class _Writer:
         scores = [f"{_SCORES}.{name}" for name in names]
         items = [f"{_SCORES}.*", f"{self._decision(scores)} AS {self._new_name('prediction')}"]
         if link != "identity":
-            chances = zip(self._chances(scores), classes, strict=True)
-            items += [f"{sql} AS {self._new_name(f'probability_{c}')}" for sql, c in chances]
+            probabilities = zip(self._probabilities(scores), classes, strict=True)
+            items += [f"{sql} AS {self._new_name(f'probability_{c}')}" for sql, c in probabilities]
         query = select(items, f"{nested(inner + dialect.fence)} AS {_SCORES}")
         # In a table that was scored before, the old scores would be taken for the new ones.
-        clash = dialect.failure("The table already has a column like", dialect.text(names[0]))
+        failure = dialect.failure("The table already has a column like", dialect.text(names[0]))
         is_taken = f"NOT {dialect.lacks_columns(self._table, names)}"
         return (
-            f"{query}\nWHERE {case([(is_taken, clash)], '1')} = 1"
-            if dialect.allows_twins
+            f"{query}\nWHERE {case([(is_taken, failure)], '1')} = 1"
+            if dialect.allows_duplicate_columns
             else query
         )
 
@@ -110,16 +146,18 @@ class _Writer:
 
     @property
     def _is_one_plain_tree(self) -> bool:
-        members, is_direct = self._formula.members, self._formula.link == "identity"
+        members = self._formula.members
+        is_direct = self._formula.link == "identity"
         return is_direct and len(members) == 1 and not spreads_missing_rows(members[0].tree)
 
     @property
     def _threshold(self) -> Threshold:
-        return getattr(self._model, "threshold_", Threshold(0, 0.5))
+        return threshold_of(self._model) or Threshold(0, 0.5)
 
     def _score(self, output: int) -> str:
+        """Write the raw score of one output: the start, plus the trees, plus the terms."""
         formula, number = self._formula, self._dialect.number
-        terms = [number(formula.start[output])] * bool(formula.start[output])
+        terms = [number(formula.start[output])] if formula.start[output] else []
         for at, member in enumerate(formula.members):
             progress.report((output + at / len(formula.members)) / len(formula.start))
             if member.votes is not None:
@@ -132,18 +170,21 @@ class _Writer:
         return f"CAST({summed(terms)} AS {self._dialect.real})"
 
     def _value(self, member: FormulaTree, writer: TreeWriter, output: int) -> str:
+        """Write one tree's value for one of its outputs."""
         values = member.tree.value[:, output]
         if spreads_missing_rows(member.tree):
             return nested(writer.blend(values))
         return writer.choice(list(map(self._dialect.number, values.tolist())))
 
     def _vote(self, member: FormulaTree, writer: TreeWriter, output: int) -> str:
+        """Write what a tree's vote adds to one output, where the vote depends on the row."""
         assert member.votes is not None
-        chances = [self._value(member, writer, label) for label in range(len(member.votes))]
+        probabilities = [self._value(member, writer, label) for label in range(len(member.votes))]
         results = list(map(self._dialect.number, member.votes[:, output]))
-        return self._over(chances, lambda names: self._likeliest(names, results))
+        return self._with_names(probabilities, lambda names: self._most_probable(names, results))
 
     def _factor(self, factor: Factor) -> str:
+        """Write one factor of a term: a level's indicator, a hinge, or the value itself."""
         assert self._formula.hinges
         columns, dialect, at = self._columns, self._dialect, factor.column
         fill, column = self._formula.hinges.fills[at], columns.schema.columns[at]
@@ -168,74 +209,76 @@ class _Writer:
         beyond = f"{value} - {knot}" if factor.form == "above" else f"{knot} - {value}"
         return f"{dialect.greatest}(0, {beyond})"
 
-    def _over(self, values: list[str], use: Any) -> str:
-        """`use` is given names for the values, so that each is worked out once."""
+    def _with_names(self, values: list[str], use: Callable[[list[str]], str]) -> str:
+        """Name the values in a subquery, so that `use` can repeat them without recomputing."""
         inner = select([f"{value} AS v{at}" for at, value in enumerate(values)])
         source = f"{nested(inner + self._dialect.fence)} AS {_SCORES}"
         return nested(select([use([f"{_SCORES}.v{at}" for at in range(len(values))])], source))
 
     def _decision(self, scores: list[str]) -> str:
+        """Write the class that these scores predict."""
         link, label = self._formula.link, self._threshold.label
         if len(self.labels) != 2:
-            return self._likeliest(scores, self.labels)
+            return self._most_probable(scores, self.labels)
         if link == "softmax":
             return self._by_threshold(f"{scores[1]} - {scores[0]}")
         return self._by_threshold(scores[label if link == "identity" else 0])
 
     def _by_threshold(self, score: str) -> str:
-        """`score` is the chance of the threshold's class, or else the log-odds of the second."""
-        (label, _), bar, sign = self._threshold, self._threshold.bar, ">="
-        if self._formula.link != "identity":
-            bar = float(logit(bar)) if bar > 0 else -1e300
-            bar, sign = (bar, ">=") if label else (-bar, "<=")
-        results = f"THEN {self.labels[label]} ELSE {self.labels[1 - label]}"
-        return f"CASE WHEN {score} {sign} {self._dialect.number(bar)} {results} END"
+        """Write the choice between two classes.
 
-    def _likeliest(self, scores: list[str], results: list[str]) -> str:
+        `score` is the probability of the threshold's class under the identity link, and otherwise
+        the log-odds of the second class.
+        """
+        label, cutoff = self._threshold.label, self._threshold.cutoff
+        sign = ">="
+        if self._formula.link != "identity":
+            cutoff = float(logit(cutoff)) if cutoff > 0 else -1e300
+            cutoff, sign = (cutoff, ">=") if label else (-cutoff, "<=")
+        results = f"THEN {self.labels[label]} ELSE {self.labels[1 - label]}"
+        return f"CASE WHEN {score} {sign} {self._dialect.number(cutoff)} {results} END"
+
+    def _most_probable(self, scores: list[str], results: list[str]) -> str:
+        """Write the result that belongs to the highest score. A tie goes to the first."""
         if len(scores) == 1:
             return results[0]
-        bar = f"{self._greatest(scores)} - {_TIE}"
+        cutoff = f"{self._greatest(scores)} - {_TIE_TOLERANCE}"
         cases = [
-            f"WHEN {s} >= {bar} THEN {result}" for s, result in zip(scores, results, strict=True)
+            f"WHEN {s} >= {cutoff} THEN {result}" for s, result in zip(scores, results, strict=True)
         ]
-        return "CASE\n" + inset("\n".join([*cases[:-1], f"ELSE {results[-1]}"])) + "\nEND"
+        return "CASE\n" + indented("\n".join([*cases[:-1], f"ELSE {results[-1]}"])) + "\nEND"
 
     def _greatest(self, values: list[str]) -> str:
-        """SQLite's functions take about a hundred arguments."""
+        """Write the maximum, in groups since SQLite's functions take about 100 arguments."""
         if len(values) > 100:
             values = [self._greatest(values[::2]), self._greatest(values[1::2])]
         return f"{self._dialect.greatest}({', '.join(values)})"
 
-    def _chances(self, scores: list[str]) -> list[str]:
-        """PostgreSQL takes an EXP that is too small for a double as an error."""
+    def _probabilities(self, scores: list[str]) -> list[str]:
+        """Write the softmax. Exponents are clipped, since PostgreSQL fails on an underflow."""
         greatest, sharpness = self._dialect.greatest, self._formula.sharpness
         scores = ["0", *scores] if self._formula.link == "logistic" else scores
-        top, times = (
-            self._greatest(scores),
-            f" * {self._dialect.number(sharpness)}" * (sharpness != 1),
-        )
+        top = self._greatest(scores)
+        times = f" * {self._dialect.number(sharpness)}" if sharpness != 1 else ""
         odds = [f"EXP({greatest}(-700, ({score} - {top}){times}))" for score in scores]
         return [f"{own} / ({' + '.join(odds)})" for own in odds]
 
     def _median(self) -> str:
-        """The lowest guess that has half of the say at or below it."""
-        says, members, number = self._formula.says, self._formula.members, self._dialect.number
-        assert says is not None
-        listed = ", ".join(
-            f"({at}, {number(estimator_weight)})"
-            for at, estimator_weight in enumerate(says.tolist())
+        """Write the weighted median: the lowest prediction with half the weight at or below it."""
+        weights = self._formula.estimator_weights
+        assert weights is not None
+        number = self._dialect.number
+        listed = ", ".join(f"({at}, {number(one)})" for at, one in enumerate(weights.tolist()))
+        cases = "\n".join(
+            f"WHEN {at} THEN {self._value(member, self._trees[at], 0)}"
+            for at, member in enumerate(self._formula.members)
         )
-        cases = [
-            f"WHEN {at} THEN {self._value(m, self._trees[at], 0)}" for at, m in enumerate(members)
-        ]
-        guess = (
-            "CAST(CASE says.tree\n" + inset("\n".join(cases)) + f"\nEND AS {self._dialect.real})"
-        )
-        guesses = select([f"{guess} AS guess", "says.say"], "says")
-        so_far = ["g.guess", "SUM(g.say) OVER (ORDER BY g.guess) AS so_far"]
+        guess = f"CAST(CASE _weights.tree\n{indented(cases)}\nEND AS {self._dialect.real})"
+        guesses = select([f"{guess} AS guess", "_weights.weight"], "_weights")
+        so_far = ["g.guess", "SUM(g.weight) OVER (ORDER BY g.guess) AS so_far"]
         ranked = select(so_far, f"{nested(guesses)} AS g")
         query = select(["MIN(r.guess)"], f"{nested(ranked)} AS r")
-        half = number(says.sum() * (0.5 - 1e-12))
+        half = number(weights.sum() * (0.5 - 1e-12))
         return nested(
-            f"WITH says(tree, say) AS (VALUES {listed})\n{query}\nWHERE r.so_far >= {half}"
+            f"WITH _weights(tree, weight) AS (VALUES {listed})\n{query}\nWHERE r.so_far >= {half}"
         )

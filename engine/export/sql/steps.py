@@ -8,7 +8,8 @@ from engine.data.reading.choices import WrittenFormats
 from engine.export.sql.dialects import Dialect
 from engine.export.sql.layout import READER, STEP, case
 
-# In lower case. The reader's rarer signs, such as Stata's, are repeated where training had them.
+# The texts that mean a missing value, in lower case. Rarer ones, such as Stata's codes, are written
+# into the query only for the columns in which training met them.
 MISSING_TEXTS = ["", "-", "--", "?", ".", "*", *sorted(MISSING_WORDS | PLACEHOLDERS)]
 
 
@@ -20,19 +21,20 @@ class ColumnSteps:
     """
 
     def __init__(
-        self, place: int, reader: CellReader, written: WrittenFormats, dialect: Dialect
+        self, column_index: int, reader: CellReader, written: WrittenFormats, dialect: Dialect
     ) -> None:
         self.reader, self.written, self.dialect = reader, written, dialect
         self.steps: list[dict[str, str]] = []
-        self._place = place
+        self._column_index = column_index
 
     def bind_all(self, *values: str) -> list[str]:
         """Add a step that works out these values, and return their names for the next step."""
-        names = [f"c{self._place + 1}_{number + 1}" for number in range(len(values))]
+        names = [f"c{self._column_index + 1}_{number + 1}" for number in range(len(values))]
         self.steps.append(dict(zip(names, values, strict=True)))
         return [f"{STEP}.{name}" for name in names]
 
     def bind(self, value: str) -> str:
+        """Add a step that works out one value, and return its name for the next step."""
         return self.bind_all(value)[0]
 
     def bind_case(self, branches: Iterable[tuple[str, str]], otherwise: str) -> str:
@@ -40,7 +42,7 @@ class ColumnSteps:
         value = case(branches, otherwise)
         return otherwise if value == otherwise else self.bind(value)
 
-    def strays(self, text: str) -> list[tuple[str, str]]:
+    def missing_branches(self, text: str) -> list[tuple[str, str]]:
         """Write the branch for the cells that became missing values in training, if any did."""
         cells = [cell for cell in self.written.exceptions if self.reader.read(cell) is None]
         cells = [cell for cell in cells if cell.lower() not in MISSING_TEXTS]

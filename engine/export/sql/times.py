@@ -19,7 +19,7 @@ from engine.export.sql.steps import ColumnSteps
 _DIGIT, _SIXTY = "[0-9]", "[0-5][0-9]"
 _MICROSECONDS_A_DAY = 86_400 * 10**6
 _SPREADSHEET_1970 = 25_569
-_MOST_PATTERNS = 200
+_MAX_PATTERNS = 200
 
 
 class _Field(NamedTuple):
@@ -81,19 +81,22 @@ def can_repeat(date_format: str) -> bool:
 
 def _patterns(date_format: str) -> list[tuple[_Field, ...]]:
     """List each way of writing a format. It has none if a field is unknown."""
-    ways, count = [], 1
+    ways = []
+    count = 1
     for token in re.findall(r"%.|[^%]+", date_format):
         literal = [_Field("", glob_of(token), len(token))]
         ways.append(_FIELDS.get(token, []) if token.startswith("%") else literal)
         count *= len(ways[-1])
     if date_format == "%Y%m%d":  # with nothing between them, the parts have their full widths
         return [tuple(own[0] for own in ways)]
-    return list(product(*ways)) if count <= _MOST_PATTERNS and "%y" in date_format.lower() else []
+    return list(product(*ways)) if count <= _MAX_PATTERNS and "%y" in date_format.lower() else []
 
 
 def _part_texts(pattern: tuple[_Field, ...], text: str) -> Iterator[tuple[str, str]]:
     """Yield each part's name and ISO text. Parts after a fraction are found from the end."""
-    start, left, is_from_end = 1, sum(field.width or 0 for field in pattern), False
+    start = 1
+    left = sum(field.width or 0 for field in pattern)
+    is_from_end = False
     for field in pattern:
         place = f"LENGTH({text}) - {left - 1}" if is_from_end else start
         width = field.width or f"LENGTH({text}) - {start - 1 + left}"
@@ -103,6 +106,7 @@ def _part_texts(pattern: tuple[_Field, ...], text: str) -> Iterator[tuple[str, s
 
 
 def _as_iso(pattern: tuple[_Field, ...], text: str) -> str:
+    """Write an expression that rearranges a text of this pattern into an ISO date."""
     parts = {"month": "'01'", "day": "'01'", "minute": "'00'", "second": "'00'"}
     parts |= dict(_part_texts(pattern, text))
     pieces = [parts["year"], "'-'", parts["month"], "'-'", parts["day"]]
@@ -116,6 +120,7 @@ def _as_iso(pattern: tuple[_Field, ...], text: str) -> str:
 
 
 def cleaned_date(column: ColumnSteps, cell: str) -> str:
+    """Write a cell's date as days since 1970, or NULL for a missing value."""
     dialect, formats = column.dialect, column.written.formats
     text = column.bind(f"LOWER({dialect.trimmed(dialect.date_as_text(cell))})")
     patterns = [pattern for form in formats for pattern in _patterns(form)]
@@ -125,7 +130,7 @@ def cleaned_date(column: ColumnSteps, cell: str) -> str:
         dialect.matches(text, "".join(field.glob for field in pattern)): _as_iso(pattern, text)
         for pattern in patterns
     }
-    text = column.bind_case([*column.strays(text), *rewritten.items()], text)
+    text = column.bind_case([*column.missing_branches(text), *rewritten.items()], text)
     branches = [(dialect.is_iso_date(text), _in_days(dialect, dialect.microseconds(text)))]
     if DAY_COUNT in formats:
         count = f"REPLACE({text}, ',', '.')"
