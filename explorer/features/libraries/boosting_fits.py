@@ -18,8 +18,8 @@ from engine.grow.histogram.numeric_splits import cut_gains
 from engine.grow.histogram.rows import gradient_scale_for
 from engine.models.additive import divergence_note
 from engine.models.base import Estimator
-from engine.models.boosted import Boosted
 from engine.models.lgbm_style import LGBMStyleClassifier, LGBMStyleRegressor
+from engine.models.newton_boosting import NewtonBoosting
 from engine.models.xgb_style import XGBStyleClassifier, XGBStyleRegressor
 from engine.native.arrays import Flags, Floats
 from engine.problem.problem import Fit, Problem, fit_model
@@ -43,13 +43,13 @@ def for_lightgbm(settings: XGBSettings) -> dict[str, Any]:
     return found | {name: value for name, value in shared.items() if found.get(name) is None}
 
 
-def xgb_model(problem: Problem, settings: XGBSettings, **more: Any) -> Boosted:
+def xgb_model(problem: Problem, settings: XGBSettings, **more: Any) -> NewtonBoosting:
     """Build an XGBoost-style model for the problem. `more` overrides the settings."""
     model_class = XGBStyleClassifier if problem.classes else XGBStyleRegressor
     return model_class(**{**settings, "random_state": problem.task_spec.seed, **more})
 
 
-def lgbm_model(problem: Problem, settings: XGBSettings, **more: Any) -> Boosted:
+def lgbm_model(problem: Problem, settings: XGBSettings, **more: Any) -> NewtonBoosting:
     """Build a LightGBM-style model for the problem. `more` is under LightGBM's own names."""
     model_class = LGBMStyleClassifier if problem.classes else LGBMStyleRegressor
     return model_class(**{**for_lightgbm(settings), "random_state": problem.task_spec.seed, **more})

@@ -8,7 +8,7 @@ import numpy as np
 from engine import progress
 from engine.boosting.losses import predictions
 from engine.evaluation.scoring import ScoreCurves, staged_scores
-from engine.models.boosted import Boosted
+from engine.models.newton_boosting import NewtonBoosting
 from engine.native.arrays import Floats, Ints
 from engine.problem.problem import Fit, Problem
 from engine.tree import timeline
@@ -77,7 +77,7 @@ def run_race(problem: Problem, number: int = 1, **settings: float) -> Race:
     return Race(trees[0], trees[1], number)
 
 
-def _grow_tree(inspected: InspectedRound, model: Boosted) -> RaceTree:
+def _grow_tree(inspected: InspectedRound, model: NewtonBoosting) -> RaceTree:
     """Add one round to the earlier ones with this model, and score its tree split by split."""
     training = inspected.fit.training
     booster = model.knowing(training.schema, training.classes).begin(training, inspected.earlier)
