@@ -10,6 +10,7 @@ from engine.inspection.shap import SHAP_NOT_SUPPORTED, shap_of_encoded, supports
 from engine.native.arrays import Floats, frozen
 from engine.problem.problem import Fit, sample_rows
 from engine.render import palette, views
+from engine.render.scene import Json
 from engine.render.wording import cell_text, number, percent, quoted, shortened
 from explorer.features.apply.importance_views import output_name
 from explorer.ui.presenters.figures import apply_layout, escape_for_plotly, names_axis
@@ -160,7 +161,7 @@ def _name_levels(
         )
 
 
-def steps_view(fit: Fit, rows: Floats, label: int) -> views.Json:
+def steps_view(fit: Fit, rows: Floats, label: int) -> Json:
     """Of the last of `rows`. If there are two, the first is the same row before it was edited."""
     if not supports_shap(fit.model):
         return views.sheet("Contributions", [[SHAP_NOT_SUPPORTED]])
@@ -175,7 +176,7 @@ def steps_view(fit: Fit, rows: Floats, label: int) -> views.Json:
     steps += [(f"{len(rest):,} more", "", found.values[:, rest].sum(axis=1))] * bool(len(rest))
     reach, (down, up) = max([1e-300, *(np.abs(own).max() for *_, own in steps)]), palette.ramp(2)
 
-    def line(name: str, value: str, own: Floats, is_step: bool = True) -> views.Json:
+    def line(name: str, value: str, own: Floats, is_step: bool = True) -> Json:
         was = found.text(own[0], is_step) if found.text(own[0]) != found.text(own[-1]) else ""
         return {
             "name": name,

@@ -10,6 +10,7 @@ from engine.evaluation.decisions import ClassPredictions
 from engine.native.arrays import Floats
 from engine.problem.problem import Fit
 from engine.render import palette, views
+from engine.render.scene import Json
 from engine.render.views import fixed_score
 from engine.render.wording import number, percent, quoted, shortened
 from explorer.ui.presenters.figures import apply_layout, escape_for_plotly
@@ -33,7 +34,7 @@ _SHARES = np.arange(1, 101) / 100
 _MOST_POINTS = 400
 _ONE_CLASS = "All three are of this class against the rest, and not a mean over the classes."
 _TOP = 0.2
-_LINES: list[views.Json] = [
+_LINES: list[Json] = [
     {"color": palette.ACCENT, "width": 2.5},
     *(
         {"color": color, "dash": dash, "width": 1.8}

@@ -10,6 +10,7 @@ from engine.errors import InputError
 from engine.evaluation.comparison import FoldScores, rank_models, within_noise
 from engine.evaluation.scorers import Scorer
 from engine.render import palette, views
+from engine.render.scene import Json
 from engine.render.score_text import score_text
 from engine.render.views import fixed_score
 from engine.render.wording import counted
@@ -65,7 +66,7 @@ def _curves(x: Sequence[Any], trials: Sequence[FoldScores], measure: Scorer) -> 
     return figure.update_yaxes(**_format(measure)).update_layout(hovermode="x unified")
 
 
-def _best_scores(measure: Scorer, best: FoldScores, current: FoldScores | None) -> list[views.Json]:
+def _best_scores(measure: Scorer, best: FoldScores, current: FoldScores | None) -> list[Json]:
     found = [
         fixed_score(f"best {measure.name}", score_text(measure, best.mean(measure)))
         | {"primary": True}
