@@ -4,7 +4,7 @@ import gc
 
 import pytest
 
-from engine.warmup import RARE_COLLECTIONS
+from engine.warmup import GC_THRESHOLD
 
 
 def pytest_collection_modifyitems(items):
@@ -20,4 +20,4 @@ def pytest_collection_modifyitems(items):
 def pytest_collection_finish():
     """Freeze the imported libraries, which every full collection would otherwise walk."""
     gc.freeze()
-    gc.set_threshold(RARE_COLLECTIONS)
+    gc.set_threshold(GC_THRESHOLD)
