@@ -1,1 +1,1 @@
-"""Speed and memory, as ratios to a peer in the same run. Run with `make bench`."""
+"""Measurements of speed and memory, beside other libraries in the same run. Run `make bench`."""

@@ -1,11 +1,11 @@
-"""Prints the tables of docs/performance.md."""
+"""The command that prints the tables of docs/performance.md."""
 
 import argparse
 
 from benchmarks import app, beyond_memory, cluster, compiling, fitting, load, memory, reading
-from benchmarks.measuring import ticks
+from benchmarks.measuring import cpu_ticks
 
-PARTS = {
+REPORTS = {
     "boosting": fitting.report_boosting,
     "tables": fitting.report_other_tables,
     "exact": fitting.report_exact,
@@ -25,10 +25,10 @@ PARTS = {
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
-    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
+    parser.add_argument("--only", choices=REPORTS, nargs="+", default=REPORTS)
     for name in parser.parse_args().only:
         print(f"\n## {name.capitalize()}\n", flush=True)
-        before = ticks()
-        PARTS[name]()
-        worked, stolen = (now - then for now, then in zip(ticks(), before, strict=True))
+        before = cpu_ticks()
+        REPORTS[name]()
+        worked, stolen = (now - then for now, then in zip(cpu_ticks(), before, strict=True))
         print(f"\nOther machines took {stolen / max(worked + stolen, 1):.0%} of the time.")

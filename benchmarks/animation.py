@@ -1,4 +1,4 @@
-"""Records the README's animation from the real app: `python -m benchmarks.animation`."""
+"""Recording the README's animation from the real app: `python -m benchmarks.animation`."""
 
 import io
 
@@ -7,10 +7,12 @@ from PIL import Image
 from benchmarks import driving
 
 _WIDTH = 1100
-_STEP_MS, _LAST_MS = 800, 2500
+_STEP_MS = 800
+_LAST_MS = 2500
 
 
 def record() -> None:
+    """Step through the growth of the first tree, and save the screenshots as a GIF."""
     frames = list[Image.Image]()
 
     def add_frame() -> None:

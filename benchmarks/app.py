@@ -1,4 +1,4 @@
-"""What a visitor waits for, in Chromium against the real server."""
+"""Measuring how long a visitor waits, in Chromium against the real server."""
 
 import os
 import statistics
@@ -16,7 +16,8 @@ from benchmarks.measuring import print_row
 from engine.native.cache import CACHE_VARIABLE
 from explorer.state.sources import SAMPLES
 
-# From the release of the mouse to the first frame in which the tree and the charts are all new.
+# A script that times from the release of the mouse to the first frame in which the tree and the
+# charts have all been redrawn.
 _STOPWATCH = """(patience) => {
   const roots = () => [...document.querySelectorAll('[data-testid="stMain"] div')]
     .flatMap((host) => host.shadowRoot?.querySelector(".root") ?? []);
@@ -37,7 +38,9 @@ _STOPWATCH = """(patience) => {
 
 
 def _start_to_tree(browser: Browser, env: dict[str, str]) -> float:
-    page, began = driving.new_page(browser), time.perf_counter()
+    """Return the seconds from starting the server to seeing the first tree."""
+    page = driving.new_page(browser)
+    began = time.perf_counter()
     with driving.serving(env=env) as address:
         page.goto(address)
         page.locator(".node").first.wait_for(timeout=driving.PATIENCE_MS)
@@ -47,7 +50,10 @@ def _start_to_tree(browser: Browser, env: dict[str, str]) -> float:
 
 
 def _slider_seconds(page: Page, shares: list[float]) -> float:
-    """Each depth is new to the server, so nothing comes from its cache."""
+    """Return the median wait after moving the depth slider to each share of its length.
+
+    Each depth is new to the server, so nothing comes from its cache.
+    """
     waits = []
     for share in shares:
         page.evaluate(_STOPWATCH, driving.PATIENCE_MS)
@@ -58,6 +64,7 @@ def _slider_seconds(page: Page, shares: list[float]) -> float:
 
 
 def report() -> None:
+    """Print the time to start, and the time to redraw for each sample table."""
     if not driving.CHROMIUM:
         print("Skipped: there is no Chromium on PATH.")
         return
@@ -86,9 +93,11 @@ def report() -> None:
 
 
 def _report_large(browser: Browser, env: dict[str, str], shares: list[float]) -> None:
+    """Print the time to redraw for a generated table of 100,000 rows."""
     X, y = tables.generated(80_000, 20)
     with tempfile.TemporaryDirectory() as folder:
-        frame, path = pd.DataFrame(X).round(4).add_prefix("x"), Path(folder) / "rows.csv"
+        frame = pd.DataFrame(X).round(4).add_prefix("x")
+        path = Path(folder) / "rows.csv"
         frame.assign(y=y).to_csv(path, index=False)
         with driving.serving((*driving.COMMAND, str(path)), env=env) as address:
             waits = []
@@ -96,8 +105,8 @@ def _report_large(browser: Browser, env: dict[str, str], shares: list[float]) ->
                 page = driving.new_page(browser)
                 page.goto(f"{address}/{route}")
                 driving.wait_for_tree(page)
-                # Rising, so that no tree is cut from a deeper one.
-                own = [depth / 7 for depth in (0, 1, 3, 4, 5)] if route else shares
-                waits.append(f"{_slider_seconds(page, own):.2f}")
+                # The depths rise, so that no tree can be cut from a deeper one that is cached.
+                positions = [depth / 7 for depth in (0, 1, 3, 4, 5)] if route else shares
+                waits.append(f"{_slider_seconds(page, positions):.2f}")
                 page.close()
     print_row("100,000 × 20", *waits)

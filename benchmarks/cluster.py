@@ -1,4 +1,4 @@
-"""Boosting on a local Dask cluster, beside XGBoost's, and what goes over the wire."""
+"""Measuring boosting on a local Dask cluster beside XGBoost's, with the bytes that are sent."""
 
 import time
 import warnings
@@ -11,12 +11,13 @@ from distributed import Client, LocalCluster, wait
 from sklearn.metrics import log_loss
 
 from benchmarks import tables
-from benchmarks.contest import REPEATS, Entrant, built
 from benchmarks.fitting import boosters
 from benchmarks.measuring import print_row
+from benchmarks.side_by_side import REPEATS, ModelConfig, build_model
 from engine.distributed import cluster
 
-ROWS, WORKERS = 400_000, 2
+ROWS = 400_000
+WORKERS = 2
 _FEW_ROUNDS = 10
 
 
@@ -24,22 +25,28 @@ def _loopback_bytes() -> int:
     return int(Path("/sys/class/net/lo/statistics/tx_bytes").read_text())
 
 
-def _fit(entrant: Entrant, rounds: int, X: Any, y: Any) -> tuple[Any, float, int, int]:
-    """The model, the seconds, the bytes that were sent, and our own round trips."""
-    model, call = built((entrant[0], entrant[1] | {"n_estimators": rounds})), cluster._Crew.__call__
+def _fit(config: ModelConfig, rounds: int, X: Any, y: Any) -> tuple[Any, float, int, int]:
+    """Fit a model, and return it with the seconds, the bytes sent, and our own round trips."""
+    model = build_model((config[0], config[1] | {"n_estimators": rounds}))
+    call = cluster._Crew.__call__
     with mock.patch.object(cluster._Crew, "__call__", autospec=True, side_effect=call) as trips:
-        sent, began = _loopback_bytes(), time.perf_counter()
+        sent = _loopback_bytes()
+        began = time.perf_counter()
         model.fit(X, y)
         return model, time.perf_counter() - began, _loopback_bytes() - sent, trips.call_count
 
 
 def report() -> None:
+    """Print the time, loss and traffic of both libraries.
+
+    Traffic is the difference from a short fit, which leaves out the cost of starting.
+    """
     warnings.simplefilter("ignore")
     X, y = tables.generated(ROWS, 28)
     options = {"n_workers": WORKERS, "threads_per_worker": 1, "dashboard_address": None}
     print_row(
         "Trees",
-        "Maker",
+        "Library",
         "Seconds",
         "Held-out loss",
         "MB sent per tree and worker",
@@ -54,24 +61,26 @@ def report() -> None:
         dask.config.set({"xgboost.scheduler_address": "127.0.0.1"})
         height = ROWS // (2 * WORKERS)
         rows = client.persist(
-            [dask.array.from_array(own[:ROWS], (height, *own.shape[1:])) for own in (X, y)]
+            [dask.array.from_array(item[:ROWS], (height, *item.shape[1:])) for item in (X, y)]
         )
         wait(rows)
         client.rebalance()
         for shape, leaf_wise in (("Depth 6", False), ("31 leaves", True)):
             ours, (_, settings), _ = boosters(leaf_wise, 1)
-            entrants = {"Ours": ours, "XGBoost": ("xgboost.dask.DaskXGBClassifier", settings)}
-            few = {name: _fit(own, _FEW_ROUNDS, *rows) for name, own in entrants.items()}
-            turns = [[_fit(own, 100, *rows) for own in entrants.values()] for _ in range(REPEATS)]
-            for name, runs in zip(entrants, zip(*turns, strict=True), strict=True):
+            configs = {"Ours": ours, "XGBoost": ("xgboost.dask.DaskXGBClassifier", settings)}
+            short_fits = {name: _fit(item, _FEW_ROUNDS, *rows) for name, item in configs.items()}
+            repeats = [
+                [_fit(item, 100, *rows) for item in configs.values()] for _ in range(REPEATS)
+            ]
+            for name, runs in zip(configs, zip(*repeats, strict=True), strict=True):
                 model, _, sent, trips = runs[0]
-                chances = model.predict_proba(dask.array.from_array(X[ROWS:])).compute()
+                probabilities = model.predict_proba(dask.array.from_array(X[ROWS:])).compute()
                 trees = 100 - _FEW_ROUNDS
                 print_row(
                     shape,
                     name,
                     f"{min(run[1] for run in runs):.1f}",
-                    f"{log_loss(y[ROWS:], chances):.4f}",
-                    f"{(sent - few[name][2]) / trees / WORKERS / 2**20:.1f}",
-                    f"{(trips - few[name][3]) / trees:.1f}" if trips else "not counted",
+                    f"{log_loss(y[ROWS:], probabilities):.4f}",
+                    f"{(sent - short_fits[name][2]) / trees / WORKERS / 2**20:.1f}",
+                    f"{(trips - short_fits[name][3]) / trees:.1f}" if trips else "not counted",
                 )

@@ -1,4 +1,4 @@
-"""The first call of each kernel: with nothing compiled, and with the cache filled."""
+"""Measuring the first call of each kernel, with an empty cache and with a full one."""
 
 import os
 import tempfile
@@ -14,6 +14,7 @@ def _first_calls() -> list[float]:
 
 
 def report() -> None:
+    """Print the seconds of each warm-up stage in two new processes that share a new cache."""
     with (
         tempfile.TemporaryDirectory() as empty,
         mock.patch.dict(os.environ, {CACHE_VARIABLE: empty}),

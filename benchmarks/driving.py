@@ -1,4 +1,7 @@
-"""Starting the real app on loopback and working it in Chromium. The browser tests use this too."""
+"""Starting the real app on loopback and operating it in Chromium.
+
+The browser tests use this too.
+"""
 
 import os
 import shutil
@@ -19,7 +22,7 @@ AS_A_HOST = (sys.executable, "-m", "streamlit", "run", "app.py")
 # The shell is Chromium without its windows, and needs a third less processor time.
 _BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser")
 CHROMIUM = next(filter(None, map(shutil.which, _BROWSERS)), None)
-PATIENCE_MS = 120_000  # enough for a first start to compile
+PATIENCE_MS = 120_000  # how long to wait; enough for a first start to compile
 
 _FLAGS = (
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
@@ -29,6 +32,8 @@ _FLAGS = (
 
 
 class Address(str):
+    """The app's URL, which also carries the server's process id."""
+
     process_id: int
 
 
@@ -36,7 +41,7 @@ class Address(str):
 def serving(
     command: Sequence[str] = COMMAND, folder: Path = ROOT, env: Mapping[str, str] | None = None
 ) -> Iterator[Address]:
-    """Yield the app's address once it accepts connections."""
+    """Start the app, yield its address once it accepts connections, and stop it afterwards."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     server = subprocess.Popen(
@@ -69,6 +74,7 @@ def serving(
 
 @contextmanager
 def chromium(*flags: str) -> Iterator[Browser]:
+    """Launch Chromium with these extra flags."""
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=[*_FLAGS, *flags])
 
@@ -84,6 +90,7 @@ def new_page(browser: Browser, dark: bool = False) -> Page:
 
 
 def wait_for_tree(page: Page) -> None:
+    """Wait until a tree or a board is drawn and the script has finished running."""
     page.locator(".node, .board").first.wait_for(timeout=PATIENCE_MS)
     page.locator('[data-test-script-state="notRunning"]').wait_for(timeout=PATIENCE_MS)
 
@@ -99,6 +106,7 @@ def redrawing(page: Page) -> Iterator[None]:
 
 
 def choose(page: Page, label: str, option: str) -> None:
+    """Pick an option in the select box that has this label."""
     box = page.get_by_role("combobox", name=label)
     box.click()
     box.fill(option)
@@ -108,7 +116,8 @@ def choose(page: Page, label: str, option: str) -> None:
 def drag_slider(page: Page, label: str, share: float) -> None:
     """Click a sidebar slider at this share of its length."""
     slider = page.get_by_test_id("stSlider").filter(has_text=label)
-    thumb, track = slider.get_by_role("slider").bounding_box(), slider.bounding_box()
+    thumb = slider.get_by_role("slider").bounding_box()
+    track = slider.bounding_box()
     assert thumb and track
     page.mouse.click(
         track["x"] + 7 + share * (track["width"] - 14), thumb["y"] + thumb["height"] / 2

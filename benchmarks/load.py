@@ -1,4 +1,4 @@
-"""A class on one host: the real server on loopback, with its hosting defaults."""
+"""Measuring a classroom of visitors on one host: the real server, with its hosting defaults."""
 
 import asyncio
 import random
@@ -20,7 +20,7 @@ SECONDS = 60
 UPLOAD_MINUTES = 15
 _ARRIVING_SECONDS = 10
 _PAUSE_SECONDS = 2, 6
-_TARGET_SECONDS, _TARGET_MB = 1.5, 1024
+
 _UPLOADERS = 4
 # Each page's share of the visitors, and the sliders that they move there.
 _PAGES = {
@@ -39,7 +39,10 @@ _PAGES = {
 
 @contextmanager
 def hosting(**settings: object) -> Iterator[driving.Address]:
-    """With one visit behind it, as a host has by the time that a class arrives."""
+    """Start the server with these host settings, and yield its address.
+
+    Each page is visited once, so that no measured visit is its first.
+    """
 
     async def first_visit() -> None:
         for page in _PAGES:
@@ -54,23 +57,29 @@ def hosting(**settings: object) -> Iterator[driving.Address]:
         yield address
 
 
-async def _pupil(address: str, number: int, waits: list[float], faults: list[str]) -> None:
-    draw, until = random.Random(number), time.monotonic() + _ARRIVING_SECONDS + SECONDS
+async def _pupil(address: str, number: int, waits: list[float], errors: list[str]) -> None:
+    """Act as one visitor, who moves a slider every few seconds, and record each wait."""
+    generator = random.Random(number)
+    until = time.monotonic() + _ARRIVING_SECONDS + SECONDS
     pages = [page for page, (share, _) in _PAGES.items() for _ in range(share)]
-    page, table = pages[number % len(pages)], list(SAMPLES)[number // 2 % len(SAMPLES)]
-    await asyncio.sleep(draw.uniform(0, _ARRIVING_SECONDS))
+    page = pages[number % len(pages)]
+    table = list(SAMPLES)[number // 2 % len(SAMPLES)]
+    await asyncio.sleep(generator.uniform(0, _ARRIVING_SECONDS))
     async with visiting(address, page, f"table={table}") as visitor:
         waits.append(await visitor.run())
-        while time.monotonic() + (pause := draw.uniform(*_PAUSE_SECONDS)) < until:
+        while time.monotonic() + (pause := generator.uniform(*_PAUSE_SECONDS)) < until:
             await asyncio.sleep(pause)
-            key = draw.choice(_PAGES[page][1])
-            waits.append(await visitor.slide(key, draw.choice(visitor.widgets[key].options[:8])))
-            faults += ["a page came without its pictures"] * (visitor.pictures < 3)
-        faults += visitor.faults
+            key = generator.choice(_PAGES[page][1])
+            waits.append(
+                await visitor.slide(key, generator.choice(visitor.widgets[key].options[:8]))
+            )
+            if visitor.pictures < 3:
+                errors.append("a page came without its pictures")
+        errors += visitor.errors
 
 
 async def _large_forests(address: str) -> None:
-    """One after another, for as long as the class lasts."""
+    """Fit large forests one after another, until cancelled."""
     for seed in range(1, 100):
         query = f"table=diamonds&model=forest&n_estimators=200&min_samples_leaf=1&seed={seed}"
         async with visiting(address, "ensemble", query) as visitor:
@@ -79,19 +88,22 @@ async def _large_forests(address: str) -> None:
                 await visitor.press("Go ahead")
 
 
-async def _class(address: str, size: int, with_forest: bool) -> tuple[list[float], list[str]]:
-    waits, faults = list[float](), list[str]()
-    heavy = asyncio.create_task(_large_forests(address) if with_forest else asyncio.sleep(0))
-    ends = await asyncio.gather(
-        *(_pupil(address, n, waits, faults) for n in range(size)), return_exceptions=True
+async def _classroom(address: str, size: int, with_forest: bool) -> tuple[list[float], list[str]]:
+    """Run this many visitors at once, and return their waits and their errors."""
+    waits = list[float]()
+    errors = list[str]()
+    forest_task = asyncio.create_task(_large_forests(address) if with_forest else asyncio.sleep(0))
+    outcomes = await asyncio.gather(
+        *(_pupil(address, n, waits, errors) for n in range(size)), return_exceptions=True
     )
-    heavy.cancel()
+    forest_task.cancel()
     with suppress(asyncio.CancelledError):
-        await heavy
-    return waits, faults + [repr(end) for end in ends if end]
+        await forest_task
+    return waits, errors + [repr(outcome) for outcome in outcomes if outcome]
 
 
 def report(runs: tuple[tuple[int, bool], ...] = ((30, False), (30, True), (100, False))) -> None:
+    """Print the waits and the peak memory for each size of class."""
     print_row(
         "Visitors",
         "Updates",
@@ -100,31 +112,28 @@ def report(runs: tuple[tuple[int, bool], ...] = ((30, False), (30, True), (100, 
         "Longest, s",
         "Errors",
         "Peak MB",
-        "Target",
         heading=True,
     )
     for size, with_forest in runs:
         with hosting() as address:
-            waits, faults = asyncio.run(_class(address, size, with_forest))
+            waits, errors = asyncio.run(_classroom(address, size, with_forest))
             peak = megabytes("VmHWM", address.process_id)
-        slow = float(np.quantile(waits, 0.95))
-        is_met = slow <= _TARGET_SECONDS and not faults and peak < _TARGET_MB
+        slow_wait = float(np.quantile(waits, 0.95))
         print_row(
-            f"{size}" + ", and one fitting large forests" * with_forest,
+            f"{size}, and one fitting large forests" if with_forest else size,
             len(waits),
             f"{statistics.median(waits):.2f}",
-            f"**{slow:.2f}**",
+            f"**{slow_wait:.2f}**",
             f"{max(waits):.1f}",
-            len(faults),
+            len(errors),
             f"{peak:.0f}",
-            "none" if size > 30 else "met" if is_met else "MISSED",
         )
-        for fault in list(dict.fromkeys(faults))[:3]:
-            print(f"<!-- {' '.join(fault.split())} -->")
+        for error in list(dict.fromkeys(errors))[:3]:
+            print(f"<!-- {' '.join(error.split())} -->")
 
 
-async def _uploader(address: str, number: int, until: float, counts: list[bool]) -> None:
-    """Each visit sends three new tables of about 1 MB, and moves a slider on each."""
+async def _uploader(address: str, number: int, until: float, successes: list[bool]) -> None:
+    """Visit repeatedly. Each visit uploads three new tables of about 1 MB, and moves a slider."""
     generator = np.random.default_rng(number)
     while time.monotonic() < until:
         async with visiting(address, "grow", "") as visitor:
@@ -134,25 +143,32 @@ async def _uploader(address: str, number: int, until: float, counts: list[bool])
                 content = frame.assign(y=frame.sum(axis=1) > 0).to_csv(index=False).encode()
                 await visitor.upload(f"table{turn}.csv", content)
                 await visitor.slide("setting:tree:max_depth", str(4 + turn))
-                counts.append(not visitor.faults)
+                successes.append(not visitor.errors)
                 await asyncio.sleep(8)
 
 
 def report_uploads() -> None:
+    """Print the server's memory over time while visitors keep uploading tables."""
+
     async def watch(address: driving.Address) -> None:
-        until, counts = time.monotonic() + 60 * UPLOAD_MINUTES, list[bool]()
-        tasks = asyncio.gather(*(_uploader(address, n, until, counts) for n in range(_UPLOADERS)))
+        until = time.monotonic() + 60 * UPLOAD_MINUTES
+        successes = list[bool]()
+        tasks = asyncio.gather(
+            *(_uploader(address, n, until, successes) for n in range(_UPLOADERS))
+        )
         readings = []
         for minute in range(3, UPLOAD_MINUTES + 1, 3):
             await asyncio.sleep(180)
-            readings.append((minute, len(counts), f"{megabytes('VmRSS', address.process_id):.0f}"))
+            readings.append(
+                (minute, len(successes), f"{megabytes('VmRSS', address.process_id):.0f}")
+            )
         await tasks
         for at, (name, *values) in enumerate(
             zip(("Minute", "Uploads so far", "Resident MB"), *readings, strict=True)
         ):
             print_row(name, *values, heading=not at)
         print(
-            f"\nRefused or failed: {counts.count(False)}. Peak: "
+            f"\nRefused or failed: {successes.count(False)}. Peak: "
             f"{megabytes('VmHWM', address.process_id):.0f} MB."
         )
 

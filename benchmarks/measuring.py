@@ -25,24 +25,25 @@ def in_new_process(function: Callable[..., Result], *arguments: Any) -> Result:
 
 
 def megabytes(field: str, process: int | str = "self") -> float:
-    """Of a process's memory, on Linux: "VmRSS" now, or "VmHWM" at its peak."""
+    """Return a process's memory on Linux: "VmRSS" for now, or "VmHWM" for its peak."""
     status = Path(f"/proc/{process}/status")
     found = re.search(rf"{field}:\s+(\d+)", status.read_text()) if status.exists() else None
     return int(found[1]) / 1024 if found else float("nan")
 
 
 def timed(call: Callable[[], object]) -> tuple[float, float]:
-    """Seconds, and on Linux the megabytes by which peak resident memory passed its level before."""
+    """Return a call's seconds, and on Linux the megabytes that it added at its peak."""
     garbage_collection.release()  # or the call would reuse freed memory unseen
     if _STATUS.exists():
         _STATUS.with_name("clear_refs").write_text("5")  # resets the peak
-    before, began = megabytes("VmRSS"), time.perf_counter()
+    before = megabytes("VmRSS")
+    began = time.perf_counter()
     call()
     return time.perf_counter() - began, megabytes("VmHWM") - before
 
 
-def ticks() -> tuple[int, int]:
-    """On Linux, the processor time spent at work so far, and that which the host took meanwhile."""
+def cpu_ticks() -> tuple[int, int]:
+    """Return the processor time used so far, and the time that the hypervisor took, on Linux."""
     if not (counts := Path("/proc/stat")).exists():
         return 0, 0
     user, nice, system, *_, stolen = map(int, counts.read_text().split()[1:9])
@@ -50,6 +51,7 @@ def ticks() -> tuple[int, int]:
 
 
 def print_row(*cells: object, heading: bool = False) -> None:
+    """Print one row of a Markdown table."""
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
     if heading:
         print_row(*["---"] * len(cells))

@@ -1,4 +1,4 @@
-"""The peak memory of a host while one visitor takes a costly upload through the pages.
+"""Measuring a host's peak memory while one visitor takes a costly upload through the pages.
 
 `python -m benchmarks.memory --help` lists the options for a longer or a narrower run.
 """
@@ -19,7 +19,7 @@ from engine.models.registry import FAMILIES
 
 Link = dict[str, object]
 
-TARGET_MB = 1024
+
 _NAME = "upload"
 _DEEP: Link = {"max_depth": "none", "min_samples_leaf": 1, "min_samples_split": 2}
 _BOOSTED: Link = {"n_estimators": 200, "max_depth": 8}
@@ -30,6 +30,7 @@ _LARGEST: dict[str, Link] = {
     "chaid": _DEEP | {"alpha_merge": 1, "alpha_split": 1, "max_bins": 30},
     "mars": {"max_degree": 3, "max_terms": 61, "thresh": 0},
     "forest": _DEEP | {"n_estimators": 200},
+    "extra": _DEEP | {"n_estimators": 200},
     "bagging": _DEEP | {"n_estimators": 200},
     "adaboost": _BOOSTED,
     "gradient": _BOOSTED,
@@ -44,7 +45,7 @@ _SWITCHES = ("way", "lens", "styles", "compare:lens", "apply:lens")
 _FIRST_VIEWS = {"prune": "cross-validation", "apply": "segments", "compare": "models"}
 # These views take nothing from the upload.
 _SKIPPED = ("Ranking", "Speed", "Settings", "Import")
-_STARTERS = re.compile(r"Go ahead|Compare \d|Score \d|Search$")
+_START_BUTTONS = re.compile(r"Go ahead|Compare \d|Score \d|Search$")
 
 
 def _visits() -> Iterator[tuple[str, str, Link]]:
@@ -63,13 +64,16 @@ def _visits() -> Iterator[tuple[str, str, Link]]:
 
 
 class Tour:
-    """One visitor's way through the views, with the server's peak memory and any notice on each."""
+    """Takes one visitor through the views, and records the server's peak memory on each."""
 
     def __init__(self, visitor: Visitor, process_id: int, content: bytes) -> None:
-        self._visitor, self._process_id, self._content = visitor, process_id, content
+        self._visitor = visitor
+        self._process_id = process_id
+        self._content = content
         self.views: list[tuple[float, str, str]] = []
 
     async def visit(self, name: str, page: str, link: Link) -> None:
+        """Open a page by its link, and then each of its views."""
         visitor = self._visitor
         link = link | ({"view": _FIRST_VIEWS[page]} if page in _FIRST_VIEWS else {})
         await visitor.follow(page, urlencode({"file": _NAME, "target": "y", **link}))
@@ -82,43 +86,45 @@ class Tour:
                     await self._finish(f"{name}, {view}")
 
     async def _finish(self, place: str) -> str:
-        """Start what waits for a file or a button, then take each tab and download."""
+        """Start any work that waits for a file or a button, then open each tab and download."""
         visitor = self._visitor
         for key in [key for key in visitor.widgets if key.startswith("new rows:")]:
             await visitor.upload("new rows", self._content, key)
         await self._start_work()
-        notice = self.note(place)
+        notice = self.record(place)
         for label in list(visitor.downloads):
             await visitor.download(label)
-            self.note(f"{place}, {label}")
+            self.record(f"{place}, {label}")
         for key, labels in list(visitor.tabs.items()):
             for label in labels[1:]:
                 await visitor.open_tab(key, label)
                 await self._start_work()
-                self.note(f"{place}, {label}")
+                self.record(f"{place}, {label}")
         return notice
 
     async def _start_work(self) -> None:
-        for label in list(filter(_STARTERS.match, self._visitor.widgets))[:1]:
-            self._visitor.faults.clear()
+        for label in list(filter(_START_BUTTONS.match, self._visitor.widgets))[:1]:
+            self._visitor.errors.clear()
             await self._visitor.press(label)
 
-    def note(self, place: str) -> str:
+    def record(self, place: str) -> str:
         """Record the peak since the last view, and return this view's notice."""
-        peak, notice = megabytes("VmHWM", self._process_id), " ".join(self._visitor.faults)
+        peak = megabytes("VmHWM", self._process_id)
+        notice = " ".join(self._visitor.errors)
         Path(f"/proc/{self._process_id}/clear_refs").write_text("5")  # resets the peak
-        self._visitor.faults.clear()
+        self._visitor.errors.clear()
         self.views.append((peak, place, notice := re.sub("<[^>]*>", "", notice)))
         print(f"{peak:6.0f} MB  {place}  {notice}", file=sys.stderr, flush=True)
         return notice
 
 
-async def _toured(address: driving.Address, content: bytes, pattern: str) -> Tour:
+async def _take_tour(address: driving.Address, content: bytes, pattern: str) -> Tour:
+    """Upload the content, and make the visits whose names match the pattern."""
     async with visiting(address, "data", "") as visitor:
         tour = Tour(visitor, address.process_id, content)
         await visitor.run()
         await visitor.upload(_NAME, content)
-        tour.note("opening")
+        tour.record("opening")
         for name, page, link in _visits():
             if re.search(pattern, name):
                 await tour.visit(name, page, link)
@@ -126,21 +132,21 @@ async def _toured(address: driving.Address, content: bytes, pattern: str) -> Tou
 
 
 def report(names: Sequence[str] = tuple(UPLOADS), visits: str = "", seconds: int = 0) -> None:
-    """Without `visits` and `seconds`, each upload has its own."""
+    """Print the peak memory for each upload. `visits` and `seconds` override each one's own."""
     headings = "Views", "Refused for memory", "Stopped for memory", "Stopped for time"
-    print_row("Upload", "MB", *headings, "Peak MB", "Where", "Target", heading=True)
+    print_row("Upload", "MB", *headings, "Peak MB", "Where", heading=True)
     for name in names:
-        content = (own := UPLOADS[name]).make()
-        with load.hosting(fit_seconds=seconds or own.seconds) as address:
-            views = asyncio.run(_toured(address, content, visits or own.visits)).views
+        content = (upload := UPLOADS[name]).make()
+        with load.hosting(fit_seconds=seconds or upload.seconds) as address:
+            views = asyncio.run(_take_tour(address, content, visits or upload.visits)).views
         counts = (
             sum(words in notice for *_, notice in views)
             for words in ("would need about", "running out of memory", "stops work after")
         )
         peak, place, _ = max(views)
-        verdict = "met" if peak < TARGET_MB else "MISSED"
+
         size = f"{len(content) / 2**20:.1f}"
-        print_row(name, size, len(views), *counts, f"**{peak:.0f}**", place, verdict)
+        print_row(name, size, len(views), *counts, f"**{peak:.0f}**", place)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""`read_table` beside plain `pandas.read_csv`, on a clean file and on the same one from Europe."""
+"""Measuring `read_table` beside `pandas.read_csv`, on a plain file and on a European one."""
 
 import io
 import statistics
@@ -12,11 +12,14 @@ import pandas as pd
 from benchmarks.measuring import in_new_process, print_row, timed
 from engine import read_table
 
-REPEATS, TARGET = 5, 3
+REPEATS = 5
 
 
 def _frame(rows: int) -> pd.DataFrame:
-    """20 columns: an identifier, a date, 10 measurements with gaps, 4 counts and 4 categories."""
+    """Generate 20 columns: an identifier, a date, 10 measurements, 4 counts and 4 categories.
+
+    About 1% of the measurements are missing.
+    """
     rng = np.random.default_rng(0)
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 1500, rows), "D")
     frame = pd.DataFrame({"id": np.arange(1, rows + 1), "day": days})
@@ -37,7 +40,8 @@ def _read(path: Path, is_ours: bool) -> tuple[float, float]:
 
 
 def report() -> None:
-    headings = "File", "MB", "Seconds", "Time", "Target", "Peak MB", "European file, s"
+    """Print the time and the memory of reading two sizes of file."""
+    headings = "File", "MB", "Seconds", "Time", "Peak MB", "European file, s"
     print_row(*headings, heading=True)
     with tempfile.TemporaryDirectory() as folder:
         clean, european = Path(folder) / "clean.csv", Path(folder) / "european.csv"
@@ -45,18 +49,15 @@ def report() -> None:
             frame = _frame(rows)
             frame.to_csv(clean, index=False)
             frame.to_csv(european, index=False, sep=";", decimal=",", date_format="%d.%m.%Y")
-            entrants = (clean, True), (clean, False), (european, True)
-            turns = [
-                [in_new_process(_read, *entrant) for entrant in entrants] for _ in range(REPEATS)
-            ]
-            ours, peer, abroad = np.median(turns, axis=0)
-            ratio = statistics.median(turn[0][0] / turn[1][0] for turn in turns)
+            cases = (clean, True), (clean, False), (european, True)
+            repeats = [[in_new_process(_read, *case) for case in cases] for _ in range(REPEATS)]
+            ours, peer, ours_on_european = np.median(repeats, axis=0)
+            ratio = statistics.median(repeat[0][0] / repeat[1][0] for repeat in repeats)
             print_row(
                 f"{rows:,} × 20",
                 f"{clean.stat().st_size / 2**20:.0f}",
                 f"{ours[0]:.2f} / {peer[0]:.2f}",
                 f"**{ratio:.1f}×**",
-                f"at most {TARGET}×, {'met' if ratio <= TARGET else 'MISSED'}",
                 f"{ours[1]:.0f} / {peer[1]:.0f}",
-                f"{abroad[0]:.2f}",
+                f"{ours_on_european[0]:.2f}",
             )

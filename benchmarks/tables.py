@@ -1,6 +1,5 @@
-"""The tables that are fitted. Each is saved once, and its last fifth is held out."""
+"""The tables that the benchmarks fit. The last fifth of each is held out."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,10 @@ import engine
 from benchmarks.driving import ROOT
 
 Data = tuple[Any, Any]  # X and y
-Maker = Callable[[], Data]
 
 
 def generated(rows: int, columns: int, classes: int = 2) -> Data:
+    """Generate a classification table with this many training rows."""
     X, y = make_classification(
         rows * 5 // 4,
         columns,
@@ -28,6 +27,7 @@ def generated(rows: int, columns: int, classes: int = 2) -> Data:
 
 
 def sample(name: str, target: str) -> Data:
+    """Return one of the sample tables, shuffled, with its text columns as categories."""
     frame = engine.read_table(ROOT / "sample_data" / f"{name}.csv").frame.sample(
         frac=1, random_state=0
     )
@@ -37,10 +37,11 @@ def sample(name: str, target: str) -> Data:
 
 
 def word_counts(rows: int, words: int) -> Data:
-    """Sixty words to a row, of which a few are common and most are rare."""
-    generator, rows = np.random.default_rng(0), rows * 5 // 4
-    chances = 1 / np.arange(10, words + 10)
-    drawn = generator.choice(words, rows * 60, p=chances / chances.sum())
+    """Generate sparse counts of sixty words a row, of which a few are common and most are rare."""
+    generator = np.random.default_rng(0)
+    rows = rows * 5 // 4
+    probabilities = 1 / np.arange(10, words + 10)
+    drawn = generator.choice(words, rows * 60, p=probabilities / probabilities.sum())
     X = sparse.csr_matrix((np.ones(len(drawn)), drawn, np.arange(rows + 1) * 60), (rows, words))
     X.sum_duplicates()
     scores = X @ generator.normal(size=words) + 2 * generator.normal(size=rows)
@@ -48,8 +49,12 @@ def word_counts(rows: int, words: int) -> Data:
 
 
 def one_hot(is_sparse: bool) -> Data:
-    generator, rows = np.random.default_rng(0), 62_500
-    places = generator.integers(50, size=(rows, 20)) + np.arange(20) * 50
-    X = sparse.csr_matrix((np.ones(places.size), places.ravel(), np.arange(rows + 1) * 20))
+    """Generate 20 categories of 50 levels each as 1,000 one-hot columns."""
+    generator = np.random.default_rng(0)
+    rows = 62_500
+    columns_set = generator.integers(50, size=(rows, 20)) + np.arange(20) * 50
+    X = sparse.csr_matrix(
+        (np.ones(columns_set.size), columns_set.ravel(), np.arange(rows + 1) * 20)
+    )
     y = X @ generator.normal(size=1000) + generator.normal(size=rows)
     return X if is_sparse else X.toarray(), y

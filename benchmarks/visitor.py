@@ -1,4 +1,4 @@
-"""A visitor without a browser. It speaks Streamlit's protocol, so a hundred fit on two cores."""
+"""A simulated visitor that speaks Streamlit's protocol, so that a hundred need no browsers."""
 
 import asyncio
 import time
@@ -17,22 +17,32 @@ PATIENCE_SECONDS = 300
 
 
 class Visitor:
+    """One session of the app, which reruns its page and changes widgets as a browser would."""
+
     def __init__(self, address: str, socket: ClientConnection, page: str, query: str) -> None:
-        self._address, self._socket, self._page, self._query = address, socket, page, query
+        self._address = address
+        self._socket = socket
+        self._page = page
+        self._query = query
         self._session = ""
         self.widgets: dict[str, Any] = {}  # by key; a button's is its label
         self.tabs: dict[str, list[str]] = {}  # their labels, by the id of each set
         self.downloads: dict[str, str] = {}  # the id of each button's file, by its label
-        self.faults: list[str] = []
+        self.errors: list[str] = []
         self.pictures = 0  # in the last run
 
     async def run(self, *changes: WidgetState, is_link: bool = False) -> float:
-        """The seconds until the page has been sent whole."""
-        message, began = BackMsg(), time.perf_counter()
-        message.rerun_script.page_name, message.rerun_script.query_string = self._page, self._query
+        """Rerun the page with these changes, and return the seconds until all of it has arrived."""
+        message = BackMsg()
+        began = time.perf_counter()
+        message.rerun_script.page_name = self._page
+        message.rerun_script.query_string = self._query
         message.rerun_script.widget_states.widgets.extend(changes)
         message.rerun_script.is_history_navigation = is_link
-        self.widgets, self.tabs, self.downloads, self.pictures = {}, {}, {}, 0
+        self.widgets = {}
+        self.tabs = {}
+        self.downloads = {}
+        self.pictures = 0
         await self._socket.send(message.SerializeToString())
         while (
             await self._next("script_finished")
@@ -42,7 +52,8 @@ class Visitor:
 
     async def follow(self, page: str, query: str) -> float:
         """Open another address in the same session."""
-        self._page, self._query = page, query
+        self._page = page
+        self._query = query
         return await self.run(is_link=True)
 
     async def open_tab(self, tabs_id: str, label: str) -> float:
@@ -52,40 +63,38 @@ class Visitor:
         """Have the server make the file, without fetching it."""
         message = BackMsg()
         request = message.backend_operation_request
-        request.request_id, request.session_id = "1", self._session
+        request.request_id = "1"
+        request.session_id = self._session
         request.deferred_file.file_id = self.downloads[label]
         await self._socket.send(message.SerializeToString())
         response = (await self._next("backend_operation_response")).backend_operation_response
         if response.error_msg:
-            self.faults.append(response.error_msg)
+            self.errors.append(response.error_msg)
 
-    async def slide(self, key: str, stop: str) -> float:
+    async def slide(self, key: str, value: str) -> float:
         change = WidgetState(id=self.widgets[key].id)
-        change.string_array_value.data.append(stop)
+        change.string_array_value.data.append(value)
         return await self.run(change)
 
     async def press(self, label: str) -> float:
         return await self.run(WidgetState(id=self.widgets[label].id, trigger_value=True))
 
     async def upload(self, name: str, content: bytes, uploader: str = "upload:") -> float:
-        """The server must not ask for an XSRF token."""
-        widget, message = (
-            next(w for key, w in self.widgets.items() if key.startswith(uploader)),
-            BackMsg(),
-        )
-        message.file_urls_request.request_id, message.file_urls_request.session_id = (
-            "1",
-            self._session,
-        )
+        """Upload a file and rerun the page. The server must not ask for an XSRF token."""
+        widget = next(w for key, w in self.widgets.items() if key.startswith("upload:"))
+        message = BackMsg()
+        message.file_urls_request.request_id = "1"
+        message.file_urls_request.session_id = self._session
         message.file_urls_request.file_names.append(name)
         await self._socket.send(message.SerializeToString())
         (urls,) = (await self._next("file_urls_response")).file_urls_response.file_urls
-        mark = uuid.uuid4().hex
-        head = f'--{mark}\r\nContent-Disposition: form-data; name="file"; filename="{name}"\r\n\r\n'
+        boundary = uuid.uuid4().hex
+        disposition = f'Content-Disposition: form-data; name="file"; filename="{name}"'
+        head = f"--{boundary}\r\n{disposition}\r\n\r\n"
         request = urllib.request.Request(
             self._address + urls.upload_url,
-            head.encode() + content + f"\r\n--{mark}--\r\n".encode(),
-            {"Content-Type": f"multipart/form-data; boundary={mark}"},
+            head.encode() + content + f"\r\n--{boundary}--\r\n".encode(),
+            {"Content-Type": f"multipart/form-data; boundary={boundary}"},
             method="PUT",
         )
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -97,14 +106,16 @@ class Visitor:
         return await self.run(change)
 
     async def _next(self, kind: str) -> ForwardMsg:
+        """Read messages until one of this kind arrives, and return it."""
         while True:
             data: Any = await asyncio.wait_for(self._socket.recv(), PATIENCE_SECONDS)
             message = ForwardMsg.FromString(data)
-            self._note(message)
+            self._record(message)
             if message.WhichOneof("type") == kind:
                 return message
 
-    def _note(self, message: ForwardMsg) -> None:
+    def _record(self, message: ForwardMsg) -> None:
+        """Note the session, the address, and any error, picture or widget in a message."""
         self._session = message.new_session.initialize.session_id or self._session
         if message.HasField("page_info_changed"):
             self._query = message.page_info_changed.query_string
@@ -117,7 +128,7 @@ class Visitor:
             return
         element = getattr(message.delta.new_element, kind)
         if kind == "exception" or (kind == "html" and 'role="alert"' in element.body):
-            self.faults.append(element.body if kind == "html" else str(element)[:200])
+            self.errors.append(element.body if kind == "html" else str(element)[:200])
         if kind == "download_button":
             self.downloads[element.label] = element.deferred_file_id
         self.pictures += kind == "bidi_component"
@@ -129,6 +140,7 @@ class Visitor:
 
 @asynccontextmanager
 async def visiting(address: str, page: str, query: str) -> AsyncIterator[Visitor]:
+    """Connect a new visitor to a page."""
     stream = f"{address.replace('http', 'ws')}/_stcore/stream"
     async with connect(
         stream, max_size=None, proxy=None, ping_interval=None, open_timeout=60

@@ -12,7 +12,10 @@ ROWS = 100_000
 
 
 def _frame(rows: int, columns: int, levels: int, classes: int, as_text: bool = True) -> Any:
-    """The target `y` follows the first columns loosely. With no classes it is a number."""
+    """Generate a table whose target `y` loosely follows its first columns.
+
+    With no classes the target is a number.
+    """
     generator = np.random.default_rng(0)
     codes = generator.integers(levels, size=(rows, columns))
     effects = generator.normal(size=levels)[codes[:, :5]].sum(axis=1) + generator.normal(size=rows)
@@ -29,7 +32,7 @@ def _csv(frame: Any) -> bytes:
 
 
 def _long_text() -> bytes:
-    """Parquet holds each label once, and unpacks to nearly the 80 MB that a host allows."""
+    """Write a small Parquet file that unpacks to nearly the 80 MB that a host allows."""
     frame = _frame(ROWS, 4, 100, 2)
     return frame.assign(
         **{name: frame[name] + " long label" * 17 for name in frame.columns[:4]}
@@ -37,8 +40,9 @@ def _long_text() -> bytes:
 
 
 def _workbook() -> bytes:
-    """Written by hand, without the optional cell references, to fit the most cells in."""
-    frame, file = _frame(ROWS, 25, 10, 0, as_text=False), io.BytesIO()
+    """Write a workbook directly, without the optional cell references, to fit in the most cells."""
+    frame = _frame(ROWS, 25, 10, 0, as_text=False)
+    file = io.BytesIO()
     names = "".join(f'<c t="str"><v>{name}</v></c>' for name in frame)
     rows = ("".join(f"<c><v>{cell:g}</v></c>" for cell in row) for row in frame.to_numpy().tolist())
     cells = "".join(f"<row>{row}</row>" for row in (names, *rows))
@@ -64,32 +68,34 @@ def _with_missing_values() -> bytes:
     return _csv(inputs.mask(is_missing).assign(y=frame["y"]))
 
 
-class Upload(NamedTuple):
+class CostlyUpload(NamedTuple):
+    """Describes how to make one upload, and which visits to measure with it."""
+
     make: Callable[[], bytes]
     visits: str  # a pattern for the names of the visits that it strains most
     seconds: int = 4  # after which the host stops work, so that a run takes minutes and not days
 
 
 UPLOADS = {
-    "10 categories of 100 levels": Upload(
+    "10 categories of 100 levels": CostlyUpload(
         lambda: _csv(_frame(ROWS, 10, 100, 2)), "data|grow|ensemble|apply linear|compare usual"
     ),
-    "10,000 postcodes": Upload(
+    "10,000 postcodes": CostlyUpload(
         lambda: _csv(_frame(ROWS, 3, 10_000, 0)), "grow|prune cart|ensemble|apply small|libraries"
     ),
-    "100 classes": Upload(
+    "100 classes": CostlyUpload(
         lambda: _csv(_frame(ROWS, 25, 100, 100, as_text=False)), "grow|ensemble|apply usual"
     ),
-    "100 classes, 5,000 postcodes": Upload(
+    "100 classes, 5,000 postcodes": CostlyUpload(
         lambda: _csv(_frame(ROWS // 5, 3, 5_000, 100)), "grow (id3|chaid)|ensemble|apply linear"
     ),
-    "25 columns, 30% missing": Upload(_with_missing_values, "(grow|prune) cart|grow mars"),
-    "2,000 columns, 100 classes": Upload(
+    "25 columns, 30% missing": CostlyUpload(_with_missing_values, "(grow|prune) cart|grow mars"),
+    "2,000 columns, 100 classes": CostlyUpload(
         lambda: _csv(_frame(1_300, 2_000, 100, 100, as_text=False)), "data|apply usual", 20
     ),
-    "2,000 categories": Upload(
+    "2,000 categories": CostlyUpload(
         lambda: _csv(_frame(1_200, 2_000, 100, 2)), "grow usual|ensemble (small|gblinear)", 20
     ),
-    "Long text, as Parquet": Upload(_long_text, "data|(grow|apply) usual", 20),
-    "Workbook of 2.6 million cells": Upload(_workbook, "data|grow usual", 20),
+    "Long text, as Parquet": CostlyUpload(_long_text, "data|(grow|apply) usual", 20),
+    "Workbook of 2.6 million cells": CostlyUpload(_workbook, "data|grow usual", 20),
 }

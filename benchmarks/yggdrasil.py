@@ -1,9 +1,11 @@
-"""Yggdrasil Decision Forests' random forest, set to grow scikit-learn's trees."""
+"""Yggdrasil Decision Forests' random forest, set to grow the same trees as scikit-learn's."""
 
 from typing import Any
 
 
-class Forest:
+class YggdrasilForest:
+    """Wraps the forest in the part of scikit-learn's interface that the benchmarks use."""
+
     def __init__(self, n_estimators: int, n_jobs: int, random_state: int) -> None:
         self._settings = {
             "num_trees": n_estimators,

@@ -99,7 +99,8 @@ def missing_versus_present(at: int, column: Column) -> Rule:
 
 def candidate_at(tree: Tree, node: int, splitter: Splitter) -> SplitCandidate:
     """Return a node's existing split in the form of a split candidate."""
-    rule, children = tree.split_rule(node), len(tree.children(node))
+    rule = tree.split_rule(node)
+    children = len(tree.children(node))
     fallback = int(tree.nodes["fallback"][node])
     was_chosen = fallback != SPREAD and (
         not splitter.skips_missing or fallback not in rule.branches

@@ -56,7 +56,8 @@ def _is_valid_edit(edit: Edit) -> bool:
 
 def _is_valid_split(split: NamedSplit) -> bool:
     """Tell whether a split's children agree with its groups of levels or its cuts."""
-    cuts, children = split.cuts, split.children
+    cuts = split.cuts
+    children = split.children
     if children < 2 or split.missing_child not in (None, *range(min(children, 10**6))):
         return False
     if cuts is None:

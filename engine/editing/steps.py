@@ -71,7 +71,8 @@ def alpha_unit(method: PruningMethod, tree: Tree) -> float:
 
 def prune_bottom_up(fit: Fit, pruning: Pruning) -> PruningDecisions:
     """Run reduced-error or pessimistic pruning, which compare each branch with a leaf."""
-    problem, tree = fit.problem, fit.model.tree_
+    problem = fit.problem
+    tree = fit.model.tree_
     if problem.validation is not None:
         assignments = assign_leaves(tree, fit.features).of(problem.validation)
         has_classes = bool(problem.classes)

@@ -30,7 +30,8 @@ class Rate:
         rows, shares = node_rows
         if not len(rows):
             return cls(0.0, np.nan, np.nan, np.nan)
-        weights, target = problem.weights[rows] * shares, problem.target[rows]
+        weights = problem.weights[rows] * shares
+        target = problem.target[rows]
         effective_rows = weights.sum() ** 2 / (weights**2).sum()
         values = (target == label) * 1.0 if problem.classes else target
         middle = mean = float(np.average(values, weights=weights))

@@ -87,7 +87,8 @@ def _sums_by_node(
 
     Each of the rows must reach exactly one leaf.
     """
-    target, weights = problem.target[assignments.rows], problem.weights[assignments.rows]
+    target = problem.target[assignments.rows]
+    weights = problem.weights[assignments.rows]
     if problem.classes:
         cells = assignments.leaves * outputs.shape[1] + target.astype(np.int64)
         in_leaves = np.bincount(cells, weights, outputs.size).reshape(outputs.shape)
@@ -95,7 +96,8 @@ def _sums_by_node(
         error = counts.sum(axis=1) - counts[np.arange(len(tree)), most_probable_class(outputs)]
         return error, (counts * negative_log(outputs)).sum(axis=1)
     # Centred, so that a large offset costs no precision.
-    centred, guess = target - outputs[0, 0], outputs[:, 0] - outputs[0, 0]
+    centred = target - outputs[0, 0]
+    guess = outputs[:, 0] - outputs[0, 0]
     moments = [np.bincount(assignments.leaves, weights * centred**n, len(tree)) for n in range(3)]
     rows, total, squares = tree.summed_upwards(np.column_stack(moments)).T
     error = squares - 2 * guess * total + rows * guess**2
@@ -104,7 +106,8 @@ def _sums_by_node(
 
 def _row_errors(problem: Problem, rows: Ints | slice, outputs: Floats) -> tuple[Floats, Floats]:
     """Return the weighted error and the weighted loss of each of these rows."""
-    target, weights = problem.target[rows], problem.weights[rows]
+    target = problem.target[rows]
+    weights = problem.weights[rows]
     error = loss = row_errors(outputs, target, bool(problem.classes))
     if problem.classes:
         loss = log_losses(outputs, target)

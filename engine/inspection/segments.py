@@ -113,7 +113,8 @@ def _verdict(
 
 def segments_of(fit: Fit, label: int) -> Segmentation:
     """Describe each leaf of a single tree, with its rate of class `label` or its mean."""
-    problem, tree = fit.problem, fit.model.tree_
+    problem = fit.problem
+    tree = fit.model.tree_
     assignments = assign_leaves(tree, fit.features)
     listed = []
     parts = [
@@ -162,7 +163,8 @@ def rules_by_class(tree: Tree, decided: Ints) -> dict[int, list[tuple[Conjunctio
         )
         for at in range(len(rules) if is_sibling else 0)[::-1][:50]:
             if merged := _merge_rules(rules[at][0], rule):
-                rule, rows = merged, rows + rules.pop(at)[1]
+                rule = merged
+                rows = rows + rules.pop(at)[1]
                 break
         rules.append((rule, rows))
     return {

@@ -34,7 +34,8 @@ def surrogate_tree_for(fit: Fit) -> SurrogateTree:
     """
     if isinstance(fit.model, SingleTree):
         return SurrogateTree(fit, None)
-    problem, training = fit.problem, fit.training
+    problem = fit.problem
+    training = fit.training
     classes = len(problem.classes)
     outputs = fit.model.outputs(fit.features)
     predicted = fit.model.decide(outputs) if classes > 2 else outputs[:, -1]

@@ -15,13 +15,16 @@ from engine.models.mars import MARS
 from engine.models.single_tree import SingleTree
 from engine.models.stacking import Stacking
 
-_CELL_COPIES, _ROW_BYTES = 4, 160
-_TREE_BYTES, _NODE_BYTES = 2000, 110
+_CELL_COPIES = 4
+_ROW_BYTES = 160
+_TREE_BYTES = 2000
+_NODE_BYTES = 110
 # L-BFGS keeps ten pairs of past steps, and its gradients, for each coefficient.
 _COEFFICIENT_COPIES = 36
 _TERM_BYTES = 300
 # MARS makes room for all the terms that it may add, and copies those that it keeps.
-_MOST_TERMS, _MOST_KEPT_TERMS = 200, 61
+_MOST_TERMS = 200
+_MOST_KEPT_TERMS = 61
 
 
 def to_show_table(rows: int, columns: int) -> Need:
@@ -36,7 +39,8 @@ def to_score(rows: int, classes: int, is_staged: bool) -> Need:
 
 def to_fit(model: Any, training: Training) -> list[Need]:
     """Return the memory for the fitted model, and for the work of fitting it."""
-    (rows, columns), outputs = training.features.shape, training.outputs
+    rows, columns = training.features.shape
+    outputs = training.outputs
     cells = to_show_table(rows, columns)
     if isinstance(model, Stacking):
         members = list(model._templates(0).values())
@@ -68,6 +72,7 @@ def _total(needs: list[Need]) -> float:
 
 
 def _coefficients(terms: int, outputs: int, copies: int) -> Need:
+    """Return the memory for a linear model's coefficients, held this many times over."""
     cause = f"the coefficients of {terms:,} columns and levels"
     if outputs <= 2:
         return Need(terms * (_TERM_BYTES + copies * FLOAT_BYTES), cause, "columns or levels")
@@ -76,10 +81,15 @@ def _coefficients(terms: int, outputs: int, copies: int) -> Need:
 
 
 def _trees(model: Any, rows: int, outputs: int) -> Need:
-    """A boosted round has a tree for each class. Other trees hold every class in each node."""
-    settings, count = model.get_params(), getattr(model, "n_estimators", 1)
+    """Return the memory for a model's trees, if each grows as large as the settings allow.
+
+    A boosted round has a tree for each class. Other trees hold every class in each node.
+    """
+    settings = model.get_params()
+    count = getattr(model, "n_estimators", 1)
     if isinstance(model, AdditiveModel):
-        count, outputs = count * (outputs if outputs > 2 else 1), 1
+        count = count * (outputs if outputs > 2 else 1)
+        outputs = 1
     depth = settings.get("max_depth") or 0
     limits = [settings.get(name) for name in ("max_leaf_nodes", "max_leaves", "num_leaves")]
     leaves = min(limit for limit in (rows, 2**depth if depth > 0 else None, *limits) if limit)

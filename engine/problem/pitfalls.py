@@ -114,7 +114,8 @@ def _duplicate_count(problem: Problem) -> int:
 
 def informative_missing_column(fit: Fit) -> int | None:
     """Return a column whose being missing gains more than a tree's first split does, if any."""
-    training, tree = fit.training, fit.model.grown_tree_
+    training = fit.training
+    tree = fit.model.grown_tree_
     if tree.nodes["mark"][0] or not any(column.has_missing for column in training.schema.columns):
         return None
     is_missing = np.isnan(training.features)

@@ -1,3 +1,5 @@
+"""Encoding the training rows, and later rows to match them."""
+
 import numpy as np
 import pandas as pd
 import pytest

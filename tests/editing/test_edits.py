@@ -1,3 +1,5 @@
+"""Edits by hand, on the tree that they were made on and replayed on others."""
+
 import pickle
 from dataclasses import replace
 
@@ -22,19 +24,19 @@ CHILDREN = NamedSplit("age", "number", (12.0,), (), 2, 1)
 
 
 def edited(fitted, *edits):
-    shaped = EditedFit(fitted)
+    result = EditedFit(fitted)
     for edit in edits:
-        shaped = apply_step(shaped, edit)
-    return shaped
+        result = apply_step(result, edit)
+    return result
 
 
-def study_of(fitted, node):
+def details_of(fitted, node):
     tree = fitted.model.grown_tree_
     return NodeDetails(fitted, tree, assign_leaves(tree, fitted.features), node)
 
 
 def path(fitted, node):
-    return path_to(fitted.model.grown_tree_, node, study_of(fitted, node).splitter)
+    return path_to(fitted.model.grown_tree_, node, details_of(fitted, node).splitter)
 
 
 def outputs(fitted):
@@ -57,9 +59,11 @@ def test_making_each_best_split_by_hand_gives_the_automatic_tree(classes, model)
     automatic = fit_model(mixed_problem(1, classes), model)
     fitted = edited(automatic, Edit((), "leaf")).fit
     for node in model.tree_.split_order:
-        way = path(automatic, node)
-        best = study_of(fitted, nearest_node(fitted.model.tree_, model.schema_, way)).candidates[0]
-        fitted = edited(fitted, Edit(way, "split", NamedSplit.of(best, model.schema_))).fit
+        split_path = path(automatic, node)
+        best = details_of(
+            fitted, nearest_node(fitted.model.tree_, model.schema_, split_path)
+        ).candidates[0]
+        fitted = edited(fitted, Edit(split_path, "split", NamedSplit.of(best, model.schema_))).fit
     assert_allclose(outputs(fitted), outputs(automatic))
     assert_allclose(fitted.model.feature_importances_, model.feature_importances_)
 
@@ -72,15 +76,15 @@ def test_after_any_edits_and_on_other_rows_the_nodes_describe_their_rows(classes
         tree, schema = fitted.model.grown_tree_, fitted.model.schema_
         node = rng.choice(np.flatnonzero(tree.nodes["rows"] > 12))
         candidates = [
-            *study_of(fitted, node).candidates,
+            *details_of(fitted, node).candidates,
             SplitCandidate(missing_versus_present(0, schema.columns[0]), 2, 1),
         ]
-        question = NamedSplit.of(candidates[rng.integers(len(candidates))], schema)
+        split = NamedSplit.of(candidates[rng.integers(len(candidates))], schema)
         choices = [
             ("leaf", None, None),
             ("grow", None, 2),
-            ("split", question, None),
-            ("split", question, 2),
+            ("split", split, None),
+            ("split", split, 2),
         ]
         edits.append(Edit(path(fitted, node), *choices[rng.integers(4)]))
         fitted = edited(fitted, edits[-1]).fit
@@ -127,10 +131,10 @@ def test_an_edit_outlives_a_change_of_settings_and_of_rows(changes):
     automatic = fit_model(sample_problem("titanic"), CARTClassifier(max_depth=3))
     edit = Edit(path(automatic, 9), "split", CHILDREN)
     problem = build_problem(sample_table("titanic"), TaskSpec("outcome", seed=4))
-    shaped = edited(fit_model(problem, CARTClassifier(**{"max_depth": 3} | changes)), edit)
-    tree, schema = shaped.fit.model.tree_, shaped.fit.model.schema_
+    result = edited(fit_model(problem, CARTClassifier(**{"max_depth": 3} | changes)), edit)
+    tree, schema = result.fit.model.tree_, result.fit.model.schema_
     node = nearest_node(tree, schema, edit.path)
-    assert not shaped.edit_failures
+    assert not result.edit_failures
     assert tree.nodes[["depth", "mark"]][node].item() == (3, Mark.BY_HAND)
     assert tree.split_rule(node).cuts == (12,)
 
@@ -145,6 +149,6 @@ def test_an_edit_that_cannot_be_made_says_why_and_changes_nothing():
     problem = sample_problem("titanic")
     problem = replace(problem, inputs=problem.inputs.drop(columns="age"))
     automatic = fit_model(problem, CARTClassifier(max_depth=2))
-    shaped = edited(automatic, Edit((), "split", CHILDREN))
-    assert shaped.edit_failures == ("“age” is no longer an input of the same kind",)
-    assert_array_equal(outputs(shaped.fit), outputs(automatic))
+    result = edited(automatic, Edit((), "split", CHILDREN))
+    assert result.edit_failures == ("“age” is no longer an input of the same kind",)
+    assert_array_equal(outputs(result.fit), outputs(automatic))

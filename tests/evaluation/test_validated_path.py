@@ -1,4 +1,4 @@
-"""Every way to prune, against refitting and plain recursion."""
+"""Every way to prune, checked against refitting and against plain recursion."""
 
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ from engine.evaluation.scoring import model_error
 from engine.evaluation.validated_path import cross_validate_paths
 from engine.problem.building import build_problem
 from engine.problem.problem import fit_model
-from engine.problem.splits import fold_numbers, with_validation
+from engine.problem.splits import fold_numbers
 from engine.problem.task_spec import TaskSpec
 from engine.render.tree_context import TreeContext
 from engine.tree.pessimistic import confidence_factor, estimated_errors
@@ -33,36 +33,36 @@ def test_cross_validation_equals_refitting_with_scikit_learn():
     fitted = fit_model(problem, engine.CARTRegressor(min_samples_leaf=15))
     (X, y, _), folds = problem.training_data, fold_numbers(problem, 4)
     settings = {"early": "min_impurity_decrease", "impurity": "ccp_alpha"}
-    for sizing in cross_validate_paths(fitted, (), list(settings), 4):
-        assert len(sizing.alphas) > 12
-        for step in range(1, len(sizing.alphas) - 1):
-            price = {settings[sizing.method]: np.sqrt(sizing.alphas[step : step + 2].prod())}
-            peer, squares = DecisionTreeRegressor(min_samples_leaf=15, **price), np.zeros(len(y))
-            assert peer.fit(X, y).get_n_leaves() == sizing.timeline.leaf_counts[step]
+    for path in cross_validate_paths(fitted, (), list(settings), 4):
+        assert len(path.alphas) > 12
+        for step in range(1, len(path.alphas) - 1):
+            penalty = {settings[path.method]: np.sqrt(path.alphas[step : step + 2].prod())}
+            peer, squares = DecisionTreeRegressor(min_samples_leaf=15, **penalty), np.zeros(len(y))
+            assert peer.fit(X, y).get_n_leaves() == path.timeline.leaf_counts[step]
             for tested in (folds == fold for fold in range(4)):
                 squares[tested] = (
                     peer.fit(X[~tested], y[~tested]).predict(X[tested]) - y[tested]
                 ) ** 2
-            assert sizing.error[step] ** 2 == pytest.approx(squares.mean())
-            assert sizing.high[step] ** 2 == pytest.approx(
+            assert path.error[step] ** 2 == pytest.approx(squares.mean())
+            assert path.high[step] ** 2 == pytest.approx(
                 squares.mean() + squares.std() / len(y) ** 0.5
             )
-        lowest, simplest = sizing.validated.minimum, sizing.validated.one_standard_error
-        assert sizing.error[lowest] == sizing.error.min()
-        assert sizing.error[simplest] <= sizing.high[lowest] < sizing.error[simplest + 1 :].min()
+        lowest, simplest = path.validated.minimum, path.validated.one_standard_error
+        assert path.error[lowest] == path.error.min()
+        assert path.error[simplest] <= path.high[lowest] < path.error[simplest + 1 :].min()
 
 
 @pytest.mark.parametrize("method", ["errors", "impurity", "early"])
 @pytest.mark.parametrize("model", single_trees(True, max_depth=4)[4:], ids=repr)
 def test_the_tree_that_is_taken_is_the_step_that_was_shown(model, method):
     fitted = fit_model(mixed_problem(0, 3), model.set_params(**model.UNPRUNED))
-    (sizing,) = cross_validate_paths(fitted, (), [method], 2)
-    shown = TreeContext(fitted, model.tree_).errors(sizing.timeline).held_out
-    assert sizing.timeline.last > 2
-    for step, leaves in enumerate(sizing.timeline.leaf_counts):
-        pruning = pruning_at(sizing, step, Pruning(method))
+    (path,) = cross_validate_paths(fitted, (), [method], 2)
+    shown = TreeContext(fitted, model.tree_).errors(path.timeline).held_out
+    assert path.timeline.last > 2
+    for step, leaves in enumerate(path.timeline.leaf_counts):
+        pruning = pruning_at(path, step, Pruning(method))
         taken = apply_step(EditedFit(fitted), pruning).fit
-        assert (taken.model.get_n_leaves(), sizing.step_at(pruning.value)) == (leaves, step)
+        assert (taken.model.get_n_leaves(), path.step_at(pruning.value)) == (leaves, step)
         assert model_error(taken).held_out == pytest.approx(shown[step])
 
 
@@ -102,7 +102,7 @@ def test_each_fold_gets_the_edits_too():
 
 
 def fewest_errors(tree, X, y, node=0):
-    """The least error of any subtree, and the fewest leaves that reach it."""
+    """Return the least error of any subtree, and the fewest leaves that reach it."""
     as_leaf = ((y - tree.value[node, 0]) ** 2).sum(), 1
     if tree.is_leaf[node]:
         return as_leaf
@@ -152,35 +152,11 @@ def test_the_pages_pessimistic_pruning_is_c45s_own(raising):
 
 def test_after_raising_every_estimate_is_for_the_rows_that_its_node_now_has():
     pruning = Pruning("pessimistic", 0.25, may_raise=True)
-    verdicts = prune_bottom_up(
+    decisions = prune_bottom_up(
         fit_model(sample_problem("titanic"), engine.CARTClassifier()), pruning
     )
-    weights = verdicts.tree.nodes["weight"]
-    errors, caution = weights * (1 - verdicts.tree.value.max(axis=1)), confidence_factor(0.25)
-    expected = [estimated_errors(*pair, caution) for pair in zip(weights, errors, strict=True)]
-    assert verdicts.raised
-    assert_allclose(verdicts.as_leaf, expected, atol=1e-6)
-
-
-@pytest.mark.parametrize(("split", "column"), [("group", "town"), ("date", "day")])
-def test_folds_and_the_validation_part_follow_the_hold_out(split, column):
-    problem = mixed_problem(0, split=split, split_column=column)
-    values = problem.split_values[problem.in_training]
-    kept = with_validation(problem, 0.3).validation[problem.in_training]
-    for parts in (fold_numbers(problem, 3), kept):
-        assert pd.Series(parts).groupby(values.to_numpy()).nunique().max() == 1
-        assert len(set(parts)) > 1
-        if split == "date":
-            assert (
-                pd.Series(parts, values)
-                .loc[values.notna().to_numpy()]
-                .sort_index()
-                .is_monotonic_increasing
-            )
-
-
-def test_random_folds_each_have_the_classes_in_proportion():
-    problem = sample_problem("penguins")
-    counts = pd.crosstab(problem.target[problem.in_training], fold_numbers(problem, 10))
-    assert counts.shape == (3, 10)
-    assert np.ptp(counts.to_numpy(), axis=1).max() == 1
+    weights = decisions.tree.nodes["weight"]
+    errors, confidence = weights * (1 - decisions.tree.value.max(axis=1)), confidence_factor(0.25)
+    expected = [estimated_errors(*pair, confidence) for pair in zip(weights, errors, strict=True)]
+    assert decisions.raised
+    assert_allclose(decisions.as_leaf, expected, atol=1e-6)

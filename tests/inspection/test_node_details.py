@@ -1,3 +1,5 @@
+"""The explanation of a node agrees with what training did there."""
+
 import re
 from dataclasses import replace
 
@@ -22,7 +24,7 @@ from tests.helpers import mixed_problem, read, sample, sample_problem, single_tr
 CASES = [(classes, model) for classes in (0, 2, 3) for model in single_trees(classes, max_depth=3)]
 
 
-def study_of(fitted, node=0):
+def details_of(fitted, node=0):
     tree = fitted.model.grown_tree_
     return NodeDetails(fitted, tree, assign_leaves(tree, fitted.features), node)
 
@@ -38,23 +40,23 @@ def test_explanations_find_what_training_did(classes, model):
     fitted = fit_model(mixed_problem(2, classes, balanced=classes == 2), model)
     tree = model.grown_tree_
     for node in np.flatnonzero(tree.nodes["rows"]):
-        study = study_of(fitted, node)
-        verdict = study.splitter.find_split(study.samples, tree.nodes["depth"][node])
+        details = details_of(fitted, node)
+        verdict = details.splitter.find_split(details.samples, tree.nodes["depth"][node])
         if tree.is_leaf[node]:
             assert tree.nodes["stop"][node] in (verdict, StopReason.NO_FEWER_ERRORS)
             continue
         assert verdict.gain == pytest.approx(tree.nodes["gain"][node])
-        assert study.chosen_split.rule == verdict.rule == tree.split_rule(node)
-        assert study.chosen_split.score == pytest.approx(study.candidates[0].score)
+        assert details.chosen_split.rule == verdict.rule == tree.split_rule(node)
+        assert details.chosen_split.score == pytest.approx(details.candidates[0].score)
 
 
 @pytest.mark.parametrize(("classes", "model"), CASES, ids=str)
-def test_the_printed_sums_are_true_for_every_rival(classes, model):
+def test_the_printed_arithmetic_is_true_for_every_candidate(classes, model):
     fitted = fit_model(mixed_problem(3, classes), model)
-    study, checked = study_of(fitted, 1), 0
-    for candidate in study.candidates:
-        worked = split_arithmetic(study, candidate, phrasing_of(fitted))
-        assert split_figure(study, candidate).data
+    details, checked = details_of(fitted, 1), 0
+    for candidate in details.candidates:
+        worked = split_arithmetic(details, candidate, phrasing_of(fitted))
+        assert split_figure(details, candidate).data
         if "p =" in worked.result:
             assert len(worked.merges) == len(candidate.details.levels) - candidate.children
             checked += 1
@@ -77,8 +79,8 @@ def test_play_tennis_in_each_algorithms_own_terms():
     results = []
     for model in (engine.ID3Classifier(), engine.C45Classifier()):
         fitted = Fit(problem, model.fit(X, y), model.encode(X))
-        study = study_of(fitted)
-        results.append(split_arithmetic(study, study.chosen_split, phrasing_of(fitted)).result)
+        details = details_of(fitted)
+        results.append(split_arithmetic(details, details.chosen_split, phrasing_of(fitted)).result)
     assert results == ["Gain: 0.247", "Gain ratio: 0.247 / 1.58 = 0.156"]
 
 
@@ -86,9 +88,9 @@ def test_play_tennis_in_each_algorithms_own_terms():
 def test_rates_and_their_intervals_equal_scipys(name):
     problem = sample_problem(name)
     model = single_trees(bool(problem.classes), max_depth=1)[0]
-    study, here = study_of(fit_model(problem, model), 2), model.apply(problem.inputs) == 2
+    details, here = details_of(fit_model(problem, model), 2), model.apply(problem.inputs) == 2
     for part in (problem.in_training, problem.held_out):
-        y, rate = problem.target[here & part], study.rate(part)
+        y, rate = problem.target[here & part], details.rate(part)
         if problem.classes:
             y = y == problem.positive
             interval = stats.binomtest(y.sum(), len(y)).proportion_ci(method="wilson")
@@ -99,7 +101,7 @@ def test_rates_and_their_intervals_equal_scipys(name):
         )
 
 
-def test_a_sharp_split_is_stable_and_one_of_two_equal_rivals_is_not():
+def test_a_sharp_split_is_stable_and_one_of_two_equal_candidates_is_not():
     rng = np.random.default_rng(0)
     a, b, noise = rng.uniform(0, 10, (3, 300)).round(2)
     a, b, noise, counts = np.r_[a, b], np.r_[b, a], np.r_[noise, noise], []
@@ -107,7 +109,7 @@ def test_a_sharp_split_is_stable_and_one_of_two_equal_rivals_is_not():
         problem = build_problem(read(pd.DataFrame({"a": a, "b": b, "y": y})), TaskSpec("y"))
         problem = replace(problem, held_out=np.zeros(600, bool))
         fitted = fit_model(problem, single_trees(bool(problem.classes), max_depth=1)[0])
-        found = study_of(fitted).stability()
+        found = details_of(fitted).stability()
         counts.append(found.winners[0])
         low, high = node_text.threshold_range(found, 0)
         assert (3.9 < low <= high < 4.1) if problem.classes else (3 < low < high < 7)

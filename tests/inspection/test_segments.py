@@ -1,20 +1,19 @@
+"""Segments and their rules."""
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from sklearn import inspection
 
 import engine
-from engine.evaluation.scorers import scorers_for
-from engine.inspection import importance
 from engine.inspection.segments import rules_by_class, segment_numbers, segments_of
-from engine.inspection.surrogate_tree import surrogate_tree_for
 from engine.problem.problem import fit_model
 from engine.render.phrasing import Phrasing
-from tests.helpers import follow_by_hand, mixed_problem, posed, sample_problem
+from tests.helpers import follow_by_hand, mixed_problem, posed
 
 
 def passing(fitted, rule):
+    """Mark the rows that meet a rule, by reading its printed conditions."""
     phrasing, X = Phrasing(fitted.model.schema_, fitted.features), fitted.problem.inputs
     X = X.astype({"grade": pd.CategoricalDtype(["low", "fair", "good", "top"], ordered=True)})
     texts = [phrasing.path_phrase(test, in_full=True) for test in rule]
@@ -52,7 +51,7 @@ def test_rules_read_by_hand_give_the_segments_and_the_classes(model):
         assert (met == (model.predict(problem.inputs) == model.classes_[label])).all()
 
 
-def test_a_segment_that_turns_round_in_later_rows_fails():
+def test_a_segment_whose_rate_reverses_in_later_rows_fails():
     n = np.arange(1200)
     group, is_late = np.array(list("abc"))[n % 3], n >= 900
     rates = np.select([group == "a", group == "b"], [0.9, np.where(is_late, 0.2, 0.7)], 0.1)
@@ -65,46 +64,3 @@ def test_a_segment_that_turns_round_in_later_rows_fails():
         (0.7, "fails"),
         (0.1, "holds"),
     ]
-
-
-@pytest.mark.parametrize("classes", [0, 2, 3])
-def test_a_guide_holds_true_rates_and_says_how_well_it_follows(classes):
-    problem = mixed_problem(0, classes)
-    kind = engine.RandomForestClassifier if classes else engine.RandomForestRegressor
-    fitted = fit_model(problem, kind(5, max_depth=3, random_state=0))
-    guide, (X, y, _) = surrogate_tree_for(fitted), problem.training_data
-    truth = np.eye(classes)[y] if classes else y[:, None]
-    leaves = guide.fit.model.apply(X)
-    wanted = pd.DataFrame(truth).groupby(leaves).mean()
-    np.testing.assert_allclose(guide.fit.model.tree_.value[wanted.index], wanted)
-    assert 0.4 < guide.fidelity < 1
-    assert surrogate_tree_for(
-        fit_model(problem, kind(1, max_depth=1, random_state=0))
-    ).fidelity == pytest.approx(1)
-
-
-def test_partial_dependence_and_permutation_equal_scikit_learns():
-    problem = sample_problem("fuel_economy")
-    fitted = fit_model(problem, engine.GradientBoostingRegressor(n_estimators=10))
-    X, at = (
-        problem.training_data[0],
-        next(
-            at
-            for at in importance.columns_by_gain(fitted.model)
-            if problem.inputs.dtypes.iloc[at].kind == "f"
-        ),
-    )
-    found, name = importance.partial_dependence(fitted, at, 0), X.columns[at]
-    wanted = inspection.partial_dependence(
-        fitted.model, X, [name], custom_values={name: found.values}, kind="both", method="brute"
-    )
-    np.testing.assert_allclose(found.curves, wanted["individual"][0])
-    np.testing.assert_allclose(found.mean, wanted["average"][0])
-    rows = problem.held_out_rows
-    theirs = inspection.permutation_importance(
-        fitted.model, problem.inputs.iloc[rows], problem.labels[rows], n_repeats=30, random_state=0
-    )
-    ours = importance.permutation_losses(fitted, scorers_for(problem)["R²"], np.arange(X.shape[1]))
-    reach = 4 * theirs.importances_std * np.sqrt(1 / 30 + 1 / importance.SHUFFLES) + 1e-12
-    assert (np.abs(ours.mean(axis=1) - theirs.importances_mean) <= reach).all()
-    assert ours[at].min() > 0

@@ -1,3 +1,5 @@
+"""SHAP values against their definition, and against the raw scores that they must add up to."""
+
 from itertools import combinations
 from math import comb
 
@@ -10,11 +12,11 @@ from engine.tree.structure import SPREAD
 from tests.export import zoo
 from tests.helpers import numeric_data
 
-NO_SUMS = {"gblinear", "mars", "linear", "stack", "spread votes"}
+NOT_SUMS_OF_TREES = {"gblinear", "mars", "linear", "stack", "spread votes"}
 
 
-def knowing(tree, row, known, node=0):
-    """The tree's output when only these columns are known, straight from the definition."""
+def expected_output(tree, row, known, node=0):
+    """Return the tree's output when only these columns are known, straight from the definition."""
     if tree.is_leaf[node]:
         return tree.value[node]
     children = tree.children(node)
@@ -22,7 +24,9 @@ def knowing(tree, row, known, node=0):
     (answer,) = tree.split(node).answers(row[None], np.zeros(1, int))
     if tree.split_column(node) in known and answer != SPREAD:
         shares = np.arange(len(children)) == answer
-    return sum(s * knowing(tree, row, known, c) for s, c in zip(shares, children, strict=True) if s)
+    return sum(
+        s * expected_output(tree, row, known, c) for s, c in zip(shares, children, strict=True) if s
+    )
 
 
 @pytest.mark.parametrize("name", ["surrogate", "spread", "c45", "id3", "chaid"])
@@ -34,7 +38,7 @@ def test_values_equal_the_sum_over_every_coalition(name):
         sets = [
             frozenset(s) for size in range(len(columns) + 1) for s in combinations(columns, size)
         ]
-        worth = {known: knowing(model.tree_, row, known) for known in sets}
+        worth = {known: expected_output(model.tree_, row, known) for known in sets}
         for column in columns:
             wanted = sum(
                 (worth[s | {column}] - worth[s]) / (len(columns) * comb(len(columns) - 1, len(s)))
@@ -48,7 +52,7 @@ def test_values_equal_the_sum_over_every_coalition(name):
 def test_values_add_up_to_the_raw_score(name, classes):
     model = zoo.fitted(name, classes)
     X = zoo.hard_rows(model)
-    if name in NO_SUMS or (name, classes) == ("adaboost", 0):
+    if name in NOT_SUMS_OF_TREES or (name, classes) == ("adaboost", 0):
         assert not hasattr(model, "expected_value_")
         with pytest.raises(engine.InputError, match="do not apply"):
             engine.shap_values(model, X)

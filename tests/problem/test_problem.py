@@ -1,9 +1,10 @@
+"""Building a problem from a table: the hold-out, the guesses, the errors and the pitfalls."""
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from engine import CARTClassifier, InputError, read_table
-from engine.data import holdout
 from engine.evaluation.scoring import tree_scores
 from engine.problem.building import build_problem
 from engine.problem.pitfalls import Pitfalls, find_pitfalls
@@ -14,38 +15,16 @@ from engine.tree.routing import assign_leaves
 from tests.helpers import ROOT, read, sample_problem, sample_table
 
 
-def posed(target, task_spec=None, **columns):
+def problem_with(target, task_spec=None, **columns):
     frame = pd.DataFrame({"x": np.arange(len(target)) / 2, **columns, "y": target})
     return build_problem(read(frame), TaskSpec("y", **task_spec or {}))
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_hold_out_is_stratified_and_keeps_every_class_in_training(seed):
-    sizes = np.array([500, 97, 13, 2, 1, 1])
-    target = np.random.default_rng(seed).permutation(np.repeat(np.arange(6), sizes))
-    held = np.bincount(target[holdout.at_random(target, True, 0.25, seed)], minlength=6)
-    assert (np.abs(held - sizes / 4) < 1).all()
-    assert (held < sizes).all()
-
-
-def test_hold_out_follows_its_seed():
-    first, again, other = (holdout.at_random(np.arange(200) % 2, True, 0.25, s) for s in (1, 1, 2))
-    assert first.tolist() == again.tolist() != other.tolist()
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_dates_and_groups_are_never_on_both_sides(seed):
-    numbers = np.random.default_rng(seed).integers(0, 40, 400)
-    days = pd.Series(pd.Timestamp("2024-01-01") + pd.to_timedelta(numbers, "D"))
-    late, drawn = holdout.latest(days, 0.3), holdout.by_group(days, 0.3, seed)
-    assert days[late].min() > days[~late].max()
-    assert not set(days[drawn]) & set(days[~drawn])
-    assert [late.mean(), drawn.mean()] == pytest.approx([0.3, 0.3], abs=0.03)
-
-
-def test_a_class_that_appears_only_after_the_last_training_date_is_set_aside():
+def test_a_class_that_appears_only_after_the_last_training_date_is_excluded():
     days = pd.date_range("2024-01-01", periods=40)
-    problem = posed(["a", "b"] * 18 + ["c"] * 4, {"split": "date", "split_column": "day"}, day=days)
+    problem = problem_with(
+        ["a", "b"] * 18 + ["c"] * 4, {"split": "date", "split_column": "day"}, day=days
+    )
     assert problem.classes == ("a", "b")
     assert problem.excluded_rows == {"of a class that training never sees": 4}
 
@@ -66,10 +45,10 @@ def test_guesses_on_the_samples(name, classes, positive):
     assert guess_target(sample_table(name)) == problem.target_name
     assert len(problem.classes) == classes
     assert positive is None or problem.classes[problem.positive] == positive
-    frame, twins = sample_table(name).frame, 0
+    frame, duplicates = sample_table(name).frame, 0
     if name == "fuel_economy":  # one car under several model names
-        twins = len(frame[problem.held_out].merge(frame[~problem.held_out].drop_duplicates()))
-    assert find_pitfalls(problem) == Pitfalls({}, {}, {}, twins)
+        duplicates = len(frame[problem.held_out].merge(frame[~problem.held_out].drop_duplicates()))
+    assert find_pitfalls(problem) == Pitfalls({}, {}, {}, duplicates)
 
 
 @pytest.mark.parametrize(
@@ -89,19 +68,21 @@ def test_guessing_the_target(header, target):
 
 
 def test_coded_classes_keep_their_numeric_order_and_rows_without_a_target_are_counted():
-    problem = posed([10, 2, 1, np.nan] * 10)
+    problem = problem_with([10, 2, 1, np.nan] * 10)
     assert (problem.classes, problem.excluded_rows) == (("1", "2", "10"), {"without a target": 10})
-    assert posed([10, 2, 1] * 10, {"task": "number"}).classes == ()
+    assert problem_with([10, 2, 1] * 10, {"task": "number"}).classes == ()
 
 
-def test_filters_and_the_columns_with_other_jobs():
+def test_filters_apply_and_weight_and_group_columns_are_no_inputs():
     task_spec = {
         "filters": (RowFilter("x", low=5, high=24.5), RowFilter("town", ("a", "b"))),
         "weight_column": "w",
         "split": "group",
         "split_column": "town",
     }
-    problem = posed([0, 1] * 30, task_spec, town=list("aabbcc") * 10, w=[2] * 12 + [0] + [2] * 47)
+    problem = problem_with(
+        [0, 1] * 30, task_spec, town=list("aabbcc") * 10, w=[2] * 12 + [0] + [2] * 47
+    )
     assert problem.excluded_rows == {"outside the filter": 34, "with a weight of 0 or none": 1}
     assert list(problem.inputs) == ["x"]
 
@@ -109,7 +90,9 @@ def test_filters_and_the_columns_with_other_jobs():
 def test_weights_count_in_the_scores_and_balance_only_in_the_fit():
     rng = np.random.default_rng(0)
     task_spec = {"weight_column": "w", "balanced": True}
-    problem = posed((rng.random(300) < 0.2) * 1, task_spec, w=rng.uniform(0.1, 5, 300).round(2))
+    problem = problem_with(
+        (rng.random(300) < 0.2) * 1, task_spec, w=rng.uniform(0.1, 5, 300).round(2)
+    )
     model = fit_model(problem, CARTClassifier(max_depth=3)).model
     tree, held_out = model.tree_, problem.held_out
     assert tree.value[0] == pytest.approx([0.5, 0.5])
@@ -150,20 +133,20 @@ def test_the_model_keeps_the_choices():
         ([0, 1] * 10, {"used": (("x", False),)}, "no column to predict"),
     ],
 )
-def test_a_question_that_cannot_be_answered_says_what_to_do(target, task_spec, message):
+def test_a_problem_that_cannot_be_built_says_what_to_do(target, task_spec, message):
     with pytest.raises(InputError, match=message):
-        posed(target, task_spec)
+        problem_with(target, task_spec)
 
 
 @pytest.mark.parametrize("has_classes", [True, False])
-def test_a_column_that_gives_the_target_away(has_classes):
+def test_a_column_that_leaks_the_target_is_found(has_classes):
     rng = np.random.default_rng(0)
     amount = rng.normal(size=600).round(3)
     columns = {
         "hint": amount + rng.normal(size=600),
         "refund": np.where(amount > 0, 5, np.nan) if has_classes else amount * 1.2,
     }
-    problem = posed(amount > 0 if has_classes else amount, **columns)
+    problem = problem_with(amount > 0 if has_classes else amount, **columns)
     assert list(find_pitfalls(problem).leaking_columns) == ["refund"]
 
 

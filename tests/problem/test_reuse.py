@@ -1,3 +1,5 @@
+"""Work that is shared between fits gives the same models as fitting afresh."""
+
 import pytest
 from sklearn.base import clone
 
@@ -8,7 +10,7 @@ from engine.problem.problem import fit_model
 from tests.helpers import assert_same_ensemble, assert_same_tree, mixed_problem
 
 
-def counting(monkeypatch, module, name):
+def count_calls(monkeypatch, module, name):
     calls, real = [], getattr(module, name)
     monkeypatch.setattr(module, name, lambda *given: calls.append(1) or real(*given))
     return calls
@@ -16,14 +18,14 @@ def counting(monkeypatch, module, name):
 
 def test_a_problem_is_sorted_and_binned_once_for_all_its_fits(monkeypatch):
     problem = mixed_problem(0, classes=2)
-    sortings = counting(monkeypatch, sorted_columns, "sort_columns")
+    sortings = count_calls(monkeypatch, sorted_columns, "sort_columns")
     trees = [fit_model(problem, engine.CARTClassifier(max_depth=depth)).model for depth in (2, 5)]
     fit_model(problem, engine.RandomForestClassifier(3))
-    binnings = counting(monkeypatch, binned_rows, "bin_rows")
+    binnings = count_calls(monkeypatch, binned_rows, "bin_rows")
     changes = [{}, {"max_depth": 2}, {"max_bin": 8}, {"max_bin": 8, "scale_pos_weight": 3}]
     boosted = [
-        fit_model(problem, engine.XGBStyleClassifier(n_estimators=2, **own)).model
-        for own in changes
+        fit_model(problem, engine.XGBStyleClassifier(n_estimators=2, **change)).model
+        for change in changes
     ]
     assert (len(sortings), len(binnings)) == (1, 3)
     for model in trees:

@@ -43,7 +43,8 @@ class LevelMatcher:
         self, levels: Sequence[str], merge: bool = True, takes_codes: bool = False
     ) -> None:
         self.levels, self._exact = levels, set(levels)
-        self._merge, self._takes_codes = merge, takes_codes
+        self._merge = merge
+        self._takes_codes = takes_codes
 
     def match(self, cell: str) -> str | None:
         """Return the cell's level, or None if it has none."""

@@ -54,7 +54,8 @@ def written_number(cell: str, mark: str) -> WrittenNumber | None:
     opening, closing = found["before"] + found["between"], found["closed"] + found["end"]
     if opening + closing not in ("", "+", "-", "()"):
         return None
-    sign, unit = found["currency"] or found["after"] or found["percent"] or "", found["unit"] or ""
+    sign = found["currency"] or found["after"] or found["percent"] or ""
+    unit = found["unit"] or ""
     if found["digits"] == "-":  # accounting formats write zero as a dash, as in "$ -"
         return WrittenNumber(0.0, sign, "") if sign not in ("", "%") else None
     if not (parts := _DIGITS[mark].fullmatch(found["digits"])):

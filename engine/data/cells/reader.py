@@ -116,7 +116,8 @@ class CellReader:
         text = label.strip(PADDING)
         if text in self.missing_cells:
             return None
-        level, bounds = self.matcher.match(label), self.time_bounds
+        level = self.matcher.match(label)
+        bounds = self.time_bounds
         if level is None and bounds is not None and (seconds := seconds_of_day(text)) is not None:
             return self.levels[bisect_left(bounds, seconds)]
         return level

@@ -19,7 +19,8 @@ ModelKind = Literal[Kind, "duration"]
 # can keep them.
 FRAME_ATTRIBUTE = "tree_explorer_reading"
 
-_MOST_FORMATS, _MOST_EXCEPTIONS = 24, 500
+_MOST_FORMATS = 24
+_MOST_EXCEPTIONS = 500
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ class WrittenFormats:
 
     def after(self, earlier: "WrittenFormats") -> "WrittenFormats":
         """Join this to the record of an earlier file, or of earlier rows."""
-        formats, exceptions = earlier.formats + self.formats, earlier.exceptions + self.exceptions
+        formats = earlier.formats + self.formats
+        exceptions = earlier.exceptions + self.exceptions
         return WrittenFormats.of(formats, exceptions, earlier.unit or self.unit)
 
 

@@ -222,7 +222,8 @@ def _from_parsed(
     parsed: Parsed, cells: Cells, choices: ColumnChoices, context: FileContext
 ) -> ReadColumn:
     """Finish a parsed column: apply the codes for missing values, and write its notes."""
-    values, notes = parsed.values, list(parsed.notes)
+    values = parsed.values
+    notes = list(parsed.notes)
     if missing_words := [text for text in parsed.unread if is_missing_word(text)]:
         notes.append(Note(f"{examples(missing_words)} read as missing."))
     if unreadable := _unreadable_cells(parsed):

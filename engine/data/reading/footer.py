@@ -29,7 +29,9 @@ _TOTAL_LABELS = ("Total", "TOTAL", "total", "Subtotal", "Grand Total", "Gesamt",
 def footer_rows(grid: CellGrid, is_data: Flags) -> list[tuple[list[int], str]]:
     """Return the rows to skip at the end of the table, in groups, each with its reason."""
     data = np.flatnonzero(is_data)
-    totals, notes, first_note = [], [], ""
+    totals = []
+    notes = []
+    first_note = ""
     for count in range(len(data) - 1, max(0, len(data) - _MOST_ROWS), -1):
         at = int(data[count])
         (row,) = grid.rows(at)

@@ -35,7 +35,8 @@ def written_numbers(
     texts: Sequence[str], mark: str, unit: str, irregular: Iterable[str]
 ) -> WrittenFormats:
     """Record the formats of a column's distinct cells. The `irregular` ones follow no format."""
-    exceptions, formats = dict.fromkeys(irregular), dict[str, str | None]()
+    exceptions = dict.fromkeys(irregular)
+    formats = dict[str, str | None]()
     for text in texts:
         if text not in exceptions:
             if (shape := text.translate(_AS_ONES)) not in formats:

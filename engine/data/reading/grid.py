@@ -104,7 +104,8 @@ def sample_of(cells: Cells) -> list[str]:
 def coded(cells: Cells) -> tuple[list[str], Ints, list[int]]:
     """Return the distinct texts, each row's index into them (-1 if empty), and their counts."""
     encoded = cells.dictionary_encode().combine_chunks()
-    codes, texts = np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary.to_pylist()
+    codes = np.asarray(encoded.indices.fill_null(-1))
+    texts = encoded.dictionary.to_pylist()
     return texts, codes, np.bincount(codes + 1, minlength=len(texts) + 1)[1:].tolist()
 
 
@@ -148,7 +149,8 @@ def from_rows(numbered: Iterable[tuple[int, Sequence[str]]]) -> CellGrid:
     while batch := list(islice(rows, max(100, _CELLS_AT_ONCE // (width or limits.MAX_COLUMNS)))):
         lines, records = zip(*batch, strict=True)
         widths = np.array([len(record) for record in records])
-        count, width = count + len(batch), max(width, int(widths.max()))
+        count = count + len(batch)
+        width = max(width, int(widths.max()))
         limits.check_grid(count, width)
         columns = list(map(as_cells, zip_longest(*records)))
         parts.append(CellGrid(columns, np.array(lines), widths))

@@ -94,7 +94,8 @@ class FirstRows:
 
         Comments, rows that a blank line sets apart, and rows that are mostly empty are skipped.
         """
-        start, last = 0, min(len(self.rows) - 1, _MOST_TITLE_ROWS)
+        start = 0
+        last = min(len(self.rows) - 1, _MOST_TITLE_ROWS)
         for at in range(1, last):
             is_apart = self._lines[at] > self._lines[at - 1] + 1
             follows_comments = all(row[0].startswith("#") for row in self.rows[:at])

@@ -182,7 +182,8 @@ def pieces_in(path: Path, choices: Choices, notes: list[Note]) -> Iterator[Piece
         )
     if any("=" in part for file in tables for part in file.relative_to(path).parts[:-1]):
         notes.append(Note("The names of the subfolders are not read as columns.", is_warning=True))
-    done, total = 0, 1 + sum(file.stat().st_size for file in tables if file.exists())
+    done = 0
+    total = 1 + sum(file.stat().st_size for file in tables if file.exists())
     for file in tables:
         with naming_file_in_errors(file, path.is_dir()):
             for piece in pieces_of(file, choices):
@@ -256,11 +257,13 @@ class _Sampler:
 
     def _shrink(self) -> None:
         """Lower the cutoff until only the wanted number of rows is left."""
-        keys, grid = np.concatenate(self._keys), joined(self._grids)
+        keys = np.concatenate(self._keys)
+        grid = joined(self._grids)
         self._cutoff = (
             np.sort(keys)[: self._wanted][-1] if len(keys) > self._wanted else self._cutoff
         )
-        self._grids, self._keys = [], [keys[keys <= self._cutoff]]
+        self._grids = []
+        self._keys = [keys[keys <= self._cutoff]]
         grid = grid.where(keys <= self._cutoff)
         # Copy each column into one block. Thousands of small chunks would fragment the heap, and
         # their memory would not be returned when they are freed.

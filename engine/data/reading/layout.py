@@ -76,7 +76,8 @@ def find_table(
     if header is not None:
         width = int(grid.widths[header])
         if width == usual - 1 and _has_row_names(body, usual):
-            cells, width = ["", *cells[:-1]], usual
+            cells = ["", *cells[:-1]]
+            width = usual
             text = "The header is one cell short, so the first column was taken as row names."
             body.notes.append(Note(text))
     if len(body.columns) > 1:
@@ -92,7 +93,8 @@ def find_table(
 
 def continued(first: Layout, grid: CellGrid, is_last: bool) -> Layout:
     """Lay out a later piece of a file, in the columns that its `first` piece showed."""
-    wide_lines, width = grid.lines[grid.widths > 1], len(first.names)
+    wide_lines = grid.lines[grid.widths > 1]
+    width = len(first.names)
     blank = pa.chunked_array([pa.nulls(len(grid), pa.string())])
     columns = grid.columns[first.margin :] + [blank] * (first.margin + width - len(grid.columns))
     grid = CellGrid(columns, grid.lines, grid.widths - first.margin, grid.unit, grid.notes)
@@ -142,7 +144,8 @@ def _without_blanks(grid: CellGrid) -> CellGrid:
         is_filled[first:last] = True
     grid = grid.where(is_filled)
     while grid.columns[0].null_count == len(grid):
-        grid.columns, grid.widths = grid.columns[1:], grid.widths - 1
+        grid.columns = grid.columns[1:]
+        grid.widths = grid.widths - 1
     return grid
 
 
@@ -181,7 +184,8 @@ def _with_group_names(groups: Row, names: Row) -> Row:
 
     A group's name is written only once, above the first of its columns.
     """
-    joined, group = [], ""
+    joined = []
+    group = ""
     for above, name in zip(groups, names, strict=True):
         group = above or group
         joined.append(f"{group} {name}" if name not in ("", group) else above)
@@ -208,7 +212,8 @@ def unique_names(cells: Row, notes: list[Note]) -> list[str]:
 
 def _has_row_names(body: CellGrid, width: int) -> bool:
     """Tell whether the first column holds row names, which R writes without a header cell."""
-    first, last = body.columns[0], body.columns[width - 1]
+    first = body.columns[0]
+    last = body.columns[width - 1]
     has_decimals = pc.any(pc.match_substring_regex(first, r"^-?\d+[.,]\d+$")).as_py()
     is_last_used = 2 * last.null_count < len(body)
     return is_last_used and not has_decimals and pc.count_distinct(first).as_py() == len(body)

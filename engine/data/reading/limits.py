@@ -15,9 +15,11 @@ MAX_COLUMNS = 5_000
 MAX_CELLS = 100_000_000
 # Room for the headers, titles, totals and empty rows around a table, which are not yet told apart
 # when a file is first measured. A spreadsheet may export all its 2**20 rows, filled or not.
-_SPARE_ROWS, _SPARE_CELLS = 2**20, 3_000_000
+_SPARE_ROWS = 2**20
+_SPARE_CELLS = 3_000_000
 # The peak memory of reading: bytes for each cell, and copies of what a packed file unpacks to.
-_CELL_BYTES, _UNPACKED_COPIES = 40, 3
+_CELL_BYTES = 40
+_UNPACKED_COPIES = 3
 
 
 class TooLarge(InputError):

@@ -87,7 +87,8 @@ def _guess_decimal_mark(
 
 def _cast(cells: Cells) -> Floats:
     """Convert text to floats one chunk at a time, which avoids a second copy of the column."""
-    values, start = np.empty(len(cells)), 0
+    values = np.empty(len(cells))
+    start = 0
     for chunk in cells.chunks:
         values[start : start + len(chunk)] = chunk.cast(pa.float64()).to_numpy(zero_copy_only=False)
         start += len(chunk)
@@ -128,12 +129,14 @@ def parse_numbers(
     is_other = ~flags(simple) & flags(cells.is_valid())
     texts, codes, counts = coded(cells.filter(pa.array(is_other)))
 
-    written, other_marked = [written_number(text, mark) for text in texts], []
+    written = [written_number(text, mark) for text in texts]
+    other_marked = []
     for at, text in enumerate(texts):
         if not written[at] and (other_way := written_number(text, OTHER_MARK[mark])):
             written[at] = other_way
             other_marked.append(text)
-    units, signs = Counter[str](), Counter({"": len(cells) - cells.null_count - len(codes)})
+    units = Counter[str]()
+    signs = Counter({"": len(cells) - cells.null_count - len(codes)})
     for number, count in zip(written, counts, strict=True):
         if number:
             units[singular_unit(number.unit)] += count
@@ -190,7 +193,8 @@ def likely_sentinels(values: Floats) -> list[float]:
         count = int((values == extreme).sum())
         if len(np.unique(rest[:1000])) < 3 or (count == 1 and "999" not in text):
             continue
-        distance, spread = np.abs(rest - extreme).min(), np.ptp(rest)
+        distance = np.abs(rest - extreme).min()
+        spread = np.ptp(rest)
         is_only_negative = extreme < 0 <= rest.min() and (extreme < -1 or spread > 10)
         if distance > spread or is_only_negative:
             found += np.unique(values[is_code])[-3:].tolist()

@@ -64,7 +64,8 @@ def laid_out(
         sum(_text_bytes(part) for column in table.columns for part in column.chunks)
     )
     grid = CellGrid([], lines, np.full(len(table), table.num_columns), "row")
-    names, settled = unique_names(table.column_names, grid.notes), {}
+    names = unique_names(table.column_names, grid.notes)
+    settled = {}
     for name, chunks in zip(names, table.columns, strict=True):
         cells = chunks.combine_chunks()
         settled[name] = choices.columns.get(name, ColumnChoices()).over(_choices_from_type(cells))

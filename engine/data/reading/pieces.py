@@ -58,6 +58,7 @@ class Piece:
     def _layouts(
         self, file: IO[bytes], choices: Choices, pick: Picker | None, for_fitting: bool
     ) -> Iterator[Opened]:
+        """Yield the piece's batches from its open file. Most kinds of piece have only one."""
         layout, settled = self._layout(file, choices)
         yield (
             replace(layout, body=layout.body.where(pick(len(layout.body)))) if pick else layout,
@@ -80,6 +81,7 @@ class _TextPiece(Piece):
     first: Layout  # the layout of the file's start, without its rows
 
     def _layout(self, file: IO[bytes], choices: Choices) -> Opened:
+        """Read the range of bytes, and lay it out in the columns of the file's start."""
         file.seek(self.start)
         with_separator = replace(choices, separator=self.separator)
         grid, settled = read_text(
@@ -100,6 +102,7 @@ class _RowGroup(Piece):
     def _layouts(
         self, file: IO[bytes], choices: Choices, pick: Picker | None, for_fitting: bool
     ) -> Iterator[Opened]:
+        """Yield the row group in batches, since a single group can be too large for memory."""
         with parquet.reading():
             opened = parquet.opened(file, buffer_size=2**16, pre_buffer=False)
             first = self.first_row
@@ -119,7 +122,8 @@ def pieces_of(path: Path, choices: Choices) -> Iterator[Piece]:
         yield Piece(path, (0, 0), 1)
         return
     with opening(path) as file:
-        stamp, signature = file_stamp(path), file.read(8)
+        stamp = file_stamp(path)
+        signature = file.read(8)
         if signature.startswith(parquet.SIGNATURE):
             yield from _row_groups(path, stamp, file)
         elif stamp[0] <= PIECE_BYTES or signature.startswith(workbooks.SIGNATURES):
@@ -129,8 +133,10 @@ def pieces_of(path: Path, choices: Choices) -> Iterator[Piece]:
 
 
 def _row_groups(path: Path, stamp: tuple[int, int], file: IO[bytes]) -> Iterator[Piece]:
+    """Make each row group of a Parquet file a piece."""
     with parquet.reading():
-        metadata, first = parquet.opened(file).metadata, 1
+        metadata = parquet.opened(file).metadata
+        first = 1
     for number in range(metadata.num_row_groups):
         rows = metadata.row_group(number).num_rows
         yield _RowGroup(path, stamp, stamp[0] * rows // max(metadata.num_rows, 1), number, first)
@@ -151,7 +157,8 @@ def _text_pieces(
         replace(choices, separator=separator),
     )
     first = find_table(grid, choices.header_row, choices.columns, is_whole=False)
-    line, start = int(first.body.lines[0]), 0
+    line = int(first.body.lines[0])
+    start = 0
     for _ in range(line - 1):
         start = lines.index(b"\n", start) + 1
     start = max(start * units.width, len(units.byte_order_mark))
@@ -166,7 +173,8 @@ def _text_pieces(
         yield _TextPiece(
             path, stamp, size, start, line, is_last, units.byte_order_mark, separator, first
         )
-        start, line = start + size, line + line_breaks(lines[: size // units.width])
+        start = start + size
+        line = line + line_breaks(lines[: size // units.width])
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,8 @@ from engine.data.reading.layout import Layout
 from engine.data.reading.table import Table, read_laid_out, read_layout
 
 # The cells become Python strings, here and in the checks that run on them.
-_CELL_BYTES, _TEXT_COPIES = 70, 5
+_CELL_BYTES = 70
+_TEXT_COPIES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,8 @@ def _records(content: bytes, settled: Choices, lines: set[int]) -> dict[int, lis
     found: dict[int, list[str]] = {}
     if settled.encoding and settled.separator:
         text = content.decode(settled.encoding, "replace").removeprefix("\ufeff")
-        reader, line = csv.reader(io.StringIO(text, newline=None), delimiter=settled.separator), 1
+        reader = csv.reader(io.StringIO(text, newline=None), delimiter=settled.separator)
+        line = 1
         # Only padding is taken from here, so rows that this stricter reader cannot split have none.
         with suppress(csv.Error):
             for record in reader:
@@ -78,7 +80,9 @@ def _as_written(
         raw = "".join(records.get(line, ())[layout.margin + at : layout.margin + at + 1])
         return raw if raw.strip(PADDING) == (cell or "") else cell or ""
 
-    lines, cells, headers = layout.body.lines.tolist(), {}, {}
+    lines = layout.body.lines.tolist()
+    cells = {}
+    headers = {}
     for at, (name, column) in enumerate(zip(layout.names, layout.body.columns, strict=True)):
         texts = [
             padded(line, at, cell) for line, cell in zip(lines, column.to_pylist(), strict=True)

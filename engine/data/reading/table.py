@@ -201,7 +201,8 @@ def read_laid_out(layout: Layout, asked: Choices, settled: Choices, sheets: list
         return column
 
     read: dict[str, ReadColumn] = {}
-    remarks, left_out = list(body.notes), {}
+    remarks = list(body.notes)
+    left_out = {}
     for at, column in enumerate(by_column(read_one, len(layout.names))):
         read[name := layout.names[at]] = column
         remarks += [replace(note, column=name) for note in column.notes]

@@ -86,7 +86,8 @@ def _refuse_if_surely_too_large(
     data: bytes, line_count: int, first: CellGrid, header_row: int | None
 ) -> None:
     """Refuse a file unread, unless what is skipped could still bring it within the limits."""
-    rows, width = line_count - _quoted_line_breaks(data), len(first.columns)
+    rows = line_count - _quoted_line_breaks(data)
+    width = len(first.columns)
     if rows == line_count and _is_only_header_and_data(data, first, header_row):
         limits.check_shape(rows - 1, width)
     limits.check_grid(rows, width)
@@ -94,7 +95,8 @@ def _refuse_if_surely_too_large(
 
 def _is_only_header_and_data(data: bytes, first: CellGrid, header_row: int | None) -> bool:
     """Tell whether every line after the first is a row of data whose first cell is filled."""
-    header, last = data[: data.find(b"\n") + 1], data[data.rfind(b"\n", 0, -1) + 1 :]
+    header = data[: data.find(b"\n") + 1]
+    last = data[data.rfind(b"\n", 0, -1) + 1 :]
     # Totals and footnotes begin with text, or with an empty cell.
     if not re.match(rb"-?[\d.]+([,;\t|]|$)", last) or re.search(rb'\n[^\w"+-]|\n""', data):
         return False
@@ -106,7 +108,9 @@ def _is_only_header_and_data(data: bytes, first: CellGrid, header_row: int | Non
 
 def _quoted_line_breaks(data: bytes) -> int:
     """Count the line breaks that lie inside quotation marks."""
-    codes, found, quotes_before = np.frombuffer(data, np.uint8), 0, 0
+    codes = np.frombuffer(data, np.uint8)
+    found = 0
+    quotes_before = 0
     for at in range(0, len(codes) if b'"' in data else 0, 2**18):
         quotes, ends = (np.flatnonzero(codes[at : at + 2**18] == ord(mark)) for mark in '"\n')
         found += int(((quotes_before + quotes.searchsorted(ends)) % 2).sum())
@@ -193,7 +197,8 @@ def _records(
             taken.append(line.decode().strip(" \n") + "\n")
             yield taken[-1]
 
-    reader, start = csv.reader(lines(), delimiter=separator, skipinitialspace=True), first_line
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
+    start = first_line
     try:
         for record in reader:
             if len(taken) > 1 or (record and record[-1].endswith("\n")):
@@ -224,7 +229,8 @@ def _regular_rest(
     last_line = data[data.rfind(b"\n", 0, -1) + 1 :]
     if start == len(data) or is_spaced or last_line.count(b'"') % 2 or not separator.isascii():
         return None
-    width, lines_read = max(int(first.widths[-1]), 1), data.count(b"\n", 0, start)
+    width = max(int(first.widths[-1]), 1)
+    lines_read = data.count(b"\n", 0, start)
     names = [str(at) for at in range(width)]
     try:
         table = arrow_csv.read_csv(

@@ -52,7 +52,9 @@ def _check_size(archive: zipfile.ZipFile) -> None:
     # A sheet is loaded as one rectangle, so a lone far-off cell in a tiny file could fill memory.
     # Reading each part to its end also proves the sizes that the archive claims.
     for part in archive.infolist():
-        rows, columns, carried = 0, 0, b""
+        rows = 0
+        columns = 0
+        carried = b""
         with archive.open(part) as stream:
             while block := stream.read(2**22):
                 progress.checkpoint()

@@ -55,7 +55,8 @@ def tree_correlation_by_columns(fit: Fit) -> list[TreeCorrelation]:
     found = []
     training = fit.training.only(sample_rows(np.arange(len(problem.training_rows)), MOST_ROWS))
     rows = sample_rows(problem.held_out_rows, MOST_ROWS)
-    features, truth = frozen(fit.features[rows]), true_outputs(fit)[rows]
+    features = frozen(fit.features[rows])
+    truth = true_outputs(fit)[rows]
     counts = np.geomspace(1, features.shape[1], _MOST_COLUMN_COUNTS).round().astype(np.int64)
     if features.shape[1] <= _MOST_COLUMN_COUNTS:
         counts = np.arange(1, features.shape[1] + 1)

@@ -127,7 +127,8 @@ class InspectedRound:
 
         The result has shape (bins, 2), and its last bin is for missing values.
         """
-        values, pairs = self.fit.training.features[is_in, column], self.pairs[0, is_in]
+        values = self.fit.training.features[is_in, column]
+        pairs = self.pairs[0, is_in]
         bins = np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values))
         return np.column_stack([np.bincount(bins, part, len(edges) + 2) for part in pairs.T])
 

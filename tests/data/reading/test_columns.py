@@ -1,4 +1,4 @@
-"""What a column's cells mean."""
+"""How the reader decides what a column holds, and reads its cells."""
 
 import csv
 import io
@@ -12,14 +12,14 @@ from tests.helpers import plain, read
 
 
 def table_of(cells, name="x", separator=",", beside=None, **choices):
-    """A column of these cells, between two ordinary ones."""
+    """Read a table with a column of these cells between two ordinary ones."""
     text = io.StringIO()
     rows = ([beside or "ab"[n % 2], cell, n % 3] for n, cell in enumerate(cells))
     csv.writer(text, delimiter=separator).writerows([["before", name, "after"], *rows])
     return read(text.getvalue(), columns={name: choices})
 
 
-def about(table, name="x"):
+def notes_about(table, name="x"):
     return " ".join(note for note in table.notes if f"“{name}”" in note)
 
 
@@ -51,7 +51,7 @@ def test_numbers(cells, numbers):
 
 
 @pytest.mark.parametrize(
-    ("cell", "separator", "beside", "value", "is_doubted"),
+    ("cell", "separator", "beside", "value", "is_warned_of"),
     [
         ("1,234", ",", None, 1234, True),
         ("1,234", ";", None, 1.234, True),
@@ -61,21 +61,21 @@ def test_numbers(cells, numbers):
         ("1.234", ";", "2.5", 1.234, False),
     ],
 )
-def test_three_digits_after_a_mark(cell, separator, beside, value, is_doubted):
+def test_three_digits_after_a_mark(cell, separator, beside, value, is_warned_of):
     table = table_of([cell, "7"], separator=separator, beside=beside)
     assert table.frame["x"][0] == value
-    assert ("two ways" in about(table)) == is_doubted
+    assert ("two ways" in notes_about(table)) == is_warned_of
     for mark in ".,":
-        context = table_of([cell, "7"], separator=separator, beside=beside, decimal=mark)
-        assert (context.frame["x"][0], about(context)) == (1.234 if mark in cell else 1234, "")
+        chosen = table_of([cell, "7"], separator=separator, beside=beside, decimal=mark)
+        assert (chosen.frame["x"][0], notes_about(chosen)) == (1.234 if mark in cell else 1234, "")
 
 
-def test_a_few_stray_words_become_gaps_with_a_note():
+def test_a_few_stray_words_become_missing_with_a_note():
     cells = [str(n * 1.5) for n in range(60)]
     cells[7], cells[9] = "ask Sales", "c. 12"
     table = table_of(cells)
     assert (table.kinds["x"], table.frame["x"].isna().sum()) == ("number", 2)
-    assert "“ask Sales” and “c. 12” (first in line 9)" in about(table)
+    assert "“ask Sales” and “c. 12” (first in line 9)" in notes_about(table)
 
 
 @pytest.mark.parametrize(
@@ -99,10 +99,10 @@ def test_labels_stay_as_they_are(levels):
 
 
 @pytest.mark.parametrize("word", ["NA", "?", "N/A", "#N/A", "null", "-"])
-def test_placeholders_among_labels_are_gaps_unless_the_user_says_otherwise(word):
+def test_placeholders_among_labels_are_missing_unless_the_user_says_otherwise(word):
     cells = ["red", word, "blue"] * 3
     assert plain(table_of(cells).frame["x"]) == ["red", None, "blue"] * 3
-    assert f"“{word}” read as missing" in about(table_of(cells))
+    assert f"“{word}” read as missing" in notes_about(table_of(cells))
     assert plain(table_of(cells, missing=[]).frame["x"]) == cells
 
 
@@ -110,7 +110,7 @@ def test_case_and_spacing_are_merged_into_the_commonest_spelling():
     cells = ["new york", "New York", "New  York", " New York ", "Cafe\u0301", "Café"]
     table = table_of(cells * 2)
     assert plain(table.frame["x"]) == (["New York"] * 4 + ["Café"] * 2) * 2
-    assert "“new york” into “New York”" in about(table)
+    assert "“new york” into “New York”" in notes_about(table)
     assert table_of(["a", "A"] * 4, merge=False).frame["x"].nunique() == 2
 
 
@@ -137,7 +137,7 @@ def test_dates(cells):
         pd.Timestamp("2024-02-03"),
         None,
     ]
-    assert "comes first" not in about(table, "date")
+    assert "comes first" not in notes_about(table, "date")
 
 
 @pytest.mark.parametrize(
@@ -155,15 +155,15 @@ def test_times_and_zones(cell):
 
 def test_one_late_cell_decides_the_order_for_the_whole_column():
     cells = ["02/03/2024", "04/05/2024"] * 300
-    doubted = table_of(cells)
-    assert (doubted.frame["x"][0].month, "comes first" in about(doubted)) == (2, True)
+    guessed = table_of(cells)
+    assert (guessed.frame["x"][0].month, "comes first" in notes_about(guessed)) == (2, True)
     for settled in (table_of([*cells, "13/05/2024"]), table_of(cells, day_first=True)):
-        assert (settled.frame["x"][0].month, about(settled)) == (3, "")
-    assert "has the day first" in about(table_of([*cells, "13/05/2024", "05/13/2024"]))
+        assert (settled.frame["x"][0].month, notes_about(settled)) == (3, "")
+    assert "has the day first" in notes_about(table_of([*cells, "13/05/2024", "05/13/2024"]))
 
 
 def test_a_spreadsheets_day_numbers_are_pointed_out_and_converted_on_request():
-    assert "spreadsheet’s dates" in about(table_of(["45322", "45325"]))
+    assert "spreadsheet’s dates" in notes_about(table_of(["45322", "45325"]))
     assert table_of(["45322", "45325.5"], kind="date").frame["x"][1] == pd.Timestamp(
         "2024-02-03 12:00"
     )
@@ -182,7 +182,7 @@ def test_times_of_day_are_in_order_and_no_identifier():
 def test_a_sentinel_is_pointed_out_and_changed_only_on_request(code, is_flagged):
     cells = [code] * 3 + list(range(20, 90, 2))
     table = table_of(cells)
-    assert (f"{code} may be a code" in about(table), table.frame["x"].tolist()) == (
+    assert (f"{code} may be a code" in notes_about(table), table.frame["x"].tolist()) == (
         is_flagged,
         cells,
     )
@@ -210,7 +210,7 @@ def test_a_sentinel_is_pointed_out_and_changed_only_on_request(code, is_flagged)
 def test_kinds_and_what_is_left_out(name, cells, kind, reason):
     table = table_of(list(cells), name)
     assert (table.kinds[name], table.left_out.get(name)) == (kind, reason)
-    assert ("left out" in about(table, name)) == bool(reason)
+    assert ("left out" in notes_about(table, name)) == bool(reason)
 
 
 def test_new_rows_are_read_as_the_training_rows_were():

@@ -79,7 +79,7 @@ def test_names_and_rows(text, names, rows):
 
 
 @pytest.mark.parametrize(
-    ("text", "doubt"),
+    ("text", "warning"),
     [
         ('name,city\nA,Paris\nB,"\nC,"\nD,Rome\n', "Line 3: a quoted cell"),
         ("Alice,Paris\nBob,Rome\nCara,Oslo\n", "could be data"),
@@ -91,8 +91,8 @@ def test_names_and_rows(text, names, rows):
         ("age,y\n" + "".join(f"{age},1\n" for age in range(18, 65)) + "65+,0\n" * 30, "with “65+”"),
     ],
 )
-def test_what_cannot_be_known_is_doubted(text, doubt):
-    assert any(doubt in note.text for note in read(text).remarks if note.is_warning)
+def test_what_cannot_be_known_gets_a_warning(text, warning):
+    assert any(warning in note.text for note in read(text).remarks if note.is_warning)
 
 
 @pytest.mark.parametrize(

@@ -38,8 +38,11 @@ LOCALES = [("", "."), (",", "."), ("", ","), (".", ","), ("\u00a0", ","), ("'", 
 
 
 def random_column(rng, rows, locale, has_missing):
-    """The values, and the cells as a person might have saved them."""
-    kind, gap = rng.choice(["amount", "count", "label", "date"]), rng.choice(["", "", "NA", "n/a"])
+    """Return random values, and the cells as a person might have saved them."""
+    kind, missing_word = (
+        rng.choice(["amount", "count", "label", "date"]),
+        rng.choice(["", "", "NA", "n/a"]),
+    )
     if kind == "label":
         levels = rng.sample(LEVELS, rng.randint(2, 4))
         values, write = [levels[n % len(levels)] for n in range(rows)], str
@@ -66,19 +69,20 @@ def random_column(rng, rows, locale, has_missing):
         None if has_missing and 0 < n < rows - 1 and rng.random() < 0.05 else v
         for n, v in enumerate(values)
     ]
-    return values, [gap if value is None else write(value) for value in values]
+    return values, [missing_word if value is None else write(value) for value in values]
 
 
 @pytest.mark.parametrize("seed", range(300))
 def test_round_trip(seed):
     rng = random.Random(seed)
     rows, locale = rng.choice([12, 39, 41, 150]), rng.choice(LOCALES)
-    # One column is kept full, since a row of nothing but gaps is a blank row.
+    # One column is kept full, since a row of nothing but missing values is a blank row.
     names = rng.sample(NAMES, rng.randint(3, 7))
     columns = {name: random_column(rng, rows, locale, name != min(names)) for name in names}
     pad, has_header = rng.choice(["", "", " "]), rng.random() < 0.85
     records = list(zip(*(cells for _, cells in columns.values()), strict=True))
-    lines = [list(columns)] * has_header + [[pad + cell + pad for cell in row] for row in records]
+    lines = [list(columns)] if has_header else []
+    lines += [[pad + cell + pad for cell in row] for row in records]
     if rng.random() < 0.3:
         lines.insert(rng.randint(2, rows), [])
     if has_header and rng.random() < 0.4:
