@@ -1,11 +1,12 @@
 """The steps that change a fitted tree: any number of edits by hand, and at most one pruning."""
 
 from dataclasses import dataclass
-from typing import Literal, cast
+from typing import Literal
 
 import numpy as np
 
 from engine.editing.edits import Edit, MaskedTree, TreeEditor
+from engine.models.base import narrow
 from engine.models.single_tree import SingleTree
 from engine.native.arrays import Floats
 from engine.problem.problem import Fit, Problem
@@ -100,7 +101,7 @@ def _prune(fit: Fit, pruning: Pruning) -> MaskedTree:
 def apply_step(edited: EditedFit, step: Step) -> EditedFit:
     """Apply an edit or a pruning. The result's model is a fitted tree like any other."""
     fit = edited.fit
-    model = cast(SingleTree, fit.model)
+    model = narrow(fit.model, SingleTree)
     edit_failures: list[str] = []
     if isinstance(step, Pruning):
         masked = _prune(fit, step)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import Any, TypeVar, cast, get_args
+from typing import Any, TypeVar, get_args
 
 import pandas as pd
 from numpy.typing import NDArray
@@ -14,9 +14,8 @@ from engine.data.reading.table import Table
 from engine.editing.step_records import from_data
 from engine.editing.steps import EditedFit, Pruning, Step, apply_step
 from engine.errors import InputError
-from engine.models.base import Estimator
-from engine.models.single_tree import SingleTree
-from engine.models.stacking import Stacking
+from engine.models.base import Estimator, narrow
+from engine.models.registry import family_of
 from engine.native.arrays import Floats, Ints
 from engine.problem.building import build_problem
 from engine.problem.problem import Fit, Problem, fit_model
@@ -36,7 +35,7 @@ def fit_with_steps(problem: Problem, model: Estimator, steps: Sequence[Step] = (
     """
     if getattr(model, "early_stopping_rounds", None):
         return _fit_with_eval_set(problem, model)
-    if isinstance(model, Stacking) and isinstance(cv := model.cv, Real):
+    if family_of(model).has_meta_model and isinstance(cv := model.cv, Real):
         try:
             return fit_model(problem, model.set_params(cv=inner_splits(problem, float(cv))))
         finally:
@@ -176,9 +175,9 @@ class Experiment:
         if is_classifier(model) != bool(self.problem.classes):
             kind = "classifier" if self.problem.classes else "regressor"
             raise InputError(f"{quote(self.problem.target_name)} needs a {kind}, or another task.")
-        if steps and not isinstance(model, SingleTree):
+        if steps and not family_of(model).editable:
             raise InputError("Only a single tree takes steps.")
-        return cast(Model, fit_with_steps(self.problem, model, from_data(steps)).model)
+        return narrow(fit_with_steps(self.problem, model, from_data(steps)).model, type(model))
 
 
 def _row_filter(table: Table, column: str, given: Any) -> RowFilter:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
 
 from engine.data.training import Training
 from engine.editing.edits import Edit, TreeEditor
 from engine.editing.steps import ALPHA_FUNCTIONS, PruningMethod, alpha_unit
+from engine.models.base import narrow
 from engine.models.cross_validation import CrossValidatedErrors, cross_validate
 from engine.models.single_tree import SingleTree
 from engine.native.arrays import Floats
@@ -49,7 +49,7 @@ def cross_validate_paths(
 
     The `edits` have already been made to `fit`, and are made again to each fold's tree.
     """
-    model = cast(SingleTree, fit.model)
+    model = narrow(fit.model, SingleTree)
     tree = model.tree_
     training = fit.training
     node_alphas_by_method = [ALPHA_FUNCTIONS[method](tree) for method in methods]

@@ -8,8 +8,8 @@ from engine import progress
 from engine.evaluation.scorers import Scorer
 from engine.inspection.prediction_grid import PredictionGrid, points_along
 from engine.inspection.surface import axis_for
-from engine.models.additive import AdditiveModel
 from engine.models.base import Estimator, as_shares
+from engine.models.registry import family_of
 from engine.native.arrays import Floats, Ints, frozen
 from engine.problem.problem import Fit, sample_rows
 
@@ -25,7 +25,7 @@ def gain_shares(model: Estimator) -> Floats:
     Boosted trees report their gain even if their library's default importance is something else,
     such as a count of splits.
     """
-    if isinstance(model, AdditiveModel) and getattr(model, "booster", "") != "gblinear":
+    if family_of(model).additive and getattr(model, "booster", "") != "gblinear":
         return as_shares(model.importances()["gain"].to_numpy())
     return as_shares(model.feature_importances_ * 1.0)
 

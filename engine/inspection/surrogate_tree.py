@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from engine.models.base import threshold_of
 from engine.models.cart import CARTClassifier, CARTRegressor
-from engine.models.single_tree import SingleTree
+from engine.models.registry import family_of
 from engine.native.arrays import frozen
 from engine.problem.problem import Fit
 from engine.tree.routing import leaves_of, values_of
@@ -32,7 +33,7 @@ def surrogate_tree_for(fit: Fit) -> SurrogateTree:
 
     Only the splits follow the model. Each node holds the true rate or mean of its training rows.
     """
-    if isinstance(fit.model, SingleTree):
+    if family_of(fit.model).single_tree:
         return SurrogateTree(fit, None)
     problem = fit.problem
     training = fit.training
@@ -64,6 +65,6 @@ def surrogate_tree_for(fit: Fit) -> SurrogateTree:
         tree, np.zeros(len(tree), bool)
     )
     model.knowing(training.schema, training.classes)
-    if threshold := getattr(fit.model, "threshold_", None):
+    if threshold := threshold_of(fit.model):
         model.threshold_ = threshold
     return SurrogateTree(fit.of(model), fidelity)

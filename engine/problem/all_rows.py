@@ -11,6 +11,7 @@ from engine.data.reading.large import LargeTable
 from engine.distributed.sources import Batch, FileSource
 from engine.errors import InputError
 from engine.models.base import Estimator
+from engine.models.registry import family_of
 from engine.problem.building import class_labels, usable_rows
 from engine.problem.problem import Problem
 from engine.problem.task_spec import TaskSpec
@@ -23,7 +24,7 @@ ONLY_HISTOGRAMS = (
 
 def can_fit_all_rows(model: Estimator) -> bool:
     """Tell whether the model, with its present settings, can be fitted in chunks."""
-    return bool(getattr(model, "takes_parts", False))
+    return family_of(model).fits_in_chunks and bool(model.takes_parts)
 
 
 def fit_all_rows(

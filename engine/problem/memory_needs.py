@@ -4,16 +4,11 @@ The multiples were measured with `benchmarks/memory.py`, and rounded up. A tree 
 as large as its settings allow.
 """
 
-from typing import Any
-
 from engine.data.training import Training
 from engine.memory import FLOAT_BYTES, Need, for_cells, for_outputs
-from engine.models.additive import AdditiveModel
+from engine.models.base import Estimator
 from engine.models.design import MAX_INDICATOR_LEVELS
-from engine.models.linear import LinearModel
-from engine.models.mars import MARS
-from engine.models.single_tree import SingleTree
-from engine.models.stacking import Stacking
+from engine.models.registry import family_of
 
 _CELL_COPIES = 4
 _ROW_BYTES = 160
@@ -37,20 +32,21 @@ def to_score(rows: int, classes: int, is_staged: bool) -> Need:
     return for_outputs(rows, max(classes, 1), 5 if is_staged else 3)
 
 
-def to_fit(model: Any, training: Training) -> list[Need]:
+def to_fit(model: Estimator, training: Training) -> list[Need]:
     """Return the memory for the fitted model, and for the work of fitting it."""
     rows, columns = training.features.shape
     outputs = training.outputs
     cells = to_show_table(rows, columns)
-    if isinstance(model, Stacking):
+    family = family_of(model)
+    if family.has_meta_model:
         members = list(model._templates(0).values())
         largest = max((to_fit(member, training) for member in members), key=_total)
         return [*largest, for_outputs(rows, outputs, 4 * len(members))]
-    if isinstance(model, LinearModel):
+    if family.view == "linear":
         levels = training.schema.level_counts.clip(1, MAX_INDICATOR_LEVELS).sum()
         coefficients = _coefficients(int(levels), outputs, _COEFFICIENT_COPIES)
         return [cells, cells, coefficients, for_outputs(rows, outputs, 4)]
-    if isinstance(model, MARS):
+    if family.view == "splines":
         terms = model.max_terms or _MOST_TERMS
         size = rows * (terms + 4 * min(terms, _MOST_KEPT_TERMS)) * FLOAT_BYTES
         basis = Need(size, f"{rows:,} rows by {terms} terms", "terms")
@@ -63,7 +59,7 @@ def to_fit(model: Any, training: Training) -> list[Need]:
             coefficients._replace(fewer=f"rounds, {coefficients.fewer}"),
             for_outputs(rows, outputs, 6),
         ]
-    copies = 6 if isinstance(model, AdditiveModel) else 0 if isinstance(model, SingleTree) else 3
+    copies = 6 if family.additive else 0 if family.single_tree else 3
     return [cells, _trees(model, rows, outputs), for_outputs(rows, outputs, copies)]
 
 
@@ -80,14 +76,14 @@ def _coefficients(terms: int, outputs: int, copies: int) -> Need:
     return Need(size, f"{cause} in {outputs} classes", "columns, levels or classes")
 
 
-def _trees(model: Any, rows: int, outputs: int) -> Need:
+def _trees(model: Estimator, rows: int, outputs: int) -> Need:
     """Return the memory for a model's trees, if each grows as large as the settings allow.
 
     A boosted round has a tree for each class. Other trees hold every class in each node.
     """
     settings = model.get_params()
     count = getattr(model, "n_estimators", 1)
-    if isinstance(model, AdditiveModel):
+    if family_of(model).additive:
         count = count * (outputs if outputs > 2 else 1)
         outputs = 1
     depth = settings.get("max_depth") or 0
