@@ -10,10 +10,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
-# Tells the app which file to open first.
-FILE_VARIABLE = "TREE_EXPLORER_FILE"
-# Tells it that it runs on the user's own computer.
-LOCAL_VARIABLE = "TREE_EXPLORER_LOCAL"
+from explorer.runtime.environment import FILE_VARIABLE, LOCAL_VARIABLE
+
 _INTERRUPTED = 130
 
 
@@ -154,9 +152,10 @@ def _serve(arguments: list[str]) -> None:
         os.environ[FILE_VARIABLE] = str(options.file.resolve())
 
     os.environ[LOCAL_VARIABLE] = "1"
-    from explorer.runtime import server  # slow to import, and --help should not wait for it
+    from explorer import server
+    from explorer.runtime.loopback import LOOPBACK_NAMES
 
-    os.environ.setdefault("STREAMLIT_SERVER_ALLOWED_HOSTS", " ".join(server.LOOPBACK_NAMES))
+    os.environ.setdefault("STREAMLIT_SERVER_ALLOWED_HOSTS", " ".join(LOOPBACK_NAMES))
     threading.Thread(target=_import_engine, daemon=True).start()
     port = ["--server.port", str(options.port)] if options.port else []
     server.run(["--server.address", "127.0.0.1", "--logger.hideWelcomeMessage", "false", *port])

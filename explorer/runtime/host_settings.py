@@ -11,12 +11,10 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-import streamlit as st
-from streamlit.errors import StreamlitSecretNotFoundError
-
 from engine import InputError
 from engine.native.cache import CACHE_VARIABLE
-from explorer.cli.command import FILE_VARIABLE, LOCAL_VARIABLE
+from explorer.runtime.environment import FILE_VARIABLE, LOCAL_VARIABLE
+from explorer.runtime.streamlit_internals import UnreadableSecrets, read_secrets
 
 _PREFIX = "TREE_EXPLORER_"
 # These are read straight from the environment, before any page runs.
@@ -46,10 +44,8 @@ def _resembles_a_setting(variable: str, names: Collection[str]) -> bool:
 
 def _secrets() -> Mapping[str, Any]:
     try:
-        return dict(st.secrets)
-    except StreamlitSecretNotFoundError as error:
-        if error.error_id == "no-secrets-found":
-            return {}
+        return read_secrets()
+    except UnreadableSecrets:
         # The parser's own message could quote a secret, so it stays in the server's log.
         raise InputError(
             "The host’s secrets cannot be read as TOML, so its settings are unknown. The server’s "

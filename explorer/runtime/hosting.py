@@ -11,15 +11,14 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import streamlit as st
-from streamlit import config
 from threadpoolctl import threadpool_limits
 
 from engine import InputError
 from engine.data.reading.large import TABLE_SUFFIXES
 from engine.data.reading.limits import MAX_BYTES, MAX_ROWS, ReadingLimits
 from engine.native import threads
-from explorer.cli.command import LOCAL_VARIABLE
-from explorer.runtime import server
+from explorer.runtime import loopback, streamlit_internals
+from explorer.runtime.environment import LOCAL_VARIABLE
 from explorer.runtime.host_settings import given_settings
 
 
@@ -71,7 +70,7 @@ def read_host() -> Host:
     `tree-explorer` command started it. A headless server on loopback is taken to be behind a proxy.
     """
     is_attended = os.environ.get(LOCAL_VARIABLE) == "1" or _has_a_screen()
-    is_local = is_attended and server.serves_only_this_computer()
+    is_local = is_attended and loopback.serves_only_this_computer()
     names = [own.name for own in fields(Host) if not own.metadata]
     given = given_settings(names)
     found = replace(_LOCAL if is_local else Host(), **given)
@@ -88,12 +87,14 @@ def _usual_peak(own: Host) -> float:
 @cache
 def host() -> Host:
     """Read once, and put into force."""
-    server.forbid_address_lookup()
+    streamlit_internals.forbid_address_lookup()
     found = read_host()
     # The server refuses a larger upload before it holds it; a widget's limit only asks nicely.
-    config.set_option("server.maxUploadSize", int(found.upload_mb) * found.uploads)
+    streamlit_internals.set_server_option(
+        "server.maxUploadSize", int(found.upload_mb) * found.uploads
+    )
     if found.is_local:
-        server.accept_only_loopback_names()
+        loopback.accept_only_loopback_names()
     else:
         threads.use_one_thread()
         threadpool_limits(1)
@@ -106,7 +107,7 @@ def check_visitor() -> None:
     Under `streamlit run`, the first connection is accepted before any of our code has run.
     """
     name = st.context.headers.get("Host")
-    if host().is_local and name and not server.is_loopback(urlsplit(f"//{name}").hostname):
+    if host().is_local and name and not loopback.is_loopback(urlsplit(f"//{name}").hostname):
         raise InputError(
             "This app was started for its own computer, so open it at localhost. To serve others, "
             "start it as a host."

@@ -13,13 +13,13 @@ from explorer.runtime.memory_guard import MemoryGuard
 # The first page also imports the libraries that draw it, which a short limit must allow for.
 _LEAST_PAGE_SECONDS = 5
 
-_page: ContextVar[scheduling.Turn | None] = ContextVar("page_turn", default=None)
+_page: ContextVar[scheduling.ScheduledTask | None] = ContextVar("page_turn", default=None)
 
 
 @contextmanager
 def timed_page() -> Iterator[None]:
     """Hold what a page does between its pieces of work to the host's time too."""
-    with scheduling.Turn() as turn, ExitStack() as stack:
+    with scheduling.ScheduledTask() as turn, ExitStack() as stack:
         stack.callback(_page.reset, _page.set(turn))
         if host().fit_seconds < math.inf:
             stack.enter_context(watchdog.watching(lambda: turn.check_time(_LEAST_PAGE_SECONDS)))
@@ -45,7 +45,7 @@ def within_limits(
         if is_guarded:
             guard.check()
 
-    with scheduling.Turn() as turn, MemoryGuard(doing) as guard, ExitStack() as stack:
+    with scheduling.ScheduledTask() as turn, MemoryGuard(doing) as guard, ExitStack() as stack:
         stack.enter_context(progress.checking(checkpoint))
         stack.enter_context(progress.listening(lambda _: checkpoint()))
         if is_guarded:

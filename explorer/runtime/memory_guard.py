@@ -13,7 +13,7 @@ from typing import Self
 from engine.memory import Need
 from explorer.runtime import garbage_collection, result_cache
 from explorer.runtime.hosting import host
-from explorer.runtime.scheduling import OverLimit
+from explorer.runtime.scheduling import HostLimitExceeded
 
 _MB = 2**20
 # Left free for errors in the estimates. Work is stopped once it has used half of this.
@@ -27,7 +27,7 @@ _reserved: dict["MemoryGuard", float] = {}  # what each piece of work under way 
 _lock = threading.Lock()
 
 
-class NeedsTooMuch(OverLimit):
+class MemoryLimitExceeded(HostLimitExceeded):
     summary = "too large for this host"
 
 
@@ -77,9 +77,11 @@ class MemoryGuard:
                 return
         # What the others have reserved may already be resident.
         if others and size <= free + others:
-            raise OverLimit("Other visitors are using this host’s memory. Try again in a minute.")
+            raise HostLimitExceeded(
+                "Other visitors are using this host’s memory. Try again in a minute."
+            )
         largest, spare = max(needs), max(free, 0)
-        raise NeedsTooMuch(
+        raise MemoryLimitExceeded(
             f"{self._doing} would need about {size / _MB:,.0f} MB, mostly for {largest.cause}, and "
             f"this host has {spare / _MB:,.0f} MB to spare. Use fewer {largest.fewer}, "
             f"{_ELSEWHERE}."
@@ -88,7 +90,7 @@ class MemoryGuard:
     def check(self) -> None:
         """Stop work that has brought the process to its limit."""
         if _make_room(-_MARGIN / 2) < -_MARGIN / 2:
-            raise NeedsTooMuch(
+            raise MemoryLimitExceeded(
                 f"{self._doing} was stopped, since this host is running out of memory. Use fewer "
                 f"rows, columns, classes or trees, {_ELSEWHERE}."
             )

@@ -16,15 +16,15 @@ _POLL_SECONDS = 0.2
 _GIVE_WAY_SECONDS = 0.01
 _LONGEST_GIVING_WAY = 0.3
 
-_queue: list["Turn"] = []  # of long work, of which the first few may run
+_queue: list["ScheduledTask"] = []  # of long work, of which the first few may run
 _hurried: set[int] = set()  # threads that a visitor is waiting on for something short
 
 
-class OverLimit(InputError):
+class HostLimitExceeded(InputError):
     """Work passed one of the host's limits. It may succeed later, so this is never cached."""
 
 
-class TookTooLong(OverLimit):
+class TimeLimitExceeded(HostLimitExceeded):
     summary = "too slow for this host"  # for a list of models
 
 
@@ -47,7 +47,7 @@ def _processor_clock() -> Callable[[], float]:
     return time.thread_time
 
 
-class Turn:
+class ScheduledTask:
     """One piece of work."""
 
     def __enter__(self) -> Self:
@@ -64,7 +64,7 @@ class Turn:
 
     def check_time(self, at_least: float = 0) -> None:
         if self._clock() - self._began > (most := max(host().fit_seconds, at_least)):
-            raise TookTooLong(
+            raise TimeLimitExceeded(
                 f"This host stops work after {most:g} seconds. Use fewer rows, columns or trees."
             )
 

@@ -14,7 +14,6 @@ from explorer.runtime import scheduling
 from explorer.runtime.hosting import host
 from explorer.runtime.limits import within_limits
 from explorer.runtime.result_cache import ResultCache
-from explorer.ui.text import notice
 
 Result = TypeVar("Result")
 
@@ -49,12 +48,16 @@ _shared = ResultCache(capacity=600)
 _under_way: dict[Key, threading.Event] = {}
 
 
-class Refusal(str):
+class CachedError(str):
     """Why there is no result."""
 
 
-class Unapproved(Exception):
-    """The page ends here, with a button to go ahead."""
+class ApprovalNeeded(Exception):
+    """The work would take long, so the page ends here, with a button to go ahead."""
+
+    def __init__(self, message: str, key: Key) -> None:
+        super().__init__(message)
+        self.key = key
 
 
 class _TooLong(Exception):
@@ -66,21 +69,27 @@ def compute(
 ) -> Result:
     """With `may_ask`, work that looks long waits for a button."""
     with _only_one_at(key):
-        result = once(_store_for(key), key, lambda: run_with_progress(key, work, doing, may_ask))
-    if isinstance(result, Refusal):
+        result = get_or_compute(
+            _store_for(key), key, lambda: run_with_progress(key, work, doing, may_ask)
+        )
+    if isinstance(result, CachedError):
         raise InputError(result)
     return result
 
 
-def once(store: ResultCache, key: Key, work: Callable[[], Result]) -> Result | Refusal:
+def get_or_compute(
+    store: ResultCache, key: Key, work: Callable[[], Result]
+) -> Result | CachedError:
     """A refusal is kept too, or a bad file would be read on every rerun."""
     if (result := store.get(key)) is None:
         try:
             result = work()
         except InputError as error:
-            if any(isinstance(own, scheduling.OverLimit) for own in (error, error.__cause__)):
+            if any(
+                isinstance(own, scheduling.HostLimitExceeded) for own in (error, error.__cause__)
+            ):
                 raise
-            result = Refusal(error)
+            result = CachedError(error)
         store.put(key, result)
     return result
 
@@ -102,12 +111,16 @@ def _only_one_at(key: Key) -> Iterator[None]:
         mine.set()
 
 
+def approve(key: Key) -> None:
+    st.session_state["approved"] = key
+
+
 def _approval() -> Key | None:
     """Touching the session also lets Streamlit end this run, for a newer one or for good."""
     return st.session_state.get("approved")
 
 
-def known(key: Key) -> Any:
+def cached(key: Key) -> Any:
     """The result or the refusal, if there is one yet."""
     return _store_for(key).get(key)
 
@@ -158,10 +171,8 @@ def run_with_progress(key: Key, work: Callable[[], Result], doing: str, may_ask:
             memory.require(*key.needs)
             result = work()
     except _TooLong as long:
-        with status().container():
-            notice(f"{doing} takes about {long.args[0]:.0f} seconds with these settings.")
-            st.button("Go ahead", on_click=st.session_state.update, args=({"approved": key},))
-        raise Unapproved from None
+        message = f"{doing} takes about {long.args[0]:.0f} seconds with these settings."
+        raise ApprovalNeeded(message, key) from None
     if is_drawn:
         status().empty()
     return result

@@ -11,7 +11,6 @@ from typing import Any, Literal
 
 import msgspec
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from engine import InputError
 from engine.data.cells.text import label_of
@@ -19,15 +18,22 @@ from engine.data.reading.notes import list_in_words
 from engine.editing import step_records
 from engine.export.saving.envelope import SavedRecord
 from engine.models.registry import FAMILIES, Role
-from explorer.features.libraries.shared_settings import RACE, race_controls
+from explorer.runtime.streamlit_internals import is_history_navigation
 from explorer.state import candidates, links, project, sources
 from explorer.state import project_file as saved
 from explorer.state.choice import ChosenProblem, open_source
 from explorer.state.links import Span
+from explorer.state.model_settings import (
+    SettingControl,
+    controls,
+    family_for,
+    set_value,
+    values_set,
+)
+from explorer.state.race_settings import RACE, race_controls
+from explorer.state.session import queue_message, record
 from explorer.state.sources import TableSource
-from explorer.state.tree_session import bench_for
-from explorer.ui.settings_form import controls, family_for, set_value, values_set
-from explorer.ui.widgets import record, tell
+from explorer.state.tree_session import tree_session_for
 
 _ROLES: dict[str, tuple[Role, ...]] = {
     "Grow": ("tree",),
@@ -47,7 +53,7 @@ _TRACKING = ("utm_", "fbclid", "gclid")
 class _Data(SavedRecord, frozen=True, omit_defaults=True):
     """The choices about a table that are too many for parameters of their own."""
 
-    reading: saved.Reading | None = None
+    reading: saved.ReadingChoices | None = None
     used: dict[str, bool] = {}  # noqa: RUF012  (msgspec copies an empty default)
     filters: list[saved.Filter] = []  # noqa: RUF012
     directions: dict[Literal["rise", "fall"], list[str]] = {}  # noqa: RUF012
@@ -61,7 +67,7 @@ def packed(data: Any) -> str:
 
 def _unpacked(name: str, kind: Any, check: Callable[[Any], Any]) -> Any:
     """What `check` makes of the parameter; None if it is absent or unsound."""
-    if (text := links.waiting().pop(name, None)) is None:
+    if (text := links.pending_parameters().pop(name, None)) is None:
         return None
     try:
         content = zlib.decompressobj().decompress(
@@ -80,7 +86,7 @@ def _unpacked(name: str, kind: Any, check: Callable[[Any], Any]) -> Any:
         return None
 
 
-def _all_controls() -> list[tuple[str, str, Any]]:
+def _all_controls() -> list[SettingControl]:
     return [*controls(), *race_controls()]
 
 
@@ -92,10 +98,9 @@ def wanted_table() -> str:
 def follow(page: str) -> None:
     """Take up an address that we did not write: a link, or one from the Back button."""
     state, given = record("address"), st.query_params.to_dict()
-    links.shown().clear()
+    links.current_parameters().clear()
     # Any other run may bring along the address from before our last one reached the browser.
-    context = get_script_run_ctx()
-    has_moved = state.get("page") != page or (context and context.is_history_navigation)
+    has_moved = state.get("page") != page or is_history_navigation()
     state["page"] = page
     if not (has_moved and given) or given in (state.get("written"), state.get("followed")):
         return
@@ -117,7 +122,7 @@ def finish_opening(source: TableSource) -> None:
             del state["wanted"]
         else:
             state["edits"] = None
-            links.refused().clear()
+            links.refused_parameters().clear()
 
 
 def stop_waiting() -> None:
@@ -126,7 +131,7 @@ def stop_waiting() -> None:
 
 
 def _open(asked: dict[str, str], source: TableSource | None) -> None:
-    waiting, table = links.waiting(), record("table")
+    waiting, table = links.pending_parameters(), record("table")
     waiting.clear()
     waiting.update({name: text for name, text in asked.items() if name != "file"})
     page, names = record("address")["page"], [*sources.sample_titles(), *sources.TOY_TITLES]
@@ -142,7 +147,7 @@ def _open(asked: dict[str, str], source: TableSource | None) -> None:
         ("holdout", record("hold-out"), "percent", range(5, 51, 5)),
     ):
         links.bind(name, choices, slot, options)
-    links.shown().clear()
+    links.current_parameters().clear()
     source = sources.current_source()
     _open_question(source, from_scratch=bool(named))
     if named or page != _LEARN_PAGE:
@@ -154,7 +159,7 @@ def _open_question(source: TableSource, from_scratch: bool) -> None:
     if from_scratch:
         asked.clear()
         record("directions", source.name).clear()
-        project.restore_reading(saved.Reading(None, None, None, None, {}), source)
+        project.restore_reading(saved.ReadingChoices(None, None, None, None, {}), source)
     if data := _unpacked("data", _Data, _checked):
         project.restore_rows(data.used, data.filters, asked)
         record("directions", source.name).update(data.directions)
@@ -209,7 +214,7 @@ def _steps(data: list[Any]) -> Any:
 
 
 def _open_settings(own_group: str) -> None:
-    waiting, tried = links.waiting(), set()
+    waiting, tried = links.pending_parameters(), set()
     for group, setting, control in _all_controls():
         name = setting if group == own_group and setting in waiting else f"{group}.{setting}"
         if name not in waiting:
@@ -226,17 +231,17 @@ def _open_settings(own_group: str) -> None:
 
 def finish() -> None:
     """After a page has run whole, whatever is left of the link was not for it."""
-    for name, text in links.waiting().items():
+    for name, text in links.pending_parameters().items():
         links.refuse(name, text)
-    links.waiting().clear()
+    links.pending_parameters().clear()
 
 
 def write(page: str) -> dict[str, str]:
     """Put the present choices in the address. Returns them with the edits, for sharing."""
-    state, refused = record("address"), links.refused()
+    state, refused = record("address"), links.refused_parameters()
     if refused:
         them = "it" if len(refused) == 1 else "them"
-        tell(
+        queue_message(
             f"The link’s {list_in_words(list(refused.values()))} cannot be used here, so the page "
             f"goes without {them}."
         )
@@ -245,11 +250,11 @@ def write(page: str) -> dict[str, str]:
     if "wanted" in state:
         return state["followed"]
     found, edits = dict[str, str](), ()
-    if chosen and (page != _LEARN_PAGE or links.shown().get("own") == "true"):
+    if chosen and (page != _LEARN_PAGE or links.current_parameters().get("own") == "true"):
         found = _of_table(chosen)
         models, edits = _of_models(page, chosen)
         found |= models
-    found |= links.shown()
+    found |= links.current_parameters()
     if found != st.query_params.to_dict():
         st.query_params.from_dict(found)
     state["written"], state["followed"] = found, None
@@ -308,6 +313,6 @@ def _of_models(page: str, chosen: ChosenProblem) -> tuple[dict[str, str], Any]:
 def take_edits(chosen: ChosenProblem) -> None:
     """A link's edits become the current tree's, once it is known which tree that is."""
     if (edits := record("address").pop("edits", None)) is not None:
-        bench = bench_for(chosen)
-        if bench.has_tree:
-            bench.history.become(edits)
+        session = tree_session_for(chosen)
+        if session.has_tree:
+            session.history.become(edits)

@@ -12,16 +12,22 @@ from engine.models.registry import FAMILIES, Role
 from engine.models.single_tree import SingleTree
 from engine.problem.problem import Fit
 from engine.render.wording import quoted
-from explorer.features.compare.model_views import DO_NOTHING
 from explorer.runtime import startup, work
-from explorer.state import ensembles, tree_session
+from explorer.state import ensembles
 from explorer.state.choice import ChosenProblem
 from explorer.state.history import Steps, pruning_in
+from explorer.state.model_settings import (
+    ModelSpec,
+    families_for,
+    family_for,
+    family_values,
+    spec_of,
+)
+from explorer.state.session import choice_or_default, record
 from explorer.state.tree_session import TreeSession
-from explorer.ui.settings_form import ModelSpec, families_for, family_for, family_values, recipe_of
-from explorer.ui.widgets import current, record
 
 MOST_PINS = 6
+DO_NOTHING = "Do nothing"
 _ROLES: tuple[Role, ...] = get_args(Role)
 
 
@@ -36,18 +42,18 @@ class Candidate:
     inputs: tuple[str, ...] | None = None
     balanced: bool | None = None
 
-    def can_be_posed(self, chosen: ChosenProblem) -> bool:
+    def has_its_inputs(self, chosen: ChosenProblem) -> bool:
         kinds, task_spec = chosen.opened.table.kinds, chosen.problem.task_spec
         return all(name in kinds and not task_spec.role_of(name) for name in self.inputs or ())
 
-    def posed(self, chosen: ChosenProblem) -> ChosenProblem:
+    def problem_for(self, chosen: ChosenProblem) -> ChosenProblem:
         """The same rows and hold-out, with this model's columns and class weights."""
         problem, table = chosen.problem, chosen.opened.table
         inputs = self.inputs or tuple(problem.inputs)
         balanced = problem.task_spec.balanced if self.balanced is None else self.balanced
         if (inputs, balanced) == (tuple(problem.inputs), problem.task_spec.balanced):
             return chosen
-        if not self.can_be_posed(chosen):
+        if not self.has_its_inputs(chosen):
             raise InputError(f"{quoted(self.title)} needs a column that can no longer be an input.")
         rows = table.frame.iloc[problem.inputs.index][list(inputs)]
         posed = replace(
@@ -55,34 +61,38 @@ class Candidate:
         )
         return ChosenProblem(chosen.opened, posed, chosen.key.plus(inputs, balanced))
 
-    def recipe(self, chosen: ChosenProblem) -> ModelSpec:
+    def spec(self, chosen: ChosenProblem) -> ModelSpec:
         """With the app's limits on size, and with what a pruning takes over from the sliders."""
-        recipe = recipe_of(self.family, self.values, chosen.problem)
-        if issubclass(recipe.estimator, SingleTree):
-            taken_over = TreeSession(chosen, recipe).overruled(pruning_in(self.steps))
-            return recipe.with_leaf_limit(tree_session.MOST_LEAVES).but(**taken_over)
-        if issubclass(recipe.estimator, Forest):
-            return recipe.with_leaf_limit(ensembles.MOST_LEAVES)
-        return recipe.but(monotone_constraints=dict(self.directions)) if self.directions else recipe
+        spec = spec_of(self.family, self.values, chosen.problem)
+        if issubclass(spec.estimator, SingleTree):
+            taken_over = TreeSession(chosen, spec).overridden_settings(pruning_in(self.steps))
+            return spec.with_leaf_cap().with_settings(**taken_over)
+        if issubclass(spec.estimator, Forest):
+            return spec.with_leaf_cap()
+        return (
+            spec.with_settings(monotone_constraints=dict(self.directions))
+            if self.directions
+            else spec
+        )
 
     def key(self, chosen: ChosenProblem) -> work.Key:
-        key = self.posed(chosen).key.plus("candidate", self.recipe(chosen).identity, self.steps)
-        return chosen.scoring(key)
+        key = self.problem_for(chosen).key.plus("candidate", self.spec(chosen).identity, self.steps)
+        return chosen.scoring_key(key)
 
     def fitter(self, chosen: ChosenProblem) -> Fitter:
-        recipe = self.recipe(chosen)
-        startup.wait_for(ensembles.last_stage(recipe))
-        return lambda problem: fit_with_steps(problem, recipe.build(), self.steps)
+        spec = self.spec(chosen)
+        startup.wait_for(spec.kernels)
+        return lambda problem: fit_with_steps(problem, spec.build(), self.steps)
 
     def fitted(self, chosen: ChosenProblem) -> Fit:
         """The very fit that Grow or Ensemble shows, if it is still at hand."""
-        posed, recipe = self.posed(chosen), self.recipe(chosen)
-        if issubclass(recipe.estimator, SingleTree):
-            return TreeSession(posed, recipe).shaped(self.steps, pruning_in(self.steps)).fit
-        startup.wait_for(ensembles.last_stage(recipe))
-        return ensembles.fitted(posed, recipe)[0]
+        posed, spec = self.problem_for(chosen), self.spec(chosen)
+        if issubclass(spec.estimator, SingleTree):
+            return TreeSession(posed, spec).edited_fit(self.steps, pruning_in(self.steps)).fit
+        startup.wait_for(spec.kernels)
+        return ensembles.fit_ensemble(posed, spec)[0]
 
-    def but(self, **values: Any) -> "Candidate":
+    def with_settings(self, **values: Any) -> "Candidate":
         """Other settings, on a tree that is neither edited nor pruned by hand."""
         return replace(self, values={**self.values, **values}, steps=())
 
@@ -94,11 +104,15 @@ def do_nothing() -> Candidate:
 
 def of_family(name: str, chosen: ChosenProblem) -> Candidate:
     values = family_values(name, chosen)
-    recipe, steps = recipe_of(name, values, chosen.problem), Steps()
-    if issubclass(recipe.estimator, SingleTree):
-        steps = TreeSession(chosen, recipe).history.steps
+    spec, steps = spec_of(name, values, chosen.problem), Steps()
+    if issubclass(spec.estimator, SingleTree):
+        steps = TreeSession(chosen, spec).history.steps
     return Candidate(
-        FAMILIES[name].title, name, values, steps, ensembles.directions(chosen, recipe) or {}
+        FAMILIES[name].title,
+        name,
+        values,
+        steps,
+        ensembles.monotone_constraints(chosen, spec) or {},
     )
 
 
@@ -107,7 +121,7 @@ def all_pins(source_name: str) -> dict[Any, dict[str, Candidate]]:
     return record("pins", source_name)
 
 
-def on_offer(chosen: ChosenProblem) -> dict[str, Candidate]:
+def available(chosen: ChosenProblem) -> dict[str, Candidate]:
     """By family, or by a pin's title."""
     return {name: of_family(name, chosen) for name in families_for(chosen, *_ROLES)} | pins(chosen)
 
@@ -123,7 +137,7 @@ def task_of(chosen: ChosenProblem) -> Any:
 
 def current_name(chosen: ChosenProblem) -> str:
     names = [*families_for(chosen, *_ROLES), *pins(chosen)]
-    return current(record("family"), "latest", family_for("tree", chosen), names)
+    return choice_or_default(record("family"), "latest", family_for("tree", chosen), names)
 
 
 def pin(candidate: Candidate, chosen: ChosenProblem, summary: str) -> None:

@@ -15,8 +15,8 @@ from engine.problem.task_spec import HoldOutMethod, RowFilter, TaskSpec, guess_t
 from engine.render import problem_text
 from explorer.runtime import startup, work
 from explorer.runtime.limits import within_limits
+from explorer.state.session import choice_or_default, record
 from explorer.state.sources import TableSource
-from explorer.ui.widgets import current, record
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,9 @@ class OpenedTable:
 
     @property
     def target(self) -> str:
-        return current(self.question, "target", guess_target(self.table), self.table.kinds)
+        return choice_or_default(
+            self.question, "target", guess_target(self.table), self.table.kinds
+        )
 
     def columns_of(self, *kinds: str) -> list[str]:
         """Other than the target."""
@@ -60,7 +62,7 @@ class OpenedTable:
     def task_spec(self) -> TaskSpec:
         """Choices that no longer fit the table give way to their defaults."""
         asked, target, kinds = self.question, self.target, self.table.kinds
-        split = current(asked, "split", "random", self.splits)
+        split = choice_or_default(asked, "split", "random", self.splits)
         columns = self.split_columns(split)
         used = [(name, asked[("used", name)]) for name in kinds if ("used", name) in asked]
         return TaskSpec(
@@ -68,12 +70,15 @@ class OpenedTable:
             task=asked.get(("task", target)),
             positive=asked.get(("positive", target)),
             used=tuple(used),
-            filters=tuple(map(self._filter, current(asked, "filtered", [], kinds))),
-            weight_column=current(asked, "weights", "", self.columns_of("number")) or None,
+            filters=tuple(map(self._filter, choice_or_default(asked, "filtered", [], kinds))),
+            weight_column=choice_or_default(asked, "weights", "", self.columns_of("number"))
+            or None,
             balanced=asked.get("balanced", False),
             held_out_share=record("hold-out").get("percent", 25) / 100,
             split=split,
-            split_column=current(asked, ("split", split), next(iter(columns), None), columns),
+            split_column=choice_or_default(
+                asked, ("split", split), next(iter(columns), None), columns
+            ),
             seed=seed(),
         )
 
@@ -94,7 +99,7 @@ class ChosenProblem:
     problem: Problem
     key: work.Key
 
-    def scoring(self, key: work.Key, is_staged: bool = False) -> work.Key:
+    def scoring_key(self, key: work.Key, is_staged: bool = False) -> work.Key:
         """Return the key for work that holds a model's outputs for every row."""
         rows, classes = len(self.problem.target), len(self.problem.classes)
         return key.needing(memory_needs.to_score(rows, classes, is_staged))

@@ -25,17 +25,17 @@ def _state(name: str) -> dict[str, Any]:
     return st.session_state.setdefault("links", {}).setdefault(name, {})
 
 
-def waiting() -> dict[str, str]:
+def pending_parameters() -> dict[str, str]:
     """What the link that was opened asks for, and nothing has taken yet."""
     return _state("waiting")
 
 
-def shown() -> dict[str, str]:
+def current_parameters() -> dict[str, str]:
     """What this run's widgets put in the address."""
     return _state("shown")
 
 
-def refused() -> dict[str, str]:
+def refused_parameters() -> dict[str, str]:
     """Why, by parameter."""
     return _state("refused")
 
@@ -72,7 +72,7 @@ def matches(name: str, text: str, options: Sequence[Any] | Span) -> list[Any]:
 
 def take(name: str, options: Sequence[Any] | Span) -> list[Any]:
     """The link's value for this parameter, if it has one that is on offer."""
-    if (text := waiting().pop(name, None)) is None:
+    if (text := pending_parameters().pop(name, None)) is None:
         return []
     if not (found := matches(name, text, options)):
         refuse(name, text)
@@ -80,7 +80,7 @@ def take(name: str, options: Sequence[Any] | Span) -> list[Any]:
 
 
 def refuse(name: str, text: str) -> None:
-    refused()[name] = quoted(f"{name}={text}")
+    refused_parameters()[name] = quoted(f"{name}={text}")
 
 
 def bind(
@@ -90,4 +90,4 @@ def bind(
     for value in take(name, options):
         choices[slot] = value
     if slot in choices and matches(name, text := text_of(name, choices[slot]), options):
-        shown()[name] = text
+        current_parameters()[name] = text

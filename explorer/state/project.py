@@ -18,10 +18,10 @@ from explorer.state import project_file as saved
 from explorer.state.candidates import Candidate
 from explorer.state.choice import ChosenProblem, OpenedTable
 from explorer.state.history import History
+from explorer.state.model_settings import controls, set_value, values_set, within_host_limits
 from explorer.state.project_file import PROJECT, Project
+from explorer.state.session import queue_message, record, records_under
 from explorer.state.sources import TableSource
-from explorer.ui.settings_form import controls, offered, set_value, values_set
-from explorer.ui.widgets import record, records_under, tell
 
 _FILE_CHOICES = ("sheet", "separator", "encoding")
 
@@ -34,7 +34,7 @@ def _stop(control: Control, value: Any) -> list[Any]:
     return [stop for stop in control.stops if (stop, type(stop)) == (value, type(value))][:1]
 
 
-def saver(chosen: ChosenProblem, with_rows: bool) -> Callable[[], bytes]:
+def project_writer(chosen: ChosenProblem, with_rows: bool) -> Callable[[], bytes]:
     """The choices are gathered now, and written when it is called."""
     opened, source = chosen.opened, chosen.opened.source
     directions = record("directions", source.name)
@@ -91,14 +91,14 @@ def _table(source: TableSource, with_rows: bool) -> saved.Sample | saved.Toy | s
     return saved.Toy(source.name, *more[:2]) if kind == "toy" else saved.Sample(source.name)
 
 
-def reading_of(source: TableSource) -> saved.Reading:
+def reading_of(source: TableSource) -> saved.ReadingChoices:
     asked = source.asked
     columns = {name: own for name, own in record("columns", source.name).items() if own}
     sheet = None if asked.sheet is None else str(asked.sheet)
-    return saved.Reading(sheet, asked.separator, asked.encoding, asked.header_row, columns)
+    return saved.ReadingChoices(sheet, asked.separator, asked.encoding, asked.header_row, columns)
 
 
-def question_of(opened: OpenedTable) -> saved.Question:
+def question_of(opened: OpenedTable) -> saved.TaskChoices:
     task_spec, asked, kinds = opened.task_spec, opened.question, opened.table.kinds
     filters = []
     for name in (test.column for test in task_spec.filters):
@@ -107,7 +107,7 @@ def question_of(opened: OpenedTable) -> saved.Question:
         )
         kind = cast(Kind, kinds[name])  # the app reads no column as durations
         filters.append(saved.Filter(name, kind, levels or [], low, high))
-    return saved.Question(
+    return saved.TaskChoices(
         task_spec.target,
         task_spec.task,
         task_spec.positive,
@@ -165,7 +165,7 @@ def _check(project: Project) -> None:
         _candidate(pin)
 
 
-def check_choices(reading: saved.Reading | None, filters: list[saved.Filter]) -> None:
+def check_choices(reading: saved.ReadingChoices | None, filters: list[saved.Filter]) -> None:
     columns = reading.columns.items() if reading else ()
     given = {name: {k: v for k, v in own.items() if v is not None} for name, own in columns}
     Choices.from_json(Choices().changed(given).to_json())
@@ -184,7 +184,7 @@ def _candidate(pin: saved.Pin) -> Candidate:
         raise ValueError(f"there is no model {pin.family!r}")
     own = {
         name: about.control
-        for name, about in offered(settings_of(estimator)).items()
+        for name, about in within_host_limits(settings_of(estimator)).items()
         if about.control
     }
     values = {}
@@ -229,28 +229,30 @@ def finish_opening(source: TableSource) -> None:
         decision = {"threshold": one.threshold, "miss": one.miss, "false alarm": one.false_alarm}
         record("decision", name, one.target, one.positive).update(decision)
     if unknown := _restore_settings(project.settings):
-        tell(
+        queue_message(
             f"The app does not offer the project’s {list_in_words(unknown)}, so the usual is used."
         )
     if not isinstance(project.table, saved.OwnFile):
         return
     if not sources.has_column(source, project.question.target):
         record("project")["waiting"] = project
-        tell(
+        queue_message(
             f"{quoted(source.title)} lacks the project’s target, {quoted(project.question.target)}."
         )
     elif project.table.sha256 != source.key.parts[1]:
-        tell("This is not the file that the project was saved with, so its results will differ.")
+        queue_message(
+            "This is not the file that the project was saved with, so its results will differ."
+        )
 
 
-def restore_reading(reading: saved.Reading, source: TableSource) -> None:
+def restore_reading(reading: saved.ReadingChoices, source: TableSource) -> None:
     source.file_choices.update({name: getattr(reading, name) for name in _FILE_CHOICES})
     source.sheet_choices["header_row"] = reading.header_row
     record("columns", source.name).clear()
     record("columns", source.name).update(reading.columns)
 
 
-def _restore_question(question: saved.Question, asked: dict[Any, Any]) -> None:
+def _restore_question(question: saved.TaskChoices, asked: dict[Any, Any]) -> None:
     target = question.target
     given: dict[Any, Any] = {
         "target": target,

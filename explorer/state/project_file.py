@@ -31,7 +31,7 @@ class OwnFile(SavedRecord, frozen=True, tag="file"):
     content: bytes | None  # only if the user asked for it
 
 
-class Reading(SavedRecord, frozen=True):
+class ReadingChoices(SavedRecord, frozen=True):
     sheet: str | None
     separator: str | None
     encoding: str | None
@@ -47,7 +47,7 @@ class Filter(SavedRecord, frozen=True):
     high: float | date | None
 
 
-class Question(SavedRecord, frozen=True):
+class TaskChoices(SavedRecord, frozen=True):
     target: str
     task: Literal["classes", "number"] | None
     positive: str | None
@@ -89,8 +89,8 @@ class Decision(SavedRecord, frozen=True):
 
 class Project(SavedRecord, frozen=True):
     table: Sample | Toy | OwnFile
-    reading: Reading
-    question: Question
+    reading: ReadingChoices
+    question: TaskChoices
     families: dict[str, str]  # by role, and the `latest`, which may be a pin's title
     settings: dict[str, Any]  # those that the user has set, as "group:name"
     rising: list[str]

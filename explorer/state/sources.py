@@ -15,8 +15,8 @@ from engine.data.toys import TOYS
 from explorer.runtime.hosting import host
 from explorer.runtime.paths import HOME
 from explorer.runtime.work import Key, compute
-from explorer.state.uploads import Upload
-from explorer.ui.widgets import current, record
+from explorer.state.session import choice_or_default, record
+from explorer.state.uploads import UserFile
 
 SAMPLES = {
     "titanic": "Titanic passengers",
@@ -132,7 +132,7 @@ def toy(name: str, rows: int, noise: float, seed: int) -> TableSource:
     )
 
 
-def keep_own(upload: Upload) -> TableSource:
+def keep_own(upload: UserFile) -> TableSource:
     """Add it to the visitor's tables, and turn to it."""
     key = Key(("file", upload.digest), private=True)
     source = TableSource(
@@ -150,7 +150,7 @@ def keep_own(upload: Upload) -> TableSource:
 def current_name() -> str:
     """The host's first table, or else our first, until the visitor picks one."""
     names = [*sample_titles(), *TOY_TITLES, *record("own files")]
-    return current(record("table"), "name", names[0], names)
+    return choice_or_default(record("table"), "name", names[0], names)
 
 
 def current_source() -> TableSource:

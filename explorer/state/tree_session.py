@@ -11,55 +11,55 @@ from engine.render.tree_growth import TreeScores
 from explorer.runtime import startup, work
 from explorer.state.choice import ChosenProblem
 from explorer.state.history import History, Steps
-from explorer.ui.settings_form import ModelSpec, recipe_for
-from explorer.ui.widgets import record
-
-# Keeps the page responsive. The engine itself has no limit.
-MOST_LEAVES = 3000
+from explorer.state.model_settings import ModelSpec, spec_for
+from explorer.state.session import record
 
 
 @dataclass(frozen=True, eq=False)
 class TreeSession:
     chosen: ChosenProblem
-    recipe: ModelSpec
+    spec: ModelSpec
 
     @property
     def has_tree(self) -> bool:
         """MARS has terms instead, which cannot be edited or pruned by hand."""
-        return issubclass(self.recipe.estimator, SingleTree)
+        return issubclass(self.spec.estimator, SingleTree)
 
     @property
     def history(self) -> History:
         """One for each table, target and algorithm, so that no change of these loses any work."""
         histories = record("histories", self.chosen.opened.source.name)
-        name = self.chosen.problem.target_name, self.recipe.estimator.__name__
+        name = self.chosen.problem.target_name, self.spec.estimator.__name__
         return histories.setdefault(name, History())
 
-    def overruled(self, pruning: Pruning | None) -> dict[str, Any]:
+    def overridden_settings(self, pruning: Pruning | None) -> dict[str, Any]:
         """The settings that a pruning takes over from the sliders."""
         if pruning is None:
             return {}
-        assert issubclass(self.recipe.estimator, SingleTree)
-        return self.recipe.estimator.UNPRUNED | ({"max_depth": None} if pruning.overgrown else {})
+        assert issubclass(self.spec.estimator, SingleTree)
+        return self.spec.estimator.UNPRUNED | ({"max_depth": None} if pruning.overgrown else {})
 
     def key(self, steps: Steps, pruning: Pruning | None) -> work.Key:
-        recipe = self.recipe.but(**self.overruled(pruning))
-        return self.chosen.key.plus(recipe.identity, pruning and pruning.validation_share, steps)
+        spec = self.spec.with_settings(**self.overridden_settings(pruning))
+        return self.chosen.key.plus(spec.identity, pruning and pruning.validation_share, steps)
 
-    def shaped(self, steps: Steps, pruning: Pruning | None) -> EditedFit:
+    def edited_fit(self, steps: Steps, pruning: Pruning | None) -> EditedFit:
         """Grown as `pruning` needs it, then taken through the steps from the last one at hand."""
 
         def grow() -> EditedFit:
-            problem, recipe = self.chosen.problem, self.recipe.but(**self.overruled(pruning))
+            problem, spec = (
+                self.chosen.problem,
+                self.spec.with_settings(**self.overridden_settings(pruning)),
+            )
             if not pruning and (cut := self._cut_from_deeper()):
                 return cut
             return EditedFit(
-                fit_model(pruning.rows_for(problem) if pruning else problem, recipe.build())
+                fit_model(pruning.rows_for(problem) if pruning else problem, spec.build())
             )
 
         startup.wait_for("split explanations")
         counts = range(len(steps), 0, -1)
-        done = next((n for n in counts if work.known(self.key(steps[:n], pruning))), 0)
+        done = next((n for n in counts if work.cached(self.key(steps[:n], pruning))), 0)
         earlier = work.compute(self.key(steps[:done], pruning), grow, "Growing the tree")
 
         def finish() -> EditedFit:
@@ -72,26 +72,26 @@ class TreeSession:
         return work.compute(self.key(steps, pruning), finish, "Editing the tree", may_ask=False)
 
     def _cut_from_deeper(self) -> EditedFit | None:
-        depth = self.recipe.settings.get("max_depth")
+        depth = self.spec.settings.get("max_depth")
         for other in DEPTHS[DEPTHS.index(depth) + 1 :] if depth in DEPTHS else ():
-            deeper = work.known(
-                TreeSession(self.chosen, self.recipe.but(max_depth=other)).key((), None)
+            deeper = work.cached(
+                TreeSession(self.chosen, self.spec.with_settings(max_depth=other)).key((), None)
             )
             if isinstance(deeper, EditedFit) and (model := deeper.fit.model.shallower(depth)):
                 return EditedFit(deeper.fit.of(model))
         return None
 
     def current(self) -> EditedFit:
-        return self.shaped(self.history.steps, self.history.pruning)
+        return self.edited_fit(self.history.steps, self.history.pruning)
 
-    def standing(self, steps: Steps = (), pruning: Pruning | None = None) -> TreeScores:
+    def scores(self, steps: Steps = (), pruning: Pruning | None = None) -> TreeScores:
         """By default, of the automatic tree."""
-        fitted = self.shaped(steps, pruning).fit
+        fitted = self.edited_fit(steps, pruning).fit
         return work.compute(
             self.key(steps, pruning).plus("standing"), lambda: TreeScores.of(fitted)
         )
 
 
-def bench_for(chosen: ChosenProblem) -> TreeSession:
-    recipe = recipe_for("tree", chosen)
-    return TreeSession(chosen, recipe.with_leaf_limit(MOST_LEAVES))
+def tree_session_for(chosen: ChosenProblem) -> TreeSession:
+    spec = spec_for("tree", chosen)
+    return TreeSession(chosen, spec.with_leaf_cap())

@@ -7,10 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from engine import InputError, memory
 from engine.data.reading import limits
@@ -20,7 +16,7 @@ from engine.data.reading.pieces import file_stamp
 from engine.render.wording import quoted
 from explorer.runtime.hosting import host
 from explorer.runtime.limits import within_limits
-from explorer.ui.widgets import record, tell
+from explorer.state.session import queue_message
 
 # A local file beyond this is explored by a sample.
 MOST_WHOLE_BYTES = 100 * 2**20
@@ -29,7 +25,7 @@ _PARSED_COPIES = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Upload:
+class UserFile:
     name: str
     content: bytes
     path: Path | None = None  # on the user's own computer; the content is then left out if large
@@ -42,10 +38,10 @@ class Upload:
         return hashlib.sha256(repr(stamps).encode()).hexdigest()
 
 
-_held: "weakref.WeakSet[Upload]" = weakref.WeakSet()  # by anyone, for as long as they keep it
+_held: "weakref.WeakSet[UserFile]" = weakref.WeakSet()  # by anyone, for as long as they keep it
 
 
-def admitted(name: str, content: bytes) -> Upload:
+def admitted(name: str, content: bytes) -> UserFile:
     own = host()
     if not own.uploads:
         raise InputError("This host takes no uploads.")
@@ -56,21 +52,21 @@ def admitted(name: str, content: bytes) -> Upload:
         raise InputError(
             "The host is holding all the uploads that it can. Try again in a few minutes."
         )
-    _held.add(upload := Upload(name, content))
+    _held.add(upload := UserFile(name, content))
     return upload
 
 
-def hand_over(name: str, content: bytes, take: Callable[[Upload], None]) -> None:
+def open_upload(name: str, content: bytes, take: Callable[[UserFile], None]) -> None:
     try:
         with within_limits("Opening it"):
             upload, cause = admitted(name, content), f"a file of {len(content) / 2**20:,.0f} MB"
             memory.require(memory.Need(_PARSED_COPIES * len(content), cause, "rows or trees"))
             take(upload)
     except InputError as error:
-        tell(f"{quoted(name)} could not be opened. {error}")
+        queue_message(f"{quoted(name)} could not be opened. {error}")
 
 
-def open_path(text: str, take: Callable[[Upload], None]) -> None:
+def open_path(text: str, take: Callable[[UserFile], None]) -> None:
     """A file or folder of the computer that the app runs on, so never for a host's visitors."""
     path = Path(os.path.expanduser(text.strip().strip("\"'")))
     try:
@@ -78,26 +74,6 @@ def open_path(text: str, take: Callable[[Upload], None]) -> None:
             raise InputError("There is no such file or folder.")
         is_large = path.is_dir() or path.stat().st_size > MOST_WHOLE_BYTES
         content = b"" if is_large else read_content(path, MOST_WHOLE_BYTES, limits.check_bytes)
-        take(Upload(path.resolve().name, content, path.resolve()))
+        take(UserFile(path.resolve().name, content, path.resolve()))
     except InputError as error:
-        tell(f"{quoted(path.name or text)} could not be opened. {error}")
-
-
-def uploader(label: str, name: str, take: Callable[[Upload], None], **arguments: Any) -> None:
-    """A new key empties it for the next file. If the host takes no uploads, it is not drawn."""
-    counts = record("uploads")
-    key = f"{name}:{counts.get(name, 0)}"
-
-    def on_change() -> None:
-        if file := st.session_state[key]:
-            counts[name] = counts.get(name, 0) + 1
-            # Streamlit would keep its own copy for as long as the visit lasts.
-            if context := get_script_run_ctx():
-                files: Any = context.uploaded_file_mgr
-                files.remove_file(context.session_id, file.file_id)
-            hand_over(file.name, file.getvalue(), take)
-
-    if host().uploads:
-        st.file_uploader(
-            label, key=key, on_change=on_change, max_upload_size=int(host().upload_mb), **arguments
-        )
+        queue_message(f"{quoted(path.name or text)} could not be opened. {error}")

@@ -6,9 +6,10 @@ import streamlit as st
 
 from engine.problem.problem import Fit, Problem
 from explorer.state.choice import ChosenProblem
+from explorer.state.session import record
 from explorer.ui.presenters.pictures import columns_by_importance
 from explorer.ui.text import small_print
-from explorer.ui.widgets import bound_widget, record
+from explorer.ui.widgets import bound_widget
 
 COLUMN_WIDTHS = (5, 2)
 
@@ -53,7 +54,7 @@ def picture_columns(fit: Fit, chosen: ChosenProblem, only_across: bool = False) 
     return tuple(names.index(name) for name in (across, up) if name in names)
 
 
-def followed_class(chosen: ChosenProblem, label: str, help: str, place: Any = st.sidebar) -> int:
+def class_picker(chosen: ChosenProblem, label: str, help: str, place: Any = st.sidebar) -> int:
     """With three or more classes, the index of the one picked; otherwise 0."""
     classes = chosen.problem.classes
     if len(classes) <= 2:

@@ -55,24 +55,24 @@ def _opening(playback: Playback, stage: Json) -> Json:
     }
     if asked:
         st.session_state["opening"] = asked | {"playback": playback.id}
-    return heard("opening", playback)
+    return last_message("opening", playback)
 
 
-def heard(name: str, playback: Playback) -> Json:
+def last_message(name: str, playback: Playback) -> Json:
     """The last message of this name about this playback. One about an earlier one is dropped."""
     if st.session_state.get(name, {}).get("playback") != playback.id:
         st.session_state[name] = {}
     return st.session_state[name]
 
 
-def wanted_step(playback: Playback) -> int:
+def requested_step(playback: Playback) -> int:
     """The one whose tree the canvas last asked for."""
-    step = heard("wanted", playback).get("step", -1)
+    step = last_message("wanted", playback).get("step", -1)
     return int(step) if step in range(len(playback.positions)) else playback.start
 
 
 def selected_node(playback: Playback, nodes: int) -> int:
-    node = heard("selected", playback).get("node")
+    node = last_message("selected", playback).get("node")
     return node if isinstance(node, int) and 0 <= node < nodes else 0
 
 

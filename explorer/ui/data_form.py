@@ -9,19 +9,21 @@ import streamlit as st
 from engine import InputError
 from engine.export.saving.model_file import MODEL_FORMAT
 from engine.render.wording import counted, quoted
-from explorer.cli.command import FILE_VARIABLE
+from explorer.runtime.environment import FILE_VARIABLE
 from explorer.runtime.hosting import host
 from explorer.state import address, choice, project, sources
 from explorer.state.choice import ChosenProblem, OpenedTable
 from explorer.state.project_file import PROJECT
+from explorer.state.session import queue_message, record
 from explorer.state.sources import TOY_TITLES, TableSource
-from explorer.state.uploads import Upload, open_path, uploader
+from explorer.state.uploads import UserFile, open_path
 from explorer.ui.text import notice, section, small_print
-from explorer.ui.widgets import bound_widget, record, tell
+from explorer.ui.uploader import uploader
+from explorer.ui.widgets import bound_widget
 
 
 @dataclass(frozen=True, eq=False)
-class Attempt:
+class LoadResult:
     """How far the visitor's present choices got."""
 
     source: TableSource
@@ -56,7 +58,7 @@ def data_form() -> ChosenProblem:
     return chosen
 
 
-def attempt_form() -> Attempt:
+def attempt_form() -> LoadResult:
     if "started" not in st.session_state:
         st.session_state["started"] = True
         if path := os.environ.get(FILE_VARIABLE):
@@ -70,7 +72,7 @@ def attempt_form() -> Attempt:
             if host().uploads
             else "This host takes no uploads."
         )
-        tell(f"This was made on {quoted(wanted)}, and holds none of its rows. {how}")
+        queue_message(f"This was made on {quoted(wanted)}, and holds none of its rows. {how}")
         st.sidebar.button("Go on without that file", on_click=address.stop_waiting)
     with st.sidebar:
         section("Data")
@@ -81,7 +83,7 @@ def attempt_form() -> Attempt:
     try:
         opened = choice.open_source(source)
     except InputError as error:
-        return Attempt(
+        return LoadResult(
             source, None, None, f"{quoted(source.title)} could not be read. {error}", footnote
         )
     with target_place:
@@ -98,12 +100,12 @@ def attempt_form() -> Attempt:
     try:
         st.session_state["chosen"] = choice.choose(opened)
     except InputError as error:
-        return Attempt(source, opened, None, str(error), footnote)
+        return LoadResult(source, opened, None, str(error), footnote)
     address.take_edits(st.session_state["chosen"])
-    return Attempt(source, opened, st.session_state["chosen"], "", footnote)
+    return LoadResult(source, opened, st.session_state["chosen"], "", footnote)
 
 
-def take_file(upload: Upload) -> None:
+def take_file(upload: UserFile) -> None:
     """A table, or a project."""
     if PROJECT.is_in(upload.content):
         project.open_project(upload.content)

@@ -11,7 +11,7 @@ from engine.render.views import AnimatedView
 from explorer.ui.axes import COLUMN_WIDTHS
 from explorer.ui.canvas import show_view
 from explorer.ui.presenters.static_view import Equation, Heading, StaticView, TextBlock, TextTable
-from explorer.ui.text import Markup, grid, heading, notice, show, tag
+from explorer.ui.text import Markup, heading, html_table, notice, show, tag
 
 _STILL = views.playback([1], 0)
 
@@ -23,7 +23,7 @@ def show_figure(figure: go.Figure, key: str) -> None:
 def show_blocks(blocks: Iterable[TextBlock], kind: str = "") -> None:
     def markup(block: TextBlock) -> Markup:
         if isinstance(block, TextTable):
-            return grid(block.rows, kind)
+            return html_table(block.rows, kind)
         if isinstance(block, Heading):
             return heading(block)
         return tag("p", block, kind="sum" if isinstance(block, Equation) else "small spaced")

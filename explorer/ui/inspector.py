@@ -12,13 +12,13 @@ from engine.render.wording import counted, shortened
 from engine.tree.conditions import path_conditions
 from engine.tree.structure import Mark, StopReason
 from explorer.runtime import work
-from explorer.ui.canvas import heard, show_view
+from explorer.ui.canvas import last_message, show_view
 from explorer.ui.findings import show_figure
 from explorer.ui.presenters import node_export, node_text
 from explorer.ui.presenters.split_arithmetic import split_arithmetic
 from explorer.ui.presenters.split_figure import split_figure
-from explorer.ui.text import Markup, grid, heading, show, small_print, tag
-from explorer.ui.tree_view import Shown
+from explorer.ui.text import Markup, heading, html_table, show, small_print, tag
+from explorer.ui.tree_view import DisplayedTree
 from explorer.ui.widgets import download
 
 _MOST_ROWS_LISTED = 1000
@@ -29,7 +29,7 @@ _MARK_WORDS = {
 }
 
 
-def rule(shown: Shown) -> None:
+def rule(shown: DisplayedTree) -> None:
     context = shown.presenter.context
     tests, phrasing = path_conditions(context.tree, shown.node), context.phrasing
     chips, lists = [], []
@@ -48,15 +48,15 @@ def rule(shown: Shown) -> None:
 def _rates(study: NodeDetails) -> None:
     note = node_text.weight_note(study)
     show(
-        grid(node_text.rate_table(study), kind="rates"),
+        html_table(node_text.rate_table(study), kind="rates"),
         *[tag("p", note, kind="small")] * bool(note),
     )
 
 
 def why_this_split(
-    shown: Shown, on_offer: Callable[[Shown, SplitCandidate], None] | None = None
+    shown: DisplayedTree, on_offer: Callable[[DisplayedTree, SplitCandidate], None] | None = None
 ) -> None:
-    """`on_offer` draws what may be done with a split that is not the node's own."""
+    """`available` draws what may be done with a split that is not the node's own."""
     study, phrasing, playback = (
         shown.study,
         shown.presenter.context.phrasing,
@@ -65,7 +65,7 @@ def why_this_split(
     rule(shown)
     _rates(study)
     _status(shown)
-    asked = heard("opened", playback)
+    asked = last_message("opened", playback)
     column = asked.get("column") if asked.get("node") == study.node else None
     rivals = (candidate for candidate in study.candidates if candidate.rule.column == column)
     opened = next(rivals, study.chosen_split or next(iter(study.candidates), None))
@@ -98,7 +98,7 @@ def why_this_split(
     show(heading("Stability"))
     if stability:
         sentence, winners = node_text.stability_summary(study, stability, opened, phrasing)
-        show(tag("p", sentence), grid(winners))
+        show(tag("p", sentence), html_table(winners))
     else:
         request = {"stability": (shown.key, study.node)}
         help = "Draws these rows again with replacement, and repeats the search each time."
@@ -110,7 +110,7 @@ def why_this_split(
         )
 
 
-def _status(shown: Shown) -> None:
+def _status(shown: DisplayedTree) -> None:
     tree, node, steps = shown.study.tree, shown.node, shown.presenter.timeline
     is_cut = not tree.is_leaf[node] and steps.split_from[node] > steps.last
     if tree.is_leaf[node] or is_cut:
@@ -121,7 +121,7 @@ def _status(shown: Shown) -> None:
         small_print(_MARK_WORDS[mark])
 
 
-def _stability_if_asked(shown: Shown) -> SplitStability | None:
+def _stability_if_asked(shown: DisplayedTree) -> SplitStability | None:
     if st.session_state.get("stability") != (shown.key, shown.node):
         return None
     key = shown.key.plus("stability", shown.node)
@@ -132,7 +132,7 @@ def _arithmetic(study: NodeDetails, candidate: SplitCandidate, phrasing: Phrasin
     worked, parts = split_arithmetic(study, candidate, phrasing), []
     if worked.merges:
         merges = [("Merged", "with", "p"), *worked.merges]
-        parts += [heading("The merges, likest first"), grid(merges, kind="wordy")]
+        parts += [heading("The merges, likest first"), html_table(merges, kind="wordy")]
     parts.append(heading("The arithmetic" + ", in weights" * study.fit.problem.is_weighted))
     parts += [tag("p", line, kind="sum") for line in worked.lines]
     parts.append(tag("p", tag("b", worked.result), kind="sum"))
@@ -148,13 +148,13 @@ def _gaps(study: NodeDetails, phrasing: Phrasing) -> list[Markup]:
     return [
         heading("Gaps and surrogates"),
         tag("p", f"{directions.summary} {order}"),
-        grid(sides, kind="wordy"),
+        html_table(sides, kind="wordy"),
         tag("p", directions.fallback_text),
     ]
 
 
-def node_rows(shown: Shown) -> None:
-    study, table = shown.study, shown.bench.chosen.opened.table.frame
+def node_rows(shown: DisplayedTree) -> None:
+    study, table = shown.study, shown.session.chosen.opened.table.frame
     rule(shown)
     _rates(study)
     count = len(study.portion.rows)

@@ -4,21 +4,21 @@ from engine.evaluation.mars_pass import replay_pass
 from engine.problem.problem import fit_model
 from explorer.runtime import startup, work
 from explorer.state.choice import ChosenProblem
-from explorer.ui.axes import followed_class, stage_and_charts
+from explorer.ui.axes import class_picker, stage_and_charts
 from explorer.ui.canvas import show_view
 from explorer.ui.presenters.mars import MARSPresenter
 from explorer.ui.settings_form import model_form
 
 
 def show_splines(chosen: ChosenProblem, pruning: bool) -> None:
-    recipe = model_form("tree", chosen)
-    label = followed_class(chosen, "Formula for", "Each class has its own coefficients.")
+    spec = model_form("tree", chosen)
+    label = class_picker(chosen, "Formula for", "Each class has its own coefficients.")
     startup.wait_for("splines")
-    key = chosen.key.plus(recipe.identity)
+    key = chosen.key.plus(spec.identity)
     fitted = work.compute(
-        key, lambda: fit_model(chosen.problem, recipe.build()), "Searching for knots"
+        key, lambda: fit_model(chosen.problem, spec.build()), "Searching for knots"
     )
-    key = chosen.scoring(key.plus(label, pruning), is_staged=True)
+    key = chosen.scoring_key(key.plus(label, pruning), is_staged=True)
     presenter = work.compute(
         key, lambda: MARSPresenter(replay_pass(fitted, pruning), label), "Scoring each step"
     )

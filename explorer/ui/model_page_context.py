@@ -21,13 +21,14 @@ from explorer.state.candidates import MOST_PINS, Candidate
 from explorer.state.choice import ChosenProblem
 from explorer.state.history import History, pruning_in
 from explorer.state.links import Slug
+from explorer.state.session import forget, record
 from explorer.state.tree_session import TreeSession
-from explorer.ui.axes import followed_class
+from explorer.ui.axes import class_picker
 from explorer.ui.data_form import data_form
 from explorer.ui.history_bar import history_words
 from explorer.ui.settings_form import family_form
 from explorer.ui.text import notice, section, small_print
-from explorer.ui.widgets import bound_widget, forget, record, switch, toolbar
+from explorer.ui.widgets import bound_widget, toolbar, view_switch
 
 Result = TypeVar("Result")
 
@@ -66,7 +67,7 @@ class ModelPageContext:
         return fit.of(fit.model.with_threshold(positive, self.threshold))
 
     @property
-    def guide(self) -> SurrogateTree:
+    def surrogate_tree(self) -> SurrogateTree:
         return self.compute(surrogate_tree_for, "guide", doing="Summing the model up")
 
     @property
@@ -78,16 +79,16 @@ class ModelPageContext:
         fit = self.fit
         return work.compute(self.key.plus(*names), lambda: make(fit), doing)
 
-    def label(self) -> int:
+    def class_index(self) -> int:
         """The class that chances speak of."""
         problem = self.chosen.problem
         if len(problem.classes) <= 2:
             return problem.positive
-        return followed_class(
+        return class_picker(
             self.chosen, "Class", "The one that rates and chances speak of.", self.side
         )
 
-    def measure(self) -> Scorer:
+    def scorer(self) -> Scorer:
         measures = scorers_for(self.chosen.problem)
         help = "\n\n".join(f"**{one.name}**: {one.meaning}" for one in measures.values())
         names = {key: one.name for key, one in measures.items()}
@@ -125,26 +126,26 @@ class ModelPageContext:
             )
 
 
-def show_lenses(
+def show_tabs(
     page: str, lenses_for: Callable[[ChosenProblem], dict[str, Callable[[ModelPageContext], None]]]
 ) -> None:
     chosen, top, bar = data_form(), st.container(), toolbar()
     lenses = lenses_for(chosen)
     with st.sidebar:
         candidate = _model_form(chosen)
-        desk = ModelPageContext(chosen, candidate, top, bar, st.container())
+        context = ModelPageContext(chosen, candidate, top, bar, st.container())
     with bar:
-        lens = switch("View", record("lens"), page, list(lenses), f"{page}:lens")
+        lens = view_switch("View", record("lens"), page, list(lenses), f"{page}:lens")
         st.space("stretch")
-    lenses[lens](desk)
+    lenses[lens](context)
     # Only some views fit the current model to all the training rows.
-    if "fit" in vars(desk) and (warning := divergence_note(desk.fit.model)):
+    if "fit" in vars(context) and (warning := divergence_note(context.fit.model)):
         with top:
             notice(warning)
 
 
 def _model_form(chosen: ChosenProblem) -> Candidate:
-    offered, choices, pins = candidates.on_offer(chosen), record("family"), candidates.pins(chosen)
+    offered, choices, pins = candidates.available(chosen), record("family"), candidates.pins(chosen)
     section("Model")
     name = bound_widget(
         st.selectbox,
@@ -171,7 +172,7 @@ def _model_form(chosen: ChosenProblem) -> Candidate:
             st.popover("Settings", width="stretch", disabled=not candidate.values),
             st.container(width=215),
         ):
-            taken_over = TreeSession(chosen, candidate.recipe(chosen)).overruled(
+            taken_over = TreeSession(chosen, candidate.spec(chosen)).overridden_settings(
                 pruning_in(candidate.steps)
             )
             family_form(name, chosen, taken_over)

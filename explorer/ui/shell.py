@@ -12,10 +12,10 @@ from explorer.runtime import garbage_collection, result_cache, scheduling, work
 from explorer.runtime.hosting import check_visitor
 from explorer.runtime.limits import timed_page
 from explorer.state import address
+from explorer.state.session import record
 from explorer.ui.canvas import forget_messages
 from explorer.ui.share import share_button
 from explorer.ui.text import notice
-from explorer.ui.widgets import record
 
 _HERE = Path(__file__).parent
 ICON = str(_HERE / "icon.svg")
@@ -44,8 +44,10 @@ def show_page(page: st.Page) -> None:
             address.finish()
         except InputError as error:
             failure = str(error)
-        except work.Unapproved:
-            pass
+        except work.ApprovalNeeded as request:
+            with work.status().container():
+                notice(str(request))
+                st.button("Go ahead", on_click=work.approve, args=(request.key,))
         except Exception as error:
             # Without its message, which may quote a visitor's data.
             places = "".join(traceback.format_tb(error.__traceback__))

@@ -42,7 +42,7 @@ def section(title: str) -> None:
     show(heading(title))
 
 
-def grid(rows: Sequence[Sequence[str]], kind: str = "") -> Markup:
+def html_table(rows: Sequence[Sequence[str]], kind: str = "") -> Markup:
     """A small table, whose first row is its headings."""
     lines = [tag("tr", *(tag("td" if at else "th", c) for c in row)) for at, row in enumerate(rows)]
     return tag("table", *lines, kind=kind)

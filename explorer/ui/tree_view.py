@@ -10,22 +10,22 @@ from engine.editing.edits import nearest_node
 from engine.inspection.node_details import NodeDetails
 from engine.render.scene import Json
 from explorer.runtime import work
-from explorer.state.tree_session import MOST_LEAVES, TreeSession
+from explorer.state.tree_session import TreeSession
 from explorer.ui.axes import COLUMN_WIDTHS, picture_columns
-from explorer.ui.canvas import heard, selected_node, show_view
+from explorer.ui.canvas import last_message, selected_node, show_view
 from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.tree_presenter import TreePresenter
 from explorer.ui.text import small_print
 
 CHARTS, TABLE, WHY, ROWS, EDIT = "Charts", "Table", "Why this split?", "Rows", "Edit"
-Tabs = dict[str, Callable[["Shown"], None]]
+Tabs = dict[str, Callable[["DisplayedTree"], None]]
 
 
 @dataclass(frozen=True, eq=False)
-class Shown:
+class DisplayedTree:
     """A story on a page, and the node chosen in it."""
 
-    bench: TreeSession
+    session: TreeSession
     presenter: TreePresenter
     key: work.Key
 
@@ -47,7 +47,7 @@ class Shown:
 
 def show_tree(
     page: str,
-    shown: Shown,
+    shown: DisplayedTree,
     tabs: Tabs,
     **listeners: Callable[[Json], None],
 ) -> None:
@@ -65,8 +65,9 @@ def show_tree(
         show_view(
             f"{page}-stage", presenter.playback, _stage(shown), selected=open_inspector, **listeners
         )
-        if presenter.context.tree.leaf_count >= MOST_LEAVES:
-            small_print(f"The app stops growing a tree at {MOST_LEAVES:,} leaves.")
+        cap = shown.session.spec.family.leaf_cap
+        if cap and presenter.context.tree.leaf_count >= cap:
+            small_print(f"The app stops growing a tree at {cap:,} leaves.")
     tabs = {CHARTS: _charts} | tabs
     with side.container(key="side"):
         places = st.tabs(list(tabs), key=tabs_key, on_change="rerun")
@@ -76,22 +77,22 @@ def show_tree(
                     fill(shown)
 
 
-def _stage(shown: Shown) -> Json:
+def _stage(shown: DisplayedTree) -> Json:
     """After an edit, or its undoing, the canvas opens with that node selected."""
-    presenter, history = shown.presenter, shown.bench.history
+    presenter, history = shown.presenter, shown.session.history
     if history.focus is not None:
         node = nearest_node(
             presenter.context.tree, presenter.context.fit.model.schema_, history.focus
         )
         st.session_state["selected"] = {"playback": presenter.playback.id, "node": node}
         st.session_state["preselected"], history.focus = st.session_state["selected"], None
-    selected = heard("preselected", presenter.playback).get("node")
+    selected = last_message("preselected", presenter.playback).get("node")
     return presenter.stage | {"panes": [presenter.stage["panes"][0] | {"selected": selected}]}
 
 
-def _charts(shown: Shown) -> None:
+def _charts(shown: DisplayedTree) -> None:
     presenter, place = shown.presenter, st.container(key="charts")
-    columns = picture_columns(presenter.context.fit, shown.bench.chosen)
+    columns = picture_columns(presenter.context.fit, shown.session.chosen)
     picture = work.compute(shown.key.plus(columns), lambda: presenter.picture(columns))
     with place:
         show_view(

@@ -13,38 +13,9 @@ import streamlit as st
 from engine import InputError
 from explorer.runtime.limits import within_limits
 from explorer.state import links
+from explorer.state.session import choice_or_default, record
 
 VIEW = links.Slug("view")
-
-
-def record(*path: object) -> dict[Any, Any]:
-    """The visitor's own dictionary of this name."""
-    return st.session_state.setdefault("records", {}).setdefault(path, {})
-
-
-def records_under(*start: object) -> dict[tuple[Any, ...], dict[Any, Any]]:
-    """Those whose names begin so, by the rest of the name."""
-    records = st.session_state.setdefault("records", {}).items()
-    return {path[len(start) :]: own for path, own in records if path[: len(start)] == start}
-
-
-def tell(message: str) -> None:
-    """Say something at the top of the page, once. A callback can."""
-    record("messages")[message] = None
-
-
-def current(choices: MutableMapping[Any, Any], name: Any, default: Any, options: Any = None) -> Any:
-    """What the visitor chose, as far as it is still on offer; otherwise the default."""
-    value = choices.get(name, default)
-    if options is None:
-        return value
-    if isinstance(default, list):
-        return [item for item in value if item in options]
-    return value if value in options else default
-
-
-def forget(choices: MutableMapping[Any, Any], name: Any) -> None:
-    choices.pop(name, None)
 
 
 def bound_widget(
@@ -64,7 +35,7 @@ def bound_widget(
         links.bind(
             link, choices, name, (False, True) if isinstance(default, bool) else options or span
         )
-    st.session_state[key] = value = current(choices, name, default, options)
+    st.session_state[key] = value = choice_or_default(choices, name, default, options)
 
     def remember() -> None:
         choices[name] = st.session_state[key]
@@ -80,7 +51,9 @@ def toolbar() -> Any:
     )
 
 
-def switch(label: str, choices: dict[Any, Any], name: Any, options: list[str], key: str) -> str:
+def view_switch(
+    label: str, choices: dict[Any, Any], name: Any, options: list[str], key: str
+) -> str:
     """A page's choice of view: buttons of which one is always down, at first the first."""
     arguments = {"options": options, "required": True, "label_visibility": "collapsed"}
     return bound_widget(

@@ -6,10 +6,9 @@ from streamlit.components.v2 import manifest_scanner
 
 from engine import warmup
 from engine.native import threads
-from explorer.cli.command import LOCAL_VARIABLE
 from explorer.runtime import hosting, memory_guard, result_cache
-from explorer.state import uploads
-from explorer.ui import settings_form
+from explorer.runtime.environment import LOCAL_VARIABLE
+from explorer.state import model_settings, uploads
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -43,7 +42,7 @@ def hosted(monkeypatch):
 
     def forget():
         hosting.host.cache_clear()
-        settings_form.controls.cache_clear()
+        model_settings.controls.cache_clear()
 
     def host(**settings):
         for name, value in settings.items():

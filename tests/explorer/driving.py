@@ -25,15 +25,19 @@ def script(name):
         "Apply": "apply",
         "Learn": "learn",
     }
+
+    def page_at(path):
+        folder = "libraries" if path == "race" else path
+        return import_module(f"explorer.features.{folder}.page").page
+
     pages = {
-        title: st.Page(import_module(f"explorer.pages.{path}").page, title=title, url_path=path)
-        for title, path in names.items()
+        title: st.Page(page_at(path), title=title, url_path=path) for title, path in names.items()
     }
     st.session_state["pages"] = pages
     st.navigation(list(pages.values()))
     name = st.session_state.get("test page", name)
     title = next(title for title, path in names.items() if path == name)
-    show_page(SimpleNamespace(title=title, run=import_module(f"explorer.pages.{name}").page))
+    show_page(SimpleNamespace(title=title, run=page_at(name)))
 
 
 def start(page="grow", **parameters):

@@ -80,14 +80,18 @@ def test_long_work_queues_while_short_work_goes_ahead(hosted, monkeypatch):
     hosted(fits=1)
     monkeypatch.setattr(scheduling, "_POLL_SECONDS", 0)
     waits = []
-    with scheduling.Turn() as first, scheduling.Turn() as second, scheduling.Turn() as short:
+    with (
+        scheduling.ScheduledTask() as first,
+        scheduling.ScheduledTask() as second,
+        scheduling.ScheduledTask() as short,
+    ):
         first._began = second._began = time.thread_time() - scheduling.QUEUE_AFTER_SECONDS
         first.keep_going(pytest.fail)
         short.keep_going(pytest.fail)
         second.keep_going(lambda: waits.append(1) or len(waits) < 3 or first.__exit__())
         assert (len(waits), scheduling._queue) == (3, [second])
         second._began -= 60
-        with pytest.raises(scheduling.TookTooLong, match="after 60 seconds"):
+        with pytest.raises(scheduling.TimeLimitExceeded, match="after 60 seconds"):
             second.keep_going(pytest.fail)
     assert scheduling._queue == []
 
@@ -111,7 +115,7 @@ def test_many_who_want_the_same_result_have_it_worked_out_once(monkeypatch):
 
 def test_a_fault_is_logged_without_the_visitors_data(monkeypatch, caplog):
     secret = "-".join(["patient", "17"])
-    monkeypatch.setattr(page, "bench_for", lambda _: {}[secret])
+    monkeypatch.setattr(page, "tree_session_for", lambda _: {}[secret])
     with caplog.at_level(logging.ERROR):
         assert "Something went wrong" in notices(start())[0]
     assert "KeyError" in caplog.text and secret not in caplog.text

@@ -20,7 +20,7 @@ from explorer.features.grow import page
 from explorer.runtime import memory_guard, result_cache, scheduling, work
 from explorer.runtime.hosting import host
 from explorer.runtime.limits import within_limits
-from explorer.runtime.memory_guard import NeedsTooMuch
+from explorer.runtime.memory_guard import MemoryLimitExceeded
 from explorer.runtime.result_cache import ResultCache
 from explorer.ui import widgets
 from tests.explorer.driving import go, notices, press, rows, start, upload
@@ -59,7 +59,7 @@ def test_compare_marks_a_model_that_is_too_large_and_scores_the_others(hosted):
     app.session_state["records"]["settings",].update({"boosting:n_estimators": "200"})
     assert notices(press(app.run(), "Compare")) == []
     reasons = list(map(app.session_state["trials"].get, app.session_state["trials"]))
-    assert [one for one in reasons if isinstance(one, str)] == [NeedsTooMuch.summary]
+    assert [one for one in reasons if isinstance(one, str)] == [MemoryLimitExceeded.summary]
     assert len(reasons) == 4
 
 
@@ -71,12 +71,14 @@ def test_stale_results_make_room_but_not_those_of_this_run(hosted):
     result_cache.begin_run()
     results.get("a")
     with within_limits("Fitting"):
-        with pytest.raises(NeedsTooMuch):
+        with pytest.raises(MemoryLimitExceeded):
             memory.require(need(100))
         assert list(results) == ["b", "c", "a"]
         memory.require(need(10))
         assert list(results) == ["c", "a"]
-        with pytest.raises(NeedsTooMuch, match=r"about 25 MB, mostly for 9 rows.* 22 MB to spare"):
+        with pytest.raises(
+            MemoryLimitExceeded, match=r"about 25 MB, mostly for 9 rows.* 22 MB to spare"
+        ):
             memory.require(need(25))
         assert list(results) == ["a"]
 
@@ -92,9 +94,9 @@ def test_memory_is_reserved_until_its_work_ends_and_a_refusal_is_not_cached(host
 
     with within_limits("Fitting"):
         memory.require(need(60))
-        with pytest.raises(scheduling.OverLimit, match="Other visitors"):
-            work.once(results, key, second)
-    assert work.once(results, key, second) == "fitted"
+        with pytest.raises(scheduling.HostLimitExceeded, match="Other visitors"):
+            work.get_or_compute(results, key, second)
+    assert work.get_or_compute(results, key, second) == "fitted"
 
 
 def busy():
@@ -107,11 +109,14 @@ def test_work_without_checkpoints_is_stopped_for_memory_and_for_time(hosted, mon
     hosted(peak_mb=600)
     with monkeypatch.context() as patch:
         patch.setattr(memory_guard, "resident_bytes", lambda: 560 * MB)
-        with pytest.raises(NeedsTooMuch, match="Writing was stopped"), within_limits("Writing"):
+        with (
+            pytest.raises(MemoryLimitExceeded, match="Writing was stopped"),
+            within_limits("Writing"),
+        ):
             busy()
     clock = iter(range(0, 10**6, 40))
     monkeypatch.setattr(scheduling, "_processor_clock", lambda: clock.__next__)
-    with pytest.raises(scheduling.TookTooLong, match="60 seconds"), within_limits("Writing"):
+    with pytest.raises(scheduling.TimeLimitExceeded, match="60 seconds"), within_limits("Writing"):
         busy()
 
 
@@ -119,7 +124,7 @@ def test_a_page_is_stopped_outside_its_pieces_of_work(hosted, monkeypatch):
     hosted()
     seconds = {}
     monkeypatch.setattr(scheduling, "_processor_clock", lambda: lambda: seconds.get("used", 0))
-    monkeypatch.setattr(page, "bench_for", lambda _: seconds.update(used=61) or busy())
+    monkeypatch.setattr(page, "tree_session_for", lambda _: seconds.update(used=61) or busy())
     assert "stops work after 60 seconds" in notices(start())[0]
 
 
@@ -167,7 +172,7 @@ def test_the_reason_for_a_refused_download_reaches_the_page(hosted, monkeypatch)
     monkeypatch.setattr(widgets, "record", lambda _: messages)
     monkeypatch.setattr(st, "download_button", lambda _, make, *__, **___: made.append(make))
     widgets.download("Rows", lambda: memory.require(need(200)), "rows.csv")
-    with pytest.raises(NeedsTooMuch):
+    with pytest.raises(MemoryLimitExceeded):
         made[0]()
     (message,) = messages
     assert message.startswith(

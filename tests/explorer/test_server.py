@@ -11,8 +11,8 @@ import streamlit as st
 from streamlit import config
 from streamlit.web.server.starlette.starlette_websocket import is_host_allowed
 
-from explorer.cli.command import LOCAL_VARIABLE
 from explorer.runtime import hosting
+from explorer.runtime.environment import LOCAL_VARIABLE
 from tests.explorer.driving import notices, start
 from tests.helpers import ROOT
 

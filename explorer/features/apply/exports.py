@@ -16,10 +16,11 @@ from engine.problem.problem import Fit
 from engine.render.wording import counted
 from explorer.runtime import work
 from explorer.state import project
+from explorer.state.session import record
 from explorer.ui.findings import show_finding
 from explorer.ui.model_page_context import ModelPageContext
 from explorer.ui.text import notice, section, small_print
-from explorer.ui.widgets import bound_widget, download, record
+from explorer.ui.widgets import bound_widget, download
 
 _MOST_SHOWN_CHARACTERS = 12_000
 _MOST_CHECKED_ROWS, _MOST_CHECKED_CELLS = 100_000, 1_000_000
@@ -28,32 +29,32 @@ _MOST_PARTS = 60_000
 _CODE_HEIGHT = 430
 
 
-def show_exports(desk: ModelPageContext) -> None:
-    label = desk.label()
-    desk.threshold_form()
+def show_exports(context: ModelPageContext) -> None:
+    label = context.class_index()
+    context.threshold_form()
     main, side = st.columns((5, 2), gap="medium")
     with side.container(key="files"):
-        _files(desk, label)
+        _files(context, label)
     views = {"SQL": _sql, "Python function": _python, "Show the code": _script}
     tabs = main.tabs(list(views), key="export:tabs", on_change="rerun")
     for tab, fill in zip(tabs, views.values(), strict=True):
         if tab.open:
             with tab:
                 try:
-                    fill(desk)
+                    fill(context)
                 except InputError as error:
                     show_finding(
-                        desk.top,
+                        context.top,
                         "This model cannot be written as code",
                         "The files beside can still be saved.",
                     )
                     notice(str(error))
 
 
-def _files(desk: ModelPageContext, label: int) -> None:
-    fit, guide, source = desk.fit, desk.guide, desk.chosen.opened.source
+def _files(context: ModelPageContext, label: int) -> None:
+    fit, guide, source = context.fit, context.surrogate_tree, context.chosen.opened.source
     section("For readers")
-    report = partial(evaluation_report, fit, guide, label, desk.candidate.title, source.title)
+    report = partial(evaluation_report, fit, guide, label, context.candidate.title, source.title)
     download("Report", report, "report.html", width="stretch")
     small_print(
         "One offline page with the playable tree, the scores and the segments, and no rows. Any "
@@ -64,7 +65,12 @@ def _files(desk: ModelPageContext, label: int) -> None:
     small_print("For Score on this page, tree-explorer predict, or engine.load.")
     can_hold_rows = source.key.private and not source.large
     with_rows = can_hold_rows and record("export").get("rows", False)
-    download("Project", project.saver(desk.chosen, with_rows), "project.json", width="stretch")
+    download(
+        "Project",
+        project.project_writer(context.chosen, with_rows),
+        "project.json",
+        width="stretch",
+    )
     if can_hold_rows:
         bound_widget(
             st.toggle, "Put the rows in it", record("export"), "rows", False, "export:rows"
@@ -77,17 +83,17 @@ def _code(text: str, language: str) -> None:
     st.code(shown, language, height=_CODE_HEIGHT)
 
 
-def _check_size(desk: ModelPageContext) -> None:
-    if (size := desk.compute(lambda fit: fit.model.size(), "size")) > _MOST_PARTS:
+def _check_size(context: ModelPageContext) -> None:
+    if (size := context.compute(lambda fit: fit.model.size(), "size")) > _MOST_PARTS:
         raise InputError(
             f"This model has {size:,} leaves, and the app writes code for up to {_MOST_PARTS:,}. "
             "Use fewer or smaller trees, or save the model and score with tree-explorer predict."
         )
 
 
-def _sql(desk: ModelPageContext) -> None:
-    choices, problem = record("export"), desk.fit.problem
-    _check_size(desk)
+def _sql(context: ModelPageContext) -> None:
+    choices, problem = record("export"), context.fit.problem
+    _check_size(context)
     with st.container(horizontal=True, wrap=False, vertical_alignment="bottom"):
         titles = {name: dialect.title for name, dialect in DIALECTS.items()}
         arguments = {"options": list(titles), "format_func": titles.get, "width": 140}
@@ -109,19 +115,21 @@ def _sql(desk: ModelPageContext) -> None:
             st.toggle, "Probabilities", choices, "chances", False, "chances"
         )
         place = st.container(width="content")
-    raw = work.compute(desk.chosen.opened.key.plus("raw rows"), partial(_raw_rows, desk), "Reading")
+    raw = work.compute(
+        context.chosen.opened.key.plus("raw rows"), partial(_raw_rows, context), "Reading"
+    )
 
     def run(fit: Fit) -> SQLCheck:
         return check_sql(fit.model, raw.frame, chances, raw.cells)
 
-    check = desk.compute(run, "SQL check", chances, doing="Checking the query in SQLite")
-    if not _show_check(desk, check, raw.total):
+    check = context.compute(run, "SQL check", chances, doing="Checking the query in SQLite")
+    if not _show_check(context, check, raw.total):
         return
-    limits = query_limitations(desk.fit.model.schema_, check, raw.headers)
+    limits = query_limitations(context.fit.model.schema_, check, raw.headers)
     for limit in limits:
         notice(limit)
     names = tuple(part.strip() for part in table.split(".") if part.strip()) or ("t",)
-    model, key = desk.fit.model, desk.key.unshared.plus("sql", names, dialect, chances)
+    model, key = context.fit.model, context.key.unshared.plus("sql", names, dialect, chances)
     query = work.compute(key, lambda: to_sql(model, names, dialect, probabilities=chances))
     text = sql_file(query, DIALECTS[dialect], problem, limits)
     with place:
@@ -129,15 +137,15 @@ def _sql(desk: ModelPageContext) -> None:
     _code(text, "sql")
 
 
-def _raw_rows(desk: ModelPageContext) -> RawRows:
-    opened = desk.chosen.opened
+def _raw_rows(context: ModelPageContext) -> RawRows:
+    opened = context.chosen.opened
     most = min(_MOST_CHECKED_ROWS, _MOST_CHECKED_CELLS // len(opened.table.kinds))
     if large := opened.source.large:
         return first_raw_rows(large, most)
     return raw_rows(opened.table, opened.source.content(), most)
 
 
-def _show_check(desk: ModelPageContext, check: SQLCheck, total: int) -> bool:
+def _show_check(context: ModelPageContext, check: SQLCheck, total: int) -> bool:
     """Say how the query did, and return whether it may be offered."""
     title = f"The SQL agrees on {check.agreeing:,} of {counted(check.rows, 'row')}"
     rows = "your rows" if check.rows == total else f"part of your {total:,} rows"
@@ -149,26 +157,26 @@ def _show_check(desk: ModelPageContext, check: SQLCheck, total: int) -> bool:
         sentence = (
             f"In typed columns, it agrees with the model on {rows}. On the file’s text it stops."
         )
-    show_finding(desk.top, title, sentence)
+    show_finding(context.top, title, sentence)
     return check.agreeing == check.rows
 
 
-def _python(desk: ModelPageContext) -> None:
-    _check_size(desk)
-    code = desk.compute(lambda fit: to_python(fit.model), "python", doing="Writing")
+def _python(context: ModelPageContext) -> None:
+    _check_size(context)
+    code = context.compute(lambda fit: to_python(fit.model), "python", doing="Writing")
     sentence = (
         "Give predict one row as a dict, typed or straight from a CSV file. It needs only Python."
     )
-    show_finding(desk.top, "The model as a Python function", sentence)
+    show_finding(context.top, "The model as a Python function", sentence)
     download("Download Python", lambda: code, "model.py", type="primary")
     _code(code, "python")
 
 
-def _script(desk: ModelPageContext) -> None:
-    opened, source = desk.chosen.opened, desk.chosen.opened.source
+def _script(context: ModelPageContext) -> None:
+    opened, source = context.chosen.opened, context.chosen.opened.source
     code = script_for(
-        desk.fit,
-        desk.candidate.steps,
+        context.fit,
+        context.candidate.steps,
         opened.table,
         source.asked,
         source.file_name,
@@ -177,7 +185,7 @@ def _script(desk: ModelPageContext) -> None:
     sentence = (
         "Run it beside the table. It holds out the same rows, and makes the same edits and pruning."
     )
-    show_finding(desk.top, "This script makes the same model", sentence)
+    show_finding(context.top, "This script makes the same model", sentence)
     with st.container(horizontal=True):
         download("Download the script", lambda: code, "reproduce.py", type="primary")
         if not source.key.private:

@@ -17,29 +17,31 @@ from engine.render.wording import counted, quoted
 from explorer.features.apply.row_views import new_rows_study
 from explorer.runtime import work
 from explorer.runtime.hosting import host
-from explorer.state.uploads import Upload, uploader
+from explorer.state.session import forget, record
+from explorer.state.uploads import UserFile
 from explorer.ui.findings import show_animated_view, show_finding
 from explorer.ui.model_page_context import ModelPageContext
 from explorer.ui.text import section, show, small_print, tag
-from explorer.ui.widgets import download, forget, record
+from explorer.ui.uploader import uploader
+from explorer.ui.widgets import download
 
 _PREVIEW_ROWS = 500
 
 
-def _take(slot: str, upload: Upload) -> None:
+def _take(slot: str, upload: UserFile) -> None:
     record("scoring")[slot] = upload
 
 
-def show_new_file(desk: ModelPageContext) -> None:
+def show_new_file(context: ModelPageContext) -> None:
     if not host().uploads:
         sentence = "Save the model under Export, and score files with tree-explorer predict."
-        show_finding(desk.top, "This host takes no uploads", sentence)
+        show_finding(context.top, "This host takes no uploads", sentence)
         return
     files = record("scoring")
     rows, saved = files.get("rows"), files.get("model")
     if not saved:
-        desk.threshold_form()
-    with desk.side:
+        context.threshold_form()
+    with context.side:
         if rows:
             uploader("Score another file", "new rows", partial(_take, "rows"))
         if saved:
@@ -50,13 +52,13 @@ def show_new_file(desk: ModelPageContext) -> None:
             uploader(
                 "Or score with a saved model", "saved model", partial(_take, "model"), help=help
             )
-    key = work.Key(("saved model", saved.digest), private=True) if saved else desk.key.unshared
-    model = work.compute(key, partial(_opened, saved), "Opening") if saved else desk.fit.model
+    key = work.Key(("saved model", saved.digest), private=True) if saved else context.key.unshared
+    model = work.compute(key, partial(_opened, saved), "Opening") if saved else context.fit.model
     if not rows:
         sentence = (
             "It is read as the training file was. Columns match by name, and others are kept."
         )
-        show_finding(desk.top, "Score a new file", sentence)
+        show_finding(context.top, "Score a new file", sentence)
         with st.container(key="drop"):
             uploader("CSV, Excel or Parquet", "new rows", partial(_take, "rows"))
         return
@@ -64,20 +66,20 @@ def show_new_file(desk: ModelPageContext) -> None:
     scored = work.compute(
         key.plus(rows.name), partial(_scored, model, rows), "Scoring", may_ask=False
     )
-    guide = None if saved else desk.guide
-    with desk.bar:
+    guide = None if saved else context.surrogate_tree
+    with context.bar:
         content = partial(scored.csv, guide.fit.model if guide else None)
         label = f"Download {counted(len(scored.outputs), 'scored row')}"
         download(label, content, f"{Path(rows.name).stem}_scored.csv", type="primary")
     main, side = st.columns((5, 2))
     with main:
         if guide:
-            tell = partial(new_rows_study, desk.fit, guide, scored.features, scored.outputs)
-            show_animated_view(work.compute(key.plus("told"), tell), desk.top)
+            tell = partial(new_rows_study, context.fit, guide, scored.features, scored.outputs)
+            show_animated_view(work.compute(key.plus("told"), tell), context.top)
         else:
             title = f"{counted(len(scored.outputs), 'new row is', 'new rows are')} scored"
             show_finding(
-                desk.top,
+                context.top,
                 title,
                 "By the saved model, which has segments only if it is a single tree.",
             )
@@ -92,7 +94,7 @@ def show_new_file(desk: ModelPageContext) -> None:
     with side.container(key="remarks"):
         section("What was found")
         notes = work.compute(key.plus("notes"), lambda: scored.notes)
-        notes = [*([] if saved else scope_notes(desk.fit.problem)), *notes]
+        notes = [*([] if saved else scope_notes(context.fit.problem)), *notes]
         small_print(f"{quoted(rows.name)} has every column that the model needs.")
         if notes:
             show(tag("ul", *(tag("li", note, kind="check") for note in notes), kind="notes"))
@@ -100,7 +102,7 @@ def show_new_file(desk: ModelPageContext) -> None:
             small_print("It has no unseen level and no new gap, and its values are in range.")
 
 
-def _opened(saved: Upload) -> Any:
+def _opened(saved: UserFile) -> Any:
     try:
         return (load if MODEL_FORMAT.is_in(saved.content) else import_model)(
             io.BytesIO(saved.content)
@@ -109,7 +111,7 @@ def _opened(saved: Upload) -> Any:
         raise InputError(f"{quoted(saved.name)} could not be opened. {error}") from error
 
 
-def _scored(model: Any, rows: Upload) -> ScoredTable:
+def _scored(model: Any, rows: UserFile) -> ScoredTable:
     try:
         with limits.lowered(host().reading):
             return score_file(model, io.BytesIO(rows.content))

@@ -12,22 +12,23 @@ from engine.native.arrays import Floats, frozen
 from explorer.features.apply.row_views import row_study
 from explorer.features.apply.shap_views import steps_view
 from explorer.runtime import startup, work
+from explorer.state.session import record
 from explorer.ui.axes import row_picker
 from explorer.ui.canvas import show_view
 from explorer.ui.model_page_context import ModelPageContext
 from explorer.ui.text import show, small_print, tag
-from explorer.ui.widgets import bound_widget, record
+from explorer.ui.widgets import bound_widget
 
 _MOST_FIELDS = 40
 _MOST_LEVELS = 1000
 _GAP = -1
 
 
-def show_one_row(desk: ModelPageContext) -> None:
-    fit, guide = desk.fit, desk.guide
-    desk.threshold_form()
-    problem, source = fit.problem, desk.chosen.opened.source
-    with desk.bar:
+def show_one_row(context: ModelPageContext) -> None:
+    fit, guide = context.fit, context.surrogate_tree
+    context.threshold_form()
+    problem, source = fit.problem, context.chosen.opened.source
+    with context.bar:
         is_typed = bound_widget(
             st.toggle, "Type a new row", record("row", source.name), "typed", False, "typed"
         )
@@ -35,7 +36,7 @@ def show_one_row(desk: ModelPageContext) -> None:
     original = np.full(fit.features.shape[1], np.nan) if is_typed else fit.features[row]
     form, main, side = st.columns((4, 11, 5))
     with form.container(key="row-form"):
-        edited = _form(desk, original, record("row edits", desk.chosen.key, row))
+        edited = _form(context, original, record("row edits", context.chosen.key, row))
     is_edited = not (is_typed or np.array_equal(edited, original, equal_nan=True))
     rows = np.array([original, edited] if is_edited else [edited])
     name, actual = "This row", math.nan
@@ -46,10 +47,10 @@ def show_one_row(desk: ModelPageContext) -> None:
         label = int(fit.model.outputs(frozen(edited[None])).argmax())
     startup.wait_for("contributions")
     study, steps = work.compute(
-        desk.key.unshared.plus("row", row, label, edited.tobytes()),
+        context.key.unshared.plus("row", row, label, edited.tobytes()),
         lambda: (row_study(fit, guide, rows, label, name, actual), steps_view(fit, rows, label)),
     )
-    with desk.top:
+    with context.top:
         show_view("headline", study.playback, study.headline)
     with main:
         show_view("study", study.playback, study.stage)
@@ -57,17 +58,17 @@ def show_one_row(desk: ModelPageContext) -> None:
         show_view("contributions", study.playback, steps)
 
 
-def _form(desk: ModelPageContext, original: Floats, edits: dict[Any, Any]) -> Floats:
+def _form(context: ModelPageContext, original: Floats, edits: dict[Any, Any]) -> Floats:
     """The columns that the model leans on most come first."""
-    columns, edited = desk.fit.model.schema_.columns, original.copy()
-    for at in desk.leading_columns[:_MOST_FIELDS]:
+    columns, edited = context.fit.model.schema_.columns, original.copy()
+    for at in context.leading_columns[:_MOST_FIELDS]:
         name = columns[at].name
         show(tag("p", name, kind="field edited" if name in edits else "field", title=name))
         value = _field(columns[at], float(original[at]), edits, f"cell:{at}:{columns[at].scale}")
         edited[at] = value if name in edits else original[at]
     if len(columns) > _MOST_FIELDS:
         small_print(f"These are the {_MOST_FIELDS} columns that the model leans on most.")
-    desk.side.button(
+    context.side.button(
         "Undo the edits", icon=":material/undo:", disabled=not edits, on_click=edits.clear
     )
     return edited

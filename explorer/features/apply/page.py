@@ -17,13 +17,14 @@ from explorer.features.apply.one_row import show_one_row
 from explorer.features.apply.shap_views import summary_exhibit
 from explorer.runtime import startup
 from explorer.state.choice import ChosenProblem
+from explorer.state.session import record
 from explorer.ui.findings import show_animated_view, show_static_view
-from explorer.ui.model_page_context import ModelPageContext, show_lenses
-from explorer.ui.widgets import bound_widget, download, record
+from explorer.ui.model_page_context import ModelPageContext, show_tabs
+from explorer.ui.widgets import bound_widget, download
 
 
 def page() -> None:
-    show_lenses("apply", _lenses)
+    show_tabs("apply", _lenses)
 
 
 def _lenses(chosen: ChosenProblem) -> dict[str, Callable[[ModelPageContext], None]]:
@@ -43,47 +44,47 @@ def _phrasing(fit: Fit) -> Phrasing:
     return Phrasing(fit.model.schema_, fit.features)
 
 
-def _segments(desk: ModelPageContext) -> None:
-    label, guide, fit = desk.label(), desk.guide, desk.fit
-    found = desk.compute(lambda _: segments_of(guide.fit, label), "segments", label)
+def _segments(context: ModelPageContext) -> None:
+    label, guide, fit = context.class_index(), context.surrogate_tree, context.fit
+    found = context.compute(lambda _: segments_of(guide.fit, label), "segments", label)
 
     def tell(fit: Fit) -> views.AnimatedView:
         headline = views.headline(*segments_finding(fit.problem, found), views.final_scores(fit))
         return single_frame(headline, segments_view(guide, found, _phrasing(fit)))
 
-    with desk.bar:
+    with context.bar:
         download(
             "Segments",
             lambda: csv_bytes(segment_views.segments_table(fit.problem, found, _phrasing(fit))),
             "segments.csv",
         )
-    show_animated_view(desk.compute(tell, "segments told", label), desk.top)
+    show_animated_view(context.compute(tell, "segments told", label), context.top)
 
 
-def _rules(desk: ModelPageContext) -> None:
-    desk.threshold_form()
-    guide = desk.guide
-    study = desk.compute(
+def _rules(context: ModelPageContext) -> None:
+    context.threshold_form()
+    guide = context.surrogate_tree
+    study = context.compute(
         lambda fit: segment_views.rules_study(guide, _phrasing(fit), views.final_scores(fit)),
         "rules",
     )
-    show_animated_view(study, desk.top)
+    show_animated_view(study, context.top)
 
 
-def _importance(desk: ModelPageContext) -> None:
-    measure = desk.measure()
+def _importance(context: ModelPageContext) -> None:
+    measure = context.scorer()
     make = partial(importance_views.importance_exhibit, measure=measure)
     show_static_view(
-        desk.compute(make, "importance", measure.name, doing="Shuffling columns"), desk.top
+        context.compute(make, "importance", measure.name, doing="Shuffling columns"), context.top
     )
 
 
-def _dependence(desk: ModelPageContext) -> None:
-    places = {desk.fit.model.schema_.columns[at].name: at for at in desk.leading_columns}
-    picked, names = record("axes", desk.chosen.opened.source.name), list(places)
+def _dependence(context: ModelPageContext) -> None:
+    places = {context.fit.model.schema_.columns[at].name: at for at in context.leading_columns}
+    picked, names = record("axes", context.chosen.opened.source.name), list(places)
     at = places[
         bound_widget(
-            desk.side.selectbox,
+            context.side.selectbox,
             "Column",
             picked,
             "dependence",
@@ -93,13 +94,15 @@ def _dependence(desk: ModelPageContext) -> None:
             options=names,
         )
     ]
-    label = desk.label()
+    label = context.class_index()
     make = partial(importance_views.dependence_exhibit, at=at, label=label)
-    show_static_view(desk.compute(make, "dependence", at, label), desk.top)
+    show_static_view(context.compute(make, "dependence", at, label), context.top)
 
 
-def _shap(desk: ModelPageContext) -> None:
-    label = desk.label()
+def _shap(context: ModelPageContext) -> None:
+    label = context.class_index()
     startup.wait_for("contributions")
     make = partial(summary_exhibit, label=label)
-    show_static_view(desk.compute(make, "shap", label, doing="Sharing out predictions"), desk.top)
+    show_static_view(
+        context.compute(make, "shap", label, doing="Sharing out predictions"), context.top
+    )

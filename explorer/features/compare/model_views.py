@@ -11,8 +11,7 @@ from engine.render.scene import Json
 from engine.render.score_text import score_text
 from engine.render.views import fixed_score, single_frame
 from engine.render.wording import counted, number, shortened
-
-DO_NOTHING = "Do nothing"
+from explorer.state.candidates import DO_NOTHING
 
 
 def spread_text(measure: Scorer, trial: FoldScores) -> str:

@@ -11,22 +11,24 @@ from engine.evaluation.decisions import ErrorCosts
 from engine.models.registry import FAMILIES
 from explorer.features.compare import change_views, error_views, trials, tuning_panel
 from explorer.features.compare.curve_views import curves_exhibit
-from explorer.features.compare.model_views import DO_NOTHING, models_study
+from explorer.features.compare.model_views import models_study
 from explorer.runtime import work
-from explorer.runtime.memory_guard import NeedsTooMuch
-from explorer.runtime.scheduling import TookTooLong
+from explorer.runtime.memory_guard import MemoryLimitExceeded
+from explorer.runtime.scheduling import TimeLimitExceeded
 from explorer.state import candidates
+from explorer.state.candidates import DO_NOTHING
 from explorer.state.choice import ChosenProblem
+from explorer.state.session import forget, record
 from explorer.ui.findings import show_animated_view, show_finding, show_static_view
-from explorer.ui.model_page_context import ModelPageContext, show_lenses
-from explorer.ui.widgets import bound_widget, forget, record
+from explorer.ui.model_page_context import ModelPageContext, show_tabs
+from explorer.ui.widgets import bound_widget
 
 # A stack cross-validates its own members, so within each fold it takes many times the others.
 _MOST_ROWS_FOR_A_STACK = 5000
 
 
 def page() -> None:
-    show_lenses("compare", _lenses)
+    show_tabs("compare", _lenses)
 
 
 def _lenses(chosen: ChosenProblem) -> dict[str, Callable[[ModelPageContext], None]]:
@@ -45,12 +47,16 @@ def _lenses(chosen: ChosenProblem) -> dict[str, Callable[[ModelPageContext], Non
     }
 
 
-def _models(desk: ModelPageContext) -> None:
+def _models(context: ModelPageContext) -> None:
     """Once asked for, it goes on through reruns, and scores a changed model at once."""
-    chosen, choices, offered = desk.chosen, record("compare"), candidates.on_offer(desk.chosen)
+    chosen, choices, offered = (
+        context.chosen,
+        record("compare"),
+        candidates.available(context.chosen),
+    )
     is_large = len(chosen.problem.training_rows) > _MOST_ROWS_FOR_A_STACK
-    with desk.side:
-        measure, folds = desk.measure(), trials.folds_form()
+    with context.side:
+        measure, folds = context.scorer(), trials.folds_form()
         optional = [name for name in offered if name != "linear"]
         arguments = {
             "options": optional,
@@ -69,9 +75,9 @@ def _models(desk: ModelPageContext) -> None:
     listed = {DO_NOTHING: candidates.do_nothing(), "Linear": offered["linear"]}
     listed |= {one.title: one for name, one in offered.items() if name not in left_out}
     found = {title: trials.known(one, chosen) for title, one in listed.items()}
-    key = chosen.scoring(chosen.key.plus("models", folds))
+    key = chosen.scoring_key(chosen.key.plus("models", folds))
     waiting = [title for title, trial in found.items() if trial is None]
-    is_running, place = bool(waiting) and choices.get("running") == key, desk.bar.empty()
+    is_running, place = bool(waiting) and choices.get("running") == key, context.bar.empty()
     if is_running:
         place.button("Stop", on_click=forget, args=(choices, "running"))
     elif waiting:
@@ -87,7 +93,7 @@ def _models(desk: ModelPageContext) -> None:
             on_click=choices.update,
             args=({"running": key},),
         )
-    top, body = desk.top.empty(), st.empty()
+    top, body = context.top.empty(), st.empty()
     for turn, fitting in enumerate([*waiting * is_running, None]):
         scored = {title: trial for title, trial in found.items() if isinstance(trial, FoldScores)}
         idle = "waiting" if is_running else "not scored yet"
@@ -104,7 +110,7 @@ def _models(desk: ModelPageContext) -> None:
                 found[fitting] = work.run_with_progress(
                     key, attempt, "Cross-validating", may_ask=False
                 )
-            except (TookTooLong, NeedsTooMuch) as error:
+            except (TimeLimitExceeded, MemoryLimitExceeded) as error:
                 found[fitting] = trials.give_up(listed[fitting], chosen, error.summary)
     if None not in found.values() and scored:
         simplest = rank_models(scored, measure).simplest
@@ -117,15 +123,15 @@ def _models(desk: ModelPageContext) -> None:
         )
 
 
-def _changes(desk: ModelPageContext) -> None:
-    pins = candidates.pins(desk.chosen)
-    others = [title for title in reversed(pins) if title != desk.candidate.title]
+def _changes(context: ModelPageContext) -> None:
+    pins = candidates.pins(context.chosen)
+    others = [title for title in reversed(pins) if title != context.candidate.title]
     if not others:
         sentence = "Press Pin in the sidebar. Then change a setting, prune, or pick another model."
-        show_finding(desk.top, "Pin a model to see what changes after it", sentence)
+        show_finding(context.top, "Pin a model to see what changes after it", sentence)
         return
     title = bound_widget(
-        desk.side.selectbox,
+        context.side.selectbox,
         "Against",
         record("compare"),
         "against",
@@ -134,61 +140,65 @@ def _changes(desk: ModelPageContext) -> None:
         options=others,
     )
     before, titles = (
-        desk.with_threshold(pins[title].fitted(desk.chosen)),
-        (title, desk.candidate.title),
+        context.with_threshold(pins[title].fitted(context.chosen)),
+        (title, context.candidate.title),
     )
-    names = "changes", pins[title].key(desk.chosen), titles
-    if change_views.are_trees(before, desk.fit):
+    names = "changes", pins[title].key(context.chosen), titles
+    if change_views.are_trees(before, context.fit):
         show_animated_view(
-            desk.compute(lambda fit: change_views.diff_study(before, fit, titles), *names), desk.top
+            context.compute(lambda fit: change_views.diff_study(before, fit, titles), *names),
+            context.top,
         )
     else:
         show_static_view(
-            desk.compute(lambda fit: change_views.shift_exhibit(before, fit, titles), *names),
-            desk.top,
+            context.compute(lambda fit: change_views.shift_exhibit(before, fit, titles), *names),
+            context.top,
         )
 
 
-def _threshold(desk: ModelPageContext) -> None:
-    chosen, candidate, folds = desk.chosen, desk.candidate, trials.fold_count()
-    desk.threshold_form()
-    with desk.side, st.container(horizontal=True, wrap=False):
+def _threshold(context: ModelPageContext) -> None:
+    chosen, candidate, folds = context.chosen, context.candidate, trials.fold_count()
+    context.threshold_form()
+    with context.side, st.container(horizontal=True, wrap=False):
         costs = ErrorCosts(
             _cost(
-                desk, "Cost of a miss", "miss", "Of a row of the positive class that is not found."
+                context,
+                "Cost of a miss",
+                "miss",
+                "Of a row of the positive class that is not found.",
             ),
             _cost(
-                desk,
+                context,
                 "False alarm",
                 "false alarm",
                 "The cost of a row that is wrongly called positive.",
             ),
         )
-    problem, fitter = candidate.posed(chosen).problem, candidate.fitter(chosen)
+    problem, fitter = candidate.problem_for(chosen).problem, candidate.fitter(chosen)
     key = candidate.key(chosen).plus("out of fold", folds)
     rows, outputs = work.compute(
         key, lambda: out_of_fold_outputs(problem, fitter, folds), "Cross-validating"
     )
     curve = decisions.cost_curve(problem, rows, outputs, costs)
     best = decisions.cheapest_threshold(curve, costs)
-    desk.bar.button(
+    context.bar.button(
         f"Use the cheapest threshold, {best:.2f}",
-        disabled=best == desk.threshold,
-        on_click=desk.decision.update,
+        disabled=best == context.threshold,
+        on_click=context.decision.update,
         args=({"threshold": best},),
     )
     make = partial(
-        error_views.threshold_exhibit, chance=desk.threshold, costs=costs, validated=curve
+        error_views.threshold_exhibit, chance=context.threshold, costs=costs, validated=curve
     )
-    show_static_view(desk.compute(make, "threshold", costs, folds), desk.top)
+    show_static_view(context.compute(make, "threshold", costs, folds), context.top)
 
 
-def _cost(desk: ModelPageContext, label: str, name: str, help: str) -> float:
+def _cost(context: ModelPageContext, label: str, name: str, help: str) -> float:
     limits = {"min_value": 0.0, "max_value": decisions.LARGEST_COST, "step": 1.0, "format": "%g"}
     return bound_widget(
         st.number_input,
         label,
-        desk.decision,
+        context.decision,
         name,
         1.0,
         name,
@@ -198,22 +208,22 @@ def _cost(desk: ModelPageContext, label: str, name: str, help: str) -> float:
     )
 
 
-def _confusion(desk: ModelPageContext) -> None:
-    show_static_view(desk.compute(error_views.confusion_exhibit, "confusion"), desk.top)
+def _confusion(context: ModelPageContext) -> None:
+    show_static_view(context.compute(error_views.confusion_exhibit, "confusion"), context.top)
 
 
-def _residuals(desk: ModelPageContext) -> None:
-    show_static_view(desk.compute(error_views.residuals_exhibit, "residuals"), desk.top)
+def _residuals(context: ModelPageContext) -> None:
+    show_static_view(context.compute(error_views.residuals_exhibit, "residuals"), context.top)
 
 
-def _curves(desk: ModelPageContext) -> None:
-    label, chosen = desk.label(), desk.chosen
-    shown = {desk.candidate.title: desk.candidate}
+def _curves(context: ModelPageContext) -> None:
+    label, chosen = context.class_index(), context.chosen
+    shown = {context.candidate.title: context.candidate}
     shown |= {
-        title: one for title, one in candidates.pins(chosen).items() if one.can_be_posed(chosen)
+        title: one for title, one in candidates.pins(chosen).items() if one.has_its_inputs(chosen)
     }
     fits = {title: one.fitted(chosen) for title, one in shown.items()}
     names = [(title, one.key(chosen)) for title, one in shown.items()]
     show_static_view(
-        desk.compute(lambda _: curves_exhibit(fits, label), "curves", label, *names), desk.top
+        context.compute(lambda _: curves_exhibit(fits, label), "curves", label, *names), context.top
     )

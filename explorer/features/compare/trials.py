@@ -8,14 +8,15 @@ from explorer.runtime import work
 from explorer.runtime.result_cache import ResultCache
 from explorer.state.candidates import Candidate
 from explorer.state.choice import ChosenProblem
-from explorer.ui.widgets import bound_widget, current, record
+from explorer.state.session import choice_or_default, record
+from explorer.ui.widgets import bound_widget
 
 FOLDS = (3, 5, 10)
 _USUAL_FOLDS = 5
 
 
 def fold_count() -> int:
-    return current(record("compare"), "folds", _USUAL_FOLDS, FOLDS)
+    return choice_or_default(record("compare"), "folds", _USUAL_FOLDS, FOLDS)
 
 
 def folds_form() -> int:
@@ -54,10 +55,10 @@ def tried(candidate: Candidate, chosen: ChosenProblem, share: float = 1.0) -> Fo
     """It reports progress to the work that it is part of, and is kept even if that is cancelled."""
 
     def attempt() -> FoldScores:
-        problem = candidate.posed(chosen).problem
+        problem = candidate.problem_for(chosen).problem
         return cross_validate_model(problem, candidate.fitter(chosen), fold_count(), share)
 
-    return work.once(_store(), _key(candidate, chosen, share), attempt)
+    return work.get_or_compute(_store(), _key(candidate, chosen, share), attempt)
 
 
 def give_up(candidate: Candidate, chosen: ChosenProblem, reason: str) -> str:

@@ -19,12 +19,13 @@ from engine.models.registry import FAMILIES
 from engine.models.settings import Control, Setting
 from explorer.features.compare import trials, tuning_views
 from explorer.runtime import work
+from explorer.state.model_settings import family_settings, set_value, widget_value
+from explorer.state.session import record
 from explorer.state.tree_session import TreeSession
 from explorer.ui.findings import show_finding, show_static_view
 from explorer.ui.model_page_context import ModelPageContext
-from explorer.ui.settings_form import declared_by, set_value, shown_as
 from explorer.ui.text import small_print
-from explorer.ui.widgets import bound_widget, record
+from explorer.ui.widgets import bound_widget
 
 _SHARES = (0.05, 0.1, 0.25, 0.5, 0.75, 1.0)
 _SECONDS = (5, 10, 20, 30, 60, 120)
@@ -39,41 +40,41 @@ def _control(about: Setting) -> Control:
     return about.control
 
 
-def _tunable(desk: ModelPageContext) -> dict[str, Setting]:
+def _tunable(context: ModelPageContext) -> dict[str, Setting]:
     """The sliders and menus that no other setting depends on, the prominent ones first."""
-    declared = declared_by(desk.candidate.family, desk.chosen)
+    declared = family_settings(context.candidate.family, context.chosen)
     needed = {
         about.control.needs[0]
         for about in declared.values()
         if about.control and about.control.needs
     }
     names = [
-        n for n in desk.candidate.values if n not in needed and not _control(declared[n]).several
+        n for n in context.candidate.values if n not in needed and not _control(declared[n]).several
     ]
     names.sort(key=lambda name: not _control(declared[name]).prominent)
     if not names:
         show_finding(
-            desk.top,
-            f"{desk.candidate.title} has no settings to tune",
+            context.top,
+            f"{context.candidate.title} has no settings to tune",
             "Pick another model in the sidebar.",
         )
-    elif desk.candidate.steps:
-        with desk.side:
+    elif context.candidate.steps:
+        with context.side:
             small_print("Settings are tuned on the automatic tree, with no edits or pruning.")
-    return {name: _within_reach(name, declared[name], desk) for name in names}
+    return {name: _within_reach(name, declared[name], context) for name in names}
 
 
-def _within_reach(name: str, about: Setting, desk: ModelPageContext) -> Setting:
+def _within_reach(name: str, about: Setting, context: ModelPageContext) -> Setting:
     """Less the counts of rows that would leave nothing to split."""
     if name not in _ROW_COUNTS:
         return about
-    most = max(len(desk.chosen.problem.training_rows) / 4, desk.candidate.values[name])
+    most = max(len(context.chosen.problem.training_rows) / 4, context.candidate.values[name])
     stops = tuple(stop for stop in _control(about).stops if stop <= most)
     return replace(about, control=replace(_control(about), stops=stops))
 
 
 def _words(about: Setting, value: Any) -> str:
-    shown = shown_as(_control(about), value)
+    shown = widget_value(_control(about), value)
     return ("on" if shown else "off") if isinstance(shown, bool) else shown
 
 
@@ -90,12 +91,12 @@ def _some_stops(about: Setting, now: Any, most: int) -> dict[str, Any]:
     }
 
 
-def sweep(desk: ModelPageContext) -> None:
-    if not (declared := _tunable(desk)):
+def sweep(context: ModelPageContext) -> None:
+    if not (declared := _tunable(context)):
         return
-    choices, names = record("sweep", desk.candidate.family), list(declared)
+    choices, names = record("sweep", context.candidate.family), list(declared)
     labels = {"": "Nothing else"} | {name: about.label for name, about in declared.items()}
-    with desk.side:
+    with context.side:
         first = bound_widget(
             st.selectbox,
             "Sweep",
@@ -119,8 +120,8 @@ def sweep(desk: ModelPageContext) -> None:
             options=others,
             format_func=labels.get,
         )
-        measure, folds = desk.measure(), trials.folds_form()
-    names, now = [first, second] if second else [first], desk.candidate.values
+        measure, folds = context.scorer(), trials.folds_form()
+    names, now = [first, second] if second else [first], context.candidate.values
     stops = [
         _some_stops(declared[n], now[n], _MOST_ON_A_SIDE if second else _MOST_ON_A_CURVE)
         for n in names
@@ -128,7 +129,7 @@ def sweep(desk: ModelPageContext) -> None:
     cells = list(product(*stops))
     listed = [
         (
-            desk.candidate.but(
+            context.candidate.with_settings(
                 **{n: own[words] for n, own, words in zip(names, stops, cell, strict=True)}
             ),
             1.0,
@@ -141,7 +142,7 @@ def sweep(desk: ModelPageContext) -> None:
     ]
 
     def make() -> Any:
-        found = dict(zip(cells, trials.tried_in_turn(listed, desk.chosen), strict=True))
+        found = dict(zip(cells, trials.tried_in_turn(listed, context.chosen), strict=True))
         if second:
             exhibit = tuning_views.heat_exhibit(swept[0], swept[1], found, measure)
         else:
@@ -149,23 +150,27 @@ def sweep(desk: ModelPageContext) -> None:
             exhibit = tuning_views.validation_exhibit(swept[0], by_stop, measure)
         return replace(exhibit, warning=divergence_among(list(found.values())))
 
-    key = desk.candidate.but().key(desk.chosen).plus("sweep", *names, folds, measure.name)
-    show_static_view(work.compute(key, make, "The sweep"), desk.top)
+    key = (
+        context.candidate.with_settings()
+        .key(context.chosen)
+        .plus("sweep", *names, folds, measure.name)
+    )
+    show_static_view(work.compute(key, make, "The sweep"), context.top)
 
 
-def learning(desk: ModelPageContext) -> None:
-    with desk.side:
-        measure, folds = desk.measure(), trials.folds_form()
-    listed = [(desk.candidate, share) for share in _SHARES]
+def learning(context: ModelPageContext) -> None:
+    with context.side:
+        measure, folds = context.scorer(), trials.folds_form()
+    listed = [(context.candidate, share) for share in _SHARES]
 
     def make() -> Any:
-        found = trials.tried_in_turn(listed, desk.chosen)
+        found = trials.tried_in_turn(listed, context.chosen)
         return replace(
             tuning_views.learning_exhibit(found, measure), warning=divergence_among(found)
         )
 
-    key = desk.candidate.key(desk.chosen).plus("learning", folds, measure.name)
-    show_static_view(work.compute(key, make, "The learning curve"), desk.top)
+    key = context.candidate.key(context.chosen).plus("learning", folds, measure.name)
+    show_static_view(work.compute(key, make, "The learning curve"), context.top)
 
 
 class _OutOfTime(Exception):
@@ -176,12 +181,14 @@ class _Run:
     """One search, which outlives reruns and goes on where it stopped."""
 
     def __init__(
-        self, desk: ModelPageContext, declared: Mapping[str, Setting], measure: Scorer
+        self, context: ModelPageContext, declared: Mapping[str, Setting], measure: Scorer
     ) -> None:
-        self._base, self._chosen, self._measure = desk.candidate, desk.chosen, measure
+        self._base, self._chosen, self._measure = context.candidate, context.chosen, measure
         self.declared, self.seconds_left = declared, 0.0
         stops = {name: _control(about).stops for name, about in declared.items()}
-        self.search = SettingsSearch(stops, self._base.values, desk.chosen.problem.task_spec.seed)
+        self.search = SettingsSearch(
+            stops, self._base.values, context.chosen.problem.task_spec.seed
+        )
         self.tries: list[tuple[dict[str, str], FoldScores]] = []
 
     def advance(self, seconds: float, whole: float) -> None:
@@ -205,7 +212,7 @@ class _Run:
 
     def _try(self, point: tuple[int, ...]) -> None:
         settings = self.search.settings(point)
-        trial = trials.tried(self._base.but(**settings), self._chosen)
+        trial = trials.tried(self._base.with_settings(**settings), self._chosen)
         if isinstance(trial, str) and not self.tries:
             raise InputError(trial)
         self.search.scores[point] = np.nan
@@ -215,11 +222,11 @@ class _Run:
             self.tries.append((words, trial))
 
 
-def search(desk: ModelPageContext) -> None:
-    if not (declared := _tunable(desk)):
+def search(context: ModelPageContext) -> None:
+    if not (declared := _tunable(context)):
         return
-    choices, candidate = record("search", desk.candidate.family), desk.candidate
-    with desk.side:
+    choices, candidate = record("search", context.candidate.family), context.candidate
+    with context.side:
         labels = {name: about.label for name, about in declared.items()}
         arguments = {"options": list(labels), "format_func": labels.get}
         names = bound_widget(
@@ -234,24 +241,24 @@ def search(desk: ModelPageContext) -> None:
         seconds = bound_widget(
             st.select_slider, "Seconds", choices, "seconds", 10, "search:seconds", options=_SECONDS
         )
-        measure, folds = desk.measure(), trials.folds_form()
+        measure, folds = context.scorer(), trials.folds_form()
     # The settings being searched are no part of it, so that using the result keeps it on screen.
     others = {name: value for name, value in candidate.values.items() if name not in names}
-    key = desk.chosen.scoring(candidate.posed(desk.chosen).key)
+    key = context.chosen.scoring_key(candidate.problem_for(context.chosen).key)
     key = key.plus(repr(others), *names, folds, measure.name)
     run: _Run | None = choices.get("run") if choices.get("key") == key else None
-    with desk.bar:
+    with context.bar:
         if st.button(
             "Search on" if run and run.tries else "Search",
             type="primary",
             icon=":material/search:",
             disabled=not names,
         ):
-            run = run or _Run(desk, {name: declared[name] for name in names}, measure)
+            run = run or _Run(context, {name: declared[name] for name in names}, measure)
             run.seconds_left = seconds
             choices |= {"key": key, "run": run}
         place = st.empty()
-    top, body, turn = desk.top.empty(), st.empty(), 0
+    top, body, turn = context.top.empty(), st.empty(), 0
     if run and run.seconds_left:
         place.button("Stop", on_click=setattr, args=(run, "seconds_left", 0.0))
     while True:
@@ -268,7 +275,7 @@ def search(desk: ModelPageContext) -> None:
         )
     if run and run.tries:
         best = run.search.settings(run.search.best)
-        is_in_use = candidate == candidate.but(**best)
+        is_in_use = candidate == candidate.with_settings(**best)
         help = (
             "Moves the sliders there. Edits and pruning are set aside, and Undo on Grow brings "
             "them back."
@@ -278,16 +285,16 @@ def search(desk: ModelPageContext) -> None:
             disabled=is_in_use,
             help=help,
             on_click=_use,
-            args=(desk, best),
+            args=(context, best),
         )
 
 
-def _use(desk: ModelPageContext, best: Mapping[str, Any]) -> None:
+def _use(context: ModelPageContext, best: Mapping[str, Any]) -> None:
     """Of a pinned model, its other settings too, since the pin itself never changes."""
-    candidate, chosen = desk.candidate, desk.chosen
-    about = declared_by(candidate.family, chosen)
+    candidate, chosen = context.candidate, context.chosen
+    about = family_settings(candidate.family, chosen)
     for name, value in {**candidate.values, **best}.items():
         set_value(FAMILIES[candidate.family].group, name, _control(about[name]), value)
     record("family")["latest"] = candidate.family
-    if (bench := TreeSession(chosen, candidate.recipe(chosen))).has_tree:
-        bench.history.reset()
+    if (session := TreeSession(chosen, candidate.spec(chosen))).has_tree:
+        session.history.reset()

@@ -13,8 +13,9 @@ from explorer.features.data.column_figure import column_summary, distribution_fi
 from explorer.features.data.column_profile import ColumnProfile, profile_column
 from explorer.runtime import work
 from explorer.state.choice import OpenedTable
+from explorer.state.session import choice_or_default, record
 from explorer.ui.text import show, small_print, tag
-from explorer.ui.widgets import bound_widget, current, record
+from explorer.ui.widgets import bound_widget
 
 _MOST_ORDERED_LEVELS = 200
 _DECIMALS = {".": "Point: 1,234.5", ",": "Comma: 1.234,5"}
@@ -54,7 +55,7 @@ def columns_panel(opened: OpenedTable, height: int) -> None:
         },
     )
     with editor.container(key="side-form"):
-        default = current(picked, "name", doubted, names)
+        default = choice_or_default(picked, "name", doubted, names)
         name = bound_widget(
             st.selectbox,
             "Column",

@@ -5,10 +5,11 @@ import streamlit as st
 from engine.data.reading.table import Table
 from engine.data.reading.text_files import SEPARATORS
 from explorer.runtime.hosting import host
+from explorer.state.session import record
 from explorer.state.sources import TableSource
-from explorer.state.uploads import hand_over, open_path
+from explorer.state.uploads import open_path, open_upload
 from explorer.ui.data_form import take_file
-from explorer.ui.widgets import bound_widget, record
+from explorer.ui.widgets import bound_widget
 
 _ENCODINGS = {
     "utf_8": "UTF-8",
@@ -82,7 +83,7 @@ def _found(text: str | None) -> str:
 def paste_form() -> None:
     def take() -> None:
         if st.session_state["pasted"].strip():
-            hand_over(
+            open_upload(
                 "Pasted rows", st.session_state["pasted"].encode("utf-8-sig", "replace"), take_file
             )
 

@@ -10,7 +10,7 @@ from explorer.features.data.column_form import columns_panel
 from explorer.features.data.file_form import file_form, paste_form, path_form
 from explorer.state.choice import OpenedTable
 from explorer.state.sources import TableSource
-from explorer.ui.data_form import Attempt, attempt_form
+from explorer.ui.data_form import LoadResult, attempt_form
 from explorer.ui.text import notice, show, small_print, tag
 
 _PREVIEW_CELLS = 40_000
@@ -49,7 +49,7 @@ def page() -> None:
             columns_panel(opened, _TABLE_HEIGHT)
 
 
-def _findings(attempt: Attempt) -> None:
+def _findings(attempt: LoadResult) -> None:
     title, sentence = quoted(attempt.source.title), ""
     if attempt.chosen:
         title, sentence = problem_text.problem_summary(attempt.chosen.problem)

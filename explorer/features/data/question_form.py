@@ -8,8 +8,9 @@ import streamlit as st
 
 from engine.problem.task_spec import guess_task
 from explorer.state.choice import ChosenProblem, OpenedTable
+from explorer.state.session import record
 from explorer.ui.text import section, small_print
-from explorer.ui.widgets import bound_widget, record
+from explorer.ui.widgets import bound_widget
 
 _TASKS = {"classes": "Classes", "number": "A number"}
 _SPLITS = {"random": "At random", "date": "The latest dates", "group": "Whole groups"}

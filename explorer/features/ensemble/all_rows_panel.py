@@ -43,7 +43,7 @@ def _fit(large: LargeTable, fitted: Fit, key: work.Key) -> None:
         small_print("Closing this stops the fit, and clears away its files.")
     try:
         # A refusal is not kept: a full disk can be mended.
-        found = work.known(key) or work.run_with_progress(
+        found = work.cached(key) or work.run_with_progress(
             key, timed, f"Fitting to {large.rows:,} rows", False
         )
     except InputError as error:

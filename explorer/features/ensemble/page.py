@@ -21,36 +21,38 @@ from explorer.features.ensemble.stacking import StackingPresenter
 from explorer.runtime import startup, work
 from explorer.state import ensembles
 from explorer.state.choice import ChosenProblem
-from explorer.ui.axes import followed_class, picture_columns, row_picker, stage_and_charts
-from explorer.ui.canvas import show_view, wanted_step
+from explorer.state.session import record
+from explorer.ui.axes import class_picker, picture_columns, row_picker, stage_and_charts
+from explorer.ui.canvas import requested_step, show_view
 from explorer.ui.data_form import data_form
 from explorer.ui.findings import show_animated_view
 from explorer.ui.presenters.boosting_presenter import BoostingPresenter
 from explorer.ui.presenters.ensemble_presenter import TREES, EnsemblePresenter, Look
 from explorer.ui.settings_form import model_form
 from explorer.ui.text import notice, small_print
-from explorer.ui.widgets import bound_widget, record, switch, toolbar
+from explorer.ui.widgets import bound_widget, toolbar, view_switch
 
 LIKENESS, VARIANCE = "Likeness", "Bias and variance"
 
 
 def page() -> None:
     chosen = data_form()
-    recipe = model_form("ensemble", chosen)
-    if (directions := ensembles.directions(chosen, recipe)) is not None:
+    spec = model_form("ensemble", chosen)
+    if (directions := ensembles.monotone_constraints(chosen, spec)) is not None:
         _directions_form(chosen)
     if directions:
-        recipe = recipe.but(monotone_constraints=directions)
-    is_spoilt = issubclass(recipe.estimator, AdaBoost) and _spoiling_switch(chosen)
-    label = followed_class(chosen, "Follow", "The class whose chance, or whose trees, are shown.")
-    startup.wait_for(ensembles.last_stage(recipe))
-    fitted, key = ensembles.fitted(chosen, recipe, is_spoilt)
-    clean = ensembles.fitted(chosen, recipe)[0] if is_spoilt else None
+        spec = spec.with_settings(monotone_constraints=directions)
+    is_spoilt = issubclass(spec.estimator, AdaBoost) and _spoiling_switch(chosen)
+    label = class_picker(chosen, "Follow", "The class whose chance, or whose trees, are shown.")
+    startup.wait_for(spec.kernels)
+    add_noise = label_noise.with_label_noise if is_spoilt else None
+    fitted, key = ensembles.fit_ensemble(chosen, spec, add_noise)
+    clean = ensembles.fit_ensemble(chosen, spec)[0] if is_spoilt else None
     key = key.plus(label)
     presenter = work.compute(key, lambda: _tell(fitted, label, clean), "Scoring each member")
-    if ensembles.is_capped(recipe, fitted):
+    if ensembles.is_capped(spec, fitted):
         with st.sidebar:
-            small_print(f"The app stops each tree at {ensembles.MOST_LEAVES:,} leaves.")
+            small_print(f"The app stops each tree at {spec.family.leaf_cap:,} leaves.")
 
     top = st.container()
     with (bar := toolbar()):
@@ -81,7 +83,9 @@ def _show_story(
     main, side, columns = stage_and_charts(presenter.fit, chosen)
     headline = work.compute(key.plus("headline"), lambda: presenter.headline, "Scoring each member")
     first, *rest = headline["scores"]
-    headline = headline | {"scores": [first, *rest[:-1], *ensembles.rivals(chosen), rest[-1]]}
+    headline = headline | {
+        "scores": [first, *rest[:-1], *ensembles.reference_scores(chosen), rest[-1]]
+    }
     with top:
         show_view("headline", presenter.playback, headline)
     look = Look(columns, row)
@@ -139,7 +143,7 @@ def _spoiling_switch(chosen: ChosenProblem) -> bool:
 
 def _lens_switch(presenter: EnsemblePresenter) -> str:
     names = [*presenter.lenses, *[LIKENESS] * isinstance(presenter, ForestPresenter), VARIANCE]
-    return switch("View", record("lens"), type(presenter).__name__, names, "lens")
+    return view_switch("View", record("lens"), type(presenter).__name__, names, "lens")
 
 
 def _opener(presenter: EnsemblePresenter) -> Callable[[Json], None]:
@@ -152,7 +156,7 @@ def _opener(presenter: EnsemblePresenter) -> Callable[[Json], None]:
 def _stage(presenter: EnsemblePresenter, lens: str, look: Look, key: work.Key) -> Json:
     if panes := presenter.lenses[lens]:
         return work.compute(key.plus(lens, look), lambda: presenter.stage(panes(look)), "Drawing")
-    wanted = wanted_step(presenter.playback)
+    wanted = requested_step(presenter.playback)
     return work.compute(key.plus(wanted), lambda: presenter.stage([presenter.canvas(wanted)]))
 
 

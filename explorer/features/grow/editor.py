@@ -13,13 +13,14 @@ from engine.native.arrays import Floats
 from engine.render.wording import count_text
 from engine.tree.level_table import LevelTable
 from engine.tree.structure import NO_ANSWER, Rule
-from explorer.ui.canvas import heard
+from explorer.state.session import record
+from explorer.ui.canvas import last_message
 from explorer.ui.inspector import rule
 from explorer.ui.presenters.node_text import split_text
 from explorer.ui.presenters.split_arithmetic import split_score_name, split_score_text
-from explorer.ui.text import grid, section, show, small_print, tag
-from explorer.ui.tree_view import Shown
-from explorer.ui.widgets import bound_widget, record
+from explorer.ui.text import html_table, section, show, small_print, tag
+from explorer.ui.tree_view import DisplayedTree
+from explorer.ui.widgets import bound_widget
 
 _LEVELS = {"1 level": 1, "2 levels": 2, "3 levels": 3, "5 levels": 5, "no limit": None}
 _USUAL, _APART = "Gaps: as usual", "Gaps against all values"
@@ -28,8 +29,8 @@ _MOST_TAGS = 100  # a longer selection of levels is unreadable, and stalls the b
 _LAST_MOMENT = 1 - 0.5 / 86_400
 
 
-def edit_node(shown: Shown) -> None:
-    study, history = shown.study, shown.bench.history
+def edit_node(shown: DisplayedTree) -> None:
+    study, history = shown.study, shown.session.history
     rule(shown)
     has_rows = bool(study.tree.nodes["rows"][study.node])
     with st.container(horizontal=True, wrap=False, gap="xsmall"):
@@ -58,11 +59,11 @@ def edit_node(shown: Shown) -> None:
         )
     if history.steps:
         trees = {
-            "This tree": shown.bench.standing(history.steps, history.pruning),
-            "Automatic": shown.bench.standing(),
+            "This tree": shown.session.scores(history.steps, history.pruning),
+            "Automatic": shown.session.scores(),
         }
         rows = [(name, s.held_out, s.training, f"{s.leaves:,}") for name, s in trees.items()]
-        show(grid([("", "Held out", "Training", "Leaves"), *rows], kind="standings"))
+        show(html_table([("", "Held out", "Training", "Leaves"), *rows], kind="standings"))
     is_bare = not shown.presenter.timeline.last
     st.button(
         "Start from a bare root",
@@ -73,11 +74,11 @@ def edit_node(shown: Shown) -> None:
     )
 
 
-def split_instead(shown: Shown, candidate: SplitCandidate) -> None:
+def split_instead(shown: DisplayedTree, candidate: SplitCandidate) -> None:
     _split_button("Split here instead" if _height(shown) else "Split here", shown, candidate)
 
 
-def _height(shown: Shown) -> int:
+def _height(shown: DisplayedTree) -> int:
     """The levels below the node, ghosts aside."""
     tree, steps = shown.study.tree, shown.presenter.timeline
     here = np.arange(len(tree)) == shown.node
@@ -86,17 +87,17 @@ def _height(shown: Shown) -> int:
 
 
 def _button(
-    label: str, shown: Shown, is_possible: bool, help: str | None = None, **edit: Any
+    label: str, shown: DisplayedTree, is_possible: bool, help: str | None = None, **edit: Any
 ) -> None:
     study = shown.study
     made = Edit(path_to(study.tree, study.node, study.splitter), **edit)
-    on_click = shown.bench.history.edit
+    on_click = shown.session.history.edit
     st.button(
         label, help=help, disabled=not is_possible, on_click=on_click, args=(made,), width="stretch"
     )
 
 
-def _split_button(label: str, shown: Shown, candidate: SplitCandidate | None) -> None:
+def _split_button(label: str, shown: DisplayedTree, candidate: SplitCandidate | None) -> None:
     question = candidate and NamedSplit.of(candidate, shown.study.fit.model.schema_)
     levels = (
         height if (height := _height(shown)) > 1 and record("editing").get("regrow", True) else None
@@ -104,11 +105,11 @@ def _split_button(label: str, shown: Shown, candidate: SplitCandidate | None) ->
     _button(label, shown, bool(candidate), action="split", question=question, levels=levels)
 
 
-def _own_split(shown: Shown) -> None:
+def _own_split(shown: DisplayedTree) -> None:
     study, phrasing = shown.study, shown.presenter.context.phrasing
     columns, best = study.fit.model.schema_.columns, {o.rule.column: o for o in study.candidates}
     order = list(dict.fromkeys([*best, *range(len(columns))]))
-    opened = heard("opened", shown.presenter.playback)
+    opened = last_message("opened", shown.presenter.playback)
     start = opened.get("column") if opened.get("node") == study.node else None
     if start is None and study.chosen_split:
         start = study.chosen_split.rule.column
@@ -184,7 +185,9 @@ def _threshold(column: Column, start: float, form: str) -> float | None:
     return (day - EPOCH.date()).days + _LAST_MOMENT if day else None
 
 
-def _previewed(shown: Shown, candidate: SplitCandidate, values: Floats) -> SplitCandidate | None:
+def _previewed(
+    shown: DisplayedTree, candidate: SplitCandidate, values: Floats
+) -> SplitCandidate | None:
     """Says what the split would do, and returns it if it divides the rows."""
     samples, answers = shown.study.samples, candidate.rule.answers(values)
     if candidate.missing_child is not None:

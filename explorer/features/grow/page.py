@@ -10,7 +10,7 @@ from engine.problem.pitfalls import informative_missing_column
 from engine.render.wording import quoted
 from explorer.features.grow.editor import edit_node, split_instead
 from explorer.runtime import work
-from explorer.state.tree_session import TreeSession, bench_for
+from explorer.state.tree_session import TreeSession, tree_session_for
 from explorer.ui.canvas import show_view
 from explorer.ui.data_form import data_form
 from explorer.ui.history_bar import edit_failures, history_bar
@@ -19,23 +19,23 @@ from explorer.ui.mars_panel import show_splines
 from explorer.ui.presenters.tree_presenter import growth_presenter
 from explorer.ui.settings_form import model_form
 from explorer.ui.text import show, small_print, tag
-from explorer.ui.tree_view import EDIT, ROWS, WHY, Shown, show_tree
+from explorer.ui.tree_view import EDIT, ROWS, WHY, DisplayedTree, show_tree
 
 
 def page() -> None:
-    bench = bench_for(data_form())
-    if not bench.has_tree:
-        show_splines(bench.chosen, pruning=False)
+    session = tree_session_for(data_form())
+    if not session.has_tree:
+        show_splines(session.chosen, pruning=False)
         return
-    history = bench.history
-    model_form("tree", bench.chosen, hidden=bench.overruled(history.pruning))
+    history = session.history
+    model_form("tree", session.chosen, hidden=session.overridden_settings(history.pruning))
     # Drawn before any long work, so that an edit that proves too slow can be undone.
     top, bar = st.container(), st.container()
     with bar:
         history_bar(history)
-    shaped = bench.current()
-    automatic = bench.standing() if history.steps else None
-    key = bench.key(history.steps, history.pruning).plus("grow", automatic)
+    shaped = session.current()
+    automatic = session.scores() if history.steps else None
+    key = session.key(history.steps, history.pruning).plus("grow", automatic)
     presenter = work.compute(key, lambda: growth_presenter(shaped.fit, automatic))
     with st.sidebar:
         if history.pruning and history.pruning.overgrown:
@@ -46,17 +46,21 @@ def page() -> None:
         show_view("grow-headline", presenter.playback, presenter.headline)
     with bar:
         edit_failures(shaped)
-        _offer_telling_gaps(bench)
+        _offer_telling_gaps(session)
     why = partial(why_this_split, on_offer=split_instead)
-    show_tree("grow", Shown(bench, presenter, key), {WHY: why, ROWS: node_rows, EDIT: edit_node})
+    show_tree(
+        "grow", DisplayedTree(session, presenter, key), {WHY: why, ROWS: node_rows, EDIT: edit_node}
+    )
 
 
-def _offer_telling_gaps(bench: TreeSession) -> None:
-    if len(bench.history.states) > 1:
+def _offer_telling_gaps(session: TreeSession) -> None:
+    if len(session.history.states) > 1:
         return
-    fit = bench.current().fit
+    fit = session.current().fit
     (at,) = work.compute(
-        bench.key((), None).plus("gaps"), lambda: (informative_missing_column(fit),), may_ask=False
+        session.key((), None).plus("gaps"),
+        lambda: (informative_missing_column(fit),),
+        may_ask=False,
     )
     if at is None:
         return
@@ -68,4 +72,4 @@ def _offer_telling_gaps(bench: TreeSession) -> None:
     with st.container(key="toolbar", horizontal=True, wrap=False, vertical_alignment="center"):
         words = f"Whether {quoted(column.name)} is missing says more than any split on values."
         show(tag("p", words, kind="history"))
-        st.button("Split on that first", on_click=bench.history.edit, args=(edit,))
+        st.button("Split on that first", on_click=session.history.edit, args=(edit,))

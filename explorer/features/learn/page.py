@@ -14,12 +14,13 @@ from explorer.features.learn.structure import Lesson, LessonStep, Slide
 from explorer.runtime import startup, work
 from explorer.state import address, links
 from explorer.state.choice import ChosenProblem
+from explorer.state.session import record
 from explorer.ui.canvas import show_view
 from explorer.ui.data_form import data_form
 from explorer.ui.findings import show_figure
 from explorer.ui.presenters.static_view import StaticView
 from explorer.ui.text import small_print
-from explorer.ui.widgets import bound_widget, record, toolbar
+from explorer.ui.widgets import bound_widget, toolbar
 
 _LESSON_NAMES = list(LESSONS)
 
@@ -51,7 +52,7 @@ def page() -> None:
     steps = record("lesson steps")
     links.bind("step", steps, name, range(1, len(lesson.steps) + 1))
     number = steps.setdefault(name, 1)
-    links.shown().update(lesson=name, step=str(number))
+    links.current_parameters().update(lesson=name, step=str(number))
     step = lesson.steps[number - 1]
     top = st.container()
     with toolbar():

@@ -25,13 +25,14 @@ from explorer.features.libraries.shared_settings import LibrariesPageContext
 from explorer.features.libraries.speed import speed_exhibit
 from explorer.runtime import startup, work
 from explorer.state import choice
+from explorer.state.session import record
 from explorer.ui.canvas import selected_node, show_view
 from explorer.ui.data_form import data_form
 from explorer.ui.findings import show_animated_view, show_blocks, show_figure, show_static_view
 from explorer.ui.presenters.pictures import columns_by_importance
 from explorer.ui.presenters.static_view import StaticView
 from explorer.ui.text import small_print
-from explorer.ui.widgets import bound_widget, record, switch, toolbar
+from explorer.ui.widgets import bound_widget, toolbar, view_switch
 
 _WHOLE_MODEL = ("n_estimators", "max_leaves", "learning_rate")
 _MORE = ("max_depth", "max_bin")
@@ -40,41 +41,44 @@ _MORE = ("max_depth", "max_bin")
 def page() -> None:
     chosen, top = data_form(), st.container()
     with toolbar():
-        lens = switch("View", record("lens"), "styles", list(_LENSES), "styles")
+        lens = view_switch("View", record("lens"), "styles", list(_LENSES), "styles")
     startup.wait_for("boosting")
     _LENSES[lens](LibrariesPageContext(chosen, top, lens))
 
 
-def _race(desk: LibrariesPageContext) -> None:
-    settings = desk.settings("max_leaves", "round", more=("max_bin",))
-    (problem, label), colors = desk.one_score(), None
-    key, number = desk.key(settings, label), settings.pop("round")
+def _race(context: LibrariesPageContext) -> None:
+    settings = context.settings("max_leaves", "round", more=("max_bin",))
+    (problem, label), colors = context.one_score(), None
+    key, number = context.key(settings, label), settings.pop("round")
     with st.sidebar:
         small_print(
             "Level-wise splits every leaf of a level before going deeper. Leaf-wise always splits "
             "the leaf that gains most. Both trees take a full step, and are grown by our engine."
         )
-    if problem is not desk.chosen.problem:
-        colors = [palette.NEUTRAL, palette.class_colors(len(desk.chosen.problem.classes))[label]]
+    if problem is not context.chosen.problem:
+        colors = [palette.NEUTRAL, palette.class_colors(len(context.chosen.problem.classes))[label]]
     presenter = work.compute(
         key, lambda: race_story(run_race(problem, number, **settings), colors), "Growing both trees"
     )
-    show_animated_view(presenter, desk.top)
+    show_animated_view(presenter, context.top)
 
 
-def _curves(desk: LibrariesPageContext) -> None:
-    settings = desk.settings(
+def _curves(context: LibrariesPageContext) -> None:
+    settings = context.settings(
         "n_estimators", "num_leaves", "depth", "learning_rate", more=("max_bin",)
     )
-    key, depth = desk.key(settings), settings.pop("depth")
-    study = partial(overfitting_study, desk.chosen.problem, settings, depth)
-    show_animated_view(work.compute(key, study, "Boosting three models"), desk.top)
+    key, depth = context.key(settings), settings.pop("depth")
+    study = partial(overfitting_study, context.chosen.problem, settings, depth)
+    show_animated_view(work.compute(key, study, "Boosting three models"), context.top)
 
 
-def _cuts(desk: LibrariesPageContext) -> None:
-    place, settings = st.sidebar.container(), desk.settings("bins", "round", more=("max_leaves",))
-    bins, (problem, label) = settings.pop("bins"), desk.one_score()
-    key, number = desk.key(settings, label), settings.pop("round")
+def _cuts(context: LibrariesPageContext) -> None:
+    place, settings = (
+        st.sidebar.container(),
+        context.settings("bins", "round", more=("max_leaves",)),
+    )
+    bins, (problem, label) = settings.pop("bins"), context.one_score()
+    key, number = context.key(settings, label), settings.pop("round")
     probe = work.compute(
         key, lambda: InspectedRound.of(problem, settings | {"max_depth": 0}, number), "Boosting"
     )
@@ -86,29 +90,29 @@ def _cuts(desk: LibrariesPageContext) -> None:
     }
     if not offered:
         raise InputError("Only numbers and dates are cut into bins, and this table has none.")
-    picked, names = record("axes", desk.chosen.opened.source.name), list(offered)
+    picked, names = record("axes", context.chosen.opened.source.name), list(offered)
     at = offered[
         bound_widget(
             place.selectbox, "Column", picked, "cut", names[0], "cut", "column", options=names
         )
     ]
     show_static_view(
-        work.compute(key.plus(at, bins), lambda: cuts_exhibit(probe, at, bins)), desk.top
+        work.compute(key.plus(at, bins), lambda: cuts_exhibit(probe, at, bins)), context.top
     )
 
 
-def _gain(desk: LibrariesPageContext) -> None:
+def _gain(context: LibrariesPageContext) -> None:
     in_view = "round", "reg_lambda", "reg_alpha", "gamma"
-    settings = desk.settings(*in_view, more=(*_WHOLE_MODEL, *_MORE))
-    problem, label = desk.one_score()
-    key, number = desk.key(settings, label), settings.pop("round")
+    settings = context.settings(*in_view, more=(*_WHOLE_MODEL, *_MORE))
+    problem, label = context.one_score()
+    key, number = context.key(settings, label), settings.pop("round")
     model = xgb_model(problem, settings, n_estimators=max(number, settings["n_estimators"]))
     presenter = work.compute(
         key, lambda: GainPresenter(fit_model(problem, model), number), "Boosting"
     )
     main, side = st.columns((2, 1))
     with main:
-        show_animated_view(presenter.study, desk.top)
+        show_animated_view(presenter.study, context.top)
     node = selected_node(presenter.study.playback, len(presenter.tree))
     with side.container(key="side"):
         sums, *others = st.tabs(
@@ -124,38 +128,38 @@ def _gain(desk: LibrariesPageContext) -> None:
                     show_blocks(blocks)
 
 
-def _goss(desk: LibrariesPageContext) -> None:
-    settings = desk.settings(
+def _goss(context: LibrariesPageContext) -> None:
+    settings = context.settings(
         "n_estimators", "top_rate", "other_rate", "learning_rate", more=("max_leaves", *_MORE)
     )
-    key, shares = desk.key(settings), (settings.pop("top_rate"), settings.pop("other_rate"))
-    exhibit = partial(goss_exhibit, desk.chosen.problem, settings, *shares)
-    show_static_view(work.compute(key, exhibit, "Boosting three models"), desk.top)
+    key, shares = context.key(settings), (settings.pop("top_rate"), settings.pop("other_rate"))
+    exhibit = partial(goss_exhibit, context.chosen.problem, settings, *shares)
+    show_static_view(work.compute(key, exhibit, "Boosting three models"), context.top)
 
 
 def _plainly(
     make: Callable[[Problem, XGBSettings], StaticView],
-    desk: LibrariesPageContext,
+    context: LibrariesPageContext,
     leaves: str = "max_leaves",
 ) -> None:
-    settings = desk.settings("n_estimators", leaves, "learning_rate", more=_MORE)
+    settings = context.settings("n_estimators", leaves, "learning_rate", more=_MORE)
     exhibit = work.compute(
-        desk.key(settings), lambda: make(desk.chosen.problem, settings), "Boosting"
+        context.key(settings), lambda: make(context.chosen.problem, settings), "Boosting"
     )
-    show_static_view(exhibit, desk.top)
+    show_static_view(exhibit, context.top)
 
 
-def _ranking(desk: LibrariesPageContext) -> None:
-    settings, seed = desk.settings(*_WHOLE_MODEL, more=_MORE), choice.seed()
-    key = work.Key((desk.lens, seed, *settings.items()), private=False)
+def _ranking(context: LibrariesPageContext) -> None:
+    settings, seed = context.settings(*_WHOLE_MODEL, more=_MORE), choice.seed()
+    key = work.Key((context.lens, seed, *settings.items()), private=False)
     show_animated_view(
-        work.compute(key, lambda: ranking_study(settings, seed), "Ranking"), desk.top
+        work.compute(key, lambda: ranking_study(settings, seed), "Ranking"), context.top
     )
 
 
-def _speed(desk: LibrariesPageContext) -> None:
+def _speed(context: LibrariesPageContext) -> None:
     """What is measured is kept, so that a run that was interrupted can go on."""
-    place, settings = st.sidebar.container(), desk.settings("n_estimators", "depth")
+    place, settings = st.sidebar.container(), context.settings("n_estimators", "depth")
     settings["max_depth"], seed = settings.pop("depth"), choice.seed()
     done = record("timings", seed, *settings.items())
     waiting = [rows for rows in timing.SIZES if rows not in done]
@@ -163,7 +167,7 @@ def _speed(desk: LibrariesPageContext) -> None:
     is_running = place.button(label, type="primary", icon=":material/timer:", width="stretch")
     if is_running and not waiting:
         done.clear()
-    top, body = desk.top.empty(), st.empty()
+    top, body = context.top.empty(), st.empty()
 
     def draw() -> None:
         exhibit = speed_exhibit([one for timings in done.values() for one in timings])
@@ -179,17 +183,17 @@ def _speed(desk: LibrariesPageContext) -> None:
             draw()
 
 
-def _settings(desk: LibrariesPageContext) -> None:
-    settings = desk.settings(
+def _settings(context: LibrariesPageContext) -> None:
+    settings = context.settings(
         *_WHOLE_MODEL, "max_depth", more=("max_bin", "subsample", "colsample_bytree")
     )
     exhibit = translation.translation_exhibit(settings)
-    with desk.top:
+    with context.top:
         show_view("headline", exhibit.playback, exhibit.headline)
     main, side = st.columns((5, 3), gap="medium")
     with main:
         show_blocks(exhibit.aside, kind="wordy roomy")
-    code = translation.library_code(settings, bool(desk.chosen.problem.classes))
+    code = translation.library_code(settings, bool(context.chosen.problem.classes))
     for tab, text in zip(
         side.tabs(["Code for XGBoost", "Code for LightGBM"]), code.values(), strict=True
     ):

@@ -10,10 +10,10 @@ from engine.render.scene import Json
 from engine.render.views import Playback
 from explorer.features.prune import presenters
 from explorer.features.prune.presenters import PruningChoice, PruningPresenter
-from explorer.features.prune.pruning_form import EARLY, Way, way_form, way_switch
+from explorer.features.prune.pruning_form import EARLY, PruningOptions, way_form, way_switch
 from explorer.runtime import work
 from explorer.state.history import History
-from explorer.state.tree_session import TreeSession, bench_for
+from explorer.state.tree_session import TreeSession, tree_session_for
 from explorer.ui.canvas import show_view
 from explorer.ui.data_form import data_form
 from explorer.ui.history_bar import edit_failures, history_words
@@ -21,27 +21,27 @@ from explorer.ui.inspector import node_rows, why_this_split
 from explorer.ui.mars_panel import show_splines
 from explorer.ui.settings_form import model_form
 from explorer.ui.text import small_print
-from explorer.ui.tree_view import ROWS, TABLE, WHY, Shown, Tabs, show_tree
+from explorer.ui.tree_view import ROWS, TABLE, WHY, DisplayedTree, Tabs, show_tree
 from explorer.ui.widgets import toolbar
 
 
 def page() -> None:
-    bench = bench_for(data_form())
-    if not bench.has_tree:
-        show_splines(bench.chosen, pruning=True)
+    session = tree_session_for(data_form())
+    if not session.has_tree:
+        show_splines(session.chosen, pruning=True)
         return
-    history = bench.history
+    history = session.history
     with st.sidebar:
-        way = way_form(bench.chosen)
-    model_form("tree", bench.chosen, hidden=bench.overruled(way.draft))
+        way = way_form(session.chosen)
+    model_form("tree", session.chosen, hidden=session.overridden_settings(way.draft))
     top = st.container()
     bar = toolbar()
     with bar:
-        way_switch(bench.chosen)
-    shaped = bench.shaped(history.edits, way.draft)
-    key = bench.key(history.edits, way.draft).plus(way)
+        way_switch(session.chosen)
+    shaped = session.edited_fit(history.edits, way.draft)
+    key = session.key(history.edits, way.draft).plus(way)
     context = work.compute(
-        key, lambda: _tell(shaped, bench, way), "Cross-validating" if way.folds else "Pruning"
+        key, lambda: _tell(shaped, session, way), "Cross-validating" if way.folds else "Pruning"
     )
     presenter = replace(context.tree, playback=_playback(context, history, way))
     with st.sidebar:
@@ -64,27 +64,27 @@ def page() -> None:
         if context.sizing and message.get("step") in range(presenter.timeline.last + 1):
             _adopt(history, presenters.pruning_at(context.sizing, int(message["step"]), way.draft))
 
-    def show_table(_: Shown) -> None:
+    def show_table(_: DisplayedTree) -> None:
         with st.container(key="steps"):
             show_view("prune-table", presenter.playback, table)
 
     tabs: Tabs = {TABLE: show_table, WHY: why_this_split, ROWS: node_rows}
-    show_tree("prune", Shown(bench, presenter, key), tabs, taken=take)
+    show_tree("prune", DisplayedTree(session, presenter, key), tabs, taken=take)
 
 
-def _tell(shaped: EditedFit, bench: TreeSession, way: Way) -> PruningPresenter:
+def _tell(shaped: EditedFit, session: TreeSession, way: PruningOptions) -> PruningPresenter:
     if not way.folds:
         return presenters.bottom_up_presenter(shaped.fit, way.draft)
     methods: list[PruningMethod] = (
         ["early", "impurity"] if way.name == EARLY else [way.draft.method]
     )
-    found = cross_validate_paths(shaped.fit, bench.history.edits, methods, way.folds)
+    found = cross_validate_paths(shaped.fit, session.history.edits, methods, way.folds)
     if way.name == EARLY:
         return presenters.early_stopping_presenter(shaped.fit, found[0], found[1], way.draft)
     return presenters.cost_complexity_presenter(shaped.fit, found[0], way.draft)
 
 
-def _playback(context: PruningPresenter, history: History, way: Way) -> Playback:
+def _playback(context: PruningPresenter, history: History, way: PruningOptions) -> Playback:
     """It opens at the current tree if that is one of its steps, and again after each choice."""
     playback, pruning = context.tree.playback, history.pruning
     start = next((pick.step for pick in context.picks if pick.pruning == pruning), playback.start)

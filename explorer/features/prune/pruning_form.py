@@ -9,9 +9,10 @@ from engine.editing.steps import Pruning
 from engine.models.settings import Setting, settings_of
 from explorer.state import links
 from explorer.state.choice import ChosenProblem
+from explorer.state.session import choice_or_default, record
 from explorer.ui.settings_form import settings_form
 from explorer.ui.text import section
-from explorer.ui.widgets import VIEW, bound_widget, current, record, switch
+from explorer.ui.widgets import VIEW, bound_widget, view_switch
 
 VALIDATED, REDUCED, PESSIMISTIC, EARLY = (
     "Cross-validation",
@@ -24,7 +25,7 @@ _C45 = settings_of(C45Classifier)
 
 
 @dataclass(frozen=True)
-class Way:
+class PruningOptions:
     name: str
     draft: Pruning  # without its price, if cross-validation is to find one
     folds: int = 0
@@ -35,13 +36,13 @@ def _names(chosen: ChosenProblem) -> list[str]:
 
 
 def way_switch(chosen: ChosenProblem) -> None:
-    switch("Way to prune", record("prune"), "way", _names(chosen), "way")
+    view_switch("Way to prune", record("prune"), "way", _names(chosen), "way")
 
 
-def way_form(chosen: ChosenProblem) -> Way:
+def way_form(chosen: ChosenProblem) -> PruningOptions:
     choices = record("prune")
     links.bind(VIEW, choices, "way", _names(chosen))
-    name = current(choices, "way", VALIDATED, _names(chosen))
+    name = choice_or_default(choices, "way", VALIDATED, _names(chosen))
     section(name)
     draft, folds = Pruning("impurity"), 0
     if name in (VALIDATED, EARLY):
@@ -95,7 +96,7 @@ def way_form(chosen: ChosenProblem) -> Way:
     overgrown = bound_widget(
         st.toggle, label, choices, "overgrow", True, "overgrow", "overgrow", help=help
     )
-    return Way(name, replace(draft, overgrown=overgrown), folds)
+    return PruningOptions(name, replace(draft, overgrown=overgrown), folds)
 
 
 def _in_view(name: str) -> Setting:

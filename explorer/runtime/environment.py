@@ -1,0 +1,9 @@
+"""The environment variables through which the `tree-explorer` command speaks to the app.
+
+They stand in a module of their own so that the command can import them without Streamlit.
+"""
+
+# The path of a table or project to open first.
+FILE_VARIABLE = "TREE_EXPLORER_FILE"
+# Set to "1" when the app runs on the user's own computer.
+LOCAL_VARIABLE = "TREE_EXPLORER_LOCAL"

@@ -1,0 +1,29 @@
+"""The widget that takes a file from the visitor."""
+
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from explorer.runtime.hosting import host
+from explorer.runtime.streamlit_internals import discard_uploaded_file
+from explorer.state.session import record
+from explorer.state.uploads import UserFile, open_upload
+
+
+def uploader(label: str, name: str, take: Callable[[UserFile], None], **arguments: Any) -> None:
+    """Draw a file uploader that passes each file to `take`, unless the host takes no uploads."""
+    # The key changes with each file, which empties the widget for the next one.
+    counts = record("uploads")
+    key = f"{name}:{counts.get(name, 0)}"
+
+    def on_change() -> None:
+        if file := st.session_state[key]:
+            counts[name] = counts.get(name, 0) + 1
+            discard_uploaded_file(file.file_id)
+            open_upload(file.name, file.getvalue(), take)
+
+    if host().uploads:
+        st.file_uploader(
+            label, key=key, on_change=on_change, max_upload_size=int(host().upload_mb), **arguments
+        )
