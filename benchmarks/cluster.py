@@ -28,8 +28,8 @@ def _loopback_bytes() -> int:
 def _fit(config: ModelConfig, rounds: int, X: Any, y: Any) -> tuple[Any, float, int, int]:
     """Fit a model, and return it with the seconds, the bytes sent, and our own round trips."""
     model = build_model((config[0], config[1] | {"n_estimators": rounds}))
-    call = cluster._Crew.__call__
-    with mock.patch.object(cluster._Crew, "__call__", autospec=True, side_effect=call) as trips:
+    call = cluster._DaskPool.call
+    with mock.patch.object(cluster._DaskPool, "call", autospec=True, side_effect=call) as trips:
         sent = _loopback_bytes()
         began = time.perf_counter()
         model.fit(X, y)

@@ -6,75 +6,89 @@ import numpy as np
 
 from engine.native.arrays import Floats, Ints
 from engine.native.jit import kernel
-from engine.tree.stepwise import row_errors
+from engine.statistics.metrics import row_errors
 
-_LIGHTEST = float(np.finfo(np.float64).eps)
+_MIN_ROW_WEIGHT = float(np.finfo(np.float64).eps)
 _CELLS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True)
 class RoundEvaluation:
-    """Of one round's tree."""
+    """How well one round's tree did, and the weights that follow from that."""
 
     losses: Floats  # by row, from 0 to 1
     error: float  # their weighted mean
-    estimator_weight: float  # 0 if the tree does no better than chance
-    weights: Floats  # for the next round, adding up to 1
+    estimator_weight: float  # 0 if the tree does no better than guessing
+    weights: Floats  # the rows' weights for the next round, which add up to 1
 
 
 def evaluate_round(
     outputs: Floats, target: Floats, weights: Floats, loss: str, rate: float
 ) -> RoundEvaluation:
-    """`loss` is "wrong" for classes, or how R2 shapes each miss as a share of the largest."""
+    """Score a tree's outputs on the weighted rows, and reweight the rows.
+
+    `loss` is "wrong" for classes. For numbers it is "linear", "square" or "exponential": the
+    function that R2 applies to each absolute error, taken as a share of the largest.
+    """
     if loss == "wrong":
         losses = row_errors(outputs, target, True)
     else:
         sizes = np.abs(outputs[:, 0] - target)
         sizes /= sizes.max() or 1.0
         losses = {"linear": sizes, "square": sizes**2, "exponential": -np.expm1(-sizes)}[loss]
-    error, wrong_answers = float(weights @ losses / weights.sum()), max(outputs.shape[1] - 1, 1)
+    error = float(weights @ losses / weights.sum())
+    other_classes = max(outputs.shape[1] - 1, 1)
     if error <= 0:
         return RoundEvaluation(losses, 0.0, 1.0, weights)
-    if error >= wrong_answers / (wrong_answers + 1) - 1e-12:
+    if error >= other_classes / (other_classes + 1) - 1e-12:
         return RoundEvaluation(losses, error, 0.0, weights)
-    estimator_weight = rate * float(np.log((1 - error) / error * wrong_answers))
-    # The rows that went well are shrunk, which comes to the same and cannot overflow.
+    estimator_weight = rate * float(np.log((1 - error) / error * other_classes))
+    # Shrinking the rows that went well equals raising the others, and cannot overflow.
     changed = weights * np.exp(estimator_weight * (losses - losses.max()))
-    return RoundEvaluation(
-        losses, error, estimator_weight, np.maximum(changed / changed.sum(), _LIGHTEST)
-    )
+    next_weights = np.maximum(changed / changed.sum(), _MIN_ROW_WEIGHT)
+    return RoundEvaluation(losses, error, estimator_weight, next_weights)
 
 
-def running_medians(guesses: Floats, says: Floats) -> Floats:
-    """Replace each round's guesses, of shape (rounds, rows), by the weighted median so far."""
-    batch = max(1, _CELLS_AT_ONCE // len(says))
-    for start in range(0, guesses.shape[1], batch):
-        by_row = guesses[:, start : start + batch].T
+def running_medians(predictions: Floats, estimator_weights: Floats) -> Floats:
+    """Replace each round's predictions by the weighted median of the rounds so far.
+
+    `predictions` has the shape (rounds, rows), and is changed in place.
+    """
+    rounds = len(estimator_weights)
+    batch = max(1, _CELLS_AT_ONCE // rounds)
+    for start in range(0, predictions.shape[1], batch):
+        by_row = predictions[:, start : start + batch].T
         order = np.ascontiguousarray(np.argsort(by_row, axis=1))
-        chosen = np.empty_like(order)
-        _follow_medians(order, says, np.empty(len(says), np.int64), chosen)
-        by_row[:] = np.take_along_axis(by_row, chosen, axis=1)
-    return guesses
+        medians = np.empty_like(order)
+        _find_medians(order, estimator_weights, np.empty(rounds, np.int64), medians)
+        by_row[:] = np.take_along_axis(by_row, medians, axis=1)
+    return predictions
 
 
 @kernel
-def _follow_medians(order: Ints, says: Floats, ranks: Ints, chosen: Ints) -> None:
-    """A pointer walks the sorted guesses, of which only the rounds so far have any weight."""
+def _find_medians(order: Ints, weights: Floats, ranks: Ints, medians: Ints) -> None:
+    """For each row and number of rounds, write which round's prediction is the median.
+
+    `order` sorts each row's rounds by their predictions. A position moves along that order as
+    rounds are added, and the rounds that have not been added yet count as having no weight.
+    """
     for row in range(len(order)):
         rounds = order[row]
         for rank in range(len(rounds)):
             ranks[rounds[rank]] = rank
-        place, below, total = ranks[0], 0.0, 0.0
+        position = ranks[0]
+        below = total = 0.0
         for latest in range(len(rounds)):
-            total += says[latest]
-            below += says[latest] * (ranks[latest] < place)
+            total += weights[latest]
+            below += weights[latest] * (ranks[latest] < position)
             half = total * (0.5 - 1e-12)
-            while place and below >= half:
-                place -= 1
-                below -= says[rounds[place]] * (rounds[place] <= latest)
-            while place + 1 < len(rounds):
-                own = says[rounds[place]] * (rounds[place] <= latest)
-                if below + own >= half:
+            while position and below >= half:
+                position -= 1
+                below -= weights[rounds[position]] * (rounds[position] <= latest)
+            while position + 1 < len(rounds):
+                weight = weights[rounds[position]] * (rounds[position] <= latest)
+                if below + weight >= half:
                     break
-                place, below = place + 1, below + own
-            chosen[row, latest] = rounds[place]
+                position += 1
+                below += weight
+            medians[row, latest] = rounds[position]

@@ -7,20 +7,18 @@ zero. Without a penalty its Newton step overshoots, which makes more such rows.
 import numpy as np
 
 from engine.boosting.ensemble import Ensemble
-from engine.boosting.losses import LOGISTIC, SOFTMAX, SQUARED_ERROR, Loss, predictions
+from engine.boosting.losses import Loss
 from engine.native.arrays import Floats
-from engine.tree.stepwise import log_losses
 
-# The losses that are followed, and their names.
-LOSS_NAMES = {SQUARED_ERROR: "mean squared error", LOGISTIC: "log loss", SOFTMAX: "log loss"}
-
-_FAR_ABOVE = 1.5  # times the lowest
-_NEGLIGIBLE = 0.01  # a rise of this share of the loss before any round
+# A fit has diverged if its last loss is this many times its lowest, and if the rise is also more
+# than this share of the loss before any round.
+_DIVERGED_RATIO = 1.5
+_NEGLIGIBLE_SHARE = 0.01
 _SCORES_AT_ONCE = 2**15  # few enough to stay in the processor's cache
 
 
 def is_checkpoint(rounds: int) -> bool:
-    """Whether the loss is measured after this many rounds: 0, 1, 2, 4, 8 and so on.
+    """Tell whether the loss is measured after this many rounds: 0, 1, 2, 4, 8 and so on.
 
     Measuring it after every round would cost a large part of a round.
     """
@@ -28,28 +26,26 @@ def is_checkpoint(rounds: int) -> bool:
 
 
 def total_loss(loss: Loss, scores: Floats, target: Floats, weights: Floats) -> float:
-    """Return the rows' weighted sum of squared errors, or of log losses."""
-    total, height = 0.0, 1 + _SCORES_AT_ONCE // len(scores)
-    for start in range(0, len(target), height):
-        rows = slice(start, start + height)
-        if loss.kind == SQUARED_ERROR:
-            losses = (scores[0, rows] - target[rows]) ** 2
-        else:
-            losses = log_losses(predictions(loss, scores[:, rows]), target[rows])
-        total += float(np.sum(losses * weights[rows]))
+    """Return the rows' weighted sum of the loss's metric, such as squared errors or log losses."""
+    total = 0.0
+    rows_at_once = 1 + _SCORES_AT_ONCE // len(scores)
+    for start in range(0, len(target), rows_at_once):
+        rows = slice(start, start + rows_at_once)
+        total += float(np.sum(loss.metric_by_row(scores[:, rows], target[rows]) * weights[rows]))
     return total
 
 
 def describe_divergence(ensemble: Ensemble) -> str | None:
-    """Return a sentence if its last training loss is far above the lowest."""
+    """Return a sentence if the ensemble's last training loss is far above its lowest."""
     if not (losses := ensemble.losses):
         return None
-    best, last = min(losses, key=losses.__getitem__), max(losses)
-    negligible = _NEGLIGIBLE * losses[min(losses)]
-    if losses[last] <= max(_FAR_ABOVE * losses[best], losses[best] + negligible):
+    best = min(losses, key=losses.__getitem__)
+    first, last = min(losses), max(losses)
+    negligible = _NEGLIGIBLE_SHARE * losses[first]
+    if losses[last] <= max(_DIVERGED_RATIO * losses[best], losses[best] + negligible):
         return None
     when = f"after round {best:,}" if best else "at the start"
     return (
-        f"Boosting diverged: the training {LOSS_NAMES[ensemble.loss.kind]} rose from "
+        f"Boosting diverged: the training {ensemble.loss.metric_name} rose from "
         f"{losses[best]:.3g} {when} to {losses[last]:.3g} after round {last:,}."
     )

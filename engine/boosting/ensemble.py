@@ -1,4 +1,4 @@
-"""What gradient boosting makes, by either method: a start, and trees whose steps add up."""
+"""The result of gradient boosting, by either method: starting scores, and members that add up."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,64 +14,76 @@ from engine.tree.routing import values_of
 from engine.tree.structure import SPREAD, Tree
 from engine.tree.traversal import PackedForest
 
+# A `Tree`, or with the linear booster a `LinearUpdate`. One ensemble has only one of the two.
+Member = Any
+
 # Squares of sums of larger gradients would overflow.
-_LARGEST_GRADIENT = 1e140
+_MAX_GRADIENT = 1e140
 _STEPS_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True)
 class Ensemble:
+    """A boosted model. A row's raw scores are `start` plus the step that each member gives it."""
+
     loss: Loss
-    start: Floats
-    rounds: tuple[tuple[Any, ...], ...]  # trees, or the linear booster's slopes
+    start: Floats  # by output
+    rounds: tuple[tuple[Member, ...], ...]  # each has a member for every output
     # The mean training loss after some numbers of rounds. A saved file does not keep them.
     losses: Mapping[int, float] = field(default_factory=dict)
 
     def staged_scores(self, features: Features) -> Iterator[Floats]:
-        """The scores before any round and after each. The same array is updated in place."""
+        """Yield the scores before any round and after each. The same array is updated in place."""
         scores = np.repeat(self.start[:, None], features.shape[0], axis=1)
         yield scores
-        at_once = max(1, _STEPS_AT_ONCE // max(scores.size, 1))
-        for first in range(0, len(self.rounds), at_once):
-            members = _members(self.rounds[first : first + at_once])
-            if grove := _grove_of(members):  # one pass over the rows serves them all
-                steps = grove.sum_leaf_values(np.zeros(len(members)), features, 1)
+        rounds_at_once = max(1, _STEPS_AT_ONCE // max(scores.size, 1))
+        for first in range(0, len(self.rounds), rounds_at_once):
+            members = _flattened(self.rounds[first : first + rounds_at_once])
+            if forest := _packed(members):  # one pass over the rows serves them all
+                steps = forest.sum_leaf_values(np.zeros(len(members)), features, 1)
             else:
                 steps = np.array([predict_member(member, features) for member in members])
-            for own in np.split(steps, len(members) // len(scores)):
-                scores += own
+            for round_steps in np.split(steps, len(members) // len(scores)):
+                scores += round_steps
                 yield scores
 
     @cached_property
-    def _grove(self) -> PackedForest | None:
-        return _grove_of(_members(self.rounds))
+    def _forest(self) -> PackedForest | None:
+        return _packed(_flattened(self.rounds))
 
     def scores(self, features: Features, n_jobs: int | None = 1) -> Floats:
-        if self._grove:
-            return self._grove.sum_leaf_values(self.start, features, n_jobs)
+        """Return the raw scores after the last round, with the shape (outputs, rows)."""
+        if self._forest:
+            return self._forest.sum_leaf_values(self.start, features, n_jobs)
         *_, final = self.staged_scores(features)
         return final
 
     def first(self, rounds: int) -> "Ensemble":
-        losses = {at: loss for at, loss in self.losses.items() if at <= rounds}
+        """Return the ensemble as it was after so many rounds."""
+        losses = {count: loss for count, loss in self.losses.items() if count <= rounds}
         return replace(self, rounds=self.rounds[:rounds], losses=losses)
 
 
-def _members(rounds: tuple[tuple[Any, ...], ...]) -> list[Any]:
-    return [member for own in rounds for member in own]
+def _flattened(rounds: tuple[tuple[Member, ...], ...]) -> list[Member]:
+    return [member for members in rounds for member in members]
 
 
-def _grove_of(members: list[Any]) -> PackedForest | None:
+def _packed(members: list[Member]) -> PackedForest | None:
+    """Pack the members for fast prediction, if they are trees that send each row to one leaf."""
     if not (members and isinstance(members[0], Tree)):
         return None
-    grove = PackedForest.of(members)
-    return None if (grove.routes.nodes["fallback"] == SPREAD).any() else grove
+    forest = PackedForest.of(members)
+    return None if (forest.arrays.nodes["fallback"] == SPREAD).any() else forest
 
 
-def predict_member(member: Any, features: Features) -> Floats:
-    return values_of(member, features)[:, 0] if isinstance(member, Tree) else member.at(features)
+def predict_member(member: Member, features: Features) -> Floats:
+    """Return what one member adds to each row's score."""
+    if isinstance(member, Tree):
+        return values_of(member, features)[:, 0]
+    return member.predict(features)
 
 
 def check_gradient(largest: float, round_number: int) -> None:
-    if not largest < _LARGEST_GRADIENT:
+    """Raise an error if the largest gradient of a round is about to overflow, or is NaN."""
+    if not largest < _MAX_GRADIENT:
         raise InputError(f"Boosting ran away in round {round_number}. Lower the learning rate.")

@@ -1,89 +1,80 @@
-"""One round of Friedman's gradient boosting (2001).
+"""The residuals that Friedman's gradient boosting (2001) works with, by row and by node.
 
 A regression tree is fitted to the loss's negative gradient, which settles only its shape. Each node
-then takes the step that suits the loss: a mean, a median, Huber's estimate or one Newton step.
+then takes the value that suits the loss: a mean, a median, Huber's estimate or one Newton step.
+`Loss.leaf_values` computes that from the `NodeResiduals` here.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from engine.boosting.losses import (
-    ABSOLUTE_ERROR,
-    HUBER,
-    LOGISTIC,
-    SOFTMAX,
-    SQUARED_ERROR,
-    Loss,
-    predictions,
-    quantiles,
-)
-from engine.native.arrays import Floats
-from engine.tree.routing import LeafAssignments
+from engine.native.arrays import Floats, Ints
+from engine.tree.routing import assign_leaves
 from engine.tree.structure import Tree
 
-_LEAST_CURVATURE = 1e-150
-_SMALLEST_CHANCE = 1e-300
+
+class Residuals(NamedTuple):
+    """How far the rows' current predictions are from their target."""
+
+    target: Floats
+    # (outputs, rows): the target less the prediction, or 1 or 0 less a class's probability.
+    values: Floats
+    huber_delta: float = np.inf  # the size at which Huber's loss turns linear
 
 
 @dataclass(frozen=True)
-class Residuals:
-    """How far the rows' present scores are from their target."""
+class NodeResiduals:
+    """One output's residuals in every node of a tree that has just been fitted.
 
-    loss: Loss
-    residuals: Floats  # (outputs, rows): the target less the prediction, or 1 or 0 less the chance
-    reach: float = np.inf  # residuals beyond it pull no harder
+    Arrays have an entry for each pair of a row and a node on its path, so that inner nodes get
+    values too. The rows are sent down the tree only if a loss asks for them.
+    """
 
-    @classmethod
-    def of(cls, loss: Loss, scores: Floats, target: Floats, weights: Floats) -> "Residuals":
-        outputs = predictions(loss, scores).T
-        if loss.kind in (LOGISTIC, SOFTMAX):
-            residuals = (target == np.arange(len(outputs))[:, None]) - outputs
-            return cls(loss, residuals[-loss.outputs :])
-        if loss.kind != HUBER:
-            return cls(loss, target - outputs)
-        reach = quantiles(np.abs(target - outputs[0]), weights, loss.quantile)[0]
-        return cls(loss, target - outputs, reach)
+    tree: Tree
+    features: Floats
+    weights: Floats  # 0 for the rows that were left out of the sample
+    residuals: Residuals
+    output: int
+
+    @cached_property
+    def _entries(self) -> tuple[Ints, Ints, Floats]:
+        """The row, the node and the weight of each entry."""
+        levels = assign_leaves(self.tree, self.features).of(self.weights > 0).upwards(self.tree)
+        rows, nodes, shares = map(np.concatenate, zip(*levels, strict=True))
+        return rows, nodes, self.weights[rows] * shares
 
     @property
-    def negative_gradients(self) -> Floats:
-        if self.loss.kind == ABSOLUTE_ERROR:
-            return np.sign(self.residuals)
-        return np.clip(self.residuals, -self.reach, self.reach)
+    def nodes(self) -> Ints:
+        """The node of each entry."""
+        return self._entries[1]
 
-    def mean_loss(self, weights: Floats) -> float:
-        """On scikit-learn's scale, where the two-class log loss is doubled."""
-        sizes = np.abs(self.residuals).max(axis=0)
-        if self.loss.kind in (LOGISTIC, SOFTMAX):
-            surprise = -np.log(np.maximum(1 - sizes, _SMALLEST_CHANCE))
-            losses = surprise * (2 if self.loss.kind == LOGISTIC else 1)
-        elif self.loss.kind == HUBER:
-            within = np.minimum(sizes, self.reach)
-            losses = within * (sizes - within / 2)
-        else:
-            losses = sizes**2 if self.loss.kind == SQUARED_ERROR else sizes
-        return float(np.average(losses, weights=weights))
+    @cached_property
+    def values(self) -> Floats:
+        """The residual of each entry."""
+        return self.residuals.values[self.output, self._entries[0]]
 
-    def stepped(
-        self, tree: Tree, assignments: LeafAssignments, weights: Floats, output: int, rate: float
-    ) -> Tree:
-        """The tree with each node's value replaced by its step times `rate`."""
-        if self.loss.kind == SQUARED_ERROR:
-            return replace(tree, value=tree.value * rate)
-        visits = assignments.of(weights > 0).upwards(tree)
-        rows, nodes, shares = map(np.concatenate, zip(*visits, strict=True))
-        residuals, weights = self.residuals[output, rows], weights[rows] * shares
+    def mean(self, values: Floats) -> Floats:
+        """Return each node's weighted mean of a value given for every entry."""
+        _, nodes, weights = self._entries
+        return np.bincount(nodes, weights * values, len(self.tree)) / self.tree.nodes["weight"]
 
-        def mean(values: Floats) -> Floats:
-            return np.bincount(nodes, weights * values, len(tree)) / tree.nodes["weight"]
+    def quantile(self, share: float) -> Floats:
+        """Return a weighted quantile of each node's residuals."""
+        _, nodes, weights = self._entries
+        return weighted_quantiles(self.values, weights, share, nodes)
 
-        if self.loss.kind in (LOGISTIC, SOFTMAX):
-            curvatures = mean(np.abs(residuals) * (1 - np.abs(residuals)))
-            steps = mean(residuals) / np.where(curvatures < _LEAST_CURVATURE, np.inf, curvatures)
-            if self.loss.kind == SOFTMAX:
-                steps *= 1 - 1 / self.loss.outputs
-        else:
-            steps = quantiles(residuals, weights, 0.5, nodes)
-            if self.loss.kind == HUBER:
-                steps = steps + mean(np.clip(residuals - steps[nodes], -self.reach, self.reach))
-        return replace(tree, value=steps[:, None] * rate)
+
+def weighted_quantiles(
+    values: Floats, weights: Floats, share: float, groups: Ints | None = None
+) -> Floats:
+    """Return each group's lowest value that has this share of its weight at or below it."""
+    groups = np.zeros(len(values), np.int64) if groups is None else groups
+    order = np.lexsort((values, groups))
+    totals = np.bincount(groups, weights)
+    # Each group's weights are scaled to add up to 1, so that a light group loses no precision.
+    cumulative = np.cumsum((weights / totals[groups])[order])
+    positions = np.searchsorted(cumulative, np.cumsum(totals > 0) - 1 + max(share - 1e-9, 1e-9))
+    return values[order[np.minimum(positions, len(order) - 1)]]

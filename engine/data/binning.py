@@ -1,7 +1,7 @@
 """How each column's values map to bins, and where its rows' bins are stored.
 
-A column's bins are its value bins, then one for gaps. A split on bins is also a plain threshold on
-the raw column.
+A column's bins are its value bins, and then one for missing values. A histogram holds the bins of
+all the columns end to end. A split on bins is also a plain threshold on the raw column.
 """
 
 from collections.abc import Callable
@@ -21,22 +21,23 @@ from engine.native.keyed_random import row_uniforms
 
 MAX_BINS = 256  # in a byte, and so of a column of numbers
 EDGE_SAMPLE_ROWS = 100_000
-# Sparse input stays in lists unless a column or bundle has something in this share of the rows.
-_WORTH_A_BYTE = 0.25
+# A column or bundle of sparse input gets a byte in each row if this share of its rows is non-zero.
+_MIN_SHARE_FOR_A_BYTE = 0.25
 
-# In place of a slot: kept in each row's list of non-zeros; not binned, but sorted; or a category
-# with too many bins for a byte.
-LISTED, SORTED, WIDE = -1, -2, -3
+# What a column has in place of a slot, if it has no byte in each row.
+SPARSE = -1  # its bins are in each row's list of non-zeros
+SORTED = -2  # it is not binned, but sorted for the exact method
+WIDE = -3  # it is a category with too many bins for a byte
 
 BINNED_COLUMN = np.dtype(
     [
         ("first_bin", np.int64),  # where the column starts in a histogram
-        ("value_bins", np.int64),  # also the number of its gap bin
-        ("first_edge", np.int64),
+        ("value_bins", np.int64),  # also the number of its bin for missing values
+        ("first_edge", np.int64),  # where it starts in `edges`
         ("first_level", np.int64),  # where it starts in `level_bins`
         ("levels", np.int64),  # 0 for a column cut by thresholds
         ("has_missing", np.int64),
-        ("zero_bin", np.int64),
+        ("zero_bin", np.int64),  # the bin that holds 0
         ("slot", np.int64),  # its byte in each row, which a bundle's columns share
         ("wide_slot", np.int64),  # its number among the WIDE columns
         ("in_float32", np.int64),  # whether its thresholds must allow for rounding to float32
@@ -45,159 +46,182 @@ BINNED_COLUMN = np.dtype(
 
 
 class BinningRules(NamedTuple):
-    manner: Literal["quantiles", "greedy", "none"]  # for numbers; categories always have bins
+    """How columns are cut into bins."""
+
+    # For numbers: XGBoost's way, LightGBM's, or none for the exact method. Categories have bins.
+    method: Literal["quantiles", "greedy", "none"]
     max_bin: int
     min_rows: int = 1  # in a greedy bin
-    bundles: bool = False
+    bundles: bool = False  # whether exclusive columns share a byte
 
     @property
     def is_weighted(self) -> bool:
-        return self.manner == "quantiles"
+        """Whether the edges depend on the rows' weights."""
+        return self.method == "quantiles"
 
 
 class Binning(NamedTuple):
-    """It holds no rows."""
+    """The bins that were learnt for every column. It holds no rows."""
 
-    columns: Records
+    columns: Records  # of the type BINNED_COLUMN
     # One for each value bin. A number's last is infinity, and a category's are its bins' levels.
     edges: Floats
-    level_bins: Ints
+    level_bins: Ints  # the bin of each level of each category
 
-    def edges_of(self, at: int) -> Floats:
-        first = self.columns["first_edge"][at]
-        return self.edges[first : first + self.columns["value_bins"][at]]
+    def edges_of(self, index: int) -> Floats:
+        """Return one column's edges."""
+        first = self.columns["first_edge"][index]
+        return self.edges[first : first + self.columns["value_bins"][index]]
 
-    def bins_of(self, at: int, values: Floats) -> Ints:
-        column, gaps = self.columns[at], np.isnan(values)
+    def bins_of(self, index: int, values: Floats) -> Ints:
+        """Return the bin of each of these values of one column, counted from its first."""
+        column, is_missing = self.columns[index], np.isnan(values)
         if column["levels"]:
-            found = self.level_bins[column["first_level"] + np.where(gaps, 0, values).astype(int)]
+            levels = np.where(is_missing, 0, values).astype(int)
+            bins = self.level_bins[column["first_level"] + levels]
         else:
-            found = np.searchsorted(self.edges_of(at), values)
-        return np.where(gaps, column["value_bins"], found)
+            bins = np.searchsorted(self.edges_of(index), values)
+        return np.where(is_missing, column["value_bins"], bins)
 
 
 class SparseColumns(NamedTuple):
     """The columns that are handled by their non-zeros alone."""
 
     columns: Ints
-    entries: Any
-    is_sparse: bool = False  # as the rows were given
+    entries: Any  # their non-zeros, as a CSC matrix
+    is_sparse: bool = False  # whether the rows were given as a sparse matrix
 
-    def rows_and_values(self, at: int) -> tuple[Ints, Floats]:
-        span = slice(*self.entries.indptr[at : at + 2])
+    def rows_and_values(self, index: int) -> tuple[Ints, Floats]:
+        """Return the non-zeros of the column at this position in `columns`."""
+        span = slice(*self.entries.indptr[index : index + 2])
         return self.entries.indices[span], self.entries.data[span]
 
 
 def histogram_size(binning: Binning) -> int:
+    """Return the number of bins of all the columns together."""
     return int((binning.columns["value_bins"] + 1).sum())
 
 
-def thin_part(features: Features, bundles: bool, level_counts: Ints | int = 0) -> SparseColumns:
+def sparse_columns_of(
+    features: Features, bundles: bool, level_counts: Ints | int = 0
+) -> SparseColumns:
+    """Return every column of a sparse matrix, or those of a dense one that might be bundled."""
     columns, is_sparse = np.arange(0), sparse.issparse(features)
     if is_sparse:
         columns = np.arange(features.shape[1])
     elif bundles:
         too_wide = np.flatnonzero(level_counts >= MAX_BINS)
-        columns = np.setdiff1d(bundling.thin_columns(features), too_wide)
+        columns = np.setdiff1d(bundling.candidate_columns(features), too_wide)
     return SparseColumns(columns, bundling.non_zeros(features, columns), is_sparse)
 
 
-def edge_sample(seed: int, run: range, rows: int) -> slice | Ints:
-    """Of this run among so many rows, those that have a say in the edges."""
-    if rows <= EDGE_SAMPLE_ROWS:
+def edge_sample(seed: int, rows: range, table_rows: int) -> slice | Ints:
+    """Return which of these rows of a table are in the sample from which edges are found."""
+    if table_rows <= EDGE_SAMPLE_ROWS:
         return slice(None)
-    return np.flatnonzero(row_uniforms([seed], [run]) < EDGE_SAMPLE_ROWS / rows)
+    return np.flatnonzero(row_uniforms([seed], [rows]) < EDGE_SAMPLE_ROWS / table_rows)
 
 
-def tallier(
-    training: Training, thin: SparseColumns, rules: BinningRules, seed: int
+def value_counter(
+    training: Training, sparse_columns: SparseColumns, rules: BinningRules, seed: int
 ) -> Callable[[int], ValueCounts]:
-    """Gives a number's tally in the sample, and a category's in all the rows."""
+    """Return a function that counts a number's values in the sample, or a category's in all."""
     sample = edge_sample(seed, range(len(training.target)), len(training.target))
-    entries = thin.entries if isinstance(sample, slice) else thin.entries[sample]
-    sampled, weights = SparseColumns(thin.columns, entries), None
-    if rules.is_weighted and np.ptp(training.weights):
-        weights = training.weights[sample]
-    places = {column: at for at, column in enumerate(thin.columns.tolist())}
+    entries = (
+        sparse_columns.entries if isinstance(sample, slice) else sparse_columns.entries[sample]
+    )
+    sampled = SparseColumns(sparse_columns.columns, entries)
+    weights = training.weights[sample] if rules.is_weighted and np.ptp(training.weights) else None
+    positions = {column: index for index, column in enumerate(sparse_columns.columns.tolist())}
     total = entries.shape[0] if weights is None else weights.sum()
 
-    def tally(at: int) -> ValueCounts:
-        if training.schema.columns[at].scale == "category":
-            return ValueCounts.of_levels(training.features[:, at])
-        if at not in places:
-            return ValueCounts.of(training.features[:, at][sample], weights)
-        own, values = sampled.rows_and_values(places[at])
-        found = ValueCounts.of(values, None if weights is None else weights[own])
-        zeros = total - (len(own) if weights is None else weights[own].sum())
-        return found.with_zeros(zeros) if len(own) < entries.shape[0] else found
+    def counts_of(column: int) -> ValueCounts:
+        if training.schema.columns[column].scale == "category":
+            return ValueCounts.of_levels(training.features[:, column])
+        if column not in positions:
+            return ValueCounts.of(training.features[:, column][sample], weights)
+        rows, values = sampled.rows_and_values(positions[column])
+        counts = ValueCounts.of(values, None if weights is None else weights[rows])
+        zeros = total - (len(rows) if weights is None else weights[rows].sum())
+        return counts.with_zeros(zeros) if len(rows) < entries.shape[0] else counts
 
-    return tally
+    return counts_of
 
 
 def learn_binning(
     schema: Schema,
-    tally: Callable[[int], ValueCounts],
-    thin: SparseColumns,
+    counts_of: Callable[[int], ValueCounts],
+    sparse_columns: SparseColumns,
     rules: BinningRules,
     n_jobs: int | None,
 ) -> Binning:
+    """Find each column's bins from its value counts, and decide where they are stored."""
     columns = np.zeros(len(schema.columns), BINNED_COLUMN)
-    columns["levels"] = counts = schema.level_counts
+    columns["levels"] = level_counts = schema.level_counts
     columns["has_missing"] = [column.has_missing for column in schema.columns]
     columns["in_float32"] = list(map(may_be_rounded, schema.columns))
 
-    def cut(at: int) -> tuple[Floats, Ints, int]:
-        """Its edges, its levels' bins, and the bin of 0."""
-        column = schema.columns[at]
-        if levels := counts[at]:
-            kept = _binned_levels(tally(at), column, rules)
+    def bin_column(index: int) -> tuple[Floats, Ints, int]:
+        """Return a column's edges, its levels' bins, and the bin of 0."""
+        column = schema.columns[index]
+        if levels := level_counts[index]:
+            kept = _binned_levels(counts_of(index), column, rules)
             bins = np.full(levels, len(kept))  # the others share the bin of missing values
             bins[kept] = np.arange(len(kept))
             return kept.astype(np.float64), bins, bins[0]
-        found = np.zeros(0) if rules.manner == "none" else edges_for(tally(at), rules, column)
-        return np.append(found, np.inf), np.zeros(0, np.int64), int(found.searchsorted(0))
+        cuts = np.zeros(0) if rules.method == "none" else edges_for(counts_of(index), rules, column)
+        return np.append(cuts, np.inf), np.zeros(0, np.int64), int(cuts.searchsorted(0))
 
-    n_jobs = 1 if thin.is_sparse else n_jobs  # short columns would only contend for the GIL
-    edges, level_bins, zeros = zip(
-        *threads.map_in_order(cut, range(len(columns)), n_jobs), strict=True
-    )
-    columns["zero_bin"], columns["value_bins"] = zeros, list(map(len, edges))
+    n_jobs = 1 if sparse_columns.is_sparse else n_jobs  # short columns only contend for the GIL
+    by_column = threads.map_in_order(bin_column, range(len(columns)), n_jobs)
+    edges, level_bins, zero_bins = zip(*by_column, strict=True)
+    columns["zero_bin"] = zero_bins
+    columns["value_bins"] = list(map(len, edges))
     columns["first_edge"] = run_starts(columns["value_bins"])
     columns["first_level"] = run_starts(columns["levels"])
-    _lay_out(columns, thin, rules)
+    _lay_out(columns, sparse_columns, rules)
     return Binning(columns, np.concatenate(edges), np.concatenate(level_bins))
 
 
-def edges_for(tally: ValueCounts, rules: BinningRules, column: Column) -> Floats:
-    if rules.manner == "greedy":
-        return greedy_edges(tally, rules.max_bin - column.has_missing, rules.min_rows)
+def edges_for(counts: ValueCounts, rules: BinningRules, column: Column) -> Floats:
+    """Return the edges between the bins of a column of numbers."""
+    if rules.method == "greedy":
+        return greedy_edges(counts, rules.max_bin - column.has_missing, rules.min_rows)
     bins = min(rules.max_bin, MAX_BINS - column.has_missing)
-    return quantile_edges(tally, bins, may_be_rounded(column))
+    return quantile_edges(counts, bins, may_be_rounded(column))
 
 
-def _binned_levels(tally: ValueCounts, column: Column, rules: BinningRules) -> Ints:
-    """Return the levels that get a bin, in the order of their bins. XGBoost gives all one."""
-    if rules.manner != "greedy":
+def _binned_levels(counts: ValueCounts, column: Column, rules: BinningRules) -> Ints:
+    """Return the levels that get a bin, in the order of their bins. In XGBoost, all do."""
+    if rules.method != "greedy":
         return np.arange(len(column.levels))
     # LightGBM counts the bin of missing values against the limit even when it is empty.
-    bins = min(len(tally.values) + column.has_missing, rules.max_bin) - 1
-    return common_levels(tally, bins, rules.min_rows)
+    bins = min(len(counts.values) + column.has_missing, rules.max_bin) - 1
+    return common_levels(counts, bins, rules.min_rows)
 
 
-def _lay_out(columns: Records, thin: SparseColumns, rules: BinningRules) -> None:
+def _lay_out(columns: Records, sparse_columns: SparseColumns, rules: BinningRules) -> None:
     """Set slots and first bins. The bins of a slot's columns lie together, so a byte picks one."""
     sizes, slots = columns["value_bins"] + 1, columns["slot"]
     is_wide = (columns["levels"] > 0) & (sizes > MAX_BINS)
-    is_plain = ((columns["levels"] > 0) | (rules.manner != "none")) & ~is_wide
-    is_plain[thin.columns] = False
-    slots[:] = np.where(is_plain, np.cumsum(is_plain) - 1, SORTED)
-    slots[is_wide], columns["wide_slot"][is_wide] = WIDE, np.arange(is_wide.sum())
-    bundles = [[at] for at in range(len(thin.columns))]
+    is_dense = ((columns["levels"] > 0) | (rules.method != "none")) & ~is_wide
+    is_dense[sparse_columns.columns] = False
+    slots[:] = np.where(is_dense, np.cumsum(is_dense) - 1, SORTED)
+    slots[is_wide] = WIDE
+    columns["wide_slot"][is_wide] = np.arange(is_wide.sum())
+
+    entries = sparse_columns.entries
     if rules.bundles:
-        bundles = bundling.bundles_of(thin.entries, sizes[thin.columns], MAX_BINS)
-    used, filled = int(is_plain.sum()), np.diff(thin.entries.indptr)
+        bundles = bundling.find_bundles(entries, sizes[sparse_columns.columns], MAX_BINS)
+    else:
+        bundles = [[index] for index in range(len(sparse_columns.columns))]
+    next_slot, non_zeros = int(is_dense.sum()), np.diff(entries.indptr)
     for bundle in bundles:
-        is_listed = thin.is_sparse and filled[bundle].sum() < _WORTH_A_BYTE * thin.entries.shape[0]
-        slots[thin.columns[bundle]], used = LISTED if is_listed else used, used + (not is_listed)
+        is_mostly_zero = non_zeros[bundle].sum() < _MIN_SHARE_FOR_A_BYTE * entries.shape[0]
+        if sparse_columns.is_sparse and is_mostly_zero:
+            slots[sparse_columns.columns[bundle]] = SPARSE
+        else:
+            slots[sparse_columns.columns[bundle]] = next_slot
+            next_slot += 1
     order = np.argsort(slots, kind="stable")
     columns["first_bin"][order] = run_starts(sizes[order])

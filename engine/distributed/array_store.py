@@ -1,4 +1,4 @@
-"""Where a holder keeps its arrays: in memory, or in a temporary folder."""
+"""Where a worker keeps its arrays: in memory, or in a temporary folder."""
 
 import tempfile
 from collections.abc import Hashable, Iterator
@@ -13,67 +13,79 @@ from numpy.typing import NDArray
 from engine.errors import InputError
 
 
-class Cupboard:
+class ArrayStore:
+    """Keeps arrays by key, in memory."""
+
     def __init__(self) -> None:
-        self._arrays: dict[Hashable, Any] = {}
+        self._entries: dict[Hashable, Any] = {}
 
-    def put(self, name: Hashable, array: NDArray[Any]) -> None:
-        self._arrays[name] = array
+    def put(self, key: Hashable, array: NDArray[Any]) -> None:
+        """Store an array, in place of any that has this key."""
+        self._entries[key] = array
 
-    def look(self, name: Hashable) -> NDArray[Any]:
-        """What is changed in it may or may not be kept."""
-        return self._arrays[name]
+    def get(self, key: Hashable) -> NDArray[Any]:
+        """Return the array for reading.
 
-    def take(self, name: Hashable) -> NDArray[Any]:
-        return self._arrays.pop(name)
+        Use `editing` to change it, since a store on disk keeps no other writes.
+        """
+        return self._entries[key]
+
+    def pop(self, key: Hashable) -> NDArray[Any]:
+        """Remove the array from the store, and return it."""
+        return self._entries.pop(key)
 
     @contextmanager
-    def editing(self, name: Hashable) -> Iterator[NDArray[Any]]:
-        yield self._arrays[name]
+    def editing(self, key: Hashable) -> Iterator[NDArray[Any]]:
+        """Yield the array, and keep the changes that are made to it."""
+        yield self._entries[key]
 
 
-class _OnDisk(Cupboard):
-    """Files are mapped only to be read: writing through a map to a full disk ends the process."""
+class _DiskArrayStore(ArrayStore):
+    """Keeps each array in a file, and only its path, type and shape in memory.
+
+    Files are memory-mapped only for reading, since writing through a map to a full disk would end
+    the process.
+    """
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        self._paths = (folder / str(number) for number in count())
+        self._new_paths = (folder / str(number) for number in count())
 
-    def put(self, name: Hashable, array: NDArray[Any]) -> None:
-        path = self._arrays[name][0] if name in self._arrays else next(self._paths)
-        with path.open("r+b" if name in self._arrays else "wb") as file:
+    def put(self, key: Hashable, array: NDArray[Any]) -> None:
+        exists = key in self._entries
+        path = self._entries[key][0] if exists else next(self._new_paths)
+        with path.open("r+b" if exists else "wb") as file:
             file.write(np.ascontiguousarray(array).data)
-        self._arrays[name] = path, array.dtype, array.shape
+        self._entries[key] = path, array.dtype, array.shape
 
-    def look(self, name: Hashable) -> NDArray[Any]:
-        path, dtype, shape = self._arrays[name]
-        return (
-            np.asarray(np.memmap(path, dtype, "c", shape=shape))
-            if all(shape)
-            else np.empty(shape, dtype)
-        )
+    def get(self, key: Hashable) -> NDArray[Any]:
+        path, dtype, shape = self._entries[key]
+        if not all(shape):  # an empty file cannot be mapped
+            return np.empty(shape, dtype)
+        return np.asarray(np.memmap(path, dtype, "c", shape=shape))
 
-    def _read(self, name: Hashable) -> NDArray[Any]:
-        path, dtype, shape = self._arrays[name]
-        return np.fromfile(path, dtype).reshape(shape)
-
-    def take(self, name: Hashable) -> NDArray[Any]:
-        array = self._read(name)
-        self._arrays.pop(name)[0].unlink()
+    def pop(self, key: Hashable) -> NDArray[Any]:
+        array = self._read(key)
+        self._entries.pop(key)[0].unlink()
         return array
 
     @contextmanager
-    def editing(self, name: Hashable) -> Iterator[NDArray[Any]]:
-        yield (array := self._read(name))
-        self.put(name, array)
+    def editing(self, key: Hashable) -> Iterator[NDArray[Any]]:
+        array = self._read(key)
+        yield array
+        self.put(key, array)
+
+    def _read(self, key: Hashable) -> NDArray[Any]:
+        path, dtype, shape = self._entries[key]
+        return np.fromfile(path, dtype).reshape(shape)
 
 
 @contextmanager
-def on_disk() -> Iterator[Cupboard]:
-    """The folder goes however the block ends."""
+def temporary_disk_store() -> Iterator[ArrayStore]:
+    """Yield a store in a temporary folder, which is deleted however the block ends."""
     try:
         with tempfile.TemporaryDirectory(prefix="tree-explorer-") as folder:
-            yield _OnDisk(Path(folder))
+            yield _DiskArrayStore(Path(folder))
     except OSError as error:
         where = tempfile.tempdir or "a temporary folder"
         raise InputError(

@@ -1,4 +1,4 @@
-"""The boosting loop's view of rows that holders have."""
+"""The stand-ins that let the ordinary boosting loop run on rows that workers hold."""
 
 import warnings
 from collections.abc import Callable
@@ -15,125 +15,155 @@ from engine.boosting.learners import BoostingRound, TreeRules, tree_seed
 from engine.boosting.losses import Loss
 from engine.boosting.objectives import Objective
 from engine.data.binned_rows import bin_rows
-from engine.data.binning import learn_binning, thin_part
+from engine.data.binning import learn_binning, sparse_columns_of
 from engine.data.edges import ValueCounts
 from engine.data.reading.notes import sentences
 from engine.data.training import Training
-from engine.distributed.partition_statistics import Survey, agreed
-from engine.distributed.worker import Place, Plan, Terms, summed
+from engine.distributed.coordinator import Coordinator
+from engine.distributed.partition_statistics import PartitionStatistics, merge_statistics
+from engine.distributed.pool import WorkerPool
+from engine.distributed.worker import BatchKey, BoostingPlan, TableDescription, Worker, add_up
 from engine.errors import InputError
-from engine.grow.histogram.commands import Answer, Envoy, Orders
-from engine.grow.histogram.grower import Job
+from engine.grow.histogram.commands import PartialSums, TreeCommand
+from engine.grow.histogram.grower import TreeInput
 from engine.grow.histogram.rows import GradientScale, gradient_scale_for
 from engine.native.arrays import Floats, frozen
 from engine.tree.structure import Tree
-
-# Calls a `Holder`'s method, by name, on every holder, and gives all their results or none.
-Crew = Callable[..., list[Any]]
 
 _COLUMNS_AT_ONCE = 8
 
 
 @dataclass(frozen=True, kw_only=True)
 class DistributedTraining(Training):
-    """Stands in for the rows: one for each class with its weight, or one with the mean."""
+    """A `Training` that stands in for the rows of a worker pool.
 
-    crew: Crew
-    whole: Survey
-    first_rows: dict[Place, int]
-    class_factors: Floats  # by which the weights here have been scaled
+    Its own rows are one for each class, with that class's weight, or one with the target's mean.
+    So the starting scores come out as they would from all the rows.
+    """
+
+    pool: WorkerPool
+    statistics: PartitionStatistics  # of the whole table
+    first_rows: dict[BatchKey, int]  # the number of each batch's first row
+    class_factors: Floats  # by which the weights here have been multiplied
 
     @classmethod
-    def of(cls, crew: Crew) -> "DistributedTraining":
-        surveys = dict(
-            sorted(
-                (pair for own in crew("surveys") for pair in own.items()), key=lambda pair: pair[0]
-            )
-        )
-        if not surveys:
+    def of(cls, pool: WorkerPool) -> "DistributedTraining":
+        """Merge the statistics of a pool's batches, and issue the warnings from reading them."""
+        by_key = {
+            key: batch
+            for of_worker in pool.call(Worker.batch_statistics)
+            for key, batch in of_worker.items()
+        }
+        if not by_key:
             raise InputError("No row has both a target and a weight.")
-        whole = agreed(list(surveys.values()))
-        for sentence in sentences(whole.doubts, most_names=4):
+        keys = sorted(by_key)
+        whole = merge_statistics([by_key[key] for key in keys])
+        for sentence in sentences(whole.warnings, most_names=4):
             warnings.warn(sentence, stacklevel=2)
-        firsts = dict(
-            zip(
-                surveys, accumulate((own.rows for own in surveys.values()), initial=0), strict=False
-            )
-        )
-        target, weights = np.arange(len(whole.weights)) * 1.0, whole.weights
+        first_rows = accumulate((by_key[key].rows for key in keys[:-1]), initial=0)
         if whole.classes is None:
-            target, weights = whole.total[0] / weights, np.ones(1)
-        features = frozen(np.zeros((len(target), len(whole.schema.columns))))
-        rows = whole.schema, features, frozen(target), weights, whole.classes, whole.rows
+            target, weights = whole.target_sum[0] / whole.weights, np.ones(1)
+        else:
+            target, weights = np.arange(len(whole.weights)) * 1.0, whole.weights
         return cls(
-            *rows, crew=crew, whole=whole, first_rows=firsts, class_factors=np.ones(len(target))
+            whole.schema,
+            frozen(np.zeros((len(target), len(whole.schema.columns)))),
+            frozen(target),
+            weights,
+            whole.classes,
+            whole.rows,
+            pool=pool,
+            statistics=whole,
+            first_rows=dict(zip(keys, first_rows, strict=True)),
+            class_factors=np.ones(len(target)),
         )
 
 
 class DistributedLearner:
-    """A `TreeLearner` whose rows lie elsewhere. `differentiate` is the loop's objective."""
+    """A `TreeLearner` for rows that workers hold. `differentiate` is the loop's objective."""
 
     def __init__(
         self,
-        summary: DistributedTraining,
+        training: DistributedTraining,
         class_factors: NDArray[Any],
         rules: TreeRules,
         seed: int,
         start: Floats,
         objective_for: Callable[[Training], Objective],
     ) -> None:
-        self._crew, self._seed, self._steps, self._round = summary.crew, seed, Orders(), 0
-        whole, columns = summary.whole, len(summary.schema.columns)
+        """Learn the bins from the workers' value counts, and have the workers bin their rows."""
+        self._pool = training.pool
+        self._seed = seed
+        self._round = 0
+        self._sampled = 0
+        # The last tree's leaf values. They go with the next call, which saves a round trip.
+        self._pending_steps = TreeCommand()
+
+        table = TableDescription(training.statistics, training.first_rows, class_factors, seed)
         with progress.portion(0, 0):
-            self._crew("agree", Terms(whole, summary.first_rows, class_factors, seed))
-        is_weighted = rules.binning.is_weighted and bool(
-            np.ptp(whole.weight_range) or np.ptp(class_factors)
+            self._pool.call(Worker.align, table)
+        weights_differ = bool(np.ptp(training.statistics.weight_range) or np.ptp(class_factors))
+        counts_of = self._value_counter(
+            len(training.schema.columns), rules.binning.is_weighted and weights_differ
         )
+        # Bundles would need to see every row at once, and change no result.
+        no_rows = training.features[:0]
+        none_sparse = sparse_columns_of(no_rows, bundles=False)
+        binning_rules = rules.binning._replace(bundles=False)
+        self.binning = learn_binning(training.schema, counts_of, none_sparse, binning_rules, 1)
+        self._pool.call(Worker.bin, BoostingPlan(self.binning, start, objective_for, rules.sampler))
+        binned = bin_rows(no_rows, none_sparse, self.binning, 1)
+        self.grower = rules.grower(training, self.binning, binned, 1)
+
+    def _value_counter(self, columns: int, is_weighted: bool) -> Callable[[int], ValueCounts]:
+        """Return a function that gives a column's value counts. It fetches several at a time."""
 
         @lru_cache(1)
-        def tallies(first: int) -> list[ValueCounts]:
-            found = self._crew(
-                "tallies", range(columns)[first : first + _COLUMNS_AT_ONCE], is_weighted
-            )
-            return list(map(ValueCounts.joined, zip(*found, strict=True)))
+        def fetch(first: int) -> list[ValueCounts]:
+            wanted = range(columns)[first : first + _COLUMNS_AT_ONCE]
+            by_worker = self._pool.call(Worker.value_counts, wanted, is_weighted)
+            return list(map(ValueCounts.merged, zip(*by_worker, strict=True)))
 
-        def tally(at: int) -> ValueCounts:
-            return tallies(at - at % _COLUMNS_AT_ONCE)[at % _COLUMNS_AT_ONCE]
+        def counts_of(column: int) -> ValueCounts:
+            offset = column % _COLUMNS_AT_ONCE
+            return fetch(column - offset)[offset]
 
-        # Bundles would need to see every row at once, and change no result.
-        no_rows = summary.features[:0]
-        thin = thin_part(no_rows, bundles=False)
-        self.binning = learn_binning(
-            summary.schema, tally, thin, rules.binning._replace(bundles=False), 1
-        )
-        self._crew("bin", Plan(self.binning, start, objective_for, rules.sampler))
-        self.grower = rules.grower(
-            summary, self.binning, bin_rows(no_rows, thin, self.binning, 1), 1
-        )
+        return counts_of
+
+    def _take_pending_steps(self) -> TreeCommand:
+        steps, self._pending_steps = self._pending_steps, TreeCommand()
+        return steps
 
     def differentiate(self, *_: object) -> Floats:
-        largest, drawn = zip(*self._crew("differentiate", self._steps, self._round), strict=True)
-        self._steps, self._round, self._drawn = Orders(), self._round + 1, sum(drawn)
-        if not self._drawn:
+        """Start a round on every worker, and return the largest gradient and hessian."""
+        results = self._pool.call(Worker.start_round, self._take_pending_steps(), self._round)
+        self._round += 1
+        self._sampled = sum(sampled for _, sampled in results)
+        if not self._sampled:
             raise InputError(f"Round {self._round} drew no row. Raise subsample.")
-        return np.max(largest, axis=0)
+        return np.max([largest for largest, _ in results], axis=0)
 
     def mean_loss(self, loss: Loss) -> float:
-        total, weight = np.sum(self._crew("loss_and_weight", self._steps, loss), axis=0)
-        self._steps = Orders()
+        """Return the mean training loss over all the workers' rows."""
+        results = self._pool.call(Worker.loss_and_weight, self._take_pending_steps(), loss)
+        total, weight = np.sum(results, axis=0)
         return float(total / weight)
 
-    def fit(self, turn: BoostingRound, scores: Floats) -> tuple[Tree, ...]:
-        units, trees = gradient_scale_for(turn.largest[0], turn.largest[1], self._drawn), []
+    def fit(self, current: BoostingRound, scores: Floats) -> tuple[Tree, ...]:
+        """Grow a tree for each output. The real scores are the workers', so `scores` is unused."""
+        scale = gradient_scale_for(current.largest[0], current.largest[1], self._sampled)
+        trees = []
         for output in range(len(scores)):
-            envoy = Envoy(self.grower, partial(self._send, output, units))
-            job = Job(
-                np.zeros((0, 2)), units, None, self._drawn, tree_seed(self._seed, turn, output)
-            )
-            trees.append(self.grower.grow(job, scores[output], 1, envoy))
-            self._steps = envoy.steps()  # they go with the next trip
+            coordinator = Coordinator(self.grower, partial(self._send, output, scale))
+            seed = tree_seed(self._seed, current, output)
+            given = TreeInput(np.zeros((0, 2)), scale, None, self._sampled, seed)
+            trees.append(self.grower.grow(given, scores[output], 1, coordinator.replies))
+            self._pending_steps = coordinator.leaf_steps()
         return tuple(trees)
 
-    def _send(self, output: int, units: GradientScale, orders: Orders) -> Answer:
-        call = ("plant", self._steps, output) if orders.plants else ("obey", orders)
-        return summed(iter(self._crew(*call, units)))
+    def _send(self, output: int, scale: GradientScale, command: TreeCommand) -> PartialSums:
+        """Send a command to every worker, and add up their results."""
+        if command.builds_root:
+            steps = self._take_pending_steps()
+            return add_up(self._pool.call(Worker.start_tree, steps, output, scale))
+        return add_up(self._pool.call(Worker.execute, command, scale))

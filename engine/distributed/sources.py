@@ -1,112 +1,103 @@
-"""Tables that lie in parts, and how their rows get to holders."""
+"""The kinds of table that are not in memory, and how each hands its rows to a worker pool."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
-import numpy as np
 import pandas as pd
 
-from engine import progress
 from engine.data.frames import is_dask
 from engine.data.reading.large import LargeTable, PieceReader
-from engine.data.reading.notes import Note
 from engine.data.reading.pieces import Piece
-from engine.data.training import Training
-from engine.distributed.array_store import on_disk
-from engine.distributed.learner import Crew
-from engine.distributed.partition_statistics import Survey
-from engine.distributed.worker import Holder, Taken
+from engine.distributed import cluster
+from engine.distributed.pool import WorkerPool, local_pool
+from engine.distributed.worker import EncodedBatch, Preparer, encode_batch
 from engine.errors import InputError
 
-# Of the progress of a fit.
-READING_SHARE = 0.3
-
-# X, y and weights.
+# X, y and the weights.
 Batch = tuple[Any, Any, Any]
-Preparer = Callable[[Any, Any, Any], Training]
 
 
 class PartitionSource(Protocol):
-    def held(self, prepare: Preparer, n_jobs: int | None) -> AbstractContextManager[Crew]:
-        """While the block lasts, holders have the rows."""
+    """A table whose rows come in partitions."""
+
+    def open_pool(
+        self, prepare: Preparer, n_jobs: int | None
+    ) -> AbstractContextManager[WorkerPool]:
+        """Return a context in which a pool of workers holds the encoded rows."""
 
 
-def prepared(
-    prepare: Preparer, X: Any, y: Any, weights: Any, doubts: Sequence[Note] = ()
-) -> list[Taken]:
-    """Nothing, if no row of the batch counts."""
-    is_idle = len(y) == X.shape[0] and (not len(y) or (weights is not None and not np.any(weights)))
-    return [] if is_idle else [(rows := prepare(X, y, weights), Survey.of(rows, doubts))]
+@dataclass(frozen=True, eq=False)
+class DaskSource:
+    """Dask collections that have the same partitions."""
+
+    X: Any
+    y: Any
+    weights: Any
+
+    def open_pool(
+        self, prepare: Preparer, n_jobs: int | None
+    ) -> AbstractContextManager[WorkerPool]:
+        return cluster.pool_for_collections(self.X, self.y, self.weights, prepare, n_jobs)
 
 
 @dataclass(frozen=True)
 class FileSource:
-    """They are read here and kept on disk; or with a Dask client, read and kept by its workers."""
+    """A scanned table. It is read here and kept on disk, or with a Dask client by its workers."""
 
     table: LargeTable
-    names: list[str]  # the columns that `take` needs
-    take: Callable[[pd.DataFrame], Batch]
+    names: list[str]  # the columns to read
+    to_batch: Callable[[pd.DataFrame], Batch]  # makes X, y and the weights from those columns
     client: Any = None
 
     @classmethod
     def named(cls, table: LargeTable, target: Any, weights: Any) -> "FileSource":
+        """Take the target and the weights from these columns, and all the others as inputs."""
         if not (isinstance(target, str) and isinstance(weights, str | None)):
             raise InputError("With a scanned table, y and sample_weight are names of its columns.")
-        roles = [target, *([] if weights is None else [weights])]
-        table.check_has(*roles)
-        inputs = [name for name in table.columns if name not in roles]
-        return cls(
-            table, list(dict.fromkeys(inputs + roles)), partial(_by_name, inputs, target, weights)
-        )
+        special = [target] if weights is None else [target, weights]
+        table.check_has(*special)
+        inputs = [name for name in table.columns if name not in special]
+        names = list(dict.fromkeys(inputs + special))
+        return cls(table, names, partial(_batch_by_names, inputs, target, weights))
 
-    @contextmanager
-    def held(self, prepare: Preparer, n_jobs: int | None) -> Iterator[Crew]:
-        pieces = self.table.pieces
-        read = partial(_batches, self.table.reader, self.names, self.take, prepare)
+    def open_pool(
+        self, prepare: Preparer, n_jobs: int | None
+    ) -> AbstractContextManager[WorkerPool]:
+        read = partial(_read_piece, self.table.reader, self.names, self.to_batch, prepare)
         if self.client:
-            from engine.distributed import cluster  # Dask is optional
-
-            with cluster.holding(
-                self.client, cluster.reading(self.client, read, pieces), n_jobs
-            ) as crew:
-                yield crew
-            return
-        with on_disk() as cupboard:
-            holder = Holder(cupboard, n_jobs)
-            for number, piece in enumerate(pieces):
-                holder.take(number, read(piece))
-                progress.report(READING_SHARE * (number + 1) / len(pieces))
-            yield lambda name, *arguments: [getattr(holder, name)(*arguments)]
+            return cluster.pool_for_pieces(self.client, read, self.table.pieces, n_jobs)
+        return local_pool(read, self.table.pieces, n_jobs)
 
 
-def _by_name(inputs: list[str], target: str, weights: str | None, frame: pd.DataFrame) -> Batch:
+def _batch_by_names(
+    inputs: list[str], target: str, weights: str | None, frame: pd.DataFrame
+) -> Batch:
     frame = frame[frame[target].notna()]
     return frame[inputs], frame[target], None if weights is None else frame[weights]
 
 
-def _batches(
+def _read_piece(
     reader: PieceReader,
     names: list[str],
-    take: Callable[[pd.DataFrame], Batch],
+    to_batch: Callable[[pd.DataFrame], Batch],
     prepare: Preparer,
     piece: Piece,
-) -> Iterator[Taken]:
+) -> Iterator[EncodedBatch]:
+    """Yield the encoded batches of one piece of a file, each with the warnings about its cells."""
     for table in reader.tables(piece, names):
-        doubts = [n for n in table.remarks if n.is_warning and n.column and not n.sentinel]
-        yield from prepared(prepare, *take(table.frame), doubts)
+        warnings = [
+            note for note in table.remarks if note.is_warning and note.column and not note.sentinel
+        ]
+        yield from encode_batch(prepare, *to_batch(table.frame), warnings)
 
 
 def source_of(X: Any, y: Any, weights: Any) -> PartitionSource | None:
-    """None for rows that are in memory."""
+    """Return the source for the arguments of `fit`, or None if the rows are in memory."""
     if isinstance(X, FileSource):
         return X
     if isinstance(X, LargeTable):
         return FileSource.named(X, y, weights)
-    if not is_dask(X):
-        return None
-    from engine.distributed import cluster
-
-    return cluster.InDask(X, y, weights)
+    return DaskSource(X, y, weights) if is_dask(X) else None

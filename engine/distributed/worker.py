@@ -1,6 +1,11 @@
-"""The rows that one process has: taken in batches, binned, and then worked on as ordered."""
+"""A worker: the rows that one process holds, and the work that it does on them.
 
-from collections.abc import Callable, Iterable, Iterator
+A fit calls a worker's methods in the order in which they stand here. Batches arrive, are recoded to
+the whole table's schema, and are binned into chunks. Then each round calls `start_round`, each tree
+`start_tree`, and each group of splits `execute`.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import groupby
@@ -13,212 +18,254 @@ from engine import progress
 from engine.boosting.divergence import total_loss
 from engine.boosting.losses import Loss
 from engine.boosting.objectives import Objective
-from engine.boosting.sampling import Sampler
+from engine.boosting.sampling import RowSampler
 from engine.data.binned_rows import BinnedRows, bin_rows
-from engine.data.binning import Binning, edge_sample, thin_part
+from engine.data.binning import Binning, edge_sample, sparse_columns_of
 from engine.data.edges import ValueCounts
+from engine.data.reading.notes import Note
 from engine.data.training import Training
-from engine.distributed.array_store import Cupboard
-from engine.distributed.partition_statistics import Survey, recoded
-from engine.grow.histogram.commands import SPAN, Answer, Orders, comply
+from engine.distributed.array_store import ArrayStore
+from engine.distributed.partition_statistics import PartitionStatistics, recode_levels
+from engine.grow.histogram.commands import SPAN_SHAPE, PartialSums, TreeCommand, execute_on_rows
 from engine.grow.histogram.rows import GradientScale, new_row_store
 from engine.native import threads
 from engine.native.arrays import Floats, Ints, frozen
 
-# Batches are joined into parts of about this size, which are worked on one at a time.
-PART_BYTES = 48 * 2**20
+# Batches are joined into chunks of about this size, which are worked on one at a time.
+CHUNK_BYTES = 48 * 2**20
 
-# A batch's place in the table: its piece or partition, and its number in that.
-Place = tuple[int, int]
-Taken = tuple[Training, Survey]
+# A batch's place in the table: the number of its partition, and its own number within that.
+BatchKey = tuple[int, int]
+EncodedBatch = tuple[Training, PartitionStatistics]
+# An estimator's `prepare`, which checks and encodes X, y and the weights.
+Preparer = Callable[[Any, Any, Any], Training]
 
 
-class Terms(NamedTuple):
-    """What was agreed for the whole table."""
+def encode_batch(
+    prepare: Preparer, X: Any, y: Any, weights: Any, warnings: Sequence[Note] = ()
+) -> list[EncodedBatch]:
+    """Return a list of the encoded batch, which is empty if it has no rows or no weight."""
+    has_no_weight = weights is not None and not np.any(weights)
+    # Lengths that differ go on to `prepare`, which reports them.
+    if len(y) == X.shape[0] and (not len(y) or has_no_weight):
+        return []
+    rows = prepare(X, y, weights)
+    return [(rows, PartitionStatistics.of(rows, warnings))]
 
-    whole: Survey
-    first_rows: dict[Place, int]
-    class_factors: Floats  # of the weights
+
+class TableDescription(NamedTuple):
+    """What every worker is told about the whole table."""
+
+    statistics: PartitionStatistics
+    first_rows: dict[BatchKey, int]  # the number of each batch's first row
+    class_factors: Floats  # by which the weights of each class are multiplied
     seed: int
 
 
-class Plan(NamedTuple):
+class BoostingPlan(NamedTuple):
+    """What every worker is told about the fit, once the bins are known."""
+
     binning: Binning
-    start: Floats
+    start: Floats  # the starting scores
     objective_for: Callable[[Training], Objective]
-    sampler: Sampler
+    sampler: RowSampler
 
 
 @dataclass
-class _Part:
+class _Chunk:
+    """Some binned rows. Their large arrays are in the store, under keys that hold `number`."""
+
     number: int
-    runs: list[range]  # its rows' numbers in the whole table
-    binned: BinnedRows  # without the bins themselves
-    spans: Ints
-    drawn: int = 0
+    ranges: list[range]  # where its rows lie in the whole table
+    binned: BinnedRows  # with empty arrays in place of the bins themselves
+    spans: Ints  # see `engine.grow.histogram.commands`
+    sampled: int = 0  # rows in the current round's sample
 
 
-class Holder:
-    def __init__(self, cupboard: Cupboard, n_jobs: int | None) -> None:
-        self._cupboard, self._n_jobs = cupboard, n_jobs
-        self._surveys: dict[Place, Survey] = {}
-        self._parts: list[_Part] = []
-        self._output = 0  # of the tree that is growing
+class Worker:
+    """Holds a share of the table's rows with their scores, and answers for them."""
 
-    def take(self, piece: int, batches: Iterable[Taken]) -> None:
-        for number, (rows, survey) in enumerate(batches):
-            self._surveys[piece, number] = survey
+    def __init__(self, store: ArrayStore, n_jobs: int | None) -> None:
+        self._store = store
+        self._n_jobs = n_jobs
+        self._statistics: dict[BatchKey, PartitionStatistics] = {}
+        self._chunks: list[_Chunk] = []
+        self._output = 0  # which output the current tree is for
+
+    def add_partition(self, partition: int, batches: Iterable[EncodedBatch]) -> None:
+        """Store the batches of one partition."""
+        for number, (rows, statistics) in enumerate(batches):
+            self._statistics[partition, number] = statistics
             for name in ("features", "target", "weights"):
-                self._cupboard.put((name, piece, number), getattr(rows, name))
+                self._store.put((name, partition, number), getattr(rows, name))
 
-    def surveys(self) -> dict[Place, Survey]:
-        return self._surveys
+    def batch_statistics(self) -> dict[BatchKey, PartitionStatistics]:
+        """Return the statistics of every batch here."""
+        return self._statistics
 
-    def agree(self, terms: Terms) -> None:
+    def align(self, table: TableDescription) -> None:
         """Recode the classes, count the levels, and put aside the rows that set numbers' bins."""
-        self._terms, cupboard, whole = terms, self._cupboard, terms.whole
+        self._table = table
+        store, whole = self._store, table.statistics
         categories = np.flatnonzero(whole.schema.level_counts).tolist()
-        self._level_tallies = dict.fromkeys(categories, ValueCounts.of_levels(np.zeros(0)))
-        for place, own in self._surveys.items():
-            target, weights = (cupboard.take((name, *place)) for name in ("target", "weights"))
+        self._level_counts = dict.fromkeys(categories, ValueCounts.of_levels(np.zeros(0)))
+        for key, batch in self._statistics.items():
+            target, weights = store.pop(("target", *key)), store.pop(("weights", *key))
             if whole.classes is not None:
-                codes = pd.Index(whole.classes).get_indexer(own.classes)[target.astype(np.int64)]
-                target, weights = codes * 1.0, weights * terms.class_factors[codes]
-            cupboard.put(("target", *place), target)
-            cupboard.put(("weights", *place), weights)
-            sample = edge_sample(terms.seed, self._run(place), whole.rows)
-            features = recoded(cupboard.look(("features", *place)), own.schema, whole.schema)
-            cupboard.put(("sample", *place), np.vstack([features[sample].T, weights[sample]]))
-            for at, earlier in self._level_tallies.items():
-                self._level_tallies[at] = ValueCounts.joined(
-                    [earlier, ValueCounts.of_levels(features[:, at])]
-                )
+                codes = pd.Index(whole.classes).get_indexer(batch.classes)[target.astype(np.int64)]
+                target, weights = codes * 1.0, weights * table.class_factors[codes]
+            store.put(("target", *key), target)
+            store.put(("weights", *key), weights)
+            sample = edge_sample(table.seed, self._row_range(key), whole.rows)
+            features = recode_levels(store.get(("features", *key)), batch.schema, whole.schema)
+            store.put(("edge sample", *key), np.vstack([features[sample].T, weights[sample]]))
+            for column, earlier in self._level_counts.items():
+                counts = ValueCounts.of_levels(features[:, column])
+                self._level_counts[column] = ValueCounts.merged([earlier, counts])
             progress.report(0)
 
-    def _run(self, place: Place) -> range:
-        first = self._terms.first_rows[place]
-        return range(first, first + self._surveys[place].rows)
+    def _row_range(self, key: BatchKey) -> range:
+        first = self._table.first_rows[key]
+        return range(first, first + self._statistics[key].rows)
 
-    def tallies(self, columns: range, is_weighted: bool) -> list[ValueCounts]:
-        samples = (self._cupboard.look(("sample", *place)) for place in self._surveys)
-        *values, weights = np.hstack([sample[[*columns, -1]] for sample in samples])
+    def value_counts(self, columns: range, is_weighted: bool) -> list[ValueCounts]:
+        """Count each column's values: a category's in all rows, and a number's in the sample."""
+        samples = (self._store.get(("edge sample", *key)) for key in self._statistics)
+        *by_column, weights = np.hstack([sample[[*columns, -1]] for sample in samples])
         return [
-            self._level_tallies.get(at) or ValueCounts.of(own, weights if is_weighted else None)
-            for at, own in zip(columns, values, strict=True)
+            self._level_counts.get(column)
+            or ValueCounts.of(values, weights if is_weighted else None)
+            for column, values in zip(columns, by_column, strict=True)
         ]
 
-    def bin(self, plan: Plan) -> None:
+    def bin(self, plan: BoostingPlan) -> None:
+        """Replace the batches by chunks of binned rows."""
         self._plan = plan
         row_bytes = 2 * len(plan.binning.columns) + 24 * len(plan.start) + 32
-        places = sorted(self._surveys)
-        filled = np.cumsum([self._surveys[place].rows for place in places]) * row_bytes
-        numbers = dict(zip(places, (filled // PART_BYTES).tolist(), strict=True))
-        for number, members in groupby(places, numbers.__getitem__):
-            self._parts.append(self._joined(number, list(members)))
-            progress.report(number * PART_BYTES / filled[-1])
+        keys = sorted(self._statistics)
+        bytes_so_far = np.cumsum([self._statistics[key].rows for key in keys]) * row_bytes
+        chunk_numbers = dict(zip(keys, (bytes_so_far // CHUNK_BYTES).tolist(), strict=True))
+        for number, members in groupby(keys, chunk_numbers.__getitem__):
+            self._chunks.append(self._make_chunk(number, list(members)))
+            progress.report(number * CHUNK_BYTES / bytes_so_far[-1])
 
-    def _joined(self, number: int, places: list[Place]) -> _Part:
-        cupboard, batches = self._cupboard, []
-        for place in places:
-            cupboard.take(("sample", *place))
-            features = recoded(
-                cupboard.take(("features", *place)),
-                self._surveys[place].schema,
-                self._terms.whole.schema,
-            )
+    def _make_chunk(self, number: int, keys: list[BatchKey]) -> _Chunk:
+        """Bin these batches, and store them as one chunk with its starting scores."""
+        store, schema = self._store, self._table.statistics.schema
+        narrow, wide = [], []
+        for key in keys:
+            store.pop(("edge sample", *key))
+            features = store.pop(("features", *key))
+            features = recode_levels(features, self._statistics[key].schema, schema)
+            none_sparse = sparse_columns_of(features, bundles=False)
             with threads.claim(self._n_jobs) as count:
-                binned = bin_rows(features, thin_part(features, False), self._plan.binning, count)
-            batches.append((binned.by_row, binned.wide))
-        narrow, wide = zip(*batches, strict=True)
-        cupboard.put(("wide", number), np.hstack(wide))
-        cupboard.put(("by row", number), by_row := np.vstack(narrow))
-        cupboard.put(("by column", number), np.ascontiguousarray(by_row.T))
+                binned = bin_rows(features, none_sparse, self._plan.binning, count)
+            narrow.append(binned.by_row)
+            wide.append(binned.wide)
+        by_row = np.vstack(narrow)
+        store.put(("wide", number), np.hstack(wide))
+        store.put(("by row", number), by_row)
+        store.put(("by column", number), np.ascontiguousarray(by_row.T))
         for name in ("target", "weights"):
-            cupboard.put((name, number), np.hstack([cupboard.take((name, *at)) for at in places]))
+            store.put((name, number), np.hstack([store.pop((name, *key)) for key in keys]))
         for output, start in enumerate(self._plan.start):
-            cupboard.put(("scores", number, output), np.full(len(by_row), start))
+            store.put(("scores", number, output), np.full(len(by_row), start))
         no_bins = by_row[:0].copy()
-        bare = binned._replace(by_row=no_bins, by_column=no_bins, wide=binned.wide[:0].copy())
-        return _Part(number, list(map(self._run, places)), bare, np.zeros((1, *SPAN), np.int64))
+        emptied = binned._replace(by_row=no_bins, by_column=no_bins, wide=binned.wide[:0].copy())
+        spans = np.zeros((1, *SPAN_SHAPE), np.int64)
+        return _Chunk(number, list(map(self._row_range, keys)), emptied, spans)
 
-    def _scored(self, part: _Part, steps: Orders) -> tuple[Floats, Floats, Floats]:
-        """Take the last tree's steps, and return the part's scores, target and weights."""
-        self._comply(part, steps, GradientScale(1.0, 1.0))
-        look, outputs = self._cupboard.look, range(len(self._plan.start))
-        scores = np.array([look(("scores", part.number, at)) for at in outputs])
-        return scores, look(("target", part.number)), look(("weights", part.number))
+    def start_round(self, steps: TreeCommand, number: int) -> tuple[Floats, int]:
+        """Add the last tree's steps, compute the gradients and hessians, and sample the rows.
 
-    def loss_and_weight(self, steps: Orders, loss: Loss) -> Floats:
-        """Return the totals of both, over all the rows here."""
+        Return the largest gradient and hessian, and how many rows were sampled.
+        """
+        store, plan, whole = self._store, self._plan, self._table.statistics
+        largest = np.zeros(2)
+        for chunk in self._chunks:
+            scores, target, weights = self._updated_scores(chunk, steps)
+            rows = Training(whole.schema, None, frozen(target), weights, whole.classes, len(target))
+            pairs = np.empty((*scores.shape, 2))
+            with threads.claim(self._n_jobs) as count:
+                largest_here = plan.objective_for(rows)(scores, pairs, count)
+            if sample := plan.sampler.draw(self._table.seed, number, pairs, chunk.ranges):
+                order, chunk.sampled = sample.apply(pairs)
+                largest_here = largest_here * sample.factor
+            else:
+                order, chunk.sampled = np.arange(len(target), dtype=np.uint32), len(target)
+            store.put(("starting order", chunk.number), order)
+            for output, output_pairs in enumerate(pairs):
+                store.put(("pairs", chunk.number, output), output_pairs)
+            largest = np.maximum(largest, largest_here)
+        return largest, sum(chunk.sampled for chunk in self._chunks)
+
+    def start_tree(self, steps: TreeCommand, output: int, scale: GradientScale) -> PartialSums:
+        """Add the last tree's steps, and return the sums of the next tree's root."""
+        for chunk in self._chunks:
+            self._add_steps(chunk, steps)
+            order = self._store.get(("starting order", chunk.number)).copy()
+            self._store.put(("order", chunk.number), order)
+            chunk.spans[0] = (0, chunk.sampled), (chunk.sampled, len(order))
+        self._output = output
+        return self.execute(TreeCommand(builds_root=True), scale)
+
+    def execute(self, command: TreeCommand, scale: GradientScale) -> PartialSums:
+        """Carry out a command on every chunk, and return the sum of the results."""
+        return add_up(self._execute_on_chunk(chunk, command, scale) for chunk in self._chunks)
+
+    def loss_and_weight(self, steps: TreeCommand, loss: Loss) -> Floats:
+        """Add the last tree's steps, and return the total loss and weight of the rows here."""
         totals = np.zeros(2)
-        for part in self._parts:
-            scores, target, weights = self._scored(part, steps)
+        for chunk in self._chunks:
+            scores, target, weights = self._updated_scores(chunk, steps)
             totals += total_loss(loss, scores, target, weights), weights.sum()
         return totals
 
-    def differentiate(self, steps: Orders, number: int) -> tuple[Floats, int]:
-        """Begin a round. Returns the largest gradient and hessian, and how many rows were drawn."""
-        largest, cupboard, plan = np.zeros(2), self._cupboard, self._plan
-        for part in self._parts:
-            scores, target, weights = self._scored(part, steps)
-            whole, outputs = self._terms.whole, range(len(plan.start))
-            rows = Training(whole.schema, None, frozen(target), weights, whole.classes, len(target))
-            pairs, order = np.empty((*scores.shape, 2)), np.arange(len(target), dtype=np.uint32)
-            with threads.claim(self._n_jobs) as count:
-                own, part.drawn = plan.objective_for(rows)(scores, pairs, count), len(order)
-            if sample := plan.sampler.draw(self._terms.seed, number, pairs, part.runs):
-                (order, part.drawn), own = sample.put_first(pairs), own * sample.factor
-            cupboard.put(("drawn", part.number), order)
-            for output in outputs:
-                cupboard.put(("pairs", part.number, output), pairs[output])
-            largest = np.maximum(largest, own)
-        return largest, sum(part.drawn for part in self._parts)
+    def _add_steps(self, chunk: _Chunk, steps: TreeCommand) -> None:
+        if len(steps.leaves):
+            self._execute_on_chunk(chunk, steps, GradientScale(1.0, 1.0))
 
-    def plant(self, steps: Orders, output: int, units: GradientScale) -> Answer:
-        """Finish the last tree, and add up the root of the next."""
-        for part in self._parts:
-            self._comply(part, steps, units)
-            order = self._cupboard.look(("drawn", part.number)).copy()
-            self._cupboard.put(("order", part.number), order)
-            part.spans[0] = (0, part.drawn), (part.drawn, len(order))
-        self._output = output
-        return self.obey(Orders(plants=True), units)
+    def _updated_scores(self, chunk: _Chunk, steps: TreeCommand) -> tuple[Floats, Floats, Floats]:
+        """Add the last tree's steps, and return the chunk's scores, target and weights."""
+        self._add_steps(chunk, steps)
+        get, outputs = self._store.get, range(len(self._plan.start))
+        scores = np.array([get(("scores", chunk.number, output)) for output in outputs])
+        return scores, get(("target", chunk.number)), get(("weights", chunk.number))
 
-    def obey(self, orders: Orders, units: GradientScale) -> Answer:
-        return summed(self._comply(part, orders, units) for part in self._parts)
-
-    def _comply(self, part: _Part, orders: Orders, units: GradientScale) -> Any:
-        if not (len(orders.leaves) or orders.plants or len(orders.splits)):
-            return None
-        if len(part.spans) < (spans := 2 * orders.splits["node"].max(initial=0) + 4):
-            part.spans = np.resize(part.spans, (2 * spans, *SPAN))
-        cupboard, counts = self._cupboard, np.zeros(len(orders.splits) or 2, np.int64)
+    def _execute_on_chunk(
+        self, chunk: _Chunk, command: TreeCommand, scale: GradientScale
+    ) -> PartialSums:
+        """Load a chunk's arrays, run the kernel, and store those that the command changes."""
+        spans_needed = 2 * command.splits["node"].max(initial=0) + 4
+        if len(chunk.spans) < spans_needed:
+            chunk.spans = np.resize(chunk.spans, (2 * spans_needed, *SPAN_SHAPE))
+        counts, binning = np.zeros(len(command.splits) or 2, np.int64), self._plan.binning
         with ExitStack() as stack:
 
-            def array(is_changed: Any, name: str, *more: int) -> Any:
-                key = name, part.number, *more
-                return (
-                    stack.enter_context(cupboard.editing(key)) if is_changed else cupboard.look(key)
-                )
+            def load(name: str, *more: int, is_changed: bool = False) -> Any:
+                key = name, chunk.number, *more
+                if is_changed:
+                    return stack.enter_context(self._store.editing(key))
+                return self._store.get(key)
 
             count = stack.enter_context(threads.claim(self._n_jobs))
-            binned = part.binned._replace(
-                by_row=array(False, "by row"),
-                by_column=array(False, "by column"),
-                wide=array(False, "wide"),
+            binned = chunk.binned._replace(
+                by_row=load("by row"), by_column=load("by column"), wide=load("wide")
             )
-            store = new_row_store(
-                binned, array(len(orders.splits), "order"), orders.slots, self._plan.binning, count
-            )
-            pairs = array(orders.plants, "pairs", self._output)
-            store = store.at_work(pairs, array(len(orders.leaves), "scores", self._output), count)
-            comply(store, units, self._plan.binning.columns, orders, part.spans, counts)
-        return Answer(counts, store.histograms[: orders.slots])
+            order = load("order", is_changed=len(command.splits) > 0)
+            pairs = load("pairs", self._output, is_changed=command.builds_root)
+            scores = load("scores", self._output, is_changed=len(command.leaves) > 0)
+            rows = new_row_store(binned, order, command.histogram_count, binning, count)
+            rows = rows.for_tree(pairs, scores, count)
+            execute_on_rows(rows, scale, binning.columns, command, chunk.spans, counts)
+        return PartialSums(counts, rows.histograms[: command.histogram_count])
 
 
-def summed(answers: Iterator[Answer]) -> Answer:
-    counts, histograms = (own.copy() for own in next(answers))
-    for answer in answers:
-        counts += answer.counts
-        histograms += answer.histograms
-    return Answer(counts, histograms)
+def add_up(results: Iterable[PartialSums]) -> PartialSums:
+    """Return the sum of one or more results, holding only one of them at a time."""
+    remaining = iter(results)
+    counts, histograms = (array.copy() for array in next(remaining))
+    for result in remaining:
+        counts += result.counts
+        histograms += result.histograms
+    return PartialSums(counts, histograms)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from sklearn import metrics
 
 from engine.models.base import Threshold
 from engine.native.arrays import Flags, Floats, Ints
 from engine.problem.problem import Problem
-from engine.tree.stepwise import most_probable_class
+from engine.statistics import calibration, curves
+from engine.statistics.metrics import confusion_matrix, most_probable_class
 
 THRESHOLDS = np.arange(1, 100) / 100
 DEFAULT_THRESHOLD = 0.5
@@ -28,10 +28,8 @@ class ErrorCosts(NamedTuple):
 
 def confusion(problem: Problem, rows: Ints, decided: Ints) -> Floats:
     """Return the confusion matrix, with true classes as rows and predicted ones as columns."""
-    classes = len(problem.classes)
-    cells = problem.target[rows].astype(np.int64) * classes + decided
-    counts = np.bincount(cells, problem.weights[rows], classes**2)
-    return counts.reshape(classes, classes).astype(np.float64)
+    target, weights = problem.target[rows], problem.weights[rows]
+    return confusion_matrix(target, decided, weights, len(problem.classes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,38 +51,26 @@ class ClassPredictions:
 
     def roc(self) -> tuple[Floats, Floats, float]:
         """Return the false and the true positive rates, and the area under their curve."""
-        false, true, _ = metrics.roc_curve(
-            self.truth, self.probabilities, sample_weight=self.weights
-        )
-        return false, true, float(metrics.auc(false, true))
+        return curves.roc_curve(self.truth, self.probabilities, self.weights)
 
     def precision_and_recall(self) -> tuple[Floats, Floats, float]:
         """Return the recalls, the precisions, and the average precision."""
-        given = {"y_true": self.truth, "y_score": self.probabilities, "sample_weight": self.weights}
-        precision, recall, _ = metrics.precision_recall_curve(**given)
-        return recall[::-1], precision[::-1], float(metrics.average_precision_score(**given))
+        return curves.precision_recall_curve(self.truth, self.probabilities, self.weights)
 
     def gains(self, shares: Floats) -> Floats:
         """Return the share of the class that lies in each top share of the rows.
 
         Rows with equal probabilities are taken in proportion.
         """
-        false, true, _ = self.roc()
-        return np.interp(shares, true * self.rate + false * (1 - self.rate), true)
+        return curves.cumulative_gains(self.truth, self.probabilities, self.weights, shares)
 
     def calibration(self, bins: int = 10) -> tuple[Floats, Floats, Ints]:
         """Return the mean probability, the true share and the rows, in bins of about equal size."""
-        edges = np.percentile(self.probabilities, np.linspace(0, 1, bins + 1) * 100)
-        places = np.unique(np.searchsorted(edges[1:-1], self.probabilities), return_inverse=True)[1]
-        totals = np.bincount(places, self.weights)
-        predicted, true = (
-            np.bincount(places, self.weights * v) / totals for v in (self.probabilities, self.truth)
-        )
-        return predicted, true, np.bincount(places)
+        return calibration.calibration_curve(self.truth, self.probabilities, self.weights, bins)
 
     def brier(self) -> float:
         """Return the Brier score: the mean squared error of the probabilities."""
-        return float(np.average((self.probabilities - self.truth) ** 2, weights=self.weights))
+        return calibration.brier_score(self.truth, self.probabilities, self.weights)
 
 
 def cost_curve(problem: Problem, rows: Ints, outputs: Floats, costs: ErrorCosts) -> Floats:

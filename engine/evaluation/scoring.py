@@ -11,14 +11,15 @@ import numpy as np
 from engine import progress
 from engine.native.arrays import Floats, Ints
 from engine.problem.problem import Fit, Problem
-from engine.tree.routing import LeafAssignments
-from engine.tree.stepwise import (
+from engine.statistics.metrics import (
     log_losses,
     most_probable_class,
     negative_log,
-    predictions_by_step,
+    reported_error,
     row_errors,
 )
+from engine.tree.routing import LeafAssignments
+from engine.tree.stepwise import predictions_by_step
 from engine.tree.structure import Tree
 from engine.tree.timeline import Timeline
 
@@ -51,7 +52,7 @@ def _scores(problem: Problem, error_sums: list[Floats], loss_sums: list[Floats])
 
     def curve(sums: list[Floats]) -> ErrorCurve:
         means = [np.maximum(total, 0) / size for total, size in zip(sums, sizes, strict=True)]
-        return ErrorCurve(*(means if problem.classes else np.sqrt(means)))
+        return ErrorCurve(*reported_error(np.array(means), bool(problem.classes)))
 
     return ScoreCurves(curve(error_sums), curve(loss_sums))
 
@@ -142,5 +143,5 @@ def error_on(problem: Problem, rows: Ints, outputs: Floats) -> float:
     if not is_known.any():
         return np.nan
     missed, _ = _row_errors(problem, rows[is_known], outputs[is_known])
-    mean = float(missed.sum() / problem.weights[rows[is_known]].sum())
-    return mean if problem.classes else mean**0.5
+    mean = missed.sum() / problem.weights[rows[is_known]].sum()
+    return float(reported_error(mean, bool(problem.classes)))

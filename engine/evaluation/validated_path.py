@@ -14,6 +14,7 @@ from engine.models.single_tree import SingleTree
 from engine.native.arrays import Floats
 from engine.problem.problem import Fit
 from engine.problem.splits import fold_numbers
+from engine.statistics.metrics import reported_error
 from engine.tree import timeline
 from engine.tree.cost_complexity import alpha_steps
 from engine.tree.structure import Tree
@@ -74,7 +75,7 @@ def cross_validate_paths(
                 timeline.pruning(tree, node_alphas, alphas),
                 validated,
                 len(np.unique(numbers)),
-                *(means if fit.problem.classes else np.sqrt(means)),
+                *reported_error(means, bool(fit.problem.classes)),
             )
         )
     return found

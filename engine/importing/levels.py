@@ -29,41 +29,45 @@ def names_digest(offsets: Sequence[int], text: bytes) -> str:
 
 
 def _possible_digests(names: Sequence[str]) -> set[str]:
-    """XGBoost 3.1 and 3.2 count a name's characters where they should count its bytes."""
-    encoded, found = [name.encode() for name in names], set()
+    """Return the fingerprints that a file could have for these names.
+
+    There are two, since XGBoost 3.1 and 3.2 count a name's characters instead of its bytes.
+    """
+    encoded = [name.encode() for name in names]
+    digests = set()
     for lengths in (map(len, names), map(len, encoded)):
         offsets = list(accumulate(lengths, initial=0))
-        found.add(names_digest(offsets, b"".join(encoded)[: offsets[-1]]))
-    return found
+        digests.add(names_digest(offsets, b"".join(encoded)[: offsets[-1]]))
+    return digests
 
 
-def code_reader(saved: ParsedModel, at: int) -> CellReader:
+def code_reader(model: ParsedModel, index: int) -> CellReader:
     """Return a reader that takes a column's cells as the library's own numbers or codes."""
-    column = saved.columns[at]
+    column = model.columns[index]
     if column.scale != "category":
         return CellReader(column.name, "number")
     # To XGBoost an unknown code is a level outside every subset, and to LightGBM a missing value.
     codes = tuple(map(str, range(len(column.levels))))
-    other = codes[-1] if saved.library == "XGBoost" else None
+    other = codes[-1] if model.library == "XGBoost" else None
     return CellReader(column.name, "code", codes, other_level=other)
 
 
-def cell_reader(saved: ParsedModel, at: int) -> CellReader:
+def cell_reader(model: ParsedModel, index: int) -> CellReader:
     """Return a reader that takes a column's cells by their names, if the file has those."""
-    column = saved.columns[at]
-    if at in saved.coded or not column.levels:
-        return code_reader(saved, at)
-    takes_codes = bool(saved.level_lists)
+    column = model.columns[index]
+    if index in model.coded or not column.levels:
+        return code_reader(model, index)
+    takes_codes = bool(model.level_lists)
     return CellReader(column.name, column.scale, column.levels, takes_codes=takes_codes)
 
 
-def check_decided(saved: ParsedModel) -> None:
+def check_levels_are_assigned(model: ParsedModel) -> None:
     """Refuse to take numbers for codes where they could be a category's labels."""
-    tied = {column.levels for column in saved.columns}
-    for levels in saved.level_lists if saved.undecided else ():
+    assigned = {column.levels for column in model.columns}
+    for levels in model.level_lists if model.undecided else ():
         are_codes = levels == tuple(map(str, range(len(levels))))
-        if levels not in tied and not are_codes and any(map(looks_like_number, levels)):
-            names = examples(saved.columns[at].name for at in sorted(saved.undecided))
+        if levels not in assigned and not are_codes and any(map(looks_like_number, levels)):
+            names = examples(model.columns[index].name for index in sorted(model.undecided))
             raise InputError(
                 f"LightGBM’s file does not say which of {names} has the levels {examples(levels)}. "
                 "The model can therefore predict only for a DataFrame with the categoricals that "
@@ -71,17 +75,18 @@ def check_decided(saved: ParsedModel) -> None:
             )
 
 
-def encoded_frame(saved: ParsedModel, frame: pd.DataFrame, warn: bool) -> Floats:
+def encode_frame(model: ParsedModel, frame: pd.DataFrame, warn: bool) -> Floats:
     """Encode a frame that has the model's columns in their order."""
-    columns = [column_at(frame, at) for at in range(frame.shape[1])]
-    lists, encoded = _lists_of_undecided(saved, columns), []
-    for at, values in enumerate(columns):
-        reader, is_given_codes = cell_reader(saved, at), True
-        if at in lists:
-            by_name = CellReader(reader.name, "category", lists[at])
+    columns = [column_at(frame, index) for index in range(frame.shape[1])]
+    lists = _lists_of_undecided(model, columns)
+    encoded = []
+    for index, values in enumerate(columns):
+        reader, is_given_codes = cell_reader(model, index), True
+        if index in lists:
+            by_name = CellReader(reader.name, "category", lists[index])
             values = pd.Series(encode_column(by_name, values, warn))
         elif _stands_for_codes(reader, values):
-            _check_categories(saved, at, values.cat.categories)
+            _check_categories(model, index, values.cat.categories)
             values = values.cat.codes.where(values.notna())
         else:
             is_given_codes = False
@@ -89,22 +94,25 @@ def encoded_frame(saved: ParsedModel, frame: pd.DataFrame, warn: bool) -> Floats
     return np.array(encoded).T
 
 
-def _lists_of_undecided(saved: ParsedModel, columns: list[pd.Series]) -> dict[int, tuple[str, ...]]:
+def _lists_of_undecided(model: ParsedModel, columns: list[pd.Series]) -> dict[int, tuple[str, ...]]:
     """Give the file's lists of levels to the frame's categories in turn, as LightGBM does."""
-    if not saved.undecided:
+    if not model.undecided:
         return {}
     is_named = [
-        cell_reader(saved, at).scale in ("category", "ordinal") for at in range(len(columns))
+        cell_reader(model, index).scale in ("category", "ordinal") for index in range(len(columns))
     ]
-    holders = [at for at, values in enumerate(columns) if is_named[at] or _holds_labels(values)]
-    if len(holders) != len(saved.level_lists):
-        check_decided(saved)
+    categories = [
+        index for index, values in enumerate(columns) if is_named[index] or _holds_labels(values)
+    ]
+    if len(categories) != len(model.level_lists):
+        check_levels_are_assigned(model)
         return {}
-    pairs = zip(holders, saved.level_lists, strict=True)
-    return {at: levels for at, levels in pairs if not is_named[at]}
+    pairs = zip(categories, model.level_lists, strict=True)
+    return {index: levels for index, levels in pairs if not is_named[index]}
 
 
 def _holds_labels(values: pd.Series) -> bool:
+    """Tell whether a column is a pandas categorical, or has text that is not numbers."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         return True
     can_read = CellReader("", "number").can_read
@@ -119,14 +127,14 @@ def _stands_for_codes(reader: CellReader, values: pd.Series) -> bool:
     return reader.scale == "code" or (reader.scale == "number" and not are_numbers)
 
 
-def _check_categories(saved: ParsedModel, at: int, categories: pd.Index) -> None:
+def _check_categories(model: ParsedModel, index: int, categories: pd.Index) -> None:
     """Refuse a categorical whose codes cannot be those of training, such as a later batch's."""
-    column = saved.columns[at]
-    if at in saved.name_digests:
-        is_same = saved.name_digests[at] in _possible_digests(list(map(str, categories)))
+    column = model.columns[index]
+    if index in model.name_digests:
+        is_same = model.name_digests[index] in _possible_digests(list(map(str, categories)))
     else:
-        is_same = len(categories) >= len(column.levels) - (saved.library == "XGBoost")
-    if at in saved.undecided or not is_same:
+        is_same = len(categories) >= len(column.levels) - (model.library == "XGBoost")
+    if index in model.undecided or not is_same:
         raise InputError(
             f"The model knows the levels of {quote(column.name)} only as codes, and these are not "
             "the categories that it was fitted to. Give the column all of those, in their order."

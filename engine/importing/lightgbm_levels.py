@@ -9,11 +9,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from engine.importing.parsed_model import at_most
+from engine.importing.parsed_model import check_limit
 
 Levels = tuple[str, ...]
 
-_MOST_PAIRS = 10**6
+_MAX_PAIRS = 10**6
 
 
 def possible_lists(
@@ -24,15 +24,16 @@ def possible_lists(
     `fits` tells whether a column can have these levels, or with None whether it can have no list.
     The sets are empty if no assignment fits.
     """
-    at_most(columns * len(lists), _MOST_PAIRS, "pairs of a column and a list of levels")
-    takes = np.array([[fits(at, own) for own in lists] for at in range(columns)], bool)
-    skips = np.array([fits(at, None) for at in range(columns)])
-    before, after = _reachable(takes, skips), _reachable(takes[::-1, ::-1], skips[::-1])[::-1, ::-1]
+    check_limit(columns * len(lists), _MAX_PAIRS, "pairs of a column and a list of levels")
+    takes = np.array([[fits(index, levels) for levels in lists] for index in range(columns)], bool)
+    skips = np.array([fits(index, None) for index in range(columns)])
+    before = _reachable(takes, skips)
+    after = _reachable(takes[::-1, ::-1], skips[::-1])[::-1, ::-1]
     found: list[set[Levels | None]] = []
-    for at in range(columns):
-        taken = np.flatnonzero(takes[at] & before[at, :-1] & after[at + 1, 1:]).tolist()
+    for index in range(columns):
+        taken = np.flatnonzero(takes[index] & before[index, :-1] & after[index + 1, 1:]).tolist()
         found.append({lists[number] for number in taken})
-        if skips[at] and (before[at] & after[at + 1]).any():
+        if skips[index] and (before[index] & after[index + 1]).any():
             found[-1].add(None)
     return found
 
@@ -41,7 +42,7 @@ def _reachable(takes: np.ndarray, skips: np.ndarray) -> np.ndarray:
     """Mark each pair (c, n) for which the first c columns can take exactly the first n lists."""
     table = np.zeros((len(takes) + 1, takes.shape[1] + 1), bool)
     table[0, 0] = True
-    for at in range(len(takes)):
-        table[at + 1] = table[at] & skips[at]
-        table[at + 1, 1:] |= table[at, :-1] & takes[at]
+    for index in range(len(takes)):
+        table[index + 1] = table[index] & skips[index]
+        table[index + 1, 1:] |= table[index, :-1] & takes[index]
     return table

@@ -1,4 +1,4 @@
-"""What the two readers make."""
+"""What the two readers produce, and the checks and builders that they share."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -17,21 +17,23 @@ from engine.tree.building import NodeSpec, assemble_tree
 from engine.tree.level_table import LevelTable
 from engine.tree.structure import Rule, Split, StopReason, Tree
 
-MOST_COLUMNS = 1_000_000
-MOST_OUTPUTS = 1000
-MOST_LEVELS = 100_000
-MOST_LEVELS_IN_ALL = 5_000_000
+MAX_COLUMNS = 1_000_000
+MAX_OUTPUTS = 1000
+MAX_LEVELS = 100_000
+MAX_TOTAL_LEVELS = 5_000_000
 
 
 @dataclass(frozen=True)
 class ParsedModel:
+    """Everything that is taken from another library's model file."""
+
     library: str
-    objective: str
+    objective: str  # by the library's name
     ensemble: Ensemble
     columns: tuple[Column, ...]
-    named: bool
+    named: bool  # whether the file has names for the columns
     coded: frozenset[int]  # categories whose levels the file knows only as 0, 1, 2…
-    counts_rows: bool  # otherwise each node's `rows` is its cover
+    counts_rows: bool  # whether the file has row counts; if not, each node's `rows` is its cover
     # Of XGBoost: a fingerprint of each coded column's level names, if the file has them garbled.
     name_digests: dict[int, str] = field(default_factory=dict)
     # Of LightGBM: its lists of levels, if they are not simply one for each category, and the
@@ -41,7 +43,7 @@ class ParsedModel:
 
 
 class ParsedNode(NamedTuple):
-    """As a file describes it. A leaf has no rule."""
+    """One node as a file describes it. A leaf has no rule."""
 
     rows: float
     cover: float
@@ -50,72 +52,82 @@ class ParsedNode(NamedTuple):
     children: tuple[int, ...] = ()
     missing_side: int = 0
     gain: float = 0.0
-    turn: int = 0  # rises with the order in which the splits were made
+    split_order: int = 0  # rises with the order in which the splits were made
 
 
-def tree_from(describe: Callable[[int], ParsedNode], root: int, scale: float = 1.0) -> Tree:
-    """An inner node's value is its leaves' mean."""
-    twigs, waiting, seen = list[NodeSpec](), list[tuple[int, int, ParsedNode]](), set[int]()
+def build_tree(describe: Callable[[int], ParsedNode], root: int, scale: float = 1.0) -> Tree:
+    """Build a tree by asking `describe` about each node, starting from the number `root`.
+
+    Values are multiplied by `scale`. An inner node's value is the weighted mean of its leaves.
+    """
+    specs: list[NodeSpec] = []
+    waiting: list[tuple[int, int, ParsedNode]] = []  # a heap of splits, in their order
+    seen: set[int] = set()
 
     def add(number: int, parent: int) -> None:
         if number in seen:
             raise ValueError("a node has two parents")
         seen.add(number)
-        node, depth = describe(number), twigs[parent].depth + 1 if twigs else 0
+        node = describe(number)
+        depth = specs[parent].depth + 1 if specs else 0
         if node.rule:
-            heappush(waiting, (node.turn, len(twigs), node))
+            heappush(waiting, (node.split_order, len(specs), node))
         stop = StopReason.NONE if node.rule else StopReason.IMPORTED
-        twigs.append(
+        specs.append(
             NodeSpec(parent, depth, node.rows, node.cover, np.nan, np.array([node.value]), stop)
         )
 
     add(root, -1)
     while waiting:
-        _, at, node = heappop(waiting)
+        _, position, node = heappop(waiting)
         assert node.rule
-        twigs[at].first_child = len(twigs)
-        twigs[at].split = Split((node.rule,), 2, node.missing_side, node.gain)
+        specs[position].first_child = len(specs)
+        specs[position].split = Split((node.rule,), 2, node.missing_side, node.gain)
         for child in node.children:
-            add(child, at)
-    for twig in reversed(twigs):
-        if twig.split:
-            left, right = twigs[twig.first_child : twig.first_child + 2]
+            add(child, position)
+    for spec in reversed(specs):
+        if spec.split:
+            left, right = specs[spec.first_child : spec.first_child + 2]
             share = left.weight / (left.weight + right.weight or 1.0)
-            twig.value = share * left.value + (1 - share) * right.value
-    tree = assemble_tree(twigs)
+            spec.value = share * left.value + (1 - share) * right.value
+    tree = assemble_tree(specs)
     figures = tree.value, tree.nodes["rows"], tree.nodes["weight"], tree.nodes["gain"]
     if not all(np.isfinite(values).all() for values in figures) or np.isnan(tree.cuts).any():
         raise ValueError("a value is not finite")
     return replace(tree, value=tree.value * scale)
 
 
-def in_rounds(loss: Loss, start: Floats, trees: list[Tree], outputs: list[int]) -> Ensemble:
-    """A round of several trees for each output becomes several rounds, which add up alike."""
+def build_ensemble(loss: Loss, start: Floats, trees: list[Tree], outputs: list[int]) -> Ensemble:
+    """Arrange the trees in rounds, given the output that each one adds to.
+
+    A round of several trees for each output becomes several rounds, which add up to the same.
+    """
     by_output: list[list[Tree]] = [[] for _ in range(loss.outputs)]
     for tree, output in zip(trees, outputs, strict=True):
-        by_output[within(output, loss.outputs)].append(tree)
+        by_output[check_index(output, loss.outputs)].append(tree)
     if not (trees and np.isfinite(start).all()):
         raise ValueError("it has no trees, or no start")
     return Ensemble(loss, start, tuple(zip(*by_output, strict=True)))
 
 
-def within(index: int, count: int) -> int:
-    """Kernels follow indexes unchecked, so each one from a file passes here."""
+def check_index(index: int, count: int) -> int:
+    """Return an index from a file if it is in range. Kernels do not check their indexes."""
     if not (isinstance(index, int) and 0 <= index < count):
         raise ValueError(f"{index} is out of range")
     return index
 
 
-def at_most(count: int, most: int, what: str) -> int:
-    if count > most:
-        raise InputError(f"The model has {count:,} {what}, and the limit is {most:,}.")
+def check_limit(count: int, limit: int, what: str) -> int:
+    """Return a count from a file, or raise an error if it is above the limit."""
+    if count > limit:
+        raise InputError(f"The model has {count:,} {what}, and the limit is {limit:,}.")
     return count
 
 
 def subset_rule(column: int, members: Iterable[int], side: int, level_count: int) -> Rule:
     """Return the rule that sends these levels to one side, and all others to the other."""
     levels = [level for level in set(members) if level < level_count]
-    listed = [within(level, level_count) for level in levels]
+    listed = [check_index(level, level_count) for level in levels]
     return Rule(column, None, LevelTable.listing(listed, side, level_count, others=1 - side))
 
 
@@ -129,4 +141,5 @@ def unknown_layout(field_name: str) -> InputError:
 
 
 def unsupported(what: str, supported: str) -> InputError:
+    """Return the error for a feature that cannot be imported, with a sentence on what can."""
     return InputError(f"This model uses {what}, which cannot be imported. {supported}")

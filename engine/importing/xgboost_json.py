@@ -1,12 +1,11 @@
-"""XGBoost's JSON models."""
+"""The reader of XGBoost's JSON models."""
 
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy import special
 
-from engine.boosting.losses import LOGISTIC, RANKING, SOFTMAX, SQUARED_ERROR, Loss
+from engine.boosting.losses import LogisticLoss, Loss, RankingLoss, SoftmaxLoss, SquaredError
 from engine.data.cells.text import label_of
 from engine.data.float32 import highest_below
 from engine.data.schema import Column
@@ -15,19 +14,20 @@ from engine.importing.levels import names_digest
 from engine.importing.parsed_model import (
     ParsedModel,
     ParsedNode,
-    at_most,
+    check_index,
+    check_limit,
     subset_rule,
     unsupported,
-    within,
 )
 from engine.tree.structure import Rule, Tree
 
-_KINDS = {
-    **dict.fromkeys(("reg:squarederror", "reg:linear", "reg:absoluteerror"), SQUARED_ERROR),
-    **dict.fromkeys(("reg:pseudohubererror", "reg:quantileerror"), SQUARED_ERROR),
-    "binary:logistic": LOGISTIC,
-    **dict.fromkeys(("multi:softprob", "multi:softmax"), SOFTMAX),
-    **dict.fromkeys(("rank:ndcg", "rank:pairwise", "rank:map"), RANKING),
+# Only a loss's link matters to predictions, so any objective with none counts as squared error.
+_LOSSES: dict[str, type[Loss]] = {
+    **dict.fromkeys(("reg:squarederror", "reg:linear", "reg:absoluteerror"), SquaredError),
+    **dict.fromkeys(("reg:pseudohubererror", "reg:quantileerror"), SquaredError),
+    "binary:logistic": LogisticLoss,
+    **dict.fromkeys(("multi:softprob", "multi:softmax"), SoftmaxLoss),
+    **dict.fromkeys(("rank:ndcg", "rank:pairwise", "rank:map"), RankingLoss),
 }
 _NEWEST_MAJOR_VERSION = 3
 # The fields of each part of a file, in any release from 1.7 to 3.5. Any other field is refused,
@@ -49,10 +49,11 @@ _FIELDS = {
 
 
 def read(document: Any) -> ParsedModel:
+    """Parse the decoded JSON of an XGBoost model."""
     learner = document["learner"]
     objective, booster = learner["objective"]["name"], learner["gradient_booster"]
-    if objective not in _KINDS:
-        raise unsupported(f"the objective “{objective}”", f"These can: {', '.join(_KINDS)}.")
+    if objective not in _LOSSES:
+        raise unsupported(f"the objective “{objective}”", f"These can: {', '.join(_LOSSES)}.")
     if booster["name"] not in ("gbtree", "dart"):
         raise unsupported(f"the booster “{booster['name']}”", "Only trees can.")
     model, sizes = booster.get("gbtree", booster)["model"], learner["learner_model_param"]
@@ -60,11 +61,12 @@ def read(document: Any) -> ParsedModel:
     if int(sizes.get("num_target", 1)) > 1 or any(vectors):
         raise unsupported("several targets or multi-output trees", "Save one for each target.")
     _check_layout(document, booster, model)
-    outputs = at_most(max(1, int(sizes["num_class"])), parsed_model.MOST_OUTPUTS, "classes")
-    if (outputs > 1) != (_KINDS[objective] == SOFTMAX):
+    outputs = check_limit(max(1, int(sizes["num_class"])), parsed_model.MAX_OUTPUTS, "classes")
+    loss = _LOSSES[objective](outputs)
+    if not loss.has_valid_outputs:
         raise ValueError("the classes do not fit the objective")
     start = np.array(sizes["base_score"].strip("[]").split(","), np.float32) * np.ones(outputs)
-    start = special.logit(start) if _KINDS[objective] == LOGISTIC else start
+    start = np.array([loss.link.score_of(value) for value in start])
 
     count = len(model["trees"])
     # As XGBoost's estimators do, a model that stopped early predicts with its best round.
@@ -77,8 +79,7 @@ def read(document: Any) -> ParsedModel:
     trees = [
         _tree(*pair, columns) for pair in zip(model["trees"][:count], scales[:count], strict=True)
     ]
-    loss = Loss(_KINDS[objective], outputs)
-    ensemble = parsed_model.in_rounds(
+    ensemble = parsed_model.build_ensemble(
         loss, start.reshape(outputs), trees, model["tree_info"][:count]
     )
     named = bool(learner.get("feature_names"))
@@ -86,6 +87,7 @@ def read(document: Any) -> ParsedModel:
 
 
 def _check_layout(document: Any, booster: Any, model: Any) -> None:
+    """Refuse a file of a later major release, or one with a field that is not known."""
     if (version := document["version"])[0] > _NEWEST_MAJOR_VERSION:
         release = ".".join(map(str, version))
         raise unsupported(f"the layout of XGBoost {release}", "Upgrade Tree Explorer.")
@@ -100,36 +102,38 @@ def _check_layout(document: Any, booster: Any, model: Any) -> None:
     for kind, records in parts.items():
         if unknown := {name for record in records for name in record} - set(_FIELDS[kind].split()):
             raise parsed_model.unknown_layout(min(unknown))
-    if "weight_drop" in booster.get("gbtree", {}) or ("weight_drop" in booster) != (
-        "gbtree" in booster
-    ):
+    # A booster has weights beside the model exactly when it is DART, which wraps a "gbtree".
+    is_misplaced = ("weight_drop" in booster) != ("gbtree" in booster)
+    if is_misplaced or "weight_drop" in booster.get("gbtree", {}):
         raise parsed_model.unknown_layout("weight_drop")
 
 
 def _columns(learner: Any, model: Any) -> tuple[tuple[Column, ...], frozenset[int], dict[int, str]]:
     """Return the columns, those with only codes, and the fingerprints of garbled level names."""
-    count = at_most(
-        int(learner["learner_model_param"]["num_feature"]), parsed_model.MOST_COLUMNS, "columns"
+    count = check_limit(
+        int(learner["learner_model_param"]["num_feature"]), parsed_model.MAX_COLUMNS, "columns"
     )
-    names = learner.get("feature_names") or [f"x{at}" for at in range(count)]
+    names = learner.get("feature_names") or [f"x{index}" for index in range(count)]
     highest: dict[int, int] = {}
     for tree in model["trees"]:
         for node, members in _subsets(tree).items():
-            at = tree["split_indices"][node]
-            highest[at] = max(highest.get(at, 0), *members)
-    at_most(sum(highest.values()), parsed_model.MOST_LEVELS_IN_ALL, "levels")
+            index = tree["split_indices"][node]
+            highest[index] = max(highest.get(index, 0), *members)
+    check_limit(sum(highest.values()), parsed_model.MAX_TOTAL_LEVELS, "levels")
     encodings = model.get("cats", {}).get("enc") or [{}] * count
     kinds = learner.get("feature_types") or [""] * count
     columns, coded, digests = [], set(), {}
-    for at, name, encoding, kind in zip(range(count), names, encodings, kinds, strict=True):
+    for index, name, encoding, kind in zip(range(count), names, encodings, kinds, strict=True):
         levels = _level_names(encoding)
         if not levels and encoding.get("offsets"):
-            digests[at] = names_digest(encoding["offsets"], _text(encoding))
-        if not levels and (at in highest or kind == "c"):
+            digests[index] = names_digest(encoding["offsets"], _text(encoding))
+        if not levels and (index in highest or kind == "c"):
             # The last stands for every higher code.
-            size = at_most(highest.get(at, 0) + 2, parsed_model.MOST_LEVELS, "levels in a column")
+            size = check_limit(
+                highest.get(index, 0) + 2, parsed_model.MAX_LEVELS, "levels in a column"
+            )
             levels = tuple(map(str, range(size)))
-            coded.add(at)
+            coded.add(index)
         columns.append(Column(str(name), "category" if levels else "number", levels))
     return tuple(columns), frozenset(coded), digests
 
@@ -145,33 +149,38 @@ def _level_names(encoding: Any) -> tuple[str, ...]:
 
 
 def _text(encoding: Any) -> bytes:
+    """Return all of a column's level names end to end. The file may have them as signed bytes."""
     values = encoding["utf8_bytes" if "utf8_bytes" in encoding else "values"]
     return bytes(value % 256 for value in values)
 
 
 def _subsets(tree: Any) -> dict[int, list[int]]:
-    """For each split of a category, the levels that go right."""
+    """Return the levels that go right at each split of a category."""
     parts = (tree.get(f"categories_{part}", ()) for part in ("nodes", "segments", "sizes"))
-    return {node: tree["categories"][at : at + size] for node, at, size in zip(*parts, strict=True)}
+    return {
+        node: tree["categories"][start : start + size]
+        for node, start, size in zip(*parts, strict=True)
+    }
 
 
 def _tree(tree: Any, scale: float, columns: tuple[Column, ...]) -> Tree:
+    """Build one tree. XGBoost compares with `<` in float32, so each threshold is moved down."""
     subsets, values = _subsets(tree), np.array(tree["split_conditions"], np.float32)
     with np.errstate(over="ignore"):
         cuts = highest_below(values).tolist()
 
     def describe(node: int) -> ParsedNode:
-        cover = float(tree["sum_hessian"][within(node, len(values))])
+        cover = float(tree["sum_hessian"][check_index(node, len(values))])
         if tree["left_children"][node] == -1:
             return ParsedNode(cover, cover, float(values[node]))
-        at = within(tree["split_indices"][node], len(columns))
-        if (node in subsets) != bool(levels := len(columns[at].levels)):
+        index = check_index(tree["split_indices"][node], len(columns))
+        if (node in subsets) != bool(levels := len(columns[index].levels)):
             raise ValueError("a column is both a number and a category")
-        rule = Rule(at, (cuts[node],), (0, 1))
+        rule = Rule(index, (cuts[node],), (0, 1))
         if levels:
-            rule = subset_rule(at, subsets[node], 1, levels)
+            rule = subset_rule(index, subsets[node], 1, levels)
         children = tree["left_children"][node], tree["right_children"][node]
         missing_side, gain = int(not tree["default_left"][node]), float(tree["loss_changes"][node])
         return ParsedNode(cover, cover, 0.0, rule, children, missing_side, gain, children[0])
 
-    return parsed_model.tree_from(describe, 0, scale)
+    return parsed_model.build_tree(describe, 0, scale)

@@ -31,8 +31,8 @@ from engine.models.settings import (
 from engine.models.single_tree import SingleTree
 from engine.models.staged import Staged, StagedClassifier, StagedRegressor, count_setting
 from engine.native.arrays import Floats
+from engine.statistics.metrics import most_probable_class
 from engine.tree.routing import values_of
-from engine.tree.stepwise import most_probable_class
 from engine.tree.structure import Tree
 
 

@@ -1,4 +1,4 @@
-"""What gradient boosting's methods share: a start, and members whose steps add up."""
+"""The base of every gradient-boosted model: starting scores, and members whose steps add up."""
 
 import warnings
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from engine.boosting.divergence import describe_divergence
 from engine.boosting.ensemble import Ensemble
-from engine.boosting.losses import LOGISTIC, SOFTMAX, SQUARED_ERROR, Loss, predictions
+from engine.boosting.losses import LogisticLoss, Loss
 from engine.data.training import Training
 from engine.distributed.predicting import by_partition
 from engine.errors import InputError
@@ -23,10 +23,9 @@ from engine.models.staged import Staged, StagedClassifier, count_setting
 from engine.native.arrays import Floats
 from engine.tree.structure import Tree
 
-_LINKS: dict[int, Link] = {LOGISTIC: "logistic", SOFTMAX: "softmax"}
-
 
 def learning_rate_setting(default: float, start: float = 0.1) -> Any:
+    """Declare `learning_rate`, with the library's default and the value that the app starts at."""
     stops = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
     help = "The share of each tree's step that is taken."
     control = Control(stops, start, prominent=True)
@@ -35,11 +34,18 @@ def learning_rate_setting(default: float, start: float = 0.1) -> Any:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class AdditiveModel(Staged):
-    """After fitting, `ensemble_` holds the starting scores and each round's trees."""
+    """A model whose raw scores are a start plus one step from each round.
 
+    Attributes
+    ----------
+    ensemble_ : Ensemble
+        The loss, the starting scores, and each round's trees.
+    """
+
+    # The field of the nodes by which SHAP averages over a split.
     _COVER: ClassVar[str] = "weight"
-    # What calms the steps of leaves whose hessians are near zero.
-    _CLASS_REMEDY: ClassVar[str]
+    # The advice that ends the warning when a classifier diverges.
+    _DIVERGENCE_ADVICE: ClassVar[str]
 
     learning_rate: float = learning_rate_setting(0.1)
     n_estimators: int = count_setting(
@@ -54,6 +60,7 @@ class AdditiveModel(Staged):
 
     @property
     def member_count(self) -> int:
+        """The number of rounds, which is below `n_estimators` if the fit stopped early."""
         return len(self.ensemble_.rounds)
 
     def _warn_if_diverged(self) -> None:
@@ -61,70 +68,80 @@ class AdditiveModel(Staged):
             warnings.warn(note, ConvergenceWarning, stacklevel=2)
 
     def outputs(self, features: Floats) -> Floats:
-        return predictions(self.ensemble_.loss, self._scores(features))
+        return self.ensemble_.loss.predict(self._scores(features))
 
     def _scores(self, features: Floats) -> Floats:
         return self.ensemble_.scores(features, getattr(self, "n_jobs", None))
 
     def staged_outputs(self, features: Floats) -> Iterator[Floats]:
         for scores in islice(self.ensemble_.staged_scores(features), 1, None):
-            yield predictions(self.ensemble_.loss, scores)
+            yield self.ensemble_.loss.predict(scores)
 
     def importances(self) -> pd.DataFrame:
-        """By column, over all the trees: its `splits`, their total `gain` and their `cover`.
+        """Return each column's `splits` in all the trees, with their total `gain` and `cover`.
 
         Cover is the weight, or in Newton boosting the hessian sum, of the rows that they divide.
         """
         check_is_fitted(self, "schema_")
-        trees = [one for members in self.ensemble_.rounds for one in members]
+        trees = [member for members in self.ensemble_.rounds for member in members]
         if not isinstance(trees[0], Tree):
             raise InputError("The linear booster has no splits. See its coef_.")
         splits = np.concatenate([tree.nodes[~tree.is_leaf] for tree in trees])
-        used = np.concatenate([tree.split_column(~tree.is_leaf) for tree in trees])
+        columns = np.concatenate([tree.split_column(~tree.is_leaf) for tree in trees])
         amounts = {"splits": None, "gain": splits["gain"], "cover": splits["weight"]}
-        totals = {k: np.bincount(used, by, self.n_features_in_) for k, by in amounts.items()}
+        totals = {
+            name: np.bincount(columns, amount, self.n_features_in_)
+            for name, amount in amounts.items()
+        }
         names = [column.name for column in self.schema_.columns]
         return pd.DataFrame(totals, names).astype({"gain": float, "cover": float})
 
     @property
     def link(self) -> Link:
-        return _LINKS.get(self.ensemble_.loss.kind, "identity")
+        """The name of the function that turns raw scores into predictions."""
+        return self.ensemble_.loss.link.name
 
     def _formula(self) -> Formula:
-        rounds = self.ensemble_.rounds
-        members = tuple(
-            FormulaTree(tree, output) for own in rounds for output, tree in enumerate(own)
+        trees = tuple(
+            FormulaTree(tree, output)
+            for members in self.ensemble_.rounds
+            for output, tree in enumerate(members)
         )
-        return Formula(self.ensemble_.start, members, self.link, cover=self._COVER)
+        return Formula(self.ensemble_.start, trees, self.link, cover=self._COVER)
 
-    def _number_loss(self) -> Loss:
-        return Loss(SQUARED_ERROR)
+    def _regression_loss(self) -> Loss:
+        """Return the loss that the settings choose for a numeric target."""
+        raise NotImplementedError
 
-    def _softmax(self, classes: int) -> Loss:
+    def _softmax_loss(self, classes: int) -> Loss:
+        """Return the loss for three or more classes, whose details differ between libraries."""
         raise NotImplementedError
 
     def _loss(self, training: Training) -> Loss:
+        """Return the loss for these rows' target."""
         if training.classes is None:
-            return self._number_loss()
+            return self._regression_loss()
         if (classes := len(training.classes)) < 2:
             raise InputError("The target has only one class. Boosting needs at least two.")
-        return Loss(LOGISTIC) if classes == 2 else self._softmax(classes)
+        return LogisticLoss() if classes == 2 else self._softmax_loss(classes)
 
 
 def divergence_note(model: object) -> str | None:
-    """Say how the model's fit diverged and name the remedy. Return None if it did not."""
-    if not (
-        isinstance(model, AdditiveModel) and (sentence := describe_divergence(model.ensemble_))
-    ):
+    """Say how any model's fit diverged, and what to change. Return None if it did not."""
+    if not isinstance(model, AdditiveModel):
         return None
-    if model.link == "identity" or getattr(model, "booster", None) == "gblinear":
+    if not (sentence := describe_divergence(model.ensemble_)):
+        return None
+    if not model.ensemble_.loss.class_count or getattr(model, "booster", None) == "gblinear":
         return f"{sentence} Lower learning_rate."
-    return f"{sentence} This is common with rare classes. {model._CLASS_REMEDY}"
+    return f"{sentence} This is common with rare classes. {model._DIVERGENCE_ADVICE}"
 
 
 class AdditiveClassifier(StagedClassifier):
+    """Gives an `AdditiveModel` for classes its `decision_function`."""
+
     @by_partition
     def decision_function(self: Any, X: Any) -> Floats:
-        """The log-odds of the second class, or with three or more a score for each."""
+        """Return the log-odds of the second class, or with three or more a raw score for each."""
         scores = self._scores(self.encode(X))
         return scores[0] if len(scores) == 1 else scores.T

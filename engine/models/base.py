@@ -28,8 +28,8 @@ from engine.errors import InputError
 from engine.models.formula import Formula
 from engine.models.settings import NumberRange, checked_settings
 from engine.native.arrays import Features, Floats, Ints, frozen
+from engine.statistics.metrics import most_probable_class
 from engine.tree.shapley import expected_value
-from engine.tree.stepwise import most_probable_class
 
 # Without a hint, pandas allocates as if every row had a class of its own.
 _CLASS_COUNT_HINT = 16

@@ -14,10 +14,11 @@ from engine.data.training import Training
 from engine.errors import InputError
 from engine.models.base import draw_seed
 from engine.native.arrays import Floats, Ints, frozen
+from engine.statistics.metrics import row_errors
 from engine.tree import timeline
 from engine.tree.cost_complexity import AlphaFunction
 from engine.tree.routing import assign_leaves
-from engine.tree.stepwise import predictions_by_step, row_errors
+from engine.tree.stepwise import predictions_by_step
 from engine.tree.structure import Tree
 
 

@@ -9,7 +9,6 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from engine import progress
@@ -42,9 +41,9 @@ from engine.models.staged import (
 )
 from engine.native import threads
 from engine.native.arrays import Floats, Ints, frozen
+from engine.statistics.metrics import error_rate, most_probable_class, r2
 from engine.tree.compact import CompactTree
 from engine.tree.routing import leaves_of, values_of
-from engine.tree.stepwise import most_probable_class, row_errors
 from engine.tree.structure import Tree
 
 _SHARES = {0.1: "10%", 0.25: "25%", 0.5: "50%", 0.75: "75%", None: "100%"}
@@ -298,11 +297,9 @@ class Forest(TreeSettings, Staged):
             if len(target) < 2:
                 scores.append(np.nan)
             elif has_classes:
-                scores.append(
-                    1 - np.average(row_errors(outputs[is_scored], target, True), weights=weights)
-                )
+                scores.append(1 - error_rate(target, outputs[is_scored], weights))
             else:
-                scores.append(r2_score(target, outputs[is_scored, 0], sample_weight=weights))
+                scores.append(r2(target, outputs[is_scored], weights))
         self.oob_scores_, self.oob_score_ = np.array(scores), float(scores[-1])
         if has_classes:
             self.oob_decision_function_ = training.expand_to_given_rows(outputs)

@@ -11,7 +11,7 @@ import numpy as np
 
 from engine.native.arrays import Floats
 from engine.splines.terms import Term
-from engine.tree.stepwise import most_probable_class
+from engine.statistics.metrics import most_probable_class
 from engine.tree.structure import SPREAD, Tree
 
 Link = Literal["identity", "logistic", "softmax"]

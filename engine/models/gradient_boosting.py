@@ -9,17 +9,10 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from engine import progress
-from engine.boosting.divergence import LOSS_NAMES, is_checkpoint, total_loss
+from engine.boosting.divergence import is_checkpoint, total_loss
 from engine.boosting.ensemble import Ensemble, check_gradient
-from engine.boosting.friedman import Residuals
-from engine.boosting.losses import (
-    ABSOLUTE_ERROR,
-    HUBER,
-    SOFTMAX,
-    SQUARED_ERROR,
-    Loss,
-    starting_scores,
-)
+from engine.boosting.friedman import NodeResiduals, Residuals
+from engine.boosting.losses import LOSSES, Loss, SoftmaxLoss
 from engine.data.training import Training
 from engine.models import members
 from engine.models.additive import AdditiveClassifier, AdditiveModel
@@ -38,17 +31,55 @@ from engine.models.settings import (
 )
 from engine.models.staged import StagedRegressor, warm_start_setting
 from engine.native.arrays import Floats, Ints
-from engine.tree.routing import assign_leaves, values_of
+from engine.tree.routing import values_of
 from engine.tree.structure import Tree
 
-_LOSSES = {"squared_error": SQUARED_ERROR, "absolute_error": ABSOLUTE_ERROR, "huber": HUBER}
+_REGRESSION_LOSSES = {name: loss for name, loss in LOSSES.items() if loss.task == "regression"}
+
+
+class _ScoredRows:
+    """The training or validation rows, with their scores and their loss after each round."""
+
+    def __init__(self, rows: Training, loss: Loss, start: Floats) -> None:
+        self._rows = rows
+        self._loss = loss
+        self._scores = np.repeat(start[:, None], len(rows.target), axis=1)
+        self.residuals = loss.residuals(self._scores, rows.target, rows.weights)
+        self.losses: list[float] = []
+
+    def add_round(self, trees: tuple[Tree, ...], huber_delta: float) -> None:
+        """Add the trees' steps. The loss is measured with the δ that they were fitted with."""
+        rows, loss = self._rows, self._loss
+        self._scores += [values_of(tree, rows.features)[:, 0] for tree in trees]
+        self.residuals = loss.residuals(self._scores, rows.target, rows.weights)
+        row_losses = loss.row_losses(self.residuals._replace(huber_delta=huber_delta))
+        self.losses.append(float(np.average(row_losses, weights=rows.weights)))
+
+    def mean_metric(self) -> float:
+        """Return the value by which divergence is noticed."""
+        rows = self._rows
+        return total_loss(self._loss, self._scores, rows.target, rows.weights) / rows.weights.sum()
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class GradientBoosting(TreeSettings, AdditiveModel):
-    """After fitting, `train_score_` holds each round's loss, and `n_estimators_` their number."""
+    """Boosting that fits regression trees to the negative gradient, and then sets their leaves.
 
-    _CLASS_REMEDY: ClassVar[str] = "Raise the leaf size (min_samples_leaf), or lower learning_rate."
+    Attributes
+    ----------
+    estimators_ : ndarray of CARTRegressor, of shape (rounds, outputs)
+        The trees, before the learning rate shrinks them.
+    n_estimators_ : int
+        The number of rounds, which is below `n_estimators` if the fit stopped early.
+    train_score_ : ndarray of shape (rounds,)
+        The loss of the training rows after each round.
+    validation_score_ : ndarray
+        The loss of the validation part after each round. Empty without `n_iter_no_change`.
+    """
+
+    _DIVERGENCE_ADVICE: ClassVar[str] = (
+        "Raise the leaf size (min_samples_leaf), or lower learning_rate."
+    )
 
     max_depth: int | None = setting_from(CART, "max_depth", 3, stops=tuple(range(1, 9)))
     subsample: float = setting(
@@ -83,126 +114,116 @@ class GradientBoosting(TreeSettings, AdditiveModel):
 
     @property
     def estimators_(self) -> NDArray[Any]:
-        """By round and output, the trees before the learning rate shrinks them."""
+        """The trees by round and output, before the learning rate shrinks them."""
         check_is_fitted(self, "schema_")
-        found = np.empty((self.member_count, self.ensemble_.loss.outputs), object)
-        for number, output in np.ndindex(found.shape):
+        estimators = np.empty((self.member_count, self.ensemble_.loss.outputs), object)
+        for number, output in np.ndindex(estimators.shape):
             tree = self.ensemble_.rounds[number][output]
             tree = replace(tree, value=tree.value / self.learning_rate)
-            found[number, output] = members.as_estimator(self._template(), tree, self)
-        return found
+            estimators[number, output] = members.as_estimator(self._template(), tree, self)
+        return estimators
 
     def growing_rows(self, training: Training) -> tuple[Ints, Ints]:
-        """Those that the trees are fitted to, and those kept back for stopping early."""
+        """Return the rows that the trees are fitted to, and those kept back for stopping early."""
         if self.n_iter_no_change is None:
             return np.arange(len(training.target)), np.arange(0)
         return validation_split(training, self.validation_fraction, self._seed)
 
-    def _softmax(self, classes: int) -> Loss:
-        return Loss(SOFTMAX, classes, centred_start=True)
+    def _softmax_loss(self, classes: int) -> Loss:
+        return SoftmaxLoss(classes, centred_start=True)
 
     def _grow(self, training: Training, settings: dict[str, Any], from_scratch: bool) -> None:
         loss = self._loss(training)
         self._seed: int = draw_seed(self.random_state) if from_scratch else self._seed
         rows, kept_back = self.growing_rows(training)
-        parts = [training.only(rows), training.only(kept_back)] if len(kept_back) else [training]
-        own = parts[0]
-        start = (
-            starting_scores(loss, own.target, own.weights) if from_scratch else self.ensemble_.start
-        )
+        growing = training.only(rows) if len(kept_back) else training
+        if from_scratch:
+            start = loss.starting_scores(growing.target, growing.weights)
+        else:
+            start = self.ensemble_.start
+        # Earlier rounds are replayed rather than fitted again, which restores the scores.
         earlier = () if from_scratch else self.ensemble_.rounds
-        presorted_grower = PresortedGrower(self._template(), replace(own, classes=None))
-        scores = [np.repeat(start[:, None], len(part.target), axis=1) for part in parts]
-        shortfall = Residuals.of(loss, scores[0], own.target, own.weights)
+        grower = PresortedGrower(self._template(), replace(growing, classes=None))
+        fitted = _ScoredRows(growing, loss, start)
+        validation = _ScoredRows(training.only(kept_back), loss, start) if len(kept_back) else None
         rounds: list[tuple[Tree, ...]] = []
-        losses, checked = [], {}
-
-        def check_loss() -> None:
-            if loss.kind in LOSS_NAMES:
-                total = total_loss(loss, scores[0], own.target, own.weights)
-                checked[len(rounds)] = total / own.weights.sum()
-
+        checkpoints: dict[int, float] = {}
         recent = deque([np.inf], maxlen=self.n_iter_no_change)
         for number in range(self.n_estimators):
-            if is_checkpoint(number):
-                check_loss()
-            check_gradient(float(np.abs(shortfall.residuals).max()), number + 1)
+            if loss.metric_name and is_checkpoint(number):
+                checkpoints[number] = fitted.mean_metric()
+            residuals = fitted.residuals
+            check_gradient(float(np.abs(residuals.values).max()), number + 1)
             with progress.part(number, self.n_estimators):
-                trees = (
-                    earlier[number]
-                    if number < len(earlier)
-                    else self._round(number, presorted_grower, own, shortfall)
-                )
-            rounds.append(trees)
-            for part, its_scores in zip(parts, scores, strict=True):
-                its_scores += [values_of(tree, part.features)[:, 0] for tree in trees]
-            after = [
-                Residuals.of(loss, s, p.target, p.weights)
-                for s, p in zip(scores, parts, strict=True)
-            ]
-            # Huber's loss is measured with the reach that the round was fitted with.
-            losses.append(
-                [
-                    replace(left, reach=shortfall.reach).mean_loss(part.weights)
-                    for left, part in zip(after, parts, strict=True)
-                ]
-            )
-            shortfall = after[0]
-            if len(kept_back):
-                if losses[-1][1] + self.tol >= max(recent):
+                if number < len(earlier):
+                    rounds.append(earlier[number])
+                else:
+                    rounds.append(self._fit_round(number, grower, growing, loss, residuals))
+            fitted.add_round(rounds[-1], residuals.huber_delta)
+            if validation:
+                validation.add_round(rounds[-1], residuals.huber_delta)
+                if validation.losses[-1] + self.tol >= max(recent):
                     break
-                recent.append(losses[-1][1])
-        check_loss()
-        self.ensemble_ = Ensemble(loss, start, tuple(rounds), checked)
+                recent.append(validation.losses[-1])
+        if loss.metric_name:
+            checkpoints[len(rounds)] = fitted.mean_metric()
+        self.ensemble_ = Ensemble(loss, start, tuple(rounds), checkpoints)
         self.n_estimators_ = len(rounds)
-        self.train_score_, *validated = np.array(losses).T
-        self.validation_score_ = validated[0] if validated else np.zeros(0)
+        self.train_score_ = np.array(fitted.losses)
+        self.validation_score_ = np.array(validation.losses if validation else [])
         self._warn_if_diverged()
 
-    def _round(
+    def _fit_round(
         self,
         number: int,
-        presorted_grower: PresortedGrower,
+        grower: PresortedGrower,
         training: Training,
-        shortfall: Residuals,
+        loss: Loss,
+        residuals: Residuals,
     ) -> tuple[Tree, ...]:
-        weights, rows, trees = training.weights, len(training.target), []
+        """Grow a tree on each output's negative gradient, and give it the loss's leaf values."""
+        weights, rows = training.weights, len(training.target)
         if self.subsample < 1:
-            places = np.random.default_rng([self._seed, number]).permutation(rows)
-            weights = weights * (places < max(1, int(self.subsample * rows)))
-        gradients = shortfall.negative_gradients
+            ranks = np.random.default_rng([self._seed, number]).permutation(rows)
+            weights = weights * (ranks < max(1, int(self.subsample * rows)))
+        gradients, trees = loss.negative_gradients(residuals), []
         for output, target in enumerate(gradients):
             seed = member_seed(self._seed, number * len(gradients) + output)
             with progress.part(output, len(gradients)):
-                tree = presorted_grower.grow(seed, weights, target=target)
-            assignments = assign_leaves(tree, training.features)
-            trees.append(shortfall.stepped(tree, assignments, weights, output, self.learning_rate))
+                tree = grower.grow(seed, weights, target=target)
+            nodes = NodeResiduals(tree, training.features, weights, residuals, output)
+            trees.append(replace(tree, value=loss.leaf_values(nodes)[:, None] * self.learning_rate))
         return tuple(trees)
 
     def _importances(self) -> Floats:
         trees = (tree for trees in self.ensemble_.rounds for tree in trees)
-        return as_shares(np.sum([t.credit_by_column(self.n_features_in_) for t in trees], axis=0))
+        credits = [tree.credit_by_column(self.n_features_in_) for tree in trees]
+        return as_shares(np.sum(credits, axis=0))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class GradientBoostingClassifier(AdditiveClassifier, GradientBoosting):
-    """Trees that add up to log-odds, or with three or more classes to a score for each."""
+    """Friedman's gradient boosting for classes, as in scikit-learn.
+
+    The trees add up to log-odds, or with three or more classes to a score for each.
+    """
 
     loss: str = setting("log_loss", "Loss", "What the trees lower.", "log_loss")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class GradientBoostingRegressor(StagedRegressor, GradientBoosting):
-    """Trees that add up to a number."""
+    """Friedman's gradient boosting for numbers, as in scikit-learn.
+
+    The trees add up to the prediction.
+    """
 
     loss: str = setting(
         "squared_error",
         "Loss",
         "Absolute error and Huber’s loss are pulled less by outliers than squared error is.",
-        *_LOSSES,
-        control=menu(
-            {"squared_error": "Squared", "absolute_error": "Absolute", "huber": "Huber"}, True
-        ),
+        *_REGRESSION_LOSSES,
+        control=menu({name: loss.label for name, loss in _REGRESSION_LOSSES.items()}, True),
     )
     alpha: float = setting(
         0.9,
@@ -214,5 +235,5 @@ class GradientBoostingRegressor(StagedRegressor, GradientBoosting):
     min_impurity_decrease: float = setting_from(CARTRegressor, "min_impurity_decrease")
     ccp_alpha: float = setting_from(CARTRegressor, "ccp_alpha")
 
-    def _number_loss(self) -> Loss:
-        return Loss(_LOSSES[self.loss], quantile=float(self.alpha))
+    def _regression_loss(self) -> Loss:
+        return _REGRESSION_LOSSES[self.loss](quantile=float(self.alpha))

@@ -10,7 +10,9 @@ PENALTIES = (0.0, 0.1, 0.5, 1.0, 2.0, 5.0, 10.0, 50.0, 100.0, 1000.0)
 LEAF_COUNTS = (2, 3, 4, 6, 8, 12, 16, 24, 31, 48, 64, 128)
 
 
-class _True:
+class _OnlyTrue:
+    """The constraint of a setting that exists for compatibility, and cannot be turned off."""
+
     def admits(self, value: Any) -> bool:
         return value is True
 
@@ -18,10 +20,11 @@ class _True:
         return "True"
 
 
-TRUE = _True()
+TRUE = _OnlyTrue()
 
 
 def depth_setting(default: int, no_limit: int) -> Any:
+    """Declare `max_depth`. `no_limit` is the library's value for an unlimited depth."""
     help = f"The most questions that one tree asks about a row; {no_limit} for no limit."
     control = Control(tuple(range(1, 9)), 3, prominent=True)
     return setting(default, "Depth", help, IntegerRange(no_limit), control=control)
@@ -31,22 +34,25 @@ L2_HELP = "Added to each leaf's hessian, which shrinks the steps of small leaves
 
 
 def share_setting(label: str, help: str, default: float = 1.0, **control: Any) -> Any:
+    """Declare a share of the rows or the columns, above 0 and up to 1."""
     stops = (0.1, 0.25, 0.5, 0.75, 1.0) if default == 1 else (0.05, 0.1, 0.2, 0.3, 0.4, 0.5)
     accepted = NumberRange(0, 1, above=True)
     return setting(default, label, help, accepted, control=Control(stops, default, **control))
 
 
-def least_gain_setting() -> Any:
+def min_gain_setting() -> Any:
+    """Declare XGBoost's `gamma`, or LightGBM's `min_split_gain`."""
     help = "A split must gain more than this."
     return setting(0.0, "Least gain", help, NumberRange(), control=Control(PENALTIES, 0.0))
 
 
 def bins_setting(default: int) -> Any:
+    """Declare `max_bin`."""
     help = "A number is cut into at most this many bins, and splits fall only between them."
     control = Control((2, 4, 8, 16, 32, 64, 128, default), default)
     return setting(default, "Bins", help, IntegerRange(2, MAX_BINS), control=control)
 
 
-def limit(value: int) -> int:
-    """Both libraries write "no limit" as zero or less."""
+def limit_or_unlimited(value: int) -> int:
+    """Return a limit as the grower takes it. Both libraries write "no limit" as zero or less."""
     return int(min(value, UNLIMITED)) if value > 0 else UNLIMITED

@@ -8,24 +8,23 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
-from engine.boosting.eval_metrics import ndcg
-from engine.boosting.lambdarank import MOST_RELEVANCE
-from engine.boosting.losses import RANKING, Loss
+from engine.boosting import objectives
+from engine.boosting.lambdarank import MAX_RELEVANCE, LambdaRank
+from engine.boosting.losses import Loss, RankingLoss
 from engine.data.frames import as_frame
 from engine.data.training import Training
 from engine.distributed.predicting import by_partition
 from engine.errors import InputError
 from engine.models.base import read_numeric_target
-from engine.models.newton_boosting import NewtonBoosting, eval_parts, is_same_set
+from engine.models.newton_boosting import NewtonBoosting, is_same, zip_eval_sets
 from engine.native.arrays import Floats, Ints
+from engine.statistics.ndcg import RankingQueries, mean_ndcg
 
-_USUAL_COLUMN = "qid"
+_DEFAULT_QUERY_COLUMN = "qid"
 
 
 class Ranker(NewtonBoosting):
-    """Queries are given by `qid`, each row's id or the name of X's column that holds it; or by
-    `group`, the sizes of runs of rows. With neither, X must have a column named "qid".
-    """
+    """Newton boosting with LambdaRank's objective. Each style's ranker adds its own settings."""
 
     _HESSIAN_FACTOR = 1.0
 
@@ -43,28 +42,34 @@ class Ranker(NewtonBoosting):
         eval_sample_weight: Any = None,
         verbose: bool = False,
     ) -> Self:
-        """`y` is each row's relevance. Weights are by row, or by query in order of appearance."""
+        """Fit the model to each row's relevance `y`, a whole number from 0 to 30.
+
+        Queries are given by `qid`, which is each row's id or the name of the column of X that holds
+        it; or by `group`, the sizes of consecutive runs of rows. With neither, X must have a column
+        named "qid". Weights are by row, or by query in order of appearance. The arguments that
+        begin with `eval_` are lists, with an item for each eval set.
+        """
         self._check_fit(verbose)
-        self._query_column = qid if isinstance(qid, str) else _USUAL_COLUMN
-        training = self._in_queries(None, X, y, sample_weight, group, qid)
-        parts = eval_parts(eval_set, eval_sample_weight, eval_group, eval_qid)
+        self._query_column = qid if isinstance(qid, str) else _DEFAULT_QUERY_COLUMN
+        training = self._prepare_queries(None, X, y, sample_weight, group, qid)
         eval_sets = tuple(
-            replace(self._in_queries(training, *part), is_training_set=is_same_set(part, X, y))
-            for part in parts
+            replace(self._prepare_queries(training, *given), is_training_set=is_same(given, X, y))
+            for given in zip_eval_sets(eval_set, eval_sample_weight, eval_group, eval_qid)
         )
         return self.fit_prepared(replace(training, eval_sets=eval_sets))
 
     @by_partition
     def predict(self, X: Any) -> Floats:
-        """Scores by which to order the rows of a query, highest first."""
+        """Return scores by which to order the rows of a query, highest first."""
         return self.outputs(self.encode(X))[:, 0]
 
     def score(self, X: Any, y: Any, *, group: Any = None, qid: Any = None) -> float:
-        """The queries' mean NDCG over their first 10 rows."""
-        self.encode(X)  # which says so if it is not fitted
+        """Return the queries' mean NDCG over their first 10 rows."""
+        self.encode(X)  # raises the usual error if the model is not fitted
         like = Training(self.schema_, None, np.zeros(0), np.zeros(0), None, 0)
-        rows = self._in_queries(like, X, y, None, group, qid)
-        return ndcg(rows, self.outputs(rows.features))
+        rows = self._prepare_queries(like, X, y, None, group, qid)
+        assert rows.queries is not None
+        return mean_ndcg(rows.target, self.outputs(rows.features)[:, 0], rows.weights, rows.queries)
 
     def cv_by_round(
         self,
@@ -76,32 +81,51 @@ class Ranker(NewtonBoosting):
         group: Any = None,
         qid: Any = None,
     ) -> pd.DataFrame:
-        """A number of folds keeps each query whole."""
-        return self.cv_prepared(self._in_queries(None, X, y, sample_weight, group, qid), cv)
+        """Return each metric's mean and standard deviation over the folds, after each round.
 
-    def _in_queries(
+        If `cv` is a number of folds, each query is kept whole. The model is not fitted.
+        """
+        return self.cv_prepared(self._prepare_queries(None, X, y, sample_weight, group, qid), cv)
+
+    def _prepare_queries(
         self, like: Training | None, X: Any, y: Any, weights: Any, group: Any, qid: Any
     ) -> Training:
-        name = qid if isinstance(qid, str) else getattr(self, "_query_column", _USUAL_COLUMN)
+        """Encode rows with their queries: as training rows, or with the columns of `like`."""
+        name = (
+            qid if isinstance(qid, str) else getattr(self, "_query_column", _DEFAULT_QUERY_COLUMN)
+        )
         if isinstance(X := as_frame(X), pd.DataFrame) and name in X:
-            is_meant = isinstance(qid, str) or (qid is None and group is None)
-            X, qid = X.drop(columns=name), X[name] if is_meant else qid
+            if isinstance(qid, str) or (qid is None and group is None):
+                qid = X[name]
+            X = X.drop(columns=name)
         elif isinstance(qid, str):
             raise InputError(f"There is no query column named “{qid}”.")
         queries = _read_queries(group, qid, np.shape(X)[0])
         if np.shape(weights) == (queries.max(initial=-1) + 1,):
             weights = np.asarray(weights)[queries]
-        rows = self._like(like, X, y, weights) if like else self.prepare(X, y, weights)
+        rows = self._prepare_like(like, X, y, weights) if like else self.prepare(X, y, weights)
         return replace(rows, queries=queries if rows.places is None else queries[rows.places])
 
     def _read_target(self, labels: NDArray[Any]) -> tuple[Floats, NDArray[Any] | None, Floats]:
         target = read_numeric_target(labels)
-        if not np.isin(target, np.arange(MOST_RELEVANCE + 1)).all():
-            raise InputError(f"Relevance must be a whole number from 0 to {MOST_RELEVANCE}.")
+        if not np.isin(target, np.arange(MAX_RELEVANCE + 1)).all():
+            raise InputError(f"Relevance must be a whole number from 0 to {MAX_RELEVANCE}.")
         return target, None, np.ones(len(target))
 
     def _loss(self, training: Training) -> Loss:
-        return Loss(RANKING, hessian_factor=self._HESSIAN_FACTOR)
+        return RankingLoss(hessian_factor=self._HESSIAN_FACTOR)
+
+    def _objective(self, training: Training) -> objectives.Objective:
+        if callable(self.objective):
+            return super()._objective(training)
+        assert training.queries is not None
+        queries = RankingQueries.of(training.queries, training.target)
+        lambdarank = LambdaRank(queries, self._pair_depth(), self._HESSIAN_FACTOR)
+        return objectives.weighted(lambdarank, training)
+
+    def _pair_depth(self) -> int:
+        """Return how near the top of its query one row of a pair must be for the pair to count."""
+        raise NotImplementedError
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -110,6 +134,7 @@ class Ranker(NewtonBoosting):
 
 
 def _read_queries(group: Any, qid: Any, rows: int) -> Ints:
+    """Return each row's query, counted from 0 in order of appearance."""
     if (group is None) == (qid is None):
         raise InputError("Ranking needs the rows' queries. Give either qid or group.")
     if group is not None:

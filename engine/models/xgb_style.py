@@ -1,34 +1,36 @@
-"""Newton boosting with XGBoost's settings and habits: level-wise by default."""
+"""Newton boosting with XGBoost's settings and behaviour. Trees grow level-wise by default."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
 from engine.boosting.ensemble import Ensemble
 from engine.boosting.eval_metrics import MetricValue
-from engine.boosting.learners import Learner, LinearLearner, TreeRules
-from engine.boosting.losses import LOGISTIC, RANKING, SOFTMAX, SQUARED_ERROR, Loss
+from engine.boosting.learners import Learner, TreeRules
+from engine.boosting.linear_booster import LinearLearner
+from engine.boosting.losses import LogisticLoss, Loss, RankingLoss, SoftmaxLoss, SquaredError
 from engine.boosting.sampling import BaggingSampler
 from engine.data.binning import BinningRules
 from engine.data.training import Training
 from engine.errors import InputError
-from engine.grow.histogram.nodes import HistogramSettings
-from engine.grow.histogram.numeric_splits import CategoryRules, SplitRules
-from engine.models import newton_settings as boosted
+from engine.grow.histogram.gain import CategoryRules, SplitRules
+from engine.grow.histogram.state import HistogramSettings
+from engine.models import newton_settings as shared
 from engine.models.additive import AdditiveClassifier, learning_rate_setting
 from engine.models.base import as_shares
 from engine.models.formula import Formula, HingeTerms
-from engine.models.newton_boosting import Names, NewtonBoosting, Settings
+from engine.models.newton_boosting import LibraryNames, NewtonBoosting, RoundMetrics, Settings
 from engine.models.ranking import Ranker
 from engine.models.settings import Control, InstanceOf, IntegerRange, NumberRange, menu, setting
 from engine.models.staged import StagedRegressor
 from engine.native.arrays import Floats
 from engine.splines.terms import Factor, Term
 
-_SMALLEST_GAIN = 1e-6
+_MIN_GAIN = 1e-6  # XGBoost makes no split that gains less, even with gamma=0
+# For each `importance_type`: its column of `importances()`, and whether it is a mean per split.
 _IMPORTANCES = {
     "gain": ("gain", True),
     "cover": ("cover", True),
@@ -38,8 +40,8 @@ _IMPORTANCES = {
 }
 
 
-def _of_trees(declared: Any) -> Any:
-    """A setting that the linear booster refuses."""
+def _for_trees(declared: Any) -> Any:
+    """Mark a setting as one for trees, which the linear booster refuses and the app hides."""
     about = declared.metadata["setting"]
     control = about.control and replace(about.control, needs=("booster", "gbtree"))
     metadata = {"setting": replace(about, control=control), "of_trees": True}
@@ -48,17 +50,26 @@ def _of_trees(declared: Any) -> Any:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class XGBStyle(NewtonBoosting):
-    """With the linear booster, the fitted model is `coef_` and `intercept_`."""
+    """The settings and behaviour that the XGBoost-style estimators share.
 
-    _SET_NAME: ClassVar[str] = "validation"
-    _CLASS_REMEDY: ClassVar[str] = (
+    Attributes
+    ----------
+    coef_ : ndarray
+        With the linear booster only: the coefficient of each number and each level, in the order
+        of the columns. With three or more classes there is a row for each.
+    intercept_ : ndarray of shape (outputs,)
+        With the linear booster only: the constant of each raw score.
+    """
+
+    _EVAL_SET_PREFIX: ClassVar[str] = "validation"
+    _DIVERGENCE_ADVICE: ClassVar[str] = (
         "Raise the L2 penalty (reg_lambda) and min_child_weight, or lower learning_rate."
     )
-    _NAMES: ClassVar[dict[int, Names]] = {
-        SQUARED_ERROR: Names(("reg:squarederror",), "rmse"),
-        LOGISTIC: Names(("binary:logistic",), "logloss"),
-        SOFTMAX: Names(("multi:softprob", "multi:softmax"), "mlogloss"),
-        RANKING: Names(("rank:ndcg",), "ndcg@32"),
+    _LOSS_NAMES: ClassVar[dict[type[Loss], LibraryNames]] = {
+        SquaredError: LibraryNames(("reg:squarederror",), "rmse"),
+        LogisticLoss: LibraryNames(("binary:logistic",), "logloss"),
+        SoftmaxLoss: LibraryNames(("multi:softprob", "multi:softmax"), "mlogloss"),
+        RankingLoss: LibraryNames(("rank:ndcg",), "ndcg@32"),
     }
 
     learning_rate: float = learning_rate_setting(0.3)
@@ -70,7 +81,7 @@ class XGBStyle(NewtonBoosting):
         "gblinear",
         control=menu({"gbtree": "Trees", "gblinear": "Linear"}),
     )
-    tree_method: str = _of_trees(
+    tree_method: str = _for_trees(
         setting(
             "hist",
             "Split search",
@@ -80,8 +91,8 @@ class XGBStyle(NewtonBoosting):
             control=menu({"hist": "Histogram", "exact": "Exact"}),
         )
     )
-    max_depth: int = _of_trees(boosted.depth_setting(6, no_limit=0))
-    grow_policy: str = _of_trees(
+    max_depth: int = _for_trees(shared.depth_setting(6, no_limit=0))
+    grow_policy: str = _for_trees(
         setting(
             "depthwise",
             "Growth",
@@ -91,47 +102,47 @@ class XGBStyle(NewtonBoosting):
             control=menu({"depthwise": "Level-wise", "lossguide": "Leaf-wise"}),
         )
     )
-    max_leaves: int = _of_trees(
+    max_leaves: int = _for_trees(
         setting(
             0,
             "Most leaves",
             "The most leaves in one tree; 0 for no limit.",
             IntegerRange(0),
-            control=Control((*boosted.LEAF_COUNTS, 0), 0, names={0: "no limit"}),
+            control=Control((*shared.LEAF_COUNTS, 0), 0, names={0: "no limit"}),
         )
     )
-    min_child_weight: float = _of_trees(
+    min_child_weight: float = _for_trees(
         setting(
             1.0,
             "Leaf weight",
             "The smallest hessian sum in a leaf. For squared error that is its number of rows.",
             NumberRange(),
-            control=Control(boosted.PENALTIES, 1.0, tiny_start=0.0),
+            control=Control(shared.PENALTIES, 1.0, tiny_start=0.0),
         )
     )
-    gamma: float = _of_trees(boosted.least_gain_setting())
+    gamma: float = _for_trees(shared.min_gain_setting())
     reg_lambda: float | None = setting(
         None,
         "L2 penalty",
-        f"{boosted.L2_HELP} None is 1 for trees, and 0 for the linear booster.",
+        f"{shared.L2_HELP} None is 1 for trees, and 0 for the linear booster.",
         NumberRange(),
         None,
-        control=Control((None, *boosted.PENALTIES), None, names={None: "usual"}),
+        control=Control((None, *shared.PENALTIES), None, names={None: "usual"}),
     )
-    max_bin: int = _of_trees(boosted.bins_setting(256))
-    subsample: float = _of_trees(
-        boosted.share_setting("Share of rows", "Each row's chance in each round.")
+    max_bin: int = _for_trees(shared.bins_setting(256))
+    subsample: float = _for_trees(
+        shared.share_setting("Share of rows", "Each row's probability of being drawn in a round.")
     )
-    colsample_bytree: float = _of_trees(
-        boosted.share_setting("Columns per tree", "The share that is drawn.")
+    colsample_bytree: float = _for_trees(
+        shared.share_setting("Columns per tree", "The share that is drawn.")
     )
-    colsample_bylevel: float = _of_trees(
-        boosted.share_setting("Columns per level", "A share of the tree's.")
+    colsample_bylevel: float = _for_trees(
+        shared.share_setting("Columns per level", "A share of the tree's.")
     )
-    colsample_bynode: float = _of_trees(
-        boosted.share_setting("Columns per split", "A share of the level's.")
+    colsample_bynode: float = _for_trees(
+        shared.share_setting("Columns per split", "A share of the level's.")
     )
-    monotone_constraints: Any = _of_trees(
+    monotone_constraints: Any = _for_trees(
         setting(
             None,
             "Directions",
@@ -141,14 +152,14 @@ class XGBStyle(NewtonBoosting):
             None,
         )
     )
-    max_cat_to_onehot: int = _of_trees(
+    max_cat_to_onehot: int = _for_trees(
         setting(4, "Few levels", "With fewer levels, one is split from the rest.", IntegerRange(1))
     )
-    max_cat_threshold: int = _of_trees(
+    max_cat_threshold: int = _for_trees(
         setting(64, "Most levels", "Fewer levels than this go to one side.", IntegerRange(2))
     )
     enable_categorical: bool = setting(
-        True, "Categories", "They are always split as categories.", boosted.TRUE
+        True, "Categories", "They are always split as categories.", shared.TRUE
     )
     base_score: float | None = setting(
         None,
@@ -157,7 +168,7 @@ class XGBStyle(NewtonBoosting):
         NumberRange(-np.inf),
         None,
     )
-    importance_type: str = _of_trees(
+    importance_type: str = _for_trees(
         setting(
             "gain",
             "Importance",
@@ -168,7 +179,10 @@ class XGBStyle(NewtonBoosting):
 
     @property
     def l2_penalty(self) -> float:
-        return float(self.booster == "gbtree" if self.reg_lambda is None else self.reg_lambda)
+        """The value of `reg_lambda`, or its default for the booster."""
+        if self.reg_lambda is None:
+            return 1.0 if self.booster == "gbtree" else 0.0
+        return float(self.reg_lambda)
 
     @property
     def takes_parts(self) -> bool:
@@ -177,14 +191,15 @@ class XGBStyle(NewtonBoosting):
     def _learner(self, training: Training, settings: Settings, earlier: Ensemble) -> Learner:
         if self.booster == "gbtree":
             return super()._learner(training, settings, earlier)
-        for own in fields(self):
-            if own.metadata.get("of_trees") and settings[own.name] != own.default:
-                raise InputError(f"{own.name} is a setting of trees, and booster is 'gblinear'.")
+        for declared in fields(self):
+            name = declared.name
+            if declared.metadata.get("of_trees") and settings[name] != declared.default:
+                raise InputError(f"{name} is a setting of trees, and booster is 'gblinear'.")
         penalties = float(self.reg_alpha), self.l2_penalty
         return LinearLearner(training, float(self.learning_rate), *penalties, _slopes(earlier))
 
     def tree_rules(self, training: Training, settings: Settings) -> TreeRules:
-        is_exact, l2 = self.tree_method == "exact", self.l2_penalty
+        is_exact = self.tree_method == "exact"
         if is_exact and sparse.issparse(training.features):
             raise InputError(
                 "tree_method='exact' sorts every cell, which would make sparse rows dense. Use "
@@ -198,28 +213,29 @@ class XGBStyle(NewtonBoosting):
             up_to_half=False,
             extra_l2=0.0,
             min_group_rows=0,
-            learns_gaps=True,
+            learns_missing=True,
             orders_by_step=True,
         )
         by_tree = max(1, int(self.colsample_bytree * len(training.schema.columns)))
         by_level = max(1, int(self.colsample_bylevel * by_tree))
+        # The exact method applies gamma by pruning afterwards, and the histogram method at once.
         growth = HistogramSettings(
             best_first=self.grow_policy == "lossguide",
-            max_depth=boosted.limit(self.max_depth),
-            max_leaves=boosted.limit(self.max_leaves),
-            min_gain=float(max(0 if is_exact else self.gamma, _SMALLEST_GAIN)),
+            max_depth=shared.limit_or_unlimited(self.max_depth),
+            max_leaves=shared.limit_or_unlimited(self.max_leaves),
+            min_gain=float(max(0 if is_exact else self.gamma, _MIN_GAIN)),
             learning_rate=float(self.learning_rate),
             split=SplitRules(
                 l1=float(self.reg_alpha),
-                l2=l2,
+                l2=self.l2_penalty,
                 min_hessian=float(self.min_child_weight),
                 min_rows=0,
-                gaps_left_first=False,
-                unseen_gap_is_zero=False,
+                missing_left_first=False,
+                unseen_missing_is_zero=False,
                 categories=categories,
             ),
             columns=(by_tree, by_level, max(1, int(self.colsample_bynode * by_level))),
-            prune_below=float(self.gamma * is_exact),
+            prune_below=float(self.gamma) if is_exact else 0.0,
         )
         binning = BinningRules("none" if is_exact else "quantiles", int(self.max_bin))
         return TreeRules(
@@ -227,16 +243,15 @@ class XGBStyle(NewtonBoosting):
         )
 
     def _directions(self, training: Training) -> tuple[int, ...]:
+        """Check `monotone_constraints`, and return 1, -1 or 0 for each column."""
         given, columns = self.monotone_constraints, training.schema.columns
         if given is None:
             return ()
         if isinstance(given, str):
             given = given.strip("()[] ").replace(",", " ").split()
         if isinstance(given, Mapping):
-            if strangers := sorted(map(str, given.keys() - {column.name for column in columns})):
-                raise InputError(
-                    f"monotone_constraints names “{strangers[0]}”, which is no column."
-                )
+            if unknown := sorted(map(str, given.keys() - {column.name for column in columns})):
+                raise InputError(f"monotone_constraints names “{unknown[0]}”, which is no column.")
             given = [given.get(column.name, 0) for column in columns]
         if len(given) != len(columns) or not {*map(str, given)} <= {"-1", "0", "1"}:
             raise InputError(
@@ -249,28 +264,30 @@ class XGBStyle(NewtonBoosting):
                 )
         return tuple(map(int, given))
 
-    def _deciding(
-        self, readings: list[list[MetricValue]], sets: Sequence[Training]
+    def _stopping_metrics(
+        self, metrics: RoundMetrics, eval_sets: Sequence[Training]
     ) -> list[MetricValue]:
-        return [readings[-1][-1]]
+        """As in XGBoost, only the last metric on the last eval set decides."""
+        return [metrics[-1][-1]]
 
-    def _softmax(self, classes: int) -> Loss:
-        return Loss(SOFTMAX, classes, hessian_factor=2.0, centred_start=True)
+    def _softmax_loss(self, classes: int) -> Loss:
+        return SoftmaxLoss(classes, hessian_factor=2.0, centred_start=True)
 
-    def _start(self, loss: Loss, training: Training) -> Floats:
+    def _starting_scores(self, loss: Loss, training: Training) -> Floats:
         given = 0.5 if self.base_score is None and callable(self.objective) else self.base_score
         if given is None:
-            return super()._start(loss, training)
-        if loss.kind == LOGISTIC and not 0 < given < 1:
-            raise InputError(f"base_score must be a chance between 0 and 1 here, not {given!r}.")
-        return np.full(loss.outputs, special.logit(given) if loss.kind == LOGISTIC else given * 1.0)
+            return super()._starting_scores(loss, training)
+        if not np.isfinite(score := loss.link.score_of(given)):
+            raise InputError(f"base_score must be {loss.link.domain} here, not {given!r}.")
+        return np.full(loss.outputs, score)
 
     def _importances(self) -> Floats:
         if self.booster == "gblinear":
             counts = np.maximum(self.schema_.level_counts, 1)
             sizes = np.abs(_slopes(self.ensemble_)).sum(axis=0)
             return as_shares(np.add.reduceat(sizes, np.cumsum(counts) - counts))
-        table, (name, is_mean) = self.importances(), _IMPORTANCES[self.importance_type]
+        table = self.importances()
+        name, is_mean = _IMPORTANCES[self.importance_type]
         amounts = table[name] / (table["splits"].clip(lower=1) if is_mean else 1)
         return as_shares(amounts.to_numpy())
 
@@ -278,23 +295,24 @@ class XGBStyle(NewtonBoosting):
         if self.booster == "gbtree":
             return super()._formula()
         counts, terms = self.schema_.level_counts, list[Term]()
-        for at, count in enumerate(counts.tolist()):
-            levels = [(Factor(at, "level", float(level)),) for level in range(count)]
-            terms += levels or [(Factor(at, "linear"),)]
+        for column, count in enumerate(counts.tolist()):
+            levels = [(Factor(column, "level", float(level)),) for level in range(count)]
+            terms += levels or [(Factor(column, "linear"),)]
         hinges = HingeTerms(terms, _slopes(self.ensemble_).T, np.where(counts, -1.0, 0.0))
         return Formula(self.intercept_, link=self.link, hinges=hinges)
 
     @property
     def coef_(self) -> Floats:
-        """Of each number and each level, in the columns' order; by class if there are three."""
+        """The linear booster's coefficient of each number and each level."""
         self._check_linear()
-        found = _slopes(self.ensemble_)
-        return found[0] if len(found) == 1 else found
+        slopes = _slopes(self.ensemble_)
+        return slopes[0] if len(slopes) == 1 else slopes
 
     @property
     def intercept_(self) -> Floats:
+        """The linear booster's constant for each output."""
         self._check_linear()
-        constants = [[one.constant for one in members] for members in self.ensemble_.rounds]
+        constants = [[update.constant for update in members] for members in self.ensemble_.rounds]
         return self.ensemble_.start + np.sum(constants, axis=0)
 
     def _check_linear(self) -> None:
@@ -302,29 +320,32 @@ class XGBStyle(NewtonBoosting):
             raise AttributeError("Only booster='gblinear' has coefficients.")
 
     def evals_result(self) -> dict[str, Any]:
+        """Return `evals_result_`, as XGBoost's method of this name does."""
         return self.evals_result_
 
     @property
     def best_iteration(self) -> int:
-        """Counted from 0."""
+        """The best round under early stopping, counted from 0."""
         if not self._best:
             raise AttributeError("best_iteration needs early_stopping_rounds.")
         return self._best[0]
 
     @property
     def best_score(self) -> float:
+        """The value, in the best round, of the metric that decides early stopping."""
         if not self._best:
             raise AttributeError("best_score needs early_stopping_rounds.")
         return self._best[1][-1][-1].value
 
 
 def _slopes(ensemble: Ensemble) -> Any:
-    return sum(np.array([one.slopes for one in members]) for members in ensemble.rounds)
+    """Return the linear booster's slopes by output and term, or 0 if it has no rounds yet."""
+    return sum(np.array([update.slopes for update in members]) for members in ensemble.rounds)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class XGBStyleClassifier(AdditiveClassifier, XGBStyle):
-    """Boosting for two or more classes, after XGBoost."""
+    """Newton boosting for two or more classes, with the settings of XGBoost's `XGBClassifier`."""
 
     scale_pos_weight: float = setting(
         1.0,
@@ -342,21 +363,21 @@ class XGBStyleClassifier(AdditiveClassifier, XGBStyle):
         factors = np.where(training.target, self.scale_pos_weight, 1.0)
         return replace(training, weights=training.weights * factors)
 
-    def _start(self, loss: Loss, training: Training) -> Floats:
+    def _starting_scores(self, loss: Loss, training: Training) -> Floats:
         if self.scale_pos_weight == 1 or self.base_score is not None or callable(self.objective):
-            return super()._start(loss, training)
+            return super()._starting_scores(loss, training)
         # XGBoost then takes one Newton step from even odds.
         return np.array([4 * np.average(training.target, weights=training.weights) - 2])
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class XGBStyleRegressor(StagedRegressor, XGBStyle):
-    """Boosting for squared error, after XGBoost."""
+    """Newton boosting for squared error, with the settings of XGBoost's `XGBRegressor`."""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class XGBStyleRanker(Ranker, XGBStyle):
-    """LambdaRank, after XGBoost's `rank:ndcg`."""
+    """LambdaRank for ordering the rows of each query, as with XGBoost's `rank:ndcg`."""
 
     _HESSIAN_FACTOR = 2.0
 
@@ -366,4 +387,4 @@ class XGBStyleRanker(Ranker, XGBStyle):
     )
 
     def _pair_depth(self) -> int:
-        return boosted.limit(self.lambdarank_num_pair_per_sample)
+        return shared.limit_or_unlimited(self.lambdarank_num_pair_per_sample)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from engine.problem.problem import Problem
+from engine.statistics.metrics import mean_error
 
 
 def baseline(problem: Problem) -> tuple[float, float]:
@@ -16,7 +17,6 @@ def baseline(problem: Problem) -> tuple[float, float]:
     held_out_weights = problem.weights * problem.held_out
     if problem.classes:
         guess = float(np.bincount(target.astype(np.int64), training_weights).argmax())
-        return guess, float(np.average(target != guess, weights=held_out_weights))
-    guess = float(np.average(target, weights=training_weights))
-    squared_error = np.average((target - guess) ** 2, weights=held_out_weights)
-    return guess, float(np.sqrt(squared_error))
+    else:
+        guess = float(np.average(target, weights=training_weights))
+    return guess, mean_error(guess, target, held_out_weights, bool(problem.classes))

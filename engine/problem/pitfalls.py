@@ -9,6 +9,7 @@ from engine import progress
 from engine.models.cart import CARTClassifier, CARTRegressor
 from engine.problem.baseline import baseline
 from engine.problem.problem import Fit, Problem
+from engine.statistics.metrics import mean_error
 from engine.tree.cost_complexity import impurity_costs
 
 _SAMPLED_ROWS = 4000
@@ -66,11 +67,11 @@ def _leaking_columns(whole: Problem) -> dict[str, float]:
     for name in suspects[:_MOST_SUSPECTS]:
         tree = tree_class(max_leaf_nodes=max(32, 2 * len(problem.classes)), missing="learn")
         predicted = tree.fit(X[[name]], y, weights).predict(held_out)
-        errors = predicted != truth if problem.classes else (predicted - truth) ** 2
-        error = np.average(errors, weights=problem.weights[problem.held_out])
-        error = error if problem.classes else np.sqrt(error)
+        error = mean_error(
+            predicted, truth, problem.weights[problem.held_out], bool(problem.classes)
+        )
         if error < (0.05 if problem.classes else 0.15) * baseline_error:
-            found[name] = float(error)
+            found[name] = error
     return found
 
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from engine import progress
 from engine.native.arrays import Flags, Floats, Ints
+from engine.statistics.metrics import row_errors
 from engine.tree.routing import LeafAssignments
-from engine.tree.stepwise import row_errors
 from engine.tree.structure import Tree
 
 

@@ -16,8 +16,6 @@ from engine.tree.structure import Tree
 from engine.tree.timeline import Timeline
 
 _CELLS_AT_ONCE = 4_000_000
-_TIE = 1e-10
-_SMALLEST_CHANCE = np.finfo(np.float64).eps  # as in scikit-learn
 
 
 class PredictionSpans(NamedTuple):
@@ -60,28 +58,3 @@ def _spans(
     running = np.cumsum(changes, axis=1).T + outputs[0]
     live = np.flatnonzero(steps < beyond)
     return PredictionSpans(rows[live], steps[live], steps[live + 1], running[live])
-
-
-def most_probable_class(chances: Floats) -> Ints:
-    """The first class wins a tie, however rounding has left it."""
-    if chances.shape[1] == 2:  # numpy is ten times slower along so short an axis
-        return (chances[:, 0] < chances[:, 1] - _TIE).astype(np.int64)
-    by_class = np.ascontiguousarray(chances.T)
-    return (by_class >= by_class.max(axis=0) - _TIE).argmax(axis=0)
-
-
-def row_errors(outputs: Floats, target: Floats, has_classes: bool) -> Floats:
-    """1 for a wrong class, or the squared error."""
-    return (
-        (most_probable_class(outputs) != target) * 1.0
-        if has_classes
-        else (outputs[:, 0] - target) ** 2
-    )
-
-
-def negative_log(chances: Floats) -> Floats:
-    return -np.log(np.clip(chances, _SMALLEST_CHANCE, 1))
-
-
-def log_losses(chances: Floats, target: Floats) -> Floats:
-    return negative_log(chances[np.arange(len(chances)), target.astype(np.int64)])

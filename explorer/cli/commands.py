@@ -21,6 +21,7 @@ from engine.data.reading.large import TABLE_SUFFIXES, LargeTable
 from engine.data.reading.limits import TooLarge
 from engine.data.reading.notes import quote
 from engine.data.reading.table import Table
+from engine.distributed.cluster import connected
 from engine.evaluation.experiment import fit_with_steps
 from engine.evaluation.scoring import model_error
 from engine.export.files import atomic_write
@@ -129,8 +130,6 @@ def _fit(options: Namespace) -> None:
     with ExitStack() as stack:
         client = None
         if options.scheduler:
-            from engine.distributed.cluster import connected  # Dask is optional
-
             client = stack.enter_context(connected(options.scheduler))
         model = _fitted(options, client)
     engine.save(model, options.out)

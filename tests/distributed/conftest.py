@@ -8,9 +8,9 @@ from engine.distributed import worker
 
 @pytest.fixture
 def scratch(tmp_path, monkeypatch):
-    """Small pieces, parts and samples; and the temporary folder, which must be left empty."""
+    """Small pieces, chunks and samples; and the temporary folder, which must be left empty."""
     monkeypatch.setattr(pieces, "PIECE_BYTES", 12_000)
-    monkeypatch.setattr(worker, "PART_BYTES", 60_000)
+    monkeypatch.setattr(worker, "CHUNK_BYTES", 60_000)
     monkeypatch.setattr(large, "SAMPLE_ROWS", 400)
     (folder := tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(folder))

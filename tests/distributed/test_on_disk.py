@@ -23,8 +23,9 @@ from engine import (
 )
 from engine.data import binning
 from engine.data.reading import limits
+from engine.distributed import coordinator
 from engine.export.scored_file import score_file
-from engine.grow.histogram import commands, grower
+from engine.grow.histogram import grower
 from explorer.cli import main
 from tests.helpers import ROOT, assert_same_ensemble, drifting_table, rare_class_data, store_data
 
@@ -92,7 +93,7 @@ def test_no_room_for_histograms_changes_nothing(written, monkeypatch):
     model = LGBMStyleRegressor(n_estimators=2)
     roomy = clone(model).fit(X, y)
     monkeypatch.setattr(grower, "POOL_BYTES", 0)
-    monkeypatch.setattr(commands, "POOL_BYTES", 150_000)
+    monkeypatch.setattr(coordinator, "POOL_BYTES", 150_000)
     assert_same_ensemble(model.fit(engine.scan_table(path).using(X), "y"), roomy)
 
 

@@ -10,10 +10,10 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
-from engine.boosting import losses
 from engine.boosting.ensemble import Ensemble
 from engine.boosting.eval_metrics import MetricValue
-from engine.boosting.learners import LinearUpdate
+from engine.boosting.linear_booster import LinearUpdate
+from engine.boosting.losses import LOSSES
 from engine.export.saving.envelope import SavedRecord, require, require_finite
 from engine.export.saving.trees import SavedTree
 from engine.importing.parsed_model import ParsedModel
@@ -28,14 +28,6 @@ from engine.native.arrays import Floats, Ints
 from engine.tree.compact import CompactTree
 from engine.tree.structure import Tree
 
-_LOSSES = {
-    "squared_error": losses.SQUARED_ERROR,
-    "logistic": losses.LOGISTIC,
-    "softmax": losses.SOFTMAX,
-    "ranking": losses.RANKING,
-    "absolute_error": losses.ABSOLUTE_ERROR,
-    "huber": losses.HUBER,
-}
 _OUT_OF_BAG = ("oob_scores_", "oob_decision_function_", "oob_prediction_")
 
 
@@ -151,8 +143,7 @@ class _SavedEnsemble(SavedRecord, frozen=True):
     @classmethod
     def of(cls, ensemble: Ensemble) -> "_SavedEnsemble":
         loss, rounds = ensemble.loss, ensemble.rounds
-        name = next(name for name, kind in _LOSSES.items() if kind == loss.kind)
-        head = name, loss.hessian_factor, loss.centred_start, loss.quantile, ensemble.start
+        head = loss.name, loss.hessian_factor, loss.centred_start, loss.quantile, ensemble.start
         if isinstance(rounds[0][0], Tree):
             return cls(*head, trees=[list(map(SavedTree.of, own)) for own in rounds])
         return cls(
@@ -163,14 +154,9 @@ class _SavedEnsemble(SavedRecord, frozen=True):
         schema = model.schema_
         classes = getattr(model, "n_classes_", 0)
         counts = schema.level_counts
-        kind = _LOSSES[self.loss]
-        outputs = classes if kind == losses.SOFTMAX else 1
-        is_consistent = {losses.LOGISTIC: classes == 2, losses.SOFTMAX: classes > 1}.get(
-            kind, not classes
-        )
-        require(
-            is_consistent and self.start.shape == (outputs,), "its loss does not fit its classes"
-        )
+        kind = LOSSES[self.loss]
+        outputs = kind.outputs_for(classes)
+        require(outputs and self.start.shape == (outputs,), "its loss does not fit its classes")
         require_finite(self.start, *self.slopes)
         rounds: list[tuple[Any, ...]] = [
             tuple(t.restored(schema, 1) for t in own) for own in self.trees
@@ -182,7 +168,7 @@ class _SavedEnsemble(SavedRecord, frozen=True):
             )
             rounds = [tuple(LinearUpdate(m[0], m[1:], counts) for m in own) for own in self.slopes]
         require({len(own) for own in rounds} == {outputs}, "a round lacks a member")
-        loss = losses.Loss(kind, outputs, self.hessian_factor, self.centred_start, self.quantile)
+        loss = kind(outputs, self.hessian_factor, self.centred_start, self.quantile)
         return Ensemble(loss, self.start, tuple(rounds))
 
 

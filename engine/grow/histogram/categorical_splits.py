@@ -1,91 +1,99 @@
-"""The best split of a category, read from its histogram: which of its levels go left."""
+"""The best split of a category, read from its histogram: which of its levels go left.
 
-from engine.grow.histogram.numeric_splits import (
-    Found,
+With few levels, each is tried alone against the rest. Otherwise the levels are ordered by their
+gradients, and the left side is a run of levels from either end of that order.
+"""
+
+from engine.grow.histogram.gain import (
+    BinSplit,
+    NodeTotals,
     SplitRules,
-    Totals,
     beats,
     children_score,
     estimated_rows,
     is_allowed,
-    nothing_found,
-    shrunk,
+    no_split,
+    soft_threshold,
 )
 from engine.native.arrays import Ints, RowIds
 from engine.native.heap import Heap, pop, push
 from engine.native.jit import helper, inline
 
 
-@inline
-def _order_levels(bins: Ints, node: Totals, rules: SplitRules, sorter: Heap, order: Ints) -> int:
-    """Put the levels that may go left in order, and count them.
-
-    A run reaches only `max_levels` from either end, so the middle of a long order is left unset.
-    """
-    limits, last = rules.categories, len(bins) - 2
-    for from_the_top in range(2):
-        sorter.size[0] = 0
-        for item in range(last + 1):
-            at = last - item if from_the_top else item
-            gradient, hessian = bins[at, 0] * node.units.gradient, bins[at, 1] * node.units.hessian
-            if limits.orders_by_step:
-                is_light = hessian == 0 or hessian < rules.min_hessian
-                key = 0.0 if is_light else -shrunk(gradient, rules.l1) / (hessian + rules.l2)
-            elif hessian and estimated_rows(bins[at, 1], node) >= limits.min_level_rows:
-                key = gradient / (hessian + limits.smoothing)
-            else:
-                continue
-            push(sorter, item, -key if from_the_top else key)
-        count = sorter.size[0]
-        is_short = count <= 2 * limits.max_levels
-        for place in range(count if is_short else limits.max_levels):
-            item = pop(sorter)
-            if from_the_top:
-                order[count - 1 - place] = last - item
-            else:
-                order[place] = item
-        if is_short:
-            break
-    return count
-
-
 @helper
-def best_bin_subset(
-    bins: Ints, node: Totals, rules: SplitRules, sorter: Heap, order: Ints, left_bins: RowIds
-) -> Found:
-    """Try runs of levels on the left, and leave the bins of the best in `left_bins`.
-
-    A run is a single level when there are few; otherwise it grows from either end of the order.
-    """
-    limits, gap_bin = rules.categories, len(bins) - 1
-    has_few = gap_bin <= limits.one_against_rest
+def best_level_subset(
+    bins: Ints, node: NodeTotals, rules: SplitRules, heap: Heap, order: Ints, left_bins: RowIds
+) -> BinSplit:
+    """Return the best split, and write the bins that it sends left to `left_bins`."""
+    limits, missing_bin = rules.categories, len(bins) - 1
+    has_few = missing_bin <= limits.one_against_rest
     if has_few:
-        for at in range(gap_bin):
-            order[at] = at
-        count, runs, longest, l2, group_rows = gap_bin, gap_bin, 1, rules.l2, 0
+        for index in range(missing_bin):
+            order[index] = index
+        count = missing_bin
+        runs, longest = count, 1
+        l2, group_rows = rules.l2, 0
     else:
-        count = _order_levels(bins, node, rules, sorter, order)
+        count = _order_levels(bins, node, rules, heap, order)
+        runs = 2
         longest = min(limits.max_levels, (count + 1) // 2 if limits.up_to_half else count - 1)
-        runs, l2, group_rows = 2, rules.l2 + limits.extra_l2, limits.min_group_rows
-    best, best_first, best_step = nothing_found(), 0, 0
-    for left_gaps in range(1 + (has_few and limits.learns_gaps and bins[gap_bin, 1] > 0)):
+        l2, group_rows = rules.l2 + limits.extra_l2, limits.min_group_rows
+    best, best_first, best_step = no_split(), 0, 0
+    for missing_left in range(1 + (has_few and limits.learns_missing and bins[missing_bin, 1] > 0)):
         for run in range(runs):
             first, step = (count - 1, -1) if run == 1 and not has_few else (run, 1)
-            gradient, hessian = left_gaps * bins[gap_bin, 0], left_gaps * bins[gap_bin, 1]
+            gradient = missing_left * bins[missing_bin, 0]
+            hessian = missing_left * bins[missing_bin, 1]
             rows, rows_when_tried = estimated_rows(hessian, node), 0
             for length in range(1, longest + 1):
-                at = order[first + step * (length - 1)]
-                gradient += bins[at, 0]
-                hessian += bins[at, 1]
-                rows += estimated_rows(bins[at, 1], node)
+                index = order[first + step * (length - 1)]
+                gradient += bins[index, 0]
+                hessian += bins[index, 1]
+                rows += estimated_rows(bins[index, 1], node)
                 too_few = group_rows and min(rows - rows_when_tried, node.rows - rows) < group_rows
                 if too_few or not is_allowed(hessian, rows, node, rules):
                     continue
                 rows_when_tried = rows
                 score = children_score(gradient, hessian, node, rules.l1, l2)
                 if beats(score, best.score):
-                    best = Found(score, length, 1 - left_gaps, gradient, hessian, l2)
+                    best = BinSplit(score, length, 1 - missing_left, gradient, hessian, l2)
                     best_first, best_step = first, step
-    for place in range(best.position):
-        left_bins[place] = order[best_first + best_step * place]
+    for position in range(best.position):
+        left_bins[position] = order[best_first + best_step * position]
     return best
+
+
+@inline
+def _order_levels(bins: Ints, node: NodeTotals, rules: SplitRules, heap: Heap, order: Ints) -> int:
+    """Write the bins of the levels that may go left to `order`, sorted, and count them.
+
+    A run reaches only `max_levels` from either end, so the middle of a long order is left unset.
+    """
+    limits, last = rules.categories, len(bins) - 2
+    for from_the_top in range(2):
+        heap.size[0] = 0
+        for item in range(last + 1):
+            index = last - item if from_the_top else item
+            gradient = bins[index, 0] * node.scale.gradient
+            hessian = bins[index, 1] * node.scale.hessian
+            if limits.orders_by_step:
+                is_light = hessian == 0 or hessian < rules.min_hessian
+                key = (
+                    0.0 if is_light else -soft_threshold(gradient, rules.l1) / (hessian + rules.l2)
+                )
+            elif hessian and estimated_rows(bins[index, 1], node) >= limits.min_level_rows:
+                key = gradient / (hessian + limits.smoothing)
+            else:
+                continue
+            push(heap, item, -key if from_the_top else key)
+        count = heap.size[0]
+        is_short = count <= 2 * limits.max_levels
+        for position in range(count if is_short else limits.max_levels):
+            item = pop(heap)
+            if from_the_top:
+                order[count - 1 - position] = last - item
+            else:
+                order[position] = item
+        if is_short:
+            break
+    return count

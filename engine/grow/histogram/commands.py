@@ -1,146 +1,95 @@
-"""What the histogram grower asks of rows that lie elsewhere, and how a part of them complies."""
+"""The commands that are sent to a worker while a tree grows, and the kernel that executes them.
 
-from collections.abc import Callable
+A worker knows no tree. It keeps a table of spans, which are slices of its row order: span 0 is the
+root's, and those of a node's children are 2 × node + 2 and 2 × node + 3. So the children of a leaf
+can be added up before the grower has decided to split it.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 
-from engine.grow.histogram.grower import POOL_BYTES, HistogramGrower, Replies
 from engine.grow.histogram.rows import (
     GradientScale,
     RowStore,
+    add_to_scores,
     build_histogram,
-    load_rows,
     partition_rows,
-    read_sides,
-    take_step,
+    prepare_partition,
+    quantize_gradients,
 )
 from engine.native.arrays import Floats, Ints, Records, RowIds
 from engine.native.jit import kernel
 
-# Rows are known by a span's number: 0 for the root, and for a node's children 2 × node + 2 and + 3.
-SPLIT = np.dtype(
+SPLIT_COMMAND = np.dtype(
     [
         ("span", np.int64),
         ("node", np.int64),
         ("column", np.int64),
-        ("slots", np.int64, 2),  # for each child's histogram in the answer; -1 if it is not wanted
+        ("slots", np.int64, 2),  # for each child's histogram in the result; -1 if it is not wanted
         ("position", np.int64),
         ("missing_side", np.int64),
     ],
     align=True,
 )
-# A slice of the row order for the rows that were drawn, and one for the others.
-SPAN = (2, 2)
+# A span has a start and an end for the sampled rows, and another pair for the rest.
+SPAN_SHAPE = (2, 2)
 
 
-class Orders(NamedTuple):
-    """Leaves to take their steps; or a root to add up; or splits to make."""
+class TreeCommand(NamedTuple):
+    """One request to the workers: add the leaves' steps, add up a root, or make some splits."""
 
-    leaves: Ints = np.zeros(0, np.int64)
-    steps: Floats = np.zeros(0)
-    plants: bool = False
-    splits: Records = np.zeros(0, SPLIT)
+    leaves: Ints = np.zeros(0, np.int64)  # their spans
+    steps: Floats = np.zeros(0)  # to be added to the scores of each leaf's rows
+    builds_root: bool = False
+    splits: Records = np.zeros(0, SPLIT_COMMAND)
     left_bins: RowIds = np.zeros((0, 0), np.uint32)  # by split, if it is of a category
 
     @property
-    def slots(self) -> int:
-        return int(self.plants) + int((self.splits["slots"] >= 0).sum())
+    def histogram_count(self) -> int:
+        """How many histograms it asks for."""
+        return int(self.builds_root) + int((self.splits["slots"] >= 0).sum())
 
 
-class Answer(NamedTuple):
-    """Those of several parts add up."""
+class PartialSums(NamedTuple):
+    """The result of a command on some of the rows. Adding them all gives that of the table."""
 
-    counts: Ints  # each split's drawn rows on the left; or the root's gradient and hessian
+    counts: Ints  # each split's sampled rows on the left; or the root's gradient and hessian
     histograms: Ints
 
 
 @kernel
-def comply(
+def execute_on_rows(
     store: RowStore,
-    units: GradientScale,
+    scale: GradientScale,
     columns: Records,
-    orders: Orders,
+    command: TreeCommand,
     spans: Ints,
     counts: Ints,
 ) -> None:
-    for at in range(len(orders.leaves)):
-        for kind in range(2):
-            span = spans[orders.leaves[at], kind]
-            take_step(store, span[0], span[1], orders.steps[at])
-    if orders.plants:
-        counts[0], counts[1] = load_rows(store, spans[0, 0, 1], units)
-        build_histogram(store, spans[0, 0, 0], spans[0, 0, 1], spans[0, 0, 0])
-    for at in range(len(orders.splits)):
-        split = orders.splits[at]
+    """Carry out a command. The results are left in `counts` and `store.histograms`."""
+    for leaf in range(len(command.leaves)):
+        for group in range(2):
+            span = spans[command.leaves[leaf], group]
+            add_to_scores(store, span[0], span[1], command.steps[leaf])
+    if command.builds_root:
+        # The root starts at 0, which is also its slot. A literal would compile the helpers again.
+        start, end = spans[0, 0, 0], spans[0, 0, 1]
+        counts[0], counts[1] = quantize_gradients(store, end, scale)
+        build_histogram(store, start, end, start)
+    for index in range(len(command.splits)):
+        split = command.splits[index]
         column, children = columns[split.column], spans[2 * split.node + 2 :]
-        for kind in range(2):
-            start, end = spans[split.span, kind, 0], spans[split.span, kind, 1]
-            read_sides(store, store.order[start:end], column, split, orders.left_bins[at])
+        for group in range(2):
+            start, end = spans[split.span, group, 0], spans[split.span, group, 1]
+            prepare_partition(
+                store, store.order[start:end], column, split, command.left_bins[index]
+            )
             middle = start + partition_rows(store, start, end, column.slot)
-            children[0, kind, 0], children[0, kind, 1] = start, middle
-            children[1, kind, 0], children[1, kind, 1] = middle, end
-        counts[at] = children[0, 0, 1] - children[0, 0, 0]
+            children[0, group, 0], children[0, group, 1] = start, middle
+            children[1, group, 0], children[1, group, 1] = middle, end
+        counts[index] = children[0, 0, 1] - children[0, 0, 0]
         for side in range(2):
             if split.slots[side] >= 0:
-                build_histogram(
-                    store, children[side, 0, 0], children[side, 0, 1], split.slots[side]
-                )
-
-
-class Envoy:
-    """Speaks for the grower during one tree.
-
-    It asks about every open leaf that could still be split, so that a trip serves a whole level.
-    """
-
-    def __init__(self, grower: HistogramGrower, send: Callable[[Orders], Answer]) -> None:
-        self._grower, self._send = grower, send
-        self._heard: dict[int, tuple[int, Ints]] = {}
-
-    def __call__(self) -> Replies:
-        site = self._grower.site
-        builder, sums = site.builder, site.shop.sums
-        if not builder.used[0]:
-            counts, histograms = self._send(Orders(plants=True))
-            sums["gradient"][0], sums["hessian"][0] = counts
-            return Replies(counts[:1], histograms[None])
-        waiting = builder.queue.items[: builder.queue.size[0]]
-        waiting = waiting[np.lexsort((waiting, builder.queue.keys[waiting]))]
-        splits_left = site.settings.max_leaves - (builder.used[0] + 1) // 2
-        wanted = waiting[: min(splits_left, 1 + POOL_BYTES // (8 * site.pool[0].nbytes))].tolist()
-        self._heard = {node: self._heard[node] for node in wanted if node in self._heard}
-        self._ask(np.array([node for node in wanted if node not in self._heard]))
-        left_rows = np.array([self._heard[node][0] for node in wanted])
-        replies = Replies(left_rows, np.empty((len(wanted), 2, *site.pool.shape[1:]), np.int64))
-        for node, room in zip(wanted, replies.histograms, strict=True):
-            room[: len(self._heard[node][1])] = self._heard[node][1]
-        sums["reply"][waiting], sums["reply"][wanted] = -1, range(len(wanted))
-        return replies
-
-    def _ask(self, nodes: Ints) -> None:
-        site, splits = self._grower.site, np.zeros(len(nodes), SPLIT)
-        records, sums = site.builder.records[nodes], site.shop.sums[nodes]
-        splits["span"], splits["node"] = self._spans(nodes), nodes
-        for field in ("column", "position", "missing_side"):
-            splits[field] = records[field]
-        counts = (records["depth"] + 1 < site.settings.max_depth) * (1 + (sums["slot"] < 0))
-        firsts, lighter = np.cumsum(counts) - counts, 2 * sums["left_hessian"] > sums["hessian"]
-        turns = lighter[:, None] ^ np.arange(2)
-        splits["slots"] = np.where(turns < counts[:, None], firsts[:, None] + turns, -1)
-        left_rows, histograms = self._send(
-            Orders(splits=splits, left_bins=site.shop.left_bins[nodes])
-        )
-        own = np.split(histograms, firsts[1:])
-        self._heard |= zip(nodes.tolist(), zip(left_rows.tolist(), own, strict=True), strict=True)
-
-    def _spans(self, nodes: Ints) -> Ints:
-        records = self._grower.site.builder.records
-        parents = records["parent"][nodes]
-        return np.where(nodes > 0, 2 * parents + 2 + nodes - records["first_child"][parents], 0)
-
-    def steps(self) -> Orders:
-        """Of the finished tree."""
-        builder = self._grower.site.builder
-        leaves = np.flatnonzero(builder.records["first_child"][: builder.used[0]] == 0)
-        return Orders(self._spans(leaves), builder.values[leaves, 0])
+                start, end = children[side, 0, 0], children[side, 0, 1]
+                build_histogram(store, start, end, split.slots[side])

@@ -1,8 +1,9 @@
-"""The histogram grower. Level-wise and leaf-wise differ only in the order of its queue.
+"""The loop that grows a histogram tree. Level-wise and leaf-wise differ only in its queue's order.
 
-`_grow` is where the two halves meet: rows (`histograms`) and decisions (`histogram_nodes`). Only
-one child of a split is added up from its rows; the other is the parent less that one. Where the
-rows lie elsewhere, `_grow` pauses at a split for which it has no reply, and is taken up again.
+`_grow` takes the next leaf from the queue, partitions its rows, builds the children's histograms,
+and searches those for their own splits. Only one child is added up from its rows: the other is the
+parent less that one. When workers hold the rows, `_grow` returns at a split for which it has no
+reply, and is called again once the replies have come.
 """
 
 from collections.abc import Callable
@@ -13,23 +14,22 @@ import numpy as np
 from engine.data.binned_rows import BinnedRows
 from engine.data.binning import MAX_BINS, SORTED, Binning, histogram_size
 from engine.data.training import Training
-from engine.grow import tree_builder as growing
+from engine.grow import tree_builder
 from engine.grow.histogram import nodes, presorted
-from engine.grow.histogram.best_split import assess
-from engine.grow.histogram.nodes import GONE, HistogramSettings, Site
-from engine.grow.histogram.presorted import new_presorted
+from engine.grow.histogram.best_split import evaluate_leaf
 from engine.grow.histogram.rows import (
     GradientScale,
     RowStore,
     add_histogram,
+    add_to_scores,
     build_histogram,
-    load_rows,
     new_row_store,
-    number_rows,
     partition_rows,
-    read_sides,
-    take_step,
+    prepare_partition,
+    quantize_gradients,
+    reset_row_order,
 )
+from engine.grow.histogram.state import HistogramSettings, HistogramState, new_buffers
 from engine.grow.sorted_columns import cached_sorted_columns, select_entries
 from engine.native.arrays import Floats, Ints, RowIds, frozen
 from engine.native.jit import helper, inline, kernel
@@ -38,28 +38,30 @@ from engine.tree.structure import StopReason, Tree
 # Open leaves keep their histograms up to this size in all; past it, children are both added up.
 POOL_BYTES = 128 * 2**20
 
-_DONE, _FULL, _WAITING = range(3)
+# Why `_grow` has returned.
+_DONE, _NEEDS_ROOM, _NEEDS_REPLIES = range(3)
 
 
-class Job(NamedTuple):
+class TreeInput(NamedTuple):
     """What one tree is fitted to."""
 
-    gradients: Floats  # (rows, 2), with the hessians; they are used up
-    units: GradientScale
-    # First the rows that have a say in the tree, then those that only take its steps.
-    order: RowIds | None  # None if all have a say
-    drawn: int  # how many have
+    gradients: Floats  # (rows, 2), with the hessians; growing overwrites them
+    scale: GradientScale
+    # The sampled rows, and then those that only receive the tree's steps. None if all are sampled.
+    order: RowIds | None
+    sampled: int  # how many rows are sampled
     seed: int
 
 
-class Replies(NamedTuple):
-    """What rows that lie elsewhere have said of some splits. Empty if the rows are here."""
+class SplitReplies(NamedTuple):
+    """What the workers have reported about some splits. It is empty if the rows are in memory."""
 
     left_rows: Ints
-    histograms: Ints  # (replies, 2, bins, 2): the lighter child's, and if need be the other's
+    # (replies, 2, bins, 2): the child with less hessian, and the other if the parent's was dropped.
+    histograms: Ints
 
 
-_NO_REPLIES = Replies(np.zeros(0, np.int64), np.zeros((0, 2, 0, 2), np.int64))
+_NO_REPLIES = SplitReplies(np.zeros(0, np.int64), np.zeros((0, 2, 0, 2), np.int64))
 
 
 class HistogramGrower:
@@ -74,158 +76,201 @@ class HistogramGrower:
         directions: Ints,
         threads: int,
     ) -> None:
-        size, rows = histogram_size(binning), len(binned.by_row)
         self._level_counts = binning.columns["levels"].copy()
-        self._entries, features = np.zeros((0, 0), np.int64), frozen(np.zeros((0, 0)))
         if (binning.columns["slot"] == SORTED).any():
             self._entries, features = cached_sorted_columns(training), training.features
-        most_open = min(settings.max_leaves, 2 ** min(settings.max_depth, 30), training.given_rows)
-        slots = 2 + min(most_open, POOL_BYTES // (16 * size))
-        self._store = new_row_store(binned, np.empty(rows, np.uint32), slots, binning, threads)
-        builder = growing.new_tree_builder(outputs=1)
-        sizes = len(builder.records), slots, max(MAX_BINS, self._entries.shape[1]), threads
-        shop = nodes.new_workshop(settings, binning, directions, binned.inferred, *sizes)
-        exact, pool = new_presorted(features, self._entries), self._store.histograms
-        self.site = Site(builder, shop, pool, exact, binning, settings, GradientScale(1.0, 1.0))
+        else:
+            self._entries, features = np.zeros((0, 0), np.int64), frozen(np.zeros((0, 0)))
+        max_open = min(settings.max_leaves, 2 ** min(settings.max_depth, 30), training.given_rows)
+        slots = 2 + min(max_open, POOL_BYTES // (16 * histogram_size(binning)))
+        order = np.empty(len(binned.by_row), np.uint32)
+        self._store = new_row_store(binned, order, slots, binning, threads)
+        builder = tree_builder.new_tree_builder(outputs=1)
+        buffers = new_buffers(
+            settings,
+            binning,
+            directions,
+            binned.inferred,
+            nodes=len(builder.records),
+            slots=slots,
+            bins=max(MAX_BINS, self._entries.shape[1]),
+            threads=threads,
+        )
+        self.state = HistogramState(
+            builder,
+            buffers,
+            self._store.histograms,
+            presorted.new_presorted(features, self._entries),
+            binning,
+            settings,
+            GradientScale(1.0, 1.0),
+        )
 
     def grow(
-        self, job: Job, scores: Floats, threads: int, ask: Callable[[], Replies] | None = None
+        self,
+        given: TreeInput,
+        scores: Floats,
+        threads: int,
+        ask_workers: Callable[[], SplitReplies] | None = None,
     ) -> Tree:
-        """Fit a tree to the job's rows, and add its steps to every row's `scores`.
+        """Fit a tree to the sampled rows, and add its steps to every row's `scores`.
 
-        For rows that lie elsewhere, `ask` is called first for the root and then for open leaves.
+        If workers hold the rows, `ask_workers` is called for the root and then for open leaves.
         """
-        store, widest = (
-            self._store.at_work(job.gradients, scores, threads),
-            int(self._level_counts.max()),
-        )
-        if job.order is not None:
-            store.order[:] = job.order
-        exact = self.site.exact
+        store = self._store.for_tree(given.gradients, scores, threads)
+        if given.order is not None:
+            store.order[:] = given.order
+        exact = self.state.exact
         if len(self._entries):
-            drawn = np.arange(job.drawn) if job.order is None else job.order[: job.drawn]
-            entries = select_entries(self._entries, drawn.astype(np.int64))
+            rows = np.arange(given.sampled) if given.order is None else given.order[: given.sampled]
+            entries = select_entries(self._entries, rows.astype(np.int64))
             exact = exact._replace(entries=entries, pairs=store.pairs)
-        self.site = site = self.site._replace(exact=exact, units=job.units)
-        site.builder.used[0] = 0
-        replies = ask() if ask else _NO_REPLIES
-        while (pause := _grow(site, store, replies, job.drawn, job.seed, widest)) != _DONE:
-            if pause == _FULL:
-                builder = growing.with_room(site.builder, widest)
-                shop = site.shop.with_room(len(builder.records))
-                self.site = site = site._replace(builder=builder, shop=shop)
-            elif ask:
-                replies = ask()
-        tree = growing.to_tree(site.builder, self._level_counts)
-        return tree.keeping(tree.nodes["stop"] != GONE) if site.settings.prune_below else tree
+        self.state = state = self.state._replace(exact=exact, scale=given.scale)
+        state.builder.used[0] = 0
+        max_levels = int(self._level_counts.max())
+        replies = ask_workers() if ask_workers else _NO_REPLIES
+        while (
+            status := _grow(state, store, replies, given.sampled, given.seed, max_levels)
+        ) != _DONE:
+            if status == _NEEDS_ROOM:
+                builder = tree_builder.with_room(state.builder, max_levels)
+                buffers = state.buffers.with_room(len(builder.records))
+                self.state = state = state._replace(builder=builder, buffers=buffers)
+            elif ask_workers:
+                replies = ask_workers()
+        tree = tree_builder.to_tree(state.builder, self._level_counts)
+        if state.settings.prune_below:
+            return tree.keeping(tree.nodes["stop"] != nodes.REMOVED)
+        return tree
 
     @property
     def offered_gains(self) -> Floats:
-        """Of the last tree's nodes as they were grown: the best split's, made or not."""
-        builder = self.site.builder
+        """The gain of each node's best split in the last tree, whether or not it was made."""
+        builder = self.state.builder
         return builder.records["gain"][: builder.used[0]].copy()
 
 
 @kernel
-def _grow(site: Site, store: RowStore, replies: Replies, rows: int, seed: int, widest: int) -> int:
-    """`widest` is the most levels that a column has."""
-    builder, shop, settings = site.builder, site.shop, site.settings
-    is_here, assessed = not len(replies.left_rows), builder.used[0]
-    if not assessed:
-        _plant(site, store, replies, rows, seed)
+def _grow(
+    state: HistogramState,
+    store: RowStore,
+    replies: SplitReplies,
+    sampled: int,
+    seed: int,
+    max_levels: int,
+) -> int:
+    """Grow the tree, or go on growing it. `max_levels` is the most levels that a column has."""
+    builder, buffers, settings = state.builder, state.buffers, state.settings
+    is_local = not len(replies.left_rows)
+    evaluated = builder.used[0]
+    if not evaluated:
+        _add_root(state, store, replies, sampled, seed)
     while True:
-        for leaf in range(assessed, builder.used[0]):
+        for leaf in range(evaluated, builder.used[0]):
             if not builder.records[leaf].stop:
-                assess(site, leaf, store.threads)
-        assessed = builder.used[0]
-        if not growing.has_room(builder, widest):
-            return _FULL
-        node = growing.next_leaf(builder, settings.max_leaves)
+                evaluate_leaf(state, leaf, store.threads)
+        evaluated = builder.used[0]
+        if not tree_builder.has_room(builder, max_levels):
+            return _NEEDS_ROOM
+        node = tree_builder.next_leaf(builder, settings.max_leaves)
         if node < 0:
             break
-        record, reply = builder.records[node], shop.sums[node].reply
-        if is_here:
-            left_rows = _divide_rows(site, store, node, record.start, record.end)
+        record, reply = builder.records[node], buffers.sums[node].reply
+        if is_local:
+            left_rows = _split_rows(state, store, node, record.start, record.end)
         elif reply >= 0:
             left_rows = replies.left_rows[reply]
         else:
-            growing.queue_leaf(builder, node, settings.best_first)
-            return _WAITING
-        left = nodes.make_split(site, node, left_rows)
+            tree_builder.queue_leaf(builder, node, settings.best_first)
+            return _NEEDS_REPLIES
+        left = nodes.make_split(state, node, left_rows)
         if record.depth + 1 >= settings.max_depth:
             builder.records[left].stop = builder.records[left + 1].stop = StopReason.MAX_DEPTH.value
-            nodes.release(shop, node)
+            nodes.release_slot(buffers, node)
             continue
-        presorted.follow_partition(site.exact, store, record, left_rows)
-        # Elsewhere the child had to be named before its rows were counted.
-        is_heavier = 2 * shop.sums[left].hessian > shop.sums[node].hessian
-        small = left + (2 * left_rows > record.end - record.start if is_here else is_heavier)
-        large, parents = 2 * left + 1 - small, shop.sums[node].slot
-        for turn in range(1 + (parents < 0)):
-            _add_up(site, store, replies, large if turn else small, reply, turn)
-        if parents >= 0:
-            shop.sums[large].slot = parents
-            add_histogram(store, parents, shop.sums[small].slot, -1.0)
+        presorted.follow_partition(state.exact, store, record, left_rows)
+
+        # Workers must be told which child to add up before they count its rows, so for them the
+        # smaller child is the one with less hessian.
+        left_is_heavier = 2 * buffers.sums[left].hessian > buffers.sums[node].hessian
+        small = left + (2 * left_rows > record.end - record.start if is_local else left_is_heavier)
+        large = 2 * left + 1 - small
+        parent_slot = buffers.sums[node].slot
+        for which in range(1 + (parent_slot < 0)):
+            _fill_histogram(state, store, replies, large if which else small, reply, which)
+        if parent_slot >= 0:
+            buffers.sums[large].slot = parent_slot
+            add_histogram(store, parent_slot, buffers.sums[small].slot, -1.0)
 
     nodes.prune(builder, settings.prune_below)
-    if is_here:
-        _take_steps(site, store, rows)
+    if is_local:
+        _update_scores(state, store, sampled)
     return _DONE
 
 
 @inline
-def _plant(site: Site, store: RowStore, replies: Replies, rows: int, seed: int) -> None:
-    growing.add_root(site.builder, rows, seed)
-    root, free_slots, first = site.shop.sums[0], site.shop.free_slots, site.builder.used[0] - 1
+def _add_root(
+    state: HistogramState, store: RowStore, replies: SplitReplies, sampled: int, seed: int
+) -> None:
+    """Start a tree: free every slot of the pool, and give the root its value and histogram."""
+    tree_builder.add_root(state.builder, sampled, seed)
+    root, free_slots = state.buffers.sums[0], state.buffers.free_slots
+    zero = state.builder.used[0] - 1  # a literal 0 would compile each helper a second time
     for slot in range(len(free_slots)):
         free_slots[slot] = len(free_slots) - 1 - slot
     root.low, root.high, root.reply = -np.inf, np.inf, -1
     if not len(replies.left_rows):
-        if rows == len(store.order):
-            number_rows(store)
-        root.gradient, root.hessian = load_rows(store, rows, site.units)
-    nodes.set_step(site, first, site.settings.split.l2)
-    _add_up(site, store, replies, first, first, first)
+        if sampled == len(store.order):
+            reset_row_order(store)
+        root.gradient, root.hessian = quantize_gradients(store, sampled, state.scale)
+    nodes.set_value(state, zero, state.settings.split.l2)
+    _fill_histogram(state, store, replies, zero, zero, zero)
 
 
 @helper
-def _add_up(
-    site: Site, store: RowStore, replies: Replies, node: int, reply: int, turn: int
+def _fill_histogram(
+    state: HistogramState, store: RowStore, replies: SplitReplies, node: int, reply: int, which: int
 ) -> None:
-    record, slot = site.builder.records[node], nodes.take_slot(site.shop, node)
-    histogram = site.pool[slot]
+    """Give a node its histogram: from its rows, or else histogram `which` of a worker's reply."""
+    record, slot = state.builder.records[node], nodes.take_slot(state.buffers, node)
+    histogram = state.pool[slot]
     if len(replies.left_rows):
-        given = replies.histograms[reply, turn]
-        for at in range(len(given)):
-            histogram[at, 0], histogram[at, 1] = given[at, 0], given[at, 1]
+        given = replies.histograms[reply, which]
+        for index in range(len(given)):
+            histogram[index, 0], histogram[index, 1] = given[index, 0], given[index, 1]
     else:
         build_histogram(store, record.start, record.end, slot)
-    nodes.infer_zeros(site.shop.inferred, site.binning.columns, histogram, site.shop.sums[node])
+    sums = state.buffers.sums[node]
+    nodes.infer_zeros(state.buffers.inferred, state.binning.columns, histogram, sums)
 
 
 @helper
-def _divide_rows(site: Site, store: RowStore, node: int, start: int, end: int) -> int:
-    record, rows = site.builder.records[node], store.order[start:end]
-    column = site.binning.columns[record.column]
+def _split_rows(state: HistogramState, store: RowStore, node: int, start: int, end: int) -> int:
+    """Partition a slice of the row order by a node's split, and count the rows that go left."""
+    record, rows = state.builder.records[node], store.order[start:end]
+    column = state.binning.columns[record.column]
     if column.slot == SORTED:
-        presorted.mark_sides(site.exact, store, record, rows)
+        presorted.prepare_partition(state.exact, store, record, rows)
     else:
-        read_sides(store, rows, column, record, site.shop.left_bins[node])
+        prepare_partition(store, rows, column, record, state.buffers.left_bins[node])
     return partition_rows(store, start, end, column.slot)
 
 
 @inline
-def _take_steps(site: Site, store: RowStore, rows: int) -> None:
-    """Rows that were left out repeat the partitions, which is faster than walking each down."""
-    builder, sums = site.builder, site.shop.sums
-    sums[0].start, sums[0].end = rows, len(store.order)
+def _update_scores(state: HistogramState, store: RowStore, sampled: int) -> None:
+    """Add each leaf's value to the scores of its rows.
+
+    Rows outside the sample repeat the tree's partitions, which is faster than walking each down.
+    """
+    builder, sums = state.builder, state.buffers.sums
+    sums[0].start, sums[0].end = sampled, len(store.order)
     for node in range(builder.used[0]):
         record, start, end = builder.records[node], sums[node].start, sums[node].end
         if record.first_child:
             left, right = sums[record.first_child], sums[record.first_child + 1]
             left.start, right.end = start, end
-            left_rows = _divide_rows(site, store, node, start, end) if start < end else 0
+            left_rows = _split_rows(state, store, node, start, end) if start < end else 0
             left.end = right.start = start + left_rows
-        elif record.stop != GONE:
-            take_step(store, record.start, record.end, builder.values[node, 0])
-            take_step(store, start, end, builder.values[node, 0])
+        elif record.stop != nodes.REMOVED:
+            add_to_scores(store, record.start, record.end, builder.values[node, 0])
+            add_to_scores(store, start, end, builder.values[node, 0])

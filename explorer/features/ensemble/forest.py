@@ -12,7 +12,7 @@ from engine.native.arrays import Floats, frozen
 from engine.render import palette, views
 from engine.render.scene import Cards, Json
 from engine.render.wording import counted, percent, quoted
-from engine.tree.stepwise import most_probable_class
+from engine.statistics.metrics import most_probable_class
 from engine.tree.structure import Tree
 from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.ensemble_presenter import (

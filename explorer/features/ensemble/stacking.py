@@ -14,7 +14,7 @@ from engine.native.arrays import Floats
 from engine.render import palette, views
 from engine.render.scene import Cards, Json
 from engine.render.wording import counted, number, percent, shortened
-from engine.tree.stepwise import most_probable_class
+from engine.statistics.metrics import most_probable_class
 from engine.tree.structure import Tree
 from explorer.features.ensemble.diversity import error_correlations, true_outputs
 from explorer.ui.presenters import chart_views

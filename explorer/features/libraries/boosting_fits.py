@@ -11,7 +11,6 @@ from sklearn.base import clone
 
 from engine import progress
 from engine.boosting.ensemble import Ensemble
-from engine.boosting.losses import predictions
 from engine.data.edges import ValueCounts
 from engine.evaluation.scoring import ScoreCurves, staged_scores
 from engine.grow.histogram.numeric_splits import cut_gains
@@ -66,7 +65,7 @@ class TimedFit:
     def scores(self) -> ScoreCurves:
         """The errors after each round, starting with round 0."""
         ensemble = self.fit.model.ensemble_
-        stages = (predictions(ensemble.loss, s) for s in ensemble.staged_scores(self.fit.features))
+        stages = (ensemble.loss.predict(s) for s in ensemble.staged_scores(self.fit.features))
         with progress.listening(lambda _: None):
             return staged_scores(self.fit.problem, stages)
 

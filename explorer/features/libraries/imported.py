@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from engine.boosting.losses import LOGISTIC, RANKING, SOFTMAX
 from engine.errors import InputError
 from engine.models.imported import ImportedModel
 from engine.native.arrays import Floats
@@ -57,11 +56,7 @@ class ImportedPresenter:
         if self.features is not None:
             landed = np.bincount(leaves_of(tree, self.features), minlength=len(tree))
             tree = tree.with_nodes(rows=tree.summed_upwards(landed))
-        adds_to = {
-            LOGISTIC: "the log-odds of class 1",
-            SOFTMAX: f"the score of class {self._output}",
-            RANKING: "the score",
-        }.get(self.model.ensemble_.loss.kind, "the prediction")
+        adds_to = self.model.ensemble_.loss.score_label.format(output=self._output)
         largest = float(np.abs(tree.value).max()) or 1.0
         cards = step_cards(tree.value[:, 0], largest, adds_to, palette.ramp(2))
         phrasing = self._phrasing or Phrasing.without_rows(self.model.schema_, tree)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from engine.boosting.losses import predictions
 from engine.native.arrays import Floats
 from engine.render import palette, views
 from engine.render.phrasing import Phrasing
@@ -70,7 +69,7 @@ def race_story(race: Race, colors: list[str] | None = None) -> AnimatedView:
 def _pane(runner: RaceTree, colors: list[str] | None, race: Race) -> Json:
     fit, problem = runner.fit, runner.fit.problem
     ensemble = fit.model.ensemble_
-    outputs = predictions(ensemble.loss, ensemble.start[:, None] + runner.tree.value.T)
+    outputs = ensemble.loss.predict(ensemble.start[:, None] + runner.tree.value.T)
     if race.number > 1:  # a leaf's rows no longer share one prediction
         cards = member_cards(fit, fit.model, runner.tree, problem.positive)
     elif problem.classes:

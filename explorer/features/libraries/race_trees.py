@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine import progress
-from engine.boosting.losses import predictions
 from engine.evaluation.scoring import ScoreCurves, staged_scores
 from engine.models.newton_boosting import NewtonBoosting
 from engine.native.arrays import Floats, Ints
@@ -93,7 +92,7 @@ def _grow_tree(inspected: InspectedRound, model: NewtonBoosting) -> RaceTree:
             values = tree.value[:, 0].copy()
             for node in tree.split_order[step:].tolist():
                 values[tree.children(node)] = values[node]
-            yield predictions(ensemble.loss, (inspected.scores_before + values[leaves])[None])
+            yield ensemble.loss.predict((inspected.scores_before + values[leaves])[None])
 
     scores = staged_scores(problem, stages(), steps.last + 1)
     candidates = booster.learner.grower.offered_gains

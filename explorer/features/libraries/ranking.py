@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from engine import progress
-from engine.boosting.eval_metrics import NDCG_DEPTH
-from engine.boosting.lambdarank import RankingQueries
 from engine.data.toys import searches
 from engine.models.lgbm_style import LGBMStyleRanker
 from engine.models.xgb_style import XGBStyleRanker
 from engine.render import palette, views
 from engine.render.views import AnimatedView
 from engine.render.wording import number
+from engine.statistics.ndcg import NDCG_DEPTH, RankingQueries
 from explorer.features.libraries.boosting_fits import XGBSettings, for_lightgbm
 from explorer.ui.presenters import chart_views
 

@@ -1,7 +1,6 @@
 """Gradient boosting, by any method: what is left over, and each tree's step towards it."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -10,11 +9,8 @@ from sklearn.base import clone
 
 from engine import progress
 from engine.boosting.divergence import describe_divergence
-from engine.boosting.friedman import Residuals
-from engine.boosting.losses import ABSOLUTE_ERROR, HUBER, predictions
 from engine.errors import InputError
 from engine.evaluation.scoring import staged_scores
-from engine.models.gradient_boosting import GradientBoosting
 from engine.models.newton_boosting import NewtonBoosting
 from engine.native.arrays import Floats, Ints, frozen
 from engine.problem.problem import Fit
@@ -35,7 +31,6 @@ from explorer.ui.presenters.pictures import dot_plot, feature_plane
 
 RATES = (0.02, 0.1, 0.3, 1.0)
 _FOLDS = 5
-_GRADIENTS = {ABSOLUTE_ERROR: "the signs of the residuals", HUBER: "the capped residuals"}
 
 
 def member_cards(fit: Fit, model: Any, tree: Tree, label: int) -> Cards:
@@ -74,10 +69,10 @@ class BoostingPresenter(EnsemblePresenter):
 
     @cached_property
     def start(self) -> Floats:
-        return predictions(self.model.ensemble_.loss, self.model.ensemble_.start[:, None])[0]
+        return self.model.ensemble_.loss.predict(self.model.ensemble_.start[:, None])[0]
 
     def start_words(self) -> str:
-        is_robust = self.model.ensemble_.loss.kind in _GRADIENTS
+        is_robust = self.model.ensemble_.loss.is_robust
         return f"the median, {self.figure(self.start[0])}" if is_robust else super().start_words()
 
     @property
@@ -107,7 +102,7 @@ class BoostingPresenter(EnsemblePresenter):
 
     @property
     def _gradient_words(self) -> str:
-        return _GRADIENTS.get(self.model.ensemble_.loss.kind, "the residuals")
+        return self.model.ensemble_.loss.gradient_label
 
     def caption(self, step: int) -> Caption:
         tree, loss = self.member_tree(step), self.scores.loss
@@ -152,9 +147,10 @@ class BoostingPresenter(EnsemblePresenter):
         target, weights, found = self.problem.target[rows], np.ones(len(rows)), []
         stages = ensemble.staged_scores(frozen(self.fit.features[rows]))
         for scores, reach in zip(stages, self._reaches, strict=True):
-            left = replace(Residuals.of(ensemble.loss, scores, target, weights), reach=reach)
-            guess = predictions(ensemble.loss, scores)[:, self.label].copy()
-            found.append((sign * scores[output], guess, sign * left.negative_gradients[output]))
+            residuals = ensemble.loss.residuals(scores, target, weights)._replace(huber_delta=reach)
+            gradient = ensemble.loss.negative_gradients(residuals)[output]
+            guess = ensemble.loss.predict(scores)[:, self.label].copy()
+            found.append((sign * scores[output], guess, sign * gradient))
         scores, guesses, gradients = np.transpose(found, (1, 0, 2))
         return scores, guesses, gradients
 
@@ -162,11 +158,11 @@ class BoostingPresenter(EnsemblePresenter):
     def _reaches(self) -> list[float]:
         """Huber's cap at each step, which comes from all the rows that the trees were fitted to."""
         ensemble = self.model.ensemble_
-        if not (isinstance(self.model, GradientBoosting) and ensemble.loss.kind == HUBER):
+        if not ensemble.loss.is_robust:
             return [np.inf] * len(self.steps)
         own = self.fit.training.only(self.model.growing_rows(self.fit.training)[0])
         stages = ensemble.staged_scores(own.features)
-        return [Residuals.of(ensemble.loss, s, own.target, own.weights).reach for s in stages]
+        return [ensemble.loss.residuals(s, own.target, own.weights).huber_delta for s in stages]
 
     def _steps(self, look: Look) -> list[Json]:
         plane, rate = (
@@ -179,7 +175,7 @@ class BoostingPresenter(EnsemblePresenter):
         moves = np.diff(scores, axis=0, prepend=scores[:1])
         pull = float(np.abs(gradients).max(initial=0)) or 1.0
         reach = float(np.quantile(np.abs(moves[1:]), 0.995)) / rate if moves.size else 1.0
-        is_alike = not self.problem.classes and self.model.ensemble_.loss.kind != ABSOLUTE_ERROR
+        is_alike = self.model.ensemble_.loss.gradient_in_target_units
         reach, behind = (pull, [gradients]) if is_alike else (reach, [])
         truth = self.problem.truth(self.label)[plane.rows][None]
         ends = (
@@ -226,7 +222,7 @@ class BoostingPresenter(EnsemblePresenter):
             lines = [
                 f"Residual: {text(actual)} − {as_operand(text(before))} = {text(actual - before)}"
             ]
-            if self.model.ensemble_.loss.kind in _GRADIENTS:
+            if self.model.ensemble_.loss.is_robust:
                 lines.append(f"Negative gradient: {text(gradients[step - 1])}")
             lines += [
                 f"The {self._member} says {text(move / rate)}",

@@ -1,0 +1,131 @@
+"""Metrics of predicted classes and numbers. They follow scikit-learn's, on weighted rows.
+
+Throughout, `target` holds each row's number or the index of its class. `outputs` has the shape
+(rows, 1) for numbers, and `probabilities` the shape (rows, classes). A function with a plural name
+returns a value for each row, for callers that add rows up in their own way.
+"""
+
+from typing import Literal
+
+import numpy as np
+from sklearn.metrics import r2_score, roc_auc_score
+
+from engine.native.arrays import Floats, Ints
+
+# A class or a number for each row, or a single one for all.
+Predicted = Floats | Ints | float
+
+_TIE_TOLERANCE = 1e-10
+_MIN_PROBABILITY = np.finfo(np.float64).eps  # as in scikit-learn
+
+
+def most_probable_class(probabilities: Floats) -> Ints:
+    """Return each row's most probable class. The first wins a tie, even one blurred by rounding."""
+    if probabilities.shape[1] == 2:  # numpy is ten times slower along so short an axis
+        return (probabilities[:, 0] < probabilities[:, 1] - _TIE_TOLERANCE).astype(np.int64)
+    by_class = np.ascontiguousarray(probabilities.T)
+    return (by_class >= by_class.max(axis=0) - _TIE_TOLERANCE).argmax(axis=0)
+
+
+def negative_log(probabilities: Floats) -> Floats:
+    """Return −log(p), with p kept above zero so that the result is finite."""
+    return -np.log(np.clip(probabilities, _MIN_PROBABILITY, 1))
+
+
+def log_losses(probabilities: Floats, target: Floats) -> Floats:
+    """Return each row's log loss: −log of the probability given to its true class."""
+    return negative_log(probabilities[np.arange(len(probabilities)), target.astype(np.int64)])
+
+
+def prediction_errors(predicted: Predicted, target: Floats, has_classes: bool) -> Floats:
+    """Return 1 or 0 for a wrong or right class, or else each row's squared error."""
+    if has_classes:
+        return np.not_equal(predicted, target) * 1.0
+    return np.subtract(predicted, target) ** 2
+
+
+def row_errors(outputs: Floats, target: Floats, has_classes: bool) -> Floats:
+    """Return the `prediction_errors` of a model's outputs."""
+    predicted = most_probable_class(outputs) if has_classes else outputs[:, 0]
+    return prediction_errors(predicted, target, has_classes)
+
+
+def reported_error(mean_errors: Floats, has_classes: bool) -> Floats:
+    """Turn means of `row_errors` into what is reported: the error rate, or the RMSE."""
+    return mean_errors if has_classes else np.sqrt(mean_errors)
+
+
+def mean_error(predicted: Predicted, target: Floats, weights: Floats, has_classes: bool) -> float:
+    """Return the error rate of predicted classes, or the RMSE of predicted numbers."""
+    mean = np.average(prediction_errors(predicted, target, has_classes), weights=weights)
+    return float(reported_error(np.asarray(mean), has_classes))
+
+
+def error_rate(target: Floats, probabilities: Floats, weights: Floats) -> float:
+    """Return the share of the rows whose most probable class is wrong."""
+    return _mean(row_errors(probabilities, target, True), weights)
+
+
+def accuracy(target: Floats, probabilities: Floats, weights: Floats) -> float:
+    """Return the share of the rows whose most probable class is right."""
+    return _mean(most_probable_class(probabilities) == target, weights)
+
+
+def balanced_accuracy(target: Floats, probabilities: Floats, weights: Floats) -> float:
+    """Return the plain mean of the accuracy on each class that is present."""
+    classes = target.astype(np.int64)
+    return accuracy(target, probabilities, weights / np.bincount(classes, weights)[classes])
+
+
+def log_loss(target: Floats, probabilities: Floats, weights: Floats) -> float:
+    """Return the mean of the rows' `log_losses`."""
+    return _mean(log_losses(probabilities, target), weights)
+
+
+def auc(
+    target: Floats, probabilities: Floats, weights: Floats, average: Literal["macro", "weighted"]
+) -> float:
+    """Return the area under the ROC curve, or NaN if the rows hold only one class.
+
+    With three or more classes it is the mean of each class's area against the rest. In the
+    "macro" mean all count alike, and in the "weighted" one each counts by the weight of its rows.
+    """
+    if len(present := np.unique(target).astype(np.int64)) < 2:
+        return np.nan
+    labels = present[1:] if probabilities.shape[1] == 2 else present
+    areas = [roc_auc_score(target == k, probabilities[:, k], sample_weight=weights) for k in labels]
+    sizes = np.bincount(target.astype(np.int64), weights)[labels]
+    return float(np.average(areas, weights=sizes if average == "weighted" else None))
+
+
+def confusion_matrix(target: Floats, predicted: Ints, weights: Floats, classes: int) -> Floats:
+    """Return the weight of the rows by true class (down) and predicted class (across)."""
+    cells = target.astype(np.int64) * classes + predicted
+    return np.bincount(cells, weights, classes**2).reshape(classes, classes).astype(np.float64)
+
+
+def mean_squared_error(target: Floats, outputs: Floats, weights: Floats) -> float:
+    """Return the mean of the squared differences between predictions and target."""
+    return _mean(row_errors(outputs, target, False), weights)
+
+
+def root_mean_squared_error(target: Floats, outputs: Floats, weights: Floats) -> float:
+    """Return the RMSE, which is in the units of the target."""
+    return mean_squared_error(target, outputs, weights) ** 0.5
+
+
+def mean_absolute_error(target: Floats, outputs: Floats, weights: Floats) -> float:
+    """Return the mean distance between predictions and target."""
+    return _mean(np.abs(outputs[:, 0] - target), weights)
+
+
+def r2(target: Floats, outputs: Floats, weights: Floats) -> float:
+    """Return R², the share of the variance explained, or NaN for fewer than two rows."""
+    if len(target) < 2:
+        return np.nan
+    return float(r2_score(target, outputs[:, 0], sample_weight=weights))
+
+
+def _mean(values: np.ndarray, weights: Floats) -> float:
+    """Return the weighted mean, or NaN if there are no rows."""
+    return float(np.average(values, weights=weights)) if len(values) else np.nan
