@@ -8,9 +8,9 @@ import numpy as np
 from engine.data.cells.text import label_of
 from engine.inspection.importance import gain_shares
 from engine.inspection.segments import leaf_rules
-from engine.models.additive import AdditiveModel
-from engine.models.base import Estimator
+from engine.models.base import Estimator, classes_of, narrow, threshold_of
 from engine.models.formula import Formula
+from engine.models.registry import family_of
 from engine.models.single_tree import SingleTree
 from engine.render import palette, views
 from engine.render.intervals import interval_table
@@ -38,8 +38,8 @@ _MAX_COLUMNS = 20
 
 def model_overview(model: Estimator) -> views.AnimatedView:
     """Return a model's main view: its growth, its member trees, its formula or its members."""
-    if isinstance(model, SingleTree):
-        return _growth(model)
+    if family_of(model).single_tree:
+        return _growth(narrow(model, SingleTree))
     classes = _class_names(model)
     task = f"Predicts one of {len(classes)} classes" if classes else "Predicts a number"
     headline = views.headline(
@@ -92,14 +92,15 @@ def importance_view(model: Estimator) -> SheetView:
 
 def _class_names(model: Estimator) -> tuple[str, ...]:
     """Return the names of a classifier's classes, and none for any other model."""
-    return tuple(map(label_of, getattr(model, "classes_", ())))
+    classes = classes_of(model)
+    return () if classes is None else tuple(map(label_of, classes))
 
 
 def _cards(model: Estimator, tree: Tree, output: int = 0) -> Cards:
     """Return the cards of one of the model's trees. A boosted tree adds to the score `output`."""
     classes = _class_names(model)
     values = tree.value[:, 0]
-    if isinstance(model, AdditiveModel):
+    if family_of(model).additive:
         adds_to = "the prediction"
         if classes:
             kind, label = ("log-odds", 1) if model.link == "logistic" else ("score", output)
@@ -107,7 +108,7 @@ def _cards(model: Estimator, tree: Tree, output: int = 0) -> Cards:
         return step_cards(values, float(np.abs(values).max()) or 1.0, adds_to, palette.ramp(2))
     if classes:
         # An ensemble's threshold applies to its combined probability, not to any one tree's.
-        threshold = getattr(model, "threshold_", None) if isinstance(model, SingleTree) else None
+        threshold = threshold_of(model) if family_of(model).single_tree else None
         return class_cards(tree.value, classes, threshold=threshold)
     return mean_cards(values, "the target", float(values.min()), float(values.max()))
 
@@ -117,7 +118,7 @@ def _scene(model: Estimator, tree: Tree, steps: timeline.Timeline, output: int =
     return tree_scene(tree, _cards(model, tree, output), phrasing, steps)
 
 
-def _growth(model: Estimator) -> views.AnimatedView:
+def _growth(model: SingleTree) -> views.AnimatedView:
     """Return a single tree's growth, with a step for each split."""
     tree = model.tree_
     steps = timeline.growth(tree)
@@ -141,7 +142,7 @@ def _member_trees(model: Estimator, formula: Formula, headline: HeadlineView) ->
     captions = []
     nodes = 0
     for at, member in enumerate(formula.members):
-        whole = member.tree if isinstance(model, AdditiveModel) else model.tree(at)
+        whole = member.tree if family_of(model).additive else model.tree(at)
         tree = whole.first_splits(_MAX_MEMBER_SPLITS)
         nodes += len(tree)
         if nodes > _MAX_ENSEMBLE_NODES and scenes:

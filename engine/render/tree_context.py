@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.evaluation.scoring import ErrorCurve, tree_scores
+from engine.models.base import threshold_of
 from engine.problem.problem import Fit
 from engine.render.phrasing import Phrasing
 from engine.render.scene import Cards, class_cards, mean_cards, tree_scene
@@ -27,7 +28,7 @@ def value_range(fit: Fit) -> tuple[float, float]:
 def prediction_cards(fit: Fit, tree: Tree) -> Cards:
     """Return the cards of a tree whose nodes predict the target: class shares, or means."""
     if fit.problem.classes:
-        threshold = getattr(fit.model, "threshold_", None)
+        threshold = threshold_of(fit.model)
         return class_cards(tree.value, fit.problem.classes, threshold=threshold)
     return mean_cards(tree.value[:, 0], fit.problem.target_name, *value_range(fit))
 

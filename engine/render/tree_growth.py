@@ -114,7 +114,7 @@ def _first_split_headline(context: TreeContext) -> tuple[str, str]:
     target = quoted(context.fit.problem.target_name, 20)
     if context.tree.nodes["mark"][0]:
         title = f"The first question about {target} is on {column}"
-    elif getattr(context.fit.model, "max_features", None):
+    elif context.fit.model.get_params().get("max_features"):
         title = f"{column} tells most of those drawn about {target}"
     else:
         title = f"{column} tells most about {target}"

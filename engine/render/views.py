@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from engine.evaluation.scoring import ErrorCurve, model_error
+from engine.models.base import threshold_of
 from engine.native.arrays import Floats
 from engine.problem.baseline import baseline
 from engine.problem.problem import Fit, Problem
@@ -143,7 +144,7 @@ def scores(
 def final_scores(fit: Fit) -> list[Score]:
     """Return a finished model's held-out, training and baseline scores."""
     held_out, training, usual, _ = scores(fit.problem, model_error(fit), "", ())
-    if threshold := getattr(fit.model, "threshold_", None):
+    if threshold := threshold_of(fit.model):
         held_out["label"] = f"held out, at {threshold.chance:.2f}"
         held_out["help"] += " This is with the threshold that was chosen on Compare."
     return [held_out, training, usual]

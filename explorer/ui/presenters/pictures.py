@@ -21,7 +21,7 @@ from engine.inspection.prediction_grid import (
     points_along,
 )
 from engine.inspection.surface import CELLS, MOST_BANDS, Axis, axis_for, patches
-from engine.models.single_tree import SingleTree
+from engine.models.registry import family_of
 from engine.native.arrays import Floats, Ints
 from engine.problem.problem import Fit, sample_rows
 from engine.render import palette
@@ -135,7 +135,7 @@ def columns_by_importance(fit: Fit) -> list[int]:
     """
     columns = fit.model.schema_.columns
     importances = fit.model.feature_importances_
-    if isinstance(fit.model, SingleTree):
+    if family_of(fit.model).single_tree:
         # A surrogate counts towards a column's importance, but divides no region.
         importances = fit.model.tree_.gain_by_column(len(columns))
     has_many_levels = [len(column.levels) > MOST_BANDS for column in columns]
