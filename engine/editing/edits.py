@@ -160,7 +160,7 @@ class TreeEditor:
         for edit in edits:
             progress.report(0.0)
             try:
-                with progress.node_rows(0, 0):
+                with progress.portion(0, 0):
                     masked = self._apply_one(masked, edit)
             except InputError as error:
                 failures.append(str(error))
