@@ -129,7 +129,7 @@ def assess(site: Site, node: int, threads: int) -> None:
 
     if best - own > settings.min_gain + TIE * abs(best):
         bud.gain = best - own
-        _note_split(site, node, winner, _search(site, node, winner, signed(-1)))
+        _note_split(site, node, winner)
         growing.open_leaf(site.sapling, node, settings.best_first)
     elif best > -np.inf:
         bud.stop = Stop.SMALL_GAIN.value
@@ -143,7 +143,10 @@ def assess(site: Site, node: int, threads: int) -> None:
 
 
 @inline
-def _note_split(site: Site, node: int, at: int, found: Found) -> None:
+def _note_split(site: Site, node: int, at: int) -> None:
+    # numba compiles a helper once for inlined callers and once for others. This one is inlined, as
+    # `_score_columns` is, so the two share the search.
+    found = _search(site, node, at, signed(-1))
     bud, sums, column = site.sapling.buds[node], site.shop.sums[node], site.binning.columns[at]
     bud.column, bud.position, bud.gap_side = at, found.position, found.gap_side
     sums.left_gradient, sums.left_hessian = found.left_gradient, found.left_hessian
