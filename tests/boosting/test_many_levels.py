@@ -10,8 +10,9 @@ import engine
 from engine import LGBMStyleRegressor, XGBStyleRegressor
 from engine.data import binning
 from engine.native import threads
+from engine.render.styles.categories import categories_exhibit
 from engine.tree.routing import leaves_of
-from tests.helpers import assert_same_ensemble, store_data
+from tests.helpers import assert_same_ensemble, posed, store_data
 
 STYLES = [XGBStyleRegressor, LGBMStyleRegressor]
 
@@ -80,3 +81,10 @@ def test_a_split_stores_only_the_levels_that_it_sends_left(style, tmp_path):
         assert_array_equal(landed, tree.nodes["rows"] * tree.is_leaf)
     engine.save(model, tmp_path / "model.json")
     assert_array_equal(engine.load(tmp_path / "model.json").predict(X), model.predict(X))
+
+
+def test_the_demonstration_keeps_every_level_and_says_that_one_hot_does_not():
+    X, y = store_data(400, 8000)
+    exhibit = categories_exhibit(posed(X.assign(y=y)), {"n_estimators": 3, "max_leaves": 8})
+    assert exhibit.headline["title"] == "Categories do best with XGBoost’s subsets"
+    assert "only the 100 commonest levels" in exhibit.aside[-1]

@@ -3,7 +3,7 @@
 import pytest
 
 from explorer.cli import main
-from tests.explorer.driving import go, notices, start, upload
+from tests.explorer.driving import go, notices, start, upload, view
 from tests.helpers import rare_class_data
 
 
@@ -32,6 +32,7 @@ def test_the_pages_say_so_until_the_remedy_is_taken(table):
     slide(app, "n_estimators", "10")
     (note,) = notices(slide(app, "learning_rate", "0.5"))
     assert "diverged" in note and "L2 penalty" in note
+    assert view(app, "headline")["title"] == "The fit diverges, on the training rows too"
     go(app, "compare")
     assert notices(app.button_group(key="compare:lens").set_value("Errors").run()) == [note]
     app.button_group(key="compare:lens").set_value("Models").run()

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from engine import progress
 from engine.analysis.problem import Fit, inner_splits
 from engine.analysis.scoring import staged_scores
+from engine.boosting.divergence import describe_divergence
 from engine.boosting.friedman import Shortfall
 from engine.boosting.losses import ABSOLUTE_ERROR, HUBER, predictions
 from engine.errors import InputError
@@ -119,6 +120,9 @@ class BoostingStory(EnsembleStory):
             return no_split_finding()
         best, name = int(held_out.argmin()), views.loss_name(self.problem)
         start, lowest, end = (number(held_out[at]) for at in (0, best, last))
+        if describe_divergence(self.model.ensemble_):
+            sentence = f"Held-out {name} is lowest at {lowest}, in round {best}, and ends at {end}."
+            return "The fit diverges, on the training rows too", sentence
         if best == 0:
             sentence = f"Held-out {name} starts at {start} and ends at {end}."
             return "No round beats a constant on held-out rows", sentence

@@ -69,6 +69,11 @@ def categories_exhibit(problem: Problem, settings: Settings) -> Exhibit:
         "native split sorts the levels by their gradients. LightGBM also smooths that order, and "
         "asks for 100 rows in a group."
     )
+    if any(problem.inputs[one].nunique() > recoding.MOST_LEVELS for one in names):
+        aside.append(
+            f"One-hot has a column for only the {recoding.MOST_LEVELS} commonest levels of a "
+            "category, so it cannot tell the others apart."
+        )
     best, worst = (extreme(runs, key=lambda who: runs[who].loss) for extreme in (min, max))
     title = f"Categories do best with {best}"
     lowest, highest = (number(runs[who].loss, 4) for who in (best, worst))
@@ -157,8 +162,8 @@ def gaps_exhibit(problem: Problem, settings: Settings) -> Exhibit:
     ]
     aside: list[Block] = [
         Grid([("Column", "gaps", "splits"), *cells]),
-        "Nothing is filled in. Each split tries the gaps on each side and on their own, and keeps "
-        "what gains most. So the side can differ from one split to the next.",
+        "Nothing is filled in. Each split of a number tries the gaps on each side and on their "
+        "own, and keeps what gains most. So the side can differ from one split to the next.",
         "In a column that had no gaps in training, a new one goes right in XGBoost’s histogram "
         "method and left in its exact one. To LightGBM it is a zero.",
     ]
