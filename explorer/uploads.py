@@ -12,7 +12,7 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from engine import InputError
+from engine import InputError, memory
 from engine.data.reading import limits
 from engine.data.reading.content import content_of
 from engine.data.reading.large import files_in
@@ -24,6 +24,8 @@ from explorer.widgets import record, tell
 
 # A local file beyond this is explored by a sample.
 MOST_WHOLE_BYTES = 100 * 2**20
+# A model's or a project's JSON takes this many times its size while it is parsed.
+_PARSED_COPIES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +63,9 @@ def admitted(name: str, content: bytes) -> Upload:
 def hand_over(name: str, content: bytes, take: Callable[[Upload], None]) -> None:
     try:
         with within_limits("Opening it"):
-            take(admitted(name, content))
+            upload, cause = admitted(name, content), f"a file of {len(content) / 2**20:,.0f} MB"
+            memory.require(memory.Need(_PARSED_COPIES * len(content), cause, "rows or trees"))
+            take(upload)
     except InputError as error:
         tell(f"{quoted(name)} could not be opened. {error}")
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import streamlit as st
 
+from engine import InputError
 from explorer import links
 from explorer.limits import within_limits
 
@@ -89,8 +90,15 @@ def download(label: str, content: Callable[[], bytes | str], name: str, **argume
     """`content` is called on the click, in another thread, where it cannot see the session."""
     looks: dict[str, Any] = {"icon": ":material/download:", "on_click": "ignore"}
 
+    messages = record("messages")
+
     def make() -> bytes | str:
-        with within_limits("Writing the file"):
-            return content()
+        try:
+            with within_limits("Writing the file"):
+                return content()
+        except InputError as error:
+            # Streamlit says only that it failed, so the reason tops the page on its next run.
+            messages[f"{name} could not be written. {error}"] = None
+            raise
 
     st.download_button(label, make, name, guess_type(name)[0], **looks | arguments)

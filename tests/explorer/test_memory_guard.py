@@ -7,6 +7,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+import streamlit as st
 
 from engine import memory, read_table
 from engine.analysis import needs
@@ -14,7 +15,7 @@ from engine.analysis.framing import Framing
 from engine.analysis.problem import fit, pose
 from engine.data.reading import table
 from engine.models.registry import FAMILIES
-from explorer import memory_guard, store, turns, work
+from explorer import memory_guard, store, turns, widgets, work
 from explorer.hosting import host
 from explorer.limits import within_limits
 from explorer.memory_guard import NeedsTooMuch
@@ -156,3 +157,17 @@ def test_the_estimate_covers_what_a_fit_allocates(family):
         tracemalloc.stop()
     estimate = sum(own.size for own in needs.to_fit(model, problem.encoded[0]))
     assert peak < estimate < 10 * peak
+
+
+def test_the_reason_for_a_refused_download_reaches_the_page(hosted, monkeypatch):
+    hosted(peak_mb=600)
+    made, messages = [], {}
+    monkeypatch.setattr(widgets, "record", lambda _: messages)
+    monkeypatch.setattr(st, "download_button", lambda _, make, *__, **___: made.append(make))
+    widgets.download("Rows", lambda: memory.require(need(200)), "rows.csv")
+    with pytest.raises(NeedsTooMuch):
+        made[0]()
+    (message,) = messages
+    assert message.startswith(
+        "rows.csv could not be written. Writing the file would need about 200"
+    )
