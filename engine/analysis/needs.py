@@ -16,7 +16,7 @@ from engine.models.single_tree import SingleTree
 from engine.models.stacking import Stacking
 
 _CELL_COPIES, _ROW_BYTES = 4, 160
-_TREE_BYTES, _NODE_BYTES = 2000, 110
+_TREE_BYTES, _NODE_BYTES, _LEVEL_BYTES = 2000, 110, 4
 # L-BFGS keeps ten pairs of past steps, and its gradients, for each coefficient.
 _COEFFICIENT_COPIES = 36
 _TERM_BYTES = 300
@@ -60,7 +60,7 @@ def to_fit(model: Any, training: Training) -> list[Need]:
             for_outputs(rows, outputs, 6),
         ]
     copies = 6 if isinstance(model, Additive) else 0 if isinstance(model, SingleTree) else 3
-    return [cells, _trees(model, rows, outputs), for_outputs(rows, outputs, copies)]
+    return [cells, _trees(model, training), for_outputs(rows, outputs, copies)]
 
 
 def _total(needs: list[Need]) -> float:
@@ -75,14 +75,22 @@ def _coefficients(terms: int, outputs: int, copies: int) -> Need:
     return Need(size, f"{cause} in {outputs} classes", "columns, levels or classes")
 
 
-def _trees(model: Any, rows: int, outputs: int) -> Need:
+def _trees(model: Any, training: Training) -> Need:
     """A boosted round has a tree for each class. Other trees hold every class in each node."""
+    rows, outputs = len(training.target), training.outputs
     settings, count = model.get_params(), getattr(model, "n_estimators", 1)
     if isinstance(model, Additive):
         count, outputs = count * (outputs if outputs > 2 else 1), 1
     depth = settings.get("max_depth") or 0
     limits = [settings.get(name) for name in ("max_leaf_nodes", "max_leaves", "num_leaves")]
     leaves = min(limit for limit in (rows, 2**depth if depth > 0 else None, *limits) if limit)
-    size = count * (_TREE_BYTES + 2 * leaves * (_NODE_BYTES + outputs * FLOAT_BYTES))
+    nodes = _TREE_BYTES + 2 * leaves * (_NODE_BYTES + outputs * FLOAT_BYTES)
+    # A rule lists the levels of its node's rows, so each depth lists no more than there are rows.
+    levels, depths = int(training.schema.level_counts.max()), int(leaves - 1).bit_length()
+    rules = _LEVEL_BYTES * sum(min(rows, levels * 2**depth) for depth in range(depths))
     trees = "a tree" if count == 1 else f"{count:,} trees"
-    return Need(size, f"{trees} of up to {leaves:,} leaves", "trees, leaves or classes")
+    cause = f"{trees} of up to {leaves:,} leaves"
+    if rules > nodes:
+        cause += f" on a column of {levels:,} levels"
+    fewer = "trees, leaves or levels" if rules > nodes else "trees, leaves or classes"
+    return Need(count * (nodes + rules), cause, fewer)
