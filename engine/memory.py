@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 FLOAT_BYTES = 8
 
@@ -52,3 +52,9 @@ def for_outputs(rows: int, outputs: int, copies: float) -> Need:
     if outputs <= 2:
         return Need(size, f"{rows:,} rows", "rows")
     return Need(size, f"{rows:,} rows by {outputs:,} classes", "rows or classes")
+
+
+def for_text(frame: Any, copies: float) -> Need:
+    """The need for this many copies of a DataFrame's cells, however long their text is."""
+    size = float(frame.memory_usage().sum())
+    return Need(size * copies, f"{size / 2**20:,.0f} MB of cells as text", "rows or columns")

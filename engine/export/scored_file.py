@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine import progress
+from engine import memory, progress
 from engine.analysis.segments import segment_numbers
 from engine.data.encoding import label_of
 from engine.data.reading.choices import Choices
@@ -155,5 +155,8 @@ def _scored(model: Estimator, layout: Layout, settled: Choices) -> Scored:
     if absent and schema.named and not isinstance(model, Imported):
         needs = f"The model needs {'it' if len(absent) == 1 else 'them'}."
         raise InputError(f"{table.lacking(*absent, beside=names)} {needs}")
+    rows, outputs = len(table.frame), getattr(model, "n_classes_", 1)
+    encoding = memory.for_cells(rows, len(names), 3 * memory.FLOAT_BYTES)
+    memory.require(encoding, memory.for_outputs(rows, outputs, copies=4))
     features = model.encode(table.frame, warn=False)
     return Scored(model, table, written, features, model.outputs(features))

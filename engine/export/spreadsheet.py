@@ -4,9 +4,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine import memory
+
 # Spreadsheets skip leading spaces. A signed amount is no formula, however it is grouped.
 _FORMULA = r"^([\s\v\x1c-\x1f\x85\p{Z}]*[=+\-@]|[\t\r])"
 _AMOUNT = r"^[+-][$€£]?[\d., ]*\d(?:[eE][+-]?\d+)? ?[%$€£]?$"
+# A number takes up to 20 characters for its 8 bytes, and the text is copied as it is encoded.
+_TEXT_COPIES = 6
 
 
 def _as_text(values: pd.Series) -> pd.Series:
@@ -22,6 +26,7 @@ def csv_bytes(
     frame: pd.DataFrame, separator: str = ",", decimal: str = ".", has_header: bool = True
 ) -> bytes:
     """Text that would be run as a formula gets an apostrophe in front."""
+    memory.require(memory.for_text(frame, _TEXT_COPIES))
     safe = frame.copy(deep=False)
     for name, values in frame.items():
         if values.dtype.kind not in "fiubM":

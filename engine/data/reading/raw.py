@@ -8,11 +8,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from engine import memory
 from engine.data.cells.text import PADDING
 from engine.data.reading.choices import Choices
 from engine.data.reading.large import LargeTable
 from engine.data.reading.layout import Layout
 from engine.data.reading.table import Table, open_whole, read_laid_out
+
+# The cells become Python strings, here and in the checks that run on them.
+_CELL_BYTES, _TEXT_COPIES = 70, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,9 @@ def raw_rows(table: Table, content: bytes, most: int) -> RawRows:
     layout, settled, _ = open_whole(io.BytesIO(content), table.choices)
     is_picked = np.random.default_rng(0).permutation(len(layout.body)) < most
     layout = replace(layout, body=layout.body.where(is_picked))
+    share = len(layout.body) / len(is_picked)
+    text = memory.for_text(table.frame, share * _TEXT_COPIES)
+    memory.require(text, memory.for_cells(len(layout.body), len(layout.names), _CELL_BYTES))
     records = _records(content, settled, {layout.header_row, *layout.body.lines.tolist()})
     frame = table.frame[is_picked].reset_index(drop=True)
     return RawRows(frame, *_as_written(layout, records), len(is_picked))
