@@ -14,6 +14,7 @@ from engine.tree.conditions import Condition, rule_conditions
 from engine.tree.level_sets import Levels
 from engine.tree.structure import Rule, Tree
 
+LONGEST_TOOLTIP = 400
 _SHORT_LIST_LENGTH = 30
 # Boosting parts zero from its neighbours by thresholds such as 1e-35, which no one would write.
 _BESIDE_ZERO = 1e-30
@@ -88,9 +89,11 @@ class Phrasing:
             return Phrase(column.name, test, briefly=briefly)
         return Phrase(column.name, test, *self._gaps(condition, in_full, longest), briefly)
 
-    def path_phrase(self, condition: Condition, in_full: bool = False) -> str:
+    def path_phrase(
+        self, condition: Condition, in_full: bool = False, longest: int | None = None
+    ) -> str:
         """For a condition that joins several splits, each with surrogates of its own."""
-        phrase = self.phrase(condition, in_full)
+        phrase = self.phrase(condition, in_full, longest)
         if condition.surrogate and phrase.gaps:
             return f"{phrase.of_values} {_BY_SURROGATE}"
         return str(phrase)
@@ -212,5 +215,5 @@ def _listed_briefly(names: list[str], count: int) -> str:
     while shown < len(names) and (length := length + len(names[shown]) + 2) <= _SHORT_LIST_LENGTH:
         shown += 1
     if shown < count - 1:
-        return f"is {', '.join(names[:shown])} and {count - shown} more"
+        return f"is {', '.join(names[:shown])} and {count - shown:,} more"
     return _listed(names)

@@ -9,7 +9,7 @@ from engine.data.reading.labels import natural_key
 from engine.models.base import Threshold
 from engine.native.arrays import Floats
 from engine.render import palette
-from engine.render.phrasing import Phrasing
+from engine.render.phrasing import LONGEST_TOOLTIP, Phrasing
 from engine.render.wording import (
     STOP_REASONS,
     digits_for,
@@ -23,7 +23,6 @@ from engine.tree.timeline import Timeline
 
 Json = dict[str, Any]
 
-_LONGEST_TOOLTIP = 400
 # An icon, and its words.
 _MARKS = {Mark.BY_HAND: ("pencil", "Edited by hand"), Mark.RAISED: ("raised", "Raised from below")}
 
@@ -135,7 +134,7 @@ def tree_scene(tree: Tree, cards: Cards, phrasing: Phrasing, timeline: Timeline)
         # Siblings speak of gaps in full only if all of them have the room.
         gaps = [phrase.gaps, phrase.gaps_briefly, longest[nodes[child]["parent"]]]
         nodes[child]["edge"] = isolated(phrase.name), phrase.test, gaps, phrase.briefly
-        nodes[child]["rule"] = str(phrasing.phrase(condition, True, _LONGEST_TOOLTIP))
+        nodes[child]["rule"] = str(phrasing.phrase(condition, True, LONGEST_TOOLTIP))
     for node in np.flatnonzero(tree.nodes["mark"]).tolist():
         nodes[node]["mark"] = _MARKS[tree.nodes["mark"][node]]
     reasons = [STOP_REASONS.get(stop, "") for stop in Stop]

@@ -13,6 +13,7 @@ from engine.native.arrays import Floats
 from engine.render.node_story import split_words
 from engine.render.wording import count_text
 from engine.render.working import merit_name, merit_text
+from engine.tree.level_table import LevelTable
 from engine.tree.structure import NO_ANSWER, Rule
 from explorer.panels.inspector import rule
 from explorer.panels.tree_view import Shown
@@ -23,6 +24,7 @@ from explorer.widgets import kept, record
 _LEVELS = {"1 level": 1, "2 levels": 2, "3 levels": 3, "5 levels": 5, "no limit": None}
 _USUAL, _APART = "Gaps: as usual", "Gaps against all values"
 _GAP_SIDES = {_USUAL: None, "Gaps: left": 0, "Gaps: right": 1, _APART: 1}
+_MOST_TAGS = 100  # a longer selection of levels is unreadable, and stalls the browser
 _LAST_MOMENT = 1 - 0.5 / 86_400
 
 
@@ -121,7 +123,8 @@ def _own_split(shown: Shown) -> None:
         small_print("No training row here has a value in this column.")
         return
     suggested = best.get(at)
-    if suggested and suggested.children > 2:
+    left = _left_levels(suggested, present)
+    if suggested and (suggested.children > 2 or len(left) > _MOST_TAGS):
         small_print(_rated(suggested, split_words(suggested, phrasing)))
         _split_button("Use its best split", shown, suggested)
     side = _USUAL
@@ -133,7 +136,7 @@ def _own_split(shown: Shown) -> None:
     if side == _APART:
         typed: Rule | None = apart_from_gaps(at, columns[at])
     elif columns[at].scale == "category":
-        typed = _grouping(at, columns[at], present, suggested, form)
+        typed = _grouping(at, columns[at], present, left if len(left) <= _MOST_TAGS else [], form)
     else:
         cuts = (suggested and suggested.rule.cuts) or (float(np.median(present)),)
         cut = _threshold(columns[at], phrasing.rounded(at, cuts[len(cuts) // 2]), form)
@@ -150,14 +153,21 @@ def _gap_choice(suggested: Offer | None) -> int:
     return 1 + suggested.gap_child if suggested.gap_child in suggested.rule.branches else 3
 
 
-def _grouping(at: int, column: Column, present: Floats, suggested: Offer | None, form: str) -> Rule:
+def _left_levels(suggested: Offer | None, present: Floats) -> list[int]:
+    """Those that a suggested split of a category sends to its first child."""
+    if not suggested or suggested.rule.cuts is not None:
+        return []
+    return present[suggested.rule.answers(present) == 0].astype(np.int64).tolist()
+
+
+def _grouping(at: int, column: Column, present: Floats, first: list[int], form: str) -> Rule:
     levels = present.astype(np.int64).tolist()
-    first = [level for level in levels if suggested and suggested.rule.branches[level] == 0]
     options, start = ([column.levels[level] for level in part] for part in (levels, first))
-    left = set(
+    names = set(
         st.multiselect("These go left, and the rest right", options, start, key=f"{form}:levels")
     )
-    return Rule(at, None, tuple(int(level not in left) for level in column.levels))
+    left = [level for level in levels if column.levels[level] in names]
+    return Rule(at, None, LevelTable.listing(left, 0, len(column.levels), others=1))
 
 
 def _threshold(column: Column, start: float, form: str) -> float | None:

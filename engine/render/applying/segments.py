@@ -12,7 +12,7 @@ from engine.analysis.segments import Product, Segments, sums_of_products
 from engine.render import palette, views
 from engine.render.data_story import scope
 from engine.render.exhibit import standing
-from engine.render.phrasing import Phrasing
+from engine.render.phrasing import LONGEST_TOOLTIP, Phrasing
 from engine.render.ranges import Scale, ranges, tick_text
 from engine.render.scene import Json
 from engine.render.wording import count_text, counted, number, percent, quoted, shortened
@@ -32,9 +32,8 @@ def chips(rule: Product, phrasing: Phrasing) -> list[tuple[str, str]]:
     for test in rule:
         phrase = phrasing.phrase(test)
         brief = shortened(phrase.of_values if test.surrogate else str(phrase), _LONGEST_CHIP)
-        found.append(
-            (brief + " *" * bool(test.surrogate and phrase.gaps), phrasing.path_phrase(test, True))
-        )
+        tooltip = phrasing.path_phrase(test, True, LONGEST_TOOLTIP)
+        found.append((f"{brief} *" if test.surrogate and phrase.gaps else brief, tooltip))
     return found or [("all rows", "all rows")]
 
 
