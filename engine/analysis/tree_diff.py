@@ -12,6 +12,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from engine.analysis.problem import Fit
+from engine.tree.conditions import levels_by_child
+from engine.tree.level_table import LevelTable
 from engine.tree.structure import NO_ANSWER
 
 Change = Literal["same", "moved", "added", "gone"]
@@ -28,12 +30,13 @@ class _Side:
         column = self._fit.model.schema_.columns[rule.column]
         if not column.has_levels:
             return column.name, rule.cuts
-        groups = defaultdict(set)
-        answers = rule.answers(np.arange(len(column.levels), dtype=np.float64)).tolist()
-        for level, child in zip(column.levels, answers, strict=True):
-            groups[child].add(level)
-        groups.pop(NO_ANSWER, None)
-        return column.name, frozenset(map(frozenset, groups.values()))
+        table = rule.table
+        if rule.cuts is not None:  # ordered levels
+            codes = np.arange(len(column.levels), dtype=np.float64)
+            table = LevelTable.of(rule.answers(codes).tolist())
+        groups = (levels for child, levels in levels_by_child(table).items() if child != NO_ANSWER)
+        named = (frozenset(column.levels[level] for level in levels) for levels in groups)
+        return column.name, frozenset(named)
 
     def unpaired(self) -> list[int]:
         return [node for node in self.tree.split_order.tolist() if node not in self.changes]

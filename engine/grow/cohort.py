@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine import progress
+from engine import memory, progress
 from engine.data.ranking import GAP_RANK, rank_of, row_of
 from engine.grow.exact_search import best_cut
 from engine.grow.impurity import SQUARED_ERROR, Outcomes, Summary, summarise, term
@@ -19,6 +19,8 @@ from engine.native.arrays import Floats, Ints, run_starts
 from engine.native.jit import kernel
 from engine.tree.routing import Portion, share_out
 from engine.tree.structure import SPREAD
+
+_PIECE_BYTES = 48  # of a spread row in one child, besides its entry in each sorted column
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,9 +74,14 @@ def new_cohort(portion: Portion, entries: Ints, outcomes: Outcomes) -> Cohort:
 
 def divide(cohort: Cohort, answers: Ints, children: int) -> list[Cohort | None]:
     """The children's cohorts, given each row's child or SPREAD. None where no row goes."""
-    parts, columns = share_out(answers, children, cohort.weights), len(cohort.entries)
+    spread, columns = np.flatnonzero(answers == SPREAD), len(cohort.entries)
+    if len(spread):
+        branches = np.count_nonzero(np.bincount(answers + 1)[1:]) or children
+        size = len(spread) * branches * (_PIECE_BYTES + 8 * columns)
+        cause = f"{len(spread):,} rows with a missing value, each sent down {branches:,} branches"
+        memory.require(memory.Need(size, cause, "levels, or such rows"))
+    parts = share_out(answers, children, cohort.weights)
     sizes = np.array([len(part.rows) for part in parts])
-    spread = np.flatnonzero(answers == SPREAD)
     # A row's new number; a spread row's is counted back from the end of each child.
     numbers = np.empty(len(answers), np.int64)
     for part in parts:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from engine import progress
+from engine import memory, progress
 from engine.data.training import Training
 from engine.native.arrays import Flags, Floats, Ints
 from engine.tree.error_estimates import EQUAL, Rows, caution_for, estimated_errors, new_basin, pour
@@ -24,6 +24,7 @@ from engine.tree.walking import Routes
 
 # The simpler choice wins unless it is worse by more than this many errors.
 MARGIN = 0.1
+_PIECE_BYTES = 24  # of a row, or a share of one, on the basin's stack
 _SPLIT_FIELDS = ["first_child", "child_count", "first_rule", "rule_count", "fallback", "gain"]
 
 
@@ -62,7 +63,10 @@ class _Pruner:
             estimate = pour(self.routes, cut, node, self.data, basin, self.caution)
             if not math.isnan(estimate):
                 return estimate
-            self.basin = new_basin(self.tree, 4 * len(basin.stack_rows), self.levels)
+            room = 4 * len(basin.stack_rows)
+            cause = "the rows with a missing value that pruning sends down every branch"
+            memory.require(memory.Need(room * _PIECE_BYTES, cause, "levels, or such rows"))
+            self.basin = new_basin(self.tree, room, self.levels)
 
     def children(self, node: int) -> range:
         first = self.nodes["first_child"][node]

@@ -125,6 +125,17 @@ def test_a_threshold_that_divides_nothing_cannot_be_made():
     assert next(button for button in app.button if button.label == "Split here").disabled
 
 
+def test_a_best_split_of_very_many_levels_is_a_button_and_not_a_selection():
+    table = rows("shop,y", lambda n: f"s{n % 300},{'ab'[n % 2]}", 2400)
+    app = inspect(upload(start(), table), 0, "Edit")
+    assert app.main.multiselect[0].value == []
+    app.session_state["grow:tabs"] = "Edit"
+    app.main.multiselect[0].set_value(["s0", "s2"]).run()
+    assert cards(press(app, "Split here"))[1]["edge"][:2] == ["shop", "is s0 or s2"]
+    app = press(inspect(app, 0, "Edit"), "Use its best split")
+    assert cards(app)[1]["edge"][3][1] == "and 149 more"
+
+
 def test_a_telling_gap_is_offered_as_the_first_split():
     table = rows("noise,x,y", lambda n: f"{n * 7 % 11},{n % 13 if n % 3 else ''},{n % 3 > 0}", 150)
     app = upload(start(), table)

@@ -6,11 +6,13 @@ import pandas as pd
 import pytest
 
 from engine import CARTClassifier, CARTRegressor, XGBStyleRegressor
+from engine.data.encoding import Column, Schema
 from engine.render import assets
 from engine.render.phrasing import Phrasing
 from engine.render.split_figure import plain
 from engine.render.wording import STOP_REASONS, number, percent
-from engine.tree.conditions import edge_conditions, path_conditions
+from engine.tree.conditions import Condition, edge_conditions, path_conditions
+from engine.tree.level_sets import level_set
 from engine.tree.routing import leaves_of
 from engine.tree.structure import Stop
 from tests.helpers import follow_by_hand, mixed_data, rows_through
@@ -106,3 +108,17 @@ def test_the_browser_modules_can_be_joined():
         r"^(?:async )?(?:function|const|let|class) (\w+)", assets.script(), re.MULTILINE
     )
     assert [name for name, count in Counter(names).items() if count > 1] == []
+
+
+@pytest.mark.parametrize("count", [1, 2, 5, 6, 7, 8, 70, 2000])
+def test_a_list_of_levels_is_counted_or_cut_short(count):
+    names = [f"p{code:04}" for code in range(2000)]
+    schema = Schema((Column("postcode", "category", tuple(names)),), True)
+    phrasing, test = (
+        Phrasing(schema, np.zeros((1, 1))),
+        Condition(0, levels=level_set(range(count))),
+    )
+    whole = "is " + " or ".join(filter(None, [", ".join(names[: count - 1]), names[count - 1]]))
+    brief = whole if count <= 5 else f"is {', '.join(names[:4])} and {count - 4:,} more"
+    assert (phrasing.phrase(test).test, phrasing.phrase(test, True).test) == (brief, whole)
+    assert phrasing.phrase(test, True, 45).test == (whole if count <= 6 else whole[:44] + "…")

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
-from engine import C45Classifier, CHAIDClassifier, ID3Classifier
+from engine import C45Classifier, CHAIDClassifier, ID3Classifier, memory
 from engine.analysis.editing import Edit, Editor, Question, Shape, path_to
 from engine.tree import shared_leaves
 from engine.tree.routing import land, portion_at
@@ -95,3 +95,14 @@ def test_a_split_by_hand_shares_a_leaf_too_and_is_found_again():
     assert not obstacles
     assert len(shape.tree) - len(tree) == X["item"][portion.rows].nunique() + 1
     assert path_to(shape.tree, len(shape.tree) - 1, splitter)[-1][0].groups == question.groups
+
+
+def test_rows_spread_over_many_branches_are_declared_before_they_are_copied():
+    X, y = shops(0, missing=0.2)
+    needs, (missing, levels) = [], (X["shop"].isna().sum(), X["shop"].nunique())
+    with memory.guarded(needs.extend):
+        C45Classifier(min_samples_leaf=1).fit(X, y)
+    root = needs[0]
+    assert root.cause == f"{missing} rows with a missing value, each sent down {levels} branches"
+    assert root.size > missing * levels * 8 * X.shape[1]
+    assert any("pruning" in need.cause for need in needs)
