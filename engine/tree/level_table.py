@@ -21,14 +21,15 @@ from engine.native.jit import inline
 
 NO_ANSWER = -1
 FULL, LISTED = 1, 2
-_SPARE_ENTRIES = 64  # how much longer than the list a full table may be
+# A full table may have this many entries for each level that would be listed, and this many more.
+_ENTRIES_PER_LEVEL, _SPARE_ENTRIES = 8, 64
 
 Branches = NDArray[np.int32]
 
 
 @inline
 def is_worth_listing(listed: int, level_count: int) -> bool:
-    return 2 * (listed + 1) + _SPARE_ENTRIES < level_count
+    return _ENTRIES_PER_LEVEL * (listed + 1) + _SPARE_ENTRIES < level_count
 
 
 @inline

@@ -45,7 +45,7 @@ def stump(branches, children):
     return assemble([root, *(Twig(0, 1, 1.0, 1.0, 0.0, np.zeros(1)) for _ in range(children))])
 
 
-@pytest.mark.parametrize("listed", [0, 1, 2, 3, 7, 8, 9, 100, 299, 300])
+@pytest.mark.parametrize("listed", [0, 1, 2, 3, 7, 8, 9, 28, 29, 299, 300])
 @pytest.mark.parametrize("others", [NO_ANSWER, 2])
 def test_a_list_of_levels_answers_as_the_full_table(listed, others):
     rng = np.random.default_rng(listed)
@@ -54,7 +54,7 @@ def test_a_list_of_levels_answers_as_the_full_table(listed, others):
     full[levels] = children
     table, values = LevelTable.listing(levels, children, 300, others), np.arange(300.0)
     tree = stump(table, 3)
-    assert tree.rules["on_category"][0] == (LISTED if listed <= 100 else FULL)
+    assert tree.rules["on_category"][0] == (LISTED if listed <= 28 else FULL)
     assert tree.split_rule(0) == Rule(0, None, tuple(full.tolist())) == Rule(0, None, table)
     assert tree.split_rule(0) != Rule(0, None, (*full[1:].tolist(), 7))
     assert [table[level] for level in range(300)] == list(table) == full.tolist()
