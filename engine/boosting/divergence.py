@@ -9,13 +9,14 @@ import numpy as np
 from engine.boosting.ensemble import Ensemble
 from engine.boosting.losses import LOGISTIC, SOFTMAX, SQUARED_ERROR, Loss, predictions
 from engine.native.arrays import Floats
-from engine.tree.stepwise import log_losses
+from engine.tree.stepwise import log_losses, surprise
 
 # The losses that are followed, and their names.
 LOSS_NAMES = {SQUARED_ERROR: "mean squared error", LOGISTIC: "log loss", SOFTMAX: "log loss"}
 
 _FAR_ABOVE = 1.5  # times the lowest
 _NEGLIGIBLE = 0.01  # a rise of this share of the loss before any round
+_MOST_LOSS = float(surprise(np.zeros(1))[0])  # of one row
 _SCORES_AT_ONCE = 2**15  # few enough to stay in the processor's cache
 
 
@@ -34,6 +35,9 @@ def total_loss(loss: Loss, scores: Floats, target: Floats, weights: Floats) -> f
         rows = slice(start, start + height)
         if loss.kind == SQUARED_ERROR:
             losses = (scores[0, rows] - target[rows]) ** 2
+        elif loss.kind == LOGISTIC:  # the same as below, several times faster
+            wrong_odds = np.exp(np.minimum(scores[0, rows] * (1 - 2 * target[rows]), _MOST_LOSS))
+            losses = np.log(1 + wrong_odds)
         else:
             losses = log_losses(predictions(loss, scores[:, rows]), target[rows])
         total += float(np.sum(losses * weights[rows]))

@@ -24,7 +24,8 @@ def _order_levels(bins: Ints, node: Totals, rules: SplitRules, sorter: Heap, ord
     """
     limits, last = rules.categories, len(bins) - 2
     for from_the_top in range(2):
-        sorter.size[0] = 0
+        # In a deep node most keys are 0. Those need no sorting, and wait behind the heap.
+        sorter.size[0] = zeros = taken = 0
         for item in range(last + 1):
             at = last - item if from_the_top else item
             gradient, hessian = bins[at, 0] * node.units.gradient, bins[at, 1] * node.units.hessian
@@ -35,11 +36,17 @@ def _order_levels(bins: Ints, node: Totals, rules: SplitRules, sorter: Heap, ord
                 key = gradient / (hessian + limits.smoothing)
             else:
                 continue
-            push(sorter, item, -key if from_the_top else key)
-        count = sorter.size[0]
+            if key:
+                push(sorter, item, -key if from_the_top else key)
+            else:
+                sorter.items[last - zeros], zeros = item, zeros + 1
+        count = sorter.size[0] + zeros
         is_short = count <= 2 * limits.max_levels
         for place in range(count if is_short else limits.max_levels):
-            item = pop(sorter)
+            if taken < zeros and (not sorter.size[0] or sorter.keys[sorter.items[0]] > 0):
+                item, taken = sorter.items[last - taken], taken + 1
+            else:
+                item = pop(sorter)
             if from_the_top:
                 order[count - 1 - place] = last - item
             else:

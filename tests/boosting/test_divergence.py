@@ -51,6 +51,15 @@ def test_a_resized_model_says_what_a_fresh_one_does(before, after):
     assert bool(note) == (after == ROUNDS)
 
 
+@pytest.mark.filterwarnings("ignore:Boosting diverged")
+@pytest.mark.parametrize("rate", [0.1, 1.5])
+def test_the_loss_of_two_classes_is_scikit_learns(rate):
+    X, y = numeric_data(0, classes=2)
+    model = LGBMStyleClassifier(n_estimators=3, learning_rate=rate).fit(X, y, weights := 1 + y)
+    expected = log_loss(y, model.predict_proba(X), sample_weight=weights)
+    assert model.ensemble_.losses[3] == pytest.approx(expected)
+
+
 def test_rounds_that_early_stopping_drops_do_not_count():
     X, y = rare_class_data()
     model = LGBMStyleClassifier(
