@@ -228,6 +228,9 @@ class LogisticLoss(_LogLoss):
         logs = self._log_class_shares(target, weights)
         return logs[1:] - logs[0]
 
+    def metric_by_row(self, scores: Floats, target: Floats) -> Floats:
+        return metrics.log_losses_of_log_odds(scores[0], target)
+
     def row_losses(self, residuals: Residuals) -> Floats:
         return 2 * super().row_losses(residuals)  # scikit-learn reports the deviance
 

@@ -14,6 +14,7 @@ _CELL_COPIES = 4
 _ROW_BYTES = 160
 _TREE_BYTES = 2000
 _NODE_BYTES = 110
+_LEVEL_BYTES = 4
 # L-BFGS keeps ten pairs of past steps, and its gradients, for each coefficient.
 _COEFFICIENT_COPIES = 36
 _TERM_BYTES = 300
@@ -60,7 +61,7 @@ def to_fit(model: Estimator, training: Training) -> list[Need]:
             for_outputs(rows, outputs, 6),
         ]
     copies = 6 if family.additive else 0 if family.single_tree else 3
-    return [cells, _trees(model, rows, outputs), for_outputs(rows, outputs, copies)]
+    return [cells, _trees(model, training), for_outputs(rows, outputs, copies)]
 
 
 def _total(needs: list[Need]) -> float:
@@ -76,11 +77,12 @@ def _coefficients(terms: int, outputs: int, copies: int) -> Need:
     return Need(size, f"{cause} in {outputs} classes", "columns, levels or classes")
 
 
-def _trees(model: Estimator, rows: int, outputs: int) -> Need:
+def _trees(model: Estimator, training: Training) -> Need:
     """Return the memory for a model's trees, if each grows as large as the settings allow.
 
     A boosted round has a tree for each class. Other trees hold every class in each node.
     """
+    rows, outputs = len(training.target), training.outputs
     settings = model.get_params()
     count = getattr(model, "n_estimators", 1)
     if family_of(model).additive:
@@ -89,6 +91,13 @@ def _trees(model: Estimator, rows: int, outputs: int) -> Need:
     depth = settings.get("max_depth") or 0
     limits = [settings.get(name) for name in ("max_leaf_nodes", "max_leaves", "num_leaves")]
     leaves = min(limit for limit in (rows, 2**depth if depth > 0 else None, *limits) if limit)
-    size = count * (_TREE_BYTES + 2 * leaves * (_NODE_BYTES + outputs * FLOAT_BYTES))
+    nodes = _TREE_BYTES + 2 * leaves * (_NODE_BYTES + outputs * FLOAT_BYTES)
+    # A rule lists the levels of its node's rows, so each depth lists no more than there are rows.
+    levels, depths = int(training.schema.level_counts.max()), int(leaves - 1).bit_length()
+    rules = _LEVEL_BYTES * sum(min(rows, levels * 2**depth) for depth in range(depths))
     trees = "a tree" if count == 1 else f"{count:,} trees"
-    return Need(size, f"{trees} of up to {leaves:,} leaves", "trees, leaves or classes")
+    cause = f"{trees} of up to {leaves:,} leaves"
+    if rules > nodes:
+        cause += f" on a column of {levels:,} levels"
+    fewer = "trees, leaves or levels" if rules > nodes else "trees, leaves or classes"
+    return Need(count * (nodes + rules), cause, fewer)

@@ -37,6 +37,12 @@ def log_losses(probabilities: Floats, target: Floats) -> Floats:
     return negative_log(probabilities[np.arange(len(probabilities)), target.astype(np.int64)])
 
 
+def log_losses_of_log_odds(log_odds: Floats, target: Floats) -> Floats:
+    """Return `log_losses` for two classes, several times faster, from the second's log-odds."""
+    wrong_log_odds = np.minimum(log_odds * (1 - 2 * target), -np.log(_MIN_PROBABILITY))
+    return np.log(1 + np.exp(wrong_log_odds))
+
+
 def prediction_errors(predicted: Predicted, target: Floats, has_classes: bool) -> Floats:
     """Return 1 or 0 for a wrong or right class, or else each row's squared error."""
     if has_classes:

@@ -22,7 +22,8 @@ from engine.native.jit import inline
 
 NO_ANSWER = -1
 FULL, LISTED = 1, 2
-_SPARE_ENTRIES = 64  # how much longer than the list a full table may be
+# A full table may have this many entries for each level that would be listed, and this many more.
+_ENTRIES_PER_LEVEL, _SPARE_ENTRIES = 8, 64
 
 Branches = NDArray[np.int32]
 
@@ -30,7 +31,7 @@ Branches = NDArray[np.int32]
 @inline
 def is_worth_listing(listed: int, level_count: int) -> bool:
     """Return whether a table of this many listed levels is stored as LISTED."""
-    return 2 * (listed + 1) + _SPARE_ENTRIES < level_count
+    return _ENTRIES_PER_LEVEL * (listed + 1) + _SPARE_ENTRIES < level_count
 
 
 @inline

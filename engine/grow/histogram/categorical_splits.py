@@ -71,7 +71,8 @@ def _order_levels(bins: Ints, node: NodeTotals, rules: SplitRules, heap: Heap, o
     """
     limits, last = rules.categories, len(bins) - 2
     for from_the_top in range(2):
-        heap.size[0] = 0
+        # In a deep node most keys are 0. Those need no sorting, and are kept behind the heap.
+        heap.size[0] = zeros = taken = 0
         for item in range(last + 1):
             index = last - item if from_the_top else item
             gradient = bins[index, 0] * node.scale.gradient
@@ -85,11 +86,19 @@ def _order_levels(bins: Ints, node: NodeTotals, rules: SplitRules, heap: Heap, o
                 key = gradient / (hessian + limits.smoothing)
             else:
                 continue
-            push(heap, item, -key if from_the_top else key)
-        count = heap.size[0]
+            if key:
+                push(heap, item, -key if from_the_top else key)
+            else:
+                heap.items[last - zeros] = item
+                zeros += 1
+        count = heap.size[0] + zeros
         is_short = count <= 2 * limits.max_levels
         for position in range(count if is_short else limits.max_levels):
-            item = pop(heap)
+            if taken < zeros and (not heap.size[0] or heap.keys[heap.items[0]] > 0):
+                item = heap.items[last - taken]
+                taken += 1
+            else:
+                item = pop(heap)
             if from_the_top:
                 order[count - 1 - position] = last - item
             else:

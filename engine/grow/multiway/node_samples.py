@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine import progress
+from engine import memory, progress
 from engine.data.sorting import MISSING_RANK, rank_of, row_of
 from engine.grow.criteria import Targets
 from engine.grow.exact.column_search import best_cut
@@ -20,6 +20,8 @@ from engine.native.arrays import Floats, Ints, run_starts
 from engine.native.jit import kernel
 from engine.tree.routing import NodeRows, distribute_rows
 from engine.tree.structure import SPREAD
+
+_PIECE_BYTES = 48  # of a spread row in one child, besides its entry in each sorted column
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,10 +100,15 @@ def split_samples(samples: NodeSamples, answers: Ints, children: int) -> list[No
 
     `answers` holds each row's child, or SPREAD.
     """
-    parts = distribute_rows(answers, children, samples.weights)
     columns = len(samples.entries)
-    sizes = np.array([len(part.rows) for part in parts])
     spread = np.flatnonzero(answers == SPREAD)
+    if len(spread):
+        branches = int(np.count_nonzero(np.bincount(answers + 1)[1:])) or children
+        size = len(spread) * branches * (_PIECE_BYTES + 8 * columns)
+        cause = f"{len(spread):,} rows with a missing value, each sent down {branches:,} branches"
+        memory.require(memory.Need(size, cause, "levels, or such rows"))
+    parts = distribute_rows(answers, children, samples.weights)
+    sizes = np.array([len(part.rows) for part in parts])
     # Each row's number in its child. A spread row's is negative, and counts back from the end of
     # every child.
     numbers = np.empty(len(answers), np.int64)
