@@ -76,7 +76,7 @@ def divide(cohort: Cohort, answers: Ints, children: int) -> list[Cohort | None]:
     """The children's cohorts, given each row's child or SPREAD. None where no row goes."""
     spread, columns = np.flatnonzero(answers == SPREAD), len(cohort.entries)
     if len(spread):
-        branches = np.count_nonzero(np.bincount(answers + 1)[1:]) or children
+        branches = int(np.count_nonzero(np.bincount(answers + 1)[1:])) or children
         size = len(spread) * branches * (_PIECE_BYTES + 8 * columns)
         cause = f"{len(spread):,} rows with a missing value, each sent down {branches:,} branches"
         memory.require(memory.Need(size, cause, "levels, or such rows"))
