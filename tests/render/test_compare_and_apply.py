@@ -72,7 +72,7 @@ def every_view(problem, family):
     yield contributions.steps_view(fitted, pair, label)
     yield rows.new_rows_study(fitted, guide, fitted.features, fitted.model.outputs(fitted.features))
     assert report_for(fitted, guide, label, "a", "b")
-    assert check_sql(fitted.model, problem.inputs, True) == (len(problem.target),) * 2
+    assert check_sql(fitted.model, problem.inputs, True) == (*(len(problem.target),) * 2, "")
 
 
 @pytest.mark.parametrize("family", SETTINGS)
