@@ -102,6 +102,7 @@ def candidate_at(tree: Tree, node: int, splitter: Splitter) -> SplitCandidate:
     rule = tree.split_rule(node)
     children = len(tree.children(node))
     fallback = int(tree.nodes["fallback"][node])
+    # A side for missing values is part of the candidate only if the split search chose it.
     was_chosen = fallback != SPREAD and (
         not splitter.skips_missing or fallback not in rule.branches
     )
@@ -177,10 +178,10 @@ class TreeEditor:
             if edit.action == "leaf" and (tree.is_leaf[node] or pruned[node]):
                 return given  # the tree already ends above the node
             if not _has_split(tree, node, candidate):
-                masked = self._grow_below(
-                    self._split_node(masked, node, candidate), node, self._model, 0
-                )
+                masked = self._split_node(masked, node, candidate)
+                masked = self._grow_below(masked, node, self._model, depth_origin=0)
             elif pruned[node]:
+                # Restore this one split, and keep what lies below its children pruned.
                 pruned = pruned.copy()
                 pruned[node] = False
                 pruned[tree.children(node)] = True
@@ -227,9 +228,8 @@ class TreeEditor:
             if masked.tree.leaf_count - tree.leaf_count >= as_limit(model.max_leaf_nodes):
                 break
             node_rows = NodeRows(rows[leaves == leaf], shares[leaves == leaf])
-            masked = _graft(
-                masked, leaf, MaskedTree(*model.grown(splitter, node_rows, int(depths[leaf])))
-            )
+            branch = MaskedTree(*model.grown(splitter, node_rows, int(depths[leaf])))
+            masked = _graft(masked, leaf, branch)
         return MaskedTree(_marked_by_hand(masked.tree, node), masked.pruned)
 
 

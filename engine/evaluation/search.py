@@ -54,6 +54,7 @@ class SettingsSearch:
         for _ in range(_MOST_DRAWS):
             point = generator.integers(sizes)
             if generator.random() > _SHARE_AT_RANDOM:
+                # Move one or two settings, by up to three values each.
                 moved = generator.random(len(sizes)) < 1.5 / len(sizes)
                 point = np.clip(best + moved * generator.integers(-3, 4, len(sizes)), 0, sizes - 1)
             if (found := tuple(point.tolist())) not in self.scores:

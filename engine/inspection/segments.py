@@ -19,6 +19,7 @@ _FEWEST_HELD_OUT_ROWS = 5
 # A shift smaller than this many standard deviations of the target is no failure. With many rows,
 # even a shift that does not matter is statistically significant.
 _TOLERANCE = 0.1
+_MOST_RULES_TRIED = 50  # as partners to merge a rule with, which keeps huge trees quick
 
 
 def leaf_rules(tree: Tree) -> dict[int, Conjunction]:
@@ -30,15 +31,11 @@ def leaf_rules(tree: Tree) -> dict[int, Conjunction]:
         if not (children := tree.children(node)):
             found[node] = tuple(above.values())
             continue
-        for child, condition in zip(
-            children[::-1], branch_conditions(tree, node)[::-1], strict=True
-        ):
-            combined = (
-                condition.within(above[condition.column])
-                if condition.column in above
-                else condition
-            )
-            stack.append((child, above | {condition.column: combined}))
+        branches = list(zip(children, branch_conditions(tree, node), strict=True))
+        for child, condition in reversed(branches):
+            if condition.column in above:
+                condition = condition.within(above[condition.column])
+            stack.append((child, above | {condition.column: condition}))
     return found
 
 
@@ -158,13 +155,12 @@ def rules_by_class(tree: Tree, decided: Ints) -> dict[int, list[tuple[Conjunctio
     for node, rule in leaf_rules(simplified).items():
         rules = found.setdefault(int(agreed[node]), [])
         rows = float(simplified.nodes["rows"][node])
-        is_sibling = (
-            bool(rules) and simplified.nodes["child_count"][simplified.nodes["parent"][node]] > 2
-        )
-        for at in range(len(rules) if is_sibling else 0)[::-1][:50]:
+        is_multiway = simplified.nodes["child_count"][simplified.nodes["parent"][node]] > 2
+        latest = range(len(rules))[::-1][:_MOST_RULES_TRIED] if is_multiway else range(0)
+        for at in latest:
             if merged := _merge_rules(rules[at][0], rule):
                 rule = merged
-                rows = rows + rules.pop(at)[1]
+                rows += rules.pop(at)[1]
                 break
         rules.append((rule, rows))
     return {

@@ -58,6 +58,7 @@ def surrogate_tree_for(fit: Fit) -> SurrogateTree:
     else:
         squared_error = np.mean((imitated[:, 0] - original) ** 2)
         fidelity = max(0.0, 1 - squared_error / original.var()) if np.ptp(original) else 1.0
+    # Replace the imitated predictions in the nodes by the training rows' true rates or means.
     sums = np.zeros((len(tree), training.outputs))
     np.add.at(sums, leaves_of(tree, training.features), training.truth * training.weights[:, None])
     tree = replace(tree, value=tree.summed_upwards(sums) / tree.nodes["weight"][:, None])

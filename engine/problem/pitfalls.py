@@ -55,13 +55,13 @@ def _leaking_columns(whole: Problem) -> dict[str, float]:
     X, y, weights = problem.training_data
     tree_class = CARTClassifier if problem.classes else CARTRegressor
     # Being missing can leak the target as much as a value does, so that is searched too.
-    ranking = (
-        tree_class(max_depth=1, missing="learn").fit(X, y, weights).rival_splits(X, y, weights)
-    )
+    stump = tree_class(max_depth=1, missing="learn").fit(X, y, weights)
+    ranking = stump.rival_splits(X, y, weights)
     # Columns with many levels split well on training rows only, and must not crowd out the rest.
     with_many_levels = _many_levels(problem)
     suspects = [name for name in ranking["column"] if name not in with_many_levels]
-    held_out, truth = problem.inputs[problem.held_out], problem.labels[problem.held_out]
+    held_out = problem.inputs[problem.held_out]
+    truth = problem.labels[problem.held_out]
     baseline_error = baseline(problem)[1]
     found = {}
     for name in suspects[:_MOST_SUSPECTS]:
