@@ -16,7 +16,7 @@ from engine.evaluation.comparison import cross_validate_model, divergence_among
 from engine.evaluation.scorers import scorers_for
 from engine.models.additive import divergence_note
 from engine.problem.problem import fit_model
-from explorer.features.compare.model_views import models_study
+from explorer.features.compare.model_views import models_view
 from tests.helpers import numeric_data, posed, rare_class_data
 
 ROUNDS = 20
@@ -81,7 +81,7 @@ def test_a_comparison_names_the_model_that_diverged_in_a_fold():
     for name, penalty in (("calm", 10), ("wild", 0)):
         model = LGBMStyleClassifier(n_estimators=6, learning_rate=1, reg_lambda=penalty)
         trials[name] = cross_validate_model(problem, partial(fit_model, model=model), 3)
-    study = models_study(trials, {}, scorers_for(problem)["AUC"], 3, len(y))
+    study = models_view(trials, {}, scorers_for(problem)["AUC"], 3, len(y))
     assert study.warning.startswith("wild, in a fold. Boosting diverged")
     assert study.headline["scores"][0]["label"] == "best macro AUC"
     assert "1 of 2 scores" in divergence_among(list(trials.values()))

@@ -38,7 +38,7 @@ def output_text(fit: Fit, value: float) -> str:
     return number(value, digits_for(fit.problem.target))
 
 
-def importance_exhibit(fit: Fit, measure: Scorer) -> StaticView:
+def importance_view(fit: Fit, measure: Scorer) -> StaticView:
     gains, columns = importance.gain_shares(fit.model), fit.model.schema_.columns
     used = np.count_nonzero(gains)
     tried = importance.columns_by_gain(fit.model)[: min(MOST_COLUMNS, used or MOST_COLUMNS)]
@@ -95,7 +95,7 @@ def _about(column: Column, value: float, digits: int) -> str:
     return cell_text(column, float(np.round(value)) if is_rounded else float(f"{value:.{digits}g}"))
 
 
-def dependence_exhibit(fit: Fit, at: int, label: int) -> StaticView:
+def dependence_view(fit: Fit, at: int, label: int) -> StaticView:
     found, column = importance.partial_dependence(fit, at, label), fit.model.schema_.columns[at]
     is_value, mean = ~np.isnan(found.values), found.mean
     values, curves = found.values[is_value], found.curves[:_MOST_CURVES, is_value]

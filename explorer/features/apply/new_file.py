@@ -14,7 +14,7 @@ from engine.export.scored_file import ScoredTable, score_file
 from engine.models.imported import ImportedModel
 from engine.render.problem_text import scope_notes
 from engine.render.wording import counted, quoted
-from explorer.features.apply.row_views import new_rows_study
+from explorer.features.apply.row_views import new_rows_view
 from explorer.runtime import work
 from explorer.runtime.hosting import host
 from explorer.state.session import forget, record
@@ -74,7 +74,7 @@ def show_new_file(context: ModelPageContext) -> None:
     main, side = st.columns((5, 2))
     with main:
         if guide:
-            tell = partial(new_rows_study, context.fit, guide, scored.features, scored.outputs)
+            tell = partial(new_rows_view, context.fit, guide, scored.features, scored.outputs)
             show_animated_view(work.compute(key.plus("told"), tell), context.top)
         else:
             title = f"{counted(len(scored.outputs), 'new row is', 'new rows are')} scored"

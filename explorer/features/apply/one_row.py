@@ -9,8 +9,8 @@ import streamlit as st
 
 from engine.data.schema import EPOCH, Column
 from engine.native.arrays import Floats, frozen
-from explorer.features.apply.row_views import row_study
-from explorer.features.apply.shap_views import steps_view
+from explorer.features.apply.row_views import row_path_view
+from explorer.features.apply.shap_views import contributions_view
 from explorer.runtime import startup, work
 from explorer.state.session import record
 from explorer.ui.axes import row_picker
@@ -48,7 +48,10 @@ def show_one_row(context: ModelPageContext) -> None:
     startup.wait_for("contributions")
     study, steps = work.compute(
         context.key.unshared.plus("row", row, label, edited.tobytes()),
-        lambda: (row_study(fit, guide, rows, label, name, actual), steps_view(fit, rows, label)),
+        lambda: (
+            row_path_view(fit, guide, rows, label, name, actual),
+            contributions_view(fit, rows, label),
+        ),
     )
     with context.top:
         show_view("headline", study.playback, study.headline)

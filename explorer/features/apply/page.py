@@ -14,7 +14,7 @@ from explorer.features.apply import importance_views, segment_views
 from explorer.features.apply.exports import show_exports
 from explorer.features.apply.new_file import show_new_file
 from explorer.features.apply.one_row import show_one_row
-from explorer.features.apply.shap_views import summary_exhibit
+from explorer.features.apply.shap_views import summary_view
 from explorer.runtime import startup
 from explorer.state.choice import ChosenProblem
 from explorer.state.session import record
@@ -65,7 +65,7 @@ def _rules(context: ModelPageContext) -> None:
     context.threshold_form()
     guide = context.surrogate_tree
     study = context.compute(
-        lambda fit: segment_views.rules_study(guide, _phrasing(fit), views.final_scores(fit)),
+        lambda fit: segment_views.rules_view(guide, _phrasing(fit), views.final_scores(fit)),
         "rules",
     )
     show_animated_view(study, context.top)
@@ -73,7 +73,7 @@ def _rules(context: ModelPageContext) -> None:
 
 def _importance(context: ModelPageContext) -> None:
     measure = context.scorer()
-    make = partial(importance_views.importance_exhibit, measure=measure)
+    make = partial(importance_views.importance_view, measure=measure)
     show_static_view(
         context.compute(make, "importance", measure.name, doing="Shuffling columns"), context.top
     )
@@ -95,14 +95,14 @@ def _dependence(context: ModelPageContext) -> None:
         )
     ]
     label = context.class_index()
-    make = partial(importance_views.dependence_exhibit, at=at, label=label)
+    make = partial(importance_views.dependence_view, at=at, label=label)
     show_static_view(context.compute(make, "dependence", at, label), context.top)
 
 
 def _shap(context: ModelPageContext) -> None:
     label = context.class_index()
     startup.wait_for("contributions")
-    make = partial(summary_exhibit, label=label)
+    make = partial(summary_view, label=label)
     show_static_view(
         context.compute(make, "shap", label, doing="Sharing out predictions"), context.top
     )

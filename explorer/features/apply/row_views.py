@@ -26,7 +26,7 @@ def _prediction(fit: Fit, outputs: Floats) -> list[str]:
     return [output_text(fit, value) for value in outputs[:, 0]]
 
 
-def row_study(
+def row_path_view(
     fit: Fit, guide: SurrogateTree, rows: Floats, label: int, name: str, actual: float
 ) -> views.AnimatedView:
     """Of the last of `rows`. If there are two, the first is the same row before it was edited."""
@@ -73,7 +73,7 @@ def row_study(
     return single_frame(views.headline(title, sentence, scores), view)
 
 
-def new_rows_study(
+def new_rows_view(
     fit: Fit, guide: SurrogateTree, features: Floats, outputs: Floats
 ) -> views.AnimatedView:
     """`features` are the new rows as the guide reads them, and `outputs` the model's for them."""

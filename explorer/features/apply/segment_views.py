@@ -54,7 +54,7 @@ def segments_table(problem: Problem, found: Segmentation, phrasing: Phrasing) ->
     return pd.DataFrame(rows)
 
 
-def rules_study(guide: SurrogateTree, phrasing: Phrasing, scores: list[Json]) -> views.AnimatedView:
+def rules_view(guide: SurrogateTree, phrasing: Phrasing, scores: list[Json]) -> views.AnimatedView:
     problem, model = guide.fit.problem, guide.fit.model
     sums, total = (
         rules_by_class(model.tree_, model.decide(model.tree_.value)),

@@ -29,7 +29,7 @@ _SLICES = 90
 
 
 @dataclass(frozen=True, eq=False)
-class Explained:
+class ScoreContributions:
     """Some rows' parts in one raw score."""
 
     values: Floats  # (rows, columns)
@@ -38,7 +38,7 @@ class Explained:
     is_chance: bool
 
     @classmethod
-    def of(cls, fit: Fit, features: Floats, label: int) -> "Explained":
+    def of(cls, fit: Fit, features: Floats, label: int) -> "ScoreContributions":
         found, link = shap_of_encoded(fit.model, frozen(features)), fit.model.formula().link
         starts, subject = np.atleast_1d(fit.model.expected_value_), output_name(fit, label)
         if link == "logistic":  # which is the log-odds of the second class
@@ -66,7 +66,7 @@ def _swarm(values: Floats, reach: float) -> Floats:
     return 0.36 * offsets / max(np.abs(offsets).max(), 6)
 
 
-def summary_exhibit(fit: Fit, label: int) -> StaticView:
+def summary_view(fit: Fit, label: int) -> StaticView:
     scores = views.final_scores(fit)
     if not supports_shap(fit.model):
         sentence = "Importance and Dependence work for every model."
@@ -76,7 +76,7 @@ def summary_exhibit(fit: Fit, label: int) -> StaticView:
             [SHAP_NOT_SUPPORTED],
         )
     columns, rows = fit.model.schema_.columns, sample_rows(fit.problem.held_out_rows, _MOST_ROWS)
-    found = Explained.of(fit, fit.features[rows], label)
+    found = ScoreContributions.of(fit, fit.features[rows], label)
     sizes = np.abs(found.values).mean(axis=0)
     shown = np.argsort(-sizes, kind="stable")[: min(_MOST_COLUMNS, max(1, np.count_nonzero(sizes)))]
     figure, ramp, reach = go.Figure(), palette.ramp(), np.abs(found.values).max() or 1.0
@@ -161,11 +161,11 @@ def _name_levels(
         )
 
 
-def steps_view(fit: Fit, rows: Floats, label: int) -> Json:
+def contributions_view(fit: Fit, rows: Floats, label: int) -> Json:
     """Of the last of `rows`. If there are two, the first is the same row before it was edited."""
     if not supports_shap(fit.model):
         return views.sheet("Contributions", [[SHAP_NOT_SUPPORTED]])
-    found, columns = Explained.of(fit, rows, label), fit.model.schema_.columns
+    found, columns = ScoreContributions.of(fit, rows, label), fit.model.schema_.columns
     sizes = np.abs(found.values).max(axis=0)
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes > 1e-12 * sizes.max())]
     shown, rest = order[:_MOST_STEPS], order[_MOST_STEPS:]

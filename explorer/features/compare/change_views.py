@@ -58,7 +58,7 @@ def are_trees(*fits: Fit) -> bool:
     return all(isinstance(fit.model, SingleTree) for fit in fits)
 
 
-def diff_study(before: Fit, after: Fit, titles: tuple[str, str]) -> views.AnimatedView:
+def tree_diff_view(before: Fit, after: Fit, titles: tuple[str, str]) -> views.AnimatedView:
     changes, panes = diff_trees(before, after), []
     colors, roles = (palette.SECOND_ACCENT, palette.ACCENT), ("Pinned", "Now")
     for fit, own, role, title, color in zip(
@@ -85,7 +85,7 @@ def diff_study(before: Fit, after: Fit, titles: tuple[str, str]) -> views.Animat
     )
 
 
-def shift_exhibit(before: Fit, after: Fit, titles: tuple[str, str]) -> StaticView:
+def prediction_shift_view(before: Fit, after: Fit, titles: tuple[str, str]) -> StaticView:
     """For models that are not both single trees."""
     problem, old, new = after.problem, _predictions(before), _predictions(after)
     figure = go.Figure()

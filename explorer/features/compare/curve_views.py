@@ -55,7 +55,7 @@ def _lines_of(ranked: ClassPredictions) -> list[tuple[Floats, Floats]]:
     ]
 
 
-def curves_exhibit(fits: Mapping[str, Fit], label: int) -> StaticView:
+def curves_view(fits: Mapping[str, Fit], label: int) -> StaticView:
     """The first model is the one spoken of."""
     problem = next(iter(fits.values())).problem
     rows, name = problem.held_out_rows, quoted(problem.classes[label], 16)

@@ -56,7 +56,7 @@ def _add_confusion(figure: go.Figure, counts: Floats, names: list[str]) -> None:
     figure.update_yaxes(title="true", autorange="reversed", **axis)
 
 
-def confusion_exhibit(fit: Fit) -> StaticView:
+def confusion_view(fit: Fit) -> StaticView:
     """For three or more classes."""
     problem, (rows, outputs) = fit.problem, _held_out(fit)
     counts = decisions.confusion(problem, rows, fit.model.decide(outputs))
@@ -94,7 +94,7 @@ def confusion_exhibit(fit: Fit) -> StaticView:
     return StaticView(headline, [apply_layout(figure, FIGURE_HEIGHT)], aside)
 
 
-def threshold_exhibit(fit: Fit, chance: float, costs: ErrorCosts, validated: Floats) -> StaticView:
+def threshold_view(fit: Fit, chance: float, costs: ErrorCosts, validated: Floats) -> StaticView:
     """For two classes. `validated` is the cost curve on folds of the training rows."""
     problem, (rows, outputs), label = fit.problem, _held_out(fit), fit.problem.positive
     counts = decisions.confusion(problem, rows, fit.model.decide(outputs))
@@ -182,7 +182,7 @@ def threshold_exhibit(fit: Fit, chance: float, costs: ErrorCosts, validated: Flo
     )
 
 
-def residuals_exhibit(fit: Fit) -> StaticView:
+def residuals_view(fit: Fit) -> StaticView:
     problem, (rows, outputs) = fit.problem, _held_out(fit)
     said, true, weights = outputs[:, 0], problem.target[rows], problem.weights[rows]
     misses, shown = true - said, sample_rows(np.arange(len(rows)), _MOST_POINTS)

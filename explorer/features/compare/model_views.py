@@ -42,7 +42,7 @@ def _finding(trials: Mapping[str, FoldScores], verdict: ModelRanking) -> tuple[s
     return f"{simplest} is the simplest as good as the best", f"{best} scores best, but {near}"
 
 
-def models_study(
+def models_view(
     trials: Mapping[str, FoldScores],
     pending: Mapping[str, str],
     measure: Scorer,

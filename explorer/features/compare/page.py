@@ -10,8 +10,8 @@ from engine.evaluation.comparison import FoldScores, out_of_fold_outputs, rank_m
 from engine.evaluation.decisions import ErrorCosts
 from engine.models.registry import FAMILIES
 from explorer.features.compare import change_views, error_views, trials, tuning_panel
-from explorer.features.compare.curve_views import curves_exhibit
-from explorer.features.compare.model_views import models_study
+from explorer.features.compare.curve_views import curves_view
+from explorer.features.compare.model_views import models_view
 from explorer.runtime import work
 from explorer.runtime.memory_guard import MemoryLimitExceeded
 from explorer.runtime.scheduling import TimeLimitExceeded
@@ -35,8 +35,8 @@ def _lenses(chosen: ChosenProblem) -> dict[str, Callable[[ModelPageContext], Non
     found = {
         "Models": _models,
         "Changes": _changes,
-        "Sweep": tuning_panel.sweep,
-        "Learning curve": tuning_panel.learning,
+        "Sweep": tuning_panel.show_sweep,
+        "Learning curve": tuning_panel.show_learning_curve,
         "Search": tuning_panel.search,
     }
     if not chosen.problem.classes:
@@ -74,7 +74,7 @@ def _models(context: ModelPageContext) -> None:
         )
     listed = {DO_NOTHING: candidates.do_nothing(), "Linear": offered["linear"]}
     listed |= {one.title: one for name, one in offered.items() if name not in left_out}
-    found = {title: trials.known(one, chosen) for title, one in listed.items()}
+    found = {title: trials.cached_scores(one, chosen) for title, one in listed.items()}
     key = chosen.scoring_key(chosen.key.plus("models", folds))
     waiting = [title for title, trial in found.items() if trial is None]
     is_running, place = bool(waiting) and choices.get("running") == key, context.bar.empty()
@@ -102,16 +102,16 @@ def _models(context: ModelPageContext) -> None:
         }
         pending |= {fitting: "fitting…"} if fitting else {}
         with body.container():
-            study = models_study(scored, pending, measure, folds, len(chosen.problem.training_rows))
+            study = models_view(scored, pending, measure, folds, len(chosen.problem.training_rows))
             show_animated_view(study, top, str(turn))
         if fitting:
-            attempt = partial(trials.tried, listed[fitting], chosen)
+            attempt = partial(trials.cross_validate, listed[fitting], chosen)
             try:
                 found[fitting] = work.run_with_progress(
                     key, attempt, "Cross-validating", may_ask=False
                 )
             except (TimeLimitExceeded, MemoryLimitExceeded) as error:
-                found[fitting] = trials.give_up(listed[fitting], chosen, error.summary)
+                found[fitting] = trials.record_failure(listed[fitting], chosen, error.summary)
     if None not in found.values() and scored:
         simplest = rank_models(scored, measure).simplest
         name = next((name for name, one in offered.items() if one.title == simplest), None)
@@ -146,12 +146,14 @@ def _changes(context: ModelPageContext) -> None:
     names = "changes", pins[title].key(context.chosen), titles
     if change_views.are_trees(before, context.fit):
         show_animated_view(
-            context.compute(lambda fit: change_views.diff_study(before, fit, titles), *names),
+            context.compute(lambda fit: change_views.tree_diff_view(before, fit, titles), *names),
             context.top,
         )
     else:
         show_static_view(
-            context.compute(lambda fit: change_views.shift_exhibit(before, fit, titles), *names),
+            context.compute(
+                lambda fit: change_views.prediction_shift_view(before, fit, titles), *names
+            ),
             context.top,
         )
 
@@ -188,7 +190,7 @@ def _threshold(context: ModelPageContext) -> None:
         args=({"threshold": best},),
     )
     make = partial(
-        error_views.threshold_exhibit, chance=context.threshold, costs=costs, validated=curve
+        error_views.threshold_view, chance=context.threshold, costs=costs, validated=curve
     )
     show_static_view(context.compute(make, "threshold", costs, folds), context.top)
 
@@ -209,11 +211,11 @@ def _cost(context: ModelPageContext, label: str, name: str, help: str) -> float:
 
 
 def _confusion(context: ModelPageContext) -> None:
-    show_static_view(context.compute(error_views.confusion_exhibit, "confusion"), context.top)
+    show_static_view(context.compute(error_views.confusion_view, "confusion"), context.top)
 
 
 def _residuals(context: ModelPageContext) -> None:
-    show_static_view(context.compute(error_views.residuals_exhibit, "residuals"), context.top)
+    show_static_view(context.compute(error_views.residuals_view, "residuals"), context.top)
 
 
 def _curves(context: ModelPageContext) -> None:
@@ -225,5 +227,5 @@ def _curves(context: ModelPageContext) -> None:
     fits = {title: one.fitted(chosen) for title, one in shown.items()}
     names = [(title, one.key(chosen)) for title, one in shown.items()]
     show_static_view(
-        context.compute(lambda _: curves_exhibit(fits, label), "curves", label, *names), context.top
+        context.compute(lambda _: curves_view(fits, label), "curves", label, *names), context.top
     )

@@ -43,7 +43,7 @@ def _key(candidate: Candidate, chosen: ChosenProblem, share: float) -> work.Key:
     return candidate.key(chosen).plus(fold_count(), share)
 
 
-def known(candidate: Candidate, chosen: ChosenProblem) -> FoldScores | str | None:
+def cached_scores(candidate: Candidate, chosen: ChosenProblem) -> FoldScores | str | None:
     """Its trial, or why it can have none; None if it has not been tried."""
     try:
         return _store().get(_key(candidate, chosen, 1.0))
@@ -51,7 +51,9 @@ def known(candidate: Candidate, chosen: ChosenProblem) -> FoldScores | str | Non
         return str(error)
 
 
-def tried(candidate: Candidate, chosen: ChosenProblem, share: float = 1.0) -> FoldScores | str:
+def cross_validate(
+    candidate: Candidate, chosen: ChosenProblem, share: float = 1.0
+) -> FoldScores | str:
     """It reports progress to the work that it is part of, and is kept even if that is cancelled."""
 
     def attempt() -> FoldScores:
@@ -61,18 +63,18 @@ def tried(candidate: Candidate, chosen: ChosenProblem, share: float = 1.0) -> Fo
     return work.get_or_compute(_store(), _key(candidate, chosen, share), attempt)
 
 
-def give_up(candidate: Candidate, chosen: ChosenProblem, reason: str) -> str:
+def record_failure(candidate: Candidate, chosen: ChosenProblem, reason: str) -> str:
     _store().put(_key(candidate, chosen, 1.0), reason)
     return reason
 
 
-def tried_in_turn(
+def cross_validate_each(
     listed: list[tuple[Candidate, float]], chosen: ChosenProblem
 ) -> list[FoldScores | None]:
     found = []
     for done, (candidate, share) in enumerate(listed):
         with progress.part(done, len(listed)):
-            found.append(tried(candidate, chosen, share))
+            found.append(cross_validate(candidate, chosen, share))
     if all(isinstance(one, str) for one in found):
         raise InputError(str(found[0]))
     return [None if isinstance(one, str) else one for one in found]

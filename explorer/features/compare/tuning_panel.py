@@ -91,7 +91,7 @@ def _some_stops(about: Setting, now: Any, most: int) -> dict[str, Any]:
     }
 
 
-def sweep(context: ModelPageContext) -> None:
+def show_sweep(context: ModelPageContext) -> None:
     if not (declared := _tunable(context)):
         return
     choices, names = record("sweep", context.candidate.family), list(declared)
@@ -137,17 +137,17 @@ def sweep(context: ModelPageContext) -> None:
         for cell in cells
     ]
     swept = [
-        tuning_views.Swept(labels[n], list(own), _words(declared[n], now[n]))
+        tuning_views.SweepAxis(labels[n], list(own), _words(declared[n], now[n]))
         for n, own in zip(names, stops, strict=True)
     ]
 
     def make() -> Any:
-        found = dict(zip(cells, trials.tried_in_turn(listed, context.chosen), strict=True))
+        found = dict(zip(cells, trials.cross_validate_each(listed, context.chosen), strict=True))
         if second:
-            exhibit = tuning_views.heat_exhibit(swept[0], swept[1], found, measure)
+            exhibit = tuning_views.heatmap_view(swept[0], swept[1], found, measure)
         else:
             by_stop = {cell[0]: own for cell, own in found.items()}
-            exhibit = tuning_views.validation_exhibit(swept[0], by_stop, measure)
+            exhibit = tuning_views.validation_curve_view(swept[0], by_stop, measure)
         return replace(exhibit, warning=divergence_among(list(found.values())))
 
     key = (
@@ -158,15 +158,15 @@ def sweep(context: ModelPageContext) -> None:
     show_static_view(work.compute(key, make, "The sweep"), context.top)
 
 
-def learning(context: ModelPageContext) -> None:
+def show_learning_curve(context: ModelPageContext) -> None:
     with context.side:
         measure, folds = context.scorer(), trials.folds_form()
     listed = [(context.candidate, share) for share in _SHARES]
 
     def make() -> Any:
-        found = trials.tried_in_turn(listed, context.chosen)
+        found = trials.cross_validate_each(listed, context.chosen)
         return replace(
-            tuning_views.learning_exhibit(found, measure), warning=divergence_among(found)
+            tuning_views.learning_curve_view(found, measure), warning=divergence_among(found)
         )
 
     key = context.candidate.key(context.chosen).plus("learning", folds, measure.name)
@@ -212,7 +212,7 @@ class _Run:
 
     def _try(self, point: tuple[int, ...]) -> None:
         settings = self.search.settings(point)
-        trial = trials.tried(self._base.with_settings(**settings), self._chosen)
+        trial = trials.cross_validate(self._base.with_settings(**settings), self._chosen)
         if isinstance(trial, str) and not self.tries:
             raise InputError(trial)
         self.search.scores[point] = np.nan
@@ -265,7 +265,7 @@ def search(context: ModelPageContext) -> None:
         is_running = bool(run and run.seconds_left)
         with body.container():
             tries = run.tries if run else []
-            exhibit = tuning_views.search_exhibit(tries, measure, is_running)
+            exhibit = tuning_views.search_view(tries, measure, is_running)
             exhibit = replace(exhibit, warning=divergence_among([trial for _, trial in tries]))
             show_static_view(exhibit, top, str(turn := turn + 1))
         if not (run and is_running):

@@ -27,7 +27,7 @@ from explorer.ui.presenters.static_view import (
 _UNSEEN = "Every score comes from folds of the training rows. The held-out rows are not used."
 
 
-class Swept(NamedTuple):
+class SweepAxis(NamedTuple):
     label: str
     stops: Sequence[str]  # as the slider shows them
     current: str
@@ -78,8 +78,8 @@ def _best_scores(measure: Scorer, best: FoldScores, current: FoldScores | None) 
     )
 
 
-def validation_exhibit(
-    swept: Swept, trials: Mapping[str, FoldScores | None], measure: Scorer
+def validation_curve_view(
+    swept: SweepAxis, trials: Mapping[str, FoldScores | None], measure: Scorer
 ) -> StaticView:
     scored = _scored(trials)
     verdict, figure = (
@@ -117,8 +117,8 @@ def validation_exhibit(
     )
 
 
-def heat_exhibit(
-    across: Swept, up: Swept, trials: Mapping[Any, FoldScores | None], measure: Scorer
+def heatmap_view(
+    across: SweepAxis, up: SweepAxis, trials: Mapping[Any, FoldScores | None], measure: Scorer
 ) -> StaticView:
     scored = _scored(trials)
     verdict = rank_models(scored, measure)
@@ -173,7 +173,7 @@ def heat_exhibit(
     )
 
 
-def learning_exhibit(trials: Sequence[FoldScores | None], measure: Scorer) -> StaticView:
+def learning_curve_view(trials: Sequence[FoldScores | None], measure: Scorer) -> StaticView:
     by_rows = _scored({round(trial.rows): trial for trial in trials if trial})
     rows, listed = list(by_rows), list(by_rows.values())
     half = min(listed, key=lambda trial: abs(trial.rows - rows[-1] / 2))
@@ -207,7 +207,7 @@ def learning_exhibit(trials: Sequence[FoldScores | None], measure: Scorer) -> St
     )
 
 
-def search_exhibit(
+def search_view(
     tries: Sequence[tuple[Mapping[str, str], FoldScores]], measure: Scorer, is_running: bool
 ) -> StaticView:
     """Each try's settings are in words. The first try is the model as it was."""

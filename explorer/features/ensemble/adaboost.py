@@ -21,7 +21,7 @@ from explorer.ui.presenters.ensemble_presenter import (
     TREES,
     Caption,
     EnsemblePresenter,
-    Look,
+    ViewSelection,
     no_split_finding,
 )
 from explorer.ui.presenters.pictures import feature_plane
@@ -70,7 +70,7 @@ class AdaBoostPresenter(EnsemblePresenter):
         return _Round(judgement.error, wrong, rows[order], weights[order] * len(rows), on_spoilt)
 
     @property
-    def lenses(self) -> dict[str, Callable[[Look], list[Json]] | None]:
+    def tabs(self) -> dict[str, Callable[[ViewSelection], list[Json]] | None]:
         return {WEIGHTS: self._weights, TREES: None}
 
     def finding(self) -> Caption:
@@ -81,11 +81,11 @@ class AdaBoostPresenter(EnsemblePresenter):
             kind = "wrong labels" if self.problem.classes else "outliers"
             share, weight = self._is_spoilt.sum() / rows, self._rounds[-1].on_spoilt
             sentence = (
-                f"Held-out {self.error_name}: {self.error(errors[-1])} with them, "
-                f"{self.error(self._clean[-1])} without."
+                f"Held-out {self.error_name}: {self.error_text(errors[-1])} with them, "
+                f"{self.error_text(self._clean[-1])} without."
             )
             return f"{percent(share)} {kind} take {percent(weight)} of the weight", sentence
-        first, last = self.error(errors[1]), self.error(errors[-1])
+        first, last = self.error_text(errors[1]), self.error_text(errors[-1])
         sentence = f"Held-out {self.error_name}: {first} for the first tree, {last} for all."
         if self.last < self.model.n_estimators:
             why = "That tree made no error." if not self._rounds[-1].error else ""
@@ -124,7 +124,7 @@ class AdaBoostPresenter(EnsemblePresenter):
     def has_picture(self, lens: str) -> bool:
         return lens == WEIGHTS
 
-    def charts(self, look: Look, lens: str) -> Json:
+    def charts(self, look: ViewSelection, lens: str) -> Json:
         if not self.has_picture(lens):
             return super().charts(look, lens)
         says = np.append(np.nan, self.model.estimator_weights_)
@@ -137,7 +137,7 @@ class AdaBoostPresenter(EnsemblePresenter):
             self.curves(), chart_views.curves("Each tree", "rounds", self.steps, lines)
         )
 
-    def picture(self, look: Look) -> Json:
+    def picture(self, look: ViewSelection) -> Json:
         training, rows = self.fit.training, feature_plane(self.fit, look.columns).rows
         drawn = np.searchsorted(self.problem.training_rows, rows)
         weights = [training.weights[drawn] / training.weights.sum()]
@@ -147,7 +147,7 @@ class AdaBoostPresenter(EnsemblePresenter):
         view = {"title": "Points swell with their weight", "sizes": sizes, "evenSize": 20}
         return super().picture(look) | view | {"ringed": self._is_spoilt[rows].tolist()}
 
-    def _weights(self, look: Look) -> list[Json]:
+    def _weights(self, look: ViewSelection) -> list[Json]:
         opening = "The rows start with their own weights." if self.problem.is_weighted else ""
         rows = len(self.problem.training_rows)
         pages: list[list[Any]] = [

@@ -17,7 +17,7 @@ def _rows_used(rows: Ints, kind: str) -> str:
     return counted_out_of(diversity.MOST_ROWS, len(rows), f"{kind} row")
 
 
-def likeness_study(fit: Fit) -> AnimatedView:
+def tree_correlation_view(fit: Fit) -> AnimatedView:
     """How alike a forest's trees are, by the number of columns that each split sees."""
     problem, found = fit.problem, diversity.tree_correlation_by_columns(fit)
     counts = [one.columns for one in found]
@@ -72,7 +72,7 @@ def likeness_study(fit: Fit) -> AnimatedView:
     )
 
 
-def variance_study(fit: Fit, column: int, label: int) -> AnimatedView:
+def bias_variance_view(fit: Fit, column: int, label: int) -> AnimatedView:
     """A tree, a forest and a boosted model, each fitted again to resamples of the rows."""
     plane, count = feature_plane(fit, (column,), label), diversity.RESAMPLES
     grid, steps = plane.slice(), np.arange(1, count + 1)

@@ -19,7 +19,7 @@ from explorer.ui.presenters.ensemble_presenter import (
     TREES,
     Caption,
     EnsemblePresenter,
-    Look,
+    ViewSelection,
     no_split_finding,
 )
 from explorer.ui.presenters.pictures import curve_picture, feature_plane, picture_line
@@ -36,17 +36,17 @@ def _from_first(values: Floats) -> Floats:
 
 
 class ForestPresenter(EnsemblePresenter):
-    ROW_LENS: ClassVar[str] = "Vote"
+    ROW_TAB: ClassVar[str] = "Vote"
 
     @property
-    def lenses(self) -> dict[str, Callable[[Look], list[Json]] | None]:
+    def tabs(self) -> dict[str, Callable[[ViewSelection], list[Json]] | None]:
         return {
             "Gallery": self._gallery,
             TREES: None,
             "Rows": self._rows_drawn,
             "Columns": self._columns_seen,
             "Averaging": self._averaging,
-            self.ROW_LENS: self._vote,
+            self.ROW_TAB: self._vote,
         }
 
     @cached_property
@@ -58,14 +58,14 @@ class ForestPresenter(EnsemblePresenter):
         return np.array(errors)
 
     @cached_property
-    def alone(self) -> Floats:
+    def member_errors(self) -> Floats:
         """Each tree's own held-out error."""
         rows = self.problem.held_out_rows
         outputs = self.model.member_outputs(frozen(self.fit.features[rows]))
         return np.array([error_on(self.problem, rows, own) for own in outputs])
 
     @cached_property
-    def left_out(self) -> Floats:
+    def left_out_shares(self) -> Floats:
         return np.array([np.mean(self.model.sampling(n).counts(n) == 0) for n in range(self.last)])
 
     @property
@@ -80,26 +80,26 @@ class ForestPresenter(EnsemblePresenter):
         return [held_out, bagged if self._has_bag else training, always]
 
     def finding(self) -> Caption:
-        together, alone = self.scores.error.held_out[-1], float(self.alone.mean())
+        together, alone = self.scores.error.held_out[-1], float(self.member_errors.mean())
         if all(len(self.model.tree(number)) == 1 for number in range(self.last)):
             return no_split_finding()
         if self.last == 1:
             return "One tree is not yet a forest", "Raise Trees to see what averaging adds."
         sentence = (
-            f"Held-out {self.error_name}: {self.error(together)} together, {self.error(alone)} "
-            "for the average tree alone."
+            f"Held-out {self.error_name}: {self.error_text(together)} together, "
+            f"{self.error_text(alone)} for the average tree alone."
         )
         if together >= 0.995 * alone:
             return f"{self.last} trees do no better than one", sentence
         return f"{self.last} trees err {percent(1 - together / alone)} less than one", sentence
 
     def caption(self, step: int) -> Caption:
-        share = self.left_out[step - 1]
+        share = self.left_out_shares[step - 1]
         rows = f"It leaves out {percent(share, 1)} of the rows" if share else "It gets every row"
         text = (
             f"{rows}, {self.first_question(self.model.tree(step - 1))}. Alone its held-out "
-            f"{self.error_name} is {self.error(self.alone[step - 1])}; the forest’s is "
-            f"{self.error(self.scores.error.held_out[step])}."
+            f"{self.error_name} is {self.error_text(self.member_errors[step - 1])}; the "
+            f"forest’s is {self.error_text(self.scores.error.held_out[step])}."
         )
         return f"Tree {step}.", text
 
@@ -121,7 +121,7 @@ class ForestPresenter(EnsemblePresenter):
         )
         return chart_views.error_curves(self.problem, "trees", self.steps, lines)
 
-    def _gallery(self, _: Look) -> list[Json]:
+    def _gallery(self, _: ViewSelection) -> list[Json]:
         trees, columns = [], self.model.schema_.columns
         for number in range(self.last):
             tree = self.model.tree(number)
@@ -141,7 +141,7 @@ class ForestPresenter(EnsemblePresenter):
         view = {"type": "gallery", "title": title, "trees": trees}
         return [view | {"colors": cards.colors, "legend": cards.legend}]
 
-    def _rows_drawn(self, _: Look) -> list[Json]:
+    def _rows_drawn(self, _: ViewSelection) -> list[Json]:
         counts = [self.model.sampling(n).counts(n)[:_ROWS_DRAWN] for n in range(self.last)]
         colors = [palette.SECOND_ACCENT, *(palette.ACCENT + alpha for alpha in ("38", "88", ""))]
         names, width = ("left out", "drawn once", "twice", "more often"), len(counts[0])
@@ -161,7 +161,9 @@ class ForestPresenter(EnsemblePresenter):
         )
         expected = self.model.sampling(0).expected_left_out
         lines = [
-            chart_views.series("this tree", _from_first(self.left_out), palette.SECOND_ACCENT),
+            chart_views.series(
+                "this tree", _from_first(self.left_out_shares), palette.SECOND_ACCENT
+            ),
             chart_views.series("expected", np.full(self.last + 1, expected), palette.NEUTRAL, True),
         ]
         shares = chart_views.curves(
@@ -169,7 +171,7 @@ class ForestPresenter(EnsemblePresenter):
         )
         return [chart_views.stack(rows, shares)]
 
-    def _columns_seen(self, _: Look) -> list[Json]:
+    def _columns_seen(self, _: ViewSelection) -> list[Json]:
         columns, shown = self.model.schema_.columns, self.leading[:_COLUMNS_DRAWN]
         pages = np.full((self.last + 1, len(shown), _SPLITS_DRAWN), -1)
         for number in range(self.last):
@@ -199,7 +201,7 @@ class ForestPresenter(EnsemblePresenter):
         )
         return [view]
 
-    def _averaging(self, look: Look) -> list[Json]:
+    def _averaging(self, look: ViewSelection) -> list[Json]:
         plane = feature_plane(self.fit, look.columns[:1], self.label)
         grid = plane.slice()
         together = np.array([outputs[:, self.label] for outputs in self.stages(grid.features)])
@@ -213,7 +215,7 @@ class ForestPresenter(EnsemblePresenter):
         ]
         return [curve_picture(plane, grid, lines) | {"title": "Jagged trees, and their average"}]
 
-    def _vote(self, look: Look) -> list[Json]:
+    def _vote(self, look: ViewSelection) -> list[Json]:
         problem, features = self.problem, self.row_features(look.row)
         outputs = np.vstack(list(self.model.member_outputs(features)))
         together = np.array([stage[0] for stage in self.stages(features)])

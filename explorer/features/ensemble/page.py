@@ -27,7 +27,7 @@ from explorer.ui.canvas import requested_step, show_view
 from explorer.ui.data_form import data_form
 from explorer.ui.findings import show_animated_view
 from explorer.ui.presenters.boosting_presenter import BoostingPresenter
-from explorer.ui.presenters.ensemble_presenter import TREES, EnsemblePresenter, Look
+from explorer.ui.presenters.ensemble_presenter import TREES, EnsemblePresenter, ViewSelection
 from explorer.ui.settings_form import model_form
 from explorer.ui.text import notice, small_print
 from explorer.ui.widgets import bound_widget, toolbar, view_switch
@@ -59,7 +59,7 @@ def page() -> None:
         lens = _lens_switch(presenter)
         st.space("stretch")
         row = -1
-        if lens == presenter.ROW_LENS:
+        if lens == presenter.ROW_TAB:
             row = row_picker(presenter.problem, chosen.opened.source.name, presenter.first_row)
         study = _study(lens, presenter, chosen, key)
     if study:
@@ -88,7 +88,7 @@ def _show_story(
     }
     with top:
         show_view("headline", presenter.playback, headline)
-    look = Look(columns, row)
+    look = ViewSelection(columns, row)
     stage = _stage(presenter, lens, look, key)
     with main:
         revision = lens if lens == TREES else (lens, look)
@@ -142,7 +142,7 @@ def _spoiling_switch(chosen: ChosenProblem) -> bool:
 
 
 def _lens_switch(presenter: EnsemblePresenter) -> str:
-    names = [*presenter.lenses, *[LIKENESS] * isinstance(presenter, ForestPresenter), VARIANCE]
+    names = [*presenter.tabs, *[LIKENESS] * isinstance(presenter, ForestPresenter), VARIANCE]
     return view_switch("View", record("lens"), type(presenter).__name__, names, "lens")
 
 
@@ -153,8 +153,8 @@ def _opener(presenter: EnsemblePresenter) -> Callable[[Json], None]:
     return open_on_canvas
 
 
-def _stage(presenter: EnsemblePresenter, lens: str, look: Look, key: work.Key) -> Json:
-    if panes := presenter.lenses[lens]:
+def _stage(presenter: EnsemblePresenter, lens: str, look: ViewSelection, key: work.Key) -> Json:
+    if panes := presenter.tabs[lens]:
         return work.compute(key.plus(lens, look), lambda: presenter.stage(panes(look)), "Drawing")
     wanted = requested_step(presenter.playback)
     return work.compute(key.plus(wanted), lambda: presenter.stage([presenter.canvas(wanted)]))
@@ -166,7 +166,7 @@ def _study(
     if lens == LIKENESS:
         return work.compute(
             key.plus(lens),
-            lambda: demonstrations.likeness_study(presenter.fit),
+            lambda: demonstrations.tree_correlation_view(presenter.fit),
             "Growing small forests",
         )
     if lens != VARIANCE:
@@ -177,6 +177,6 @@ def _study(
     fitted = replace(presenter.fit, problem=chosen.problem)
     return work.compute(
         chosen.key.plus(lens, column, presenter.label),
-        lambda: demonstrations.variance_study(fitted, column, presenter.label),
+        lambda: demonstrations.bias_variance_view(fitted, column, presenter.label),
         "Fitting to resamples",
     )

@@ -19,7 +19,12 @@ from engine.tree.structure import Tree
 from explorer.features.ensemble.diversity import error_correlations, true_outputs
 from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.boosting_presenter import member_cards, output_for
-from explorer.ui.presenters.ensemble_presenter import TREES, Caption, EnsemblePresenter, Look
+from explorer.ui.presenters.ensemble_presenter import (
+    TREES,
+    Caption,
+    EnsemblePresenter,
+    ViewSelection,
+)
 from explorer.ui.presenters.pictures import curve_picture, feature_plane, picture_line
 
 _ROWS_LISTED = 8
@@ -33,7 +38,7 @@ class StackingPresenter(EnsemblePresenter):
     UNIT: ClassVar[str] = "member"
 
     @property
-    def lenses(self) -> dict[str, Callable[[Look], list[Json]] | None]:
+    def tabs(self) -> dict[str, Callable[[ViewSelection], list[Json]] | None]:
         return {"Members": self._members, "Agreement": self._agreement, TREES: None}
 
     @cached_property
@@ -46,7 +51,7 @@ class StackingPresenter(EnsemblePresenter):
         return np.array(self.model.member_outputs(self.fit.features))
 
     @cached_property
-    def alone(self) -> Floats:
+    def member_errors(self) -> Floats:
         return staged_scores(self.problem, self.outputs, self.last).error.held_out
 
     @property
@@ -74,16 +79,23 @@ class StackingPresenter(EnsemblePresenter):
         return cards
 
     def finding(self) -> Caption:
-        best, together = int(self.alone.argmin()), self.scores.error.held_out[-1]
-        stack, alone = self.error(together), self.error(self.alone[best])
+        best, together = int(self.member_errors.argmin()), self.scores.error.held_out[-1]
+        stack, alone = self.error_text(together), self.error_text(self.member_errors[best])
         verb = (
-            "ties with" if stack == alone else "beats" if together < self.alone[best] else "trails"
+            "ties with"
+            if stack == alone
+            else "beats"
+            if together < self.member_errors[best]
+            else "trails"
         )
         sentence = f"Held-out {self.error_name}: {stack} stacked, {alone} for {self.names[best]}."
         return f"The stack {verb} its best member", sentence
 
     def caption(self, step: int) -> Caption:
-        weight, alone = self.model.member_weights(step)[-1], self.error(self.alone[step - 1])
+        weight, alone = (
+            self.model.member_weights(step)[-1],
+            self.error_text(self.member_errors[step - 1]),
+        )
         text = (
             f"Alone its held-out {self.error_name} is {alone}. It joins with a weight of "
             f"{number(weight, 2)}. {self.error_move(step)}"
@@ -91,7 +103,7 @@ class StackingPresenter(EnsemblePresenter):
         return f"{self.names[step - 1]}.", text
 
     def curves(self) -> Json:
-        best = np.append(np.nan, np.minimum.accumulate(self.alone))
+        best = np.append(np.nan, np.minimum.accumulate(self.member_errors))
         lines = [
             chart_views.series(
                 "stack", np.append(np.nan, self.scores.error.held_out[1:]), palette.ACCENT
@@ -101,7 +113,7 @@ class StackingPresenter(EnsemblePresenter):
         view = chart_views.error_curves(self.problem, "members", self.steps, lines)
         return view | {"title": f"Held-out {self.error_name}"}
 
-    def _members(self, look: Look) -> list[Json]:
+    def _members(self, look: ViewSelection) -> list[Json]:
         plane = feature_plane(self.fit, look.columns[:1], self.label)
         grid = plane.grid(len(self.steps), self.tree_count)
         members = zip(self.names, _COLORS, self.model.member_outputs(grid.features), strict=False)
@@ -124,10 +136,15 @@ class StackingPresenter(EnsemblePresenter):
             for outputs in self.model.unseen_outputs_
         ]
         cells = [
-            (self.names[at], number(weight, 2), self.error(unseen[at]), self.error(self.alone[at]))
+            (
+                self.names[at],
+                number(weight, 2),
+                self.error_text(unseen[at]),
+                self.error_text(self.member_errors[at]),
+            )
             for at, weight in enumerate(weights.tolist())
         ]
-        cells.append(("Stack", "", "", self.error(self.scores.error.held_out[step])))
+        cells.append(("Stack", "", "", self.error_text(self.scores.error.held_out[step])))
         bars = views.compact_floats(np.abs(weights) / (np.abs(weights).max() or 1))
         kind = "Logistic regression" if self.problem.classes else "Least squares"
         return [
@@ -140,7 +157,7 @@ class StackingPresenter(EnsemblePresenter):
             "Each member has fixed settings of its own, not those of the other pages.",
         ]
 
-    def _agreement(self, _: Look) -> list[Json]:
+    def _agreement(self, _: ViewSelection) -> list[Json]:
         rows = self.problem.held_out_rows
         outputs = self.outputs[:, rows]
         if self.problem.classes:

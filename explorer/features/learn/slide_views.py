@@ -15,7 +15,7 @@ from engine.render.view_types import CanvasPane, Pane, Score, SheetView
 from engine.render.views import AnimatedView, single_frame
 from engine.tree import timeline
 from explorer.ui.presenters.chart_types import PictureView
-from explorer.ui.presenters.ensemble_presenter import EnsemblePresenter, Look
+from explorer.ui.presenters.ensemble_presenter import EnsemblePresenter, ViewSelection
 from explorer.ui.presenters.pictures import columns_by_importance, feature_plane, staged_picture
 from explorer.ui.presenters.tree_presenter import TreePresenter
 
@@ -79,14 +79,14 @@ def finished_picture(fitted: Fit, title: str) -> PictureView:
     return picture | {"title": title}
 
 
-def ensemble_tab(presenter: EnsemblePresenter, lens: str, row: int | None = None) -> AnimatedView:
+def ensemble_tab(presenter: EnsemblePresenter, tab: str, row: int | None = None) -> AnimatedView:
     """Return what one tab of the Ensemble page shows."""
-    panes, look = (
-        presenter.lenses[lens],
-        Look(drawn_columns(presenter.fit), presenter.first_row if row is None else row),
+    panes, selection = (
+        presenter.tabs[tab],
+        ViewSelection(drawn_columns(presenter.fit), presenter.first_row if row is None else row),
     )
     assert panes
-    return AnimatedView(presenter.playback, presenter.headline, presenter.stage(panes(look)))
+    return AnimatedView(presenter.playback, presenter.headline, presenter.stage(panes(selection)))
 
 
 def paused(view: AnimatedView, step: int) -> AnimatedView:

@@ -25,7 +25,7 @@ from explorer.ui.presenters.static_view import (
 _MOST_POINTS = 1500
 
 
-def cuts_exhibit(probe: InspectedRound, at: int, max_bin: int) -> StaticView:
+def cuts_view(probe: InspectedRound, at: int, max_bin: int) -> StaticView:
     """At the root of the round's tree."""
     column, tally = probe.fit.model.schema_.columns[at], probe.tally(at)
     rules = BinningRules("quantiles", max_bin)

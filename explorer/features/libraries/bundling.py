@@ -28,7 +28,7 @@ from explorer.ui.presenters.static_view import (
 _ROWS, _MOST_COLUMNS, _MOST_BUNDLES = 30, 60, 12
 
 
-def bundles_exhibit(problem: Problem, settings: XGBSettings) -> StaticView:
+def bundles_view(problem: Problem, settings: XGBSettings) -> StaticView:
     wide = recoding.one_hot(problem)
     apart, bundled = fit_and_time(
         *((wide, lgbm_model(wide, settings, enable_bundle=on)) for on in (False, True))

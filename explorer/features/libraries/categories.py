@@ -44,7 +44,7 @@ def _trees(fit: Fit) -> list[Tree]:
     return [tree for trees in fit.model.ensemble_.rounds for tree in trees]
 
 
-def categories_exhibit(problem: Problem, settings: XGBSettings) -> StaticView:
+def categories_view(problem: Problem, settings: XGBSettings) -> StaticView:
     if not (names := recoding.categories(problem)):
         sentence = "Pick a table with a text column, such as Credit applicants."
         return StaticView(views.headline("This table has no categories", sentence, []), [], [])
@@ -121,7 +121,7 @@ def _first_split(fit: Fit, name: str, wide: Problem) -> str:
     return "none is made."
 
 
-def gap_sides(fit: Fit) -> dict[int, Counter[str]]:
+def missing_value_sides(fit: Fit) -> dict[int, Counter[str]]:
     """By column, where its splits sent the gaps. Only splits that saw some have learnt a side."""
     features, found = fit.training.features, dict[int, Counter[str]]()
     gappy = np.flatnonzero(np.isnan(features).any(axis=0))
@@ -146,10 +146,10 @@ def gap_sides(fit: Fit) -> dict[int, Counter[str]]:
     return found
 
 
-def gaps_exhibit(problem: Problem, settings: XGBSettings) -> StaticView:
+def missing_values_view(problem: Problem, settings: XGBSettings) -> StaticView:
     (run,) = fit_and_time((problem, xgb_model(problem, settings)))
     fit, columns = run.fit, run.fit.model.schema_.columns
-    if not (sides := gap_sides(fit)):
+    if not (sides := missing_value_sides(fit)):
         sentence = "No split met a gap in its column. Titanic passengers has some."
         return StaticView(
             views.headline("There is no side for gaps to learn", sentence, []), [], []

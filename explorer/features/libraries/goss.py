@@ -30,7 +30,7 @@ from explorer.ui.presenters.static_view import (
 _MOST_BARS = 400
 
 
-def goss_exhibit(problem: Problem, settings: XGBSettings, top: float, other: float) -> StaticView:
+def goss_view(problem: Problem, settings: XGBSettings, top: float, other: float) -> StaticView:
     models = {
         "All rows": lgbm_model(problem, settings),
         "GOSS": lgbm_model(problem, settings, boosting_type="goss", top_rate=top, other_rate=other),

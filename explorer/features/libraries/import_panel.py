@@ -6,7 +6,7 @@ import streamlit as st
 
 from engine import import_model
 from explorer.features.libraries.imported import ImportedPresenter
-from explorer.features.libraries.shared_settings import LibrariesPageContext
+from explorer.features.libraries.page_context import LibrariesPageContext
 from explorer.runtime import work
 from explorer.state.session import record
 from explorer.state.uploads import UserFile

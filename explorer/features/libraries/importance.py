@@ -22,7 +22,7 @@ _MEANINGS = {
 }
 
 
-def importance_exhibit(problem: Problem, settings: XGBSettings) -> StaticView:
+def importance_kinds_view(problem: Problem, settings: XGBSettings) -> StaticView:
     noisy = with_noise_column(problem)
     model = fit_model(noisy, lgbm_model(noisy, settings)).model
     table = model.importances()

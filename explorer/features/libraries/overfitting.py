@@ -20,7 +20,7 @@ from explorer.ui.presenters.static_view import held_out_loss_name, relative_chan
 _COLORS = palette.SECOND_ACCENT, palette.ACCENT, palette.class_colors(2)[1]
 
 
-def overfitting_study(problem: Problem, settings: XGBSettings, depth: int) -> AnimatedView:
+def overfitting_view(problem: Problem, settings: XGBSettings, depth: int) -> AnimatedView:
     free = {**settings, "max_depth": 0}
     models = {
         "level-wise": xgb_model(problem, free),

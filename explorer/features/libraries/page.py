@@ -9,20 +9,20 @@ from engine import InputError
 from engine.problem.problem import Problem, fit_model
 from engine.render import palette
 from explorer.features.libraries import timing, translation
-from explorer.features.libraries.binning import cuts_exhibit
+from explorer.features.libraries.binning import cuts_view
 from explorer.features.libraries.boosting_fits import InspectedRound, XGBSettings, xgb_model
-from explorer.features.libraries.bundling import bundles_exhibit
-from explorer.features.libraries.categories import categories_exhibit, gaps_exhibit
+from explorer.features.libraries.bundling import bundles_view
+from explorer.features.libraries.categories import categories_view, missing_values_view
 from explorer.features.libraries.gain import GainPresenter
-from explorer.features.libraries.goss import goss_exhibit
+from explorer.features.libraries.goss import goss_view
 from explorer.features.libraries.import_panel import show_imported
-from explorer.features.libraries.importance import importance_exhibit
-from explorer.features.libraries.overfitting import overfitting_study
-from explorer.features.libraries.race import race_story
+from explorer.features.libraries.importance import importance_kinds_view
+from explorer.features.libraries.overfitting import overfitting_view
+from explorer.features.libraries.page_context import LibrariesPageContext
+from explorer.features.libraries.race import race_view
 from explorer.features.libraries.race_trees import run_race
-from explorer.features.libraries.ranking import ranking_study
-from explorer.features.libraries.shared_settings import LibrariesPageContext
-from explorer.features.libraries.speed import speed_exhibit
+from explorer.features.libraries.ranking import ranking_view
+from explorer.features.libraries.speed import speed_view
 from explorer.runtime import startup, work
 from explorer.state import choice
 from explorer.state.session import record
@@ -58,7 +58,7 @@ def _race(context: LibrariesPageContext) -> None:
     if problem is not context.chosen.problem:
         colors = [palette.NEUTRAL, palette.class_colors(len(context.chosen.problem.classes))[label]]
     presenter = work.compute(
-        key, lambda: race_story(run_race(problem, number, **settings), colors), "Growing both trees"
+        key, lambda: race_view(run_race(problem, number, **settings), colors), "Growing both trees"
     )
     show_animated_view(presenter, context.top)
 
@@ -68,7 +68,7 @@ def _curves(context: LibrariesPageContext) -> None:
         "n_estimators", "num_leaves", "depth", "learning_rate", more=("max_bin",)
     )
     key, depth = context.key(settings), settings.pop("depth")
-    study = partial(overfitting_study, context.chosen.problem, settings, depth)
+    study = partial(overfitting_view, context.chosen.problem, settings, depth)
     show_animated_view(work.compute(key, study, "Boosting three models"), context.top)
 
 
@@ -97,7 +97,7 @@ def _cuts(context: LibrariesPageContext) -> None:
         )
     ]
     show_static_view(
-        work.compute(key.plus(at, bins), lambda: cuts_exhibit(probe, at, bins)), context.top
+        work.compute(key.plus(at, bins), lambda: cuts_view(probe, at, bins)), context.top
     )
 
 
@@ -133,7 +133,7 @@ def _goss(context: LibrariesPageContext) -> None:
         "n_estimators", "top_rate", "other_rate", "learning_rate", more=("max_leaves", *_MORE)
     )
     key, shares = context.key(settings), (settings.pop("top_rate"), settings.pop("other_rate"))
-    exhibit = partial(goss_exhibit, context.chosen.problem, settings, *shares)
+    exhibit = partial(goss_view, context.chosen.problem, settings, *shares)
     show_static_view(work.compute(key, exhibit, "Boosting three models"), context.top)
 
 
@@ -153,7 +153,7 @@ def _ranking(context: LibrariesPageContext) -> None:
     settings, seed = context.settings(*_WHOLE_MODEL, more=_MORE), choice.seed()
     key = work.Key((context.lens, seed, *settings.items()), private=False)
     show_animated_view(
-        work.compute(key, lambda: ranking_study(settings, seed), "Ranking"), context.top
+        work.compute(key, lambda: ranking_view(settings, seed), "Ranking"), context.top
     )
 
 
@@ -170,7 +170,7 @@ def _speed(context: LibrariesPageContext) -> None:
     top, body = context.top.empty(), st.empty()
 
     def draw() -> None:
-        exhibit = speed_exhibit([one for timings in done.values() for one in timings])
+        exhibit = speed_view([one for timings in done.values() for one in timings])
         with body.container():
             show_static_view(exhibit, top, key=str(len(done)))
 
@@ -187,7 +187,7 @@ def _settings(context: LibrariesPageContext) -> None:
     settings = context.settings(
         *_WHOLE_MODEL, "max_depth", more=("max_bin", "subsample", "colsample_bytree")
     )
-    exhibit = translation.translation_exhibit(settings)
+    exhibit = translation.translation_view(settings)
     with context.top:
         show_view("headline", exhibit.playback, exhibit.headline)
     main, side = st.columns((5, 3), gap="medium")
@@ -206,10 +206,10 @@ _LENSES: dict[str, Callable[[LibrariesPageContext], None]] = {
     "Cuts": _cuts,
     "Gain": _gain,
     "GOSS": _goss,
-    "Bundles": partial(_plainly, bundles_exhibit),
-    "Categories": partial(_plainly, categories_exhibit),
-    "Gaps": partial(_plainly, gaps_exhibit),
-    "Importance": partial(_plainly, importance_exhibit, leaves="num_leaves"),
+    "Bundles": partial(_plainly, bundles_view),
+    "Categories": partial(_plainly, categories_view),
+    "Gaps": partial(_plainly, missing_values_view),
+    "Importance": partial(_plainly, importance_kinds_view, leaves="num_leaves"),
     "Ranking": _ranking,
     "Speed": _speed,
     "Settings": _settings,

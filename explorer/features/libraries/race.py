@@ -17,7 +17,7 @@ from explorer.ui.presenters.static_view import relative_change_text
 _MOST_QUEUED = 4
 
 
-def race_story(race: Race, colors: list[str] | None = None) -> AnimatedView:
+def race_view(race: Race, colors: list[str] | None = None) -> AnimatedView:
     """`colors` are those of the two classes, where they are not the usual ones."""
     problem = race.level_wise.fit.problem
     runners = {

@@ -19,7 +19,7 @@ from explorer.ui.presenters import chart_views
 _SEARCHES, _HELD_OUT, _RESULTS = 400, 100, 12
 
 
-def ranking_study(settings: XGBSettings, seed: int) -> AnimatedView:
+def ranking_view(settings: XGBSettings, seed: int) -> AnimatedView:
     table = searches(_SEARCHES, _RESULTS, seed)
     relevance, is_held = table.pop("relevance").to_numpy(np.float64), table["search"] < _HELD_OUT
     held = table[is_held]

@@ -19,7 +19,7 @@ _COLORS = dict(
 )
 
 
-def speed_exhibit(timings: list[Timing]) -> StaticView:
+def speed_view(timings: list[Timing]) -> StaticView:
     """`timings` hold every entrant at each size that is done."""
     lines: dict[tuple[str, str], list[Timing]] = {}
     for timing in timings:

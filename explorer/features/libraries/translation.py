@@ -40,14 +40,14 @@ _NAMES = (
 )
 
 
-def both(settings: XGBSettings) -> tuple[dict[str, Any], dict[str, Any]]:
+def equivalent_settings(settings: XGBSettings) -> tuple[dict[str, Any], dict[str, Any]]:
     """Under which the two grow alike."""
     theirs = for_lightgbm(settings)
     return {**settings, "reg_lambda": theirs["reg_lambda"], "grow_policy": "lossguide"}, theirs
 
 
-def translation_exhibit(settings: XGBSettings) -> StaticView:
-    xgb, lgbm = both(settings)
+def translation_view(settings: XGBSettings) -> StaticView:
+    xgb, lgbm = equivalent_settings(settings)
     rows = [
         (
             meaning,
@@ -67,7 +67,7 @@ def translation_exhibit(settings: XGBSettings) -> StaticView:
 
 def library_code(settings: XGBSettings, has_classes: bool) -> dict[str, str]:
     """It holds numbers and our own words, and nothing from the table."""
-    task, (xgb, lgbm) = "Classifier" if has_classes else "Regressor", both(settings)
+    task, (xgb, lgbm) = "Classifier" if has_classes else "Regressor", equivalent_settings(settings)
     libraries = {"xgboost": ("XGB", xgb | {"enable_categorical": True}), "lightgbm": ("LGBM", lgbm)}
     found = {}
     for module, (prefix, given) in libraries.items():

@@ -24,7 +24,7 @@ from explorer.ui.presenters.ensemble_presenter import (
     TREES,
     Caption,
     EnsemblePresenter,
-    Look,
+    ViewSelection,
     no_split_finding,
 )
 from explorer.ui.presenters.pictures import dot_plot, feature_plane
@@ -55,14 +55,14 @@ def output_for(fit: Fit, label: int) -> tuple[int, int]:
 
 class BoostingPresenter(EnsemblePresenter):
     UNIT: ClassVar[str] = "round"
-    ROW_LENS: ClassVar[str] = "One row"
+    ROW_TAB: ClassVar[str] = "One row"
 
     @property
-    def lenses(self) -> dict[str, Callable[[Look], list[Json]] | None]:
+    def tabs(self) -> dict[str, Callable[[ViewSelection], list[Json]] | None]:
         return {
             "Steps": self._steps,
             TREES: None,
-            self.ROW_LENS: self._one_row,
+            self.ROW_TAB: self._one_row,
             "Learning rates": self._rates,
             **({"Cross-validation": self._folds} if isinstance(self.model, NewtonBoosting) else {}),
         }
@@ -141,7 +141,7 @@ class BoostingPresenter(EnsemblePresenter):
             return f"Little is gained after round {enough}", f"{sentence}, and ends at {end}."
         return f"Still improving after {counted(last, 'round')}", f"{sentence}."
 
-    def followed(self, rows: Ints) -> tuple[Floats, Floats, Floats]:
+    def trace_rows(self, rows: Ints) -> tuple[Floats, Floats, Floats]:
         """At each step, these rows' score, prediction and negative gradient, for the class."""
         ensemble, (output, sign) = self.model.ensemble_, output_for(self.fit, self.label)
         target, weights, found = self.problem.target[rows], np.ones(len(rows)), []
@@ -164,12 +164,12 @@ class BoostingPresenter(EnsemblePresenter):
         stages = ensemble.staged_scores(own.features)
         return [ensemble.loss.residuals(s, own.target, own.weights).huber_delta for s in stages]
 
-    def _steps(self, look: Look) -> list[Json]:
+    def _steps(self, look: ViewSelection) -> list[Json]:
         plane, rate = (
             feature_plane(self.fit, look.columns[:1], self.label),
             self.model.learning_rate,
         )
-        scores, guesses, gradients = self.followed(plane.rows)
+        scores, guesses, gradients = self.trace_rows(plane.rows)
         # A round is fitted to what the one before it left.
         gradients = np.vstack([gradients[:1], gradients[:-1]])
         moves = np.diff(scores, axis=0, prepend=scores[:1])
@@ -201,9 +201,9 @@ class BoostingPresenter(EnsemblePresenter):
             )
         ]
 
-    def _one_row(self, look: Look) -> list[Json]:
+    def _one_row(self, look: ViewSelection) -> list[Json]:
         scores, guesses, gradients = (
-            values[:, 0] for values in self.followed(np.array([look.row]))
+            values[:, 0] for values in self.trace_rows(np.array([look.row]))
         )
         rate, values = self.model.learning_rate, self.row_values(look.row)
         actual, classes = self.problem.truth(self.label)[look.row], len(self.problem.classes)
@@ -235,7 +235,7 @@ class BoostingPresenter(EnsemblePresenter):
         chart = self.row_curves(look.row, [chart_views.series("so far", guesses, palette.ACCENT)])
         return [chart, views.sheet("This round", pages)]
 
-    def _rates(self, _: Look) -> list[Json]:
+    def _rates(self, _: ViewSelection) -> list[Json]:
         rates, lines, rings, cells = sorted({*RATES, self.model.learning_rate}), [], [], []
         for at, (rate, color) in enumerate(zip(rates, palette.class_colors(5), strict=False)):
             with progress.part(at, len(rates)):
@@ -255,7 +255,7 @@ class BoostingPresenter(EnsemblePresenter):
         ]
         return [chart, views.sheet("Best rounds", [page])]
 
-    def _folds(self, _: Look) -> list[Json]:
+    def _folds(self, _: ViewSelection) -> list[Json]:
         problem, name = self.problem, "logloss" if self.problem.classes else "rmse"
         model = clone(self.model).set_params(n_estimators=self.last, eval_metric=name)
         splits = inner_splits(problem, _FOLDS)

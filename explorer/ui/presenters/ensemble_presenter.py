@@ -31,7 +31,7 @@ Caption = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Look:
+class ViewSelection:
     """What the visitor has picked to look at."""
 
     columns: tuple[int, ...]
@@ -42,7 +42,7 @@ class EnsemblePresenter:
     """A lens is one way of looking at the ensemble. They all follow the same playback."""
 
     UNIT: ClassVar[str] = "tree"
-    ROW_LENS: ClassVar[str] = ""  # the lens that follows one row
+    ROW_TAB: ClassVar[str] = ""  # the lens that follows one row
 
     def __init__(self, fit: Fit, label: int) -> None:
         """With three or more classes, what is said of one class is said of `label`."""
@@ -54,7 +54,7 @@ class EnsemblePresenter:
         self.playback = views.playback(self.steps + 1, self.last, even=self.UNIT != "tree")
 
     @property
-    def lenses(self) -> dict[str, Callable[[Look], list[Json]] | None]:
+    def tabs(self) -> dict[str, Callable[[ViewSelection], list[Json]] | None]:
         """Each makes its panes, but for the canvas."""
         raise NotImplementedError
 
@@ -94,7 +94,7 @@ class EnsemblePresenter:
             title, sentence + views.few_rows_caveat(self.problem), self.shown_scores()
         )
 
-    def picture(self, look: Look) -> Json:
+    def picture(self, look: ViewSelection) -> Json:
         plane = feature_plane(self.fit, look.columns, self.label)
         view = staged_picture(plane, self.stages, self.last + 1, self.tree_count)
         return view | {"title": "Fit so far"}
@@ -107,7 +107,7 @@ class EnsemblePresenter:
         """Whether the stage shows the picture, so that the charts need not."""
         return False
 
-    def charts(self, look: Look, lens: str) -> Json:
+    def charts(self, look: ViewSelection, lens: str) -> Json:
         """Beside the stage."""
         return chart_views.stack(self.curves(), self.picture(look))
 
@@ -140,11 +140,11 @@ class EnsemblePresenter:
         return percent(output) if self.problem.classes else number(output, self._digits)
 
     def error_move(self, step: int) -> str:
-        before, after = map(self.error, self.scores.error.held_out[step - 1 : step + 1])
+        before, after = map(self.error_text, self.scores.error.held_out[step - 1 : step + 1])
         move = f"stays at {after}" if before == after else f"goes from {before} to {after}"
         return f"Held-out {self.error_name} {move}."
 
-    def error(self, error: float) -> str:
+    def error_text(self, error: float) -> str:
         return views.error_text(self.problem, error)
 
     @property

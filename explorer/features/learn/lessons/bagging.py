@@ -55,8 +55,8 @@ def _bootstraps(problem: Problem, _: None) -> Slide:
     )
     text = (
         f"With many rows that tends to 1/e, or {percent(1 / math.e, 1)}. These {_TREES} trees "
-        f"left out {percent(float(presenter.left_out.mean()), 1)} on average, and those rows test "
-        "each tree for free."
+        f"left out {percent(float(presenter.left_out_shares.mean()), 1)} on average, and those "
+        "rows test each tree for free."
     )
     return Slide(
         slide_views.ensemble_tab(presenter, "Rows"),
@@ -69,8 +69,8 @@ def _bootstraps(problem: Problem, _: None) -> Slide:
 def _averaging(problem: Problem, _: None) -> Slide:
     """Compare single deep trees with their average."""
     presenter = _forest(problem, max_features=None)
-    alone = presenter.error(float(presenter.alone.mean()))
-    together = presenter.error(presenter.scores.error.held_out[-1])
+    alone = presenter.error_text(float(presenter.member_errors.mean()))
+    together = presenter.error_text(presenter.scores.error.held_out[-1])
     text = (
         "Each deep tree chases the noise in its fitted bootstrap. They err in different places, so "
         f"their average is steadier. One tree’s held-out {presenter.error_name} is {alone} on "

@@ -33,8 +33,8 @@ def _adaboost(problem: Problem, _: None) -> Slide:
     text = (
         "Boosting grows trees one after another, each to mend the last ones’ mistakes. AdaBoost "
         "makes the rows that a stump gets wrong weigh more in the next. Its held-out error is "
-        f"{presenter.error(errors[1])} with one stump, and {presenter.error(errors[-1])} with "
-        f"{presenter.last}."
+        f"{presenter.error_text(errors[1])} with one stump, and "
+        f"{presenter.error_text(errors[-1])} with {presenter.last}."
     )
     return Slide(
         slide_views.paused(slide_views.ensemble_tab(presenter, "Weights"), 1),
@@ -106,7 +106,7 @@ def _log_odds(problem: Problem, _: None) -> Slide:
         n_estimators=_ROUNDS, max_depth=2, learning_rate=0.3, random_state=0
     )
     presenter = BoostingPresenter(fit_model(problem, model), 0)
-    scores = presenter.followed(problem.training_rows[:1])[0][:, 0]
+    scores = presenter.trace_rows(problem.training_rows[:1])[0][:, 0]
     text = (
         "For classes the trees do not vote. They add up log-odds, which become a probability at "
         f"the end. This row starts at {number(scores[0])} and ends at {number(scores[-1])}, a "
@@ -114,7 +114,7 @@ def _log_odds(problem: Problem, _: None) -> Slide:
         f"{quoted(problem.classes[problem.positive])}."
     )
     return Slide(
-        slide_views.ensemble_tab(presenter, presenter.ROW_LENS),
+        slide_views.ensemble_tab(presenter, presenter.ROW_TAB),
         text,
         "Step back to round 1, and check the sums.",
     )

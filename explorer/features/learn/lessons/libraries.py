@@ -20,10 +20,10 @@ from explorer.features.learn.structure import (
     has_numeric_column,
     has_one_score,
 )
-from explorer.features.libraries.binning import cuts_exhibit
+from explorer.features.libraries.binning import cuts_view
 from explorer.features.libraries.boosting_fits import InspectedRound
-from explorer.features.libraries.overfitting import overfitting_study
-from explorer.features.libraries.race import race_story
+from explorer.features.libraries.overfitting import overfitting_view
+from explorer.features.libraries.race import race_view
 from explorer.features.libraries.race_trees import run_race
 from explorer.ui.presenters.pictures import columns_by_importance
 from explorer.ui.presenters.static_view import relative_change_text
@@ -35,7 +35,7 @@ def _race(problem: Problem, leaves: int) -> Slide:
     """Grow one tree level-wise and one leaf-wise, each with this many leaves."""
     race = run_race(problem, max_leaves=leaves)
     level, leaf = (grower.scores.loss.training[-1] for grower in (race.level_wise, race.leaf_wise))
-    picture = race_story(race)
+    picture = race_view(race)
     stage = views.as_stage(picture.stage)
     panes = [pane | {"queues": None, "subtitle": ""} for pane in views.canvas_panes(stage)]
     picture = replace(picture, stage=stage | {"panes": panes, "aside": None})
@@ -63,7 +63,7 @@ def _race(problem: Problem, leaves: int) -> Slide:
 
 def _depth(problem: Problem, depth: int) -> Slide:
     """Compare the held-out loss of boosting with and without a limit on depth."""
-    picture = overfitting_study(
+    picture = overfitting_view(
         problem, {"n_estimators": 50, "max_leaves": 32, "learning_rate": 0.1}, depth
     )
     text = (
@@ -89,7 +89,7 @@ def _bins(problem: Problem, bins: int) -> Slide:
         f"trying only the edges of bins, here {bins} of them at most. Only XGBoost’s older exact "
         "method tries every cut, and that is the slow one. Both also take categories as they are."
     )
-    picture = cuts_exhibit(first_round, at, bins)
+    picture = cuts_view(first_round, at, bins)
     picture.figures[0].update_layout(height=_FIGURE_HEIGHT)
     return Slide(picture, text, "Add bins. How many reach the best gain?")
 

@@ -7,7 +7,7 @@ from engine.problem.problem import Problem
 from engine.render import views
 from engine.render.wording import cell_text, counted, quoted
 from engine.tree.routing import leaves_of
-from explorer.features.apply.row_views import row_study
+from explorer.features.apply.row_views import row_path_view
 from explorer.features.learn import slide_views
 from explorer.features.learn.structure import (
     Lesson,
@@ -65,7 +65,7 @@ def _following_a_row(problem: Problem, number: int) -> Slide:
     rows = problem.held_out_rows
     row = int(np.random.default_rng(0).permutation(rows)[(number - 1) % len(rows)])
     features = fitted.features[[row]]
-    path_view = row_study(
+    path_view = row_path_view(
         fitted, SurrogateTree(fitted, None), features, problem.positive, "", problem.target[row]
     )
     asked = dict.fromkeys(tree.split_column(tree.split_order).tolist())

@@ -10,7 +10,7 @@ from engine import CARTRegressor, progress
 from engine.problem.problem import Fit, Problem
 from engine.render import palette, views
 from engine.render.wording import counted, number, percent
-from explorer.features.compare.change_views import changed_rows, diff_study
+from explorer.features.compare.change_views import changed_rows, tree_diff_view
 from explorer.features.compare.tree_diff import diff_trees
 from explorer.features.learn import slide_views
 from explorer.features.learn.structure import (
@@ -45,7 +45,7 @@ def _unstable(problem: Problem, draw: int) -> Slide:
         f"{counted(changed_rows(whole, other).sum(), 'row gets', 'rows get')} another prediction. "
         "Two cuts are often nearly tied, and everything below depends on which wins."
     )
-    stage = views.as_stage(diff_study(whole, other, ("", "")).stage)
+    stage = views.as_stage(tree_diff_view(whole, other, ("", "")).stage)
     panes = views.canvas_panes(stage)
     for pane, title in zip(panes, ("All rows", f"{percent(_DROPPED_SHARE)} fewer"), strict=True):
         pane["title"] = title

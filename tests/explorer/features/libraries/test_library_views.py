@@ -14,18 +14,22 @@ from numpy.testing import assert_allclose
 import engine
 from engine.problem.problem import fit_model
 from explorer.features.libraries import recoding, timing, translation
-from explorer.features.libraries.binning import cuts_exhibit
+from explorer.features.libraries.binning import cuts_view
 from explorer.features.libraries.boosting_fits import InspectedRound, xgb_model
-from explorer.features.libraries.bundling import bundles_exhibit
-from explorer.features.libraries.categories import categories_exhibit, gap_sides, gaps_exhibit
+from explorer.features.libraries.bundling import bundles_view
+from explorer.features.libraries.categories import (
+    categories_view,
+    missing_value_sides,
+    missing_values_view,
+)
 from explorer.features.libraries.gain import GainPresenter
-from explorer.features.libraries.goss import goss_exhibit
-from explorer.features.libraries.importance import importance_exhibit
+from explorer.features.libraries.goss import goss_view
+from explorer.features.libraries.importance import importance_kinds_view
 from explorer.features.libraries.imported import ImportedPresenter
-from explorer.features.libraries.overfitting import overfitting_study
-from explorer.features.libraries.race import race_story
+from explorer.features.libraries.overfitting import overfitting_view
+from explorer.features.libraries.race import race_view
 from explorer.features.libraries.race_trees import run_race
-from explorer.features.libraries.speed import speed_exhibit
+from explorer.features.libraries.speed import speed_view
 from tests.helpers import ODD_PROBLEMS, mixed_problem, numeric_data, posed, sample, sample_problem
 
 SETTINGS = {"n_estimators": 12, "learning_rate": 0.3, "max_leaves": 6, "max_depth": 0}
@@ -38,16 +42,16 @@ def figure_after(text, sign="= "):
 @pytest.mark.parametrize("kind", ODD_PROBLEMS)
 def test_every_view_can_be_drawn(kind):
     problem = ODD_PROBLEMS[kind]()
-    makers = bundles_exhibit, categories_exhibit, gaps_exhibit, importance_exhibit
+    makers = bundles_view, categories_view, missing_values_view, importance_kinds_view
     exhibits = [make(problem, SETTINGS) for make in makers]
-    exhibits.append(goss_exhibit(problem, SETTINGS, 0.2, 0.1))
-    studies, blocks = [overfitting_study(problem, SETTINGS, 2)], []
+    exhibits.append(goss_view(problem, SETTINGS, 0.2, 0.1))
+    studies, blocks = [overfitting_view(problem, SETTINGS, 2)], []
     if len(problem.classes) <= 2:
         probe = InspectedRound.of(problem, SETTINGS, 2)
         for at, column in enumerate(probe.fit.model.schema_.columns):
-            exhibits += [cuts_exhibit(probe, at, 4)] if column.scale != "category" else []
+            exhibits += [cuts_view(probe, at, 4)] if column.scale != "category" else []
         presenter = GainPresenter(probe.fit, 2)
-        studies += [presenter.study, race_story(run_race(problem, 3, max_leaves=4))]
+        studies += [presenter.study, race_view(run_race(problem, 3, max_leaves=4))]
         for node in range(len(presenter.tree)):
             blocks += [
                 presenter.arithmetic(node),
@@ -76,7 +80,7 @@ def test_the_head_of_the_queue_is_what_is_split_next_in_the_models_own_tree(numb
 def test_the_gains_shown_for_exact_cuts_and_for_bins_are_those_of_each_method(max_bin):
     X, y = numeric_data(0, gaps=0.1)
     problem = posed({"x": X[:, 0], "y": y})
-    exhibit = cuts_exhibit(InspectedRound.of(problem, SETTINGS, 1), 0, max_bin)
+    exhibit = cuts_view(InspectedRound.of(problem, SETTINGS, 1), 0, max_bin)
     every, on_edges, _ = exhibit.figures[0].data
     for shown, method in ((every, "exact"), (on_edges, "hist")):
         model = fit_model(
@@ -119,7 +123,7 @@ def test_the_worked_sums_end_at_the_models_own_numbers(table):
 )
 def test_the_side_that_gaps_learnt(like, side):
     problem = posed({"x": [1.5, 2.5, None] * 40, "y": [1, 3, like] * 40}, task="number")
-    sides = gap_sides(
+    sides = missing_value_sides(
         fit_model(problem, xgb_model(problem, SETTINGS, max_leaves=2, n_estimators=1))
     )
     assert sides == {0: {side: 1}}
@@ -131,7 +135,7 @@ def test_recodings_keep_the_information_and_noise_wins_splits_not_gain():
     assert hot.to_numpy().tolist() == pd.get_dummies(towns).to_numpy(float).tolist()
     codes = recoding.as_codes(problem).inputs["town"]
     assert codes.dropna().tolist() == [ord(town) - ord("a") for town in towns.dropna()]
-    exhibit = importance_exhibit(sample_problem("titanic"), SETTINGS | {"max_leaves": 32})
+    exhibit = importance_kinds_view(sample_problem("titanic"), SETTINGS | {"max_leaves": 32})
     gain, splits, _ = (int(score["values"][0][:-1]) for score in exhibit.headline["scores"])
     assert splits > 1.5 * gain > 0
 
@@ -163,7 +167,7 @@ def test_times_say_whose_they_are_with_and_without_the_libraries(monkeypatch):
             for one in timing.methods_to_time({"n_estimators": 9, "max_depth": 3})
         ]
         assert all(one.accuracy > 0.7 for one in done)
-        return {trace.name.split(",")[0] for trace in speed_exhibit(done).figures[0].data}
+        return {trace.name.split(",")[0] for trace in speed_view(done).figures[0].data}
 
     real = {f"XGBoost {xgboost.__version__}", f"LightGBM {lightgbm.__version__}"}
     assert makers() == {"Our engine", *real}

@@ -24,7 +24,7 @@ from explorer.features.ensemble.forest import ForestPresenter
 from explorer.features.ensemble.label_noise import with_label_noise
 from explorer.features.ensemble.stacking import StackingPresenter
 from explorer.ui.presenters.boosting_presenter import BoostingPresenter
-from explorer.ui.presenters.ensemble_presenter import WINDOW_NODES, Look
+from explorer.ui.presenters.ensemble_presenter import WINDOW_NODES, ViewSelection
 from explorer.ui.presenters.mars import MARSPresenter
 from explorer.ui.presenters.pictures import feature_plane
 from tests.helpers import ODD_PROBLEMS, posed, read, sample_problem
@@ -61,7 +61,7 @@ def heights(chart):
 def test_every_view_of_every_model_can_be_sent(kind, monkeypatch):
     monkeypatch.setattr(diversity, "RESAMPLES", 2)
     problem = ODD_PROBLEMS[kind]()
-    look = Look((0, 1)[: problem.inputs.shape[1]], 1)
+    look = ViewSelection((0, 1)[: problem.inputs.shape[1]], 1)
     sent = []
     for name in STORIES:
         presenter = story_of(
@@ -72,7 +72,10 @@ def test_every_view_of_every_model_can_be_sent(kind, monkeypatch):
             assert len(stage["captions"]) == len(presenter.playback.positions)
             sent += [stage, presenter.charts(look, lens), presenter.headline]
     forest = fitted("RandomForest", problem, n_estimators=2)
-    for study in demonstrations.likeness_study(forest), demonstrations.variance_study(forest, 0, 0):
+    for study in (
+        demonstrations.tree_correlation_view(forest),
+        demonstrations.bias_variance_view(forest, 0, 0),
+    ):
         sent += [study.headline, study.stage]
     for pruning in (False, True):
         splines = MARSPresenter(replay_pass(fitted("MARS", problem, max_degree=2), pruning), 0)
@@ -90,7 +93,10 @@ def test_a_step_has_the_scores_and_regions_of_a_fresh_fit_of_that_size(name):
     assert presenter.scores.error.held_out[4] == pytest.approx(1 - short.score(X, y))
     assert presenter.scores.loss.held_out[4] == pytest.approx(log_loss(y, short.predict_proba(X)))
 
-    picture, axes = presenter.picture(Look((0, 1), 0)), feature_plane(presenter.fit, (0, 1)).axes
+    picture, axes = (
+        presenter.picture(ViewSelection((0, 1), 0)),
+        feature_plane(presenter.fit, (0, 1)).axes,
+    )
     across, up = map(np.array, picture["pointsOf"])
     codes = unpacked(picture["frames"])[4][up[:, None] * (across.max() + 1) + across]
     cells = np.stack(np.meshgrid(*(axis.cell_values for axis in axes)), axis=-1).reshape(-1, 2)
@@ -119,7 +125,7 @@ def test_a_large_forest_sends_one_whole_tree_and_the_tops_of_a_few():
 def test_the_rows_drawn_the_vote_and_the_out_of_bag_curve_are_the_forests():
     problem = sample_problem("penguins")
     presenter = story_of("RandomForest", problem, n_estimators=12, oob_score=True)
-    forest, look = presenter.model, Look((0, 1), 73)
+    forest, look = presenter.model, ViewSelection((0, 1), 73)
     assert_allclose(1 - presenter.out_of_bag[1:], forest.oob_scores_)
     drawn = unpacked(presenter.lenses["Rows"](look)[0]["views"][0]["cells"]).reshape(12, -1)
     for shown, rows in zip(drawn, forest.estimators_samples_, strict=True):
@@ -133,7 +139,7 @@ def test_the_rows_drawn_the_vote_and_the_out_of_bag_curve_are_the_forests():
 def test_the_four_panels_of_a_round_add_up(loss):
     problem = build_problem(read(curve(200, 0.2, 0)), TaskSpec("y"))
     presenter = story_of("GradientBoosting", problem, loss=loss, n_estimators=5, learning_rate=0.5)
-    rows = presenter.lenses["Steps"](Look((0,), 0))[0]["views"]
+    rows = presenter.lenses["Steps"](ViewSelection((0,), 0))[0]["views"]
     gradients, tree, step, total = (heights(chart)[3] for row in rows for chart in row["views"])
     X, y, _ = problem.training_data
     before, after = list(presenter.model.staged_predict(X))[1:3]
@@ -153,7 +159,7 @@ def test_a_followed_rows_gradient_and_the_other_rates_are_the_models(table, labe
     _, _, gradients = presenter.followed(np.arange(20))
     chances = list(presenter.model.staged_predict_proba(problem.inputs[:20]))[3][:, label]
     assert_allclose(gradients[4], (problem.target[:20] == label) - chances)
-    chart = presenter.lenses["Learning rates"](Look((0, 1), 0))[0]
+    chart = presenter.lenses["Learning rates"](ViewSelection((0, 1), 0))[0]
     faster, held = fitted("XGBStyle", problem, n_estimators=6, learning_rate=0.3), problem.held_out
     loss = log_loss(problem.target[held], faster.model.predict_proba(problem.inputs[held]))
     assert chart["series"][2]["values"][-1] == pytest.approx(loss, rel=1e-4)
@@ -238,4 +244,6 @@ def test_the_steps_say_how_many_rows_they_draw(rows, words):
     presenter = story_of(
         "XGBStyle", build_problem(read(moons(rows, 0.3, 0)), TaskSpec("group")), n_estimators=1
     )
-    assert f'"{words} training rows"' in json.dumps(presenter.lenses["Steps"](Look((0, 1), 0)))
+    assert f'"{words} training rows"' in json.dumps(
+        presenter.lenses["Steps"](ViewSelection((0, 1), 0))
+    )

@@ -20,8 +20,8 @@ from engine.render.phrasing import Phrasing
 from engine.render.segments import segments_finding, segments_view
 from explorer.features.apply import importance_views, row_views, segment_views, shap_views
 from explorer.features.compare import change_views, error_views, tuning_views
-from explorer.features.compare.curve_views import curves_exhibit
-from explorer.features.compare.model_views import models_study
+from explorer.features.compare.curve_views import curves_view
+from explorer.features.compare.model_views import models_view
 from explorer.ui.presenters.static_view import StaticView
 from tests.helpers import ODD_PROBLEMS
 
@@ -47,42 +47,46 @@ def every_view(problem, family):
         cross_validate_model(problem, fitter, 3),
         Phrasing(fitted.model.schema_, fitted.features),
     )
-    yield models_study({"a": trial, "b": trial}, {}, measure, 3, 9)
-    yield tuning_views.learning_exhibit(
+    yield models_view({"a": trial, "b": trial}, {}, measure, 3, 9)
+    yield tuning_views.learning_curve_view(
         [cross_validate_model(problem, fitter, 3, 0.05), trial], measure
     )
-    yield change_views.diff_study(guide.fit, guide.fit, ("a", "b"))
-    yield change_views.shift_exhibit(guide.fit, fitted, ("a", "b"))
+    yield change_views.tree_diff_view(guide.fit, guide.fit, ("a", "b"))
+    yield change_views.prediction_shift_view(guide.fit, fitted, ("a", "b"))
     if len(problem.classes) == 2:
         costs = decisions.ErrorCosts(3, 1)
         curve = decisions.cost_curve(problem, *out_of_fold_outputs(problem, fitter, 3), costs)
-        yield error_views.threshold_exhibit(fitted, 0.5, costs, curve)
+        yield error_views.threshold_view(fitted, 0.5, costs, curve)
     else:
-        yield (error_views.confusion_exhibit if problem.classes else error_views.residuals_exhibit)(
+        yield (error_views.confusion_view if problem.classes else error_views.residuals_view)(
             fitted
         )
     if problem.classes:
-        yield curves_exhibit({"a": fitted}, label)
-        yield segment_views.rules_study(guide, phrasing, [])
+        yield curves_view({"a": fitted}, label)
+        yield segment_views.rules_view(guide, phrasing, [])
     found = segments_of(guide.fit, label)
     yield [
         segments_view(guide, found, phrasing),
         segments_finding(problem, found),
     ]
-    yield importance_views.importance_exhibit(fitted, measure)
+    yield importance_views.importance_view(fitted, measure)
     yield from (
-        importance_views.dependence_exhibit(fitted, at, label)
+        importance_views.dependence_view(fitted, at, label)
         for at in range(fitted.features.shape[1])
     )
-    yield shap_views.summary_exhibit(fitted, label)
+    yield shap_views.summary_view(fitted, label)
     pair = np.array([fitted.features[0], fitted.features[0] * np.nan])
-    yield row_views.row_study(fitted, guide, pair, label, "Row 1", problem.target[0])
-    yield shap_views.steps_view(fitted, pair, label)
-    yield row_views.new_rows_study(
+    yield row_views.row_path_view(fitted, guide, pair, label, "Row 1", problem.target[0])
+    yield shap_views.contributions_view(fitted, pair, label)
+    yield row_views.new_rows_view(
         fitted, guide, fitted.features, fitted.model.outputs(fitted.features)
     )
     assert evaluation_report(fitted, guide, label, "a", "b")
-    assert check_sql(fitted.model, problem.inputs, True) == (len(problem.target),) * 2
+    assert check_sql(fitted.model, problem.inputs, True) == (
+        len(problem.target),
+        len(problem.target),
+        "",
+    )
 
 
 @pytest.mark.parametrize("family", SETTINGS)
