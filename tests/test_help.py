@@ -18,7 +18,13 @@ PUBLIC = {name: getattr(engine, name) for name in engine.__all__}
 CLASSES = [name for name, public in PUBLIC.items() if inspect.isclass(public)]
 ESTIMATORS = [name for name in CLASSES if issubclass(PUBLIC[name], Estimator)]
 # Small models, with the settings that add fitted attributes.
-SETTINGS = {"n_estimators": 2, "oob_score": True, "estimators": ["tree"], "cv": 2}
+SETTINGS = {
+    "n_estimators": 2,
+    "bootstrap": True,
+    "oob_score": True,
+    "estimators": ["tree"],
+    "cv": 2,
+}
 
 
 def described(docstring, heading):

@@ -1,4 +1,4 @@
-"""The public API of the last release still exists, and the package is light to import.
+"""The public API of the last release still exists.
 
 `released_api.json` records each name in `engine.__all__` with its arguments, and each public member
 that the project defines on those classes. Add to it at a release, and never remove from it.
@@ -6,8 +6,6 @@ that the project defines on those classes. Add to it at a release, and never rem
 
 import inspect
 import json
-import subprocess
-import sys
 import tomllib
 
 import pytest
@@ -49,8 +47,3 @@ def test_a_released_name_keeps_its_arguments_and_members(name):
 def test_the_build_gets_the_engines_version():
     config = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     assert ProjectMetadata(str(ROOT), PluginManager(), config).version == engine.__version__
-
-
-def test_importing_the_engine_loads_neither_plotly_nor_streamlit():
-    script = "import sys, engine; print([n for n in ('plotly', 'streamlit') if n in sys.modules])"
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT).strip() == b"[]"

@@ -156,5 +156,5 @@ def _scores_view(fit: Fit) -> View:
         for scorer in scorers_for(problem).values()
     ]
     table = views.number_table(("Measure", "held out", "training", "doing nothing"), cells)
-    note = "Accuracies here are of the likeliest class, without the threshold."
+    note = "Accuracies here are of the most probable class, without the threshold."
     return views.sheet("", [[table, note] if threshold_of(fit.model) else [table]])

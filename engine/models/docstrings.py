@@ -21,7 +21,7 @@ _CLASSIFIER_EXAMPLE = """\
 >>> from sklearn.datasets import load_iris
 >>> X, y = load_iris(return_X_y=True, as_frame=True)
 >>> model = engine.{name}({settings}).fit(X[::2], y[::2])
->>> model.predict(X.iloc[[1, 149]])
+>>> model.predict(X.iloc[[1, 117]])
 array([0, 2])
 >>> model.score(X[1::2], y[1::2]) > 0.85
 True"""

@@ -33,8 +33,8 @@ def unfitted(classes):
         "mars": _of_both("MARS", task, max_degree=2, penalty=0),
         "linear": engine.LogisticClassifier() if classes else engine.LinearRegressor(alpha=1.0),
     }
-    guest = LogisticRegression(C=1e-9) if classes else Ridge()
-    members = ["tree", "linear", ("guest", guest), ("own", _of_both("CART", task, max_depth=1))]
+    foreign = LogisticRegression(C=1e-9) if classes else Ridge()
+    members = ["tree", "linear", ("foreign", foreign), ("own", _of_both("CART", task, max_depth=1))]
     models["stack"] = _of_both("Stacking", task, estimators=members, cv=2)
     if classes:
         models |= {

@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import engine
 from engine import InputError
+from engine.models.registry import family_of
 from engine.models.settings import settings_of
 from tests.helpers import mixed_data, numeric_data, sample
 
@@ -38,11 +39,14 @@ WEIGHT_IS_NOT_REPEAT = {
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_scikit_learns_checks_pass(estimator):
-    name, model = estimator.__name__, estimator()
-    if name.startswith(("RandomForest", "GradientBoosting", "XGB", "LGBM")):
-        model.set_params(n_estimators=20)
-    elif name.startswith("Stacking"):
-        model.set_params(estimators=["tree", "linear"])
+    name, model, family = estimator.__name__, estimator(), family_of(estimator)
+    # The checks fit each model some hundreds of times, so the ensembles are kept small.
+    if family.resizable:
+        model.set_params(n_estimators=5)
+    if family.additive:
+        model.set_params(learning_rate=0.5)
+    if family.has_meta_model:
+        model.set_params(estimators=["tree", "linear"], cv=2)
     reason = next((why for start, why in WEIGHT_IS_NOT_REPEAT.items() if name.startswith(start)), 0)
     kinds = ("dense", "sparse") if reason else ()
     excused = {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in kinds}

@@ -44,7 +44,7 @@ def _restored_trees(saved: list[SavedTree], model: Estimator) -> list[Tree]:
 class SavedSingleTree(SavedRecord, frozen=True, tag="tree"):
     """A single tree as it was grown, and the nodes at which it is pruned."""
 
-    tree: SavedTree  # as it was grown
+    tree: SavedTree
     pruned: Ints  # the nodes that are made leaves
 
     @classmethod
