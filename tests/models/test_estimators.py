@@ -123,7 +123,8 @@ def test_an_alias_is_the_setting_it_stands_for():
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_a_raw_table_goes_in_as_it_is(estimator):
     X, y = sample("penguins" if "Classifier" in estimator.__name__ else "fuel_economy")
-    model = estimator().fit(X[::2], y[::2])
+    settings = {"cv": 2} if family_of(estimator).has_meta_model else {}
+    model = estimator(**settings).fit(X[::2], y[::2])
     assert model.score(X[1::2].iloc[:, ::-1], y[1::2]) > 0.75
     blank = pd.DataFrame({name: [None] for name in X})
     unseen = blank.assign(**dict.fromkeys(X.select_dtypes("str"), "never seen"))

@@ -19,7 +19,7 @@ from engine.models.linear import LinearRegressor, LogisticClassifier
 @pytest.fixture
 def rows(monkeypatch):
     """Return a frame, its encoding by pandas, a target and weights."""
-    monkeypatch.setattr(design, "MOST_DENSE_CELLS", 0)
+    monkeypatch.setattr(design, "MAX_DENSE_CELLS", 0)
     generator, count = np.random.default_rng(0), 600
     shop = pd.Series(generator.zipf(1.4, count) % 40).map("s{:02}".format)
     size = generator.normal(1e6, 1e3, count)
