@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import asdict
+from functools import cache
 
 import pytest
 
@@ -14,9 +15,18 @@ from tests.explorer.driving import notices, press, start, view
 from tests.helpers import ODD_PROBLEMS
 
 
+# Each table is read once, as in the app.
+example = cache(examples.build_example)
+
+
+@cache
+def odd_problems():
+    return [make() for make in ODD_PROBLEMS.values()]
+
+
 @pytest.fixture(autouse=True)
 def without_a_session(monkeypatch):
-    monkeypatch.setattr(examples, "problem_for", examples.build_example)
+    monkeypatch.setattr(examples, "problem_for", example)
 
 
 def slide_text(slide):
@@ -76,7 +86,7 @@ def test_both_ends_of_each_control_and_any_table_that_suits(name):
         slides = [step.make(examples.problem_for(step.table), value) for value in values]
         assert all(map(slide_text, slides))
         has_quiz |= bool(slides[0].quiz)
-        for problem in (make() for make in ODD_PROBLEMS.values()) if step.suits else ():
+        for problem in odd_problems() if step.suits else ():
             assert not step.suits(problem) or slide_text(step.make(problem, values[-1]))
     assert has_quiz
 
