@@ -70,7 +70,7 @@ def page() -> None:
     value = control_state.get("value", step.control.start) if step.control else None
     startup.wait_for(step.stage)
     if own:
-        problem, key = own.problem, own.scoring(own.key, is_staged=True)
+        problem, key = own.problem, own.scoring_key(own.key, is_staged=True)
     else:
         problem, key = examples.problem_for(step.table), examples.key_for(step.table)
     slide = work.compute(
