@@ -2,6 +2,7 @@
 
 import { clamp, formatCount } from "./dom.js";
 
+// The size of the canvas's text and the height of a line, in pixels.
 export const FONT_SIZE = 12;
 export const LINE_HEIGHT = 14;
 // Text is hidden rather than drawn below 11 px.

@@ -64,7 +64,7 @@ def page() -> None:
     if chosen and not own:
         with st.sidebar:
             small_print("This step needs a particular kind of table, so it uses its own.")
-    control_state = record("knobs", name, number)
+    control_state = record("lesson controls", name, number)
     if step.control:
         links.bind("knob", control_state, "value", step.control.stops)
     value = control_state.get("value", step.control.start) if step.control else None
@@ -91,7 +91,7 @@ def page() -> None:
         if isinstance(picture, StaticView):
             show_figure(picture.figures[0], "lesson figure")
         else:
-            show_view("study", picture.playback, picture.stage)
+            show_view("lesson-stage", picture.playback, picture.stage)
     with text_area:
         _show_text(step, slide, picture.playback, answers, value)
     if step.control and not is_asking:

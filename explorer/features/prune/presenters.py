@@ -243,6 +243,7 @@ def early_stopping_presenter(
 
 
 def _size_comparison(stopped_leaves: int, pruned_leaves: int) -> str:
+    """Say how many leaves each method keeps at one penalty."""
     if stopped_leaves == pruned_leaves:
         return f"Both keep {_leaves(stopped_leaves)}."
     return (

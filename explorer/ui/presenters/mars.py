@@ -45,6 +45,7 @@ class MARSPresenter:
 
     @property
     def headline(self) -> HeadlineView:
+        """What the pass found, with the scores of MARS and of the tree at each step."""
         problem, model = self.fit.problem, self.fit.model
         scores = views.scores(problem, self._steps.error, "terms", self._steps.sizes)
         help = "The held-out score of a tree with as many leaves as there are terms."
@@ -118,6 +119,7 @@ class MARSPresenter:
         return [term for term in {*before, *after} if (term in before) != (term in after)]
 
     def _caption(self, step: int) -> Caption:
+        """Say which terms a step adds or removes, and what that does to GCV."""
         model = self.models[step]
         if not step and self._steps.is_backward:
             return (

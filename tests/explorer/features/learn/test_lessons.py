@@ -14,7 +14,6 @@ from explorer.ui.presenters.static_view import StaticView
 from tests.explorer.driving import notices, press, start, view
 from tests.helpers import ODD_PROBLEMS
 
-
 # Each table is read once, as in the app.
 example = cache(examples.build_example)
 
