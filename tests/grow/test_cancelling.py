@@ -24,7 +24,7 @@ def postcodes(rows, levels, classes):
 
 
 @pytest.mark.parametrize(
-    ("model", "table", "stretch"),
+    ("model", "table", "function"),
     [
         (engine.CHAIDClassifier(), (60_000, 20_000, 2), "merge_levels"),
         (engine.CHAIDRegressor(), (60_000, 20_000, 0), "merge_levels"),
