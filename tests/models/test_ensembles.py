@@ -27,8 +27,10 @@ def outputs(model, X):
 @pytest.mark.parametrize("estimator", STAGED)
 def test_adding_or_dropping_members_equals_a_fresh_fit(estimator):
     X, y = data_for(estimator)
-    random = {"subsample": 0.6} if "Gradient" in estimator.__name__ else {}
-    few, many = (estimator(n_estimators=n, random_state=3, **random).fit(X, y) for n in (4, 9))
+    more = {"subsample": 0.6} if "Gradient" in estimator.__name__ else {}
+    if "Extra" in estimator.__name__:  # without a limit, every tree fits the training rows exactly
+        more = {"max_depth": 4}
+    few, many = (estimator(n_estimators=n, random_state=3, **more).fit(X, y) for n in (4, 9))
     training, before = few.prepare(X, y), outputs(few, X)
     assert not np.allclose(before, outputs(many, X))
     assert_allclose(outputs(few.resized(training, 9), X), outputs(many, X), atol=1e-12)

@@ -149,11 +149,17 @@ def check_table(result, X, y, monkeypatch):
     """Compare the table as it is shipped, and then exactly, with its trees routing as rpart's."""
     model, expected = fitted(result, X, y), pd.DataFrame(result["cp_table"])
     folds = PredefinedSplit(np.arange(len(y)) % 10)
+    grow, grown = CARTSplitter.grow, []
+
+    def grow_and_keep(splitter, rows):
+        grown.append(grow(splitter, rows))
+        return grown[-1]
+
+    monkeypatch.setattr(CARTSplitter, "grow", grow_and_keep)
     check_shipped_table(model.cp_table(X, y, cv=folds), expected, y)
-    grow = CARTSplitter.grow
 
     def grow_as_rpart(splitter, rows):
-        tree = grow(splitter, rows)
+        tree = grown.pop(0)  # the same folds come in the same order
         is_negligible = error_costs(tree) < model.cp * error_costs(tree)[0] / 2  # spares time
         return as_rpart_routes(tree.pruned(is_negligible), splitter.features)
 

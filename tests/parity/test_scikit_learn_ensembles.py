@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn import ensemble
+from sklearn import config_context, ensemble
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -11,6 +11,13 @@ from sklearn.tree import DecisionTreeClassifier
 
 import engine
 from tests.helpers import numeric_data
+
+
+@pytest.fixture(autouse=True)
+def without_checks_of_parameters():
+    """scikit-learn checks them again for every tree, which is slow beside a small fit."""
+    with config_context(skip_parameter_validation=True):
+        yield
 
 
 def some_weights(is_weighted, rows=400):
@@ -114,7 +121,7 @@ def test_extra_trees_have_the_same_held_out_scores_and_sizes(classes, missing_sh
     (score, leaves), (their_score, their_leaves) = means(engine), means(ensemble)
     assert score == pytest.approx(their_score, abs=0.015)
     if missing_share:  # scikit-learn gives missing values a random side, and we the better one
-        assert leaves < their_leaves
+        assert 0.9 * their_leaves < leaves <= their_leaves
     else:
         assert leaves == pytest.approx(their_leaves, rel=0.05)
 

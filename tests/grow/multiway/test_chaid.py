@@ -1,6 +1,7 @@
 """CHAID against Kass's method written out plainly on SciPy's tests."""
 
 import math
+from functools import cache
 from itertools import combinations, product
 
 import numpy as np
@@ -28,6 +29,7 @@ def p_value(codes, y, groups):
 def merged(codes, y, is_ordered, alpha):
     """Merge the most similar pair of groups until every pair differs at `alpha`."""
     groups = [[level] for level in np.unique(codes)]
+    p_of_pair = cache(lambda *pair: p_value(codes, y, pair))
     while len(groups) > 1:
         runs = sorted((group for group in groups if group != [MISSING_CODE]), key=max)
         pairs = [
@@ -35,8 +37,8 @@ def merged(codes, y, is_ordered, alpha):
             for a, b in combinations(groups, 2)
             if not is_ordered or [MISSING_CODE] in (a, b) or abs(runs.index(a) - runs.index(b)) == 1
         ]
-        a, b = max(pairs, key=lambda pair: p_value(codes, y, pair))
-        if p_value(codes, y, (a, b)) < alpha:
+        a, b = max(pairs, key=lambda pair: p_of_pair(*map(tuple, pair)))
+        if p_of_pair(tuple(a), tuple(b)) < alpha:
             break
         groups = [group for group in groups if group not in (a, b)] + [a + b]
     return groups
