@@ -1,1 +1,1 @@
-"""The views of the Apply page."""
+"""The Apply page: segments, importance, SHAP, one row's prediction, scoring, and exports."""

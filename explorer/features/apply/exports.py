@@ -1,4 +1,4 @@
-"""What can be taken away: SQL, Python, a script, the report, the model and the project."""
+"""The Export tab: SQL, Python, a script, the report, the saved model and the project."""
 
 from functools import partial
 
@@ -23,25 +23,31 @@ from explorer.ui.text import notice, section, small_print
 from explorer.ui.widgets import bound_widget, download
 
 _MOST_SHOWN_CHARACTERS = 12_000
-_MOST_CHECKED_ROWS, _MOST_CHECKED_CELLS = 100_000, 1_000_000
-# Beyond this many leaves and terms a query is too long for a database to plan in good time.
-_MOST_PARTS = 60_000
+_MOST_CHECKED_ROWS = 100_000
+_MOST_CHECKED_CELLS = 1_000_000
+# With more leaves and terms than this, a query is too long for a database to plan in good time.
+_MOST_LEAVES_AND_TERMS = 60_000
 _CODE_HEIGHT = 430
 
 
 def show_exports(context: ModelPageContext) -> None:
+    """Show the model as code in one of three forms, beside the files that can be saved."""
     label = context.class_index()
     context.threshold_form()
     main, side = st.columns((5, 2), gap="medium")
     with side.container(key="files"):
-        _files(context, label)
-    views = {"SQL": _sql, "Python function": _python, "Show the code": _script}
-    tabs = main.tabs(list(views), key="export:tabs", on_change="rerun")
-    for tab, fill in zip(tabs, views.values(), strict=True):
+        _show_downloads(context, label)
+    tab_contents = {
+        "SQL": _show_sql,
+        "Python function": _show_python,
+        "Show the code": _show_script,
+    }
+    tabs = main.tabs(list(tab_contents), key="export:tabs", on_change="rerun")
+    for tab, show_tab in zip(tabs, tab_contents.values(), strict=True):
         if tab.open:
             with tab:
                 try:
-                    fill(context)
+                    show_tab(context)
                 except InputError as error:
                     show_finding(
                         context.top,
@@ -51,10 +57,15 @@ def show_exports(context: ModelPageContext) -> None:
                     notice(str(error))
 
 
-def _files(context: ModelPageContext, label: int) -> None:
-    fit, guide, source = context.fit, context.surrogate_tree, context.chosen.opened.source
+def _show_downloads(context: ModelPageContext, label: int) -> None:
+    """Offer the report, the model and the project as downloads."""
+    fit = context.fit
+    surrogate = context.surrogate_tree
+    source = context.chosen.opened.source
     section("For readers")
-    report = partial(evaluation_report, fit, guide, label, context.candidate.title, source.title)
+    report = partial(
+        evaluation_report, fit, surrogate, label, context.candidate.title, source.title
+    )
     download("Report", report, "report.html", width="stretch")
     small_print(
         "One offline page with the playable tree, the scores and the segments, and no rows. Any "
@@ -78,21 +89,26 @@ def _files(context: ModelPageContext, label: int) -> None:
     small_print("Settings, data choices, edits and pinned models. Drop it in the sidebar to go on.")
 
 
-def _code(text: str, language: str) -> None:
+def _show_code(text: str, language: str) -> None:
+    """Show code, cut short if it is long. The download always has all of it."""
     shown = text if len(text) <= _MOST_SHOWN_CHARACTERS else text[:_MOST_SHOWN_CHARACTERS] + "\n…"
     st.code(shown, language, height=_CODE_HEIGHT)
 
 
 def _check_size(context: ModelPageContext) -> None:
-    if (size := context.compute(lambda fit: fit.model.size(), "size")) > _MOST_PARTS:
+    """Raise `InputError` if the model is too large to be written as code."""
+    if (size := context.compute(lambda fit: fit.model.size(), "size")) > _MOST_LEAVES_AND_TERMS:
         raise InputError(
-            f"This model has {size:,} leaves, and the app writes code for up to {_MOST_PARTS:,}. "
+            f"This model has {size:,} leaves, and the app writes code for up to "
+            f"{_MOST_LEAVES_AND_TERMS:,}. "
             "Use fewer or smaller trees, or save the model and score with tree-explorer predict."
         )
 
 
-def _sql(context: ModelPageContext) -> None:
-    choices, problem = record("export"), context.fit.problem
+def _show_sql(context: ModelPageContext) -> None:
+    """Show the model as a query, provided that it agrees with the model when run in SQLite."""
+    choices = record("export")
+    problem = context.fit.problem
     _check_size(context)
     with st.container(horizontal=True, wrap=False, vertical_alignment="bottom"):
         titles = {name: dialect.title for name, dialect in DIALECTS.items()}
@@ -111,33 +127,37 @@ def _sql(context: ModelPageContext) -> None:
             help=help,
             max_chars=200,
         )
-        chances = bool(problem.classes) and bound_widget(
-            st.toggle, "Probabilities", choices, "chances", False, "chances"
+        probabilities = bool(problem.classes) and bound_widget(
+            st.toggle, "Probabilities", choices, "probabilities", False, "probabilities"
         )
-        place = st.container(width="content")
+        download_place = st.container(width="content")
     raw = work.compute(
         context.chosen.opened.key.plus("raw rows"), partial(_raw_rows, context), "Reading"
     )
 
-    def run(fit: Fit) -> SQLCheck:
-        return check_sql(fit.model, raw.frame, chances, raw.cells)
+    def check_query(fit: Fit) -> SQLCheck:
+        return check_sql(fit.model, raw.frame, probabilities, raw.cells)
 
-    check = context.compute(run, "SQL check", chances, doing="Checking the query in SQLite")
+    check = context.compute(
+        check_query, "SQL check", probabilities, doing="Checking the query in SQLite"
+    )
     if not _show_check(context, check, raw.total):
         return
     limits = query_limitations(context.fit.model.schema_, check, raw.headers)
     for limit in limits:
         notice(limit)
     names = tuple(part.strip() for part in table.split(".") if part.strip()) or ("t",)
-    model, key = context.fit.model, context.key.unshared.plus("sql", names, dialect, chances)
-    query = work.compute(key, lambda: to_sql(model, names, dialect, probabilities=chances))
+    model = context.fit.model
+    key = context.key.unshared.plus("sql", names, dialect, probabilities)
+    query = work.compute(key, lambda: to_sql(model, names, dialect, probabilities=probabilities))
     text = sql_file(query, DIALECTS[dialect], problem, limits)
-    with place:
+    with download_place:
         download("Download SQL", lambda: text, "model.sql", type="primary")
-    _code(text, "sql")
+    _show_code(text, "sql")
 
 
 def _raw_rows(context: ModelPageContext) -> RawRows:
+    """Read the rows on which the query is checked, as the file has them."""
     opened = context.chosen.opened
     most = min(_MOST_CHECKED_ROWS, _MOST_CHECKED_CELLS // len(opened.table.kinds))
     if large := opened.source.large:
@@ -146,7 +166,7 @@ def _raw_rows(context: ModelPageContext) -> RawRows:
 
 
 def _show_check(context: ModelPageContext, check: SQLCheck, total: int) -> bool:
-    """Say how the query did, and return whether it may be offered."""
+    """Show the result of checking the query, and return whether the query may be offered."""
     title = f"The SQL agrees on {check.agreeing:,} of {counted(check.rows, 'row')}"
     rows = "your rows" if check.rows == total else f"part of your {total:,} rows"
     sentence = f"It was run in SQLite on {rows}, both as text from your file and in typed columns."
@@ -161,7 +181,7 @@ def _show_check(context: ModelPageContext, check: SQLCheck, total: int) -> bool:
     return check.agreeing == check.rows
 
 
-def _python(context: ModelPageContext) -> None:
+def _show_python(context: ModelPageContext) -> None:
     _check_size(context)
     code = context.compute(lambda fit: to_python(fit.model), "python", doing="Writing")
     sentence = (
@@ -169,11 +189,13 @@ def _python(context: ModelPageContext) -> None:
     )
     show_finding(context.top, "The model as a Python function", sentence)
     download("Download Python", lambda: code, "model.py", type="primary")
-    _code(code, "python")
+    _show_code(code, "python")
 
 
-def _script(context: ModelPageContext) -> None:
-    opened, source = context.chosen.opened, context.chosen.opened.source
+def _show_script(context: ModelPageContext) -> None:
+    """Show a script that reads the table and fits the same model again."""
+    opened = context.chosen.opened
+    source = context.chosen.opened.source
     code = script_for(
         context.fit,
         context.candidate.steps,
@@ -190,4 +212,4 @@ def _script(context: ModelPageContext) -> None:
         download("Download the script", lambda: code, "reproduce.py", type="primary")
         if not source.key.private:
             download("Download the table", source.content, source.file_name)
-    _code(code, "python")
+    _show_code(code, "python")

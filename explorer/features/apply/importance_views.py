@@ -1,4 +1,4 @@
-"""Importance by gain and by permutation, and partial dependence."""
+"""Shows the importance of columns, by gain and by permutation, and partial dependence."""
 
 import numpy as np
 import plotly.graph_objects as go
@@ -7,7 +7,7 @@ from plotly.subplots import make_subplots
 from engine.data.schema import Column
 from engine.evaluation.scorers import Scorer
 from engine.inspection import importance
-from engine.models.single_tree import SingleTree
+from engine.models.registry import family_of
 from engine.problem.problem import Fit
 from engine.render import palette, views
 from engine.render.score_text import score_text
@@ -26,30 +26,36 @@ _MOST_CURVES = 60
 
 
 def output_name(fit: Fit, label: int) -> str:
+    """Name the output that is shown: the probability of a class, or the predicted target."""
     problem = fit.problem
     if problem.classes:
-        return f"chance of {quoted(problem.classes[label], 16)}"
+        return f"probability of {quoted(problem.classes[label], 16)}"
     return f"predicted {quoted(problem.target_name, 22)}"
 
 
 def output_text(fit: Fit, value: float) -> str:
+    """Write an output as a percentage for classes, or as a number for a numeric target."""
     if fit.problem.classes:
         return percent(value)
     return number(value, digits_for(fit.problem.target))
 
 
-def importance_view(fit: Fit, measure: Scorer) -> StaticView:
-    gains, columns = importance.gain_shares(fit.model), fit.model.schema_.columns
+def importance_view(fit: Fit, scorer: Scorer) -> StaticView:
+    """Show each column's share of the gain beside the held-out score that shuffling it loses."""
+    gains = importance.gain_shares(fit.model)
+    columns = fit.model.schema_.columns
     used = np.count_nonzero(gains)
-    tried = importance.columns_by_gain(fit.model)[: min(MOST_COLUMNS, used or MOST_COLUMNS)]
-    losses = importance.permutation_losses(fit, measure, tried)
+    permuted = importance.columns_by_gain(fit.model)[: min(MOST_COLUMNS, used or MOST_COLUMNS)]
+    losses = importance.permutation_losses(fit, scorer, permuted)
     if np.isnan(losses).any():
         losses = np.zeros_like(losses)
     order = np.argsort(-losses.mean(axis=1), kind="stable")
-    shown, means, spreads = tried[order], losses.mean(axis=1)[order], losses.std(axis=1)[order]
+    shown = permuted[order]
+    means = losses.mean(axis=1)[order]
+    spreads = losses.std(axis=1)[order]
     has_splits = bool((formula := fit.model.formula()) and formula.members)
-    first = "Gain, in training" if has_splits else "The model’s own importance"
-    titles = [first, f"Held-out {measure.name} lost by shuffling"]
+    gain_title = "Gain, in training" if has_splits else "The model’s own importance"
+    titles = [gain_title, f"Held-out {scorer.name} lost by shuffling"]
     figure = make_subplots(1, 2, shared_yaxes=True, subplot_titles=titles, horizontal_spacing=0.05)
     bars = {"y": np.arange(len(shown)), "orientation": "h", "hoverinfo": "x", "showlegend": False}
     figure.add_bar(x=gains[shown], marker_color=palette.NEUTRAL, **bars, row=1, col=1)
@@ -57,21 +63,23 @@ def importance_view(fit: Fit, measure: Scorer) -> StaticView:
     figure.add_bar(x=means, error_x=whiskers, marker_color=palette.ACCENT, **bars, row=1, col=2)
     figure.update_yaxes(**names_axis([columns[at].name for at in shown]), autorange="reversed")
     figure.update_xaxes(tickformat=".0%", hoverformat=".1%", col=1)
-    figure.update_xaxes(tickformat=".1~%" * measure.is_share, col=2).update_xaxes(showgrid=True)
+    figure.update_xaxes(tickformat=".1~%" if scorer.is_share else "", col=2).update_xaxes(
+        showgrid=True
+    )
     title = f"The model leans most on {quoted(columns[shown[0]].name, 26)}"
-    sentence = f"Shuffling it costs {score_text(measure, means[0])} in {measure.name}."
+    sentence = f"Shuffling it costs {score_text(scorer, means[0])} in {scorer.name}."
     if means[0] <= 0:
-        title, sentence = (
-            "No column helps on the held-out rows",
-            "Shuffling any of them costs nothing.",
-        )
+        title = "No column helps on the held-out rows"
+        sentence = "Shuffling any of them costs nothing."
     rows = len(importance.shuffled_rows(fit))
-    own = "Each column’s share of all that the splits gained. It favours columns of many values."
-    if isinstance(fit.model, SingleTree) and fit.model.tree_.nodes["rule_count"].max() > 1:
-        own += " A surrogate gets part of the credit for the split that it stands in for."
+    gain_note = (
+        "Each column’s share of all that the splits gained. It favours columns of many values."
+    )
+    if family_of(fit.model).single_tree and fit.model.tree_.nodes["rule_count"].max() > 1:
+        gain_note += " A surrogate gets part of the credit for the split that it stands in for."
     aside: list[TextBlock] = [
         Heading("Gain" if has_splits else "Own importance"),
-        own
+        gain_note
         if has_splits
         else "This model has no splits of its own, so its terms or members are weighed.",
         Heading("Permutation"),
@@ -90,18 +98,31 @@ def importance_view(fit: Fit, measure: Scorer) -> StaticView:
     )
 
 
-def _about(column: Column, value: float, digits: int) -> str:
+def _rounded_text(column: Column, value: float, digits: int) -> str:
+    """Write a grid value, rounded to a whole number if the column holds those or dates."""
     is_rounded = column.whole or column.scale == "date"
     return cell_text(column, float(np.round(value)) if is_rounded else float(f"{value:.{digits}g}"))
 
 
+def _value_phrase(column: Column, text: str, is_present: bool) -> str:
+    """Name a point of the dependence curve, such as "at about 35" or "where it is missing"."""
+    if column.has_levels:
+        return f"at {quoted(text, 20)}"
+    return f"at about {text}" if is_present else "where it is missing"
+
+
 def dependence_view(fit: Fit, at: int, label: int) -> StaticView:
-    found, column = importance.partial_dependence(fit, at, label), fit.model.schema_.columns[at]
-    is_value, mean = ~np.isnan(found.values), found.mean
-    values, curves = found.values[is_value], found.curves[:_MOST_CURVES, is_value]
+    """Show the partial dependence on column `at`, over the curves of individual rows."""
+    dependence = importance.partial_dependence(fit, at, label)
+    column = fit.model.schema_.columns[at]
+    is_value = ~np.isnan(dependence.values)
+    mean = dependence.mean
+    values = dependence.values[is_value]
+    curves = dependence.curves[:_MOST_CURVES, is_value]
     x = np.arange(len(values)) * 1.0 if column.has_levels else axis_values(column, values)
-    figure, faint = go.Figure(), {"color": palette.NEUTRAL, "width": 1}
-    # One trace for all the rows, broken between them.
+    figure = go.Figure()
+    faint = {"color": palette.NEUTRAL, "width": 1}
+    # All the rows' curves form one trace, with NaN between them, which is quicker to draw.
     breaks = (
         np.tile(np.append(x, np.nan), len(curves)),
         np.pad(curves, ((0, 0), (0, 1)), constant_values=np.nan).ravel(),
@@ -116,8 +137,8 @@ def dependence_view(fit: Fit, at: int, label: int) -> StaticView:
         hoverinfo="skip",
     )
     texts = [
-        _about(column, value, digits_for(np.append(values, 0)[: len(values) or 1]))
-        for value in found.values.tolist()
+        _rounded_text(column, value, digits_for(np.append(values, 0)[: len(values) or 1]))
+        for value in dependence.values.tolist()
     ]
     figure.add_scatter(
         x=x,
@@ -133,13 +154,13 @@ def dependence_view(fit: Fit, at: int, label: int) -> StaticView:
         **(names_axis(texts[: len(x)], 22) if column.has_levels else column_axis(column))
     )
     if not column.has_levels and len(values):
-        present = fit.features[found.rows, at]
+        present = fit.features[dependence.rows, at]
         present = present[(present >= values[0]) & (present <= values[-1])]
         tick = {"symbol": "line-ns-open", "color": palette.NEUTRAL, "size": 9}
-        floor = np.full(len(present), curves.min() - 0.04 * (np.ptp(curves) or 1))
+        rug_height = np.full(len(present), curves.min() - 0.04 * (np.ptp(curves) or 1))
         figure.add_scatter(
             x=axis_values(column, present),
-            y=floor,
+            y=rug_height,
             name="the rows’ own values",
             mode="markers",
             marker=tick,
@@ -149,14 +170,12 @@ def dependence_view(fit: Fit, at: int, label: int) -> StaticView:
         **({"tickformat": ".0%", "hoverformat": ".1%"} if fit.problem.classes else {})
     )
     where = [
-        f"at {quoted(text, 20)}"
-        if column.has_levels
-        else f"at about {text}"
-        if is_known
-        else "where it is missing"
-        for text, is_known in zip(texts, is_value, strict=True)
+        _value_phrase(column, text, is_present)
+        for text, is_present in zip(texts, is_value, strict=True)
     ]
-    low, high, subject = int(mean.argmin()), int(mean.argmax()), output_name(fit, label)
+    low = int(mean.argmin())
+    high = int(mean.argmax())
+    subject = output_name(fit, label)
     title = (
         f"{quoted(column.name, 22)} moves the mean from {output_text(fit, mean[low])} to "
         f"{output_text(fit, mean[high])}"
@@ -164,15 +183,13 @@ def dependence_view(fit: Fit, at: int, label: int) -> StaticView:
     sentence = (
         f"The mean {subject} is lowest {where[low]} and highest around {quoted(texts[high], 20)}."
     )
-    if np.ptp(found.curves, axis=1).max() <= 1e-12 * np.abs(mean).max():
-        title, sentence = (
-            f"{quoted(column.name, 22)} moves no prediction",
-            "Pick another column in the sidebar.",
-        )
+    if np.ptp(dependence.curves, axis=1).max() <= 1e-12 * np.abs(mean).max():
+        title = f"{quoted(column.name, 22)} moves no prediction"
+        sentence = "Pick another column in the sidebar."
     aside: list[TextBlock] = [
         Heading("Partial dependence"),
-        f"In each of {len(found.rows):,} training rows this column is set to every value in turn, "
-        "and all else is left as it is. The thick line is the mean of their predictions.",
+        f"In each of {len(dependence.rows):,} training rows this column is set to every value "
+        "in turn, and all else is left as it is. The thick line is the mean of their predictions.",
         Heading("Individual curves"),
         f"The thin lines are {len(curves)} of those rows. Where they are not parallel, the "
         "column’s effect depends on other columns.",

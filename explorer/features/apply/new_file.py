@@ -1,9 +1,8 @@
-"""Scoring a new file, with the current model or with one that was saved."""
+"""The Score tab, which scores a new file with the current model or with a saved one."""
 
 import io
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import streamlit as st
 
@@ -11,7 +10,8 @@ from engine import InputError, import_model, load
 from engine.data.reading import limits
 from engine.export.saving.model_file import MODEL_FORMAT
 from engine.export.scored_file import ScoredTable, score_file
-from engine.models.imported import ImportedModel
+from engine.models.base import Estimator
+from engine.models.registry import family_of
 from engine.render.problem_text import scope_notes
 from engine.render.wording import counted, quoted
 from explorer.features.apply.row_views import new_rows_view
@@ -28,54 +28,64 @@ from explorer.ui.widgets import download
 _PREVIEW_ROWS = 500
 
 
-def _take(slot: str, upload: UserFile) -> None:
+def _keep_upload(slot: str, upload: UserFile) -> None:
+    """Keep an upload in the session, as the "rows" to score or the "model" to score with."""
     record("scoring")[slot] = upload
 
 
 def show_new_file(context: ModelPageContext) -> None:
+    """Ask for a file, score it, and show the result with notes on any unusual values."""
     if not host().uploads:
         sentence = "Save the model under Export, and score files with tree-explorer predict."
         show_finding(context.top, "This host takes no uploads", sentence)
         return
     files = record("scoring")
-    rows, saved = files.get("rows"), files.get("model")
+    rows = files.get("rows")
+    saved = files.get("model")
     if not saved:
         context.threshold_form()
     with context.side:
         if rows:
-            uploader("Score another file", "new rows", partial(_take, "rows"))
+            uploader("Score another file", "new rows", partial(_keep_upload, "rows"))
         if saved:
             small_print(f"Scoring with {quoted(saved.name)}.")
             st.button("Use the current model", on_click=forget, args=(files, "model"))
         else:
             help = "One that Tree Explorer saved, or XGBoost’s JSON or LightGBM’s text."
             uploader(
-                "Or score with a saved model", "saved model", partial(_take, "model"), help=help
+                "Or score with a saved model",
+                "saved model",
+                partial(_keep_upload, "model"),
+                help=help,
             )
     key = work.Key(("saved model", saved.digest), private=True) if saved else context.key.unshared
-    model = work.compute(key, partial(_opened, saved), "Opening") if saved else context.fit.model
+    model = (
+        work.compute(key, partial(_open_model, saved), "Opening") if saved else context.fit.model
+    )
     if not rows:
         sentence = (
             "It is read as the training file was. Columns match by name, and others are kept."
         )
         show_finding(context.top, "Score a new file", sentence)
         with st.container(key="drop"):
-            uploader("CSV, Excel or Parquet", "new rows", partial(_take, "rows"))
+            uploader("CSV, Excel or Parquet", "new rows", partial(_keep_upload, "rows"))
         return
     key = key.plus("scored", rows.digest)
     scored = work.compute(
-        key.plus(rows.name), partial(_scored, model, rows), "Scoring", may_ask=False
+        key.plus(rows.name), partial(_score_upload, model, rows), "Scoring", may_ask=False
     )
-    guide = None if saved else context.surrogate_tree
+    surrogate = None if saved else context.surrogate_tree
     with context.bar:
-        content = partial(scored.csv, guide.fit.model if guide else None)
+        content = partial(scored.csv, surrogate.fit.model if surrogate else None)
         label = f"Download {counted(len(scored.outputs), 'scored row')}"
         download(label, content, f"{Path(rows.name).stem}_scored.csv", type="primary")
     main, side = st.columns((5, 2))
     with main:
-        if guide:
-            tell = partial(new_rows_view, context.fit, guide, scored.features, scored.outputs)
-            show_animated_view(work.compute(key.plus("told"), tell), context.top)
+        if surrogate:
+            make_view = partial(
+                new_rows_view, context.fit, surrogate, scored.features, scored.outputs
+            )
+            show_animated_view(work.compute(key.plus("view"), make_view), context.top)
         else:
             title = f"{counted(len(scored.outputs), 'new row is', 'new rows are')} scored"
             show_finding(
@@ -98,20 +108,23 @@ def show_new_file(context: ModelPageContext) -> None:
         small_print(f"{quoted(rows.name)} has every column that the model needs.")
         if notes:
             show(tag("ul", *(tag("li", note, kind="check") for note in notes), kind="notes"))
-        elif not isinstance(model, ImportedModel):  # whose file does not say what training saw
-            small_print("It has no unseen level and no new gap, and its values are in range.")
+        elif not family_of(model).imported:  # an imported model's training values are unknown
+            small_print(
+                "It has no unseen level and no new missing value, and its values are in range."
+            )
 
 
-def _opened(saved: UserFile) -> Any:
+def _open_model(saved: UserFile) -> Estimator:
+    """Open a model that this package, XGBoost or LightGBM saved."""
     try:
-        return (load if MODEL_FORMAT.is_in(saved.content) else import_model)(
-            io.BytesIO(saved.content)
-        )
+        open_model = load if MODEL_FORMAT.is_in(saved.content) else import_model
+        return open_model(io.BytesIO(saved.content))
     except InputError as error:
         raise InputError(f"{quoted(saved.name)} could not be opened. {error}") from error
 
 
-def _scored(model: Any, rows: UserFile) -> ScoredTable:
+def _score_upload(model: Estimator, rows: UserFile) -> ScoredTable:
+    """Score an uploaded file within the host's limits on reading."""
     try:
         with limits.lowered(host().reading):
             return score_file(model, io.BytesIO(rows.content))

@@ -1,4 +1,4 @@
-"""One row, picked or typed: its path, its contributions, and a form to change it."""
+"""The One row tab: a picked or typed row's path and contributions, and a form to edit it."""
 
 import math
 from datetime import date, timedelta
@@ -21,13 +21,16 @@ from explorer.ui.widgets import bound_widget
 
 _MOST_FIELDS = 40
 _MOST_LEVELS = 1000
-_GAP = -1
+_MISSING_CODE = -1  # the option that stands for a missing value in a menu of levels
 
 
 def show_one_row(context: ModelPageContext) -> None:
-    fit, guide = context.fit, context.surrogate_tree
+    """Show a row's form, its path through the tree, and each column's contribution."""
+    fit = context.fit
+    surrogate = context.surrogate_tree
     context.threshold_form()
-    problem, source = fit.problem, context.chosen.opened.source
+    problem = fit.problem
+    source = context.chosen.opened.source
     with context.bar:
         is_typed = bound_widget(
             st.toggle, "Type a new row", record("row", source.name), "typed", False, "typed"
@@ -36,34 +39,37 @@ def show_one_row(context: ModelPageContext) -> None:
     original = np.full(fit.features.shape[1], np.nan) if is_typed else fit.features[row]
     form, main, side = st.columns((4, 11, 5))
     with form.container(key="row-form"):
-        edited = _form(context, original, record("row edits", context.chosen.key, row))
+        edited = _row_form(context, original, record("row edits", context.chosen.key, row))
     is_edited = not (is_typed or np.array_equal(edited, original, equal_nan=True))
     rows = np.array([original, edited] if is_edited else [edited])
-    name, actual = "This row", math.nan
+    name = "This row"
+    actual = math.nan
     if not is_typed:
-        name, actual = f"Row {problem.inputs.index[row] + 1:,}", problem.target[row]
+        name = f"Row {problem.inputs.index[row] + 1:,}"
+        actual = problem.target[row]
     label = problem.positive
-    if len(problem.classes) > 2:  # what wants explaining is the class that it gets
+    if len(problem.classes) > 2:  # explain the class that is predicted
         label = int(fit.model.outputs(frozen(edited[None])).argmax())
     startup.wait_for("contributions")
-    study, steps = work.compute(
+    path_view, contributions = work.compute(
         context.key.unshared.plus("row", row, label, edited.tobytes()),
         lambda: (
-            row_path_view(fit, guide, rows, label, name, actual),
+            row_path_view(fit, surrogate, rows, label, name, actual),
             contributions_view(fit, rows, label),
         ),
     )
     with context.top:
-        show_view("headline", study.playback, study.headline)
+        show_view("headline", path_view.playback, path_view.headline)
     with main:
-        show_view("study", study.playback, study.stage)
+        show_view("study", path_view.playback, path_view.stage)
     with side:
-        show_view("contributions", study.playback, steps)
+        show_view("contributions", path_view.playback, contributions)
 
 
-def _form(context: ModelPageContext, original: Floats, edits: dict[Any, Any]) -> Floats:
-    """The columns that the model leans on most come first."""
-    columns, edited = context.fit.model.schema_.columns, original.copy()
+def _row_form(context: ModelPageContext, original: Floats, edits: dict[Any, Any]) -> Floats:
+    """Show a field for each column, the most important first, and return the edited row."""
+    columns = context.fit.model.schema_.columns
+    edited = original.copy()
     for at in context.leading_columns[:_MOST_FIELDS]:
         name = columns[at].name
         show(tag("p", name, kind="field edited" if name in edits else "field", title=name))
@@ -78,10 +84,10 @@ def _form(context: ModelPageContext, original: Floats, edits: dict[Any, Any]) ->
 
 
 def _field(column: Column, cell: float, edits: dict[Any, Any], key: str) -> float:
-    """The encoded value that its widget holds."""
+    """Show the widget for one cell, and return its value as the model encodes it."""
 
-    def ask(widget: Any, default: Any, **arguments: Any) -> Any:
-        # The label is for screen readers; what is seen is the plain text above.
+    def widget_for(widget: Any, default: Any, **arguments: Any) -> Any:
+        # The label is only for screen readers, since the form shows the name as plain text.
         return bound_widget(
             widget,
             column.name,
@@ -93,20 +99,20 @@ def _field(column: Column, cell: float, edits: dict[Any, Any], key: str) -> floa
             **arguments,
         )
 
-    is_gap = math.isnan(cell)
+    is_missing = math.isnan(cell)
     if column.has_levels:
-        first = _GAP if is_gap else int(cell)
-        codes = sorted({_GAP, first, *range(min(len(column.levels), _MOST_LEVELS))})
-        code = ask(
+        first = _MISSING_CODE if is_missing else int(cell)
+        codes = sorted({_MISSING_CODE, first, *range(min(len(column.levels), _MOST_LEVELS))})
+        code = widget_for(
             st.selectbox,
             first,
             options=codes,
-            format_func=lambda at: "(missing)" if at == _GAP else column.levels[at],
+            format_func=lambda at: "(missing)" if at == _MISSING_CODE else column.levels[at],
         )
-        return math.nan if code == _GAP else code
+        return math.nan if code == _MISSING_CODE else code
     if column.scale == "date":
-        day = None if is_gap else EPOCH.date() + timedelta(days=math.floor(cell))
-        day = ask(
+        day = None if is_missing else EPOCH.date() + timedelta(days=math.floor(cell))
+        day = widget_for(
             st.date_input,
             day,
             value=None,
@@ -115,9 +121,9 @@ def _field(column: Column, cell: float, edits: dict[Any, Any], key: str) -> floa
             format="YYYY-MM-DD",
         )
         return math.nan if day is None else (day - EPOCH.date()).days
-    value = ask(
+    value = widget_for(
         st.number_input,
-        None if is_gap else cell,
+        None if is_missing else cell,
         value=None,
         step=1.0,
         format="%.12g",

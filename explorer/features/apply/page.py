@@ -1,4 +1,4 @@
-"""Apply: what do I tell my manager, and how do I score new rows?"""
+"""The Apply page, which answers: what do I tell my manager, and how do I score new rows?"""
 
 from collections.abc import Callable
 from functools import partial
@@ -24,10 +24,11 @@ from explorer.ui.widgets import bound_widget, download
 
 
 def page() -> None:
-    show_tabs("apply", _lenses)
+    show_tabs("apply", _tabs)
 
 
-def _lenses(chosen: ChosenProblem) -> dict[str, Callable[[ModelPageContext], None]]:
+def _tabs(chosen: ChosenProblem) -> dict[str, Callable[[ModelPageContext], None]]:
+    """Return the function that shows each tab, by the tab's name."""
     return {
         "Segments": _segments,
         **({"Rules": _rules} if chosen.problem.classes else {}),
@@ -45,64 +46,71 @@ def _phrasing(fit: Fit) -> Phrasing:
 
 
 def _segments(context: ModelPageContext) -> None:
-    label, guide, fit = context.class_index(), context.surrogate_tree, context.fit
-    found = context.compute(lambda _: segments_of(guide.fit, label), "segments", label)
+    """Show the leaves as segments, and offer them as a CSV file."""
+    label = context.class_index()
+    surrogate = context.surrogate_tree
+    fit = context.fit
+    segments = context.compute(lambda _: segments_of(surrogate.fit, label), "segments", label)
 
-    def tell(fit: Fit) -> views.AnimatedView:
-        headline = views.headline(*segments_finding(fit.problem, found), views.final_scores(fit))
-        return single_frame(headline, segments_view(guide, found, _phrasing(fit)))
+    def make_view(fit: Fit) -> views.AnimatedView:
+        headline = views.headline(*segments_finding(fit.problem, segments), views.final_scores(fit))
+        return single_frame(headline, segments_view(surrogate, segments, _phrasing(fit)))
 
     with context.bar:
         download(
             "Segments",
-            lambda: csv_bytes(segment_views.segments_table(fit.problem, found, _phrasing(fit))),
+            lambda: csv_bytes(segment_views.segments_table(fit.problem, segments, _phrasing(fit))),
             "segments.csv",
         )
-    show_animated_view(context.compute(tell, "segments told", label), context.top)
+    show_animated_view(context.compute(make_view, "segments view", label), context.top)
 
 
 def _rules(context: ModelPageContext) -> None:
     context.threshold_form()
-    guide = context.surrogate_tree
-    study = context.compute(
-        lambda fit: segment_views.rules_view(guide, _phrasing(fit), views.final_scores(fit)),
+    surrogate = context.surrogate_tree
+    view = context.compute(
+        lambda fit: segment_views.rules_view(surrogate, _phrasing(fit), views.final_scores(fit)),
         "rules",
     )
-    show_animated_view(study, context.top)
+    show_animated_view(view, context.top)
 
 
 def _importance(context: ModelPageContext) -> None:
-    measure = context.scorer()
-    make = partial(importance_views.importance_view, measure=measure)
+    scorer = context.scorer()
+    make_view = partial(importance_views.importance_view, scorer=scorer)
     show_static_view(
-        context.compute(make, "importance", measure.name, doing="Shuffling columns"), context.top
+        context.compute(make_view, "importance", scorer.name, doing="Shuffling columns"),
+        context.top,
     )
 
 
 def _dependence(context: ModelPageContext) -> None:
-    places = {context.fit.model.schema_.columns[at].name: at for at in context.leading_columns}
-    picked, names = record("axes", context.chosen.opened.source.name), list(places)
-    at = places[
-        bound_widget(
-            context.side.selectbox,
-            "Column",
-            picked,
-            "dependence",
-            names[0],
-            "dependence",
-            "column",
-            options=names,
-        )
-    ]
+    """Show the partial dependence on a column that the visitor picks."""
+    index_by_name = {
+        context.fit.model.schema_.columns[at].name: at for at in context.leading_columns
+    }
+    picked = record("axes", context.chosen.opened.source.name)
+    names = list(index_by_name)
+    name = bound_widget(
+        context.side.selectbox,
+        "Column",
+        picked,
+        "dependence",
+        names[0],
+        "dependence",
+        "column",
+        options=names,
+    )
+    at = index_by_name[name]
     label = context.class_index()
-    make = partial(importance_views.dependence_view, at=at, label=label)
-    show_static_view(context.compute(make, "dependence", at, label), context.top)
+    make_view = partial(importance_views.dependence_view, at=at, label=label)
+    show_static_view(context.compute(make_view, "dependence", at, label), context.top)
 
 
 def _shap(context: ModelPageContext) -> None:
     label = context.class_index()
     startup.wait_for("contributions")
-    make = partial(summary_view, label=label)
+    make_view = partial(summary_view, label=label)
     show_static_view(
-        context.compute(make, "shap", label, doing="Sharing out predictions"), context.top
+        context.compute(make_view, "shap", label, doing="Sharing out predictions"), context.top
     )

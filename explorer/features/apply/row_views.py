@@ -1,4 +1,4 @@
-"""Rows on the tree: the path of one, and the shares of a new file's."""
+"""Shows rows on the tree: the path of one row, and how a new file's rows spread over it."""
 
 from dataclasses import replace
 
@@ -12,6 +12,7 @@ from engine.render import views
 from engine.render.scene import tree_scene
 from engine.render.segments import guide_words
 from engine.render.tree_context import TreeContext
+from engine.render.view_types import CanvasPane
 from engine.render.views import fixed_score, single_frame
 from engine.render.wording import counted, percent, quoted, shortened
 from engine.tree import timeline
@@ -20,29 +21,32 @@ from engine.tree.routing import assign_leaves
 from explorer.features.apply.importance_views import output_name, output_text
 
 
-def _prediction(fit: Fit, outputs: Floats) -> list[str]:
+def _prediction_texts(fit: Fit, outputs: Floats) -> list[str]:
+    """Write each row's predicted class or value."""
     if fit.problem.classes:
         return [quoted(fit.problem.classes[at], 20) for at in fit.model.decide(outputs)]
     return [output_text(fit, value) for value in outputs[:, 0]]
 
 
 def row_path_view(
-    fit: Fit, guide: SurrogateTree, rows: Floats, label: int, name: str, actual: float
+    fit: Fit, surrogate: SurrogateTree, rows: Floats, label: int, name: str, actual: float
 ) -> views.AnimatedView:
-    """Of the last of `rows`. If there are two, the first is the same row before it was edited."""
-    problem, outputs = fit.problem, fit.model.outputs(frozen(rows))
-    said, figures = (
-        _prediction(fit, outputs),
-        [output_text(fit, value) for value in outputs[:, label]],
-    )
-    title, subject = f"{name} is predicted {said[-1]}", output_name(fit, label)
-    scores, sentence = (
-        [fixed_score(subject, figures[-1]) | {"primary": True}],
-        "Edit its values to see what changes.",
-    )
+    """Show the prediction for the last of `rows`, and its path through the surrogate tree.
+
+    If there are two rows, the first is the same row before it was edited. `actual` is its true
+    target, or NaN for a typed row.
+    """
+    problem = fit.problem
+    outputs = fit.model.outputs(frozen(rows))
+    predictions = _prediction_texts(fit, outputs)
+    output_texts = [output_text(fit, value) for value in outputs[:, label]]
+    title = f"{name} is predicted {predictions[-1]}"
+    subject = output_name(fit, label)
+    scores = [fixed_score(subject, output_texts[-1]) | {"primary": True}]
+    sentence = "Edit its values to see what changes."
     if len(rows) > 1:
-        scores.append(fixed_score("before the edits", figures[0]))
-        sentence = f"The edits move the {subject} from {figures[0]} to {figures[-1]}."
+        scores.append(fixed_score("before the edits", output_texts[0]))
+        sentence = f"The edits move the {subject} from {output_texts[0]} to {output_texts[-1]}."
         if np.allclose(outputs[0], outputs[-1], rtol=1e-12, atol=0):
             sentence = "The edits change nothing."
     if not np.isnan(actual):
@@ -52,51 +56,64 @@ def row_path_view(
             else output_text(fit, actual)
         )
         scores.append(fixed_score("actual", truth))
-    context = TreeContext(guide.fit, guide.fit.model.tree_)
+    context = TreeContext(surrogate.fit, surrogate.fit.model.tree_)
     _, leaves, shares = assign_leaves(context.tree, frozen(rows[-1:]))
     leaves = leaves[np.argsort(-shares, kind="stable")].tolist()
-    tests = path_conditions(context.tree, leaves[0])
+    conditions = path_conditions(context.tree, leaves[0])
     caption = (
-        " and ".join(context.phrasing.phrase(test).values_text for test in tests) or "all rows"
+        " and ".join(context.phrasing.phrase(condition).values_text for condition in conditions)
+        or "all rows"
     )
     columns = fit.model.schema_.columns
-    if gaps := [quoted(columns[t.column].name, 20) for t in tests if np.isnan(rows[-1, t.column])]:
-        how = "goes the way of gaps"
+    missing_columns = [
+        quoted(columns[condition.column].name, 20)
+        for condition in conditions
+        if np.isnan(rows[-1, condition.column])
+    ]
+    if missing_columns:
+        how = "goes the way of missing values"
         if len(leaves) > 1:
             how = f"is spread over {len(leaves)} leaves, {percent(shares.max())} of it to this one"
-        elif any(test.surrogate for test in tests):
+        elif any(condition.surrogate for condition in conditions):
             how = "is sent on by surrogates"
-        caption += f". It has no {' or '.join(gaps)}, and {how}"
-    pane = {"scene": context.scene(timeline.whole(context.tree)), "pathsTo": leaves}
+        caption += f". It has no {' or '.join(missing_columns)}, and {how}"
+    pane: CanvasPane = {"scene": context.scene(timeline.whole(context.tree)), "pathsTo": leaves}
     lead = f"Segment {segment_numbers(context.tree)[leaves[0]]}:"
-    view = views.still_stage([pane], lead, f"{caption}.{guide_words(guide)}")
+    view = views.still_stage([pane], lead, f"{caption}.{guide_words(surrogate)}")
     return single_frame(views.headline(title, sentence, scores), view)
 
 
 def new_rows_view(
-    fit: Fit, guide: SurrogateTree, features: Floats, outputs: Floats
+    fit: Fit, surrogate: SurrogateTree, features: Floats, outputs: Floats
 ) -> views.AnimatedView:
-    """`features` are the new rows as the guide reads them, and `outputs` the model's for them."""
-    problem, tree, count = fit.problem, guide.fit.model.tree_, len(features)
-    _, leaves, parts = assign_leaves(tree, features)
-    arrived = tree.summed_upwards(np.bincount(leaves, parts, len(tree)))
-    now, before = arrived / count, tree.nodes["rows"] / tree.nodes["rows"][0]
-    context = TreeContext(guide.fit, tree)
+    """Show the share of new rows that reaches each node, against the share of training rows.
+
+    `features` are the encoded new rows, and `outputs` are the model's outputs for them.
+    """
+    problem = fit.problem
+    tree = surrogate.fit.model.tree_
+    count = len(features)
+    _, leaves, row_shares = assign_leaves(tree, features)
+    arrived = tree.summed_upwards(np.bincount(leaves, row_shares, len(tree)))
+    new_shares = arrived / count
+    training_shares = tree.nodes["rows"] / tree.nodes["rows"][0]
+    context = TreeContext(surrogate.fit, tree)
     cards = replace(
         context.cards, legend=context.cards.legend | {"remark": "share of new rows (of training)"}
     )
     scene = tree_scene(tree.with_nodes(rows=arrived), cards, context.phrasing, timeline.whole(tree))
     for node, new, old, rows in zip(
-        scene["nodes"], now.tolist(), before.tolist(), arrived.tolist(), strict=True
+        scene["nodes"], new_shares.tolist(), training_shares.tolist(), arrived.tolist(), strict=True
     ):
         node["size"] = f"{percent(new)} ({percent(old)})"
         node["detail"] = f"That is {counted(rows, 'new row')}. In training: {node['detail']}"
     scene["nodes"][0]["rule"] = "All the new rows"
-    most = int((np.abs(now - before) * tree.is_leaf).argmax())
+    most_shifted = int((np.abs(new_shares - training_shares) * tree.is_leaf).argmax())
     caption = (
-        f"Segment {segment_numbers(tree)[most] or 1} takes {percent(now[most])} of the new rows "
-        f"and took {percent(before[most])} of the training rows. Edges are as wide as the new "
-        f"rows.{guide_words(guide)}"
+        f"Segment {segment_numbers(tree)[most_shifted] or 1} takes "
+        f"{percent(new_shares[most_shifted])} of the new rows and took "
+        f"{percent(training_shares[most_shifted])} of the training rows. Edges are as wide as the "
+        f"new rows.{guide_words(surrogate)}"
     )
     label = problem.positive
     if problem.classes:
@@ -111,11 +128,11 @@ def new_rows_view(
             f"Predictions run from {output_text(fit, outputs.min())} to "
             f"{output_text(fit, outputs.max())}."
         )
-    usual = fit.model.outputs(fit.features)[problem.held_out_rows, label].mean()
+    held_out_mean = fit.model.outputs(fit.features)[problem.held_out_rows, label].mean()
     scores = [
         fixed_score(f"mean {output_name(fit, label)}", output_text(fit, outputs[:, label].mean()))
         | {"primary": True},
-        fixed_score("on held-out rows", output_text(fit, usual)),
+        fixed_score("on held-out rows", output_text(fit, held_out_mean)),
     ]
     headline = views.headline(
         f"{counted(count, 'new row is', 'new rows are')} scored", sentence, scores

@@ -1,4 +1,4 @@
-"""Leaves as segments that a manager can read, and each class as a sum of products."""
+"""Writes the segments as a table for a spreadsheet, and shows the rules that predict each class."""
 
 import math
 
@@ -10,35 +10,39 @@ from engine.problem.problem import Problem
 from engine.render import views
 from engine.render.intervals import interval_table
 from engine.render.phrasing import Phrasing
-from engine.render.scene import Json
 from engine.render.segments import MOST_LISTED, chips, guide_words, star_words
+from engine.render.view_types import IntervalRow, Score
 from engine.render.views import single_frame
 from engine.render.wording import count_text, counted, percent, quoted
 from engine.tree.conditions import Condition
 
 
-def _in_full(test: Condition, phrasing: Phrasing) -> str:
-    """With every level, and with gaps only in a column that has some."""
-    values, gaps = (
-        phrasing.phrase(test, in_full=True).values_text,
-        phrasing.phrase(test).missing_text,
-    )
-    return f"{values}; gaps by surrogate" if gaps and test.surrogate else f"{values} {gaps}".strip()
+def _condition_text(condition: Condition, phrasing: Phrasing) -> str:
+    """Write a condition with all its levels, and with missing values if its column has any."""
+    values = phrasing.phrase(condition, in_full=True).values_text
+    missing = phrasing.phrase(condition).missing_text
+    if missing and condition.surrogate:
+        return f"{values}; missing values by surrogate"
+    return f"{values} {missing}".strip()
 
 
-def segments_table(problem: Problem, found: Segmentation, phrasing: Phrasing) -> pd.DataFrame:
-    """Every segment, for a spreadsheet."""
-    rows, figure = [], "rate" if problem.classes else "mean"
-    for one in found.listed:
-        rule = " AND ".join(f"({_in_full(test, phrasing)})" for test in one.rule) or "all rows"
-        row: dict[str, object] = {"segment": one.number, "rule": rule, "check": one.verdict}
-        for part, rate, usual in zip(
+def segments_table(problem: Problem, segments: Segmentation, phrasing: Phrasing) -> pd.DataFrame:
+    """Return a table of every segment, with its rule and its training and held-out figures."""
+    rows = []
+    figure = "rate" if problem.classes else "mean"
+    for segment in segments.listed:
+        rule = (
+            " AND ".join(f"({_condition_text(condition, phrasing)})" for condition in segment.rule)
+            or "all rows"
+        )
+        row: dict[str, object] = {"segment": segment.number, "rule": rule, "check": segment.verdict}
+        for part, rate, average in zip(
             ("training", "held out"),
-            (one.training, one.held_out),
-            (found.training, found.held_out),
+            (segment.training, segment.held_out),
+            (segments.training, segments.held_out),
             strict=True,
         ):
-            lift = rate.value / usual.value if usual.value > 0 else math.nan
+            lift = rate.value / average.value if average.value > 0 else math.nan
             values = {
                 "rows": rate.rows,
                 figure: rate.value,
@@ -47,23 +51,27 @@ def segments_table(problem: Problem, found: Segmentation, phrasing: Phrasing) ->
                 "lift": lift,
             }
             row |= {
-                f"{part} {name}": f"{value:.6g}" * (not math.isnan(value))
+                f"{part} {name}": "" if math.isnan(value) else f"{value:.6g}"
                 for name, value in values.items()
             }
         rows.append(row)
     return pd.DataFrame(rows)
 
 
-def rules_view(guide: SurrogateTree, phrasing: Phrasing, scores: list[Json]) -> views.AnimatedView:
-    problem, model = guide.fit.problem, guide.fit.model
-    sums, total = (
-        rules_by_class(model.tree_, model.decide(model.tree_.value)),
-        model.tree_.nodes["rows"][0],
-    )
-    rows, most = [], max(3, MOST_LISTED // len(sums))
-    for label in sorted(sums, key=lambda label: label != problem.positive):
-        own, name = sums[label], quoted(problem.classes[label], 24)
-        for at, (rule, size) in enumerate(own[:most]):
+def rules_view(
+    surrogate: SurrogateTree, phrasing: Phrasing, scores: list[Score]
+) -> views.AnimatedView:
+    """Show each class as the list of rules that predict it, the largest first."""
+    problem = surrogate.fit.problem
+    model = surrogate.fit.model
+    rules = rules_by_class(model.tree_, model.decide(model.tree_.value))
+    total = model.tree_.nodes["rows"][0]
+    rows: list[IntervalRow] = []
+    most_per_class = max(3, MOST_LISTED // len(rules))
+    for label in sorted(rules, key=lambda label: label != problem.positive):
+        class_rules = rules[label]
+        name = quoted(problem.classes[label], 24)
+        for at, (rule, size) in enumerate(class_rules[:most_per_class]):
             cells = [count_text(size), percent(size / total)]
             rows.append(
                 {
@@ -74,33 +82,33 @@ def rules_view(guide: SurrogateTree, phrasing: Phrasing, scores: list[Json]) -> 
                     "opens": not at,
                 }
             )
-        if len(own) > most:
+        if len(class_rules) > most_per_class:
             rows.append(
-                {"name": f"or {len(own) - most:,} smaller rules", "cells": ["", ""], "faint": True}
+                {
+                    "name": f"or {len(class_rules) - most_per_class:,} smaller rules",
+                    "cells": ["", ""],
+                    "faint": True,
+                }
             )
-    count, never = (
-        sum(map(len, sums.values())),
-        [c for at, c in enumerate(problem.classes) if at not in sums],
-    )
+    count = sum(map(len, rules.values()))
+    never_predicted = [c for at, c in enumerate(problem.classes) if at not in rules]
     title = (
         f"{counted(model.tree_.leaf_count, 'leaf comes', 'leaves come')} down to "
         f"{counted(count, 'rule')}"
     )
     sentence = "A row gets a class if it meets all the conditions of any one of its rules."
-    if guide.fidelity is not None:
+    if surrogate.fidelity is not None:
         sentence = (
             "These are a small stand-in’s rules, which follow the model by "
-            f"{percent(guide.fidelity)}."
+            f"{percent(surrogate.fidelity)}."
         )
-    elif never:
-        sentence = (
-            "No rule predicts "
-            f"{quoted(never[0], 20)}{f' or {len(never) - 1} more' * (len(never) > 1)}."
-        )
+    elif never_predicted:
+        others = f" or {len(never_predicted) - 1} more" if len(never_predicted) > 1 else ""
+        sentence = f"No rule predicts {quoted(never_predicted[0], 20)}{others}."
     note = (
         "Branches whose leaves all give one class are joined into one rule."
         + star_words(rows)
-        + guide_words(guide)
+        + guide_words(surrogate)
     )
     view = interval_table(("Rule", "Training rows", "Share", ""), rows, None, note, wordy=True)
     return single_frame(views.headline(title, sentence, scores), view)

@@ -1,1 +1,1 @@
-"""The views of the Compare page."""
+"""The Compare page: cross-validated models, tuning, changes from a pinned model, and errors."""

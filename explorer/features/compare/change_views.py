@@ -1,16 +1,16 @@
-"""What changed from one model to another: the predictions, and of two trees the splits."""
+"""Shows what changed from one model to another: the predictions and, for two trees, the splits."""
 
 from collections import Counter
 
 import numpy as np
 import plotly.graph_objects as go
 
-from engine.models.single_tree import SingleTree
+from engine.models.registry import family_of
 from engine.native.arrays import Flags, Floats
 from engine.problem.problem import Fit, sample_rows
 from engine.render import palette, views
-from engine.render.scene import Json
 from engine.render.tree_context import TreeContext
+from engine.render.view_types import CanvasPane, HeadlineView
 from engine.render.views import single_frame
 from engine.render.wording import counted, number, percent, shortened
 from engine.tree import timeline
@@ -25,47 +25,55 @@ _MARKS = {
     "gone": "Gone: the current tree has no such split",
 }
 _MOST_POINTS = 3000
+_MOST_LABELLED_CLASSES = 14
 
 
 def _predictions(fit: Fit) -> Floats:
+    """Return every row's predicted class index, or predicted value."""
     outputs = fit.model.outputs(fit.features)
     return fit.model.decide(outputs) if fit.problem.classes else outputs[:, 0]
 
 
 def changed_rows(before: Fit, after: Fit) -> Flags:
-    """Rounding in a mean changes nothing."""
-    slack = 1e-9 * np.ptp(before.problem.target)
-    return np.abs(_predictions(before) - _predictions(after)) > slack
+    """Flag the rows whose prediction differs by more than a rounding error."""
+    tolerance = 1e-9 * np.ptp(before.problem.target)
+    return np.abs(_predictions(before) - _predictions(after)) > tolerance
 
 
-def _headline(before: Fit, after: Fit, sentence: str) -> Json:
-    changed, problem = changed_rows(before, after), after.problem
+def _headline(before: Fit, after: Fit, sentence: str) -> HeadlineView:
+    """Return a headline that counts the changed predictions, with both models' scores."""
+    changed = changed_rows(before, after)
+    problem = after.problem
     title = f"{changed.sum():,} of {len(changed):,} rows change their prediction"
     if not changed.any():
         title = "No row changes its prediction"
     elif not sentence:
         sentence = f"That is {percent(changed.mean(), 1)}."
     if changed.any() and not problem.classes:
-        moves = np.abs(_predictions(before) - _predictions(after))[changed]
-        sentence += f" They move by {number(moves.mean())} on average."
-    (old, *_), (new, _, nothing) = views.final_scores(before), views.final_scores(after)
+        differences = np.abs(_predictions(before) - _predictions(after))[changed]
+        sentence += f" They move by {number(differences.mean())} on average."
+    old = views.final_scores(before)[0]
+    new, _, baseline = views.final_scores(after)
     return views.headline(
-        title, sentence, [new, old | {"label": "pinned", "primary": False}, nothing]
+        title, sentence, [new, old | {"label": "pinned", "primary": False}, baseline]
     )
 
 
 def are_trees(*fits: Fit) -> bool:
-    return all(isinstance(fit.model, SingleTree) for fit in fits)
+    return all(family_of(fit.model).single_tree for fit in fits)
 
 
 def tree_diff_view(before: Fit, after: Fit, titles: tuple[str, str]) -> views.AnimatedView:
-    changes, panes = diff_trees(before, after), []
-    colors, roles = (palette.SECOND_ACCENT, palette.ACCENT), ("Pinned", "Now")
-    for fit, own, role, title, color in zip(
+    """Show two trees side by side, with each split marked as the same, moved, added or gone."""
+    changes = diff_trees(before, after)
+    panes: list[CanvasPane] = []
+    colors = (palette.SECOND_ACCENT, palette.ACCENT)
+    roles = ("Pinned", "Now")
+    for fit, tree_changes, role, title, color in zip(
         (before, after), changes, roles, titles, colors, strict=True
     ):
         scene = TreeContext(fit, fit.model.tree_).scene(timeline.whole(fit.model.tree_))
-        for node, change in own.items():
+        for node, change in tree_changes.items():
             scene["nodes"][node]["mark"] = change, _MARKS[change]
         scene["legend"] = {}
         panes.append(
@@ -86,8 +94,10 @@ def tree_diff_view(before: Fit, after: Fit, titles: tuple[str, str]) -> views.An
 
 
 def prediction_shift_view(before: Fit, after: Fit, titles: tuple[str, str]) -> StaticView:
-    """For models that are not both single trees."""
-    problem, old, new = after.problem, _predictions(before), _predictions(after)
+    """Plot one model's predictions against the other's, for models that are not both trees."""
+    problem = after.problem
+    old = _predictions(before)
+    new = _predictions(after)
     figure = go.Figure()
     if classes := len(problem.classes):
         counts = (
@@ -95,12 +105,16 @@ def prediction_shift_view(before: Fit, after: Fit, titles: tuple[str, str]) -> S
             .reshape(classes, -1)
             .T
         )
-        texts = [[f"{count:,}" * (classes <= 14) for count in row] for row in counts.tolist()]
+        texts = [
+            [f"{count:,}" if classes <= _MOST_LABELLED_CLASSES else "" for count in row]
+            for row in counts.tolist()
+        ]
         figure.add_heatmap(z=np.sqrt(counts), text=texts, zmin=0, **LABELLED_HEATMAP)
         axis = names_axis(problem.classes, 14) | {"showgrid": False}
         figure.update_xaxes(**axis).update_yaxes(**axis, autorange="reversed")
     else:
-        shown, ends = sample_rows(np.arange(len(old)), _MOST_POINTS), [old.min(), old.max()]
+        shown = sample_rows(np.arange(len(old)), _MOST_POINTS)
+        ends = [old.min(), old.max()]
         figure.add_scatter(
             x=old[shown],
             y=new[shown],
@@ -120,8 +134,7 @@ def prediction_shift_view(before: Fit, after: Fit, titles: tuple[str, str]) -> S
         "Rows on the diagonal keep their prediction.",
         "Splits are marked when both models are single trees.",
     ]
-    aside += [f"The dots are {_MOST_POINTS:,} of the rows."] * (
-        not classes and len(old) > _MOST_POINTS
-    )
+    if not classes and len(old) > _MOST_POINTS:
+        aside.append(f"The dots are {_MOST_POINTS:,} of the rows.")
     figure = apply_layout(figure.update_layout(showlegend=False), FIGURE_HEIGHT, *names)
     return StaticView(_headline(before, after, ""), [figure], list(aside))

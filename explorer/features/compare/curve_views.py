@@ -1,4 +1,6 @@
-"""How well chances rank the held-out rows, and whether they can be taken at their word."""
+"""Shows how well the predicted probabilities rank the held-out rows, and how well calibrated they
+are.
+"""
 
 from collections.abc import Mapping
 
@@ -10,7 +12,6 @@ from engine.evaluation.decisions import ClassPredictions
 from engine.native.arrays import Floats
 from engine.problem.problem import Fit
 from engine.render import palette, views
-from engine.render.scene import Json
 from engine.render.views import fixed_score
 from engine.render.wording import number, percent, quoted, shortened
 from explorer.ui.presenters.figures import apply_layout, escape_for_plotly
@@ -26,15 +27,16 @@ from explorer.ui.presenters.static_view import (
 _PANELS = {
     "ROC": ("false positive rate", "true positive rate"),
     "Precision and recall": ("recall", "precision"),
-    "Calibration": ("predicted chance", "true share"),
+    "Calibration": ("predicted probability", "true share"),
     "Gains": ("rows taken, likeliest first", "share found"),
     "Lift": ("rows taken, likeliest first", "times the average"),
 }
 _SHARES = np.arange(1, 101) / 100
 _MOST_POINTS = 400
-_ONE_CLASS = "All three are of this class against the rest, and not a mean over the classes."
-_TOP = 0.2
-_LINES: list[Json] = [
+_ONE_CLASS_NOTE = "All three are of this class against the rest, and not a mean over the classes."
+_TOP_SHARE = 0.2  # the share of the rows that the headline is about
+# The line styles of the current model, and then of the pinned ones.
+_LINE_STYLES: list[dict[str, object]] = [
     {"color": palette.ACCENT, "width": 2.5},
     *(
         {"color": color, "dash": dash, "width": 1.8}
@@ -44,26 +46,31 @@ _LINES: list[Json] = [
 ]
 
 
-def _lines_of(ranked: ClassPredictions) -> list[tuple[Floats, Floats]]:
-    gains = ranked.gains(_SHARES)
+def _curve_points(predictions: ClassPredictions) -> list[tuple[Floats, Floats]]:
+    """Return the x and y values of one model's curve in each panel."""
+    gains = predictions.gains(_SHARES)
     return [
-        ranked.roc()[:2],
-        ranked.precision_and_recall()[:2],
-        ranked.calibration()[:2],
+        predictions.roc()[:2],
+        predictions.precision_and_recall()[:2],
+        predictions.calibration()[:2],
         (np.append(0, _SHARES), np.append(0, gains)),
         (_SHARES, gains / _SHARES),
     ]
 
 
 def curves_view(fits: Mapping[str, Fit], label: int) -> StaticView:
-    """The first model is the one spoken of."""
+    """Show the ROC, precision-recall, calibration, gains and lift curves of these models.
+
+    The headline is about the first model.
+    """
     problem = next(iter(fits.values())).problem
-    rows, name = problem.held_out_rows, quoted(problem.classes[label], 16)
-    ranked = {
+    rows = problem.held_out_rows
+    name = quoted(problem.classes[label], 16)
+    predictions = {
         title: ClassPredictions.of(problem, rows, fit.model.outputs(fit.features)[rows], label)
         for title, fit in fits.items()
     }
-    first = next(iter(ranked.values()))
+    first = next(iter(predictions.values()))
     if first.rate in (0, 1):
         raise InputError(
             f"The held-out rows need both {name} and other classes. Hold out more rows."
@@ -77,13 +84,13 @@ def curves_view(fits: Mapping[str, Fit], label: int) -> StaticView:
         horizontal_spacing=0.11,
         vertical_spacing=0.2,
     )
-    by_chance = [(0, 1), (first.rate, first.rate), (0, 1), (0, 1), (1, 1)]
+    reference_lines = [(0, 1), (first.rate, first.rate), (0, 1), (0, 1), (1, 1)]
     for at, (x, y) in enumerate(_PANELS.values()):
         place = {"row": 1 + at // 3, "col": 1 + at % 3}
         line = {"color": palette.NEUTRAL, "dash": "dash", "width": 1}
         figure.add_scatter(
             x=(0, 1),
-            y=by_chance[at],
+            y=reference_lines[at],
             mode="lines",
             line=line,
             showlegend=False,
@@ -99,12 +106,12 @@ def curves_view(fits: Mapping[str, Fit], label: int) -> StaticView:
             **(shares if at < 4 else {"rangemode": "tozero"}),
             **place,
         )
-    for (title, own), line in zip(ranked.items(), _LINES, strict=False):
-        for at, (across, up) in enumerate(_lines_of(own)):
-            kept = np.unique(np.linspace(0, len(across) - 1, _MOST_POINTS).round().astype(np.int64))
+    for (title, model_predictions), line in zip(predictions.items(), _LINE_STYLES, strict=False):
+        for at, (xs, ys) in enumerate(_curve_points(model_predictions)):
+            sampled = np.unique(np.linspace(0, len(xs) - 1, _MOST_POINTS).round().astype(np.int64))
             figure.add_scatter(
-                x=across[kept],
-                y=up[kept],
+                x=xs[sampled],
+                y=ys[sampled],
                 name=escape_for_plotly(shortened(title, 30)),
                 mode="lines+markers" if at == 2 else "lines",
                 line=line | {"shape": "vh" if at == 1 else "linear"},
@@ -117,23 +124,31 @@ def curves_view(fits: Mapping[str, Fit], label: int) -> StaticView:
     table = [("Held out", "AUC", "AP", "Brier")] + [
         (
             shortened(title, 22),
-            *(f"{v:.3f}" for v in (own.roc()[2], own.precision_and_recall()[2], own.brier())),
+            *(
+                f"{v:.3f}"
+                for v in (
+                    model_predictions.roc()[2],
+                    model_predictions.precision_and_recall()[2],
+                    model_predictions.brier(),
+                )
+            ),
         )
-        for title, own in ranked.items()
+        for title, model_predictions in predictions.items()
     ]
     aside: list[TextBlock] = [
         TextTable(table),
         "AUC and average precision (AP) are the areas under the first two curves. Brier is the "
-        "mean squared error of the chances, where lower is better.",
-        *([_ONE_CLASS] if len(problem.classes) > 2 else []),
+        "mean squared error of the probabilities, where lower is better.",
+        *([_ONE_CLASS_NOTE] if len(problem.classes) > 2 else []),
         Heading("Reading it"),
-        "Dashed lines are what guessing would give; in Calibration, what true chances would.",
-        *["Pin a model to see its curves here beside the next one’s."] * (len(fits) == 1),
+        "Dashed lines are what guessing would give; in Calibration, what true probabilities would.",
     ]
-    (found,) = first.gains(np.array([_TOP]))
-    title = f"The top {percent(_TOP)} of rows hold {percent(found)} of the {name}"
+    if len(fits) == 1:
+        aside.append("Pin a model to see its curves here beside the next one’s.")
+    (top_gain,) = first.gains(np.array([_TOP_SHARE]))
+    title = f"The top {percent(_TOP_SHARE)} of rows hold {percent(top_gain)} of the {name}"
     sentence = (
-        f"That is {number(found / _TOP, 2)} times what a random pick would "
+        f"That is {number(top_gain / _TOP_SHARE, 2)} times what a random pick would "
         f"find.{views.few_rows_caveat(problem)}"
     )
     area = "held-out AUC" if len(problem.classes) == 2 else "held-out AUC, this class only"

@@ -1,4 +1,4 @@
-"""What a model gets wrong on the held-out rows: confusion, costs, and residuals."""
+"""Shows what a model gets wrong on the held-out rows: confusion, costs, and residuals."""
 
 import numpy as np
 import plotly.graph_objects as go
@@ -30,26 +30,25 @@ _MOST_CLASSES = 14
 _MOST_POINTS = 3000
 
 
-def _share(part: float, whole: float) -> str:
+def _share_text(part: float, whole: float) -> str:
     return percent(part / whole, 1) if whole else "–"
 
 
 def _held_out(fit: Fit) -> tuple[Ints, Floats]:
+    """Return the held-out rows, and the model's outputs for them."""
     rows = fit.problem.held_out_rows
     return rows, fit.model.outputs(fit.features)[rows]
 
 
 def _add_confusion(figure: go.Figure, counts: Floats, names: list[str]) -> None:
-    """Coloured by the share of each true class."""
+    """Draw a confusion matrix in the first subplot, coloured by the share of each true class."""
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
-    texts = [
-        [
-            f"<b>{count_text(count)}</b>"
-            + f"<br>{escape_for_plotly(percent(share))}" * (len(names) <= 6)
-            for count, share in zip(*own, strict=True)
-        ]
-        for own in zip(counts, shares, strict=True)
-    ]
+
+    def cell_text(count: float, share: float) -> str:
+        text = f"<b>{count_text(count)}</b>"
+        return f"{text}<br>{escape_for_plotly(percent(share))}" if len(names) <= 6 else text
+
+    texts = [list(map(cell_text, *row)) for row in zip(counts, shares, strict=True)]
     figure.add_heatmap(z=shares, text=texts, zmin=0, zmax=1, **LABELLED_HEATMAP, row=1, col=1)
     axis = names_axis(names, 14) | {"showgrid": False, "row": 1, "col": 1}
     figure.update_xaxes(title="predicted", **axis)
@@ -57,25 +56,27 @@ def _add_confusion(figure: go.Figure, counts: Floats, names: list[str]) -> None:
 
 
 def confusion_view(fit: Fit) -> StaticView:
-    """For three or more classes."""
-    problem, (rows, outputs) = fit.problem, _held_out(fit)
+    """Show the confusion matrix of three or more classes, with each one's precision and recall."""
+    problem = fit.problem
+    rows, outputs = _held_out(fit)
     counts = decisions.confusion(problem, rows, fit.model.decide(outputs))
     shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_CLASSES])
     figure = make_subplots(1, 1)
     _add_confusion(figure, counts[np.ix_(shown, shown)], [problem.classes[at] for at in shown])
     wrong = counts * (1 - np.eye(len(counts)))
-    true, said = np.unravel_index(wrong.argmax(), wrong.shape)
-    names = [quoted(problem.classes[at], 16) for at in (true, said)]
+    true, predicted = np.unravel_index(wrong.argmax(), wrong.shape)
+    names = [quoted(problem.classes[at], 16) for at in (true, predicted)]
     title = f"{names[0]} is most often taken for {names[1]}"
     sentence = (
         f"That is {count_text(wrong.max())} of the {count_text(wrong.sum())} held-out errors."
     )
     if not wrong.any():
-        title, sentence = "No held-out row is predicted wrongly", ""
+        title = "No held-out row is predicted wrongly"
+        sentence = ""
     table = [("Class", "precision", "recall")] + [
         (
             shortened(problem.classes[at], 18),
-            *(_share(counts[at, at], counts.sum(axis)[at]) for axis in (0, 1)),
+            *(_share_text(counts[at, at], counts.sum(axis)[at]) for axis in (0, 1)),
         )
         for at in shown
     ]
@@ -94,12 +95,17 @@ def confusion_view(fit: Fit) -> StaticView:
     return StaticView(headline, [apply_layout(figure, FIGURE_HEIGHT)], aside)
 
 
-def threshold_view(fit: Fit, chance: float, costs: ErrorCosts, validated: Floats) -> StaticView:
-    """For two classes. `validated` is the cost curve on folds of the training rows."""
-    problem, (rows, outputs), label = fit.problem, _held_out(fit), fit.problem.positive
+def threshold_view(fit: Fit, threshold: float, costs: ErrorCosts, cv_costs: Floats) -> StaticView:
+    """Show the confusion matrix of two classes at a threshold, and the cost of every threshold.
+
+    `cv_costs` is the cost curve on folds of the training rows, from which the best is chosen.
+    """
+    problem = fit.problem
+    rows, outputs = _held_out(fit)
+    label = fit.problem.positive
     counts = decisions.confusion(problem, rows, fit.model.decide(outputs))
     titles = [
-        f"Held-out {'weight' if problem.task_spec.weight_column else 'rows'} at {chance:.2f}",
+        f"Held-out {'weight' if problem.task_spec.weight_column else 'rows'} at {threshold:.2f}",
         "Mean cost of a row, by threshold",
     ]
     figure = make_subplots(
@@ -107,7 +113,7 @@ def threshold_view(fit: Fit, chance: float, costs: ErrorCosts, validated: Floats
     )
     _add_confusion(figure, counts, list(problem.classes))
     curves = {
-        "cross-validated": (validated, {"color": palette.NEUTRAL, "dash": "dash"}),
+        "cross-validated": (cv_costs, {"color": palette.NEUTRAL, "dash": "dash"}),
         "held-out": (
             decisions.cost_curve(problem, rows, outputs, costs),
             {"color": palette.ACCENT},
@@ -117,7 +123,7 @@ def threshold_view(fit: Fit, chance: float, costs: ErrorCosts, validated: Floats
         figure.add_scatter(
             x=THRESHOLDS, y=curve, name=name, line=line, hovertemplate="%{y:.3f}", row=1, col=2
         )
-    best = decisions.cheapest_threshold(validated, costs)
+    best = decisions.cheapest_threshold(cv_costs, costs)
     ring = {
         "size": 14,
         "symbol": "circle-open",
@@ -126,7 +132,7 @@ def threshold_view(fit: Fit, chance: float, costs: ErrorCosts, validated: Floats
     }
     figure.add_scatter(
         x=[best],
-        y=[validated.min()],
+        y=[cv_costs.min()],
         name="cheapest",
         mode="markers",
         marker=ring,
@@ -134,10 +140,10 @@ def threshold_view(fit: Fit, chance: float, costs: ErrorCosts, validated: Floats
         row=1,
         col=2,
     )
-    figure.add_vline(chance, line={"color": palette.NEUTRAL, "width": 1}, row=1, col=2)
+    figure.add_vline(threshold, line={"color": palette.NEUTRAL, "width": 1}, row=1, col=2)
     name = quoted(problem.classes[label], 16)
     figure.update_xaxes(
-        title=escape_for_plotly(f"chance from which {name} is predicted"),
+        title=escape_for_plotly(f"probability from which {name} is predicted"),
         range=[0, 1],
         row=1,
         col=2,
@@ -145,14 +151,22 @@ def threshold_view(fit: Fit, chance: float, costs: ErrorCosts, validated: Floats
     figure.update_yaxes(rangemode="tozero", row=1, col=2).update_yaxes(
         domain=[0.3, 1], row=1, col=1
     )
-    found, called, true = counts[label, label], counts[:, label].sum(), counts[label].sum()
-    rate, cost = true / counts.sum(), decisions.mean_cost(counts, label, costs)
+    true_positives = counts[label, label]
+    predicted_positives = counts[:, label].sum()
+    positives = counts[label].sum()
+    rate = positives / counts.sum()
+    cost = decisions.mean_cost(counts, label, costs)
     table = [
         ("Held out", ""),
-        ("Precision", _share(found, called)),
-        ("Recall", _share(found, true)),
-        ("Specificity", _share(counts[1 - label, 1 - label], counts[1 - label].sum())),
-        ("F1", f"{2 * found / (called + true):.3f}" if called + true else "–"),
+        ("Precision", _share_text(true_positives, predicted_positives)),
+        ("Recall", _share_text(true_positives, positives)),
+        ("Specificity", _share_text(counts[1 - label, 1 - label], counts[1 - label].sum())),
+        (
+            "F1",
+            f"{2 * true_positives / (predicted_positives + positives):.3f}"
+            if predicted_positives + positives
+            else "–",
+        ),
         ("Cost of a row", number(cost)),
         (f"If none were {name}", number(rate * costs.miss)),
         (f"If all were {name}", number((1 - rate) * costs.false_alarm)),
@@ -165,14 +179,15 @@ def threshold_view(fit: Fit, chance: float, costs: ErrorCosts, validated: Floats
     ]
     if cost > min(rate * costs.miss, (1 - rate) * costs.false_alarm):
         aside.insert(1, "On the held-out rows, giving every row the same answer would cost less.")
-    title = f"It finds {percent(found / (true or 1))} of the {name} rows"
-    sentence = f"{percent(found / (called or 1))} of the rows that it calls {name} really are."
-    if not called:
+    title = f"It finds {percent(true_positives / (positives or 1))} of the {name} rows"
+    precision = true_positives / (predicted_positives or 1)
+    sentence = f"{percent(precision)} of the rows that it calls {name} really are."
+    if not predicted_positives:
         sentence = f"It calls no held-out row {name}. "
         sentence += (
             "Lower the threshold."
             if np.ptp(outputs[:, label])
-            else "It gives every row one chance."
+            else "It gives every row the same probability."
         )
     headline = views.headline(
         title, sentence + views.few_rows_caveat(problem), views.final_scores(fit)
@@ -183,9 +198,14 @@ def threshold_view(fit: Fit, chance: float, costs: ErrorCosts, validated: Floats
 
 
 def residuals_view(fit: Fit) -> StaticView:
-    problem, (rows, outputs) = fit.problem, _held_out(fit)
-    said, true, weights = outputs[:, 0], problem.target[rows], problem.weights[rows]
-    misses, shown = true - said, sample_rows(np.arange(len(rows)), _MOST_POINTS)
+    """Show predicted against actual values, and the residuals with their distribution."""
+    problem = fit.problem
+    rows, outputs = _held_out(fit)
+    predicted = outputs[:, 0]
+    true = problem.target[rows]
+    weights = problem.weights[rows]
+    residuals = true - predicted
+    shown = sample_rows(np.arange(len(rows)), _MOST_POINTS)
     figure = make_subplots(
         2,
         2,
@@ -196,17 +216,19 @@ def residuals_view(fit: Fit) -> StaticView:
     )
     marker = {"color": palette.ACCENT, "size": 5, "opacity": 0.6 if len(shown) < 500 else 0.3}
     dots = {"mode": "markers", "marker": marker, "hoverinfo": "x+y"}
-    guide = {
+    reference_line = {
         "mode": "lines",
         "line": {"color": palette.NEUTRAL, "dash": "dash"},
         "hoverinfo": "skip",
     }
-    ends = [min(true.min(), said.min()), max(true.max(), said.max())]
-    figure.add_scatter(x=true[shown], y=said[shown], **dots, row=1, col=1)
-    figure.add_scatter(x=ends, y=ends, **guide, row=1, col=1)
-    figure.add_scatter(x=said[shown], y=misses[shown], **dots, row=1, col=2)
-    figure.add_scatter(x=[said.min(), said.max()], y=[0, 0], **guide, row=1, col=2)
-    counts, edges = np.histogram(misses, min(40, 3 + len(rows) // 5), weights=weights)
+    ends = [min(true.min(), predicted.min()), max(true.max(), predicted.max())]
+    figure.add_scatter(x=true[shown], y=predicted[shown], **dots, row=1, col=1)
+    figure.add_scatter(x=ends, y=ends, **reference_line, row=1, col=1)
+    figure.add_scatter(x=predicted[shown], y=residuals[shown], **dots, row=1, col=2)
+    figure.add_scatter(
+        x=[predicted.min(), predicted.max()], y=[0, 0], **reference_line, row=1, col=2
+    )
+    counts, edges = np.histogram(residuals, min(40, 3 + len(rows) // 5), weights=weights)
     figure.add_bar(
         x=(edges[1:] + edges[:-1]) / 2,
         y=counts,
@@ -222,12 +244,14 @@ def residuals_view(fit: Fit) -> StaticView:
         (2, 2, "actual − predicted", "rows"),
     ]:
         figure.update_xaxes(title=x, row=row, col=col).update_yaxes(title=y, row=row, col=col)
-    typical, most = np.quantile(np.abs(misses), [0.5, 0.9], weights=weights, method="inverted_cdf")
+    median_error, ninetieth_percentile = np.quantile(
+        np.abs(residuals), [0.5, 0.9], weights=weights, method="inverted_cdf"
+    )
     table = [("Held out", "")]
     table += [
         (n, score_text(m, m.on(problem, rows, outputs))) for n, m in scorers_for(problem).items()
     ]
-    table.append(("Mean residual", number(float(np.average(misses, weights=weights)))))
+    table.append(("Mean residual", number(float(np.average(residuals, weights=weights)))))
     aside: list[TextBlock] = [
         TextTable(table),
         Heading("Reading it"),
@@ -236,12 +260,10 @@ def residuals_view(fit: Fit) -> StaticView:
     ]
     if len(shown) < len(rows):
         aside.append(f"The dots are {len(shown):,} of the {len(rows):,} held-out rows.")
-    words = (
-        f"Half the predictions are within {number(typical)}",
-        f"Nine in ten are within {number(most)}.",
-    )
+    title = f"Half the predictions are within {number(median_error)}"
+    sentence = f"Nine in ten are within {number(ninetieth_percentile)}."
     headline = views.headline(
-        words[0], words[1] + views.few_rows_caveat(problem), views.final_scores(fit)
+        title, sentence + views.few_rows_caveat(problem), views.final_scores(fit)
     )
     return StaticView(
         headline, [apply_layout(figure.update_layout(showlegend=False), FIGURE_HEIGHT)], aside

@@ -1,4 +1,4 @@
-"""Compare: which model and settings are best?"""
+"""The Compare page, which answers: which model and settings are best?"""
 
 from collections.abc import Callable
 from functools import partial
@@ -23,41 +23,47 @@ from explorer.ui.findings import show_animated_view, show_finding, show_static_v
 from explorer.ui.model_page_context import ModelPageContext, show_tabs
 from explorer.ui.widgets import bound_widget
 
-# A stack cross-validates its own members, so within each fold it takes many times the others.
-_MOST_ROWS_FOR_A_STACK = 5000
+# On a larger table, the slow families are left out until the visitor asks for them. A stack, for
+# one, cross-validates its own members within each fold.
+_MOST_ROWS_FOR_SLOW_FAMILIES = 5000
 
 
 def page() -> None:
-    show_tabs("compare", _lenses)
+    show_tabs("compare", _tabs)
 
 
-def _lenses(chosen: ChosenProblem) -> dict[str, Callable[[ModelPageContext], None]]:
-    found = {
+def _tabs(chosen: ChosenProblem) -> dict[str, Callable[[ModelPageContext], None]]:
+    """Return the function that shows each tab, by the tab's name."""
+    tabs = {
         "Models": _models,
         "Changes": _changes,
         "Sweep": tuning_panel.show_sweep,
         "Learning curve": tuning_panel.show_learning_curve,
-        "Search": tuning_panel.search,
+        "Search": tuning_panel.show_search,
     }
     if not chosen.problem.classes:
-        return found | {"Errors": _residuals}
-    return found | {
+        return tabs | {"Errors": _residuals}
+    return tabs | {
         "Errors": _threshold if len(chosen.problem.classes) == 2 else _confusion,
         "Curves": _curves,
     }
 
 
 def _models(context: ModelPageContext) -> None:
-    """Once asked for, it goes on through reruns, and scores a changed model at once."""
-    chosen, choices, offered = (
-        context.chosen,
-        record("compare"),
-        candidates.available(context.chosen),
-    )
-    is_large = len(chosen.problem.training_rows) > _MOST_ROWS_FOR_A_STACK
+    """Cross-validate every model on request, and show the ranking as it grows.
+
+    Once started, the comparison continues through reruns, and scores a changed model at once.
+    """
+    chosen = context.chosen
+    choices = record("compare")
+    offered = candidates.available(context.chosen)
+    is_large = len(chosen.problem.training_rows) > _MOST_ROWS_FOR_SLOW_FAMILIES
+    baselines = [name for name in offered if name in FAMILIES and FAMILIES[name].role == "baseline"]
     with context.side:
-        measure, folds = context.scorer(), trials.folds_form()
-        optional = [name for name in offered if name != "linear"]
+        scorer = context.scorer()
+        folds = trials.folds_form()
+        optional = [name for name in offered if name not in baselines]
+        slow = [name for name in optional if name in FAMILIES and FAMILIES[name].slow]
         arguments = {
             "options": optional,
             "format_func": lambda name: offered[name].title,
@@ -68,54 +74,64 @@ def _models(context: ModelPageContext) -> None:
             "Leave out",
             choices,
             "left out",
-            ["stacking"] * is_large,
+            slow if is_large else [],
             "left out",
             **arguments,
         )
-    listed = {DO_NOTHING: candidates.do_nothing(), "Linear": offered["linear"]}
-    listed |= {one.title: one for name, one in offered.items() if name not in left_out}
-    found = {title: trials.cached_scores(one, chosen) for title, one in listed.items()}
+    listed = {DO_NOTHING: candidates.do_nothing()}
+    listed |= {offered[name].title: offered[name] for name in baselines}
+    listed |= {
+        candidate.title: candidate for name, candidate in offered.items() if name not in left_out
+    }
+    results = {
+        title: trials.cached_scores(candidate, chosen) for title, candidate in listed.items()
+    }
     key = chosen.scoring_key(chosen.key.plus("models", folds))
-    waiting = [title for title, trial in found.items() if trial is None]
-    is_running, place = bool(waiting) and choices.get("running") == key, context.bar.empty()
+    waiting = [title for title, trial in results.items() if trial is None]
+    is_running = bool(waiting) and choices.get("running") == key
+    button_place = context.bar.empty()
     if is_running:
-        place.button("Stop", on_click=forget, args=(choices, "running"))
+        button_place.button("Stop", on_click=forget, args=(choices, "running"))
     elif waiting:
         label = (
             f"Compare {len(listed)} models"
             if len(waiting) == len(listed)
             else f"Score {len(waiting)} more"
         )
-        place.button(
+        button_place.button(
             label,
             type="primary",
             icon=":material/play_arrow:",
             on_click=choices.update,
             args=({"running": key},),
         )
-    top, body = context.top.empty(), st.empty()
-    for turn, fitting in enumerate([*waiting * is_running, None]):
-        scored = {title: trial for title, trial in found.items() if isinstance(trial, FoldScores)}
+    top = context.top.empty()
+    body = st.empty()
+    # The table is drawn before each model is scored, and once more at the end.
+    for redraw, fitting in enumerate([*waiting, None] if is_running else [None]):
+        scored = {title: trial for title, trial in results.items() if isinstance(trial, FoldScores)}
         idle = "waiting" if is_running else "not scored yet"
         pending = {
-            title: str(trial or idle) for title, trial in found.items() if title not in scored
+            title: str(trial or idle) for title, trial in results.items() if title not in scored
         }
         pending |= {fitting: "fitting…"} if fitting else {}
         with body.container():
-            study = models_view(scored, pending, measure, folds, len(chosen.problem.training_rows))
-            show_animated_view(study, top, str(turn))
+            view = models_view(scored, pending, scorer, folds, len(chosen.problem.training_rows))
+            show_animated_view(view, top, str(redraw))
         if fitting:
             attempt = partial(trials.cross_validate, listed[fitting], chosen)
             try:
-                found[fitting] = work.run_with_progress(
+                results[fitting] = work.run_with_progress(
                     key, attempt, "Cross-validating", may_ask=False
                 )
             except (TimeLimitExceeded, MemoryLimitExceeded) as error:
-                found[fitting] = trials.record_failure(listed[fitting], chosen, error.summary)
-    if None not in found.values() and scored:
-        simplest = rank_models(scored, measure).simplest
-        name = next((name for name, one in offered.items() if one.title == simplest), None)
-        place.button(
+                results[fitting] = trials.record_failure(listed[fitting], chosen, error.summary)
+    if None not in results.values() and scored:
+        simplest = rank_models(scored, scorer).simplest
+        name = next(
+            (name for name, candidate in offered.items() if candidate.title == simplest), None
+        )
+        button_place.button(
             f"Go on with {FAMILIES[name].title if name in FAMILIES else 'the simplest'}",
             disabled=name in (None, candidates.current_name(chosen)),
             on_click=record("family").update,
@@ -124,6 +140,7 @@ def _models(context: ModelPageContext) -> None:
 
 
 def _changes(context: ModelPageContext) -> None:
+    """Show how the current model differs from a pinned one."""
     pins = candidates.pins(context.chosen)
     others = [title for title in reversed(pins) if title != context.candidate.title]
     if not others:
@@ -139,10 +156,8 @@ def _changes(context: ModelPageContext) -> None:
         "against",
         options=others,
     )
-    before, titles = (
-        context.with_threshold(pins[title].fitted(context.chosen)),
-        (title, context.candidate.title),
-    )
+    before = context.with_threshold(pins[title].fitted(context.chosen))
+    titles = (title, context.candidate.title)
     names = "changes", pins[title].key(context.chosen), titles
     if change_views.are_trees(before, context.fit):
         show_animated_view(
@@ -159,24 +174,28 @@ def _changes(context: ModelPageContext) -> None:
 
 
 def _threshold(context: ModelPageContext) -> None:
-    chosen, candidate, folds = context.chosen, context.candidate, trials.fold_count()
+    """Show the errors of a two-class model, and the threshold that is cheapest at given costs."""
+    chosen = context.chosen
+    candidate = context.candidate
+    folds = trials.fold_count()
     context.threshold_form()
     with context.side, st.container(horizontal=True, wrap=False):
         costs = ErrorCosts(
-            _cost(
+            _cost_input(
                 context,
                 "Cost of a miss",
                 "miss",
                 "Of a row of the positive class that is not found.",
             ),
-            _cost(
+            _cost_input(
                 context,
                 "False alarm",
                 "false alarm",
                 "The cost of a row that is wrongly called positive.",
             ),
         )
-    problem, fitter = candidate.problem_for(chosen).problem, candidate.fitter(chosen)
+    problem = candidate.problem_for(chosen).problem
+    fitter = candidate.fitter(chosen)
     key = candidate.key(chosen).plus("out of fold", folds)
     rows, outputs = work.compute(
         key, lambda: out_of_fold_outputs(problem, fitter, folds), "Cross-validating"
@@ -189,13 +208,14 @@ def _threshold(context: ModelPageContext) -> None:
         on_click=context.decision.update,
         args=({"threshold": best},),
     )
-    make = partial(
-        error_views.threshold_view, chance=context.threshold, costs=costs, validated=curve
+    make_view = partial(
+        error_views.threshold_view, threshold=context.threshold, costs=costs, cv_costs=curve
     )
-    show_static_view(context.compute(make, "threshold", costs, folds), context.top)
+    show_static_view(context.compute(make_view, "threshold", costs, folds), context.top)
 
 
-def _cost(context: ModelPageContext, label: str, name: str, help: str) -> float:
+def _cost_input(context: ModelPageContext, label: str, name: str, help: str) -> float:
+    """Show the input for the cost of one kind of error, and return its value."""
     limits = {"min_value": 0.0, "max_value": decisions.LARGEST_COST, "step": 1.0, "format": "%g"}
     return bound_widget(
         st.number_input,
@@ -219,13 +239,17 @@ def _residuals(context: ModelPageContext) -> None:
 
 
 def _curves(context: ModelPageContext) -> None:
-    label, chosen = context.class_index(), context.chosen
+    """Show the ranking and calibration curves of the current model and the pinned ones."""
+    label = context.class_index()
+    chosen = context.chosen
     shown = {context.candidate.title: context.candidate}
     shown |= {
-        title: one for title, one in candidates.pins(chosen).items() if one.has_its_inputs(chosen)
+        title: candidate
+        for title, candidate in candidates.pins(chosen).items()
+        if candidate.has_its_inputs(chosen)
     }
-    fits = {title: one.fitted(chosen) for title, one in shown.items()}
-    names = [(title, one.key(chosen)) for title, one in shown.items()]
+    fits = {title: candidate.fitted(chosen) for title, candidate in shown.items()}
+    names = [(title, candidate.key(chosen)) for title, candidate in shown.items()]
     show_static_view(
         context.compute(lambda _: curves_view(fits, label), "curves", label, *names), context.top
     )

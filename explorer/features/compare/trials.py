@@ -1,4 +1,7 @@
-"""Cross-validated scores, which are small enough to keep by the thousand."""
+"""Cross-validates candidates, and caches their scores for the session.
+
+The scores have a cache of their own because they are small enough to keep by the thousand.
+"""
 
 import streamlit as st
 
@@ -12,14 +15,16 @@ from explorer.state.session import choice_or_default, record
 from explorer.ui.widgets import bound_widget
 
 FOLDS = (3, 5, 10)
-_USUAL_FOLDS = 5
+_DEFAULT_FOLDS = 5
 
 
 def fold_count() -> int:
-    return choice_or_default(record("compare"), "folds", _USUAL_FOLDS, FOLDS)
+    """Return the number of folds that the visitor has chosen."""
+    return choice_or_default(record("compare"), "folds", _DEFAULT_FOLDS, FOLDS)
 
 
 def folds_form() -> int:
+    """Show the slider for the number of folds, and return its value."""
     help = "Each part of the training rows in turn tests a model fitted to the other parts."
     choices = record("compare")
     return bound_widget(
@@ -27,7 +32,7 @@ def folds_form() -> int:
         "Folds",
         choices,
         "folds",
-        _USUAL_FOLDS,
+        _DEFAULT_FOLDS,
         "compare:folds",
         "folds",
         options=FOLDS,
@@ -35,7 +40,7 @@ def folds_form() -> int:
     )
 
 
-def _store() -> ResultCache:
+def _cache() -> ResultCache:
     return st.session_state.setdefault("trials", ResultCache(capacity=3000))
 
 
@@ -44,9 +49,9 @@ def _key(candidate: Candidate, chosen: ChosenProblem, share: float) -> work.Key:
 
 
 def cached_scores(candidate: Candidate, chosen: ChosenProblem) -> FoldScores | str | None:
-    """Its trial, or why it can have none; None if it has not been tried."""
+    """Return a candidate's scores, or the reason why it has none, or None if it is untried."""
     try:
-        return _store().get(_key(candidate, chosen, 1.0))
+        return _cache().get(_key(candidate, chosen, 1.0))
     except InputError as error:
         return str(error)
 
@@ -54,27 +59,36 @@ def cached_scores(candidate: Candidate, chosen: ChosenProblem) -> FoldScores | s
 def cross_validate(
     candidate: Candidate, chosen: ChosenProblem, share: float = 1.0
 ) -> FoldScores | str:
-    """It reports progress to the work that it is part of, and is kept even if that is cancelled."""
+    """Return a candidate's scores on this share of the training rows, or why it cannot be fitted.
+
+    Progress is reported to the computation that this is part of. The result stays cached even if
+    that computation is cancelled later.
+    """
 
     def attempt() -> FoldScores:
         problem = candidate.problem_for(chosen).problem
         return cross_validate_model(problem, candidate.fitter(chosen), fold_count(), share)
 
-    return work.get_or_compute(_store(), _key(candidate, chosen, share), attempt)
+    return work.get_or_compute(_cache(), _key(candidate, chosen, share), attempt)
 
 
 def record_failure(candidate: Candidate, chosen: ChosenProblem, reason: str) -> str:
-    _store().put(_key(candidate, chosen, 1.0), reason)
+    """Cache the reason why a candidate has no scores, so that it is not tried again."""
+    _cache().put(_key(candidate, chosen, 1.0), reason)
     return reason
 
 
 def cross_validate_each(
-    listed: list[tuple[Candidate, float]], chosen: ChosenProblem
+    candidates: list[tuple[Candidate, float]], chosen: ChosenProblem
 ) -> list[FoldScores | None]:
-    found = []
-    for done, (candidate, share) in enumerate(listed):
-        with progress.part(done, len(listed)):
-            found.append(cross_validate(candidate, chosen, share))
-    if all(isinstance(one, str) for one in found):
-        raise InputError(str(found[0]))
-    return [None if isinstance(one, str) else one for one in found]
+    """Cross-validate each candidate on its share of the rows, with None for any that fails.
+
+    If all of them fail, raise `InputError` with the first one's reason.
+    """
+    results = []
+    for done, (candidate, share) in enumerate(candidates):
+        with progress.part(done, len(candidates)):
+            results.append(cross_validate(candidate, chosen, share))
+    if all(isinstance(result, str) for result in results):
+        raise InputError(str(results[0]))
+    return [None if isinstance(result, str) else result for result in results]

@@ -1,4 +1,4 @@
-"""Tuning the current model: sweeps, the learning curve, and a search."""
+"""The tabs that tune the current model: a sweep of settings, the learning curve, and a search."""
 
 import time
 from collections.abc import Mapping
@@ -24,29 +24,35 @@ from explorer.state.session import record
 from explorer.state.tree_session import TreeSession
 from explorer.ui.findings import show_finding, show_static_view
 from explorer.ui.model_page_context import ModelPageContext
+from explorer.ui.presenters.static_view import StaticView
 from explorer.ui.text import small_print
 from explorer.ui.widgets import bound_widget
 
-_SHARES = (0.05, 0.1, 0.25, 0.5, 0.75, 1.0)
+_SHARES = (0.05, 0.1, 0.25, 0.5, 0.75, 1.0)  # of the training rows, along the learning curve
 _SECONDS = (5, 10, 20, 30, 60, 120)
-_MOST_ON_A_CURVE, _MOST_ON_A_SIDE = 10, 5
+# The most values of a setting that are tried when it is swept alone, and together with another.
+_MOST_ON_A_CURVE = 10
+_MOST_ON_A_SIDE = 5
 _REDRAW_SECONDS = 1.5
 _MOST_TRIES = 1000
-_ROW_COUNTS = ("min_samples_leaf", "min_samples_split", "min_child_samples")
+_ROW_COUNT_SETTINGS = ("min_samples_leaf", "min_samples_split", "min_child_samples")
 
 
-def _control(about: Setting) -> Control:
-    assert about.control
-    return about.control
+def _control(setting: Setting) -> Control:
+    assert setting.control
+    return setting.control
 
 
 def _tunable(context: ModelPageContext) -> dict[str, Setting]:
-    """The sliders and menus that no other setting depends on, the prominent ones first."""
+    """Return the sliders and menus that no other setting depends on, the prominent ones first.
+
+    If there are none, the headline says so.
+    """
     declared = family_settings(context.candidate.family, context.chosen)
     needed = {
-        about.control.needs[0]
-        for about in declared.values()
-        if about.control and about.control.needs
+        setting.control.needs[0]
+        for setting in declared.values()
+        if setting.control and setting.control.needs
     }
     names = [
         n for n in context.candidate.values if n not in needed and not _control(declared[n]).several
@@ -61,41 +67,48 @@ def _tunable(context: ModelPageContext) -> dict[str, Setting]:
     elif context.candidate.steps:
         with context.side:
             small_print("Settings are tuned on the automatic tree, with no edits or pruning.")
-    return {name: _within_reach(name, declared[name], context) for name in names}
+    return {name: _without_large_row_counts(name, declared[name], context) for name in names}
 
 
-def _within_reach(name: str, about: Setting, context: ModelPageContext) -> Setting:
-    """Less the counts of rows that would leave nothing to split."""
-    if name not in _ROW_COUNTS:
-        return about
+def _without_large_row_counts(name: str, setting: Setting, context: ModelPageContext) -> Setting:
+    """Return the setting without any minimum row counts that would leave nothing to split."""
+    if name not in _ROW_COUNT_SETTINGS:
+        return setting
     most = max(len(context.chosen.problem.training_rows) / 4, context.candidate.values[name])
-    stops = tuple(stop for stop in _control(about).stops if stop <= most)
-    return replace(about, control=replace(_control(about), stops=stops))
+    stops = tuple(stop for stop in _control(setting).stops if stop <= most)
+    return replace(setting, control=replace(_control(setting), stops=stops))
 
 
-def _words(about: Setting, value: Any) -> str:
-    shown = widget_value(_control(about), value)
+def _value_text(setting: Setting, value: Any) -> str:
+    """Write a setting's value as its widget shows it."""
+    shown = widget_value(_control(setting), value)
     return ("on" if shown else "off") if isinstance(shown, bool) else shown
 
 
-def _some_stops(about: Setting, now: Any, most: int) -> dict[str, Any]:
-    """Closer together at the low end, where a step matters more, and with the present one."""
-    stops = _control(about).stops
+def _values_to_sweep(setting: Setting, current: Any, most: int) -> dict[str, Any]:
+    """Pick about `most` of a setting's values, with the current one, keyed by their text.
+
+    They lie closer together at the low end, where a step matters more.
+    """
+    stops = _control(setting).stops
     places = (
         np.round(np.linspace(0, 1, most) ** 1.4 * (len(stops) - 1))
         if len(stops) > most
         else range(len(stops))
     )
     return {
-        _words(about, stops[at]): stops[at] for at in sorted({*map(int, places), stops.index(now)})
+        _value_text(setting, stops[at]): stops[at]
+        for at in sorted({*map(int, places), stops.index(current)})
     }
 
 
 def show_sweep(context: ModelPageContext) -> None:
+    """Cross-validate the current model over the values of one setting, or of two."""
     if not (declared := _tunable(context)):
         return
-    choices, names = record("sweep", context.candidate.family), list(declared)
-    labels = {"": "Nothing else"} | {name: about.label for name, about in declared.items()}
+    choices = record("sweep", context.candidate.family)
+    names = list(declared)
+    labels = {"": "Nothing else"} | {name: setting.label for name, setting in declared.items()}
     with context.side:
         first = bound_widget(
             st.selectbox,
@@ -120,84 +133,98 @@ def show_sweep(context: ModelPageContext) -> None:
             options=others,
             format_func=labels.get,
         )
-        measure, folds = context.scorer(), trials.folds_form()
-    names, now = [first, second] if second else [first], context.candidate.values
+        scorer = context.scorer()
+        folds = trials.folds_form()
+    names = [first, second] if second else [first]
+    current = context.candidate.values
     stops = [
-        _some_stops(declared[n], now[n], _MOST_ON_A_SIDE if second else _MOST_ON_A_CURVE)
+        _values_to_sweep(declared[n], current[n], _MOST_ON_A_SIDE if second else _MOST_ON_A_CURVE)
         for n in names
     ]
     cells = list(product(*stops))
-    listed = [
+    candidates = [
         (
             context.candidate.with_settings(
-                **{n: own[words] for n, own, words in zip(names, stops, cell, strict=True)}
+                **{n: item[texts] for n, item, texts in zip(names, stops, cell, strict=True)}
             ),
             1.0,
         )
         for cell in cells
     ]
-    swept = [
-        tuning_views.SweepAxis(labels[n], list(own), _words(declared[n], now[n]))
-        for n, own in zip(names, stops, strict=True)
+    axes = [
+        tuning_views.SweepAxis(labels[n], list(item), _value_text(declared[n], current[n]))
+        for n, item in zip(names, stops, strict=True)
     ]
 
-    def make() -> Any:
-        found = dict(zip(cells, trials.cross_validate_each(listed, context.chosen), strict=True))
+    def make_view() -> StaticView:
+        results = dict(
+            zip(cells, trials.cross_validate_each(candidates, context.chosen), strict=True)
+        )
         if second:
-            exhibit = tuning_views.heatmap_view(swept[0], swept[1], found, measure)
+            view = tuning_views.heatmap_view(axes[0], axes[1], results, scorer)
         else:
-            by_stop = {cell[0]: own for cell, own in found.items()}
-            exhibit = tuning_views.validation_curve_view(swept[0], by_stop, measure)
-        return replace(exhibit, warning=divergence_among(list(found.values())))
+            by_stop = {cell[0]: item for cell, item in results.items()}
+            view = tuning_views.validation_curve_view(axes[0], by_stop, scorer)
+        return replace(view, warning=divergence_among(list(results.values())))
 
     key = (
         context.candidate.with_settings()
         .key(context.chosen)
-        .plus("sweep", *names, folds, measure.name)
+        .plus("sweep", *names, folds, scorer.name)
     )
-    show_static_view(work.compute(key, make, "The sweep"), context.top)
+    show_static_view(work.compute(key, make_view, "The sweep"), context.top)
 
 
 def show_learning_curve(context: ModelPageContext) -> None:
+    """Cross-validate the current model on growing shares of the training rows."""
     with context.side:
-        measure, folds = context.scorer(), trials.folds_form()
-    listed = [(context.candidate, share) for share in _SHARES]
+        scorer = context.scorer()
+        folds = trials.folds_form()
+    candidates = [(context.candidate, share) for share in _SHARES]
 
-    def make() -> Any:
-        found = trials.cross_validate_each(listed, context.chosen)
+    def make_view() -> StaticView:
+        results = trials.cross_validate_each(candidates, context.chosen)
         return replace(
-            tuning_views.learning_curve_view(found, measure), warning=divergence_among(found)
+            tuning_views.learning_curve_view(results, scorer), warning=divergence_among(results)
         )
 
-    key = context.candidate.key(context.chosen).plus("learning", folds, measure.name)
-    show_static_view(work.compute(key, make, "The learning curve"), context.top)
+    key = context.candidate.key(context.chosen).plus("learning", folds, scorer.name)
+    show_static_view(work.compute(key, make_view, "The learning curve"), context.top)
 
 
 class _OutOfTime(Exception):
-    pass
+    """Raised from the progress listener to stop a search whose time is up."""
 
 
-class _Run:
-    """One search, which outlives reruns and goes on where it stopped."""
+class _SearchRun:
+    """One search of settings, which is kept through reruns and continues where it stopped."""
 
     def __init__(
-        self, context: ModelPageContext, declared: Mapping[str, Setting], measure: Scorer
+        self, context: ModelPageContext, declared: Mapping[str, Setting], scorer: Scorer
     ) -> None:
-        self._base, self._chosen, self._measure = context.candidate, context.chosen, measure
-        self.declared, self.seconds_left = declared, 0.0
-        stops = {name: _control(about).stops for name, about in declared.items()}
+        self._base = context.candidate
+        self._chosen = context.chosen
+        self._scorer = scorer
+        self.declared = declared
+        self.seconds_left = 0.0
+        stops = {name: _control(setting).stops for name, setting in declared.items()}
         self.search = SettingsSearch(
             stops, self._base.values, context.chosen.problem.task_spec.seed
         )
         self.tries: list[tuple[dict[str, str], FoldScores]] = []
 
-    def advance(self, seconds: float, whole: float) -> None:
-        """For about this long. A try that the budget runs out in is dropped."""
-        began, left, outer = time.monotonic(), self.seconds_left, progress.listener()
+    def advance(self, seconds: float, budget: float) -> None:
+        """Search for about `seconds`, out of a total of `budget` seconds.
+
+        A try during which the budget runs out is dropped, unless it is the first.
+        """
+        began = time.monotonic()
+        left = self.seconds_left
+        outer = progress.listener()
 
         def listen(_: float) -> None:
             self.seconds_left = max(0.0, left - (time.monotonic() - began))
-            outer(1 - self.seconds_left / whole)
+            outer(1 - self.seconds_left / budget)
             if not self.seconds_left and self.search.scores:
                 raise _OutOfTime
 
@@ -211,23 +238,29 @@ class _Run:
                 listen(0)
 
     def _try(self, point: tuple[int, ...]) -> None:
+        """Cross-validate the settings at one point of the search, and record the result."""
         settings = self.search.settings(point)
         trial = trials.cross_validate(self._base.with_settings(**settings), self._chosen)
         if isinstance(trial, str) and not self.tries:
             raise InputError(trial)
         self.search.scores[point] = np.nan
         if isinstance(trial, FoldScores):
-            self.search.scores[point] = self._measure.sign * trial.mean(self._measure)
-            words = {about.label: _words(about, settings[n]) for n, about in self.declared.items()}
-            self.tries.append((words, trial))
+            self.search.scores[point] = self._scorer.sign * trial.mean(self._scorer)
+            texts = {
+                setting.label: _value_text(setting, settings[n])
+                for n, setting in self.declared.items()
+            }
+            self.tries.append((texts, trial))
 
 
-def search(context: ModelPageContext) -> None:
+def show_search(context: ModelPageContext) -> None:
+    """Search the chosen settings for a set time, redrawing as it goes, and offer the best."""
     if not (declared := _tunable(context)):
         return
-    choices, candidate = record("search", context.candidate.family), context.candidate
+    choices = record("search", context.candidate.family)
+    candidate = context.candidate
     with context.side:
-        labels = {name: about.label for name, about in declared.items()}
+        labels = {name: setting.label for name, setting in declared.items()}
         arguments = {"options": list(labels), "format_func": labels.get}
         names = bound_widget(
             st.multiselect,
@@ -241,12 +274,13 @@ def search(context: ModelPageContext) -> None:
         seconds = bound_widget(
             st.select_slider, "Seconds", choices, "seconds", 10, "search:seconds", options=_SECONDS
         )
-        measure, folds = context.scorer(), trials.folds_form()
-    # The settings being searched are no part of it, so that using the result keeps it on screen.
+        scorer = context.scorer()
+        folds = trials.folds_form()
+    # The key leaves out the values being searched, so the result stays on screen once it is used.
     others = {name: value for name, value in candidate.values.items() if name not in names}
     key = context.chosen.scoring_key(candidate.problem_for(context.chosen).key)
-    key = key.plus(repr(others), *names, folds, measure.name)
-    run: _Run | None = choices.get("run") if choices.get("key") == key else None
+    key = key.plus(repr(others), *names, folds, scorer.name)
+    run: _SearchRun | None = choices.get("run") if choices.get("key") == key else None
     with context.bar:
         if st.button(
             "Search on" if run and run.tries else "Search",
@@ -254,20 +288,22 @@ def search(context: ModelPageContext) -> None:
             icon=":material/search:",
             disabled=not names,
         ):
-            run = run or _Run(context, {name: declared[name] for name in names}, measure)
+            run = run or _SearchRun(context, {name: declared[name] for name in names}, scorer)
             run.seconds_left = seconds
             choices |= {"key": key, "run": run}
         place = st.empty()
-    top, body, turn = context.top.empty(), st.empty(), 0
+    top = context.top.empty()
+    body = st.empty()
+    redraw = 0
     if run and run.seconds_left:
         place.button("Stop", on_click=setattr, args=(run, "seconds_left", 0.0))
     while True:
         is_running = bool(run and run.seconds_left)
         with body.container():
             tries = run.tries if run else []
-            exhibit = tuning_views.search_view(tries, measure, is_running)
-            exhibit = replace(exhibit, warning=divergence_among([trial for _, trial in tries]))
-            show_static_view(exhibit, top, str(turn := turn + 1))
+            view = tuning_views.search_view(tries, scorer, is_running)
+            view = replace(view, warning=divergence_among([trial for _, trial in tries]))
+            show_static_view(view, top, str(redraw := redraw + 1))
         if not (run and is_running):
             break
         work.run_with_progress(
@@ -284,17 +320,22 @@ def search(context: ModelPageContext) -> None:
             "In use" if is_in_use else "Use the best",
             disabled=is_in_use,
             help=help,
-            on_click=_use,
+            on_click=_use_settings,
             args=(context, best),
         )
 
 
-def _use(context: ModelPageContext, best: Mapping[str, Any]) -> None:
-    """Of a pinned model, its other settings too, since the pin itself never changes."""
-    candidate, chosen = context.candidate, context.chosen
-    about = family_settings(candidate.family, chosen)
+def _use_settings(context: ModelPageContext, best: Mapping[str, Any]) -> None:
+    """Move the sliders to the best settings, and make that family the current model.
+
+    If the search began from a pinned model, its other settings are copied too, because the pin
+    itself never changes.
+    """
+    candidate = context.candidate
+    chosen = context.chosen
+    declared = family_settings(candidate.family, chosen)
     for name, value in {**candidate.values, **best}.items():
-        set_value(FAMILIES[candidate.family].group, name, _control(about[name]), value)
+        set_value(FAMILIES[candidate.family].group, name, _control(declared[name]), value)
     record("family")["latest"] = candidate.family
     if (session := TreeSession(chosen, candidate.spec(chosen))).has_tree:
         session.history.reset()

@@ -1,4 +1,4 @@
-"""Cross-validated scores along one setting or two, along the number of rows, and in a search."""
+"""Shows cross-validated scores along one setting or two, by the number of rows, and in a search."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -10,8 +10,8 @@ from engine.errors import InputError
 from engine.evaluation.comparison import FoldScores, rank_models, within_noise
 from engine.evaluation.scorers import Scorer
 from engine.render import palette, views
-from engine.render.scene import Json
 from engine.render.score_text import score_text
+from engine.render.view_types import Score
 from engine.render.views import fixed_score
 from engine.render.wording import counted
 from explorer.features.compare.model_views import seconds_text, spread_text
@@ -24,36 +24,42 @@ from explorer.ui.presenters.static_view import (
     TextTable,
 )
 
-_UNSEEN = "Every score comes from folds of the training rows. The held-out rows are not used."
+_HELD_OUT_UNUSED_NOTE = (
+    "Every score comes from folds of the training rows. The held-out rows are not used."
+)
 
 
 class SweepAxis(NamedTuple):
+    """A setting that is swept, with the values that are tried and its current value."""
+
     label: str
     stops: Sequence[str]  # as the slider shows them
     current: str
 
 
 def _scored(trials: Mapping[Any, FoldScores | None]) -> dict[Any, FoldScores]:
-    if not (found := {key: trial for key, trial in trials.items() if trial}):
+    """Return the trials that have scores, or raise `InputError` if none has."""
+    if not (scored := {key: trial for key, trial in trials.items() if trial}):
         raise InputError("The model cannot be fitted to the folds with any of these settings.")
-    return found
+    return scored
 
 
-def _format(measure: Scorer) -> dict[str, str]:
+def _axis_format(scorer: Scorer) -> dict[str, str]:
+    """Return Plotly's number formats for an axis of this scorer."""
     return (
-        {"tickformat": ".1~%", "hoverformat": ".1%"}
-        if measure.is_share
-        else {"hoverformat": ".4~r"}
+        {"tickformat": ".1~%", "hoverformat": ".1%"} if scorer.is_share else {"hoverformat": ".4~r"}
     )
 
 
-def _curves(x: Sequence[Any], trials: Sequence[FoldScores], measure: Scorer) -> go.Figure:
-    figure, means = go.Figure(), np.array([trial.mean(measure) for trial in trials])
-    spreads = np.array([trial.spread(measure) for trial in trials])
+def _curves(x: Sequence[Any], trials: Sequence[FoldScores], scorer: Scorer) -> go.Figure:
+    """Plot the training and cross-validated scores, with a band of one standard deviation."""
+    figure = go.Figure()
+    means = np.array([trial.mean(scorer) for trial in trials])
+    spreads = np.array([trial.spread(scorer) for trial in trials])
     outline = {"x": [*x, *x[::-1]], "y": np.append(means + spreads, (means - spreads)[::-1])}
     shade = {"fill": "toself", "fillcolor": palette.ACCENT, "opacity": 0.13, "mode": "none"}
     figure.add_scatter(**outline, **shade, name="± 1 standard deviation", hoverinfo="skip")
-    trained = [trial.scores(measure, on_training=True).mean() for trial in trials]
+    trained = [trial.scores(scorer, on_training=True).mean() for trial in trials]
     dashed = {"color": palette.NEUTRAL, "dash": "dash"}
     figure.add_scatter(x=x, y=trained, name="training", mode="lines+markers", line=dashed)
     figure.add_scatter(
@@ -63,168 +69,175 @@ def _curves(x: Sequence[Any], trials: Sequence[FoldScores], measure: Scorer) -> 
         mode="lines+markers",
         line={"color": palette.ACCENT, "width": 2.5},
     )
-    return figure.update_yaxes(**_format(measure)).update_layout(hovermode="x unified")
+    return figure.update_yaxes(**_axis_format(scorer)).update_layout(hovermode="x unified")
 
 
-def _best_scores(measure: Scorer, best: FoldScores, current: FoldScores | None) -> list[Json]:
-    found = [
-        fixed_score(f"best {measure.name}", score_text(measure, best.mean(measure)))
+def _best_scores(scorer: Scorer, best: FoldScores, current: FoldScores | None) -> list[Score]:
+    """Return the headline's scores: the best, and that of the current settings if known."""
+    scores = [
+        fixed_score(f"best {scorer.name}", score_text(scorer, best.mean(scorer)))
         | {"primary": True}
     ]
-    return found + (
-        [fixed_score("sliders as now", score_text(measure, current.mean(measure)))]
-        if current
-        else []
-    )
+    if current:
+        scores.append(fixed_score("sliders as now", score_text(scorer, current.mean(scorer))))
+    return scores
 
 
 def validation_curve_view(
-    swept: SweepAxis, trials: Mapping[str, FoldScores | None], measure: Scorer
+    axis: SweepAxis, trials: Mapping[str, FoldScores | None], scorer: Scorer
 ) -> StaticView:
+    """Show the scores over the values of one setting."""
     scored = _scored(trials)
-    verdict, figure = (
-        rank_models(scored, measure),
-        _curves(list(scored), list(scored.values()), measure),
-    )
-    best = verdict.ranking[0]
+    ranked = rank_models(scored, scorer)
+    figure = _curves(list(scored), list(scored.values()), scorer)
+    best = ranked.ranking[0]
     ring = {"size": 16, "symbol": "circle-open", "color": palette.ACCENT, "line": {"width": 2}}
-    at_best = {"x": [best], "y": [scored[best].mean(measure)], "hoverinfo": "skip"}
+    at_best = {"x": [best], "y": [scored[best].mean(scorer)], "hoverinfo": "skip"}
     figure.add_scatter(**at_best, name="best", mode="markers", marker=ring)
     figure.update_xaxes(type="category")
     sentence = "Every other value is worse, beyond the noise."
-    if verdict.simplest != best:
+    if ranked.simplest != best:
         sentence = (
-            f"The smallest model within the noise of it has {swept.label} at {verdict.simplest}."
+            f"The smallest model within the noise of it has {axis.label} at {ranked.simplest}."
         )
-    elif others := len(verdict.tied_with_best) - 1:
+    elif others := len(ranked.tied_with_best) - 1:
         sentence = (
             f"{counted(others, 'other value is', 'other values are')} within the noise of it."
         )
-    table = [(swept.label, measure.name, "size")]
+    table = [(axis.label, scorer.name, "size")]
     table += [
         (
-            stop + " (now)" * (stop == swept.current),
-            spread_text(measure, trial),
+            f"{stop} (now)" if stop == axis.current else stop,
+            spread_text(scorer, trial),
             f"{trial.size:,.0f}",
         )
         for stop, trial in scored.items()
     ]
-    scores = _best_scores(measure, scored[best], scored.get(swept.current))
+    scores = _best_scores(scorer, scored[best], scored.get(axis.current))
     return StaticView(
-        views.headline(f"{swept.label} does best at {best}", sentence, scores),
-        [apply_layout(figure, FIGURE_HEIGHT, swept.label, measure.name)],
-        [TextTable(table), _UNSEEN],
+        views.headline(f"{axis.label} does best at {best}", sentence, scores),
+        [apply_layout(figure, FIGURE_HEIGHT, axis.label, scorer.name)],
+        [TextTable(table), _HELD_OUT_UNUSED_NOTE],
     )
 
 
 def heatmap_view(
-    across: SweepAxis, up: SweepAxis, trials: Mapping[Any, FoldScores | None], measure: Scorer
+    across: SweepAxis, up: SweepAxis, trials: Mapping[Any, FoldScores | None], scorer: Scorer
 ) -> StaticView:
+    """Show the scores over the values of two settings. `trials` is keyed by pairs of values."""
     scored = _scored(trials)
-    verdict = rank_models(scored, measure)
+    ranked = rank_models(scored, scorer)
     cells = [[(x, y) for x in across.stops] for y in up.stops]
 
-    def text(cell: Any) -> str:
-        figure = (
-            escape_for_plotly(score_text(measure, scored[cell].mean(measure)))
-            if cell in scored
-            else ""
-        )
-        return (
-            f"<b>{figure} ★</b>"
-            if cell == verdict.ranking[0]
-            else figure + " •" * (cell in verdict.tied_with_best)
-        )
+    def text(cell: tuple[str, str]) -> str:
+        if cell not in scored:
+            return ""
+        score = escape_for_plotly(score_text(scorer, scored[cell].mean(scorer)))
+        if cell == ranked.ranking[0]:
+            return f"<b>{score} ★</b>"
+        return f"{score} •" if cell in ranked.tied_with_best else score
 
-    # By rank, so that one hopeless corner does not make all the other cells look alike.
-    distinct = sorted({measure.sign * trial.mean(measure) for trial in scored.values()})
-    ranks = {cell: distinct.index(measure.sign * one.mean(measure)) for cell, one in scored.items()}
-    merits = [list(map(ranks.get, row)) for row in cells]
+    # Cells are coloured by rank, so that one very poor score does not make the rest look alike.
+    distinct = sorted({scorer.sign * trial.mean(scorer) for trial in scored.values()})
+    ranks = {
+        cell: distinct.index(scorer.sign * trial.mean(scorer)) for cell, trial in scored.items()
+    }
+    cell_ranks = [list(map(ranks.get, row)) for row in cells]
     heat = go.Heatmap(
         x=across.stops,
         y=up.stops,
-        z=merits,
+        z=cell_ranks,
         text=[list(map(text, row)) for row in cells],
         **LABELLED_HEATMAP,
     )
     figure = (
         go.Figure(heat).update_xaxes(type="category").update_yaxes(type="category", showgrid=False)
     )
-    (x, y), (plain_x, plain_y) = verdict.ranking[0], verdict.simplest
+    x, y = ranked.ranking[0]
+    simplest_x, simplest_y = ranked.simplest
     title = f"Best with {across.label} at {x} and {up.label} at {y}"
     sentence = (
-        f"{len(verdict.tied_with_best) - 1} of the other {len(scored) - 1} pairs are within the noise "  # noqa: E501
-        "of it."
+        f"{len(ranked.tied_with_best) - 1} of the other {len(scored) - 1} pairs are within the "
+        "noise of it."
     )
     aside: list[TextBlock] = [
         Heading("Reading it"),
-        f"Each cell is the mean {measure.name} over the folds, and stronger colour is better. ★ "
+        f"Each cell is the mean {scorer.name} over the folds, and stronger colour is better. ★ "
         "is the best, and • is within the noise of it.",
         Heading("The smallest as good"),
-        f"{across.label} at {plain_x} and {up.label} at {plain_y}, of size "
-        f"{scored[verdict.simplest].size:,.0f} against {scored[verdict.ranking[0]].size:,.0f}.",
-        _UNSEEN,
+        f"{across.label} at {simplest_x} and {up.label} at {simplest_y}, of size "
+        f"{scored[ranked.simplest].size:,.0f} against {scored[ranked.ranking[0]].size:,.0f}.",
+        _HELD_OUT_UNUSED_NOTE,
     ]
-    now = scored.get((across.current, up.current))
+    current = scored.get((across.current, up.current))
     return StaticView(
-        views.headline(title, sentence, _best_scores(measure, scored[verdict.ranking[0]], now)),
+        views.headline(title, sentence, _best_scores(scorer, scored[ranked.ranking[0]], current)),
         [apply_layout(figure, FIGURE_HEIGHT, across.label, up.label)],
         aside,
     )
 
 
-def learning_curve_view(trials: Sequence[FoldScores | None], measure: Scorer) -> StaticView:
+def learning_curve_view(trials: Sequence[FoldScores | None], scorer: Scorer) -> StaticView:
+    """Show the scores by the number of training rows, and whether more rows would help."""
     by_rows = _scored({round(trial.rows): trial for trial in trials if trial})
-    rows, listed = list(by_rows), list(by_rows.values())
+    rows = list(by_rows)
+    listed = list(by_rows.values())
     half = min(listed, key=lambda trial: abs(trial.rows - rows[-1] / 2))
-    full, gain = listed[-1], measure.sign * (listed[-1].mean(measure) - half.mean(measure))
+    full = listed[-1]
+    gain = scorer.sign * (listed[-1].mean(scorer) - half.mean(scorer))
     title = "More rows would probably help"
-    if gain <= 0 or within_noise(full, half, measure):
+    if gain <= 0 or within_noise(full, half, scorer):
         title = "More rows make no clear difference"
     sentence = (
-        f"From {half.rows:,.0f} to {full.rows:,.0f} rows, {measure.name} goes from "
-        f"{score_text(measure, half.mean(measure))} to {score_text(measure, full.mean(measure))}."
+        f"From {half.rows:,.0f} to {full.rows:,.0f} rows, {scorer.name} goes from "
+        f"{score_text(scorer, half.mean(scorer))} to {score_text(scorer, full.mean(scorer))}."
     )
-    table = [("Rows", measure.name, "one fit")]
+    table = [("Rows", scorer.name, "one fit")]
     table += [
-        (f"{n:,}", spread_text(measure, t), seconds_text(t.seconds)) for n, t in by_rows.items()
+        (f"{n:,}", spread_text(scorer, t), seconds_text(t.seconds)) for n, t in by_rows.items()
     ]
     aside: list[TextBlock] = [
         TextTable(table),
         Heading("Reading it"),
         "A wide gap between the curves is overfitting, which more rows or a smaller model would "
         "mend. If they meet at a poor score, the model is too small or the columns say too little.",
-        _UNSEEN,
+        _HELD_OUT_UNUSED_NOTE,
     ]
-    figure = _curves(rows, listed, measure).update_xaxes(rangemode="tozero", tickformat=",")
-    scores = [
-        fixed_score(f"cross-validated {measure.name}", score_text(measure, full.mean(measure)))
-    ]
+    figure = _curves(rows, listed, scorer).update_xaxes(rangemode="tozero", tickformat=",")
+    scores = [fixed_score(f"cross-validated {scorer.name}", score_text(scorer, full.mean(scorer)))]
     return StaticView(
         views.headline(title, sentence, scores),
-        [apply_layout(figure, FIGURE_HEIGHT, "training rows", measure.name)],
+        [apply_layout(figure, FIGURE_HEIGHT, "training rows", scorer.name)],
         aside,
     )
 
 
 def search_view(
-    tries: Sequence[tuple[Mapping[str, str], FoldScores]], measure: Scorer, is_running: bool
+    tries: Sequence[tuple[Mapping[str, str], FoldScores]], scorer: Scorer, is_running: bool
 ) -> StaticView:
-    """Each try's settings are in words. The first try is the model as it was."""
+    """Show the score of each try in a search, and the best so far.
+
+    Each try has its settings as text. The first try is the model as it was before the search.
+    """
     if not tries:
         sentence = "Pick the settings and the time in the sidebar, and press Search."
         return StaticView(views.headline("Let the settings be searched", sentence, []), [], [])
-    means = np.array([trial.mean(measure) for _, trial in tries])
-    (start, first), (settings, best) = tries[0], tries[int((measure.sign * means).argmax())]
-    title = f"The best of {counted(len(tries), 'try', 'tries')}" + " so far" * is_running
+    means = np.array([trial.mean(scorer) for _, trial in tries])
+    start, first = tries[0]
+    settings, best = tries[int((scorer.sign * means).argmax())]
+    title = f"The best of {counted(len(tries), 'try', 'tries')}"
+    if is_running:
+        title += " so far"
     sentence = "It beats the first settings by more than the noise."
     if best is first:
         sentence = "None beats the settings that it began with."
-    elif within_noise(best, first, measure):
+    elif within_noise(best, first, scorer):
         sentence = "Its gain on the first settings is within the noise."
-    numbers, figure = np.arange(1, len(tries) + 1), go.Figure()
+    numbers = np.arange(1, len(tries) + 1)
+    figure = go.Figure()
     hover = [
-        "<br>".join(escape_for_plotly(f"{k}: {v}") for k, v in own.items()) for own, _ in tries
+        "<br>".join(escape_for_plotly(f"{k}: {v}") for k, v in try_settings.items())
+        for try_settings, _ in tries
     ]
     dots = {
         "mode": "markers",
@@ -232,27 +245,25 @@ def search_view(
         "hoverinfo": "y+text",
     }
     figure.add_scatter(x=numbers, y=means, name="each try", hovertext=hover, **dots)
-    so_far = measure.sign * np.maximum.accumulate(measure.sign * means)
+    so_far = scorer.sign * np.maximum.accumulate(scorer.sign * means)
     line = {"color": palette.ACCENT, "width": 2.5, "shape": "hv"}
     figure.add_scatter(
         x=numbers, y=so_far, name="best so far", mode="lines", line=line, hoverinfo="skip"
     )
-    figure.update_yaxes(**_format(measure)).update_xaxes(dtick=1 if len(tries) < 8 else None)
+    figure.update_yaxes(**_axis_format(scorer)).update_xaxes(dtick=1 if len(tries) < 8 else None)
     table = [("Setting", "first", "best"), *((name, start[name], settings[name]) for name in start)]
-    table.append(
-        (measure.name, score_text(measure, means[0]), score_text(measure, best.mean(measure)))
-    )
+    table.append((scorer.name, score_text(scorer, means[0]), score_text(scorer, best.mean(scorer))))
     aside: list[TextBlock] = [
         TextTable(table),
-        _UNSEEN,
+        _HELD_OUT_UNUSED_NOTE,
         "The best of many tries is partly luck. The held-out score, on the other views, is not.",
     ]
     scores = [
-        *_best_scores(measure, best, None),
-        fixed_score("at first", score_text(measure, means[0])),
+        *_best_scores(scorer, best, None),
+        fixed_score("at first", score_text(scorer, means[0])),
     ]
     return StaticView(
         views.headline(title, sentence, scores),
-        [apply_layout(figure, FIGURE_HEIGHT, "try", measure.name)],
+        [apply_layout(figure, FIGURE_HEIGHT, "try", scorer.name)],
         aside,
     )

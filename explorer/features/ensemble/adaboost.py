@@ -1,91 +1,106 @@
-"""AdaBoost: where the weight goes, and what that costs when some rows are wrong."""
+"""Shows AdaBoost: which rows get the weight, and what that costs when some labels are wrong."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from engine import progress
 from engine.boosting.adaboost import RoundEvaluation
 from engine.evaluation.scoring import staged_scores
+from engine.models.adaboost import AdaBoost
 from engine.native.arrays import Floats, Ints
 from engine.problem.problem import Fit
 from engine.render import palette, views
-from engine.render.scene import Cards, Json
+from engine.render.scene import Cards
+from engine.render.view_types import Caption, NumberTable, Pane, SheetBlock, View
 from engine.render.wording import counted, number, percent, shortened
 from engine.tree.conditions import edge_conditions
 from engine.tree.structure import Tree
 from explorer.ui.presenters import chart_views
+from explorer.ui.presenters.chart_types import CurvesView, PictureView
 from explorer.ui.presenters.ensemble_presenter import (
     TREES,
-    Caption,
     EnsemblePresenter,
+    PaneBuilder,
     ViewSelection,
     no_split_finding,
 )
 from explorer.ui.presenters.pictures import feature_plane
 
 WEIGHTS = "Weights"
-_HEAVIEST = 6
-_UNIT = "1× is the weight of a row when all are even."
+_HEAVIEST_ROWS_LISTED = 6
+_WEIGHT_UNIT_NOTE = "1× is the weight of a row when all are even."
+# The losses of AdaBoost.R2, in terms of a row's scaled error m.
 _R2_LOSSES = {"linear": "m", "square": "m²", "exponential": "1 − exp(−m)"}
 
 
 @dataclass(frozen=True)
-class _Round:
-    """What is told of a round. The weights are those that it leaves, in evens."""
+class _RoundSummary:
+    """A summary of one boosting round, which is kept in place of every row's weight."""
 
-    error: float
-    wrong: int
-    heaviest: Ints
-    weights: Floats
-    on_spoilt: float
+    error: float  # the tree's weighted error
+    wrong: int  # the number of rows that it gets wrong
+    heaviest: Ints  # the rows with the most weight after the round
+    weights: Floats  # their weights, as multiples of a uniform weight
+    noisy_share: float  # the share of all the weight that is on noisy rows
 
 
 class AdaBoostPresenter(EnsemblePresenter):
+    """Presents AdaBoost round by round, with the rows' weights."""
+
+    model: AdaBoost
     UNIT: ClassVar[str] = "round"
 
     def __init__(self, fit: Fit, label: int, clean: Fit | None = None) -> None:
-        """`clean` is the same model on the true rows, if those of `fit` were spoilt."""
-        super().__init__(fit, label)
-        rows, self._clean = self.problem.training_rows, None
-        self._is_spoilt = self.problem.target != (clean or fit).problem.target
+        """Replay the rounds to recover the rows' weights, which the fitted model does not keep."""
+        super().__init__(fit, label, clean)
+        rows = self.problem.training_rows
+        self._clean_errors = None
+        self._is_noisy = self.problem.target != (clean or fit).problem.target
         if clean:
             stages = clean.model.staged_outputs(clean.features)
             errors = staged_scores(clean.problem, stages, self.last).error.held_out
-            # A fit that stopped early stays as it is.
-            self._clean = np.append(np.nan, errors[np.minimum(self.steps[:-1], len(errors) - 1)])
-        self._rounds: list[_Round] = []
-        for _, judgement in self.model.replayed(fit.training):
-            self._rounds.append(self._told(judgement, rows))
+            # If the clean fit stopped early, its last error is repeated.
+            self._clean_errors = np.append(
+                np.nan, errors[np.minimum(self.steps[:-1], len(errors) - 1)]
+            )
+        self._rounds: list[_RoundSummary] = []
+        for _, evaluation in self.model.replayed(fit.training):
+            self._rounds.append(self._summarise(evaluation, rows))
             progress.report(len(self._rounds) / self.last)
 
-    def _told(self, judgement: RoundEvaluation, rows: Ints) -> _Round:
-        weights, wrong = judgement.weights, int(np.count_nonzero(judgement.losses))
-        count = min(_HEAVIEST, len(rows))
+    def _summarise(self, evaluation: RoundEvaluation, rows: Ints) -> _RoundSummary:
+        weights = evaluation.weights
+        wrong = int(np.count_nonzero(evaluation.losses))
+        count = min(_HEAVIEST_ROWS_LISTED, len(rows))
         order = np.argpartition(-weights, count - 1)[:count]
         order = order[np.lexsort((order, -weights[order]))]
-        on_spoilt = float(weights @ self._is_spoilt[rows])
-        return _Round(judgement.error, wrong, rows[order], weights[order] * len(rows), on_spoilt)
+        noisy_share = float(weights @ self._is_noisy[rows])
+        return _RoundSummary(
+            evaluation.error, wrong, rows[order], weights[order] * len(rows), noisy_share
+        )
 
     @property
-    def tabs(self) -> dict[str, Callable[[ViewSelection], list[Json]] | None]:
-        return {WEIGHTS: self._weights, TREES: None}
+    def tabs(self) -> dict[str, PaneBuilder | None]:
+        return {WEIGHTS: self._weights_panes, TREES: None}
 
     def finding(self) -> Caption:
-        errors, rows = self.scores.error.held_out, len(self.problem.training_rows)
+        errors = self.scores.error.held_out
+        rows = len(self.problem.training_rows)
         if len(self.model.tree(0)) == 1:
             return no_split_finding()[0], "No column tells these rows apart."
-        if self._clean is not None:
+        if self._clean_errors is not None:
             kind = "wrong labels" if self.problem.classes else "outliers"
-            share, weight = self._is_spoilt.sum() / rows, self._rounds[-1].on_spoilt
+            share = self._is_noisy.sum() / rows
+            weight = self._rounds[-1].noisy_share
             sentence = (
                 f"Held-out {self.error_name}: {self.error_text(errors[-1])} with them, "
-                f"{self.error_text(self._clean[-1])} without."
+                f"{self.error_text(self._clean_errors[-1])} without."
             )
             return f"{percent(share)} {kind} take {percent(weight)} of the weight", sentence
-        first, last = self.error_text(errors[1]), self.error_text(errors[-1])
+        first = self.error_text(errors[1])
+        last = self.error_text(errors[-1])
         sentence = f"Held-out {self.error_name}: {first} for the first tree, {last} for all."
         if self.last < self.model.n_estimators:
             why = "That tree made no error." if not self._rounds[-1].error else ""
@@ -97,13 +112,12 @@ class AdaBoostPresenter(EnsemblePresenter):
         return f"{self.last} reweighted trees {verb} the first", sentence
 
     def caption(self, step: int) -> Caption:
-        error, estimator_weight = (
-            self._rounds[step - 1].error,
-            self.model.estimator_weights_[step - 1],
-        )
+        error = self._rounds[step - 1].error
+        estimator_weight = self.model.estimator_weights_[step - 1]
         text = (
-            f"The tree {self.first_question(self.model.tree(step - 1))}. A weighted error of "
-            f"{number(error)} earns it a say of {number(estimator_weight)}. {self.error_move(step)}"
+            f"The tree {self.describe_tree(self.model.tree(step - 1))}. A weighted error of "
+            f"{number(error)} earns it a weight of {number(estimator_weight)}. "
+            f"{self.error_change_text(step)}"
         )
         return f"Round {step}.", text
 
@@ -113,81 +127,102 @@ class AdaBoostPresenter(EnsemblePresenter):
         cards.legend["remark"] = f"{how} by this round’s weights"
         return cards
 
-    def curves(self) -> Json:
+    def curves(self) -> CurvesView:
         view = super().curves()
-        if self._clean is not None:
+        if self._clean_errors is not None:
             view["series"].append(
-                chart_views.series("unspoilt", self._clean, palette.SECOND_ACCENT)
+                chart_views.series("without noise", self._clean_errors, palette.SECOND_ACCENT)
             )
         return view
 
-    def has_picture(self, lens: str) -> bool:
-        return lens == WEIGHTS
+    def has_picture(self, tab: str) -> bool:
+        return tab == WEIGHTS
 
-    def charts(self, look: ViewSelection, lens: str) -> Json:
-        if not self.has_picture(lens):
-            return super().charts(look, lens)
-        says = np.append(np.nan, self.model.estimator_weights_)
+    def charts(self, selection: ViewSelection, tab: str) -> View:
+        if not self.has_picture(tab):
+            return super().charts(selection, tab)
+        estimator_weights = np.append(np.nan, self.model.estimator_weights_)
         errors = np.append(np.nan, self.model.estimator_errors_)
         lines = [
-            chart_views.series("say α", says, palette.ACCENT),
+            chart_views.series("weight α", estimator_weights, palette.ACCENT),
             chart_views.series("error ε", errors, palette.SECOND_ACCENT),
         ]
         return chart_views.stack(
             self.curves(), chart_views.curves("Each tree", "rounds", self.steps, lines)
         )
 
-    def picture(self, look: ViewSelection) -> Json:
-        training, rows = self.fit.training, feature_plane(self.fit, look.columns).rows
+    def picture(self, selection: ViewSelection) -> PictureView:
+        """Return the usual picture, with points sized by their weight and noisy rows ringed."""
+        training = self.fit.training
+        rows = feature_plane(self.fit, selection.columns).rows
         drawn = np.searchsorted(self.problem.training_rows, rows)
         weights = [training.weights[drawn] / training.weights.sum()]
-        weights += [judgement.weights[drawn] for _, judgement in self.model.replayed(training)]
+        weights += [evaluation.weights[drawn] for _, evaluation in self.model.replayed(training)]
         # A point's area follows its weight.
         sizes = chart_views.pack_steps(np.sqrt(np.array(weights) * len(training.target)) * 20)
-        view = {"title": "Points swell with their weight", "sizes": sizes, "evenSize": 20}
-        return super().picture(look) | view | {"ringed": self._is_spoilt[rows].tolist()}
+        return super().picture(selection) | {
+            "title": "Points swell with their weight",
+            "sizes": sizes,
+            "evenSize": 20,
+            "ringed": self._is_noisy[rows].tolist(),
+        }
 
-    def _weights(self, look: ViewSelection) -> list[Json]:
+    def _weights_panes(self, selection: ViewSelection) -> list[Pane]:
+        """Return the picture of the weights, beside a sheet that works through each round."""
         opening = "The rows start with their own weights." if self.problem.is_weighted else ""
         rows = len(self.problem.training_rows)
-        pages: list[list[Any]] = [
+        pages: list[list[SheetBlock]] = [
             [opening or f"Each of the {rows:,} rows starts with a weight of 1 / {rows:,}."]
         ]
         pages += [
-            [*self._stump(step), self._arithmetic(step), self._heaviest(step), _UNIT]
+            [
+                *self._stump_table(step),
+                self._arithmetic(step),
+                self._heaviest_rows_table(step),
+                _WEIGHT_UNIT_NOTE,
+            ]
             for step in range(1, self.last + 1)
         ]
-        return [self.picture(look), views.sheet("This round", pages)]
+        return [self.picture(selection), views.sheet("This round", pages)]
 
-    def _stump(self, step: int) -> list[Json]:
-        """Larger trees are left to the canvas."""
+    def _stump_table(self, step: int) -> list[NumberTable]:
+        """Return a table of this round's tree if it is a stump. Larger trees are left to the
+        canvas.
+        """
         tree = self.model.tree(step - 1)
         if tree.leaf_count != 2:
             return []
-        faces, cells = self.cards(tree, step).faces, []
+        faces = self.cards(tree, step).faces
+        cells = []
         for child, condition in edge_conditions(tree).items():
-            answer = faces[child]["title" if self.problem.classes else "figure"]
+            answer = faces[child]["title"] if self.problem.classes else faces[child]["figure"]
             cells.append((str(self.phrasing.phrase(condition)), shortened(answer, 12)))
-        return [views.number_table(("The stump", "says"), cells)]
+        return [views.number_table(("The stump", "predicts"), cells)]
 
-    def _arithmetic(self, step: int) -> Any:
-        context, estimator_weight = self._rounds[step - 1], self.model.estimator_weights_[step - 1]
-        error, classes, rate = (
-            number(context.error),
-            len(self.problem.classes),
-            self.model.learning_rate,
-        )
-        if not context.error:
+    def _arithmetic(self, step: int) -> SheetBlock:
+        """Work out this round's weighted error, its estimator weight, and the rows' update."""
+        summary = self._rounds[step - 1]
+        estimator_weight = self.model.estimator_weights_[step - 1]
+        error = number(summary.error)
+        classes = len(self.problem.classes)
+        rate = self.model.learning_rate
+        if not summary.error:
             return "This tree makes no error, so there is no weight to move."
-        if context.error >= max(1 - 1 / (classes or 2), 0.5) - 1e-12:
+        if summary.error >= max(1 - 1 / (classes or 2), 0.5) - 1e-12:
             return f"With an error of {error} this tree is no better than chance. It stands alone."
-        odds = f"ln((1 − {error}) / {error})" + f" + ln({classes} − 1)" * (classes > 2)
-        formula = f"α = {odds if rate == 1 else f'{number(rate)} × [{odds}]'} = {number(estimator_weight)}"  # noqa: E501
+        odds = f"ln((1 − {error}) / {error})"
+        if classes > 2:
+            odds += f" + ln({classes} − 1)"
+        if rate != 1:
+            odds = f"{number(rate)} × [{odds}]"
+        formula = f"α = {odds} = {number(estimator_weight)}"
         if classes:
+            growth = number(np.exp(estimator_weight))
             return views.equations(
-                f"ε = the weight on the {counted(context.wrong, 'row')} that it gets wrong = {error}",  # noqa: E501
+                f"ε = the weight on the {counted(summary.wrong, 'row')} that it gets wrong "
+                f"= {error}",
                 formula,
-                f"Their weights grow by exp(α) = {number(np.exp(estimator_weight))}, and all are rescaled.",  # noqa: E501
+                f"Their weights grow by exp(α) = {growth}, and all are rescaled.",
             )
         loss = _R2_LOSSES[self.model.loss]
         return views.equations(
@@ -197,12 +232,14 @@ class AdaBoostPresenter(EnsemblePresenter):
             f"Each weight grows by exp(α × ({loss})), and all are rescaled.".replace("(m)", "m"),
         )
 
-    def _heaviest(self, step: int) -> Json:
-        context, cells = self._rounds[step - 1], []
-        for row, weight in zip(context.heaviest.tolist(), context.weights.tolist(), strict=True):
-            name = self.row_name(row) + ", spoilt" * bool(self._is_spoilt[row])
+    def _heaviest_rows_table(self, step: int) -> NumberTable:
+        """Return a table of the rows that have the most weight after this round."""
+        summary = self._rounds[step - 1]
+        cells = []
+        for row, weight in zip(summary.heaviest.tolist(), summary.weights.tolist(), strict=True):
+            name = f"{self.row_name(row)}, noisy" if self._is_noisy[row] else self.row_name(row)
             cells.append((name, shortened(self.actual(row), 12), f"{number(weight, 2)}×"))
         headings = "Heaviest now", "actual", "weight"
         return views.number_table(
-            headings, cells, bars=views.compact_floats(context.weights / context.weights[0])
+            headings, cells, bars=views.compact_floats(summary.weights / summary.weights[0])
         )

@@ -1,15 +1,16 @@
-"""Fitting the ensemble that was tried on a sample to every row of a large table."""
+"""Fits the ensemble that was tried on a sample to every row of a large table."""
 
 import time
 from functools import partial
-from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from engine import InputError
 from engine.data.reading.large import LargeTable
 from engine.export.saving.model_file import model_bytes
 from engine.models.additive import divergence_note
+from engine.models.base import Estimator
 from engine.problem.all_rows import ONLY_HISTOGRAMS, can_fit_all_rows, fit_all_rows
 from engine.problem.problem import Fit
 from engine.render.wording import counted
@@ -19,8 +20,13 @@ from explorer.ui.text import notice, show, small_print, tag
 from explorer.ui.widgets import download
 
 
-def all_rows_button(place: Any, chosen: ChosenProblem, fitted: Fit, key: work.Key) -> None:
-    """To be called last, since the fit begins at once."""
+def all_rows_button(
+    place: DeltaGenerator, chosen: ChosenProblem, fitted: Fit, key: work.Key
+) -> None:
+    """Offer to fit all the rows if the page works on a sample.
+
+    Call this last on the page, because a click starts the fit at once.
+    """
     if not (chosen.problem.sampled_from and (large := chosen.opened.source.large)):
         return
     is_possible = can_fit_all_rows(fitted.model)
@@ -28,30 +34,32 @@ def all_rows_button(place: Any, chosen: ChosenProblem, fitted: Fit, key: work.Ke
     if place.button(
         "Fit on all rows", icon=":material/database:", help=help, disabled=not is_possible
     ):
-        _fit(large, fitted, key.plus("all rows"))
+        _fit_dialog(large, fitted, key.plus("all rows"))
 
 
 # A dialog, so that no stray click on the page ends a long fit.
 @st.dialog("Fit on all rows", on_dismiss="rerun")
-def _fit(large: LargeTable, fitted: Fit, key: work.Key) -> None:
-    def timed() -> tuple[Any, float]:
+def _fit_dialog(large: LargeTable, fitted: Fit, key: work.Key) -> None:
+    """Run the fit with a progress bar, and offer the model as a download."""
+
+    def timed_fit() -> tuple[Estimator, float]:
         began = time.monotonic()
         return fit_all_rows(large, fitted.problem, fitted.model), time.monotonic() - began
 
     work.reserve_status()
-    with (words := st.empty()):
+    with (message := st.empty()):
         small_print("Closing this stops the fit, and clears away its files.")
     try:
-        # A refusal is not kept: a full disk can be mended.
-        found = work.cached(key) or work.run_with_progress(
-            key, timed, f"Fitting to {large.rows:,} rows", False
+        # Unlike `work.compute`, this caches no error, since a full disk can be cleared.
+        result = work.cached(key) or work.run_with_progress(
+            key, timed_fit, f"Fitting to {large.rows:,} rows", False
         )
     except InputError as error:
-        with words:
+        with message:
             notice(str(error))
         return
-    model, seconds = work.compute(key, lambda: found)
-    with words:
+    model, seconds = work.compute(key, lambda: result)
+    with message:
         rounds = counted(model.member_count, "round")
         show(tag("p", f"{rounds} on the whole table of {large.rows:,} rows took {seconds:,.0f} s."))
     if warning := divergence_note(model):

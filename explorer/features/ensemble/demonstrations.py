@@ -1,11 +1,11 @@
-"""Studies that fit models of their own, each with its own playback."""
+"""The Ensemble page's demonstrations, which fit models of their own and have their own playback."""
 
 import numpy as np
 
 from engine.native.arrays import Ints
 from engine.problem.problem import Fit
 from engine.render import palette, views
-from engine.render.scene import Json
+from engine.render.view_types import Score
 from engine.render.views import AnimatedView
 from engine.render.wording import counted, counted_out_of, number
 from explorer.features.ensemble import diversity
@@ -14,36 +14,52 @@ from explorer.ui.presenters.pictures import curve_picture, feature_plane, pictur
 
 
 def _rows_used(rows: Ints, kind: str) -> str:
+    """Say how many of these rows a demonstration uses, such as "2,000 of 9,000 training rows"."""
     return counted_out_of(diversity.MOST_ROWS, len(rows), f"{kind} row")
 
 
 def tree_correlation_view(fit: Fit) -> AnimatedView:
-    """How alike a forest's trees are, by the number of columns that each split sees."""
-    problem, found = fit.problem, diversity.tree_correlation_by_columns(fit)
-    counts = [one.columns for one in found]
-    alike, alone, together = np.transpose(
-        [(one.correlation, one.tree_error, one.forest_error) for one in found]
+    """Show how correlated a forest's trees are, by the number of columns that each split sees."""
+    problem = fit.problem
+    results = diversity.tree_correlation_by_columns(fit)
+    counts = [result.columns for result in results]
+    correlations, tree_errors, forest_errors = np.transpose(
+        [(result.correlation, result.tree_error, result.forest_error) for result in results]
     )
-    best, name = int(together.argmin()), "columns per split (max_features)"
+    best = int(forest_errors.argmin())
+    name = "columns per split (max_features)"
     log = views.has_many_steps(counts)
     lines = [
-        chart_views.series("the average tree", alone, palette.SECOND_ACCENT),
-        chart_views.series("the forest", together, palette.ACCENT),
+        chart_views.series("the average tree", tree_errors, palette.SECOND_ACCENT),
+        chart_views.series("the forest", forest_errors, palette.ACCENT),
     ]
-    correlations = [
-        chart_views.series("correlation of two trees’ misses", alike, palette.SECOND_ACCENT)
+    correlation_lines = [
+        chart_views.series("correlation of two trees’ misses", correlations, palette.SECOND_ACCENT)
     ]
     rings = [(best, 1, "The best forest")]
     charts = chart_views.side_by_side(
         chart_views.curves(
-            "How alike the trees are", name, counts, correlations, log=log, unfaded=True, level=0
+            "How alike the trees are",
+            name,
+            counts,
+            correlation_lines,
+            log=log,
+            unfaded=True,
+            level=0,
         ),
         chart_views.error_curves(problem, name, counts, lines, log=log, unfaded=True, rings=rings),
     )
-    scores: list[Json] = [
-        {"label": "correlation", "values": [f"{value:.2f}" for value in alike], "primary": True},
-        {"label": "tree’s error", "values": [views.error_text(problem, e) for e in alone]},
-        {"label": "forest’s error", "values": [views.error_text(problem, e) for e in together]},
+    scores: list[Score] = [
+        {
+            "label": "correlation",
+            "values": [f"{value:.2f}" for value in correlations],
+            "primary": True,
+        },
+        {"label": "tree’s error", "values": [views.error_text(problem, e) for e in tree_errors]},
+        {
+            "label": "forest’s error",
+            "values": [views.error_text(problem, e) for e in forest_errors],
+        },
     ]
     captions = [
         (
@@ -56,14 +72,11 @@ def tree_correlation_view(fit: Fit) -> AnimatedView:
         for count in counts
     ]
     title = f"The forest does best with {counted(counts[best], 'column')} per split"
-    sentence = (
-        f"Two trees’ misses correlate {alike[0]:.2f} with one column, {alike[-1]:.2f} with all."
-    )
+    sentence = (f"Two trees’ misses correlate {correlations[0]:.2f} with one column, "
+ f"{correlations[-1]:.2f} with all.")
     if len(counts) == 1:
-        title, sentence = (
-            "With one column there is none to hide",
-            "Only their rows set the trees apart.",
-        )
+        title = "With one column there is none to hide"
+        sentence = "Only their rows set the trees apart."
     marks = [f"{count:,} of {counted(counts[-1], 'column')}" for count in counts]
     return AnimatedView(
         views.playback(counts, counts.index(fit.model.columns_per_split)),
@@ -73,31 +86,33 @@ def tree_correlation_view(fit: Fit) -> AnimatedView:
 
 
 def bias_variance_view(fit: Fit, column: int, label: int) -> AnimatedView:
-    """A tree, a forest and a boosted model, each fitted again to resamples of the rows."""
-    plane, count = feature_plane(fit, (column,), label), diversity.RESAMPLES
-    grid, steps = plane.slice(), np.arange(1, count + 1)
-    found = diversity.bootstrap_fits(fit, label, grid.features)
+    """Show a tree, a forest and a boosted model, each refitted to resamples of the rows."""
+    plane = feature_plane(fit, (column,), label)
+    count = diversity.RESAMPLES
+    grid = plane.slice()
+    steps = np.arange(1, count + 1)
+    fits_by_model = diversity.bootstrap_fits(fit, label, grid.features)
     pictures = []
-    for name, own in found.items():
-        mean = np.cumsum(own.predictions, axis=0) / steps[:, None]
+    for name, fits in fits_by_model.items():
+        mean = np.cumsum(fits.predictions, axis=0) / steps[:, None]
         lines = [
             picture_line(
-                plane, own.predictions, palette.SECOND_ACCENT, "fits", thin=True, trail=True
+                plane, fits.predictions, palette.SECOND_ACCENT, "fits", thin=True, trail=True
             ),
             picture_line(plane, mean, palette.ACCENT, "average"),
         ]
         pictures.append(curve_picture(plane, grid, lines) | {"title": name})
-    what = "Squared error of the chance" if fit.problem.classes else "Squared error"
-    what += f", on {_rows_used(fit.problem.held_out_rows, 'held-out')}"
-    headings = what, "bias² + noise", "+ variance", "= for one fit"
+    heading = "Squared error of the probability" if fit.problem.classes else "Squared error"
+    heading += f", on {_rows_used(fit.problem.held_out_rows, 'held-out')}"
+    headings = heading, "bias² + noise", "+ variance", "= for one fit"
     pages = []
     for at in range(count):
-        parts = {name: (own.bias[at], own.variance[at]) for name, own in found.items()}
+        parts = {name: (fits.bias[at], fits.variance[at]) for name, fits in fits_by_model.items()}
         cells = [(name, *map(number, (*pair, sum(pair)))) for name, pair in parts.items()]
         pages.append([views.number_table(headings, cells)])
-    scores = [
-        {"label": f"variance: {short}", "values": list(map(number, own.variance.tolist()))}
-        for short, own in zip(("tree", "forest", "boosted"), found.values(), strict=True)
+    scores: list[Score] = [
+        {"label": f"variance: {short}", "values": list(map(number, fits.variance.tolist()))}
+        for short, fits in zip(("tree", "forest", "boosted"), fits_by_model.values(), strict=True)
     ]
     text = (
         f"Each model is fitted to a new draw, with replacement, of "
@@ -113,15 +128,19 @@ def bias_variance_view(fit: Fit, column: int, label: int) -> AnimatedView:
     ]
     return AnimatedView(
         views.playback(steps, count - 1),
-        views.headline(*_variance_finding(found), scores),
+        views.headline(*_variance_finding(fits_by_model), scores),
         views.stage(panes, captions, marks, verb="Play"),
     )
 
 
-def _variance_finding(found: dict[str, diversity.BootstrapFits]) -> tuple[str, str]:
-    tree, forest, boosted = (own.variance[-1] for own in found.values())
+def _variance_finding(fits_by_model: dict[str, diversity.BootstrapFits]) -> tuple[str, str]:
+    """Return a title and a sentence that compare the ensembles' variance with the tree's."""
+    tree, forest, boosted = (fits.variance[-1] for fits in fits_by_model.values())
     if not tree:
         return "The tree is the same on every resample", "There is no variance to remove."
-    best = min(found, key=lambda name: found[name].bias[-1] + found[name].variance[-1])
+    best = min(
+        fits_by_model,
+        key=lambda name: fits_by_model[name].bias[-1] + fits_by_model[name].variance[-1],
+    )
     sentence = f"Boosted trees have {boosted / tree:.0%} of it. Best overall: {best.lower()}."
     return f"A forest has {forest / tree:.0%} of a deep tree’s variance", sentence

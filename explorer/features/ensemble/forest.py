@@ -1,57 +1,84 @@
-"""A forest: what makes its trees differ, and what averaging them gains."""
+"""Shows a forest: what makes its trees differ, and what averaging them gains."""
 
-from collections.abc import Callable
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, TypedDict
 
 import numpy as np
 
 from engine import progress
 from engine.evaluation.scoring import error_on
+from engine.models.forest import Forest
 from engine.native.arrays import Floats, frozen
 from engine.render import palette, views
-from engine.render.scene import Cards, Json
+from engine.render.scene import Cards
+from engine.render.view_types import Caption, Legend, Pane, Score, SheetBlock, View
 from engine.render.wording import counted, percent, quoted
 from engine.statistics.metrics import most_probable_class
 from engine.tree.structure import Tree
 from explorer.ui.presenters import chart_views
+from explorer.ui.presenters.chart_types import CurvesView
 from explorer.ui.presenters.ensemble_presenter import (
     TREES,
-    Caption,
     EnsemblePresenter,
+    PaneBuilder,
     ViewSelection,
     no_split_finding,
 )
 from explorer.ui.presenters.pictures import curve_picture, feature_plane, picture_line
 
 _ROWS_DRAWN = 100
-_SPLITS_DRAWN, _COLUMNS_DRAWN = 20, 20
+_SPLITS_DRAWN = 20
+_COLUMNS_DRAWN = 20
 _GALLERY_SPLITS = 7
 _FAINT = f"{palette.NEUTRAL}1a"
 
 
-def _from_first(values: Floats) -> Floats:
-    """The constant is no forest, and would squeeze a chart's scale."""
+class Thumbnail(TypedDict):
+    """The top of one tree in the gallery. The lists have an item for each node."""
+
+    parents: list[int]
+    shares: list[float]  # of the root's weight
+    colors: list[int]  # indices into `GalleryView.colors`
+    name: str  # of the column that the root splits on
+    size: str
+
+
+class GalleryView(View):
+    """A thumbnail of every tree in a forest."""
+
+    title: str
+    trees: list[Thumbnail]
+    colors: list[str]
+    legend: Legend
+
+
+def _from_step_one(values: Floats) -> Floats:
+    """Put NaN at step 0, whose constant prediction would stretch a chart's scale."""
     return np.append(np.nan, values)
 
 
 class ForestPresenter(EnsemblePresenter):
+    """Presents any ensemble that averages independently grown trees, tree by tree."""
+
+    model: Forest
     ROW_TAB: ClassVar[str] = "Vote"
 
     @property
-    def tabs(self) -> dict[str, Callable[[ViewSelection], list[Json]] | None]:
+    def tabs(self) -> dict[str, PaneBuilder | None]:
         return {
-            "Gallery": self._gallery,
+            "Gallery": self._gallery_panes,
             TREES: None,
-            "Rows": self._rows_drawn,
-            "Columns": self._columns_seen,
-            "Averaging": self._averaging,
-            self.ROW_TAB: self._vote,
+            "Rows": self._rows_panes,
+            "Columns": self._columns_panes,
+            "Averaging": self._averaging_panes,
+            self.ROW_TAB: self._vote_panes,
         }
 
     @cached_property
     def out_of_bag(self) -> Floats:
-        rows, errors = self.problem.training_rows, [np.nan]
+        """The out-of-bag error at each step, or NaN while no row has been left out."""
+        rows = self.problem.training_rows
+        errors = [np.nan]
         for outputs in self.model.staged_out_of_bag(self.fit.training.features):
             errors.append(error_on(self.problem, rows, outputs))
             progress.report(len(errors) / len(self.steps))
@@ -59,45 +86,51 @@ class ForestPresenter(EnsemblePresenter):
 
     @cached_property
     def member_errors(self) -> Floats:
-        """Each tree's own held-out error."""
+        """The held-out error of each tree on its own."""
         rows = self.problem.held_out_rows
         outputs = self.model.member_outputs(frozen(self.fit.features[rows]))
-        return np.array([error_on(self.problem, rows, own) for own in outputs])
+        return np.array([error_on(self.problem, rows, tree_outputs) for tree_outputs in outputs])
 
     @cached_property
     def left_out_shares(self) -> Floats:
+        """The share of the training rows that each tree did not draw."""
         return np.array([np.mean(self.model.sampling(n).counts(n) == 0) for n in range(self.last)])
 
     @property
-    def _has_bag(self) -> bool:
+    def _has_out_of_bag(self) -> bool:
         return not np.isnan(self.out_of_bag[-1])
 
-    def shown_scores(self) -> list[Json]:
-        held_out, training, always = super().shown_scores()
+    def shown_scores(self) -> list[Score]:
+        """Return the usual scores, with any out-of-bag score in place of the training score."""
+        held_out, training, baseline = super().shown_scores()
         help = "Each training row is judged by the trees that left it out."
         values = views.score_texts(self.problem, self.out_of_bag)
-        bagged = {"label": "out-of-bag", "values": values, "help": help}
-        return [held_out, bagged if self._has_bag else training, always]
+        out_of_bag: Score = {"label": "out-of-bag", "values": values, "help": help}
+        return [held_out, out_of_bag if self._has_out_of_bag else training, baseline]
 
     def finding(self) -> Caption:
-        together, alone = self.scores.error.held_out[-1], float(self.member_errors.mean())
+        forest_error = self.scores.error.held_out[-1]
+        tree_error = float(self.member_errors.mean())
         if all(len(self.model.tree(number)) == 1 for number in range(self.last)):
             return no_split_finding()
         if self.last == 1:
             return "One tree is not yet a forest", "Raise Trees to see what averaging adds."
         sentence = (
-            f"Held-out {self.error_name}: {self.error_text(together)} together, "
-            f"{self.error_text(alone)} for the average tree alone."
+            f"Held-out {self.error_name}: {self.error_text(forest_error)} together, "
+            f"{self.error_text(tree_error)} for the average tree alone."
         )
-        if together >= 0.995 * alone:
+        if forest_error >= 0.995 * tree_error:
             return f"{self.last} trees do no better than one", sentence
-        return f"{self.last} trees err {percent(1 - together / alone)} less than one", sentence
+        return (
+            f"{self.last} trees err {percent(1 - forest_error / tree_error)} less than one",
+            sentence,
+        )
 
     def caption(self, step: int) -> Caption:
         share = self.left_out_shares[step - 1]
         rows = f"It leaves out {percent(share, 1)} of the rows" if share else "It gets every row"
         text = (
-            f"{rows}, {self.first_question(self.model.tree(step - 1))}. Alone its held-out "
+            f"{rows}, {self.describe_tree(self.model.tree(step - 1))}. Alone its held-out "
             f"{self.error_name} is {self.error_text(self.member_errors[step - 1])}; the "
             f"forest’s is {self.error_text(self.scores.error.held_out[step])}."
         )
@@ -109,20 +142,22 @@ class ForestPresenter(EnsemblePresenter):
             cards.legend["remark"] = "rows count once; figures count each draw"
         return cards
 
-    def curves(self) -> Json:
+    def curves(self) -> CurvesView:
         error = self.scores.error
-        lines = [chart_views.series("held-out", _from_first(error.held_out[1:]), palette.ACCENT)]
-        if self._has_bag:
+        lines = [chart_views.series("held-out", _from_step_one(error.held_out[1:]), palette.ACCENT)]
+        if self._has_out_of_bag:
             lines.append(chart_views.series("out-of-bag", self.out_of_bag, palette.SECOND_ACCENT))
         lines.append(
             chart_views.series(
-                "training", _from_first(error.training[1:]), palette.NEUTRAL, dashed=True
+                "training", _from_step_one(error.training[1:]), palette.NEUTRAL, dashed=True
             )
         )
         return chart_views.error_curves(self.problem, "trees", self.steps, lines)
 
-    def _gallery(self, _: ViewSelection) -> list[Json]:
-        trees, columns = [], self.model.schema_.columns
+    def _gallery_panes(self, _: ViewSelection) -> list[Pane]:
+        """Return a thumbnail of every tree's first splits."""
+        trees: list[Thumbnail] = []
+        columns = self.model.schema_.columns
         for number in range(self.last):
             tree = self.model.tree(number)
             top = tree.first_splits(_GALLERY_SPLITS)
@@ -138,13 +173,18 @@ class ForestPresenter(EnsemblePresenter):
             )
             progress.report(number / self.last)
         title = f"Each tree’s first {_GALLERY_SPLITS} splits, under its first column"
-        view = {"type": "gallery", "title": title, "trees": trees}
-        return [view | {"colors": cards.colors, "legend": cards.legend}]
+        return [
+            GalleryView(
+                type="gallery", title=title, trees=trees, colors=cards.colors, legend=cards.legend
+            )
+        ]
 
-    def _rows_drawn(self, _: ViewSelection) -> list[Json]:
+    def _rows_panes(self, _: ViewSelection) -> list[Pane]:
+        """Return a matrix of how often each tree drew each row, above the shares left out."""
         counts = [self.model.sampling(n).counts(n)[:_ROWS_DRAWN] for n in range(self.last)]
         colors = [palette.SECOND_ACCENT, *(palette.ACCENT + alpha for alpha in ("38", "88", ""))]
-        names, width = ("left out", "drawn once", "twice", "more often"), len(counts[0])
+        names = ("left out", "drawn once", "twice", "more often")
+        width = len(counts[0])
         cells = np.minimum(counts, 3)
         is_all = width == len(self.problem.training_rows)
         rows = chart_views.matrix(
@@ -162,7 +202,7 @@ class ForestPresenter(EnsemblePresenter):
         expected = self.model.sampling(0).expected_left_out
         lines = [
             chart_views.series(
-                "this tree", _from_first(self.left_out_shares), palette.SECOND_ACCENT
+                "this tree", _from_step_one(self.left_out_shares), palette.SECOND_ACCENT
             ),
             chart_views.series("expected", np.full(self.last + 1, expected), palette.NEUTRAL, True),
         ]
@@ -171,8 +211,11 @@ class ForestPresenter(EnsemblePresenter):
         )
         return [chart_views.stack(rows, shares)]
 
-    def _columns_seen(self, _: ViewSelection) -> list[Json]:
-        columns, shown = self.model.schema_.columns, self.leading[:_COLUMNS_DRAWN]
+    def _columns_panes(self, _: ViewSelection) -> list[Pane]:
+        """Return a matrix for each tree, of the columns that its first splits could choose."""
+        columns = self.model.schema_.columns
+        shown = self.important_columns[:_COLUMNS_DRAWN]
+        # A cell is -1 if there is no such split, and otherwise an index into the legend.
         pages = np.full((self.last + 1, len(shown), _SPLITS_DRAWN), -1)
         for number in range(self.last):
             tree = self.model.tree(number)
@@ -188,76 +231,94 @@ class ForestPresenter(EnsemblePresenter):
         note = f"Each split draws {drawn:,} of {counted(len(columns), 'column')}"
         if drawn < len(columns):
             note += ", and more only if none of them can split its rows"
-        note += f". The {len(shown)} leading ones are shown" * (len(shown) < len(columns))
+        if len(shown) < len(columns):
+            note += f". The {len(shown)} leading ones are shown"
         view = chart_views.matrix(
             "The columns that each split could see",
             pages.reshape(self.last + 1, -1),
             colors,
             {"name": "this tree’s first splits", "count": pages.shape[2]},
-            {"count": len(shown), "labels": [columns[at].name for at in shown]},
+            {"name": "", "count": len(shown), "labels": [columns[at].name for at in shown]},
             paged=True,
             note=f"{note}.",
             legend={"keys": list(zip(("hidden", "seen", "chosen"), colors, strict=True))},
         )
         return [view]
 
-    def _averaging(self, look: ViewSelection) -> list[Json]:
-        plane = feature_plane(self.fit, look.columns[:1], self.label)
+    def _averaging_panes(self, selection: ViewSelection) -> list[Pane]:
+        """Return the single trees' predictions along one column, with their running average."""
+        plane = feature_plane(self.fit, selection.columns[:1], self.label)
         grid = plane.slice()
-        together = np.array([outputs[:, self.label] for outputs in self.stages(grid.features)])
-        alone = [outputs[:, self.label] for outputs in self.model.member_outputs(grid.features)]
-        single = np.vstack([together[0], *alone])
+        forest_outputs = np.array(
+            [outputs[:, self.label] for outputs in self.stages(grid.features)]
+        )
+        member_outputs = [
+            outputs[:, self.label] for outputs in self.model.member_outputs(grid.features)
+        ]
+        single = np.vstack([forest_outputs[0], *member_outputs])
         lines = [
             picture_line(
                 plane, single, palette.SECOND_ACCENT, "single trees", thin=True, trail=True, since=1
             ),
-            picture_line(plane, together, palette.ACCENT, "their average"),
+            picture_line(plane, forest_outputs, palette.ACCENT, "their average"),
         ]
         return [curve_picture(plane, grid, lines) | {"title": "Jagged trees, and their average"}]
 
-    def _vote(self, look: ViewSelection) -> list[Json]:
-        problem, features = self.problem, self.row_features(look.row)
+    def _vote_panes(self, selection: ViewSelection) -> list[Pane]:
+        """Return each tree's prediction for one row, and the forest's as the trees are added."""
+        problem = self.problem
+        features = self.row_features(selection.row)
         outputs = np.vstack(list(self.model.member_outputs(features)))
-        together = np.array([stage[0] for stage in self.stages(features)])
+        forest_outputs = np.array([stage[0] for stage in self.stages(features)])
         lines = [
-            chart_views.series("forest", _from_first(together[1:, self.label]), palette.ACCENT)
+            chart_views.series(
+                "forest", _from_step_one(forest_outputs[1:, self.label]), palette.ACCENT
+            )
         ]
         if problem.classes:
-            cells, colors = most_probable_class(outputs), palette.class_colors(len(problem.classes))
-            legend: Json = {"keys": [(problem.classes[k], colors[k]) for k in np.unique(cells)]}
-            shares = _from_first(np.cumsum(cells == self.label) / self.steps[1:])
+            cells = most_probable_class(outputs)
+            colors = palette.class_colors(len(problem.classes))
+            legend: Legend = {"keys": [(problem.classes[k], colors[k]) for k in np.unique(cells)]}
+            shares = _from_step_one(np.cumsum(cells == self.label) / self.steps[1:])
             lines.append(chart_views.series("share of votes", shares, palette.SECOND_ACCENT, True))
         else:
-            low, high, colors = outputs.min(), outputs.max(), palette.ramp()
+            low = outputs.min()
+            high = outputs.max()
+            colors = palette.ramp()
             cells = np.clip((outputs[:, 0] - low) / (high - low or 1), 0, 1) * (len(colors) - 1)
-            legend = {"ramp": colors[::5], "ends": [self.figure(low), self.figure(high)]}
+            legend = {"ramp": colors[::5], "ends": (self.output_text(low), self.output_text(high))}
         width = min(self.last, 10 if self.last <= 50 else 25)
         tiles = chart_views.matrix(
             "Each tree’s answer",
             cells.reshape(1, -1),
             colors,
             {"name": "trees, in the order in which they were grown", "count": width, "labels": []},
-            {"count": -(-self.last // width), "labels": []},
+            {"name": "", "count": -(-self.last // width), "labels": []},
             perStep=1,
             legend=legend,
         )
-        values = self.row_values(look.row)
-        pages = [[self._verdict(outputs[:step], together[step]), values] for step in self.steps]
+        values = self.row_values(selection.row)
+        pages: list[list[SheetBlock]] = [
+            [self._vote_summary(outputs[:step], forest_outputs[step]), values]
+            for step in self.steps
+        ]
         return [
-            chart_views.stack(tiles, self.row_curves(look.row, lines)),
+            chart_views.stack(tiles, self.row_curves(selection.row, lines)),
             views.sheet("The vote", pages),
         ]
 
-    def _verdict(self, outputs: Floats, together: Floats) -> str:
+    def _vote_summary(self, outputs: Floats, forest_outputs: Floats) -> str:
+        """Sum up the predictions of the trees so far (`outputs`) and the forest's for one row."""
         if not len(outputs):
             return "No tree has been asked yet."
-        trees, figure = counted(len(outputs), "tree"), self.figure(together[self.label])
+        trees = counted(len(outputs), "tree")
+        figure = self.output_text(forest_outputs[self.label])
         if not self.problem.classes:
-            low, high = self.figure(outputs.min()), self.figure(outputs.max())
+            low, high = self.output_text(outputs.min()), self.output_text(outputs.max())
             if low == high:
                 return f"With {trees} asked, the only answer is {low}."
             return f"The answers of {trees} run from {low} to {high}. Their mean is {figure}."
         votes = np.bincount(most_probable_class(outputs))
         winner = quoted(self.problem.classes[votes.argmax()], 20)
-        tally = f"{winner} has the votes of {votes.max()} of {trees}."
-        return f"{tally} The forest gives a {figure} {self.subject}."
+        votes_text = f"{winner} has the votes of {votes.max()} of {trees}."
+        return f"{votes_text} The forest gives a {figure} {self.subject}."

@@ -1,8 +1,7 @@
-"""Gradient boosting, by any method: what is left over, and each tree's step towards it."""
+"""Shows gradient boosting of any kind: the residuals, and each tree's step towards them."""
 
-from collections.abc import Callable
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from sklearn.base import clone
@@ -11,19 +10,22 @@ from engine import progress
 from engine.boosting.divergence import describe_divergence
 from engine.errors import InputError
 from engine.evaluation.scoring import staged_scores
-from engine.models.newton_boosting import NewtonBoosting
+from engine.models.additive import AdditiveModel
+from engine.models.registry import family_of
 from engine.native.arrays import Floats, Ints, frozen
 from engine.problem.problem import Fit
 from engine.problem.splits import inner_splits
 from engine.render import palette, views
-from engine.render.scene import Cards, Json, step_cards
+from engine.render.scene import Cards, step_cards
+from engine.render.view_types import Caption, Pane, SheetBlock
 from engine.render.wording import as_operand, counted, number, quoted
 from engine.tree.structure import Tree
 from explorer.ui.presenters import chart_views
+from explorer.ui.presenters.chart_types import CurvesView
 from explorer.ui.presenters.ensemble_presenter import (
     TREES,
-    Caption,
     EnsemblePresenter,
+    PaneBuilder,
     ViewSelection,
     no_split_finding,
 )
@@ -33,10 +35,11 @@ RATES = (0.02, 0.1, 0.3, 1.0)
 _FOLDS = 5
 
 
-def member_cards(fit: Fit, model: Any, tree: Tree, label: int) -> Cards:
-    """One of a boosted model's trees, by what it adds for this class."""
+def member_cards(fit: Fit, model: AdditiveModel, tree: Tree, label: int) -> Cards:
+    """Return the cards of one of a boosted model's trees, showing what it adds for this class."""
     problem = fit.problem
-    adds_to, colors = f"predicted {problem.target_name}", palette.ramp(2)
+    adds_to = f"predicted {problem.target_name}"
+    colors = palette.ramp(2)
     if problem.classes:
         scale = "log-odds" if len(problem.classes) == 2 else "score"
         adds_to = f"the {scale} of {quoted(problem.classes[label])}"
@@ -49,31 +52,41 @@ def member_cards(fit: Fit, model: Any, tree: Tree, label: int) -> Cards:
 
 
 def output_for(fit: Fit, label: int) -> tuple[int, int]:
-    """Which score speaks of this class, and its sign. Of two classes, it is the second's."""
+    """Return the index of the raw score for this class, and the sign to give it.
+
+    With two classes there is one score, the log-odds of the second class.
+    """
     return (0, 1 if label else -1) if len(fit.problem.classes) == 2 else (label, 1)
 
 
 class BoostingPresenter(EnsemblePresenter):
+    """Presents gradient boosting, including the XGBoost and LightGBM styles, round by round."""
+
+    model: AdditiveModel
     UNIT: ClassVar[str] = "round"
     ROW_TAB: ClassVar[str] = "One row"
 
     @property
-    def tabs(self) -> dict[str, Callable[[ViewSelection], list[Json]] | None]:
-        return {
-            "Steps": self._steps,
+    def tabs(self) -> dict[str, PaneBuilder | None]:
+        tabs: dict[str, PaneBuilder | None] = {
+            "Steps": self._steps_panes,
             TREES: None,
-            self.ROW_TAB: self._one_row,
-            "Learning rates": self._rates,
-            **({"Cross-validation": self._folds} if isinstance(self.model, NewtonBoosting) else {}),
+            self.ROW_TAB: self._one_row_panes,
+            "Learning rates": self._learning_rate_panes,
         }
+        if family_of(self.model).newton:
+            tabs["Cross-validation"] = self._cross_validation_panes
+        return tabs
 
     @cached_property
     def start(self) -> Floats:
         return self.model.ensemble_.loss.predict(self.model.ensemble_.start[:, None])[0]
 
-    def start_words(self) -> str:
+    def start_text(self) -> str:
         is_robust = self.model.ensemble_.loss.is_robust
-        return f"the median, {self.figure(self.start[0])}" if is_robust else super().start_words()
+        return (
+            f"the median, {self.output_text(self.start[0])}" if is_robust else super().start_text()
+        )
 
     @property
     def tree_count(self) -> int:
@@ -84,44 +97,47 @@ class BoostingPresenter(EnsemblePresenter):
         return int(self.problem.training_rows[0])
 
     def member_tree(self, step: int) -> Tree | None:
-        """None with the linear booster."""
+        """Return this round's tree for the followed class, or None with the linear booster."""
         member = self.model.ensemble_.rounds[step - 1][output_for(self.fit, self.label)[0]]
         return member if isinstance(member, Tree) else None
 
     @property
-    def _member(self) -> str:
+    def _member_name(self) -> str:
         return "tree" if self.member_tree(1) else "linear model"
 
     def cards(self, tree: Tree, step: int) -> Cards:
         return member_cards(self.fit, self.model, tree, self.label)
 
-    def curves(self) -> Json:
+    def curves(self) -> CurvesView:
         lowest = int(self.scores.loss.held_out.argmin()), 0, "Lowest on held-out rows"
         lines = chart_views.held_out_and_training(self.scores.loss)
         return chart_views.loss_curves(self.problem, "rounds", self.steps, lines, rings=[lowest])
 
     @property
-    def _gradient_words(self) -> str:
+    def _gradient_label(self) -> str:
         return self.model.ensemble_.loss.gradient_label
 
     def caption(self, step: int) -> Caption:
-        tree, loss = self.member_tree(step), self.scores.loss
+        tree = self.member_tree(step)
+        loss = self.scores.loss
         size = f" of {counted(tree.leaf_count, 'leaf', 'leaves')}" if tree else ""
         training, held_out = (
             f"{number(curve[step - 1], 4)} to {number(curve[step], 4)}"
             for curve in (loss.training, loss.held_out)
         )
         text = (
-            f"A {self._member}{size} is fitted to {self._gradient_words}. Training "
+            f"A {self._member_name}{size} is fitted to {self._gradient_label}. Training "
             f"{views.loss_name(self.problem)} goes from {training}; held-out, {held_out}."
         )
         return f"Round {step}.", text
 
     def finding(self) -> Caption:
-        held_out, last = self.scores.loss.held_out, self.last
+        held_out = self.scores.loss.held_out
+        last = self.last
         if all(len(self.member_tree(step) or ()) == 1 for step in self.steps[1:]):
             return no_split_finding()
-        best, name = int(held_out.argmin()), views.loss_name(self.problem)
+        best = int(held_out.argmin())
+        name = views.loss_name(self.problem)
         start, lowest, end = (number(held_out[at]) for at in (0, best, last))
         if describe_divergence(self.model.ensemble_):
             sentence = f"Held-out {name} is lowest at {lowest}, in round {best}, and ends at {end}."
@@ -142,58 +158,83 @@ class BoostingPresenter(EnsemblePresenter):
         return f"Still improving after {counted(last, 'round')}", f"{sentence}."
 
     def trace_rows(self, rows: Ints) -> tuple[Floats, Floats, Floats]:
-        """At each step, these rows' score, prediction and negative gradient, for the class."""
-        ensemble, (output, sign) = self.model.ensemble_, output_for(self.fit, self.label)
-        target, weights, found = self.problem.target[rows], np.ones(len(rows)), []
+        """Return these rows' raw scores, predictions and negative gradients for the followed class.
+
+        Each array has shape (steps, rows).
+        """
+        ensemble = self.model.ensemble_
+        output, sign = output_for(self.fit, self.label)
+        target = self.problem.target[rows]
+        weights = np.ones(len(rows))
+        traces = []
         stages = ensemble.staged_scores(frozen(self.fit.features[rows]))
-        for scores, reach in zip(stages, self._reaches, strict=True):
-            residuals = ensemble.loss.residuals(scores, target, weights)._replace(huber_delta=reach)
+        for scores, delta in zip(stages, self._huber_deltas, strict=True):
+            residuals = ensemble.loss.residuals(scores, target, weights)._replace(huber_delta=delta)
             gradient = ensemble.loss.negative_gradients(residuals)[output]
-            guess = ensemble.loss.predict(scores)[:, self.label].copy()
-            found.append((sign * scores[output], guess, sign * gradient))
-        scores, guesses, gradients = np.transpose(found, (1, 0, 2))
-        return scores, guesses, gradients
+            prediction = ensemble.loss.predict(scores)[:, self.label].copy()
+            traces.append((sign * scores[output], prediction, sign * gradient))
+        scores, predictions, gradients = np.transpose(traces, (1, 0, 2))
+        return scores, predictions, gradients
 
     @cached_property
-    def _reaches(self) -> list[float]:
-        """Huber's cap at each step, which comes from all the rows that the trees were fitted to."""
+    def _huber_deltas(self) -> list[float]:
+        """The Huber delta at each step, which depends on all the rows that the trees were fitted
+        to.
+        """
         ensemble = self.model.ensemble_
         if not ensemble.loss.is_robust:
             return [np.inf] * len(self.steps)
-        own = self.fit.training.only(self.model.growing_rows(self.fit.training)[0])
-        stages = ensemble.staged_scores(own.features)
-        return [ensemble.loss.residuals(s, own.target, own.weights).huber_delta for s in stages]
+        rows = self.fit.training.only(self.model.growing_rows(self.fit.training)[0])
+        stages = ensemble.staged_scores(rows.features)
+        return [ensemble.loss.residuals(s, rows.target, rows.weights).huber_delta for s in stages]
 
-    def _steps(self, look: ViewSelection) -> list[Json]:
-        plane, rate = (
-            feature_plane(self.fit, look.columns[:1], self.label),
-            self.model.learning_rate,
-        )
-        scores, guesses, gradients = self.trace_rows(plane.rows)
-        # A round is fitted to what the one before it left.
+    def _steps_panes(self, selection: ViewSelection) -> list[Pane]:
+        """Return four charts of a round: the gradients, the tree, its step, and the prediction."""
+        plane = feature_plane(self.fit, selection.columns[:1], self.label)
+        rate = self.model.learning_rate
+        scores, predictions, gradients = self.trace_rows(plane.rows)
+        # Each round is fitted to the gradients of the step before it.
         gradients = np.vstack([gradients[:1], gradients[:-1]])
-        moves = np.diff(scores, axis=0, prepend=scores[:1])
-        pull = float(np.abs(gradients).max(initial=0)) or 1.0
-        reach = float(np.quantile(np.abs(moves[1:]), 0.995)) / rate if moves.size else 1.0
-        is_alike = self.model.ensemble_.loss.gradient_in_target_units
-        reach, behind = (pull, [gradients]) if is_alike else (reach, [])
+        increments = np.diff(scores, axis=0, prepend=scores[:1])
+        gradient_limit = float(np.abs(gradients).max(initial=0)) or 1.0
+        step_limit = (
+            float(np.quantile(np.abs(increments[1:]), 0.995)) / rate if increments.size else 1.0
+        )
+        # Gradients in the target's units share a scale with the tree, and are drawn behind it.
+        shares_scale = self.model.ensemble_.loss.gradient_in_target_units
+        step_limit, behind = (gradient_limit, [gradients]) if shares_scale else (step_limit, [])
         truth = self.problem.truth(self.label)[plane.rows][None]
         ends = (
             (0.0, 1.0) if self.problem.classes else (plane.output_axis.low, plane.output_axis.high)
         )
         unit = ", in log-odds" if len(self.problem.classes) == 2 else ""
         charts = [
-            dot_plot(plane, "1. Negative gradients", [gradients], -pull, pull, plane.rows_text),
             dot_plot(
                 plane,
-                f"2. The {self._member} fitted to them{unit}",
-                [*behind, moves / rate],
-                -reach,
-                reach,
-                "grey: gradients" * is_alike,
+                "1. Negative gradients",
+                [gradients],
+                -gradient_limit,
+                gradient_limit,
+                plane.rows_text,
             ),
-            dot_plot(plane, f"3. Its step, shrunk by {number(rate)}", [moves], -reach, reach),
-            dot_plot(plane, f"4. The new {self.subject}", [truth, guesses], *ends, "grey: actual"),
+            dot_plot(
+                plane,
+                f"2. The {self._member_name} fitted to them{unit}",
+                [*behind, increments / rate],
+                -step_limit,
+                step_limit,
+                "grey: gradients" if shares_scale else "",
+            ),
+            dot_plot(
+                plane,
+                f"3. Its step, shrunk by {number(rate)}",
+                [increments],
+                -step_limit,
+                step_limit,
+            ),
+            dot_plot(
+                plane, f"4. The new {self.subject}", [truth, predictions], *ends, "grey: actual"
+            ),
         ]
         return [
             chart_views.stack(
@@ -201,42 +242,56 @@ class BoostingPresenter(EnsemblePresenter):
             )
         ]
 
-    def _one_row(self, look: ViewSelection) -> list[Json]:
-        scores, guesses, gradients = (
-            values[:, 0] for values in self.trace_rows(np.array([look.row]))
+    def _one_row_panes(self, selection: ViewSelection) -> list[Pane]:
+        """Return one row's prediction by round, beside the arithmetic of each round."""
+        scores, predictions, gradients = (
+            values[:, 0] for values in self.trace_rows(np.array([selection.row]))
         )
-        rate, values = self.model.learning_rate, self.row_values(look.row)
-        actual, classes = self.problem.truth(self.label)[look.row], len(self.problem.classes)
+        rate = self.model.learning_rate
+        values = self.row_values(selection.row)
+        actual = self.problem.truth(self.label)[selection.row]
+        classes = len(self.problem.classes)
         name = "Log-odds" if classes == 2 else "Score" if classes else "Prediction"
         spread = 1.0 if classes else float(np.ptp(self.problem.target)) or 1.0
 
         def text(value: float) -> str:
-            """All to the same decimal place, so that they add up."""
+            """Round every value to the same decimal place, so that the sums add up."""
             return number(round(value, 4 - int(np.floor(np.log10(spread)))), 15)
 
-        unseen = ["The trees never saw this row, so a step may go against its residual."]
-        unseen *= bool(self.problem.held_out[look.row])
-        pages: list[list[Any]] = [[f"It starts from {self.start_words()}.", values]]
+        held_out_note = []
+        if self.problem.held_out[selection.row]:
+            held_out_note.append(
+                "The trees never saw this row, so a step may go against its residual."
+            )
+        pages: list[list[SheetBlock]] = [[f"It starts from {self.start_text()}.", values]]
         for step in self.steps[1:]:
-            move, before = scores[step] - scores[step - 1], guesses[step - 1]
+            increment = scores[step] - scores[step - 1]
+            before = predictions[step - 1]
             lines = [
                 f"Residual: {text(actual)} − {as_operand(text(before))} = {text(actual - before)}"
             ]
             if self.model.ensemble_.loss.is_robust:
                 lines.append(f"Negative gradient: {text(gradients[step - 1])}")
             lines += [
-                f"The {self._member} says {text(move / rate)}",
-                f"Step: {number(rate)} × {as_operand(text(move / rate))} = {text(move)}",
-                f"{name}: {text(scores[step - 1])} + {as_operand(text(move))} = {text(scores[step])}",  # noqa: E501
+                f"The {self._member_name} predicts {text(increment / rate)}",
+                f"Step: {number(rate)} × {as_operand(text(increment / rate))} = {text(increment)}",
+                f"{name}: {text(scores[step - 1])} + {as_operand(text(increment))} "
+                f"= {text(scores[step])}",
             ]
             if classes:
-                lines.append(f"The {self.subject} is now {self.figure(guesses[step])}")
-            pages.append([views.equations(*lines), *unseen, values])
-        chart = self.row_curves(look.row, [chart_views.series("so far", guesses, palette.ACCENT)])
+                lines.append(f"The {self.subject} is now {self.output_text(predictions[step])}")
+            pages.append([views.equations(*lines), *held_out_note, values])
+        chart = self.row_curves(
+            selection.row, [chart_views.series("so far", predictions, palette.ACCENT)]
+        )
         return [chart, views.sheet("This round", pages)]
 
-    def _rates(self, _: ViewSelection) -> list[Json]:
-        rates, lines, rings, cells = sorted({*RATES, self.model.learning_rate}), [], [], []
+    def _learning_rate_panes(self, _: ViewSelection) -> list[Pane]:
+        """Return the held-out loss by round at several learning rates, with the best rounds."""
+        rates = sorted({*RATES, self.model.learning_rate})
+        lines = []
+        rings = []
+        cells = []
         for at, (rate, color) in enumerate(zip(rates, palette.class_colors(5), strict=False)):
             with progress.part(at, len(rates)):
                 losses = self._held_out_losses(rate)
@@ -244,52 +299,57 @@ class BoostingPresenter(EnsemblePresenter):
             lines.append(chart_views.series(f"rate {number(rate)}:", losses, color))
             rings.append((best, at, f"The best round at a rate of {number(rate)}"))
             cells.append((number(rate), str(best), number(losses[best], 4)))
-        more = {"rings": rings, "ceiling": 1.1 * self.scores.loss.held_out[0]}
-        chart = chart_views.loss_curves(self.problem, "rounds", self.steps, lines, **more)
+        ceiling = 1.1 * self.scores.loss.held_out[0]
+        chart = chart_views.loss_curves(
+            self.problem, "rounds", self.steps, lines, rings=rings, ceiling=ceiling
+        )
         chart["title"] = f"Held-out {views.loss_name(self.problem)} by learning rate"
-        own = [rates.index(self.model.learning_rate)]
-        page = [
-            views.number_table(("Rate", "best round", "loss"), cells, highlighted=own),
+        current = [rates.index(self.model.learning_rate)]
+        page: list[SheetBlock] = [
+            views.number_table(("Rate", "best round", "loss"), cells, highlighted=current),
             "Large steps need fewer rounds, but can overshoot. Small ones need many more.",
             "These rounds are picked on the held-out rows, so their losses flatter a little.",
         ]
         return [chart, views.sheet("Best rounds", [page])]
 
-    def _folds(self, _: ViewSelection) -> list[Json]:
-        problem, name = self.problem, "logloss" if self.problem.classes else "rmse"
+    def _cross_validation_panes(self, _: ViewSelection) -> list[Pane]:
+        """Return the cross-validated loss by round, and the number of rounds that it picks."""
+        problem = self.problem
+        name = "logloss" if self.problem.classes else "rmse"
         model = clone(self.model).set_params(n_estimators=self.last, eval_metric=name)
         splits = inner_splits(problem, _FOLDS)
         table = model.set_params(early_stopping_rounds=None).cv_prepared(self.fit.training, splits)
         mean, spread = (np.append(np.nan, table[f"test-{name}-{part}"]) for part in ("mean", "std"))
-        best, bars = int(np.nanargmin(mean)), {"low": mean - spread, "high": mean + spread}
+        best = int(np.nanargmin(mean))
+        bars = {"low": mean - spread, "high": mean + spread}
         lines = [
             chart_views.series("folds", mean, palette.SECOND_ACCENT, False, **bars),
             chart_views.series("held-out", self.scores.loss.held_out, palette.ACCENT),
         ]
         rings = [(best, 0, "The best round over the folds")]
-        page = [
+        page: list[SheetBlock] = [
             f"Round {best} is the best over {len(splits)} folds of the training rows, with a mean "
             f"{views.loss_name(problem)} of {number(mean[best], 4)}.",
-            "The band is one standard deviation among the folds. The held-out rows had no say in "
+            "The band is one standard deviation among the folds. The held-out rows had no part in "
             f"that choice, and give it {number(self.scores.loss.held_out[best], 4)}.",
         ]
         chart = chart_views.loss_curves(problem, "rounds", self.steps, lines, rings=rings)
         return [chart, views.sheet("How many rounds?", [page])]
 
     def _held_out_losses(self, rate: float) -> Floats:
-        """NaN for the rounds that a fit does not reach."""
+        """Return the held-out loss by round at this rate, with NaN for rounds not reached."""
         if rate == self.model.learning_rate:
             return self.scores.loss.held_out
         losses = np.append(self.scores.loss.held_out[0], np.full(self.last, np.nan))
         model = clone(self.model).set_params(learning_rate=rate, n_estimators=self.last)
-        if isinstance(model, NewtonBoosting):
+        if family_of(model).newton:
             model.early_stopping_rounds = None
         try:
             with progress.portion(0, 0.8):
                 model.fit_prepared(self.fit.training)
-        except InputError:  # it ran away
+        except InputError:  # the fit diverged
             return losses
         with progress.portion(0.8, 1):
-            found = staged_scores(self.problem, model.staged_outputs(self.fit.features), self.last)
-        losses[1 : 1 + model.member_count] = found.loss.held_out
+            scores = staged_scores(self.problem, model.staged_outputs(self.fit.features), self.last)
+        losses[1 : 1 + model.member_count] = scores.loss.held_out
         return losses
