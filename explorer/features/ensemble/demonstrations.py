@@ -72,8 +72,10 @@ def tree_correlation_view(fit: Fit) -> AnimatedView:
         for count in counts
     ]
     title = f"The forest does best with {counted(counts[best], 'column')} per split"
-    sentence = (f"Two trees’ misses correlate {correlations[0]:.2f} with one column, "
- f"{correlations[-1]:.2f} with all.")
+    sentence = (
+        f"Two trees’ misses correlate {correlations[0]:.2f} with one column, "
+        f"{correlations[-1]:.2f} with all."
+    )
     if len(counts) == 1:
         title = "With one column there is none to hide"
         sentence = "Only their rows set the trees apart."

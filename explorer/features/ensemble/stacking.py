@@ -95,8 +95,10 @@ class StackingPresenter(EnsemblePresenter):
             verb = "ties with"
         else:
             verb = "beats" if stack_error < self.member_errors[best] else "trails"
-        sentence = (f"Held-out {self.error_name}: {stack_text} stacked, "
- f"{member_text} for {self.names[best]}.")
+        sentence = (
+            f"Held-out {self.error_name}: {stack_text} stacked, "
+            f"{member_text} for {self.names[best]}."
+        )
         return f"The stack {verb} its best member", sentence
 
     def caption(self, step: int) -> Caption:

@@ -1,1 +1,1 @@
-"""The XGBoost and LightGBM styles, one difference at a time."""
+"""The page that compares the XGBoost and LightGBM styles, with a tab for each difference."""

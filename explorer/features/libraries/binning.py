@@ -1,4 +1,4 @@
-"""Every exact cut of a column against its bins' edges, and a histogram found by subtraction."""
+"""Compares a column's exact cuts with the edges of its bins, and shows histogram subtraction."""
 
 import numpy as np
 import plotly.graph_objects as go
@@ -25,28 +25,26 @@ from explorer.ui.presenters.static_view import (
 _MOST_POINTS = 1500
 
 
-def cuts_view(probe: InspectedRound, at: int, max_bin: int) -> StaticView:
-    """At the root of the round's tree."""
-    column, tally = probe.fit.model.schema_.columns[at], probe.tally(at)
+def cuts_view(inspected: InspectedRound, at: int, max_bin: int) -> StaticView:
+    """Show the gain of every cut of column `at`, and of its bins' edges, at the tree's root."""
+    column = inspected.fit.model.schema_.columns[at]
+    value_counts = inspected.tally(at)
     rules = BinningRules("quantiles", max_bin)
-    every, edges = (
-        tally.midpoints(np.arange(len(tally.values) - 1)),
-        edges_for(tally, rules, column),
-    )
-    gains = probe.gains(at, every) if len(every) else np.zeros(0)
+    exact_cuts = value_counts.midpoints(np.arange(len(value_counts.values) - 1))
+    edges = edges_for(value_counts, rules, column)
+    gains = inspected.gains(at, exact_cuts) if len(exact_cuts) else np.zeros(0)
     if not (np.nan_to_num(gains) > 0).any():
-        words = f"No cut of {quoted(column.name)} gains anything", "Pick another column or round."
-        return StaticView(views.headline(*words, []), [], [])
-    on_edges = np.searchsorted(tally.values, edges) - 1
-    best, kept = (
-        int(np.nanargmax(gains)),
-        int(on_edges[np.nan_to_num(gains[on_edges], nan=-np.inf).argmax()]),
-    )
-    reached = max(float(np.nan_to_num(gains[kept])), 0.0)
+        finding = f"No cut of {quoted(column.name)} gains anything", "Pick another column or round."
+        return StaticView(views.headline(*finding, []), [], [])
+    on_edges = np.searchsorted(value_counts.values, edges) - 1
+    best = int(np.nanargmax(gains))
+    best_edge = int(on_edges[np.nan_to_num(gains[on_edges], nan=-np.inf).argmax()])
+    binned_gain = max(float(np.nan_to_num(gains[best_edge])), 0.0)
     shown = np.union1d(
-        np.linspace(0, len(every) - 1, _MOST_POINTS).astype(np.int64), [best, *on_edges]
+        np.linspace(0, len(exact_cuts) - 1, _MOST_POINTS).astype(np.int64), [best, *on_edges]
     )
-    places, faint = axis_values(column, every), {"color": palette.NEUTRAL, "width": 1.5}
+    places = axis_values(column, exact_cuts)
+    faint = {"color": palette.NEUTRAL, "width": 1.5}
     ring = {
         "size": 15,
         "symbol": "circle-open",
@@ -73,15 +71,20 @@ def cuts_view(probe: InspectedRound, at: int, max_bin: int) -> StaticView:
             ),
         ]
     ).update_xaxes(column_axis(column))
-    phrasing = Phrasing(probe.fit.model.schema_, probe.fit.features)
+    phrasing = Phrasing(inspected.fit.model.schema_, inspected.fit.features)
     rows = [
-        (who, f"{count:,}", f"≤ {phrasing.threshold(at, float(every[cut]))}", number(gain, 4))
-        for who, count, cut, gain in (
-            ("Exact", len(every), best, gains[best]),
-            ("Bins", len(edges), kept, reached),
+        (
+            method,
+            f"{count:,}",
+            f"≤ {phrasing.threshold(at, float(exact_cuts[cut]))}",
+            number(gain, 4),
+        )
+        for method, count, cut, gain in (
+            ("Exact", len(exact_cuts), best, gains[best]),
+            ("Bins", len(edges), best_edge, binned_gain),
         )
     ]
-    share = percent(reached / gains[best], 1)
+    share = percent(binned_gain / gains[best], 1)
     aside: list[TextBlock] = [
         Heading("At the root"),
         TextTable([("", "cuts", "best", "gain"), *rows]),
@@ -89,28 +92,36 @@ def cuts_view(probe: InspectedRound, at: int, max_bin: int) -> StaticView:
         "rows in each bin once, and tries only the edges. LightGBM has only that method.",
     ]
     figures = [apply_layout(figure, FIGURE_HEIGHT * 11 // 20, column.name, "gain")]
-    if len(probe.fit.model.ensemble_.rounds[-1][0]) > 1:
-        siblings, context = _subtraction(probe, at, edges)
-        figures, aside = [*figures, siblings], [*aside, Heading("Subtraction"), context]
-    title = f"Trying {len(edges)} of {counted(len(every), 'cut')} finds {share} of the best gain"
-    sentence = f"On {quoted(column.name)}, with max_bin = {max_bin}, in round {probe.number}."
+    if len(inspected.fit.model.ensemble_.rounds[-1][0]) > 1:
+        siblings, explanation = _subtraction(inspected, at, edges)
+        figures = [*figures, siblings]
+        aside = [*aside, Heading("Subtraction"), explanation]
+    title = (
+        f"Trying {len(edges)} of {counted(len(exact_cuts), 'cut')} finds {share} of the best gain"
+    )
+    sentence = f"On {quoted(column.name)}, with max_bin = {max_bin}, in round {inspected.number}."
     scores = [
         fixed_score("exact gain", number(gains[best])),
-        fixed_score("from bins", number(reached)),
+        fixed_score("from bins", number(binned_gain)),
     ]
     return StaticView(
         views.headline(title, sentence, scores),
         figures,
         aside,
-        warning=divergence_note(probe.fit.model),
+        warning=divergence_note(inspected.fit.model),
     )
 
 
-def _subtraction(probe: InspectedRound, at: int, edges: Floats) -> tuple[go.Figure, str]:
-    (tree,), schema = probe.fit.model.ensemble_.rounds[-1], probe.fit.model.schema_
-    small = 1 + int(tree.nodes["rows"][2] < tree.nodes["rows"][1])
-    rows = rows_at_node(tree, assign_leaves(tree, probe.fit.training.features), small).rows
-    parent, child = probe.histogram(at, edges)[:, 0], probe.histogram(at, edges, rows)[:, 0]
+def _subtraction(inspected: InspectedRound, at: int, edges: Floats) -> tuple[go.Figure, str]:
+    """Return a figure and text on how the larger child's histogram is found by subtraction."""
+    (tree,) = inspected.fit.model.ensemble_.rounds[-1]
+    schema = inspected.fit.model.schema_
+    smaller_child = 1 + int(tree.nodes["rows"][2] < tree.nodes["rows"][1])
+    rows = rows_at_node(
+        tree, assign_leaves(tree, inspected.fit.training.features), smaller_child
+    ).rows
+    parent = inspected.histogram(at, edges)[:, 0]
+    child = inspected.histogram(at, edges, rows)[:, 0]
     bins = slice(None if schema.columns[at].has_missing else -1)
     titles = "The root", "− its smaller child", "= the larger child"
     figure = make_subplots(1, 3, shared_yaxes=True, subplot_titles=titles, horizontal_spacing=0.03)
@@ -125,11 +136,12 @@ def _subtraction(probe: InspectedRound, at: int, edges: Floats) -> tuple[go.Figu
     figure.update_xaxes(
         title_text=escape_for_plotly(f"bins of {shortened(schema.columns[at].name, 20)}")
     )
-    whole = tree.nodes["rows"][0]
-    words = (
+    root_rows = tree.nodes["rows"][0]
+    text = (
         f"The root splits on {quoted(schema.columns[tree.split_column(0)].name)}. Only the "
         f"{counted(len(rows), 'row')} of its smaller child are added up. The other "
-        f"{whole - len(rows):,.0f} are never read: in every bin, their sum is what is left."
+        f"{root_rows - len(rows):,.0f} are never read: in every bin, their sum is what is left."
     )
-    words += " The last bin holds the gaps." * schema.columns[at].has_missing
-    return apply_layout(figure, FIGURE_HEIGHT * 9 // 20, y="sum of gradients, G"), words
+    if schema.columns[at].has_missing:
+        text += " The last bin holds the missing values."
+    return apply_layout(figure, FIGURE_HEIGHT * 9 // 20, y="sum of gradients, G"), text

@@ -1,4 +1,4 @@
-"""Exclusive feature bundling: sparse columns before and after."""
+"""Shows exclusive feature bundling: sparse columns before and after they are bundled."""
 
 import numpy as np
 import plotly.graph_objects as go
@@ -25,27 +25,32 @@ from explorer.ui.presenters.static_view import (
     TextTable,
 )
 
-_ROWS, _MOST_COLUMNS, _MOST_BUNDLES = 30, 60, 12
+_ROWS_DRAWN = 30
+_MOST_COLUMNS = 60
+_MOST_BUNDLES = 12
 
 
 def bundles_view(problem: Problem, settings: XGBSettings) -> StaticView:
-    wide = recoding.one_hot(problem)
+    """Fit to the one-hot table with and without bundling, and show which columns are merged."""
+    one_hot = recoding.one_hot(problem)
     apart, bundled = fit_and_time(
-        *((wide, lgbm_model(wide, settings, enable_bundle=on)) for on in (False, True))
+        *((one_hot, lgbm_model(one_hot, settings, enable_bundle=on)) for on in (False, True))
     )
     before, after = (run.fit.model.begin(run.fit.training).learner for run in (apart, bundled))
-    slots, names = after.binning.columns["slot"], list(wide.inputs)
+    slots = after.binning.columns["slot"]
+    names = list(one_hot.inputs)
     groups = [np.flatnonzero(slots == slot) for slot in np.flatnonzero(np.bincount(slots) > 1)]
     if not groups:
         sentence = "It takes columns that are never non-zero together, as one-hot categories are."
         return StaticView(views.headline("This table has nothing to bundle", sentence, []), [], [])
 
-    rows = sample_rows(problem.training_rows, _ROWS)
-    shown, room = [], _MOST_COLUMNS
+    rows = sample_rows(problem.training_rows, _ROWS_DRAWN)
+    shown = []
+    columns_left = _MOST_COLUMNS
     for group in sorted(groups, key=len)[:_MOST_BUNDLES]:
-        if room > 1:
-            shown.append(group[:room])
-            room -= len(group)
+        if columns_left > 1:
+            shown.append(group[:columns_left])
+            columns_left -= len(group)
     is_set = [bundled.fit.features[np.ix_(rows, group)] != 0 for group in shown]
     colors = palette.class_colors(len(shown))
     titles = "Before: a column each", "After: a bundle each"
@@ -53,12 +58,12 @@ def bundles_view(problem: Problem, settings: XGBSettings) -> StaticView:
         1, 2, column_widths=[0.72, 0.28], subplot_titles=titles, horizontal_spacing=0.04
     )
     labels = [escape_for_plotly(shortened(names[at], 22)) for group in shown for at in group]
-    spread = np.hstack([np.where(own, at, np.nan) for at, own in enumerate(is_set)])
-    figure.add_trace(_cells(spread, colors), 1, 1)
+    spread = np.hstack([np.where(flags, at, np.nan) for at, flags in enumerate(is_set)])
+    figure.add_trace(_bundle_heatmap(spread, colors), 1, 1)
     members = np.column_stack(
-        [np.where(own.any(axis=1), own.argmax(axis=1) + 1, 0) for own in is_set]
+        [np.where(flags.any(axis=1), flags.argmax(axis=1) + 1, 0) for flags in is_set]
     )
-    merged = _cells(np.where(members, np.arange(len(shown)), np.nan), colors)
+    merged = _bundle_heatmap(np.where(members, np.arange(len(shown)), np.nan), colors)
     texts = np.where(members, members.astype(str), "")
     figure.add_trace(merged.update(text=texts, texttemplate="%{text}", textfont={"size": 11}), 1, 2)
     figure.update_xaxes(showgrid=False, zeroline=False, tickfont={"size": 11})
@@ -108,7 +113,8 @@ def bundles_view(problem: Problem, settings: XGBSettings) -> StaticView:
     )
 
 
-def _cells(bundles: Floats, colors: list[str]) -> go.Heatmap:
+def _bundle_heatmap(bundles: Floats, colors: list[str]) -> go.Heatmap:
+    """Return a heatmap that colours each cell by its bundle's index, and leaves NaN blank."""
     scale = [((at + end) / len(colors), color) for at, color in enumerate(colors) for end in (0, 1)]
     limits = {"zmin": -0.5, "zmax": len(colors) - 0.5, "colorscale": scale}
     return go.Heatmap(z=bundles, **limits, showscale=False, xgap=1, ygap=1, hoverinfo="skip")

@@ -1,4 +1,4 @@
-"""Opening a model that XGBoost or LightGBM saved."""
+"""The Import tab, which opens a model that XGBoost or LightGBM saved."""
 
 import io
 
@@ -18,11 +18,12 @@ from explorer.ui.widgets import bound_widget
 
 
 def show_imported(context: LibrariesPageContext) -> None:
-    own = record("imported model")
+    """Ask for a saved model, and show its trees round by round."""
+    choices = record("imported model")
     with st.sidebar:
         section("Saved model")
-        uploader("XGBoost JSON or LightGBM text", "model", _take)
-    if "model" not in own:
+        uploader("XGBoost JSON or LightGBM text", "model", _keep_upload)
+    if "model" not in choices:
         sentence = (
             "Upload it in the sidebar. Pick its table too, and the trees will show those rows."
         )
@@ -32,31 +33,35 @@ def show_imported(context: LibrariesPageContext) -> None:
             'model.booster_.save_model("model.txt")  # LightGBM'
         )
         return
-    model, output, chosen = own["model"], 0, context.chosen
+    model = choices["model"]
+    output = 0
+    chosen = context.chosen
     with st.sidebar:
-        small_print(own["upload"].name)
+        small_print(choices["upload"].name)
         if (outputs := model.ensemble_.loss.outputs) > 1:
             output = bound_widget(
                 st.selectbox,
                 "Trees for class",
-                own,
+                choices,
                 "class",
                 0,
                 "imported:class",
                 options=range(outputs),
             )
-    key_of_story = chosen.key.unshared.plus("imported", own["upload"].digest, output)
-    frame, inputs = chosen.opened.table.frame, list(chosen.problem.inputs)
-    presenter = work.compute(key_of_story, lambda: ImportedPresenter(model, frame, inputs, output))
-    wanted = requested_step(presenter.playback)
+    presenter_key = chosen.key.unshared.plus("imported", choices["upload"].digest, output)
+    frame = chosen.opened.table.frame
+    inputs = list(chosen.problem.inputs)
+    presenter = work.compute(presenter_key, lambda: ImportedPresenter(model, frame, inputs, output))
+    step = requested_step(presenter.playback)
     with context.top:
         show_view("headline", presenter.playback, presenter.headline)
     show_view(
         "study",
         presenter.playback,
-        work.compute(key_of_story.plus(wanted), lambda: presenter.stage(wanted)),
+        work.compute(presenter_key.plus(step), lambda: presenter.stage(step)),
     )
 
 
-def _take(upload: UserFile) -> None:
+def _keep_upload(upload: UserFile) -> None:
+    """Import an uploaded model into the session. A bad file leaves the earlier model there."""
     record("imported model").update(model=import_model(io.BytesIO(upload.content)), upload=upload)

@@ -1,4 +1,4 @@
-"""Three importances side by side, with a column of noise to test them."""
+"""Compares three kinds of importance, with a column of noise to test them."""
 
 from plotly.subplots import make_subplots
 
@@ -23,20 +23,23 @@ _MEANINGS = {
 
 
 def importance_kinds_view(problem: Problem, settings: XGBSettings) -> StaticView:
+    """Add a column of noise, and show each column's share of the gain, splits and cover."""
     noisy = with_noise_column(problem)
     model = fit_model(noisy, lgbm_model(noisy, settings)).model
     table = model.importances()
     if not table["splits"].any():
-        words = "These settings allow no tree a split", "Lower Leaf weight or Least gain."
-        return StaticView(views.headline(*words, []), [], [])
-    shares, noise = table / table.sum(), table.index[-1]
+        finding = "These settings allow no tree a split", "Lower Leaf weight or Least gain."
+        return StaticView(views.headline(*finding, []), [], [])
+    shares = table / table.sum()
+    noise = table.index[-1]
     ranks = table.rank(ascending=False, method="min").loc[noise].astype(int)
     order = shares.sort_values("gain", ascending=False, kind="stable").index
     shown = [name for at, name in enumerate(order) if at < _MOST_COLUMNS or name == noise]
     colors = [palette.class_colors(2)[1] if name == noise else palette.ACCENT for name in shown]
     titles = [name.capitalize() for name in _MEANINGS]
     figure = make_subplots(1, 3, shared_yaxes=True, subplot_titles=titles, horizontal_spacing=0.06)
-    places, aside = list(range(len(shown))), list[TextBlock]()
+    places = list(range(len(shown)))
+    aside = list[TextBlock]()
     for at, (kind, meaning) in enumerate(_MEANINGS.items(), 1):
         bars = {
             "orientation": "h",
@@ -49,15 +52,14 @@ def importance_kinds_view(problem: Problem, settings: XGBSettings) -> StaticView
     figure.update_yaxes(**names_axis(shown), autorange="reversed")
     figure.update_xaxes(tickformat=".0%", range=[0, shares.to_numpy().max() * 1.05], nticks=4)
     title = f"Pure noise takes {percent(shares['splits'][noise])} of the splits"
-    by_splits, by_gain = ranks["splits"], ranks["gain"]
+    by_splits = ranks["splits"]
+    by_gain = ranks["gain"]
     sentence = (
         f"Of {len(table):,} columns it is number {by_splits} by splits, and {by_gain} by gain."
     )
     if not table["splits"][noise]:
-        title, sentence = (
-            "No split is wasted on the noise",
-            "With more rounds or leaves, some will be.",
-        )
+        title = "No split is wasted on the noise"
+        sentence = "With more rounds or leaves, some will be."
     scores = [fixed_score(f"noise’s {kind}", percent(shares[kind][noise])) for kind in _MEANINGS]
     figure = apply_layout(figure, min(FIGURE_HEIGHT, 120 + 45 * len(shown)))
     return StaticView(

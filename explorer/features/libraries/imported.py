@@ -1,4 +1,4 @@
-"""A model that XGBoost or LightGBM saved, round by round, with a table's rows if they fit."""
+"""Shows a model that XGBoost or LightGBM saved, round by round, with a table's rows if they fit."""
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,8 @@ from engine.models.imported import ImportedModel
 from engine.native.arrays import Floats
 from engine.render import palette, views
 from engine.render.phrasing import Phrasing
-from engine.render.scene import Json, step_cards, tree_scene
+from engine.render.scene import step_cards, tree_scene
+from engine.render.view_types import HeadlineView, Scene, StageView
 from engine.render.views import fixed_score
 from engine.render.wording import counted, number, percent, quoted, shortened
 from engine.tree import timeline
@@ -20,11 +21,18 @@ _MOST_COLUMNS_LISTED = 15
 
 
 class ImportedPresenter:
+    """Presents the trees of an imported model for one of its outputs."""
+
     def __init__(
         self, model: ImportedModel, frame: pd.DataFrame, inputs: list[str], output: int
     ) -> None:
-        """Columns match by name. A model without names takes the table's `inputs` in order."""
-        self.model, self._output, self.last = model, output, model.member_count
+        """Encode the table's rows for the model, if it has the model's columns.
+
+        Columns match by name. A model without names takes the table's `inputs` in order.
+        """
+        self.model = model
+        self._output = output
+        self.last = model.member_count
         self.playback = views.playback(np.arange(self.last + 1), 1, even=True)
         self.features: Floats | None = None
         try:
@@ -32,30 +40,33 @@ class ImportedPresenter:
                 frame if model.schema_.named else frame[inputs], warn=False
             )
             how = "name" if model.schema_.named else "position"
-            self._rows = f"Cards count the table’s {counted(len(frame), 'row')}, matched by {how}."
+            self._rows_note = (
+                f"Cards count the table’s {counted(len(frame), 'row')}, matched by {how}."
+            )
         except InputError as error:
-            own = "training rows" if model.saved.counts_rows else "cover"
-            self._rows = f"Cards show the file’s {own}. {shortened(str(error), 160)}"
+            counts_name = "training rows" if model.saved.counts_rows else "cover"
+            self._rows_note = f"Cards show the file’s {counts_name}. {shortened(str(error), 160)}"
         self._phrasing = None if self.features is None else Phrasing(model.schema_, self.features)
 
     @property
-    def headline(self) -> Json:
+    def headline(self) -> HeadlineView:
         saved = self.model.saved
         scores = [
             fixed_score("rounds", f"{self.last:,}"),
             fixed_score("columns", f"{len(saved.columns):,}"),
         ]
         return views.headline(
-            f"A saved {saved.library} model: {saved.objective}", self._rows, scores
+            f"A saved {saved.library} model: {saved.objective}", self._rows_note, scores
         )
 
     def _tree(self, step: int) -> Tree:
         return self.model.ensemble_.rounds[step - 1][self._output]
 
-    def _scene(self, tree: Tree, step: int) -> Json:
+    def _scene(self, tree: Tree, step: int) -> Scene:
+        """Return a tree's scene, which counts the table's rows if they could be encoded."""
         if self.features is not None:
-            landed = np.bincount(leaves_of(tree, self.features), minlength=len(tree))
-            tree = tree.with_nodes(rows=tree.summed_upwards(landed))
+            leaf_counts = np.bincount(leaves_of(tree, self.features), minlength=len(tree))
+            tree = tree.with_nodes(rows=tree.summed_upwards(leaf_counts))
         adds_to = self.model.ensemble_.loss.score_label.format(output=self._output)
         largest = float(np.abs(tree.value).max()) or 1.0
         cards = step_cards(tree.value[:, 0], largest, adds_to, palette.ramp(2))
@@ -66,17 +77,19 @@ class ImportedPresenter:
                 node["size"] = f"cover {number(node['rows'])}"
         return scene
 
-    def stage(self, wanted: int) -> Json:
+    def stage(self, requested: int) -> StageView:
+        """Return the trees near the requested round, beside a table of the columns' importance."""
         start = f"Every score begins at {number(self.model.ensemble_.start[self._output])}."
         if self.model.saved.library == "LightGBM":
             start = "LightGBM keeps its starting constant in the leaves of the first tree."
-        captions, columns = [("The start.", start)], self.model.schema_.columns
+        captions = [("The start.", start)]
+        columns = self.model.schema_.columns
         for step in range(1, self.last + 1):
             tree = self._tree(step)
             text = f"{counted(tree.leaf_count, 'leaf', 'leaves')}, to a depth of {tree.depth}."
             if len(tree) > 1:
                 text += f" It asks first about {quoted(columns[tree.split_column(0)].name)}."
-            captions.append((f"Round {step}.", text + f" {start}" * (step == 1)))
+            captions.append((f"Round {step}.", f"{text} {start}" if step == 1 else text))
         table = self.model.importances().sort_values("gain", ascending=False, kind="stable")
         shares = (table["gain"] / (table["gain"].sum() or 1))[:_MOST_COLUMNS_LISTED]
         cells = [
@@ -87,5 +100,5 @@ class ImportedPresenter:
             "Importance", [[views.number_table(("Column", "gain", "splits"), cells, bars=bars)]]
         )
         marks = [f"round {step} of {self.last}" for step in range(self.last + 1)]
-        pane = members_pane(self.last, wanted, self._tree, self._scene)
+        pane = members_pane(self.last, requested, self._tree, self._scene)
         return views.stage([pane, sheet], captions, marks, verb="Play")

@@ -1,4 +1,4 @@
-"""XGBoost vs LightGBM: how do the two differ, on this table?"""
+"""The page "XGBoost vs LightGBM", which answers: how do the two differ on this table?"""
 
 from collections.abc import Callable
 from functools import partial
@@ -34,22 +34,26 @@ from explorer.ui.presenters.static_view import StaticView
 from explorer.ui.text import small_print
 from explorer.ui.widgets import bound_widget, toolbar, view_switch
 
-_WHOLE_MODEL = ("n_estimators", "max_leaves", "learning_rate")
-_MORE = ("max_depth", "max_bin")
+_MAIN_SETTINGS = ("n_estimators", "max_leaves", "learning_rate")
+_MORE_SETTINGS = ("max_depth", "max_bin")
 
 
 def page() -> None:
-    chosen, top = data_form(), st.container()
+    chosen = data_form()
+    top = st.container()
     with toolbar():
-        lens = view_switch("View", record("lens"), "styles", list(_LENSES), "styles")
+        tab = view_switch("View", record("lens"), "styles", list(_TABS), "styles")
     startup.wait_for("boosting")
-    _LENSES[lens](LibrariesPageContext(chosen, top, lens))
+    _TABS[tab](LibrariesPageContext(chosen, top, tab))
 
 
 def _race(context: LibrariesPageContext) -> None:
+    """Show a level-wise and a leaf-wise tree growing side by side."""
     settings = context.settings("max_leaves", "round", more=("max_bin",))
-    (problem, label), colors = context.one_score(), None
-    key, number = context.key(settings, label), settings.pop("round")
+    problem, label = context.one_score()
+    colors = None
+    key = context.key(settings, label)
+    round_number = settings.pop("round")
     with st.sidebar:
         small_print(
             "Level-wise splits every leaf of a level before going deeper. Leaf-wise always splits "
@@ -57,142 +61,163 @@ def _race(context: LibrariesPageContext) -> None:
         )
     if problem is not context.chosen.problem:
         colors = [palette.NEUTRAL, palette.class_colors(len(context.chosen.problem.classes))[label]]
-    presenter = work.compute(
-        key, lambda: race_view(run_race(problem, number, **settings), colors), "Growing both trees"
+    view = work.compute(
+        key,
+        lambda: race_view(run_race(problem, round_number, **settings), colors),
+        "Growing both trees",
     )
-    show_animated_view(presenter, context.top)
+    show_animated_view(view, context.top)
 
 
 def _curves(context: LibrariesPageContext) -> None:
     settings = context.settings(
         "n_estimators", "num_leaves", "depth", "learning_rate", more=("max_bin",)
     )
-    key, depth = context.key(settings), settings.pop("depth")
-    study = partial(overfitting_view, context.chosen.problem, settings, depth)
-    show_animated_view(work.compute(key, study, "Boosting three models"), context.top)
+    key = context.key(settings)
+    depth = settings.pop("depth")
+    make_view = partial(overfitting_view, context.chosen.problem, settings, depth)
+    show_animated_view(work.compute(key, make_view, "Boosting three models"), context.top)
 
 
 def _cuts(context: LibrariesPageContext) -> None:
-    place, settings = (
-        st.sidebar.container(),
-        context.settings("bins", "round", more=("max_leaves",)),
+    """Show the exact and the binned cuts of a column that the visitor picks."""
+    place = st.sidebar.container()
+    settings = context.settings("bins", "round", more=("max_leaves",))
+    bins = settings.pop("bins")
+    problem, label = context.one_score()
+    key = context.key(settings, label)
+    round_number = settings.pop("round")
+    inspected = work.compute(
+        key,
+        lambda: InspectedRound.of(problem, settings | {"max_depth": 0}, round_number),
+        "Boosting",
     )
-    bins, (problem, label) = settings.pop("bins"), context.one_score()
-    key, number = context.key(settings, label), settings.pop("round")
-    probe = work.compute(
-        key, lambda: InspectedRound.of(problem, settings | {"max_depth": 0}, number), "Boosting"
-    )
-    columns = probe.fit.model.schema_.columns
+    columns = inspected.fit.model.schema_.columns
     offered = {
         columns[at].name: at
-        for at in columns_by_importance(probe.fit)
+        for at in columns_by_importance(inspected.fit)
         if columns[at].scale != "category"
     }
     if not offered:
         raise InputError("Only numbers and dates are cut into bins, and this table has none.")
-    picked, names = record("axes", context.chosen.opened.source.name), list(offered)
-    at = offered[
-        bound_widget(
-            place.selectbox, "Column", picked, "cut", names[0], "cut", "column", options=names
-        )
-    ]
+    picked = record("axes", context.chosen.opened.source.name)
+    names = list(offered)
+    name = bound_widget(
+        place.selectbox, "Column", picked, "cut", names[0], "cut", "column", options=names
+    )
+    at = offered[name]
     show_static_view(
-        work.compute(key.plus(at, bins), lambda: cuts_view(probe, at, bins)), context.top
+        work.compute(key.plus(at, bins), lambda: cuts_view(inspected, at, bins)), context.top
     )
 
 
 def _gain(context: LibrariesPageContext) -> None:
-    in_view = "round", "reg_lambda", "reg_alpha", "gamma"
-    settings = context.settings(*in_view, more=(*_WHOLE_MODEL, *_MORE))
+    """Show one round's tree, beside the arithmetic of the selected node."""
+    prominent = "round", "reg_lambda", "reg_alpha", "gamma"
+    settings = context.settings(*prominent, more=(*_MAIN_SETTINGS, *_MORE_SETTINGS))
     problem, label = context.one_score()
-    key, number = context.key(settings, label), settings.pop("round")
-    model = xgb_model(problem, settings, n_estimators=max(number, settings["n_estimators"]))
+    key = context.key(settings, label)
+    round_number = settings.pop("round")
+    model = xgb_model(problem, settings, n_estimators=max(round_number, settings["n_estimators"]))
     presenter = work.compute(
-        key, lambda: GainPresenter(fit_model(problem, model), number), "Boosting"
+        key, lambda: GainPresenter(fit_model(problem, model), round_number), "Boosting"
     )
     main, side = st.columns((2, 1))
     with main:
-        show_animated_view(presenter.study, context.top)
-    node = selected_node(presenter.study.playback, len(presenter.tree))
+        show_animated_view(presenter.tree_view, context.top)
+    node = selected_node(presenter.tree_view.playback, len(presenter.tree))
     with side.container(key="side"):
         sums, *others = st.tabs(
             ["Gain and value", "Newton step", "The sum"], key="gain:tabs", on_change="rerun"
         )
         with sums:
             show_blocks(presenter.arithmetic(node))
-        for tab, tell in zip(others, (presenter.steps, presenter.total), strict=True):
+        for tab, make_content in zip(others, (presenter.steps, presenter.score_sum), strict=True):
             if tab.open:
                 with tab:
-                    figure, blocks = tell(node)
+                    figure, blocks = make_content(node)
                     show_figure(figure, "gain figure")
                     show_blocks(blocks)
 
 
 def _goss(context: LibrariesPageContext) -> None:
     settings = context.settings(
-        "n_estimators", "top_rate", "other_rate", "learning_rate", more=("max_leaves", *_MORE)
+        "n_estimators",
+        "top_rate",
+        "other_rate",
+        "learning_rate",
+        more=("max_leaves", *_MORE_SETTINGS),
     )
-    key, shares = context.key(settings), (settings.pop("top_rate"), settings.pop("other_rate"))
-    exhibit = partial(goss_view, context.chosen.problem, settings, *shares)
-    show_static_view(work.compute(key, exhibit, "Boosting three models"), context.top)
+    key = context.key(settings)
+    shares = (settings.pop("top_rate"), settings.pop("other_rate"))
+    make_view = partial(goss_view, context.chosen.problem, settings, *shares)
+    show_static_view(work.compute(key, make_view, "Boosting three models"), context.top)
 
 
-def _plainly(
-    make: Callable[[Problem, XGBSettings], StaticView],
+def _static_tab(
+    make_view: Callable[[Problem, XGBSettings], StaticView],
     context: LibrariesPageContext,
     leaves: str = "max_leaves",
 ) -> None:
-    settings = context.settings("n_estimators", leaves, "learning_rate", more=_MORE)
-    exhibit = work.compute(
-        context.key(settings), lambda: make(context.chosen.problem, settings), "Boosting"
+    """Show a tab that needs only the usual settings. `leaves` names its slider for the leaves."""
+    settings = context.settings("n_estimators", leaves, "learning_rate", more=_MORE_SETTINGS)
+    view = work.compute(
+        context.key(settings), lambda: make_view(context.chosen.problem, settings), "Boosting"
     )
-    show_static_view(exhibit, context.top)
+    show_static_view(view, context.top)
 
 
 def _ranking(context: LibrariesPageContext) -> None:
-    settings, seed = context.settings(*_WHOLE_MODEL, more=_MORE), choice.seed()
-    key = work.Key((context.lens, seed, *settings.items()), private=False)
+    settings = context.settings(*_MAIN_SETTINGS, more=_MORE_SETTINGS)
+    seed = choice.seed()
+    key = work.Key((context.tab, seed, *settings.items()), private=False)
     show_animated_view(
         work.compute(key, lambda: ranking_view(settings, seed), "Ranking"), context.top
     )
 
 
 def _speed(context: LibrariesPageContext) -> None:
-    """What is measured is kept, so that a run that was interrupted can go on."""
-    place, settings = st.sidebar.container(), context.settings("n_estimators", "depth")
-    settings["max_depth"], seed = settings.pop("depth"), choice.seed()
+    """Time each method on growing tables. Finished sizes are kept, so a stopped run can resume."""
+    place = st.sidebar.container()
+    settings = context.settings("n_estimators", "depth")
+    settings["max_depth"] = settings.pop("depth")
+    seed = choice.seed()
     done = record("timings", seed, *settings.items())
     waiting = [rows for rows in timing.SIZES if rows not in done]
-    label = "Go on" if done and waiting else "Run again" if done else "Run"
+    label = "Run"
+    if done:
+        label = "Go on" if waiting else "Run again"
     is_running = place.button(label, type="primary", icon=":material/timer:", width="stretch")
     if is_running and not waiting:
         done.clear()
-    top, body = context.top.empty(), st.empty()
+    top = context.top.empty()
+    body = st.empty()
 
     def draw() -> None:
-        exhibit = speed_view([one for timings in done.values() for one in timings])
+        view = speed_view([item for timings in done.values() for item in timings])
         with body.container():
-            show_static_view(exhibit, top, key=str(len(done)))
+            show_static_view(view, top, key=str(len(done)))
 
     draw()
     for rows in timing.SIZES if is_running else ():
         if rows not in done:
             done[rows] = [
-                timing.time_fit(one, rows, seed) for one in timing.methods_to_time(settings)
+                timing.time_fit(item, rows, seed) for item in timing.methods_to_time(settings)
             ]
             draw()
 
 
 def _settings(context: LibrariesPageContext) -> None:
+    """Show the settings under each library's names, with code for the real libraries."""
     settings = context.settings(
-        *_WHOLE_MODEL, "max_depth", more=("max_bin", "subsample", "colsample_bytree")
+        *_MAIN_SETTINGS, "max_depth", more=("max_bin", "subsample", "colsample_bytree")
     )
-    exhibit = translation.translation_view(settings)
+    view = translation.translation_view(settings)
     with context.top:
-        show_view("headline", exhibit.playback, exhibit.headline)
+        show_view("headline", view.playback, view.headline)
     main, side = st.columns((5, 3), gap="medium")
     with main:
-        show_blocks(exhibit.aside, kind="wordy roomy")
+        show_blocks(view.aside, kind="wordy roomy")
     code = translation.library_code(settings, bool(context.chosen.problem.classes))
     for tab, text in zip(
         side.tabs(["Code for XGBoost", "Code for LightGBM"]), code.values(), strict=True
@@ -200,16 +225,16 @@ def _settings(context: LibrariesPageContext) -> None:
         tab.code(text)
 
 
-_LENSES: dict[str, Callable[[LibrariesPageContext], None]] = {
+_TABS: dict[str, Callable[[LibrariesPageContext], None]] = {
     "Race": _race,
     "Curves": _curves,
     "Cuts": _cuts,
     "Gain": _gain,
     "GOSS": _goss,
-    "Bundles": partial(_plainly, bundles_view),
-    "Categories": partial(_plainly, categories_view),
-    "Gaps": partial(_plainly, missing_values_view),
-    "Importance": partial(_plainly, importance_kinds_view, leaves="num_leaves"),
+    "Bundles": partial(_static_tab, bundles_view),
+    "Categories": partial(_static_tab, categories_view),
+    "Gaps": partial(_static_tab, missing_values_view),
+    "Importance": partial(_static_tab, importance_kinds_view, leaves="num_leaves"),
     "Ranking": _ranking,
     "Speed": _speed,
     "Settings": _settings,

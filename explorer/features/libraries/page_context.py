@@ -1,9 +1,10 @@
-"""The settings that the two boosting styles share, as each view of the comparison needs them."""
+"""What every tab of this page works with: the table, and the settings that both styles share."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from engine.problem.problem import Problem, one_against_rest
 from explorer.runtime import work
@@ -14,23 +15,28 @@ from explorer.ui.axes import class_picker
 from explorer.ui.settings_form import settings_form
 from explorer.ui.text import section
 
-_ALWAYS = ("learning_rate", "reg_lambda", "reg_alpha", "gamma", "min_child_weight")
+# Every tab offers these settings, if only under "More settings".
+_COMMON_SETTINGS = ("learning_rate", "reg_lambda", "reg_alpha", "gamma", "min_child_weight")
 
 
 @dataclass(frozen=True)
 class LibrariesPageContext:
-    """What a view works with."""
+    """The table and the places on the page, for the tab that is open."""
 
     chosen: ChosenProblem
-    top: Any  # the place for its headline
-    lens: str
+    top: DeltaGenerator  # the place for the headline
+    tab: str
 
-    def settings(self, *in_view: str, more: tuple[str, ...] = ()) -> dict[str, Any]:
+    def settings(self, *prominent: str, more: tuple[str, ...] = ()) -> dict[str, Any]:
+        """Show these settings in the sidebar, and return their values under XGBoost's names.
+
+        Those in `more` go under "More settings".
+        """
         declared = {}
-        for name in dict.fromkeys((*in_view, *more, *_ALWAYS)):
+        for name in dict.fromkeys((*prominent, *more, *_COMMON_SETTINGS)):
             control = RACE_SETTINGS[name].control
             assert control
-            control = replace(control, prominent=name in in_view, needs=None)
+            control = replace(control, prominent=name in prominent, needs=None)
             declared[name] = replace(RACE_SETTINGS[name], control=control)
         with st.sidebar:
             section("Both styles")
@@ -38,12 +44,16 @@ class LibrariesPageContext:
         return {"max_leaves" if name == "num_leaves" else name: v for name, v in values.items()}
 
     def key(self, settings: dict[str, Any], *more: Any) -> work.Key:
+        """Return the cache key of a result of this tab with these settings."""
         return self.chosen.scoring_key(self.chosen.key, is_staged=True).plus(
-            self.lens, *settings.items(), *more
+            self.tab, *settings.items(), *more
         )
 
     def one_score(self) -> tuple[Problem, int]:
-        """A problem that takes one tree a round, and the class that it is about."""
+        """Return a problem that needs one tree a round, and the class that it is about.
+
+        With three or more classes, the visitor picks one to set against the rest.
+        """
         problem = self.chosen.problem
         label = class_picker(self.chosen, "Class", "This view sets one class against the rest.")
         return (one_against_rest(problem, label) if len(problem.classes) > 2 else problem), label

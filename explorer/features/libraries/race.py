@@ -1,12 +1,13 @@
-"""Level-wise against leaf-wise, on one play control."""
+"""Shows a level-wise and a leaf-wise tree growing side by side, on one playback."""
 
 import numpy as np
 
 from engine.native.arrays import Floats
 from engine.render import palette, views
 from engine.render.phrasing import Phrasing
-from engine.render.scene import Json, class_cards, mean_cards, tree_scene
+from engine.render.scene import class_cards, mean_cards, tree_scene
 from engine.render.tree_context import value_range
+from engine.render.view_types import CanvasPane, LeafQueue, Score
 from engine.render.views import AnimatedView
 from engine.render.wording import counted, number, quoted
 from explorer.features.libraries.race_trees import Race, RaceTree
@@ -18,9 +19,12 @@ _MOST_QUEUED = 4
 
 
 def race_view(race: Race, colors: list[str] | None = None) -> AnimatedView:
-    """`colors` are those of the two classes, where they are not the usual ones."""
+    """Show both trees split by split, with their losses.
+
+    `colors` are those of the two classes, if they are not the usual ones.
+    """
     problem = race.level_wise.fit.problem
-    runners = {
+    trees = {
         "level-wise": (race.level_wise, "XGBoost’s default", palette.SECOND_ACCENT),
         "leaf-wise": (race.leaf_wise, "LightGBM’s way", palette.ACCENT),
     }
@@ -28,25 +32,27 @@ def race_view(race: Race, colors: list[str] | None = None) -> AnimatedView:
     leaves = np.arange(1, last + 2)
 
     def padded(values: Floats) -> Floats:
-        """A tree that ran out of splits stays as it is."""
+        """Repeat the last value for a tree that ran out of splits before the other."""
         return np.pad(values, (0, last + 1 - len(values)), mode="edge")
 
-    panes, lines, shown_scores = [], [], []
-    measure = views.loss_name(problem)
-    for name, (runner, whose, color) in runners.items():
+    panes = []
+    lines = []
+    shown_scores: list[Score] = []
+    loss_name = views.loss_name(problem)
+    for name, (grown, subtitle, color) in trees.items():
         panes.append(
-            _pane(runner, colors, race)
-            | {"title": name.capitalize(), "subtitle": whose, "color": color}
+            _pane(grown, colors, race)
+            | {"title": name.capitalize(), "subtitle": subtitle, "color": color}
         )
-        loss = runner.scores.loss
+        loss = grown.scores.loss
         lines.append(chart_views.series(f"{name} held-out", padded(loss.held_out), color))
         lines.append(
             chart_views.series(f"{name} training", padded(loss.training), color, dashed=True)
         )
         values = list(map(number, padded(loss.held_out).tolist()))
-        help = f"The {name} tree’s {measure} on held-out rows. Lower is better."
+        help = f"The {name} tree’s {loss_name} on held-out rows. Lower is better."
         shown_scores.append({"label": f"{name} held-out", "values": values, "help": help})
-    help = f"The held-out {measure} of giving every row the same prediction."
+    help = f"The held-out {loss_name} of giving every row the same prediction."
     shown_scores.append({"label": "with no split", "values": values[:1], "help": help})
     shown_scores.append({"label": "leaves", "values": [str(count) for count in leaves]})
 
@@ -54,7 +60,8 @@ def race_view(race: Race, colors: list[str] | None = None) -> AnimatedView:
         ("The root.", f"Both are fitted to the same gradients, those of round {race.number}.")
     ]
     for step in range(1, last + 1):
-        level, leaf = _move(race.level_wise, step), _move(race.leaf_wise, step)
+        level = _describe_split(race.level_wise, step)
+        leaf = _describe_split(race.leaf_wise, step)
         text = f"Each {level}." if level == leaf else f"Level-wise {level}. Leaf-wise {leaf}."
         captions.append((f"Split {step}.", text))
     marks = [f"split {step} of {last}" for step in range(last + 1)]
@@ -66,48 +73,52 @@ def race_view(race: Race, colors: list[str] | None = None) -> AnimatedView:
     )
 
 
-def _pane(runner: RaceTree, colors: list[str] | None, race: Race) -> Json:
-    fit, problem = runner.fit, runner.fit.problem
+def _pane(grown: RaceTree, colors: list[str] | None, race: Race) -> CanvasPane:
+    """Return one tree's canvas, with its queue of open leaves at each step."""
+    fit = grown.fit
+    problem = grown.fit.problem
     ensemble = fit.model.ensemble_
-    outputs = ensemble.loss.predict(ensemble.start[:, None] + runner.tree.value.T)
+    outputs = ensemble.loss.predict(ensemble.start[:, None] + grown.tree.value.T)
     if race.number > 1:  # a leaf's rows no longer share one prediction
-        cards = member_cards(fit, fit.model, runner.tree, problem.positive)
+        cards = member_cards(fit, fit.model, grown.tree, problem.positive)
     elif problem.classes:
         cards = class_cards(outputs, problem.classes, problem.positive, colors)
-        cards.legend["note"] = (
-            f"{'weighted ' * problem.is_weighted}chance of "
-            f"{quoted(problem.classes[problem.positive], 16)}"
-        )
+        note = f"probability of {quoted(problem.classes[problem.positive], 16)}"
+        cards.legend["note"] = f"weighted {note}" if problem.is_weighted else note
     else:
         cards = mean_cards(outputs[:, 0], problem.target_name, *value_range(fit), "predicts")
     phrasing = Phrasing(fit.model.schema_, fit.features)
-    # The race is about the trees' shapes, which folding would hide.
-    pane = {"scene": tree_scene(runner.tree, cards, phrasing, runner.timeline), "unfolded": True}
-    queues = []
-    for nodes in map(runner.queue, range(runner.timeline.last + 1)):
-        depths = runner.tree.nodes["depth"]
+    queues: list[LeafQueue] = []
+    for nodes in map(grown.queue, range(grown.timeline.last + 1)):
+        depths = grown.tree.nodes["depth"]
         shown = [
-            (n, float(runner.candidates[n]), f"depth {depths[n]}") for n in nodes[:_MOST_QUEUED]
+            (n, float(grown.candidates[n]), f"depth {depths[n]}") for n in nodes[:_MOST_QUEUED]
         ]
         queues.append({"leaves": shown, "more": max(0, len(nodes) - _MOST_QUEUED)})
-    return pane | {"queues": queues}
+    scene = tree_scene(grown.tree, cards, phrasing, grown.timeline)
+    # The comparison is about the trees' shapes, which folding would hide.
+    return {"scene": scene, "unfolded": True, "queues": queues}
 
 
-def _move(runner: RaceTree, step: int) -> str:
-    if step > runner.timeline.last:
+def _describe_split(grown: RaceTree, step: int) -> str:
+    """Describe a tree's split at this step, as a phrase that begins with a verb."""
+    if step > grown.timeline.last:
         return "has no split left"
-    node = int(runner.tree.split_order[step - 1])
-    about = runner.tree.nodes[node]
-    name = runner.fit.model.schema_.columns[runner.tree.split_column(node)].name
-    where = f"{counted(about['rows'], 'row')} at depth {about['depth']}"
-    before, after = runner.scores.loss.training[step - 1 : step + 1]
-    measure, change = views.loss_name(runner.fit.problem), number(abs(before - after), 2)
-    effect = f"{'lowering' if after <= before else 'raising'} training {measure} by {change}"
+    node = int(grown.tree.split_order[step - 1])
+    node_record = grown.tree.nodes[node]
+    name = grown.fit.model.schema_.columns[grown.tree.split_column(node)].name
+    where = f"{counted(node_record['rows'], 'row')} at depth {node_record['depth']}"
+    before, after = grown.scores.loss.training[step - 1 : step + 1]
+    loss_name = views.loss_name(grown.fit.problem)
+    change = number(abs(before - after), 2)
+    effect = f"{'lowering' if after <= before else 'raising'} training {loss_name} by {change}"
     return f"splits {where} on {name}, {effect}"
 
 
 def _finding(race: Race) -> tuple[str, str]:
-    level, leaf = race.level_wise, race.leaf_wise
+    """Return a title and a sentence that compare the two finished trees."""
+    level = race.level_wise
+    leaf = race.leaf_wise
     size = counted(leaf.tree.leaf_count, "leaf", "leaves")
     if len(leaf.tree) == 1:
         return "These settings allow neither tree a split", "Lower Leaf weight or Least gain."

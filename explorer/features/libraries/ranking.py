@@ -1,7 +1,6 @@
-"""Both rankers on generated searches, and one search's results falling into order."""
+"""Shows both rankers on generated searches, and one search's results as they are put in order."""
 
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
@@ -10,52 +9,66 @@ from engine.data.toys import searches
 from engine.models.lgbm_style import LGBMStyleRanker
 from engine.models.xgb_style import XGBStyleRanker
 from engine.render import palette, views
+from engine.render.view_types import Score, SheetBlock
 from engine.render.views import AnimatedView
 from engine.render.wording import number
 from engine.statistics.ndcg import NDCG_DEPTH, RankingQueries
 from explorer.features.libraries.boosting_fits import XGBSettings, for_lightgbm
 from explorer.ui.presenters import chart_views
 
-_SEARCHES, _HELD_OUT, _RESULTS = 400, 100, 12
+_SEARCHES = 400
+_HELD_OUT_SEARCHES = 100
+_RESULTS = 12
 
 
 def ranking_view(settings: XGBSettings, seed: int) -> AnimatedView:
+    """Fit both rankers, and show their held-out NDCG by round beside one example search."""
     table = searches(_SEARCHES, _RESULTS, seed)
-    relevance, is_held = table.pop("relevance").to_numpy(np.float64), table["search"] < _HELD_OUT
-    held = table[is_held]
-    lists = RankingQueries.of(held["search"].to_numpy(), relevance[is_held])
+    relevance = table.pop("relevance").to_numpy(np.float64)
+    is_held_out = table["search"] < _HELD_OUT_SEARCHES
+    held_out = table[is_held_out]
+    queries = RankingQueries.of(held_out["search"].to_numpy(), relevance[is_held_out])
     models = {
         "XGBoost style": XGBStyleRanker(**settings),
         "LightGBM style": LGBMStyleRanker(**for_lightgbm(settings)),
     }
-    stages, by_search = {}, {}
-    for at, (who, model) in enumerate(models.items()):
+    stages = {}
+    ndcg_by_search = {}
+    for at, (style, model) in enumerate(models.items()):
         with progress.part(at, len(models)):
-            model.fit(table[~is_held], relevance[~is_held], qid="search")
-        outputs = chain([np.zeros((len(held), 1))], model.staged_outputs(model.encode(held)))
-        stages[who] = np.array([own[:, 0] for own in outputs])
-        by_search[who] = np.array([lists.ndcg(scores, NDCG_DEPTH) for scores in stages[who]])
-    means = {who: own.mean(axis=1) for who, own in by_search.items()}
-    own, rounds = by_search["LightGBM style"], np.arange(settings["n_estimators"] + 1)
+            model.fit(table[~is_held_out], relevance[~is_held_out], qid="search")
+        outputs = chain(
+            [np.zeros((len(held_out), 1))], model.staged_outputs(model.encode(held_out))
+        )
+        stages[style] = np.array([stage[:, 0] for stage in outputs])
+        ndcg_by_search[style] = np.array(
+            [queries.ndcg(scores, NDCG_DEPTH) for scores in stages[style]]
+        )
+    means = {style: ndcg.mean(axis=1) for style, ndcg in ndcg_by_search.items()}
+    lgbm_ndcg = ndcg_by_search["LightGBM style"]
+    rounds = np.arange(settings["n_estimators"] + 1)
     # The search that gains the median amount is a fair example.
-    search = int(np.argsort(own[-1] - own[0])[_HELD_OUT // 2])
-    rows, pages = np.flatnonzero(held["search"] == search), list[list[Any]]()
+    search = int(np.argsort(lgbm_ndcg[-1] - lgbm_ndcg[0])[_HELD_OUT_SEARCHES // 2])
+    rows = np.flatnonzero(held_out["search"] == search)
+    pages: list[list[SheetBlock]] = []
     for step, scores in enumerate(stages["LightGBM style"]):
         order = rows[np.argsort(-scores[rows], kind="stable")]
         cells = [
             (
                 "★" * int(relevance[row]) or "–",
-                *map(number, held.iloc[row, 1:]),
+                *map(number, held_out.iloc[row, 1:]),
                 f"{scores[row]:.2f}".replace("-", "−"),
             )
             for row in order
         ]
-        words = f"Its NDCG is {own[step, search]:.3f}, in the LightGBM style’s order."
-        pages.append([views.number_table(("Relevance", *held.columns[1:], "score"), cells), words])
+        note = f"Its NDCG is {lgbm_ndcg[step, search]:.3f}, in the LightGBM style’s order."
+        pages.append(
+            [views.number_table(("Relevance", *held_out.columns[1:], "score"), cells), note]
+        )
     colors = palette.SECOND_ACCENT, palette.ACCENT
     lines = [
-        chart_views.series(who, mean, c)
-        for (who, mean), c in zip(means.items(), colors, strict=True)
+        chart_views.series(style, mean, c)
+        for (style, mean), c in zip(means.items(), colors, strict=True)
     ]
     chart = chart_views.curves(
         f"NDCG at {NDCG_DEPTH} on held-out searches", "rounds", rounds, lines
@@ -65,11 +78,12 @@ def ranking_view(settings: XGBSettings, seed: int) -> AnimatedView:
         "which is 1 when the most relevant come first. Only the order within a search counts."
     )
     first, last = means["LightGBM style"][[0, -1]]
-    scores_shown = [
-        {"label": who, "values": [f"{v:.3f}" for v in mean]} for who, mean in means.items()
+    scores_shown: list[Score] = [
+        {"label": style, "values": [f"{v:.3f}" for v in mean]} for style, mean in means.items()
     ]
     sentence = (
-        f"On {_SEARCHES} generated searches, not your table. {_HELD_OUT} of them are held out."
+        f"On {_SEARCHES} generated searches, not your table. "
+        f"{_HELD_OUT_SEARCHES} of them are held out."
     )
     panes = [chart, views.sheet("One held-out search", pages) | {"wide": True}]
     return AnimatedView(

@@ -1,4 +1,4 @@
-"""The timings so far."""
+"""Shows the time and accuracy of the exact and histogram methods, as the number of rows grows."""
 
 from plotly.subplots import make_subplots
 
@@ -20,23 +20,24 @@ _COLORS = dict(
 
 
 def speed_view(timings: list[Timing]) -> StaticView:
-    """`timings` hold every entrant at each size that is done."""
+    """Plot the timings so far, which must hold every method at each size that is finished."""
     lines: dict[tuple[str, str], list[Timing]] = {}
     for timing in timings:
         lines.setdefault((timing.implementation, timing.method), []).append(timing)
     figure = make_subplots(1, 2, horizontal_spacing=0.11)
-    for (implementation, method), own in lines.items():
-        name, sizes = f"{implementation}, {method}", [timing.rows for timing in own]
+    for (implementation, method), series in lines.items():
+        name = f"{implementation}, {method}"
+        sizes = [timing.rows for timing in series]
         style = {"color": _COLORS[method], "dash": "solid" if implementation == OURS else "dot"}
         shared = {
             "name": name,
             "legendgroup": name,
             "line": style,
-            "mode": "lines" if len(own) > 1 else "markers",
+            "mode": "lines" if len(series) > 1 else "markers",
         }
-        figure.add_scatter(x=sizes, y=[t.seconds for t in own], **shared, row=1, col=1)
+        figure.add_scatter(x=sizes, y=[t.seconds for t in series], **shared, row=1, col=1)
         figure.add_scatter(
-            x=sizes, y=[t.accuracy for t in own], **shared, showlegend=False, row=1, col=2
+            x=sizes, y=[t.accuracy for t in series], **shared, showlegend=False, row=1, col=2
         )
     figure.update_xaxes(range=[0, SIZES[-1] * 1.02], title_text="rows")
     figure.update_yaxes(title_text="seconds to fit", rangemode="tozero", row=1, col=1)
@@ -47,16 +48,20 @@ def speed_view(timings: list[Timing]) -> StaticView:
         "out. Other work on the computer adds to it.",
         "Solid lines are our engine. Dotted ones are the real libraries, if they are installed.",
     ]
-    title, sentence = (
-        "Time and accuracy, as the rows grow",
-        "Press Run. The lines are drawn as it goes.",
-    )
+    title = "Time and accuracy, as the rows grow"
+    sentence = "Press Run. The lines are drawn as it goes."
     if timings:
-        last = {key: own[-1] for key, own in lines.items()}
-        exact, binned = last[OURS, "exact"], last[OURS, "histogram"]
-        ratio, ours, theirs = exact.seconds / binned.seconds, exact.accuracy, binned.accuracy
+        last = {key: series[-1] for key, series in lines.items()}
+        exact = last[OURS, "exact"]
+        binned = last[OURS, "histogram"]
+        ratio = exact.seconds / binned.seconds
+        exact_accuracy = exact.accuracy
+        binned_accuracy = binned.accuracy
         title = f"At {exact.rows:,} rows, exact takes {ratio:.1f}× as long as histograms"
-        sentence = f"In our engine. Accuracy is {percent(ours, 1)} against {percent(theirs, 1)}."
+        sentence = (
+            f"In our engine. Accuracy is {percent(exact_accuracy, 1)} "
+            f"against {percent(binned_accuracy, 1)}."
+        )
         cells = [
             (", ".join(key), f"{t.seconds:.2f}", percent(t.accuracy, 1)) for key, t in last.items()
         ]

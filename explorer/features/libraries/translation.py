@@ -1,4 +1,4 @@
-"""The current settings in each library's words, and code for the real ones."""
+"""Gives the current settings under each library's names, with code for the real libraries."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from engine.render import views
 from explorer.features.libraries.boosting_fits import XGBSettings, for_lightgbm
 from explorer.ui.presenters.static_view import StaticView, TextTable
 
-# What it means, XGBoost's name, and LightGBM's with the alias that its own documents use.
+# For each setting: its meaning, XGBoost's name, LightGBM's name, and the alias in LightGBM's docs.
 _NAMES = (
     ("Rounds", "n_estimators", "n_estimators", "num_iterations"),
     ("Share of each step", "learning_rate", "learning_rate", ""),
@@ -41,40 +41,46 @@ _NAMES = (
 
 
 def equivalent_settings(settings: XGBSettings) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Under which the two grow alike."""
-    theirs = for_lightgbm(settings)
-    return {**settings, "reg_lambda": theirs["reg_lambda"], "grow_policy": "lossguide"}, theirs
+    """Return settings for XGBoost and for LightGBM under which the two grow alike."""
+    lgbm = for_lightgbm(settings)
+    return {**settings, "reg_lambda": lgbm["reg_lambda"], "grow_policy": "lossguide"}, lgbm
 
 
 def translation_view(settings: XGBSettings) -> StaticView:
+    """Show a table of the settings under both libraries' names."""
     xgb, lgbm = equivalent_settings(settings)
     rows = [
         (
             meaning,
-            f"{ours}={xgb[ours]}" if ours in xgb else "–",
-            f"{theirs}={lgbm[theirs]}" if theirs in lgbm else "–",
+            f"{xgb_name}={xgb[xgb_name]}" if xgb_name in xgb else "–",
+            f"{lgbm_name}={lgbm[lgbm_name]}" if lgbm_name in lgbm else "–",
             alias,
         )
-        for meaning, ours, theirs, alias in _NAMES
-        if ours in xgb or theirs in lgbm
+        for meaning, xgb_name, lgbm_name, alias in _NAMES
+        if xgb_name in xgb or lgbm_name in lgbm
     ]
     same = sum(lgbm.get(name) == value for name, value in xgb.items())
     title = f"{same} of these {len(xgb)} settings carry over as they are"
     sentence = "With the rest translated, the two differ mainly in their bins and their categories."
-    grid = TextTable([("", "XGBoost", "LightGBM", "also called"), *rows])
-    return StaticView(views.headline(title, sentence, []), [], [grid])
+    table = TextTable([("", "XGBoost", "LightGBM", "also called"), *rows])
+    return StaticView(views.headline(title, sentence, []), [], [table])
 
 
 def library_code(settings: XGBSettings, has_classes: bool) -> dict[str, str]:
-    """It holds numbers and our own words, and nothing from the table."""
-    task, (xgb, lgbm) = "Classifier" if has_classes else "Regressor", equivalent_settings(settings)
+    """Return code that fits each real library with these settings, by its module's name.
+
+    It holds no text from the table, so there is nothing in it to escape.
+    """
+    task = "Classifier" if has_classes else "Regressor"
+    xgb, lgbm = equivalent_settings(settings)
     libraries = {"xgboost": ("XGB", xgb | {"enable_categorical": True}), "lightgbm": ("LGBM", lgbm)}
-    found = {}
-    for module, (prefix, given) in libraries.items():
+    code = {}
+    for module, (prefix, arguments) in libraries.items():
         lines = [f"from {module} import {prefix}{task}", "", f"model = {prefix}{task}("]
-        lines += [f"    {name}={value!r}," for name, value in given.items()]
+        lines += [f"    {name}={value!r}," for name, value in arguments.items()]
         lines += [")", 'text = X.select_dtypes(["object", "string"])']
         lines += ['X = X.astype(dict.fromkeys(text, "category"))']
-        lines += ['y = y.astype("category").cat.codes'] * has_classes
-        found[module] = "\n".join([*lines, "model.fit(X, y)"])
-    return found
+        if has_classes:
+            lines.append('y = y.astype("category").cat.codes')
+        code[module] = "\n".join([*lines, "model.fit(X, y)"])
+    return code

@@ -51,12 +51,12 @@ def test_every_view_can_be_drawn(kind):
         for at, column in enumerate(probe.fit.model.schema_.columns):
             exhibits += [cuts_view(probe, at, 4)] if column.scale != "category" else []
         presenter = GainPresenter(probe.fit, 2)
-        studies += [presenter.study, race_view(run_race(problem, 3, max_leaves=4))]
+        studies += [presenter.tree_view, race_view(run_race(problem, 3, max_leaves=4))]
         for node in range(len(presenter.tree)):
             blocks += [
                 presenter.arithmetic(node),
                 presenter.steps(node)[1],
-                presenter.total(node)[1],
+                presenter.score_sum(node)[1],
             ]
     shown = [(e.headline, e.aside) for e in exhibits] + [(s.headline, s.stage) for s in studies]
     assert not re.search(r"\b(nan|inf|None)\b", json.dumps([shown, blocks], allow_nan=False))
@@ -111,7 +111,7 @@ def test_the_worked_sums_end_at_the_models_own_numbers(table):
             )
     row = problem.training_rows[presenter.rows(node)[0]]
     expected = fitted.model.outputs(fitted.features)[row, problem.positive]
-    grid, *rest = presenter.total(node)[1]
+    grid, *rest = presenter.score_sum(node)[1]
     shown = figure_after(rest[0]) / 100 if problem.classes else float(grid.rows[-1][1])
     assert shown == pytest.approx(expected, rel=1e-3, abs=1e-3)
     loss, parabola, *_ = presenter.steps(node)[0].data
