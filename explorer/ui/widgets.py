@@ -4,7 +4,7 @@ Streamlit forgets a widget that is not drawn, and cannot tell a default from a c
 what the visitor has set is recorded, so a default can follow the table, and a choice the visitor.
 """
 
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, Mapping, MutableMapping
 from mimetypes import guess_type
 from typing import Any
 
@@ -52,10 +52,22 @@ def toolbar() -> Any:
 
 
 def view_switch(
-    label: str, choices: dict[Any, Any], name: Any, options: list[str], key: str
+    label: str,
+    choices: dict[Any, Any],
+    name: Any,
+    options: list[str],
+    key: str,
+    labels: Mapping[str, str] | None = None,
 ) -> str:
     """A page's choice of view: buttons of which one is always down, at first the first."""
-    arguments = {"options": options, "required": True, "label_visibility": "collapsed"}
+    # An option is shown as it is, unless `labels` has another text for it. Links hold the option.
+    shown = labels or {}
+    arguments = {
+        "options": options,
+        "format_func": lambda option: shown.get(option, option),
+        "required": True,
+        "label_visibility": "collapsed",
+    }
     return bound_widget(
         st.segmented_control, label, choices, name, options[0], key, VIEW, **arguments
     )

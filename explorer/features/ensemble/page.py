@@ -14,6 +14,7 @@ from explorer.features.ensemble import demonstrations, label_noise
 from explorer.features.ensemble.all_rows_panel import all_rows_button
 from explorer.features.ensemble.family_views import (
     BIAS_AND_VARIANCE,
+    TAB_LABELS,
     TREE_CORRELATION,
     views_for,
 )
@@ -61,7 +62,7 @@ def page() -> None:
     top = st.container()
     with (bar := toolbar()):
         tabs = [*presenter.tabs, *family_views.demonstrations]
-        tab = view_switch("View", record("lens"), spec.family.view, tabs, "lens")
+        tab = view_switch("View", record("lens"), spec.family.view, tabs, "lens", TAB_LABELS)
         st.space("stretch")
         row = -1
         if tab == presenter.ROW_TAB:

@@ -36,13 +36,15 @@ from explorer.ui.widgets import bound_widget, toolbar, view_switch
 
 _MAIN_SETTINGS = ("n_estimators", "max_leaves", "learning_rate")
 _MORE_SETTINGS = ("max_depth", "max_bin")
+# Links hold the tabs' names, so a tab keeps its name when its label changes.
+_TAB_LABELS = {"Gaps": "Missing"}
 
 
 def page() -> None:
     chosen = data_form()
     top = st.container()
     with toolbar():
-        tab = view_switch("View", record("lens"), "styles", list(_TABS), "styles")
+        tab = view_switch("View", record("lens"), "styles", list(_TABS), "styles", _TAB_LABELS)
     startup.wait_for("boosting")
     _TABS[tab](LibrariesPageContext(chosen, top, tab))
 

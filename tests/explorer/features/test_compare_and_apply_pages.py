@@ -1,3 +1,5 @@
+"""Tests the Compare and Apply pages, run without a browser."""
+
 import io
 import json
 from pathlib import Path
@@ -20,7 +22,7 @@ SAVED = ROOT / "tests" / "export" / "saved"
 
 @pytest.fixture
 def downloads(monkeypatch):
-    """What each download button would give, by its file's name."""
+    """Collect the function behind each download button, by its file's name."""
     offered = {}
     monkeypatch.setattr(
         widgets.st,
@@ -45,20 +47,22 @@ def model_of(app, downloads):
 def test_every_view_has_a_finding_of_its_own(table, family, monkeypatch):
     monkeypatch.setattr(tuning_panel, "_MOST_ON_A_CURVE", 2)
     monkeypatch.setattr(tuning_panel, "_SHARES", (0.5, 1.0))
-    app, titles = start("compare"), []
+    app = start("compare")
+    titles = []
     app.selectbox(key="table").set_value(table).run()
     app.selectbox(key="family:latest").set_value(family).run()
     app.select_slider(key="compare:folds").set_value(3).run()
     for page in ("compare", "apply"):
-        for lens in go(app, page).button_group(key=f"{page}:lens").options:
-            assert notices(app.button_group(key=f"{page}:lens").set_value(lens).run()) == [], lens
+        for tab in go(app, page).button_group(key=f"{page}:lens").options:
+            assert notices(app.button_group(key=f"{page}:lens").set_value(tab).run()) == [], tab
             titles.append(title(app))
     assert len(set(titles)) == len(titles) >= 13
 
 
 def test_one_click_scores_every_model_and_the_simplest_good_one_can_be_taken():
     app = upload(start("compare"), rows("x,y", lambda n: f"{n % 10},{n % 10 > 4}", 60))
-    app.multiselect(key="left out").set_value(["stacking", "bagging", "forest", "gradient"]).run()
+    left_out = ["stacking", "bagging", "forest", "extra", "gradient"]
+    app.multiselect(key="left out").set_value(left_out).run()
     app.selectbox(key="family:latest").set_value("xgb").run()
     lines = {row["name"]: row for row in view(press(app, "Compare 10 models"), "intervals")["rows"]}
     assert lines["Do nothing"]["cells"][::2] == ["0.500 ± 0.000", "1"]
@@ -100,9 +104,9 @@ def test_a_search_stops_at_its_budget(monkeypatch):
 def test_costs_choose_a_threshold_that_goes_with_the_saved_model(downloads):
     app = look(start("compare"), "compare", "Errors")
     app.number_input(key="miss").set_value(5.0).run()
-    chance = press(app, "Use the cheapest").slider(key="threshold").value
-    assert 0.05 < chance < 0.3
-    assert model_of(app, downloads).threshold_ == (1, chance)
+    threshold = press(app, "Use the cheapest").slider(key="threshold").value
+    assert 0.05 < threshold < 0.3
+    assert model_of(app, downloads).threshold_ == (1, threshold)
 
 
 def test_editing_a_row_moves_its_path_and_its_contributions():
@@ -147,7 +151,8 @@ def test_a_new_file_is_scored_privately_by_the_current_or_a_saved_model(download
 def test_a_script_and_a_project_make_the_same_model(downloads, tmp_path, monkeypatch):
     app = worked_on(start())
     look(app, "apply", "Export")
-    wanted, project = downloads["model.json"](), downloads["project.json"]()
+    wanted = downloads["model.json"]()
+    project = downloads["project.json"]()
     assert b"2024;" not in project and json.loads(project)["project"]["table"]["content"] is None
     app.session_state["export:tabs"] = "Show the code"
     app.run()

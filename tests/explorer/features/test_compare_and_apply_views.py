@@ -1,4 +1,4 @@
-"""Every view of a finished model can be made, whatever the model and the table."""
+"""Tests that every view of Compare and Apply can be made, whatever the model and the table."""
 
 import json
 import re
@@ -33,26 +33,25 @@ SETTINGS = {
 
 
 def every_view(problem, family):
+    """Fit a model of this family, and yield every view of Compare and Apply for it."""
+
     def fitter(problem):
         return fit_model(
             problem, FAMILIES[family].estimator(bool(problem.classes))(**SETTINGS[family])
         )
 
-    fitted, label = fitter(problem), problem.positive
-    guide, measure = (
-        surrogate_tree_for(fitted),
-        scorers_for(problem)["accuracy" if problem.classes else "RMSE"],
-    )
-    trial, phrasing = (
-        cross_validate_model(problem, fitter, 3),
-        Phrasing(fitted.model.schema_, fitted.features),
-    )
-    yield models_view({"a": trial, "b": trial}, {}, measure, 3, 9)
+    fitted = fitter(problem)
+    label = problem.positive
+    surrogate = surrogate_tree_for(fitted)
+    scorer = scorers_for(problem)["accuracy" if problem.classes else "RMSE"]
+    trial = cross_validate_model(problem, fitter, 3)
+    phrasing = Phrasing(fitted.model.schema_, fitted.features)
+    yield models_view({"a": trial, "b": trial}, {}, scorer, 3, 9)
     yield tuning_views.learning_curve_view(
-        [cross_validate_model(problem, fitter, 3, 0.05), trial], measure
+        [cross_validate_model(problem, fitter, 3, 0.05), trial], scorer
     )
-    yield change_views.tree_diff_view(guide.fit, guide.fit, ("a", "b"))
-    yield change_views.prediction_shift_view(guide.fit, fitted, ("a", "b"))
+    yield change_views.tree_diff_view(surrogate.fit, surrogate.fit, ("a", "b"))
+    yield change_views.prediction_shift_view(surrogate.fit, fitted, ("a", "b"))
     if len(problem.classes) == 2:
         costs = decisions.ErrorCosts(3, 1)
         curve = decisions.cost_curve(problem, *out_of_fold_outputs(problem, fitter, 3), costs)
@@ -63,25 +62,25 @@ def every_view(problem, family):
         )
     if problem.classes:
         yield curves_view({"a": fitted}, label)
-        yield segment_views.rules_view(guide, phrasing, [])
-    found = segments_of(guide.fit, label)
+        yield segment_views.rules_view(surrogate, phrasing, [])
+    segments = segments_of(surrogate.fit, label)
     yield [
-        segments_view(guide, found, phrasing),
-        segments_finding(problem, found),
+        segments_view(surrogate, segments, phrasing),
+        segments_finding(problem, segments),
     ]
-    yield importance_views.importance_view(fitted, measure)
+    yield importance_views.importance_view(fitted, scorer)
     yield from (
         importance_views.dependence_view(fitted, at, label)
         for at in range(fitted.features.shape[1])
     )
     yield shap_views.summary_view(fitted, label)
     pair = np.array([fitted.features[0], fitted.features[0] * np.nan])
-    yield row_views.row_path_view(fitted, guide, pair, label, "Row 1", problem.target[0])
+    yield row_views.row_path_view(fitted, surrogate, pair, label, "Row 1", problem.target[0])
     yield shap_views.contributions_view(fitted, pair, label)
     yield row_views.new_rows_view(
-        fitted, guide, fitted.features, fitted.model.outputs(fitted.features)
+        fitted, surrogate, fitted.features, fitted.model.outputs(fitted.features)
     )
-    assert evaluation_report(fitted, guide, label, "a", "b")
+    assert evaluation_report(fitted, surrogate, label, "a", "b")
     assert check_sql(fitted.model, problem.inputs, True) == (
         len(problem.target),
         len(problem.target),

@@ -1,8 +1,13 @@
+"""Tests the Ensemble page, run without a browser."""
+
+from dataclasses import replace
+
 import pytest
 
 from engine.models.forest import Forest
 from engine.models.members import PresortedGrower
 from engine.models.registry import FAMILIES
+from explorer.features.ensemble.family_views import views_for
 from explorer.runtime import work
 from tests.explorer.driving import go, notices, start, view
 
@@ -17,28 +22,45 @@ def with_model(name, table="penguins"):
 
 @pytest.mark.parametrize("table", ["play_tennis", "curve"])
 @pytest.mark.parametrize("name", ENSEMBLES)
-def test_every_lens_opens(name, table):
-    app, stages = with_model(name, table), []
-    for lens in app.button_group(key="lens").options:
-        app.button_group(key="lens").set_value(lens).run()
-        assert notices(app) == [], lens
+def test_every_tab_opens(name, table):
+    app = with_model(name, table)
+    stages = []
+    for tab in app.button_group(key="lens").options:
+        app.button_group(key="lens").set_value(tab).run()
+        assert notices(app) == [], tab
         assert view(app, "stage") not in stages
         stages.append(view(app, "stage"))
     assert len(stages) >= 3
+
+
+def test_an_unknown_view_key_is_an_error_that_names_the_family():
+    family = replace(FAMILIES["forest"], title="Rotation forest", view="rotation")
+    with pytest.raises(LookupError, match="'Rotation forest' names the view 'rotation'"):
+        views_for(family)
+
+
+def test_a_link_opens_the_tree_correlation_tab_by_its_stored_name():
+    app = start("ensemble", table="play_tennis", model="extra", view="likeness")
+    assert notices(app) == []
+    assert "Tree correlation" in app.button_group(key="lens").options
+    assert view(app, "headline")["scores"][0]["label"] == "correlation"
 
 
 @pytest.mark.parametrize("name", ["adaboost", "gradient", "xgb"])
 def test_both_ends_of_every_slider(name):
     app = with_model(name, "play_tennis")
     for key in [widget.key for widget in app.select_slider]:
-        usual, options = app.select_slider(key=key).value, app.select_slider(key=key).options
+        usual = app.select_slider(key=key).value
+        options = app.select_slider(key=key).options
         for value in (options[0], options[-1], usual):
             assert notices(app.select_slider(key=key).set_value(value).run()) == [], (key, value)
 
 
-def test_more_trees_grow_only_the_new_ones_and_a_lens_grows_none(monkeypatch):
+def test_more_trees_grow_only_the_new_ones_and_another_tab_grows_none(monkeypatch):
     monkeypatch.setattr(work, "_shared", work.ResultCache(100))
-    app, grown, grow = start("ensemble"), [], PresortedGrower.grow
+    app = start("ensemble")
+    grown = []
+    grow = PresortedGrower.grow
     monkeypatch.setattr(PresortedGrower, "grow", lambda *given: grown.append(1) or grow(*given))
     app.select_slider(key="setting:forest:n_estimators").set_value("75").run()
     continued = view(app, "headline")
@@ -46,7 +68,7 @@ def test_more_trees_grow_only_the_new_ones_and_a_lens_grows_none(monkeypatch):
     app.button_group(key="lens").set_value("Vote").run()
     assert len(grown) == 25
 
-    monkeypatch.setattr(work, "known", lambda _: None)
+    monkeypatch.setattr(work, "cached", lambda _: None)
     monkeypatch.setattr(work, "_shared", work.ResultCache(100))
     app.select_slider(key="setting:forest:n_estimators").set_value("75").run()
     assert (len(grown), view(app, "headline")) == (100, continued)
@@ -76,16 +98,16 @@ def test_bagging_sees_every_column_and_a_size_is_offered_only_for_a_bootstrap(mo
         ("lgbm", "data_sample_strategy", "GOSS", "A tree of"),
     ],
 )
-def test_other_ways_of_boosting_through_their_lenses(name, key, value, words):
+def test_other_ways_of_boosting_open_in_every_tab(name, key, value, words):
     app = with_model(name, "titanic")
     app.selectbox(key=f"setting:boosting:{key}").set_value(value).run()
     app.select_slider(key="setting:boosting:early_stopping_rounds").set_value("2").run()
-    for lens in app.button_group(key="lens").options[:-1]:
-        assert notices(app.button_group(key="lens").set_value(lens).run()) == [], lens
+    for tab in app.button_group(key="lens").options[:-1]:
+        assert notices(app.button_group(key="lens").set_value(tab).run()) == [], tab
     assert words in view(app, "stage")["captions"][1][1]
 
 
-def test_a_direction_reaches_the_model():
+def test_a_monotone_constraint_reaches_the_model():
     app = with_model("xgb", "curve")
     free = view(app, "headline")["scores"][0]["values"][-1]
     app.multiselect(key="fall").set_value(["x"]).run()

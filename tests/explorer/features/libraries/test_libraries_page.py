@@ -1,3 +1,5 @@
+"""Tests the page "XGBoost vs LightGBM", run without a browser."""
+
 import lightgbm
 import pytest
 
@@ -7,28 +9,29 @@ from tests.explorer.driving import notices, start, text_of, view
 from tests.helpers import sample
 
 
-def looking_at(lens, table="titanic"):
+def open_tab(tab, table="titanic"):
     app = start("race")
     app.selectbox(key="table").set_value(table).run()
-    return app.button_group(key="styles").set_value(lens).run()
+    return app.button_group(key="styles").set_value(tab).run()
 
 
 @pytest.mark.parametrize("table", ["penguins", "fuel_economy"])
 def test_every_view_has_a_finding_of_its_own(table):
-    app, titles = looking_at("Race", table), set()
-    for lens in (lenses := app.button_group(key="styles").options):
-        assert notices(app.button_group(key="styles").set_value(lens).run()) == [], lens
+    app = open_tab("Race", table)
+    titles = set()
+    for tab in (tabs := app.button_group(key="styles").options):
+        assert notices(app.button_group(key="styles").set_value(tab).run()) == [], tab
         titles.add(view(app, "headline")["title"])
-    assert len(titles) == len(lenses) == 13
+    assert len(titles) == len(tabs) == 13
 
 
 def test_a_table_without_numbers_has_nothing_to_cut():
-    assert "this table has none" in notices(looking_at("Cuts", "play_tennis"))[0]
+    assert "this table has none" in notices(open_tab("Cuts", "play_tennis"))[0]
 
 
 def test_timing_waits_for_its_button_and_keeps_what_it_measured(monkeypatch):
     monkeypatch.setattr(timing, "SIZES", range(1000, 2001, 1000))
-    app = looking_at("Speed")
+    app = open_tab("Speed")
     assert "Press Run" in view(app, "headline")["sentence"]
     app.sidebar.button[0].click().run()
     assert view(app.run(), "headline")["title"].startswith("At 2,000 rows")
@@ -38,7 +41,7 @@ def test_timing_waits_for_its_button_and_keeps_what_it_measured(monkeypatch):
 def test_a_saved_model_opens_privately_and_outlives_a_bad_file(monkeypatch):
     X, y = sample("titanic")
     model = lightgbm.LGBMClassifier(n_estimators=3, verbose=-1).fit(X[["age"]], y)
-    app = looking_at("Import")
+    app = open_tab("Import")
     monkeypatch.setattr(work, "_shared", work.ResultCache(100))
     app.file_uploader[1].upload("m.txt", model.booster_.model_to_string().encode()).run()
     assert view(app, "stage")["panes"][0]["scenes"]["1"]["nodes"][0]["rows"] == 1309

@@ -1,4 +1,4 @@
-"""What the comparison of XGBoost and LightGBM shows is what the engine does."""
+"""Tests that the views which compare XGBoost and LightGBM show what the engine does."""
 
 import io
 import json
@@ -43,35 +43,38 @@ def figure_after(text, sign="= "):
 def test_every_view_can_be_drawn(kind):
     problem = ODD_PROBLEMS[kind]()
     makers = bundles_view, categories_view, missing_values_view, importance_kinds_view
-    exhibits = [make(problem, SETTINGS) for make in makers]
-    exhibits.append(goss_view(problem, SETTINGS, 0.2, 0.1))
-    studies, blocks = [overfitting_view(problem, SETTINGS, 2)], []
+    static_views = [make(problem, SETTINGS) for make in makers]
+    static_views.append(goss_view(problem, SETTINGS, 0.2, 0.1))
+    animated_views = [overfitting_view(problem, SETTINGS, 2)]
+    blocks = []
     if len(problem.classes) <= 2:
-        probe = InspectedRound.of(problem, SETTINGS, 2)
-        for at, column in enumerate(probe.fit.model.schema_.columns):
-            exhibits += [cuts_view(probe, at, 4)] if column.scale != "category" else []
-        presenter = GainPresenter(probe.fit, 2)
-        studies += [presenter.tree_view, race_view(run_race(problem, 3, max_leaves=4))]
+        inspected = InspectedRound.of(problem, SETTINGS, 2)
+        for at, column in enumerate(inspected.fit.model.schema_.columns):
+            static_views += [cuts_view(inspected, at, 4)] if column.scale != "category" else []
+        presenter = GainPresenter(inspected.fit, 2)
+        animated_views += [presenter.tree_view, race_view(run_race(problem, 3, max_leaves=4))]
         for node in range(len(presenter.tree)):
             blocks += [
                 presenter.arithmetic(node),
                 presenter.steps(node)[1],
                 presenter.score_sum(node)[1],
             ]
-    shown = [(e.headline, e.aside) for e in exhibits] + [(s.headline, s.stage) for s in studies]
+    shown = [(e.headline, e.aside) for e in static_views] + [
+        (s.headline, s.stage) for s in animated_views
+    ]
     assert not re.search(r"\b(nan|inf|None)\b", json.dumps([shown, blocks], allow_nan=False))
-    assert all(figure.to_json() for exhibit in exhibits for figure in exhibit.figures)
+    assert all(figure.to_json() for static_view in static_views for figure in static_view.figures)
 
 
 @pytest.mark.parametrize("number", [1, 5])
 def test_the_head_of_the_queue_is_what_is_split_next_in_the_models_own_tree(number):
     problem = sample_problem("credit")
     race = run_race(problem, number, max_leaves=12, learning_rate=0.3)
-    for runner in (race.level_wise, race.leaf_wise):
-        for step, node in enumerate(runner.tree.split_order):
-            assert runner.queue(step)[0] == node
-            assert runner.candidates[node] == runner.tree.nodes["gain"][node]
-        assert runner.queue(11)
+    for grown in (race.level_wise, race.leaf_wise):
+        for step, node in enumerate(grown.tree.split_order):
+            assert grown.queue(step)[0] == node
+            assert grown.candidates[node] == grown.tree.nodes["gain"][node]
+        assert grown.queue(11)
     whole = fit_model(problem, xgb_model(problem, SETTINGS, max_leaves=12)).model
     assert_allclose(race.level_wise.tree.value * 0.3, whole.ensemble_.rounds[number - 1][0].value)
 
@@ -80,8 +83,8 @@ def test_the_head_of_the_queue_is_what_is_split_next_in_the_models_own_tree(numb
 def test_the_gains_shown_for_exact_cuts_and_for_bins_are_those_of_each_method(max_bin):
     X, y = numeric_data(0, gaps=0.1)
     problem = posed({"x": X[:, 0], "y": y})
-    exhibit = cuts_view(InspectedRound.of(problem, SETTINGS, 1), 0, max_bin)
-    every, on_edges, _ = exhibit.figures[0].data
+    static_view = cuts_view(InspectedRound.of(problem, SETTINGS, 1), 0, max_bin)
+    every, on_edges, _ = static_view.figures[0].data
     for shown, method in ((every, "exact"), (on_edges, "hist")):
         model = fit_model(
             problem, xgb_model(problem, SETTINGS, tree_method=method, max_bin=max_bin)
@@ -94,10 +97,8 @@ def test_the_gains_shown_for_exact_cuts_and_for_bins_are_those_of_each_method(ma
 def test_the_worked_sums_end_at_the_models_own_numbers(table):
     problem = sample_problem(table)
     fitted = fit_model(problem, xgb_model(problem, SETTINGS, reg_lambda=5, reg_alpha=2, gamma=1))
-    presenter, sign = (
-        GainPresenter(fitted, 3),
-        -1 if problem.classes and not problem.positive else 1,
-    )
+    presenter = GainPresenter(fitted, 3)
+    sign = -1 if problem.classes and not problem.positive else 1
     for node in range(len(presenter.tree)):
         lines = {
             text.split()[0]: text for text in presenter.arithmetic(node) if isinstance(text, str)
@@ -121,7 +122,7 @@ def test_the_worked_sums_end_at_the_models_own_numbers(table):
 @pytest.mark.parametrize(
     ("like", "side"), [(1, "with low values"), (3, "with high values"), (9, "on their own")]
 )
-def test_the_side_that_gaps_learnt(like, side):
+def test_the_side_that_missing_values_learnt(like, side):
     problem = posed({"x": [1.5, 2.5, None] * 40, "y": [1, 3, like] * 40}, task="number")
     sides = missing_value_sides(
         fit_model(problem, xgb_model(problem, SETTINGS, max_leaves=2, n_estimators=1))
@@ -131,12 +132,13 @@ def test_the_side_that_gaps_learnt(like, side):
 
 def test_recodings_keep_the_information_and_noise_wins_splits_not_gain():
     problem = mixed_problem(0)
-    towns, hot = problem.inputs["town"], recoding.one_hot(problem).inputs.filter(like="town")
+    towns = problem.inputs["town"]
+    hot = recoding.one_hot(problem).inputs.filter(like="town")
     assert hot.to_numpy().tolist() == pd.get_dummies(towns).to_numpy(float).tolist()
     codes = recoding.as_codes(problem).inputs["town"]
     assert codes.dropna().tolist() == [ord(town) - ord("a") for town in towns.dropna()]
-    exhibit = importance_kinds_view(sample_problem("titanic"), SETTINGS | {"max_leaves": 32})
-    gain, splits, _ = (int(score["values"][0][:-1]) for score in exhibit.headline["scores"])
+    static_view = importance_kinds_view(sample_problem("titanic"), SETTINGS | {"max_leaves": 32})
+    gain, splits, _ = (int(score["values"][0][:-1]) for score in static_view.headline["scores"])
     assert splits > 1.5 * gain > 0
 
 
@@ -150,7 +152,8 @@ def test_the_code_runs_and_the_translation_grows_the_same_trees(table):
         "min_child_weight": 3.0,
         "max_bin": 256,
     }
-    (X, y), found = sample(table), []
+    X, y = sample(table)
+    found = []
     for code in translation.library_code(settings, y.dtype.kind not in "fi").values():
         exec(code, scope := {"X": X, "y": y})
         assert scope["model"].score(scope["X"], scope["y"]) > 0.8
