@@ -182,6 +182,7 @@ def _show_check(context: ModelPageContext, check: SQLCheck, total: int) -> bool:
 
 
 def _show_python(context: ModelPageContext) -> None:
+    """Show the model as a Python function that needs no libraries."""
     _check_size(context)
     code = context.compute(lambda fit: to_python(fit.model), "python", doing="Writing")
     sentence = (

@@ -119,56 +119,9 @@ def dependence_view(fit: Fit, at: int, label: int) -> StaticView:
     mean = dependence.mean
     values = dependence.values[is_value]
     curves = dependence.curves[:_MOST_CURVES, is_value]
-    x = np.arange(len(values)) * 1.0 if column.has_levels else axis_values(column, values)
-    figure = go.Figure()
-    faint = {"color": palette.NEUTRAL, "width": 1}
-    # All the rows' curves form one trace, with NaN between them, which is quicker to draw.
-    breaks = (
-        np.tile(np.append(x, np.nan), len(curves)),
-        np.pad(curves, ((0, 0), (0, 1)), constant_values=np.nan).ravel(),
-    )
-    figure.add_scatter(
-        x=breaks[0],
-        y=breaks[1],
-        name="one row each",
-        mode="lines",
-        line=faint,
-        opacity=0.35,
-        hoverinfo="skip",
-    )
-    texts = [
-        _rounded_text(column, value, digits_for(np.append(values, 0)[: len(values) or 1]))
-        for value in dependence.values.tolist()
-    ]
-    figure.add_scatter(
-        x=x,
-        y=mean[is_value],
-        name="their mean",
-        mode="lines+markers" if len(x) <= 20 else "lines",
-        line={"color": palette.ACCENT, "width": 3.5},
-        marker={"size": 9},
-        hovertext=[escape_for_plotly(text) for text in texts],
-        hoverinfo="text+y",
-    )
-    figure.update_xaxes(
-        **(names_axis(texts[: len(x)], 22) if column.has_levels else column_axis(column))
-    )
-    if not column.has_levels and len(values):
-        present = fit.features[dependence.rows, at]
-        present = present[(present >= values[0]) & (present <= values[-1])]
-        tick = {"symbol": "line-ns-open", "color": palette.NEUTRAL, "size": 9}
-        rug_height = np.full(len(present), curves.min() - 0.04 * (np.ptp(curves) or 1))
-        figure.add_scatter(
-            x=axis_values(column, present),
-            y=rug_height,
-            name="the rows’ own values",
-            mode="markers",
-            marker=tick,
-            hoverinfo="skip",
-        )
-    figure.update_yaxes(
-        **({"tickformat": ".0%", "hoverformat": ".1%"} if fit.problem.classes else {})
-    )
+    digits = digits_for(values if len(values) else np.zeros(1))
+    texts = [_rounded_text(column, value, digits) for value in dependence.values.tolist()]
+    figure = _dependence_figure(fit, at, dependence, texts)
     where = [
         _value_phrase(column, text, is_present)
         for text, is_present in zip(texts, is_value, strict=True)
@@ -202,3 +155,59 @@ def dependence_view(fit: Fit, at: int, label: int) -> StaticView:
         aside.append(f"These are the {len(values)} commonest of {len(column.levels):,} levels.")
     headline = views.headline(title, sentence, views.final_scores(fit))
     return StaticView(headline, [apply_layout(figure, FIGURE_HEIGHT, column.name, subject)], aside)
+
+
+def _dependence_figure(
+    fit: Fit, at: int, dependence: importance.PartialDependence, texts: list[str]
+) -> go.Figure:
+    """Plot the rows' curves and their mean. `texts` name the values that the column is set to."""
+    column = fit.model.schema_.columns[at]
+    is_value = ~np.isnan(dependence.values)
+    mean = dependence.mean
+    values = dependence.values[is_value]
+    curves = dependence.curves[:_MOST_CURVES, is_value]
+    x = np.arange(len(values)) * 1.0 if column.has_levels else axis_values(column, values)
+    figure = go.Figure()
+    faint = {"color": palette.NEUTRAL, "width": 1}
+    # All the rows' curves form one trace, with NaN between them, which is quicker to draw.
+    joined_x = np.tile(np.append(x, np.nan), len(curves))
+    joined_y = np.pad(curves, ((0, 0), (0, 1)), constant_values=np.nan).ravel()
+    figure.add_scatter(
+        x=joined_x,
+        y=joined_y,
+        name="one row each",
+        mode="lines",
+        line=faint,
+        opacity=0.35,
+        hoverinfo="skip",
+    )
+
+    figure.add_scatter(
+        x=x,
+        y=mean[is_value],
+        name="their mean",
+        mode="lines+markers" if len(x) <= 20 else "lines",
+        line={"color": palette.ACCENT, "width": 3.5},
+        marker={"size": 9},
+        hovertext=[escape_for_plotly(text) for text in texts],
+        hoverinfo="text+y",
+    )
+    figure.update_xaxes(
+        **(names_axis(texts[: len(x)], 22) if column.has_levels else column_axis(column))
+    )
+    if not column.has_levels and len(values):
+        present = fit.features[dependence.rows, at]
+        present = present[(present >= values[0]) & (present <= values[-1])]
+        tick = {"symbol": "line-ns-open", "color": palette.NEUTRAL, "size": 9}
+        rug_height = np.full(len(present), curves.min() - 0.04 * (np.ptp(curves) or 1))
+        figure.add_scatter(
+            x=axis_values(column, present),
+            y=rug_height,
+            name="the rows’ own values",
+            mode="markers",
+            marker=tick,
+            hoverinfo="skip",
+        )
+    if fit.problem.classes:
+        figure.update_yaxes(tickformat=".0%", hoverformat=".1%")
+    return figure

@@ -45,19 +45,7 @@ def show_new_file(context: ModelPageContext) -> None:
     if not saved:
         context.threshold_form()
     with context.side:
-        if rows:
-            uploader("Score another file", "new rows", partial(_keep_upload, "rows"))
-        if saved:
-            small_print(f"Scoring with {quoted(saved.name)}.")
-            st.button("Use the current model", on_click=forget, args=(files, "model"))
-        else:
-            help = "One that Tree Explorer saved, or XGBoost’s JSON or LightGBM’s text."
-            uploader(
-                "Or score with a saved model",
-                "saved model",
-                partial(_keep_upload, "model"),
-                help=help,
-            )
+        _sidebar_uploaders(files)
     key = work.Key(("saved model", saved.digest), private=True) if saved else context.key.unshared
     model = (
         work.compute(key, partial(_open_model, saved), "Opening") if saved else context.fit.model
@@ -87,20 +75,7 @@ def show_new_file(context: ModelPageContext) -> None:
             )
             show_animated_view(work.compute(key.plus("view"), make_view), context.top)
         else:
-            title = f"{counted(len(scored.outputs), 'new row is', 'new rows are')} scored"
-            show_finding(
-                context.top,
-                title,
-                "By the saved model, which has segments only if it is a single tree.",
-            )
-            st.dataframe(
-                scored.added()[:_PREVIEW_ROWS].join(scored.written),
-                height=540,
-                row_height=28,
-                hide_index=True,
-            )
-            if len(scored.outputs) > _PREVIEW_ROWS:
-                small_print(f"The first {_PREVIEW_ROWS} are listed.")
+            _show_preview(context, scored)
     with side.container(key="remarks"):
         section("What was found")
         notes = work.compute(key.plus("notes"), lambda: scored.notes)
@@ -112,6 +87,43 @@ def show_new_file(context: ModelPageContext) -> None:
             small_print(
                 "It has no unseen level and no new missing value, and its values are in range."
             )
+
+
+def _sidebar_uploaders(files: dict[str, UserFile]) -> None:
+    """Offer to score another file, and to switch between the current model and a saved one."""
+    rows = files.get("rows")
+    saved = files.get("model")
+    if rows:
+        uploader("Score another file", "new rows", partial(_keep_upload, "rows"))
+    if saved:
+        small_print(f"Scoring with {quoted(saved.name)}.")
+        st.button("Use the current model", on_click=forget, args=(files, "model"))
+    else:
+        help = "One that Tree Explorer saved, or XGBoost’s JSON or LightGBM’s text."
+        uploader(
+            "Or score with a saved model",
+            "saved model",
+            partial(_keep_upload, "model"),
+            help=help,
+        )
+
+
+def _show_preview(context: ModelPageContext, scored: ScoredTable) -> None:
+    """List the first scored rows, for a saved model, which has no training rows to compare with."""
+    title = f"{counted(len(scored.outputs), 'new row is', 'new rows are')} scored"
+    show_finding(
+        context.top,
+        title,
+        "By the saved model, which has segments only if it is a single tree.",
+    )
+    st.dataframe(
+        scored.added()[:_PREVIEW_ROWS].join(scored.written),
+        height=540,
+        row_height=28,
+        hide_index=True,
+    )
+    if len(scored.outputs) > _PREVIEW_ROWS:
+        small_print(f"The first {_PREVIEW_ROWS} are listed.")
 
 
 def _open_model(saved: UserFile) -> Estimator:

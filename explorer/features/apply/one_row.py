@@ -1,6 +1,7 @@
 """The One row tab: a picked or typed row's path and contributions, and a form to edit it."""
 
 import math
+from collections.abc import Callable
 from datetime import date, timedelta
 from typing import Any
 
@@ -61,12 +62,12 @@ def show_one_row(context: ModelPageContext) -> None:
     with context.top:
         show_view("headline", path_view.playback, path_view.headline)
     with main:
-        show_view("study", path_view.playback, path_view.stage)
+        show_view("row-path", path_view.playback, path_view.stage)
     with side:
         show_view("contributions", path_view.playback, contributions)
 
 
-def _row_form(context: ModelPageContext, original: Floats, edits: dict[Any, Any]) -> Floats:
+def _row_form(context: ModelPageContext, original: Floats, edits: dict[str, Any]) -> Floats:
     """Show a field for each column, the most important first, and return the edited row."""
     columns = context.fit.model.schema_.columns
     edited = original.copy()
@@ -83,10 +84,10 @@ def _row_form(context: ModelPageContext, original: Floats, edits: dict[Any, Any]
     return edited
 
 
-def _field(column: Column, cell: float, edits: dict[Any, Any], key: str) -> float:
+def _field(column: Column, cell: float, edits: dict[str, Any], key: str) -> float:
     """Show the widget for one cell, and return its value as the model encodes it."""
 
-    def widget_for(widget: Any, default: Any, **arguments: Any) -> Any:
+    def widget_for(widget: Callable[..., Any], default: Any, **arguments: Any) -> Any:
         # The label is only for screen readers, since the form shows the name as plain text.
         return bound_widget(
             widget,

@@ -66,6 +66,7 @@ def _segments(context: ModelPageContext) -> None:
 
 
 def _rules(context: ModelPageContext) -> None:
+    """Show the rules that predict each class."""
     context.threshold_form()
     surrogate = context.surrogate_tree
     view = context.compute(
@@ -76,6 +77,7 @@ def _rules(context: ModelPageContext) -> None:
 
 
 def _importance(context: ModelPageContext) -> None:
+    """Show the columns' importance, by the scorer that the visitor picks."""
     scorer = context.scorer()
     make_view = partial(importance_views.importance_view, scorer=scorer)
     show_static_view(
@@ -108,6 +110,7 @@ def _dependence(context: ModelPageContext) -> None:
 
 
 def _shap(context: ModelPageContext) -> None:
+    """Show the SHAP values of the held-out rows."""
     label = context.class_index()
     startup.wait_for("contributions")
     make_view = partial(summary_view, label=label)

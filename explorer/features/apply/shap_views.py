@@ -8,7 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from engine.inspection.shap import SHAP_NOT_SUPPORTED, shap_of_encoded, supports_shap
-from engine.native.arrays import Floats, frozen
+from engine.native.arrays import Floats, Ints, frozen
 from engine.problem.problem import Fit, sample_rows
 from engine.render import palette, views
 from engine.render.view_types import View
@@ -107,6 +107,37 @@ def summary_view(fit: Fit, label: int) -> StaticView:
     contributions = ScoreContributions.of(fit, fit.features[rows], label)
     sizes = np.abs(contributions.values).mean(axis=0)
     shown = np.argsort(-sizes, kind="stable")[: min(_MOST_COLUMNS, max(1, np.count_nonzero(sizes)))]
+    figure = _beeswarm(fit, rows, contributions, shown)
+    table = [
+        ("Column", "mean size"),
+        *((shortened(columns[at].name, 24), contributions.text(sizes[at])) for at in shown),
+    ]
+    aside: list[TextBlock] = [
+        Heading("Reading it"),
+        f"Each dot is one of {len(rows):,} held-out rows. Starting from "
+        f"{contributions.text(contributions.start)}, a row’s dots add up exactly to its "
+        f"{contributions.subject}.",
+        TextTable(table),
+    ]
+    title = f"{quoted(columns[shown[0]].name, 26)} moves predictions most"
+    mean_shift = contributions.text(sizes[shown[0]])
+    sentence = f"On average it shifts a row’s {contributions.subject} by {mean_shift}."
+    if contributions.is_probability:
+        sentence = sentence.removesuffix("%.") + " points."
+    if not sizes.any():
+        title = "No column moves a prediction"
+        sentence = "The model gives every row the same."
+    height = min(FIGURE_HEIGHT, 150 + 80 * len(shown))
+    return StaticView(
+        views.headline(title, sentence, scores),
+        [apply_layout(figure, height, f"SHAP value, in {contributions.subject}")],
+        aside,
+    )
+
+
+def _beeswarm(fit: Fit, rows: Ints, contributions: ScoreContributions, shown: Ints) -> go.Figure:
+    """Plot a line of dots for each shown column, coloured by the rank of each row's value."""
+    columns = fit.model.schema_.columns
     figure = go.Figure()
     ramp = palette.ramp()
     largest = np.abs(contributions.values).max() or 1.0
@@ -151,31 +182,7 @@ def summary_view(fit: Fit, label: int) -> StaticView:
         zerolinecolor=palette.NEUTRAL,
         tickformat=".0%" if contributions.is_probability else "",
     )
-    table = [
-        ("Column", "mean size"),
-        *((shortened(columns[at].name, 24), contributions.text(sizes[at])) for at in shown),
-    ]
-    aside: list[TextBlock] = [
-        Heading("Reading it"),
-        f"Each dot is one of {len(rows):,} held-out rows. Starting from "
-        f"{contributions.text(contributions.start)}, a row’s dots add up exactly to its "
-        f"{contributions.subject}.",
-        TextTable(table),
-    ]
-    title = f"{quoted(columns[shown[0]].name, 26)} moves predictions most"
-    mean_shift = contributions.text(sizes[shown[0]])
-    sentence = f"On average it shifts a row’s {contributions.subject} by {mean_shift}."
-    if contributions.is_probability:
-        sentence = sentence.removesuffix("%.") + " points."
-    if not sizes.any():
-        title = "No column moves a prediction"
-        sentence = "The model gives every row the same."
-    height = min(FIGURE_HEIGHT, 150 + 80 * len(shown))
-    return StaticView(
-        views.headline(title, sentence, scores),
-        [apply_layout(figure, height, f"SHAP value, in {contributions.subject}")],
-        aside,
-    )
+    return figure
 
 
 def _name_levels(
@@ -224,6 +231,7 @@ def contributions_view(fit: Fit, rows: Floats, label: int) -> View:
     down, up = palette.ramp(2)
 
     def line(name: str, value: str, shap_values: Floats, is_step: bool = True) -> ContributionLine:
+        """Return one line from its values before and after the edits. A total has no bar."""
         was = (
             contributions.text(shap_values[0], is_step)
             if contributions.text(shap_values[0]) != contributions.text(shap_values[-1])

@@ -5,6 +5,7 @@ are.
 from collections.abc import Mapping
 
 import numpy as np
+import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from engine.errors import InputError
@@ -75,6 +76,41 @@ def curves_view(fits: Mapping[str, Fit], label: int) -> StaticView:
         raise InputError(
             f"The held-out rows need both {name} and other classes. Hold out more rows."
         )
+    figure = _curves_figure(predictions, first.rate)
+    table = [("Held out", "AUC", "AP", "Brier")]
+    for title, model_predictions in predictions.items():
+        auc = model_predictions.roc()[2]
+        average_precision = model_predictions.precision_and_recall()[2]
+        brier = model_predictions.brier()
+        table.append(
+            (shortened(title, 22), f"{auc:.3f}", f"{average_precision:.3f}", f"{brier:.3f}")
+        )
+    aside: list[TextBlock] = [
+        TextTable(table),
+        "AUC and average precision (AP) are the areas under the first two curves. Brier is the "
+        "mean squared error of the probabilities, where lower is better.",
+        *([_ONE_CLASS_NOTE] if len(problem.classes) > 2 else []),
+        Heading("Reading it"),
+        "Dashed lines are what guessing would give; in Calibration, what true probabilities would.",
+    ]
+    if len(fits) == 1:
+        aside.append("Pin a model to see its curves here beside the next one’s.")
+    (top_gain,) = first.gains(np.array([_TOP_SHARE]))
+    title = f"The top {percent(_TOP_SHARE)} of rows hold {percent(top_gain)} of the {name}"
+    sentence = (
+        f"That is {number(top_gain / _TOP_SHARE, 2)} times what a random pick would "
+        f"find.{views.few_rows_caveat(problem)}"
+    )
+    area = "held-out AUC" if len(problem.classes) == 2 else "held-out AUC, this class only"
+    scores = [fixed_score(area, table[1][1]) | {"primary": True}, fixed_score("guessing", "0.500")]
+    figure = apply_layout(figure, FIGURE_HEIGHT).update_layout(
+        legend={"x": 0.74, "y": 0.4, "yanchor": "top", "orientation": "v"}, showlegend=True
+    )
+    return StaticView(views.headline(title, sentence, scores), [figure], aside)
+
+
+def _curves_figure(predictions: Mapping[str, ClassPredictions], rate: float) -> go.Figure:
+    """Plot every model's curve in each panel. `rate` is the class's share of the held-out rows."""
     specs = [[{}, {}, {}], [{}, {}, None]]
     figure = make_subplots(
         2,
@@ -84,7 +120,7 @@ def curves_view(fits: Mapping[str, Fit], label: int) -> StaticView:
         horizontal_spacing=0.11,
         vertical_spacing=0.2,
     )
-    reference_lines = [(0, 1), (first.rate, first.rate), (0, 1), (0, 1), (1, 1)]
+    reference_lines = [(0, 1), (rate, rate), (0, 1), (0, 1), (1, 1)]
     for at, (x, y) in enumerate(_PANELS.values()):
         place = {"row": 1 + at // 3, "col": 1 + at % 3}
         line = {"color": palette.NEUTRAL, "dash": "dash", "width": 1}
@@ -121,39 +157,4 @@ def curves_view(fits: Mapping[str, Fit], label: int) -> StaticView:
                 row=1 + at // 3,
                 col=1 + at % 3,
             )
-    table = [("Held out", "AUC", "AP", "Brier")] + [
-        (
-            shortened(title, 22),
-            *(
-                f"{v:.3f}"
-                for v in (
-                    model_predictions.roc()[2],
-                    model_predictions.precision_and_recall()[2],
-                    model_predictions.brier(),
-                )
-            ),
-        )
-        for title, model_predictions in predictions.items()
-    ]
-    aside: list[TextBlock] = [
-        TextTable(table),
-        "AUC and average precision (AP) are the areas under the first two curves. Brier is the "
-        "mean squared error of the probabilities, where lower is better.",
-        *([_ONE_CLASS_NOTE] if len(problem.classes) > 2 else []),
-        Heading("Reading it"),
-        "Dashed lines are what guessing would give; in Calibration, what true probabilities would.",
-    ]
-    if len(fits) == 1:
-        aside.append("Pin a model to see its curves here beside the next one’s.")
-    (top_gain,) = first.gains(np.array([_TOP_SHARE]))
-    title = f"The top {percent(_TOP_SHARE)} of rows hold {percent(top_gain)} of the {name}"
-    sentence = (
-        f"That is {number(top_gain / _TOP_SHARE, 2)} times what a random pick would "
-        f"find.{views.few_rows_caveat(problem)}"
-    )
-    area = "held-out AUC" if len(problem.classes) == 2 else "held-out AUC, this class only"
-    scores = [fixed_score(area, table[1][1]) | {"primary": True}, fixed_score("guessing", "0.500")]
-    figure = apply_layout(figure, FIGURE_HEIGHT).update_layout(
-        legend={"x": 0.74, "y": 0.4, "yanchor": "top", "orientation": "v"}, showlegend=True
-    )
-    return StaticView(views.headline(title, sentence, scores), [figure], aside)
+    return figure

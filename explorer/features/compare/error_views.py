@@ -8,7 +8,7 @@ from engine.evaluation import decisions
 from engine.evaluation.decisions import THRESHOLDS, ErrorCosts
 from engine.evaluation.scorers import scorers_for
 from engine.native.arrays import Floats, Ints
-from engine.problem.problem import Fit, sample_rows
+from engine.problem.problem import Fit, Problem, sample_rows
 from engine.render import palette, views
 from engine.render.score_text import score_text
 from engine.render.wording import count_text, number, percent, quoted, shortened
@@ -104,69 +104,22 @@ def threshold_view(fit: Fit, threshold: float, costs: ErrorCosts, cv_costs: Floa
     rows, outputs = _held_out(fit)
     label = fit.problem.positive
     counts = decisions.confusion(problem, rows, fit.model.decide(outputs))
-    titles = [
-        f"Held-out {'weight' if problem.task_spec.weight_column else 'rows'} at {threshold:.2f}",
-        "Mean cost of a row, by threshold",
-    ]
-    figure = make_subplots(
-        1, 2, column_widths=[2, 3], subplot_titles=titles, horizontal_spacing=0.12
-    )
-    _add_confusion(figure, counts, list(problem.classes))
-    curves = {
-        "cross-validated": (cv_costs, {"color": palette.NEUTRAL, "dash": "dash"}),
-        "held-out": (
-            decisions.cost_curve(problem, rows, outputs, costs),
-            {"color": palette.ACCENT},
-        ),
-    }
-    for name, (curve, line) in curves.items():
-        figure.add_scatter(
-            x=THRESHOLDS, y=curve, name=name, line=line, hovertemplate="%{y:.3f}", row=1, col=2
-        )
-    best = decisions.cheapest_threshold(cv_costs, costs)
-    ring = {
-        "size": 14,
-        "symbol": "circle-open",
-        "color": palette.SECOND_ACCENT,
-        "line": {"width": 2.5},
-    }
-    figure.add_scatter(
-        x=[best],
-        y=[cv_costs.min()],
-        name="cheapest",
-        mode="markers",
-        marker=ring,
-        hoverinfo="skip",
-        row=1,
-        col=2,
-    )
-    figure.add_vline(threshold, line={"color": palette.NEUTRAL, "width": 1}, row=1, col=2)
     name = quoted(problem.classes[label], 16)
-    figure.update_xaxes(
-        title=escape_for_plotly(f"probability from which {name} is predicted"),
-        range=[0, 1],
-        row=1,
-        col=2,
-    )
-    figure.update_yaxes(rangemode="tozero", row=1, col=2).update_yaxes(
-        domain=[0.3, 1], row=1, col=1
-    )
+    best = decisions.cheapest_threshold(cv_costs, costs)
+    held_out_costs = decisions.cost_curve(problem, rows, outputs, costs)
+    figure = _threshold_figure(problem, counts, cv_costs, held_out_costs, threshold, best)
     true_positives = counts[label, label]
     predicted_positives = counts[:, label].sum()
     positives = counts[label].sum()
     rate = positives / counts.sum()
     cost = decisions.mean_cost(counts, label, costs)
+    f1_denominator = predicted_positives + positives
     table = [
         ("Held out", ""),
         ("Precision", _share_text(true_positives, predicted_positives)),
         ("Recall", _share_text(true_positives, positives)),
         ("Specificity", _share_text(counts[1 - label, 1 - label], counts[1 - label].sum())),
-        (
-            "F1",
-            f"{2 * true_positives / (predicted_positives + positives):.3f}"
-            if predicted_positives + positives
-            else "–",
-        ),
+        ("F1", f"{2 * true_positives / f1_denominator:.3f}" if f1_denominator else "–"),
         ("Cost of a row", number(cost)),
         (f"If none were {name}", number(rate * costs.miss)),
         (f"If all were {name}", number((1 - rate) * costs.false_alarm)),
@@ -195,6 +148,62 @@ def threshold_view(fit: Fit, threshold: float, costs: ErrorCosts, cv_costs: Floa
     return StaticView(
         headline, [apply_layout(figure.update_layout(hovermode="x"), FIGURE_HEIGHT)], aside
     )
+
+
+def _threshold_figure(
+    problem: Problem,
+    counts: Floats,
+    cv_costs: Floats,
+    held_out_costs: Floats,
+    threshold: float,
+    best: float,
+) -> go.Figure:
+    """Plot the confusion matrix beside both cost curves, with the current and best thresholds."""
+    label = problem.positive
+    titles = [
+        f"Held-out {'weight' if problem.task_spec.weight_column else 'rows'} at {threshold:.2f}",
+        "Mean cost of a row, by threshold",
+    ]
+    figure = make_subplots(
+        1, 2, column_widths=[2, 3], subplot_titles=titles, horizontal_spacing=0.12
+    )
+    _add_confusion(figure, counts, list(problem.classes))
+    curves = {
+        "cross-validated": (cv_costs, {"color": palette.NEUTRAL, "dash": "dash"}),
+        "held-out": (held_out_costs, {"color": palette.ACCENT}),
+    }
+    for name, (curve, line) in curves.items():
+        figure.add_scatter(
+            x=THRESHOLDS, y=curve, name=name, line=line, hovertemplate="%{y:.3f}", row=1, col=2
+        )
+    ring = {
+        "size": 14,
+        "symbol": "circle-open",
+        "color": palette.SECOND_ACCENT,
+        "line": {"width": 2.5},
+    }
+    figure.add_scatter(
+        x=[best],
+        y=[cv_costs.min()],
+        name="cheapest",
+        mode="markers",
+        marker=ring,
+        hoverinfo="skip",
+        row=1,
+        col=2,
+    )
+    figure.add_vline(threshold, line={"color": palette.NEUTRAL, "width": 1}, row=1, col=2)
+    name = quoted(problem.classes[label], 16)
+    figure.update_xaxes(
+        title=escape_for_plotly(f"probability from which {name} is predicted"),
+        range=[0, 1],
+        row=1,
+        col=2,
+    )
+    figure.update_yaxes(rangemode="tozero", row=1, col=2).update_yaxes(
+        domain=[0.3, 1], row=1, col=1
+    )
+    return figure
 
 
 def residuals_view(fit: Fit) -> StaticView:

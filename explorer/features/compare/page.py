@@ -16,7 +16,7 @@ from explorer.runtime import work
 from explorer.runtime.memory_guard import MemoryLimitExceeded
 from explorer.runtime.scheduling import TimeLimitExceeded
 from explorer.state import candidates
-from explorer.state.candidates import DO_NOTHING
+from explorer.state.candidates import DO_NOTHING, Candidate
 from explorer.state.choice import ChosenProblem
 from explorer.state.session import forget, record
 from explorer.ui.findings import show_animated_view, show_finding, show_static_view
@@ -57,27 +57,11 @@ def _models(context: ModelPageContext) -> None:
     chosen = context.chosen
     choices = record("compare")
     offered = candidates.available(context.chosen)
-    is_large = len(chosen.problem.training_rows) > _MOST_ROWS_FOR_SLOW_FAMILIES
     baselines = [name for name in offered if name in FAMILIES and FAMILIES[name].role == "baseline"]
     with context.side:
         scorer = context.scorer()
         folds = trials.folds_form()
-        optional = [name for name in offered if name not in baselines]
-        slow = [name for name in optional if name in FAMILIES and FAMILIES[name].slow]
-        arguments = {
-            "options": optional,
-            "format_func": lambda name: offered[name].title,
-            "placeholder": "None",
-        }
-        left_out = bound_widget(
-            st.multiselect,
-            "Leave out",
-            choices,
-            "left out",
-            slow if is_large else [],
-            "left out",
-            **arguments,
-        )
+        left_out = _leave_out_form(chosen, offered, baselines)
     listed = {DO_NOTHING: candidates.do_nothing()}
     listed |= {offered[name].title: offered[name] for name in baselines}
     listed |= {
@@ -137,6 +121,30 @@ def _models(context: ModelPageContext) -> None:
             on_click=record("family").update,
             args=({"latest": name},),
         )
+
+
+def _leave_out_form(
+    chosen: ChosenProblem, offered: dict[str, Candidate], baselines: list[str]
+) -> list[str]:
+    """Let the visitor leave out any model but the baselines, and return the names left out."""
+    choices = record("compare")
+    is_large = len(chosen.problem.training_rows) > _MOST_ROWS_FOR_SLOW_FAMILIES
+    optional = [name for name in offered if name not in baselines]
+    slow = [name for name in optional if name in FAMILIES and FAMILIES[name].slow]
+    arguments = {
+        "options": optional,
+        "format_func": lambda name: offered[name].title,
+        "placeholder": "None",
+    }
+    return bound_widget(
+        st.multiselect,
+        "Leave out",
+        choices,
+        "left out",
+        slow if is_large else [],
+        "left out",
+        **arguments,
+    )
 
 
 def _changes(context: ModelPageContext) -> None:

@@ -142,18 +142,14 @@ def show_sweep(context: ModelPageContext) -> None:
         for n in names
     ]
     cells = list(product(*stops))
-    candidates = [
-        (
-            context.candidate.with_settings(
-                **{n: item[texts] for n, item, texts in zip(names, stops, cell, strict=True)}
-            ),
-            1.0,
-        )
-        for cell in cells
-    ]
+    candidates = []
+    for cell in cells:
+        values = (by_text[text] for by_text, text in zip(stops, cell, strict=True))
+        settings = dict(zip(names, values, strict=True))
+        candidates.append((context.candidate.with_settings(**settings), 1.0))
     axes = [
-        tuning_views.SweepAxis(labels[n], list(item), _value_text(declared[n], current[n]))
-        for n, item in zip(names, stops, strict=True)
+        tuning_views.SweepAxis(labels[n], list(by_text), _value_text(declared[n], current[n]))
+        for n, by_text in zip(names, stops, strict=True)
     ]
 
     def make_view() -> StaticView:
@@ -163,7 +159,7 @@ def show_sweep(context: ModelPageContext) -> None:
         if second:
             view = tuning_views.heatmap_view(axes[0], axes[1], results, scorer)
         else:
-            by_stop = {cell[0]: item for cell, item in results.items()}
+            by_stop = {cell[0]: scores for cell, scores in results.items()}
             view = tuning_views.validation_curve_view(axes[0], by_stop, scorer)
         return replace(view, warning=divergence_among(list(results.values())))
 

@@ -71,6 +71,7 @@ class AdaBoostPresenter(EnsemblePresenter):
             progress.report(len(self._rounds) / self.last)
 
     def _summarise(self, evaluation: RoundEvaluation, rows: Ints) -> _RoundSummary:
+        """Summarise a round. `rows` are the problem's training rows."""
         weights = evaluation.weights
         wrong = int(np.count_nonzero(evaluation.losses))
         count = min(_HEAVIEST_ROWS_LISTED, len(rows))
@@ -103,8 +104,9 @@ class AdaBoostPresenter(EnsemblePresenter):
         last = self.error_text(errors[-1])
         sentence = f"Held-out {self.error_name}: {first} for the first tree, {last} for all."
         if self.last < self.model.n_estimators:
-            why = "That tree made no error." if not self._rounds[-1].error else ""
-            why = why or "No further tree did better than chance on the weighted rows."
+            why = "That tree made no error."
+            if self._rounds[-1].error:
+                why = "No further tree did better than chance on the weighted rows."
             return f"AdaBoost stops after {counted(self.last, 'round')}", why
         verb = "beat" if errors[-1] < errors[1] and first != last else "do no better than"
         if self.last == 1:
@@ -169,11 +171,11 @@ class AdaBoostPresenter(EnsemblePresenter):
 
     def _weights_panes(self, selection: ViewSelection) -> list[Pane]:
         """Return the picture of the weights, beside a sheet that works through each round."""
-        opening = "The rows start with their own weights." if self.problem.is_weighted else ""
         rows = len(self.problem.training_rows)
-        pages: list[list[SheetBlock]] = [
-            [opening or f"Each of the {rows:,} rows starts with a weight of 1 / {rows:,}."]
-        ]
+        opening = f"Each of the {rows:,} rows starts with a weight of 1 / {rows:,}."
+        if self.problem.is_weighted:
+            opening = "The rows start with their own weights."
+        pages: list[list[SheetBlock]] = [[opening]]
         pages += [
             [
                 *self._stump_table(step),

@@ -160,6 +160,7 @@ def _label_noise_toggle(chosen: ChosenProblem) -> bool:
 def _tree_correlation(
     presenter: EnsemblePresenter, chosen: ChosenProblem, key: work.Key
 ) -> AnimatedView:
+    """Return the demonstration of how correlated a forest's trees are."""
     return work.compute(
         key.plus(TREE_CORRELATION),
         lambda: demonstrations.tree_correlation_view(presenter.fit),

@@ -5,8 +5,9 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from engine.data.binning import BinningRules, edges_for
+from engine.data.schema import Column
 from engine.models.additive import divergence_note
-from engine.native.arrays import Floats
+from engine.native.arrays import Floats, Ints
 from engine.render import palette, views
 from engine.render.phrasing import Phrasing
 from engine.render.views import fixed_score
@@ -40,37 +41,7 @@ def cuts_view(inspected: InspectedRound, at: int, max_bin: int) -> StaticView:
     best = int(np.nanargmax(gains))
     best_edge = int(on_edges[np.nan_to_num(gains[on_edges], nan=-np.inf).argmax()])
     binned_gain = max(float(np.nan_to_num(gains[best_edge])), 0.0)
-    shown = np.union1d(
-        np.linspace(0, len(exact_cuts) - 1, _MOST_POINTS).astype(np.int64), [best, *on_edges]
-    )
-    places = axis_values(column, exact_cuts)
-    faint = {"color": palette.NEUTRAL, "width": 1.5}
-    ring = {
-        "size": 15,
-        "symbol": "circle-open",
-        "color": palette.SECOND_ACCENT,
-        "line": {"width": 2},
-    }
-    dots = {"size": 7 if len(edges) < 70 else 4, "color": palette.ACCENT}
-    figure = go.Figure(
-        [
-            go.Scatter(x=places[shown], y=gains[shown], name="every cut", mode="lines", line=faint),
-            go.Scatter(
-                x=places[on_edges],
-                y=gains[on_edges],
-                name="edges of bins",
-                mode="markers",
-                marker=dots,
-            ),
-            go.Scatter(
-                x=places[[best]],
-                y=gains[[best]],
-                name="best exact cut",
-                mode="markers",
-                marker=ring,
-            ),
-        ]
-    ).update_xaxes(column_axis(column))
+    figure = _gains_figure(column, exact_cuts, gains, on_edges, best)
     phrasing = Phrasing(inspected.fit.model.schema_, inspected.fit.features)
     rows = [
         (
@@ -94,8 +65,8 @@ def cuts_view(inspected: InspectedRound, at: int, max_bin: int) -> StaticView:
     figures = [apply_layout(figure, FIGURE_HEIGHT * 11 // 20, column.name, "gain")]
     if len(inspected.fit.model.ensemble_.rounds[-1][0]) > 1:
         siblings, explanation = _subtraction(inspected, at, edges)
-        figures = [*figures, siblings]
-        aside = [*aside, Heading("Subtraction"), explanation]
+        figures.append(siblings)
+        aside += [Heading("Subtraction"), explanation]
     title = (
         f"Trying {len(edges)} of {counted(len(exact_cuts), 'cut')} finds {share} of the best gain"
     )
@@ -110,6 +81,43 @@ def cuts_view(inspected: InspectedRound, at: int, max_bin: int) -> StaticView:
         aside,
         warning=divergence_note(inspected.fit.model),
     )
+
+
+def _gains_figure(
+    column: Column, exact_cuts: Floats, gains: Floats, on_edges: Ints, best: int
+) -> go.Figure:
+    """Plot the gain of each cut. `on_edges` and `best` are indices into `exact_cuts`."""
+    shown = np.union1d(
+        np.linspace(0, len(exact_cuts) - 1, _MOST_POINTS).astype(np.int64), [best, *on_edges]
+    )
+    places = axis_values(column, exact_cuts)
+    faint = {"color": palette.NEUTRAL, "width": 1.5}
+    ring = {
+        "size": 15,
+        "symbol": "circle-open",
+        "color": palette.SECOND_ACCENT,
+        "line": {"width": 2},
+    }
+    dots = {"size": 7 if len(on_edges) < 70 else 4, "color": palette.ACCENT}
+    return go.Figure(
+        [
+            go.Scatter(x=places[shown], y=gains[shown], name="every cut", mode="lines", line=faint),
+            go.Scatter(
+                x=places[on_edges],
+                y=gains[on_edges],
+                name="edges of bins",
+                mode="markers",
+                marker=dots,
+            ),
+            go.Scatter(
+                x=places[[best]],
+                y=gains[[best]],
+                name="best exact cut",
+                mode="markers",
+                marker=ring,
+            ),
+        ]
+    ).update_xaxes(column_axis(column))
 
 
 def _subtraction(inspected: InspectedRound, at: int, edges: Floats) -> tuple[go.Figure, str]:

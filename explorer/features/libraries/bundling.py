@@ -4,7 +4,7 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from engine.native.arrays import Floats
+from engine.native.arrays import Floats, Ints
 from engine.problem.problem import Problem, sample_rows
 from engine.render import palette, views
 from engine.render.views import fixed_score
@@ -45,38 +45,7 @@ def bundles_view(problem: Problem, settings: XGBSettings) -> StaticView:
         return StaticView(views.headline("This table has nothing to bundle", sentence, []), [], [])
 
     rows = sample_rows(problem.training_rows, _ROWS_DRAWN)
-    shown = []
-    columns_left = _MOST_COLUMNS
-    for group in sorted(groups, key=len)[:_MOST_BUNDLES]:
-        if columns_left > 1:
-            shown.append(group[:columns_left])
-            columns_left -= len(group)
-    is_set = [bundled.fit.features[np.ix_(rows, group)] != 0 for group in shown]
-    colors = palette.class_colors(len(shown))
-    titles = "Before: a column each", "After: a bundle each"
-    figure = make_subplots(
-        1, 2, column_widths=[0.72, 0.28], subplot_titles=titles, horizontal_spacing=0.04
-    )
-    labels = [escape_for_plotly(shortened(names[at], 22)) for group in shown for at in group]
-    spread = np.hstack([np.where(flags, at, np.nan) for at, flags in enumerate(is_set)])
-    figure.add_trace(_bundle_heatmap(spread, colors), 1, 1)
-    members = np.column_stack(
-        [np.where(flags.any(axis=1), flags.argmax(axis=1) + 1, 0) for flags in is_set]
-    )
-    merged = _bundle_heatmap(np.where(members, np.arange(len(shown)), np.nan), colors)
-    texts = np.where(members, members.astype(str), "")
-    figure.add_trace(merged.update(text=texts, texttemplate="%{text}", textfont={"size": 11}), 1, 2)
-    figure.update_xaxes(showgrid=False, zeroline=False, tickfont={"size": 11})
-    figure.update_xaxes(
-        tickvals=list(range(len(labels))), ticktext=labels, tickangle=-60, row=1, col=1
-    )
-    figure.update_xaxes(
-        tickvals=list(range(len(shown))),
-        ticktext=[str(n + 1) for n in range(len(shown))],
-        row=1,
-        col=2,
-    )
-    figure.update_yaxes(showticklabels=False, showgrid=False, zeroline=False, autorange="reversed")
+    figure = _bundles_figure(bundled.fit.features[rows], groups, names)
 
     widths = [len(learner.binned.by_column) for learner in (before, after)]
     is_same = np.array_equal(*(run.fit.model.outputs(run.fit.features) for run in (apart, bundled)))
@@ -111,6 +80,43 @@ def bundles_view(problem: Problem, settings: XGBSettings) -> StaticView:
     return StaticView(
         views.headline(title, sentence, scores), [figure], aside, warning=divergence_in([bundled])
     )
+
+
+def _bundles_figure(features: Floats, groups: list[Ints], names: list[str]) -> go.Figure:
+    """Plot these rows' non-zero cells by column and by bundle. A group is a bundle's columns."""
+    shown = []
+    columns_left = _MOST_COLUMNS
+    for group in sorted(groups, key=len)[:_MOST_BUNDLES]:
+        if columns_left > 1:
+            shown.append(group[:columns_left])
+            columns_left -= len(group)
+    is_set = [features[:, group] != 0 for group in shown]
+    colors = palette.class_colors(len(shown))
+    titles = "Before: a column each", "After: a bundle each"
+    figure = make_subplots(
+        1, 2, column_widths=[0.72, 0.28], subplot_titles=titles, horizontal_spacing=0.04
+    )
+    labels = [escape_for_plotly(shortened(names[at], 22)) for group in shown for at in group]
+    spread = np.hstack([np.where(flags, at, np.nan) for at, flags in enumerate(is_set)])
+    figure.add_trace(_bundle_heatmap(spread, colors), 1, 1)
+    members = np.column_stack(
+        [np.where(flags.any(axis=1), flags.argmax(axis=1) + 1, 0) for flags in is_set]
+    )
+    merged = _bundle_heatmap(np.where(members, np.arange(len(shown)), np.nan), colors)
+    texts = np.where(members, members.astype(str), "")
+    figure.add_trace(merged.update(text=texts, texttemplate="%{text}", textfont={"size": 11}), 1, 2)
+    figure.update_xaxes(showgrid=False, zeroline=False, tickfont={"size": 11})
+    figure.update_xaxes(
+        tickvals=list(range(len(labels))), ticktext=labels, tickangle=-60, row=1, col=1
+    )
+    figure.update_xaxes(
+        tickvals=list(range(len(shown))),
+        ticktext=[str(n + 1) for n in range(len(shown))],
+        row=1,
+        col=2,
+    )
+    figure.update_yaxes(showticklabels=False, showgrid=False, zeroline=False, autorange="reversed")
+    return figure
 
 
 def _bundle_heatmap(bundles: Floats, colors: list[str]) -> go.Heatmap:

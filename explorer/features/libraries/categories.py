@@ -87,7 +87,7 @@ def categories_view(problem: Problem, settings: XGBSettings) -> StaticView:
         "native split sorts the levels by their gradients. LightGBM also smooths that order, and "
         "asks for 100 rows in a group."
     )
-    if any(problem.inputs[one].nunique() > recoding.MOST_LEVELS for one in names):
+    if any(problem.inputs[category].nunique() > recoding.MOST_LEVELS for category in names):
         aside.append(
             f"One-hot has a column for only the {recoding.MOST_LEVELS} commonest levels of a "
             "category, so it cannot tell the others apart."
@@ -133,18 +133,16 @@ def missing_value_sides(fit: Fit) -> dict[int, Counter[str]]:
     """
     features = fit.training.features
     sides = dict[int, Counter[str]]()
-    incomplete_columns = np.flatnonzero(np.isnan(features).any(axis=0))
-    incomplete_columns = incomplete_columns[
-        np.argsort(-np.isnan(features[:, incomplete_columns]).sum(axis=0), kind="stable")[
-            :_MOST_INCOMPLETE_COLUMNS
-        ]
-    ]
+    missing_counts = np.isnan(features).sum(axis=0)
+    count = min(np.count_nonzero(missing_counts), _MOST_INCOMPLETE_COLUMNS)
+    incomplete_columns = np.argsort(-missing_counts, kind="stable")[:count]
     is_missing = np.isnan(features[:, incomplete_columns])
     incomplete_rows = frozen(features[is_missing.any(axis=1)])
     is_missing = is_missing[is_missing.any(axis=1)]
     low, high, levels, alone = _SIDES
     for tree in _trees(fit) if len(incomplete_columns) else ():
         leaves = assign_leaves(tree, incomplete_rows).leaves
+        # How many rows reach each node with each of these columns missing.
         seen = tree.summed_upwards(
             np.column_stack(
                 [np.bincount(leaves, column_missing, len(tree)) for column_missing in is_missing.T]

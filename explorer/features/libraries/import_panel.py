@@ -56,7 +56,7 @@ def show_imported(context: LibrariesPageContext) -> None:
     with context.top:
         show_view("headline", presenter.playback, presenter.headline)
     show_view(
-        "study",
+        "imported-stage",
         presenter.playback,
         work.compute(presenter_key.plus(step), lambda: presenter.stage(step)),
     )

@@ -41,6 +41,7 @@ _TAB_LABELS = {"Gaps": "Missing"}
 
 
 def page() -> None:
+    """Show the selected tab."""
     chosen = data_form()
     top = st.container()
     with toolbar():
@@ -72,6 +73,7 @@ def _race(context: LibrariesPageContext) -> None:
 
 
 def _curves(context: LibrariesPageContext) -> None:
+    """Show where leaf-wise growth overfits."""
     settings = context.settings(
         "n_estimators", "num_leaves", "depth", "learning_rate", more=("max_bin",)
     )
@@ -143,6 +145,7 @@ def _gain(context: LibrariesPageContext) -> None:
 
 
 def _goss(context: LibrariesPageContext) -> None:
+    """Show the rows that GOSS keeps, at the shares that the visitor picks."""
     settings = context.settings(
         "n_estimators",
         "top_rate",
@@ -170,6 +173,7 @@ def _static_tab(
 
 
 def _ranking(context: LibrariesPageContext) -> None:
+    """Show both rankers on generated searches. The visitor's table is not used."""
     settings = context.settings(*_MAIN_SETTINGS, more=_MORE_SETTINGS)
     seed = choice.seed()
     key = work.Key((context.tab, seed, *settings.items()), private=False)
