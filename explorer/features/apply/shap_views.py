@@ -60,7 +60,9 @@ class ScoreContributions:
     def of(cls, fit: Fit, features: Floats, label: int) -> "ScoreContributions":
         """Compute the values of these encoded rows for the score of class `label`."""
         values = shap_of_encoded(fit.model, frozen(features))
-        link = fit.model.formula().link
+        formula = fit.model.formula()
+        assert formula is not None  # every model that supports SHAP has one
+        link = formula.link
         starts = np.atleast_1d(fit.model.expected_value_)
         subject = output_name(fit, label)
         if link == "logistic":  # the one score is the log-odds of the second class

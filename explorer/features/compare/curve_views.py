@@ -37,7 +37,7 @@ _MOST_POINTS = 400
 _ONE_CLASS_NOTE = "All three are of this class against the rest, and not a mean over the classes."
 _TOP_SHARE = 0.2  # the share of the rows that the headline is about
 # The line styles of the current model, and then of the pinned ones.
-_LINE_STYLES: list[dict[str, object]] = [
+_LINE_STYLES: list[dict[str, float | str]] = [
     {"color": palette.ACCENT, "width": 2.5},
     *(
         {"color": color, "dash": dash, "width": 1.8}

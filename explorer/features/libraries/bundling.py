@@ -48,7 +48,8 @@ def bundles_view(problem: Problem, settings: XGBSettings) -> StaticView:
     figure = _bundles_figure(bundled.fit.features[rows], groups, names)
 
     widths = [len(learner.binned.by_column) for learner in (before, after)]
-    is_same = np.array_equal(*(run.fit.model.outputs(run.fit.features) for run in (apart, bundled)))
+    outputs = [run.fit.model.outputs(run.fit.features) for run in (apart, bundled)]
+    is_same = np.array_equal(outputs[0], outputs[1])
     cells = [
         ("Stored columns", *(f"{width:,}" for width in widths)),
         ("Kilobytes", *(number(learner.binned.nbytes / 1000) for learner in (before, after))),
