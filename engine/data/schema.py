@@ -91,9 +91,11 @@ def cell_reader(column: Column, choices: ColumnChoices) -> CellReader:
             column.name, column.scale, column.levels, choices.merge, missing_cells=missing
         )
     mark = choices.decimal or "."
+    largest = max(map(abs, column.span or (0.0,)))
     settings: dict[str, Any] = {
         "decimal": mark,
         "has_grouping": any(f"#{OTHER_MARK[mark]}#" in form for form in written.formats),
+        "counts_thousands": column.scale == "number" and column.whole and largest >= 1000,
         "unit": written.unit,
         "day_first": choices.day_first,
         "counts_days": DAY_COUNT in written.formats,

@@ -196,6 +196,23 @@ def test_the_other_mark_before_three_digits_is_never_guessed(mark, unclear, data
             predict(X)
 
 
+def test_three_decimals_among_whole_thousands_are_never_guessed(database):
+    model, _ = identity_model([str(n * 700) for n in range(9)], range(9))
+    assert_reads(
+        database, model, pd.DataFrame({"date x": ["1400.000", "700.000", "0.125"]}), [2, 1, 0]
+    )
+    assert_reads(database, model, pd.DataFrame({"date x": [1.234]}), [0])
+    X = pd.DataFrame({"date x": ["1.400"]})
+    with pytest.raises(DATABASE_ERRORS, match=r"1\.400"):
+        scored(database, model, X)
+    with pytest.raises(ValueError, match="could be a decimal mark or group thousands"):
+        by_python(model, X)
+
+
+def test_text_that_is_padded_with_nul_characters():
+    assert checked("town,y\n" + "Ulm\0\0,1\nBonn\0,2\nJena,3\n" * 3)[1] == (9, 9, "")
+
+
 def test_a_later_file_in_another_unit_is_not_taken_for_the_same():
     model, _ = identity_model(["1 kg", "2 kg", "3 kg"] * 3, [1, 2, 3] * 3)
     later = read("date x,n\n2 lbs,1\n3 lbs,2\n", like=model)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -17,6 +18,7 @@ from engine.data.cells.numbers import OTHER_MARK, singular_unit, written_number
 from engine.data.cells.text import FLOAT_TEXT, PADDING, TRUTH_WORDS, is_missing_word, label_of
 
 _ONE_DAY = timedelta(days=1)
+_THREE_DIGITS_AFTER_MARK = re.compile(r"^[^\d.,]*[1-9]\d{0,2}([.,])(\d{3})(?![\d.,eE])")
 
 
 class UnreadableCell(ValueError):
@@ -30,7 +32,8 @@ class CellReader:
     the model knows only as 0, 1, 2 and so on. A code that is out of range gets `other_level`.
     `merge` and `takes_codes` are those of `LevelMatcher`.
     `missing_cells` are texts that mean a missing value, and `missing_values` are numbers or days
-    that do. `has_grouping` says that the mark other than `decimal` groups thousands, and
+    that do. `has_grouping` says that the mark other than `decimal` groups thousands,
+    `counts_thousands` that training had only whole numbers and some of four digits or more, and
     `counts_days` that dates may be a spreadsheet's day numbers.
     """
 
@@ -44,6 +47,7 @@ class CellReader:
         other_level: str | None = None,
         decimal: str = ".",
         has_grouping: bool = False,
+        counts_thousands: bool = False,
         unit: str = "",
         day_first: bool | None = None,
         counts_days: bool = False,
@@ -58,6 +62,7 @@ class CellReader:
         self.other_level = other_level
         self.decimal = decimal
         self.has_grouping = has_grouping
+        self.counts_thousands = counts_thousands
         self.unit = unit
         self.day_first = day_first
         self.counts_days = counts_days
@@ -130,23 +135,24 @@ class CellReader:
             )
         if text.lower() in TRUTH_WORDS:
             return float(TRUTH_WORDS[text.lower()])
-        if FLOAT_TEXT.fullmatch(text) and (self.decimal == "." or not isinstance(value, str)):
-            return float(text if isinstance(value, str) else value)
-        as_in_training, other = (
-            written_number(text, m) for m in (self.decimal, OTHER_MARK[self.decimal])
-        )
-        if (
-            as_in_training
-            and other
-            and abs(as_in_training.value) > abs(other.value)
-            and not self.has_grouping
-        ):
+        if not isinstance(value, str) and FLOAT_TEXT.fullmatch(text):
+            return float(value)
+        if (found := _THREE_DIGITS_AFTER_MARK.search(text)) and self._is_unclear(*found.groups()):
             raise UnreadableCell(
-                f"In column “{self.name}”, the “{OTHER_MARK[self.decimal]}” in “{text}” could be a "
-                "decimal mark or group thousands. Write the number as the training file did."
+                f"In column “{self.name}”, the “{found[1]}” in “{text}” could be a decimal mark or "
+                "group thousands. Write the number as the training file did."
             )
-        found = as_in_training or other
-        return found.value if found and singular_unit(found.unit) in ("", self.unit) else None
+        if self.decimal == "." and FLOAT_TEXT.fullmatch(text):
+            return float(text)
+        number = written_number(text, self.decimal)
+        number = number or written_number(text, OTHER_MARK[self.decimal])
+        return number.value if number and singular_unit(number.unit) in ("", self.unit) else None
+
+    def _is_unclear(self, mark: str, digits: str) -> bool:
+        """Tell whether training leaves it open what this mark means before these three digits."""
+        if mark == self.decimal:
+            return self.counts_thousands and digits != "000"
+        return not self.has_grouping
 
     def _date(self, value: Any, text: str) -> float | None:
         """Return the value as days since 1970, or None if it is not a date."""

@@ -179,6 +179,10 @@ class SQLite(Dialect):
         # With an exponent, since SQLite would keep a long whole number as an exact integer.
         return f"{value:.18e}" if is_doubtful else self.number(value)
 
+    def trimmed(self, text: str) -> str:
+        """SUBSTR drops the NUL characters with which some programs pad text. TRIM cannot."""
+        return super().trimmed(f"SUBSTR({text}, 1)")
+
     def number_to_read(self, cell: str) -> str:
         return f"CASE WHEN {self.is_text(cell)} THEN LOWER({self.trimmed(cell)}) ELSE {cell} END"
 

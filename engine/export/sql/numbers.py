@@ -24,6 +24,16 @@ def cleaned_number(column: ColumnSteps, cell: str) -> str:
         (_is_grouped(dialect, text, one, mark), f"REPLACE({text}, {dialect.text(one)}, '')")
         for one in sorted(groupings)
     ]
+    if column.reader.counts_thousands:
+        # Among whole numbers, 1.234 is more likely to be a thousand and more than a fraction.
+        fraction = f"{glob_of(mark)}{_DIGIT * 3}"
+        tests = [
+            dialect.is_text(cell),
+            dialect.matches(f"LTRIM({text}, '-')", f"[1-9]*{fraction}"),
+            f"LENGTH(LTRIM({text}, '-')) <= 7",
+            f"NOT {dialect.matches(text, '*000')}",
+        ]
+        branches.append((" AND ".join(tests), f"'[' || {text} || ']'"))
     if mark == ",":
         # Unless training grouped digits so, 1.234 is unclear. Brackets make it unreadable.
         unclear = [(_is_grouped(dialect, text, ".", mark), f"'[' || {text} || ']'")]
