@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine import progress
+from engine.boosting.learners import TreeLearner
 from engine.evaluation.scoring import ScoreCurves, staged_scores
 from engine.models.newton_boosting import NewtonBoosting
 from engine.native.arrays import Floats, Ints
@@ -95,5 +96,6 @@ def _grow_tree(inspected: InspectedRound, model: NewtonBoosting) -> RaceTree:
             yield ensemble.loss.predict((inspected.scores_before + values[leaves])[None])
 
     scores = staged_scores(problem, stages(), steps.last + 1)
-    candidates = booster.learner.grower.offered_gains
-    return RaceTree(inspected.fit.of(model), tree, candidates, leaves, steps, scores)
+    assert isinstance(booster.learner, TreeLearner)
+    best_gains = booster.learner.grower.offered_gains
+    return RaceTree(inspected.fit.of(model), tree, best_gains, leaves, steps, scores)
