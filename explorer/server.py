@@ -7,14 +7,14 @@ service for this computer's address before the first page has run.
 import sys
 from collections.abc import Sequence
 
-from explorer.runtime import streamlit_internals
+from explorer.runtime import private_apis
 from explorer.runtime.paths import HOME
 
 
 def run(options: Sequence[str]) -> None:
     """Serve the app until the process is told to end."""
-    streamlit_internals.forbid_address_lookup()
-    streamlit_internals.serve(HOME / "app.py", options)
+    private_apis.forbid_address_lookup()
+    private_apis.serve(HOME / "app.py", options)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The environment variables through which the `tree-explorer` command speaks to the app.
+"""The environment variables that the `tree-explorer` command sets for the app.
 
 They stand in a module of their own so that the command can import them without Streamlit.
 """

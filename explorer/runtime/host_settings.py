@@ -1,6 +1,7 @@
 """Reading the host's settings from the environment and from Streamlit's secrets.
 
-A setting protects the host, so one that cannot be understood stops the app and is named.
+The settings protect the host, so one that cannot be understood is never ignored: the app stops
+and names it.
 """
 
 import os
@@ -14,30 +15,33 @@ from typing import Any
 from engine import InputError
 from engine.native.cache import CACHE_VARIABLE
 from explorer.runtime.environment import FILE_VARIABLE, LOCAL_VARIABLE
-from explorer.runtime.streamlit_internals import UnreadableSecrets, read_secrets
+from explorer.runtime.private_apis import UnreadableSecrets, read_secrets
 
 _PREFIX = "TREE_EXPLORER_"
 # These are read straight from the environment, before any page runs.
-_ONLY_VARIABLES = (CACHE_VARIABLE, FILE_VARIABLE, LOCAL_VARIABLE)
-_SWITCH = dict.fromkeys(("on", "true", "yes", "enabled", "1"), True)
-_SWITCH |= dict.fromkeys(("off", "false", "no", "disabled", "0"), False)
+_ENVIRONMENT_ONLY = (CACHE_VARIABLE, FILE_VARIABLE, LOCAL_VARIABLE)
+_BOOLEAN_WORDS = dict.fromkeys(("on", "true", "yes", "enabled", "1"), True)
+_BOOLEAN_WORDS |= dict.fromkeys(("off", "false", "no", "disabled", "0"), False)
 _GROUPED_DIGITS = re.compile(r"\d{1,3}(,\d{3})+")
 
 
 def given_settings(names: Collection[str]) -> dict[str, Any]:
     """Return the settings of these names that the host has set. Secrets override variables."""
-    secrets = _secrets()  # Streamlit copies some of them into the environment
+    secrets = _secrets()
+    # Streamlit copies some secrets into the environment, where they must not count a second time.
     variables = ((_normalised(key), text) for key, text in os.environ.items() if key not in secrets)
-    # Kubernetes and Docker add variables of their own for a service called tree-explorer.
-    meant = [(key, text) for key, text in variables if _resembles_a_setting(key, names)]
-    return _parsed(meant, names) | _parsed(list(_entries(secrets, names)), names)
+    # Kubernetes and Docker add variables with our prefix for a service called tree-explorer.
+    ours = [(key, text) for key, text in variables if _resembles_a_setting(key, names)]
+    return _parsed(ours, names) | _parsed(list(_entries(secrets, names)), names)
 
 
 def _normalised(key: str) -> str:
+    """Spell a key as an environment variable is spelt."""
     return re.sub(r"[-. ]", "_", key.strip()).upper()
 
 
 def _resembles_a_setting(variable: str, names: Collection[str]) -> bool:
+    """Return whether a variable has our prefix and a setting's name, perhaps misspelt."""
     name = variable.removeprefix(_PREFIX).lower()
     return variable.startswith(_PREFIX) and bool(get_close_matches(name, names, 1, 0.75))
 
@@ -73,10 +77,11 @@ def _entries(
 
 
 def _parsed(entries: list[tuple[str, Any]], names: Collection[str]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
+    """Return the entries' values by setting. Raise for one that is unknown or contradicted."""
+    settings: dict[str, Any] = {}
     for variable, given in entries:
         name = variable.removeprefix(_PREFIX).lower()
-        if variable in _ONLY_VARIABLES:
+        if variable in _ENVIRONMENT_ONLY:
             if os.environ.get(variable) != given:
                 raise InputError(
                     f"The host’s {variable} must be text, under that very name, at the top level "
@@ -86,25 +91,29 @@ def _parsed(entries: list[tuple[str, Any]], names: Collection[str]) -> dict[str,
             known = ", ".join(name.upper() for name in names)
             raise InputError(f"The host’s {variable} is no setting. The settings are {known}.")
         elif not isinstance(given, str) or given.strip():
-            value = _value(name, given)
-            if found.setdefault(name, value) != value:
+            value = _parsed_value(name, given)
+            if settings.setdefault(name, value) != value:
                 raise InputError(f"The host’s {variable} is set twice, to different values.")
-    return found
+    return settings
 
 
-def _value(name: str, given: Any) -> Any:
+def _parsed_value(name: str, given: Any) -> Any:
+    """Convert one setting's value to its type, or raise an error that says what it must be."""
     # A file of variables, as Docker reads it, keeps the quotation marks around a value.
     text = str(given).strip().strip("\"'")
     value: Any
     if name == "tables":
         is_folder = isinstance(given, str) and text and os.path.isdir(os.path.expanduser(text))
-        value, wanted = Path(text).expanduser() if is_folder else None, "a folder"
+        value = Path(text).expanduser() if is_folder else None
+        expected = "a folder"
     elif name == "uploads":
-        value, wanted = _SWITCH.get(text.lower()), "on or off"
+        value = _BOOLEAN_WORDS.get(text.lower())
+        expected = "on or off"
     else:
-        value, wanted = _whole_number(text), "a whole number from 1"
+        value = _whole_number(text)
+        expected = "a whole number from 1"
     if value is None:
-        raise InputError(f"The host’s {_PREFIX}{name.upper()} must be {wanted}.")
+        raise InputError(f"The host’s {_PREFIX}{name.upper()} must be {expected}.")
     return value
 
 

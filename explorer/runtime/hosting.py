@@ -1,6 +1,6 @@
-"""What a host may set, and what holds if it sets nothing.
+"""The host's settings, their defaults, and telling a host from the user's own computer.
 
-The defaults on a host are safe in 1 GB. On the user's own computer nothing is held back.
+The defaults on a host are safe in 1 GB. On the user's own computer the limits are lifted.
 """
 
 import math
@@ -17,34 +17,44 @@ from engine import InputError
 from engine.data.reading.large import TABLE_SUFFIXES
 from engine.data.reading.limits import MAX_BYTES, MAX_ROWS, ReadingLimits
 from engine.native import threads
-from explorer.runtime import loopback, streamlit_internals
+from explorer.runtime import loopback, private_apis
 from explorer.runtime.environment import LOCAL_VARIABLE
 from explorer.runtime.host_settings import given_settings
 
 
 @dataclass(frozen=True)
 class Host:
-    tables: Path | None = None  # a folder, offered beside the samples
+    """The limits in force. The host sets a field by the variable TREE_EXPLORER_<FIELD>."""
+
+    tables: Path | None = None  # a folder of tables, offered beside the samples
     uploads: bool = True
     upload_mb: float = 10
-    rows: float = 100_000  # of an upload
-    trees: float = 200
-    fit_seconds: float = 60
-    fits: float = 1  # that have run for over three seconds, at one time
-    memory_mb: float = 200  # for results; uploads may take a quarter as much again
-    peak_mb: float = 1024  # of the whole process
+    rows: float = 100_000  # the most rows in an upload
+    trees: float = 200  # the most in an ensemble
+    fit_seconds: float = 60  # the most processor time for one piece of work
+    fits: float = 1  # how many long fits may run at once
+    memory_mb: float = 200  # for cached results; uploads may take a quarter as much again
+    peak_mb: float = 1024  # the most memory for the whole process
     is_local: bool = field(default=False, metadata={"fixed": True})
 
     @property
     def reading(self) -> ReadingLimits:
-        """A packed file gets no more cells than a text file of that size would usually have."""
+        """The limits on reading an upload.
+
+        A compressed file may have no more cells than a text file of that size usually has.
+        """
         size = int(self.upload_mb * 2**20)
         return ReadingLimits(size, 8 * size, int(self.rows), size // 4)
 
     @property
     def table_files(self) -> dict[str, Path]:
+        """The host's own tables, by file name."""
         files = sorted(self.tables.iterdir()) if self.tables else []
-        return {f.name: f for f in files if f.suffix.lower() in TABLE_SUFFIXES and f.name[0] != "."}
+        return {
+            file.name: file
+            for file in files
+            if file.suffix.lower() in TABLE_SUFFIXES and not file.name.startswith(".")
+        }
 
 
 _LOCAL = Host(
@@ -71,34 +81,36 @@ def read_host() -> Host:
     """
     is_attended = os.environ.get(LOCAL_VARIABLE) == "1" or _has_a_screen()
     is_local = is_attended and loopback.serves_only_this_computer()
-    names = [own.name for own in fields(Host) if not own.metadata]
+    names = [setting.name for setting in fields(Host) if not setting.metadata.get("fixed")]
     given = given_settings(names)
-    found = replace(_LOCAL if is_local else Host(), **given)
-    return found if is_local or "peak_mb" in given else replace(found, peak_mb=_usual_peak(found))
+    settings = replace(_LOCAL if is_local else Host(), **given)
+    if is_local or "peak_mb" in given:
+        return settings
+    return replace(settings, peak_mb=_default_peak_mb(settings))
 
 
-def _usual_peak(own: Host) -> float:
-    """A host that raises the other limits is taken to have memory in proportion."""
-    usual = Host()
-    scale = max(1, own.upload_mb / usual.upload_mb, own.rows / usual.rows)
-    return (usual.peak_mb - usual.memory_mb) * scale + max(own.memory_mb, usual.memory_mb)
+def _default_peak_mb(settings: Host) -> float:
+    """Return the memory that a host is assumed to have, in proportion to its other limits."""
+    default = Host()
+    scale = max(1, settings.upload_mb / default.upload_mb, settings.rows / default.rows)
+    return (default.peak_mb - default.memory_mb) * scale + max(settings.memory_mb, default.memory_mb)
 
 
 @cache
 def host() -> Host:
-    """Read once, and put into force."""
-    streamlit_internals.forbid_address_lookup()
-    found = read_host()
-    # The server refuses a larger upload before it holds it; a widget's limit only asks nicely.
-    streamlit_internals.set_server_option(
-        "server.maxUploadSize", int(found.upload_mb) * found.uploads
+    """Return the settings in force. The first call reads them, and applies them to the server."""
+    private_apis.forbid_address_lookup()
+    settings = read_host()
+    # A widget's limit is checked only in the browser. This one is enforced by the server.
+    private_apis.set_server_option(
+        "server.maxUploadSize", int(settings.upload_mb) if settings.uploads else 0
     )
-    if found.is_local:
+    if settings.is_local:
         loopback.accept_only_loopback_names()
     else:
         threads.use_one_thread()
         threadpool_limits(1)
-    return found
+    return settings
 
 
 def check_visitor() -> None:

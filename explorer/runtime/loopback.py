@@ -4,7 +4,7 @@ from ipaddress import ip_address
 
 import streamlit as st
 
-from explorer.runtime.streamlit_internals import set_server_option
+from explorer.runtime.private_apis import set_server_option
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 

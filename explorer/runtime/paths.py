@@ -1,4 +1,4 @@
-"""Where `app.py`, the samples and the theme are: beside this package, or inside it in a wheel."""
+"""The folder of `app.py`, the samples and the theme: the checkout, or `bundled/` in a wheel."""
 
 from pathlib import Path
 

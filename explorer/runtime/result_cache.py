@@ -1,4 +1,7 @@
-"""Results kept for reuse. All stores share one budget in bytes, and the stalest goes first."""
+"""Caches of results, which all share one budget in bytes.
+
+When the budget is passed, the least recently used result goes first, whichever cache holds it.
+"""
 
 import gc
 import math
@@ -15,100 +18,129 @@ import numpy as np
 import pandas as pd
 
 from explorer.runtime.hosting import host
+from explorer.runtime.private_apis import pandas_bytes
 
-_LARGE = 2**16  # from here on a buffer is counted once, however many results hold it
-_ITEMS_WEIGHED = 12
-
-
-class Weight(NamedTuple):
-    own: float
-    buffers: dict[int, int]  # the large ones, by identity
+# A buffer of this size or more is counted once, however many results hold it.
+_LARGE_BUFFER_BYTES = 2**16
+_ARRAY_HEADER_BYTES = 112
+_SAMPLED_ITEMS = 12
 
 
-def weigh(result: Any) -> Weight:
-    """An estimate: a long list of dicts or numbers is judged by a few of its items."""
-    own, buffers, seen, waiting = 0.0, dict[int, int](), set[int](), [(result, 1.0)]
-    while waiting:
-        item, times = waiting.pop()
+class SizeEstimate(NamedTuple):
+    """The memory that a result holds."""
+
+    small_bytes: float  # the sum over its small objects
+    buffers: dict[int, int]  # the size of each large object, by its `id`
+
+
+def estimate_size(result: Any) -> SizeEstimate:
+    """Estimate a result's memory by walking through all that it refers to.
+
+    A long list or tuple is judged by an evenly spaced sample of its items.
+    """
+    small_bytes = 0.0
+    buffers: dict[int, int] = {}
+    seen: set[int] = set()
+    pending = [(result, 1.0)]  # each object, with the number of objects that it stands for
+    while pending:
+        item, multiplier = pending.pop()
         while isinstance(item, np.ndarray) and isinstance(item.base, np.ndarray):
-            item = item.base
+            item = item.base  # a view keeps its whole array alive
         if id(item) in seen or isinstance(item, type | ModuleType | FunctionType):
             continue
         seen.add(id(item))
-        parts: list[Any]
+        referents: list[Any] = []
         if isinstance(item, np.ndarray):
-            size, parts = item.nbytes + 112, []
+            size = item.nbytes + _ARRAY_HEADER_BYTES
         elif isinstance(item, pd.DataFrame | pd.Series):
-            size, parts = sum(block.values.nbytes for block in item._mgr.blocks), []
+            size = pandas_bytes(item)
         else:
-            size, parts = sys.getsizeof(item), gc.get_referents(item)
-        if size >= _LARGE and times == 1:
+            size = sys.getsizeof(item)
+            referents = gc.get_referents(item)
+        if size >= _LARGE_BUFFER_BYTES and multiplier == 1:
             buffers[id(item)] = size
         else:
-            own += size * times
-        if isinstance(item, list | tuple) and len(parts) > 2 * _ITEMS_WEIGHED:
-            some = parts[:: len(parts) // _ITEMS_WEIGHED]
-            parts, times = some, times * len(parts) / len(some)
-        waiting += ((part, times) for part in parts)
-    return Weight(own, buffers)
+            small_bytes += size * multiplier
+        if isinstance(item, list | tuple) and len(referents) > 2 * _SAMPLED_ITEMS:
+            sample = referents[:: len(referents) // _SAMPLED_ITEMS]
+            multiplier = multiplier * len(referents) / len(sample)
+            referents = sample
+        pending += ((referent, multiplier) for referent in referents)
+    return SizeEstimate(small_bytes, buffers)
 
 
-class _Entry(NamedTuple):
+class _CacheEntry(NamedTuple):
     result: Any
-    weight: Weight
-    used: int
+    size: SizeEstimate
+    last_used: int  # a tick of `_clock`
 
 
-_stores: "weakref.WeakSet[ResultCache]" = weakref.WeakSet()
-_lock, _clock = threading.RLock(), count()
+_caches: "weakref.WeakSet[ResultCache]" = weakref.WeakSet()
+_lock = threading.RLock()
+_clock = count()
 _run_began: ContextVar[float] = ContextVar("run_began", default=math.inf)
 
 
 class ResultCache:
-    """A visitor's own goes when the visitor does."""
+    """A cache of at most `capacity` results, which drops the least recently used.
+
+    The budget refers to each cache only weakly, so a session's cache is freed with the session.
+    """
 
     def __init__(self, capacity: int) -> None:
-        self._capacity, self._entries = capacity, dict[Hashable, _Entry]()  # the stalest first
+        self._capacity = capacity
+        self._entries: dict[Hashable, _CacheEntry] = {}  # the least recently used first
         with _lock:
-            _stores.add(self)
+            _caches.add(self)
 
     def __iter__(self) -> Iterator[Any]:
+        """Iterate over the keys, from the least recently used."""
         with _lock:
             return iter(list(self._entries))
 
     def get(self, key: Hashable) -> Any:
+        """Return the result under this key and mark it as used, or return None."""
         with _lock:
             if (entry := self._entries.pop(key, None)) is None:
                 return None
-            self._entries[key] = entry._replace(used=next(_clock))
+            self._entries[key] = entry._replace(last_used=next(_clock))
             return entry.result
 
     def put(self, key: Hashable, result: Any) -> None:
-        weight = weigh(result)
+        """Store a result, and drop older ones from any cache to stay within the budget."""
+        size = estimate_size(result)
         with _lock:
-            self._entries[key] = _Entry(result, weight, next(_clock))
+            self._entries[key] = _CacheEntry(result, size, next(_clock))
             if len(self._entries) > self._capacity:
                 del self._entries[next(iter(self._entries))]
-            _make_room(host().memory_mb * 2**20)
+            _evict(host().memory_mb * 2**20)
 
 
 def held_bytes() -> float:
+    """Return the estimated size of all the results in all the caches."""
     with _lock:
-        weights = [entry.weight for store in _stores for entry in store._entries.values()]
-    buffers = {name: size for weight in weights for name, size in weight.buffers.items()}
-    return sum(weight.own for weight in weights) + sum(buffers.values())
+        sizes = [entry.size for cache in _caches for entry in cache._entries.values()]
+    buffers = {identity: nbytes for size in sizes for identity, nbytes in size.buffers.items()}
+    return sum(size.small_bytes for size in sizes) + sum(buffers.values())
 
 
-def _make_room(budget: float, used_before: float = math.inf) -> None:
-    """The newest result stays, even if it alone is over the budget."""
+def _evict(budget: float, used_before: float = math.inf) -> None:
+    """Drop results that were last used before this tick, until the rest fit in the budget.
+
+    The newest result stays, even if it alone is over the budget.
+    """
     while held_bytes() > budget:
-        filled = [store._entries for store in _stores if store._entries]
+        filled = [cache._entries for cache in _caches if cache._entries]
         if sum(map(len, filled)) <= 1:
             return
-        stalest = min(filled, key=lambda entries: next(iter(entries.values())).used)
-        if next(iter(stalest.values())).used >= used_before:
+        stalest = min(filled, key=_oldest_use)
+        if _oldest_use(stalest) >= used_before:
             return
         del stalest[next(iter(stalest))]
+
+
+def _oldest_use(entries: dict[Hashable, _CacheEntry]) -> int:
+    return next(iter(entries.values())).last_used
 
 
 def begin_run() -> None:
@@ -120,5 +152,5 @@ def drop_stale(size: float) -> bool:
     """Drop about this many bytes of results that this run has not used. Return whether any went."""
     with _lock:
         held = held_bytes()
-        _make_room(held - size, _run_began.get())
+        _evict(held - size, _run_began.get())
         return held_bytes() < held

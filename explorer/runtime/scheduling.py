@@ -1,4 +1,8 @@
-"""Sharing a host fairly. Short work goes ahead at once; long work queues, gives way, and ends."""
+"""Sharing a host's processor fairly between visitors.
+
+Short work runs at once. Longer work pauses whenever another visitor's page is running, then joins
+a queue of which only the first few may run, and is finally stopped at the host's time limit.
+"""
 
 import threading
 import time
@@ -10,14 +14,15 @@ from typing import Self
 from engine import InputError
 from explorer.runtime.hosting import host
 
-# Of the processor's time, so that a busy host makes no work look long.
-GIVE_WAY_AFTER_SECONDS, QUEUE_AFTER_SECONDS = 1.5, 3.0
+# These two are in processor time, so that a busy host does not make short work look long.
+YIELD_AFTER_SECONDS = 1.5
+QUEUE_AFTER_SECONDS = 3.0
 _POLL_SECONDS = 0.2
-_GIVE_WAY_SECONDS = 0.01
-_LONGEST_GIVING_WAY = 0.3
+_PAUSE_STEP_SECONDS = 0.01
+_MAX_PAUSE_SECONDS = 0.3
 
-_queue: list["ScheduledTask"] = []  # of long work, of which the first few may run
-_hurried: set[int] = set()  # threads that a visitor is waiting on for something short
+_queue: list["ScheduledTask"] = []  # the long tasks, of which the first `host().fits` may run
+_interactive_threads: set[int] = set()  # those that run a page and have met no long work yet
 
 
 class HostLimitExceeded(InputError):
@@ -25,34 +30,40 @@ class HostLimitExceeded(InputError):
 
 
 class TimeLimitExceeded(HostLimitExceeded):
-    summary = "too slow for this host"  # for a list of models
+    """Work used more processor time than the host allows."""
+
+    summary = "too slow for this host"  # shown in place of a score, in a list of models
 
 
 @contextmanager
 def serving() -> Iterator[None]:
-    """Around one run of a page."""
-    _hurried.add(threading.get_ident())
+    """Mark this thread as running a page, so that other visitors' long work pauses for it."""
+    _interactive_threads.add(threading.get_ident())
     try:
         yield
     finally:
-        _hurried.discard(threading.get_ident())
+        _interactive_threads.discard(threading.get_ident())
 
 
 def _processor_clock() -> Callable[[], float]:
-    """Return the clock of this thread's work, which locally is spread over more threads."""
+    """Return the clock that measures this thread's work.
+
+    A local app spreads a fit over several threads, so there it is the whole process's clock.
+    """
     if host().is_local:
         return time.process_time
-    if hasattr(time, "pthread_getcpuclockid"):  # then the watchdog can read it too
+    if hasattr(time, "pthread_getcpuclockid"):  # the watchdog's thread can read this one too
         return partial(time.clock_gettime, time.pthread_getcpuclockid(threading.get_ident()))
     return time.thread_time
 
 
 class ScheduledTask:
-    """One piece of work."""
+    """One piece of work, with its processor time and its place in the queue. Use it in `with`."""
 
     def __enter__(self) -> Self:
         self._clock = _processor_clock()
-        self._began, self._gave_way = self._clock(), time.thread_time()
+        self._began = self._clock()
+        self._last_pause = time.thread_time()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -60,33 +71,38 @@ class ScheduledTask:
             _queue.remove(self)
 
     def restart(self) -> None:
+        """Count the task's time from now."""
         self._began = self._clock()
 
     def check_time(self, at_least: float = 0) -> None:
-        if self._clock() - self._began > (most := max(host().fit_seconds, at_least)):
+        """Raise if the task has passed the host's time limit, or `at_least` if that is longer."""
+        limit = max(host().fit_seconds, at_least)
+        if self._clock() - self._began > limit:
             raise TimeLimitExceeded(
-                f"This host stops work after {most:g} seconds. Use fewer rows, columns or trees."
+                f"This host stops work after {limit:g} seconds. Use fewer rows, columns or trees."
             )
 
-    def keep_going(self, while_waiting: Callable[[], None]) -> None:
-        """To be called now and then."""
+    def checkpoint(self, while_waiting: Callable[[], None]) -> None:
+        """Check the time limit and, if the task is long, wait for its turn. Call it often."""
         self.check_time()
-        limits, used = host(), self._clock() - self._began
-        if used < GIVE_WAY_AFTER_SECONDS or limits.is_local:
+        used = self._clock() - self._began
+        if used < YIELD_AFTER_SECONDS or host().is_local:
             return
-        _hurried.discard(threading.get_ident())
+        _interactive_threads.discard(threading.get_ident())
         if used >= QUEUE_AFTER_SECONDS and self not in _queue:
             _queue.append(self)
-        while self in _queue and _queue.index(self) >= limits.fits:
+        while self in _queue and _queue.index(self) >= host().fits:
             while_waiting()
             time.sleep(_POLL_SECONDS)
-        self._give_way()
+        self._pause_for_pages()
 
-    def _give_way(self) -> None:
-        """Python runs one thread at a time, so long work pauses for others, within bounds."""
-        until = time.monotonic() + min(
-            4 * (time.thread_time() - self._gave_way), _LONGEST_GIVING_WAY
-        )
-        while _hurried and time.monotonic() < until:
-            time.sleep(_GIVE_WAY_SECONDS)
-        self._gave_way = time.thread_time()
+    def _pause_for_pages(self) -> None:
+        """Sleep while other visitors' pages are running, since Python runs one thread at a time.
+
+        The pause is at most four times the work done since the last one, so the task still ends.
+        """
+        worked = time.thread_time() - self._last_pause
+        until = time.monotonic() + min(4 * worked, _MAX_PAUSE_SECONDS)
+        while _interactive_threads and time.monotonic() < until:
+            time.sleep(_PAUSE_STEP_SECONDS)
+        self._last_pause = time.thread_time()

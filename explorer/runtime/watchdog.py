@@ -1,7 +1,7 @@
 """Interrupting work that passes a limit between its checkpoints, much as Ctrl-C would.
 
-One thread looks at all work under way. It raises in the working thread, so a call into compiled
-code still runs to its end.
+One thread polls all the work under way. It raises an exception in the working thread, which Python
+delivers between bytecodes, so a call into compiled code still runs to its end.
 """
 
 import ctypes
@@ -18,23 +18,29 @@ from engine import InputError
 _POLL_SECONDS = 0.05
 # Code that holds locks or state shared with other visitors. An interruption waits until it is left.
 _UNINTERRUPTED = (
-    *("importlib", "numba", "llvmlite", "streamlit", "threading", "logging", "contextlib"),
-    *(
-        "engine.native",
-        "explorer.runtime.memory_guard",
-        "explorer.runtime.result_cache",
-        "explorer.runtime.scheduling",
-    ),
-    *("explorer.runtime.watchdog", "explorer.runtime.work"),
+    "contextlib",
+    "importlib",
+    "llvmlite",
+    "logging",
+    "numba",
+    "streamlit",
+    "threading",
+    "engine.native",
+    "explorer.runtime.memory_guard",
+    "explorer.runtime.private_apis",
+    "explorer.runtime.result_cache",
+    "explorer.runtime.scheduling",
+    "explorer.runtime.watchdog",
+    "explorer.runtime.work",
 )
 
 _checks: dict[int, list[Callable[[], None]]] = {}  # by thread, the innermost last
-_errors: dict[int, InputError] = {}
+_errors: dict[int, InputError] = {}  # why each thread was interrupted
 _lock = threading.Lock()
 
 
 class _Interruption(BaseException):
-    """Not an `Exception`, so that no library's handler swallows it."""
+    """Raised in the working thread. It is no `Exception`, so that no library swallows it."""
 
 
 @contextmanager
@@ -61,6 +67,7 @@ def watching(check: Callable[[], None]) -> Iterator[None]:
 
 @cache
 def _start() -> None:
+    """Start the watchdog's thread, once."""
     threading.Thread(target=_watch, name="watchdog", daemon=True).start()
 
 
@@ -74,6 +81,7 @@ def _watch() -> None:
 
 
 def _enforce(thread: int, check: Callable[[], None]) -> None:
+    """Interrupt the thread if its check fails. If that is unsafe now, the next poll retries."""
     try:
         check()
     except InputError as error:
@@ -84,7 +92,7 @@ def _enforce(thread: int, check: Callable[[], None]) -> None:
 
 
 def _can_be_interrupted(frame: FrameType | None) -> bool:
-    """Judge by the calls from the innermost one out to our own code."""
+    """Return whether no call is uninterruptible, from the innermost one out to our own code."""
     while frame:
         module = frame.f_globals.get("__name__", "")
         if module.startswith(_UNINTERRUPTED):

@@ -18,7 +18,7 @@ from engine.data.reading.notes import list_in_words
 from engine.editing import step_records
 from engine.export.saving.envelope import SavedRecord
 from engine.models.registry import FAMILIES, Role
-from explorer.runtime.streamlit_internals import is_history_navigation
+from explorer.runtime.private_apis import is_history_navigation
 from explorer.state import candidates, links, project, sources
 from explorer.state import project_file as saved
 from explorer.state.choice import ChosenProblem, open_source

@@ -59,4 +59,4 @@ def show_page(page: st.Page) -> None:
         for message in filter(None, [*record("messages"), failure]):
             notice(message)
     record("messages").clear()
-    garbage_collection.tidy()
+    garbage_collection.release_if_due()

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from explorer.runtime.hosting import host
-from explorer.runtime.streamlit_internals import discard_uploaded_file
+from explorer.runtime.private_apis import discard_uploaded_file
 from explorer.state.session import record
 from explorer.state.uploads import UserFile, open_upload
 

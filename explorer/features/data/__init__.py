@@ -1,1 +1,1 @@
-"""TODO: say what this package holds."""
+"""The Data page: how the file was read, what is predicted, and which rows are held out."""

@@ -1,1 +1,1 @@
-"""TODO: say what this package holds."""
+"""The Grow page: a tree's growth split by split, and editing it by hand."""

@@ -1,1 +1,1 @@
-"""TODO: say what this package holds."""
+"""The Prune page: choosing a tree's size by one of several pruning methods."""

@@ -1,18 +1,21 @@
-"""Every use of Streamlit's private API, in one place.
+"""The app's every use of the private APIs of Streamlit and pandas, in one place.
 
-Streamlit promises nothing about these names, so any release may move them. Then
-`tests/explorer/runtime/test_streamlit_internals.py` fails, and only this module needs changing.
+Neither library promises anything about these names, so any release may move them. Then
+`tests/explorer/runtime/test_private_apis.py` fails, and only this module needs changing.
 """
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 from streamlit import config, net_util
 from streamlit.errors import StreamlitSecretNotFoundError
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.web import cli
+
+if TYPE_CHECKING:  # the server imports this module first, and should not wait for pandas
+    import pandas as pd
 
 
 class UnreadableSecrets(Exception):
@@ -62,3 +65,8 @@ def discard_uploaded_file(file_id: str) -> None:
     if context := get_script_run_ctx():
         manager: Any = context.uploaded_file_mgr
         manager.remove_file(context.session_id, file_id)
+
+
+def pandas_bytes(data: "pd.DataFrame | pd.Series") -> int:
+    """Return the size of the values. `memory_usage` is slower, since it visits every column."""
+    return sum(block.values.nbytes for block in data._mgr.blocks)
