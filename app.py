@@ -1,4 +1,4 @@
-"""Tree Explorer. Start it with `streamlit run app.py`."""
+"""The app's entry script, which lists its pages. Start it with `streamlit run app.py`."""
 
 import streamlit as st
 
@@ -25,5 +25,6 @@ pages = [
     st.Page(apply, title="Apply", url_path="apply"),
     st.Page(learn, title="Learn", url_path="learn"),
 ]
+# This lets one page link to another by its title.
 st.session_state["pages"] = {page.title: page for page in pages}
 show_page(st.navigation(pages, position="top"))

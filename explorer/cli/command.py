@@ -1,40 +1,76 @@
-"""The `tree-explorer` command."""
+"""Parsing the `tree-explorer` command line, and handing it to `serve`, `fit` or `predict`.
+
+Those three modules take seconds to import, so each is imported only when it is about to run. That
+keeps `--help` and a mistyped flag quick.
+"""
 
 import argparse
-import gc
 import os
 import signal
 import sys
-import threading
 from importlib import import_module
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
-from explorer.runtime.environment import FILE_VARIABLE, LOCAL_VARIABLE
+_INTERRUPTED = 130  # the shell's exit code for Ctrl-C
 
-_INTERRUPTED = 130
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run the command with these arguments, or by default with the process's own."""
+    is_own_process = arguments is None
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments[:1] in (["fit"], ["predict"]):
+        if status := _run_subcommand(_subcommand_parser().parse_args(arguments), is_own_process):
+            sys.exit(status)
+        return
+    parser = _serve_parser()
+    options = parser.parse_args(arguments)
+    if options.file and not os.access(options.file, os.R_OK):
+        parser.error(f"{options.file} is not a file that can be read")
+    from explorer.cli import serve
+
+    serve.run(options.file, options.port)
+
+
+def _run_subcommand(options: argparse.Namespace, is_own_process: bool) -> int:
+    """Run `fit` or `predict`, and return the exit code."""
+    # SIGTERM is treated like Ctrl-C, so that temporary files are cleared away after it too.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        if is_own_process:
+            # Arrow reads this as it is imported. Its own pool sets a gigabyte aside.
+            os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+            import_module("explorer.runtime.garbage_collection").tune_for_streaming()
+        from explorer.cli import console, fit, predict
+
+        command = fit.run if options.command == "fit" else predict.run
+        return console.run_reporting_errors(command, options)
+    except KeyboardInterrupt:
+        print("tree-explorer: interrupted. No file was changed.", file=sys.stderr)
+        return _INTERRUPTED
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+class _OneLineParser(argparse.ArgumentParser):
+    """A parser that reports an error in one line, without the usage text."""
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See --help.\n")
+
+
+class _PrintVersion(argparse.Action):
+    """Prints the version. Unlike argparse's own action, it imports the engine only when used."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        print(parser.prog, import_module("engine").__version__)
+        parser.exit()
 
 
 def _port(text: str) -> int:
     if not (text.isdecimal() and 1 <= int(text) <= 65535):
         raise argparse.ArgumentTypeError("must be a whole number from 1 to 65535")
     return int(text)
-
-
-def _import_engine() -> None:
-    """This takes seconds, which can pass while the browser loads the page."""
-    gc.disable()  # imports make many objects and no garbage
-    try:
-        import_module("engine")
-    finally:
-        gc.freeze()
-        gc.enable()
-    import_module("explorer.runtime.startup").begin()
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message}. See --help.\n")
 
 
 def _setting(text: str) -> tuple[str, str]:
@@ -44,8 +80,30 @@ def _setting(text: str) -> tuple[str, str]:
     return name.strip(), value.strip()
 
 
-def _command_parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="tree-explorer")
+def _serve_parser() -> argparse.ArgumentParser:
+    """Return the parser for a command line with no subcommand."""
+    parser = _OneLineParser(
+        prog="tree-explorer",
+        description="Watch decision trees grow on your own table.",
+        epilog="Without the app: tree-explorer fit --help, and tree-explorer predict --help.",
+    )
+    parser.add_argument(
+        "file",
+        nargs="?",
+        type=Path,
+        metavar="FILE",
+        help="a table, a folder of tables or a project",
+    )
+    parser.add_argument("--port", type=_port, metavar="N", help="default: the first free from 8501")
+    parser.add_argument(
+        "--version", action=_PrintVersion, nargs=0, help="show the version and exit"
+    )
+    return parser
+
+
+def _subcommand_parser() -> argparse.ArgumentParser:
+    """Return the parser of `fit` and `predict`."""
+    parser = _OneLineParser(prog="tree-explorer")
     commands = parser.add_subparsers(dest="command")
     fit = commands.add_parser(
         "fit",
@@ -103,59 +161,3 @@ def _command_parser() -> argparse.ArgumentParser:
         "--out", default="scored.csv", help="default: scored.csv; - for standard output"
     )
     return parser
-
-
-def main(arguments: list[str] | None = None) -> None:
-    is_own_process = arguments is None
-    arguments = sys.argv[1:] if arguments is None else arguments
-    if arguments[:1] not in (["fit"], ["predict"]):
-        _serve(arguments)
-        return
-    options = _command_parser().parse_args(arguments)
-    # Being told to end is an interruption too, after which temporary files are cleared away.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        if is_own_process:
-            # Arrow reads this as it is imported. Its own pool sets a gigabyte aside.
-            os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-            import_module("explorer.runtime.garbage_collection").stay_level()
-        from explorer.cli.commands import run  # slow to import, and --help should not wait for it
-
-        status = run(options)
-    except KeyboardInterrupt:
-        print("tree-explorer: interrupted. No file was changed.", file=sys.stderr)
-        status = _INTERRUPTED
-    finally:
-        signal.signal(signal.SIGTERM, previous)
-    if status:
-        sys.exit(status)
-
-
-def _serve(arguments: list[str]) -> None:
-    parser = _Parser(
-        prog="tree-explorer",
-        description="Watch decision trees grow on your own table.",
-        epilog="Without the app: tree-explorer fit --help, and tree-explorer predict --help.",
-    )
-    parser.add_argument(
-        "file",
-        nargs="?",
-        type=Path,
-        metavar="FILE",
-        help="a table, a folder of tables or a project",
-    )
-    parser.add_argument("--port", type=_port, metavar="N", help="default: the first free from 8501")
-    options = parser.parse_args(arguments)
-    if options.file:
-        if not os.access(options.file, os.R_OK):
-            parser.error(f"{options.file} is not a file that can be read")
-        os.environ[FILE_VARIABLE] = str(options.file.resolve())
-
-    os.environ[LOCAL_VARIABLE] = "1"
-    from explorer import server
-    from explorer.runtime.loopback import LOOPBACK_NAMES
-
-    os.environ.setdefault("STREAMLIT_SERVER_ALLOWED_HOSTS", " ".join(LOOPBACK_NAMES))
-    threading.Thread(target=_import_engine, daemon=True).start()
-    port = ["--server.port", str(options.port)] if options.port else []
-    server.run(["--server.address", "127.0.0.1", "--logger.hideWelcomeMessage", "false", *port])

@@ -1,4 +1,4 @@
-"""What a visitor has done to a tree, with undo and redo."""
+"""The edits and pruning that a visitor has applied to a tree, with undo and redo."""
 
 from dataclasses import dataclass, field
 
@@ -9,24 +9,27 @@ Steps = tuple[Step, ...]
 
 
 def pruning_in(steps: Steps) -> Pruning | None:
+    """Return the pruning among these steps. There is at most one."""
     return next((step for step in steps if isinstance(step, Pruning)), None)
 
 
 @dataclass
 class History:
-    """`states[at]` is the present one."""
+    """An undo stack. Each state is the whole list of steps that makes one version of the tree."""
 
     states: list[Steps] = field(default_factory=lambda: [()])
-    at: int = 0
-    changes: int = 0
+    position: int = 0  # of the current state; those after it can be redone
+    changes: int = 0  # counts every action, so that a view can tell when to start afresh
     focus: SplitPath | None = None  # the node to select once the changed tree is drawn
 
     @property
     def steps(self) -> Steps:
-        return self.states[self.at]
+        """The steps that make the current tree."""
+        return self.states[self.position]
 
     @property
     def edits(self) -> tuple[Edit, ...]:
+        """The current steps, without the pruning."""
         return tuple(step for step in self.steps if isinstance(step, Edit))
 
     @property
@@ -35,36 +38,42 @@ class History:
 
     @property
     def can_undo(self) -> bool:
-        return self.at > 0
+        return self.position > 0
 
     @property
     def can_redo(self) -> bool:
-        return self.at < len(self.states) - 1
+        return self.position < len(self.states) - 1
 
     def edit(self, edit: Edit) -> None:
-        self.become((*self.steps, edit))
+        """Apply one more edit."""
+        self.push((*self.steps, edit))
 
     def prune(self, pruning: Pruning | None) -> None:
-        """A pruning replaces any earlier one, and applies to the tree with all its edits."""
-        self.become((*self.edits, pruning) if pruning else self.edits)
+        """Prune the tree after all its edits, in place of any earlier pruning. None removes it."""
+        self.push((*self.edits, pruning) if pruning else self.edits)
 
     def reset(self) -> None:
-        self.become(())
+        """Return to the automatic tree. This too can be undone."""
+        self.push(())
 
     def undo(self) -> None:
-        self._go(self.at - self.can_undo)
+        self._move_to(max(self.position - 1, 0))
 
     def redo(self) -> None:
-        self._go(self.at + self.can_redo)
+        self._move_to(min(self.position + 1, len(self.states) - 1))
 
-    def become(self, steps: Steps) -> None:
-        is_new = steps != self.steps
-        if is_new:
-            self.states[self.at + 1 :] = [steps]
-        self._go(self.at + is_new)
+    def push(self, steps: Steps) -> None:
+        """Make these steps the current state. If they differ, nothing can be redone any more."""
+        if steps == self.steps:
+            self._move_to(self.position)
+        else:
+            self.states[self.position + 1 :] = [steps]
+            self._move_to(self.position + 1)
 
-    def _go(self, at: int) -> None:
-        shorter, longer = sorted((self.steps, self.states[at]), key=len)
-        last = longer[-1] if longer and longer[:-1] == shorter else None
-        self.focus = last.path if isinstance(last, Edit) else None
-        self.at, self.changes = at, self.changes + 1
+    def _move_to(self, position: int) -> None:
+        """Go to a state. If that adds or removes a single edit, focus on the edit's node."""
+        shorter, longer = sorted((self.steps, self.states[position]), key=len)
+        difference = longer[-1] if longer and longer[:-1] == shorter else None
+        self.focus = difference.path if isinstance(difference, Edit) else None
+        self.position = position
+        self.changes += 1

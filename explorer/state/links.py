@@ -1,4 +1,8 @@
-"""The parameters of the address that belong to a page's own widgets. `address.py` has the rest."""
+"""The link parameters that belong to a page's own widgets, such as `view` or `folds`.
+
+When a link is opened, `address` puts its parameters among the pending ones. Each widget takes its
+own as it is drawn, and accepts only a value that it offers. What is left over is refused.
+"""
 
 import math
 import re
@@ -11,38 +15,39 @@ from engine.render.wording import quoted
 
 
 class Span(NamedTuple):
-    """The values of a widget that has no list of them. Whole ends mean whole numbers."""
+    """The range of a widget that has no list of options. If `low` is an int, so are the values."""
 
     low: float
     high: float
 
 
 class Slug(str):
-    """A parameter whose values are our own words, written in lower case with hyphens."""
+    """The name of a parameter whose values are labels, written in lower case with hyphens."""
 
 
-def _state(name: str) -> dict[str, Any]:
-    return st.session_state.setdefault("links", {}).setdefault(name, {})
+def _parameters(kind: str) -> dict[str, str]:
+    return st.session_state.setdefault("links", {}).setdefault(kind, {})
 
 
 def pending_parameters() -> dict[str, str]:
-    """What the link that was opened asks for, and nothing has taken yet."""
-    return _state("waiting")
+    """Return the parameters of the opened link that nothing has taken yet."""
+    return _parameters("pending")
 
 
 def current_parameters() -> dict[str, str]:
-    """What this run's widgets put in the address."""
-    return _state("shown")
+    """Return the parameters that this run's widgets put in the address."""
+    return _parameters("current")
 
 
 def refused_parameters() -> dict[str, str]:
-    """Why, by parameter."""
-    return _state("refused")
+    """Return the parameters that could not be used, each quoted with its value for a message."""
+    return _parameters("refused")
 
 
 def text_of(name: str, value: Any) -> str:
+    """Return a value as it is written in a link, for the parameter of this name."""
     if isinstance(value, tuple | list):
-        return ",".join(text_of(name, one) for one in value)
+        return ",".join(text_of(name, item) for item in value)
     if isinstance(value, str):
         return "-".join(re.findall(r"\w+", value.lower())) if isinstance(name, Slug) else value
     return repr(value).lower()
@@ -56,37 +61,44 @@ def _number(text: str) -> float:
 
 
 def matches(name: str, text: str, options: Sequence[Any] | Span) -> list[Any]:
-    """The one option that the text stands for, or none."""
+    """Return the option that the text stands for, in a list that is empty if there is none.
+
+    It is a list because None can be an option. Numbers match by value, and booleans in any case.
+    """
     number = _number(text)
     if isinstance(options, Span):
         is_whole = isinstance(options.low, int)
         if options.low <= number <= options.high and (number.is_integer() or not is_whole):
             return [int(number) if is_whole else number]
         return []
-    spelt = [one for one in options if text_of(name, one) == text]
-    loosely = (one for one in options if not isinstance(one, str | tuple))
-    return (
-        spelt or [one for one in loosely if text_of(name, one) == text.lower() or one == number]
-    )[:1]
+    exact = [option for option in options if text_of(name, option) == text]
+    loose = [
+        option
+        for option in options
+        if not isinstance(option, str | tuple)
+        and (text_of(name, option) == text.lower() or option == number)
+    ]
+    return (exact or loose)[:1]
 
 
 def take(name: str, options: Sequence[Any] | Span) -> list[Any]:
-    """The link's value for this parameter, if it has one that is on offer."""
+    """Remove a pending parameter, and return its value as `matches` does. Refuse a bad value."""
     if (text := pending_parameters().pop(name, None)) is None:
         return []
-    if not (found := matches(name, text, options)):
+    if not (values := matches(name, text, options)):
         refuse(name, text)
-    return found
+    return values
 
 
 def refuse(name: str, text: str) -> None:
+    """Note that a parameter cannot be used, so that the visitor is told."""
     refused_parameters()[name] = quoted(f"{name}={text}")
 
 
 def bind(
     name: str, choices: MutableMapping[Any, Any], slot: Any, options: Sequence[Any] | Span
 ) -> None:
-    """Let the link set `choices[slot]`, and the address follow it."""
+    """Let the link's parameter set `choices[slot]`, and put that choice back in the address."""
     for value in take(name, options):
         choices[slot] = value
     if slot in choices and matches(name, text := text_of(name, choices[slot]), options):

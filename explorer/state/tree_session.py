@@ -1,10 +1,11 @@
-"""The visitor's current tree: the sliders' tree, with its edits and its pruning."""
+"""The visitor's current tree: the tree that the settings grow, with its edits and its pruning."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from engine import progress
 from engine.editing.steps import EditedFit, Pruning, apply_step
+from engine.models.base import narrow
 from engine.models.single_tree import DEPTHS, SingleTree
 from engine.problem.problem import fit_model
 from engine.render.tree_growth import TreeScores
@@ -17,81 +18,95 @@ from explorer.state.session import record
 
 @dataclass(frozen=True, eq=False)
 class TreeSession:
+    """A problem and a single tree's settings, with the history of what was done to that tree.
+
+    Several methods take a pruning beside the steps. It decides how the tree is grown before any
+    step is applied, and the Prune page passes one that is not yet among the steps.
+    """
+
     chosen: ChosenProblem
     spec: ModelSpec
 
     @property
     def has_tree(self) -> bool:
-        """MARS has terms instead, which cannot be edited or pruned by hand."""
-        return issubclass(self.spec.estimator, SingleTree)
+        """Whether the model can be edited and pruned by hand. MARS, which has terms, cannot."""
+        return self.spec.family.editable
 
     @property
     def history(self) -> History:
-        """One for each table, target and algorithm, so that no change of these loses any work."""
+        """The history for this table, target and algorithm. Changing one of them loses no work."""
         histories = record("histories", self.chosen.opened.source.name)
         name = self.chosen.problem.target_name, self.spec.estimator.__name__
         return histories.setdefault(name, History())
 
     def overridden_settings(self, pruning: Pruning | None) -> dict[str, Any]:
-        """The settings that a pruning takes over from the sliders."""
+        """Return the settings that a pruning fixes, so that it starts from an unpruned tree."""
         if pruning is None:
             return {}
-        assert issubclass(self.spec.estimator, SingleTree)
-        return self.spec.estimator.UNPRUNED | ({"max_depth": None} if pruning.overgrown else {})
+        estimator: Any = self.spec.estimator  # an editable family's, so a `SingleTree` class
+        return estimator.UNPRUNED | ({"max_depth": None} if pruning.overgrown else {})
 
     def key(self, steps: Steps, pruning: Pruning | None) -> work.Key:
-        spec = self.spec.with_settings(**self.overridden_settings(pruning))
-        return self.chosen.key.plus(spec.identity, pruning and pruning.validation_share, steps)
+        """Return the cache key of `edited_fit(steps, pruning)`."""
+        validation_share = pruning and pruning.validation_share
+        return self.chosen.key.plus(self._spec_for(pruning).identity, validation_share, steps)
 
     def edited_fit(self, steps: Steps, pruning: Pruning | None) -> EditedFit:
-        """Grown as `pruning` needs it, then taken through the steps from the last one at hand."""
+        """Grow the tree as the pruning needs it, and apply the steps.
 
-        def grow() -> EditedFit:
-            problem, spec = (
-                self.chosen.problem,
-                self.spec.with_settings(**self.overridden_settings(pruning)),
-            )
-            if not pruning and (cut := self._cut_from_deeper()):
-                return cut
-            return EditedFit(
-                fit_model(pruning.rows_for(problem) if pruning else problem, spec.build())
-            )
-
+        It starts from the longest run of these steps that is cached, so a new edit costs one step.
+        """
         startup.wait_for("split explanations")
         counts = range(len(steps), 0, -1)
         done = next((n for n in counts if work.cached(self.key(steps[:n], pruning))), 0)
-        earlier = work.compute(self.key(steps[:done], pruning), grow, "Growing the tree")
+        start = work.compute(
+            self.key(steps[:done], pruning), lambda: self._grow(pruning), "Growing the tree"
+        )
 
-        def finish() -> EditedFit:
-            shaped = earlier
-            for number in range(done, len(steps)):
-                progress.report((number - done) / (len(steps) - done))
-                shaped = apply_step(shaped, steps[number])
-            return shaped
+        def apply_remaining() -> EditedFit:
+            edited = start
+            for index in range(done, len(steps)):
+                progress.report((index - done) / (len(steps) - done))
+                edited = apply_step(edited, steps[index])
+            return edited
 
-        return work.compute(self.key(steps, pruning), finish, "Editing the tree", may_ask=False)
-
-    def _cut_from_deeper(self) -> EditedFit | None:
-        depth = self.spec.settings.get("max_depth")
-        for other in DEPTHS[DEPTHS.index(depth) + 1 :] if depth in DEPTHS else ():
-            deeper = work.cached(
-                TreeSession(self.chosen, self.spec.with_settings(max_depth=other)).key((), None)
-            )
-            if isinstance(deeper, EditedFit) and (model := deeper.fit.model.shallower(depth)):
-                return EditedFit(deeper.fit.of(model))
-        return None
+        key = self.key(steps, pruning)
+        return work.compute(key, apply_remaining, "Editing the tree", may_ask=False)
 
     def current(self) -> EditedFit:
+        """Return the tree with the steps of its history."""
         return self.edited_fit(self.history.steps, self.history.pruning)
 
     def scores(self, steps: Steps = (), pruning: Pruning | None = None) -> TreeScores:
-        """By default, of the automatic tree."""
-        fitted = self.edited_fit(steps, pruning).fit
-        return work.compute(
-            self.key(steps, pruning).plus("standing"), lambda: TreeScores.of(fitted)
-        )
+        """Return the scores of the tree after these steps; by default, of the automatic tree."""
+        fit = self.edited_fit(steps, pruning).fit
+        return work.compute(self.key(steps, pruning).plus("scores"), lambda: TreeScores.of(fit))
+
+    def _spec_for(self, pruning: Pruning | None) -> ModelSpec:
+        return self.spec.with_settings(**self.overridden_settings(pruning))
+
+    def _grow(self, pruning: Pruning | None) -> EditedFit:
+        """Grow the tree, on the rows that the pruning does not keep back for validation."""
+        if not pruning and (truncated := self._truncate_deeper_tree()):
+            return truncated
+        problem = pruning.rows_for(self.chosen.problem) if pruning else self.chosen.problem
+        return EditedFit(fit_model(problem, self._spec_for(pruning).build()))
+
+    def _truncate_deeper_tree(self) -> EditedFit | None:
+        """Cut a cached deeper tree to this depth, if there is one and that equals a fresh fit."""
+        depth = self.spec.settings.get("max_depth")
+        if depth not in DEPTHS:
+            return None
+        for other in DEPTHS[DEPTHS.index(depth) + 1 :]:
+            session = TreeSession(self.chosen, self.spec.with_settings(max_depth=other))
+            deeper = work.cached(session.key((), None))
+            if not isinstance(deeper, EditedFit):
+                continue
+            if model := narrow(deeper.fit.model, SingleTree).shallower(depth):
+                return EditedFit(deeper.fit.of(model))
+        return None
 
 
 def tree_session_for(chosen: ChosenProblem) -> TreeSession:
-    spec = spec_for("tree", chosen)
-    return TreeSession(chosen, spec.with_leaf_cap())
+    """Return the session of the single tree that the visitor has chosen and set."""
+    return TreeSession(chosen, spec_for("tree", chosen).with_leaf_cap())

@@ -1,4 +1,4 @@
-"""Taking files from visitors, within what the host allows. They are held in memory alone."""
+"""Taking files from visitors, within what the host allows. Uploads are never written to disk."""
 
 import hashlib
 import os
@@ -18,37 +18,43 @@ from explorer.runtime.hosting import host
 from explorer.runtime.limits import within_limits
 from explorer.state.session import queue_message
 
-# A local file beyond this is explored by a sample.
-MOST_WHOLE_BYTES = 100 * 2**20
+# A local file beyond this size is not read whole, and the app explores a sample of it.
+MAX_WHOLE_FILE_BYTES = 100 * 2**20
 # A model's or a project's JSON takes this many times its size while it is parsed.
 _PARSED_COPIES = 10
 
 
 @dataclass(frozen=True, eq=False)
 class UserFile:
+    """A file that the visitor has uploaded, pasted, or opened by its path."""
+
     name: str
     content: bytes
-    path: Path | None = None  # on the user's own computer; the content is then left out if large
+    path: Path | None = None  # if it is a local file, whose content is left out if it is large
 
     @cached_property
     def digest(self) -> str:
+        """The SHA-256 of the content, or for a large file that of its paths, sizes and times."""
         if self.content or not self.path:
             return hashlib.sha256(self.content).hexdigest()
         stamps = [(file, *file_stamp(file)) for file in files_in(self.path)[0]]
         return hashlib.sha256(repr(stamps).encode()).hexdigest()
 
 
-_held: "weakref.WeakSet[UserFile]" = weakref.WeakSet()  # by anyone, for as long as they keep it
+# The uploads of all visitors. Each leaves this set when its session lets go of it.
+_held: "weakref.WeakSet[UserFile]" = weakref.WeakSet()
 
 
-def admitted(name: str, content: bytes) -> UserFile:
-    own = host()
-    if not own.uploads:
+def admit(name: str, content: bytes) -> UserFile:
+    """Accept an upload, unless it is too large, or all uploads together would be."""
+    settings = host()
+    if not settings.uploads:
         raise InputError("This host takes no uploads.")
-    with limits.lowered(own.reading):
+    with limits.lowered(settings.reading):
         limits.check_bytes(len(content))
-    room = max(own.memory_mb / 4, own.upload_mb) * 2**20
-    if not own.is_local and sum(len(one.content) for one in list(_held)) + len(content) > room:
+    room = max(settings.memory_mb / 4, settings.upload_mb) * 2**20
+    held_bytes = sum(len(upload.content) for upload in list(_held))
+    if not settings.is_local and held_bytes + len(content) > room:
         raise InputError(
             "The host is holding all the uploads that it can. Try again in a few minutes."
         )
@@ -57,9 +63,11 @@ def admitted(name: str, content: bytes) -> UserFile:
 
 
 def open_upload(name: str, content: bytes, take: Callable[[UserFile], None]) -> None:
+    """Admit an upload and pass it to `take`. If either fails, the page says why."""
     try:
         with within_limits("Opening it"):
-            upload, cause = admitted(name, content), f"a file of {len(content) / 2**20:,.0f} MB"
+            upload = admit(name, content)
+            cause = f"a file of {len(content) / 2**20:,.0f} MB"
             memory.require(memory.Need(_PARSED_COPIES * len(content), cause, "rows or trees"))
             take(upload)
     except InputError as error:
@@ -67,13 +75,13 @@ def open_upload(name: str, content: bytes, take: Callable[[UserFile], None]) -> 
 
 
 def open_path(text: str, take: Callable[[UserFile], None]) -> None:
-    """A file or folder of the computer that the app runs on, so never for a host's visitors."""
+    """Pass a local file or folder to `take`. A host must never offer this to its visitors."""
     path = Path(os.path.expanduser(text.strip().strip("\"'")))
     try:
         if "\0" in text or not (os.path.isfile(path) or os.path.isdir(path)):
             raise InputError("There is no such file or folder.")
-        is_large = path.is_dir() or path.stat().st_size > MOST_WHOLE_BYTES
-        content = b"" if is_large else read_content(path, MOST_WHOLE_BYTES, limits.check_bytes)
+        is_large = path.is_dir() or path.stat().st_size > MAX_WHOLE_FILE_BYTES
+        content = b"" if is_large else read_content(path, MAX_WHOLE_FILE_BYTES, limits.check_bytes)
         take(UserFile(path.resolve().name, content, path.resolve()))
     except InputError as error:
         queue_message(f"{quoted(path.name or text)} could not be opened. {error}")

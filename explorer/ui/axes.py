@@ -1,4 +1,4 @@
-"""Choosing the picture's columns, and the class or the row that a page follows."""
+"""The menus that choose a picture's columns, and the class or the row that a page follows."""
 
 from typing import Any
 
@@ -11,23 +11,28 @@ from explorer.ui.presenters.pictures import columns_by_importance
 from explorer.ui.text import small_print
 from explorer.ui.widgets import bound_widget
 
+# The relative widths of a page's stage and of the panel beside it.
 COLUMN_WIDTHS = (5, 2)
 
 
 def stage_and_charts(fit: Fit, chosen: ChosenProblem) -> tuple[Any, Any, tuple[int, ...]]:
-    """The places for a stage and for the charts beside it, and the columns picked under those."""
+    """Return containers for a stage and its charts, and the columns chosen under the charts."""
     main, side = st.columns(COLUMN_WIDTHS)
     with side.container(key="side"):
         return main, st.container(key="charts-alone"), picture_columns(fit, chosen)
 
 
 def picture_columns(fit: Fit, chosen: ChosenProblem, only_across: bool = False) -> tuple[int, ...]:
-    """Until the visitor picks, the two columns that the model leans on most."""
+    """Draw the menus of the picture's axes, and return the indices of the chosen inputs.
+
+    They start at the model's two most important inputs. Only one index is returned if the
+    target is on the vertical axis.
+    """
     names = [column.name for column in fit.model.schema_.columns]
     if len(names) == 1:
         return (0,)
     picked = record("axes", chosen.opened.source.name, fit.problem.target_name)
-    leading = [names[at] for at in (columns_by_importance(fit) if len(names) > 2 else (0, 1))]
+    leading = [names[index] for index in (columns_by_importance(fit) if len(names) > 2 else (0, 1))]
 
     def pick(side: str, options: list[str], prefix: str, default: str) -> str:
         return bound_widget(
@@ -37,7 +42,7 @@ def picture_columns(fit: Fit, chosen: ChosenProblem, only_across: bool = False) 
             side,
             default,
             f"axis:{side}",
-            side,
+            link=side,
             options=options,
             format_func=lambda name: f"{prefix} {name}",
             label_visibility="collapsed",
@@ -48,40 +53,52 @@ def picture_columns(fit: Fit, chosen: ChosenProblem, only_across: bool = False) 
         if only_across:
             return (names.index(across),)
         others = [name for name in names if name != across]
-        # A numeric target can stand upright itself, which shows the fitted curve.
+        # A numeric target can itself be the vertical axis, which shows the fitted curve.
         options = others if fit.problem.classes else [*others, fit.problem.target_name]
         up = pick("up", options, "↑", next(name for name in leading if name != across))
     return tuple(names.index(name) for name in (across, up) if name in names)
 
 
 def class_picker(chosen: ChosenProblem, label: str, help: str, place: Any = st.sidebar) -> int:
-    """With three or more classes, the index of the one picked; otherwise 0."""
+    """With three or more classes, draw a menu and return the chosen one's index. Else return 0."""
     classes = chosen.problem.classes
     if len(classes) <= 2:
         return 0
-    arguments = {"options": classes, "help": help}
-    return classes.index(
-        bound_widget(
-            place.selectbox,
-            label,
-            record("class"),
-            "name",
-            classes[0],
-            "class",
-            "class",
-            **arguments,
-        )
+    name = bound_widget(
+        place.selectbox,
+        label,
+        record("class"),
+        "name",
+        classes[0],
+        "class",
+        link="class",
+        options=classes,
+        help=help,
     )
+    return classes.index(name)
 
 
 def row_picker(problem: Problem, source_name: str, first_row: int) -> int:
-    """By its number in the table. One that is not in use gives way to the next that is."""
-    numbers, picked = problem.inputs.index + 1, record("row", source_name)
-    first = int(numbers[first_row])
+    """Draw an input for a row's number in the table, and return its position in the problem.
+
+    If that row is not in the problem, for example because of a filter, the next one is taken.
+    """
+    numbers = problem.inputs.index + 1
+    default, highest = int(numbers[first_row]), int(numbers[-1])
+    picked = record("row", source_name)
+    picked["number"] = min(picked.get("number", default), highest)
     small_print("Row")
-    picked["number"] = min(picked.get("number", first), int(numbers[-1]))
-    limits = {"min_value": 1, "max_value": int(numbers[-1]), "label_visibility": "collapsed"}
     number = bound_widget(
-        st.number_input, "Row", picked, "number", first, "row", "row", width=150, **limits
+        st.number_input,
+        "Row",
+        picked,
+        "number",
+        default,
+        "row",
+        link="row",
+        width=150,
+        min_value=1,
+        max_value=highest,
+        label_visibility="collapsed",
     )
     return min(int(numbers.searchsorted(number)), len(numbers) - 1)

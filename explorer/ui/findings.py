@@ -1,4 +1,4 @@
-"""Showing a finding with its figures, or a study with its playback."""
+"""Laying out a tab's finding: a headline alone, or above an animated view or a static one."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -13,14 +13,17 @@ from explorer.ui.canvas import show_view
 from explorer.ui.presenters.static_view import Equation, Heading, StaticView, TextBlock, TextTable
 from explorer.ui.text import Markup, heading, html_table, notice, show, tag
 
-_STILL = views.playback([1], 0)
+_ONE_STEP = views.playback([1], 0)
 
 
 def show_figure(figure: go.Figure, key: str) -> None:
+    """Draw a Plotly figure, without its toolbar."""
     st.plotly_chart(figure, key=key, config={"displayModeBar": False})
 
 
 def show_blocks(blocks: Iterable[TextBlock], kind: str = "") -> None:
+    """Draw paragraphs, headings, equations and tables. `kind` is the tables' CSS class."""
+
     def markup(block: TextBlock) -> Markup:
         if isinstance(block, TextTable):
             return html_table(block.rows, kind)
@@ -32,28 +35,29 @@ def show_blocks(blocks: Iterable[TextBlock], kind: str = "") -> None:
 
 
 def show_finding(top: Any, title: str, sentence: str) -> None:
-    """A headline with no scores."""
+    """Draw a headline with no scores, in the container `top`."""
     with top:
-        show_view("headline", _STILL, views.headline(title, sentence, []), (title, sentence))
+        show_view("headline", _ONE_STEP, views.headline(title, sentence, []), (title, sentence))
 
 
-def show_animated_view(study: AnimatedView, top: Any, key: str = "") -> None:
-    """`key` tells apart several that are drawn in one run."""
+def show_animated_view(view: AnimatedView, top: Any, key: str = "") -> None:
+    """Draw the headline in `top`, and the stage here. `key` tells several on one page apart."""
     with top:
-        show_view(f"headline{key}", study.playback, study.headline)
-    if study.warning:
-        notice(study.warning)
-    show_view(f"study{key}", study.playback, study.stage)
+        show_view(f"headline{key}", view.playback, view.headline)
+    if view.warning:
+        notice(view.warning)
+    show_view(f"study{key}", view.playback, view.stage)
 
 
-def show_static_view(exhibit: StaticView, top: Any, key: str = "") -> None:
+def show_static_view(view: StaticView, top: Any, key: str = "") -> None:
+    """Draw the headline in `top`, and here the figures with their text beside them."""
     with top:
-        show_view(f"headline{key}", exhibit.playback, exhibit.headline)
-    if exhibit.warning:
-        notice(exhibit.warning)
+        show_view(f"headline{key}", view.playback, view.headline)
+    if view.warning:
+        notice(view.warning)
     main, side = st.columns(COLUMN_WIDTHS, gap="medium")
     with main:
-        for at, figure in enumerate(exhibit.figures):
-            show_figure(figure, f"figure{key}:{at}")
+        for index, figure in enumerate(view.figures):
+            show_figure(figure, f"figure{key}:{index}")
     with side:
-        show_blocks(exhibit.aside)
+        show_blocks(view.aside)

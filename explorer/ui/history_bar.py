@@ -1,4 +1,4 @@
-"""What has been done to the current tree, and the buttons that take it back."""
+"""Saying what has been done to the current tree, and the buttons that take it back."""
 
 import streamlit as st
 
@@ -8,25 +8,31 @@ from engine.render.wording import counted
 from explorer.state.history import History
 from explorer.ui.presenters.pruning_text import pruning_text
 from explorer.ui.text import notice, show, tag
+from explorer.ui.widgets import toolbar
 
 
-def history_words(history: History) -> str:
-    edits = [f"has {counted(len(history.edits), 'edit')} by hand"] if history.edits else []
-    pruned = [f"is {pruning_text(history.pruning)}"] if history.pruning else []
-    return f"The current tree {' and '.join(pruned + edits) or 'is the automatic one'}."
+def history_summary(history: History) -> str:
+    """Return a sentence that says how the current tree is pruned and edited."""
+    clauses = []
+    if history.pruning:
+        clauses.append(f"is {pruning_text(history.pruning)}")
+    if history.edits:
+        clauses.append(f"has {counted(len(history.edits), 'edit')} by hand")
+    return f"The current tree {' and '.join(clauses) or 'is the automatic one'}."
+
+
+def undo_button(history: History) -> None:
+    st.button("Undo", icon=":material/undo:", disabled=not history.can_undo, on_click=history.undo)
 
 
 def history_bar(history: History) -> None:
+    """Draw the summary with its buttons, unless nothing has ever been done to the tree."""
     if len(history.states) == 1:
         return
-    with st.container(
-        key="toolbar", horizontal=True, wrap=False, vertical_alignment="center", gap="xsmall"
-    ):
-        kept = " Edits are kept when a setting changes." * bool(history.edits)
-        show(tag("p", history_words(history) + kept, kind="history"))
-        st.button(
-            "Undo", icon=":material/undo:", disabled=not history.can_undo, on_click=history.undo
-        )
+    with toolbar():
+        note = " Edits are kept when a setting changes." if history.edits else ""
+        show(tag("p", history_summary(history) + note, kind="history"))
+        undo_button(history)
         st.button(
             "Redo", icon=":material/redo:", disabled=not history.can_redo, on_click=history.redo
         )
@@ -35,9 +41,10 @@ def history_bar(history: History) -> None:
         st.button("Back to automatic", disabled=not history.steps, on_click=history.reset)
 
 
-def edit_failures(shaped: EditedFit) -> None:
-    if count := len(shaped.edit_failures):
-        reasons = list_in_words(list(dict.fromkeys(shaped.edit_failures)))
+def show_edit_failures(edited: EditedFit) -> None:
+    """Say which edits do not apply to the tree with its present settings, if there are any."""
+    if count := len(edited.edit_failures):
+        reasons = list_in_words(list(dict.fromkeys(edited.edit_failures)))
         notice(
             f"{counted(count, 'edit')} cannot be made for now, because {reasons}. Nothing is lost."
         )

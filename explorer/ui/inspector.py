@@ -1,4 +1,4 @@
-"""One node: its rule and rates, why it was split as it was, and its rows."""
+"""The tabs about the selected node: its rule and rates, why it is split as it is, and its rows."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,7 @@ from engine.render.wording import counted, shortened
 from engine.tree.conditions import path_conditions
 from engine.tree.structure import Mark, StopReason
 from explorer.runtime import work
-from explorer.ui.canvas import last_message, show_view
+from explorer.ui.canvas import show_view
 from explorer.ui.findings import show_figure
 from explorer.ui.presenters import node_export, node_text
 from explorer.ui.presenters.split_arithmetic import split_arithmetic
@@ -21,151 +21,162 @@ from explorer.ui.text import Markup, heading, html_table, show, small_print, tag
 from explorer.ui.tree_view import DisplayedTree
 from explorer.ui.widgets import download
 
-_MOST_ROWS_LISTED = 1000
-_LONGEST_CHIP = 90
-_MARK_WORDS = {
+_MAX_ROWS_LISTED = 1000
+_MAX_CHIP_LENGTH = 90
+_MARK_NOTES = {
     Mark.BY_HAND: "This node was edited by hand.",
     Mark.RAISED: "Pruning raised this split from a child, in place of the one that grew here.",
 }
 
 
-def rule(shown: DisplayedTree) -> None:
-    context = shown.presenter.context
-    tests, phrasing = path_conditions(context.tree, shown.node), context.phrasing
-    chips, lists = [], []
-    for test in tests:
-        brief, whole = phrasing.path_phrase(test), phrasing.path_phrase(test, in_full=True)
-        chips.append(tag("span", shortened(brief, _LONGEST_CHIP), title=whole))
-        if (
-            len(brief) > _LONGEST_CHIP
-            or phrasing.phrase(test).test != phrasing.phrase(test, True).test
-        ):
-            lists.append(tag("p", whole, kind="small"))
-    in_full = [tag("details", tag("summary", "The rule in full"), *lists)] if lists else []
-    show(tag("div", *(chips or [tag("span", "All rows")]), kind="rule"), *in_full)
+def show_rule(displayed: DisplayedTree) -> None:
+    """Draw a chip for each condition on the way to the node. Shortened ones unfold below."""
+    context = displayed.presenter.context
+    phrasing = context.phrasing
+    chips, full_texts = [], []
+    for condition in path_conditions(context.tree, displayed.node):
+        brief = phrasing.path_phrase(condition)
+        whole = phrasing.path_phrase(condition, in_full=True)
+        chips.append(tag("span", shortened(brief, _MAX_CHIP_LENGTH), title=whole))
+        omits_levels = phrasing.phrase(condition).test != phrasing.phrase(condition, True).test
+        if len(brief) > _MAX_CHIP_LENGTH or omits_levels:
+            full_texts.append(tag("p", whole, kind="small"))
+    parts = [tag("div", *(chips or [tag("span", "All rows")]), kind="rule")]
+    if full_texts:
+        parts.append(tag("details", tag("summary", "The rule in full"), *full_texts))
+    show(*parts)
 
 
-def _rates(study: NodeDetails) -> None:
-    note = node_text.weight_note(study)
-    show(
-        html_table(node_text.rate_table(study), kind="rates"),
-        *[tag("p", note, kind="small")] * bool(note),
-    )
+def _show_rates(details: NodeDetails) -> None:
+    parts = [html_table(node_text.rate_table(details), kind="rates")]
+    if note := node_text.weight_note(details):
+        parts.append(tag("p", note, kind="small"))
+    show(*parts)
 
 
 def why_this_split(
-    shown: DisplayedTree, on_offer: Callable[[DisplayedTree, SplitCandidate], None] | None = None
+    displayed: DisplayedTree,
+    rival_actions: Callable[[DisplayedTree, SplitCandidate], None] | None = None,
 ) -> None:
-    """`available` draws what may be done with a split that is not the node's own."""
-    study, phrasing, playback = (
-        shown.study,
-        shown.presenter.context.phrasing,
-        shown.presenter.playback,
-    )
-    rule(shown)
-    _rates(study)
-    _status(shown)
-    asked = last_message("opened", playback)
-    column = asked.get("column") if asked.get("node") == study.node else None
-    rivals = (candidate for candidate in study.candidates if candidate.rule.column == column)
-    opened = next(rivals, study.chosen_split or next(iter(study.candidates), None))
-    if opened is None or not (study.chosen_split or study.samples.summary.cost):
-        return
-    stability = _stability_if_asked(shown)
-    band = node_text.threshold_range(stability, opened.rule.column) if stability else None
-    what = (
-        "The split: "
-        if opened is study.chosen_split
-        else "A rival: "
-        if study.chosen_split
-        else "It could split on "
-    )
-    show(tag("p", what, tag("b", node_text.split_text(opened, phrasing))))
-    figure = split_figure(study, opened, band)
-    show_figure(figure, "split_figure")
-    show_view(
-        "rivals",
-        playback,
-        node_text.candidate_table(study, phrasing, opened),
-        revision=(study.node, column),
-    )
-    if on_offer and opened is not study.chosen_split:
-        on_offer(shown, opened)
-    show(
-        *_arithmetic(study, opened, phrasing),
-        *(_gaps(study, phrasing) if opened is study.chosen_split else ()),
-    )
-    show(heading("Stability"))
-    if stability:
-        sentence, winners = node_text.stability_summary(study, stability, opened, phrasing)
-        show(tag("p", sentence), html_table(winners))
+    """Draw the "Why this split?" tab, about the node's split or the rival that was clicked.
+
+    `rival_actions` draws the buttons for a split that is not the node's own.
+    """
+    details = displayed.details
+    phrasing = displayed.presenter.context.phrasing
+    show_rule(displayed)
+    _show_rates(details)
+    _show_status(displayed)
+
+    column = displayed.opened_column
+    clicked = (candidate for candidate in details.candidates if candidate.rule.column == column)
+    split = next(clicked, details.chosen_split or next(iter(details.candidates), None))
+    if split is None or not (details.chosen_split or details.samples.summary.cost):
+        return  # the node is pure, or nothing can divide it
+    is_own_split = split is details.chosen_split
+    stability = _stability_if_asked(displayed)
+    band = node_text.threshold_range(stability, split.rule.column) if stability else None
+
+    if is_own_split:
+        lead = "The split: "
     else:
-        request = {"stability": (shown.key, study.node)}
-        help = "Draws these rows again with replacement, and repeats the search each time."
-        st.button(
-            f"Resample {RESAMPLES} times",
-            help=help,
-            on_click=st.session_state.update,
-            args=(request,),
-        )
+        lead = "A rival: " if details.chosen_split else "It could split on "
+    show(tag("p", lead, tag("b", node_text.split_text(split, phrasing))))
+    show_figure(split_figure(details, split, band), "split_figure")
+    rivals = node_text.candidate_table(details, phrasing, split)
+    show_view("rivals", displayed.presenter.playback, rivals, revision=(details.node, column))
+    if rival_actions and not is_own_split:
+        rival_actions(displayed, split)
+    missing_values = _missing_values(details, phrasing) if is_own_split else []
+    show(*_arithmetic(details, split, phrasing), *missing_values)
+    _show_stability(displayed, split, stability)
 
 
-def _status(shown: DisplayedTree) -> None:
-    tree, node, steps = shown.study.tree, shown.node, shown.presenter.timeline
-    is_cut = not tree.is_leaf[node] and steps.split_from[node] > steps.last
-    if tree.is_leaf[node] or is_cut:
-        stop = StopReason.PRUNED if is_cut else StopReason(tree.nodes["stop"][node])
-        reason = node_text.leaf_reason(shown.study, stop)
+def _show_status(displayed: DisplayedTree) -> None:
+    """Say why the node is a leaf, or that its split did not come from the algorithm."""
+    tree = displayed.details.tree
+    node = displayed.node
+    timeline = displayed.presenter.timeline
+    is_pruned = not tree.is_leaf[node] and timeline.split_from[node] > timeline.last
+    if tree.is_leaf[node] or is_pruned:
+        stop = StopReason.PRUNED if is_pruned else StopReason(tree.nodes["stop"][node])
+        reason = node_text.leaf_reason(displayed.details, stop)
         show(tag("p", tag("b", "Why it is a leaf. "), reason))
     elif mark := Mark(tree.nodes["mark"][node]):
-        small_print(_MARK_WORDS[mark])
+        small_print(_MARK_NOTES[mark])
 
 
-def _stability_if_asked(shown: DisplayedTree) -> SplitStability | None:
-    if st.session_state.get("stability") != (shown.key, shown.node):
+def _stability_if_asked(displayed: DisplayedTree) -> SplitStability | None:
+    """Return the splits of the node's bootstrap resamples, if their button has been pressed."""
+    if st.session_state.get("stability") != (displayed.key, displayed.node):
         return None
-    key = shown.key.plus("stability", shown.node)
-    return work.compute(key, shown.study.stability, "Resampling", may_ask=False)
+    key = displayed.key.plus("stability", displayed.node)
+    return work.compute(key, displayed.details.stability, "Resampling", may_ask=False)
 
 
-def _arithmetic(study: NodeDetails, candidate: SplitCandidate, phrasing: Phrasing) -> list[Markup]:
-    worked, parts = split_arithmetic(study, candidate, phrasing), []
+def _show_stability(
+    displayed: DisplayedTree, split: SplitCandidate, stability: SplitStability | None
+) -> None:
+    """Draw how often each column wins among the resamples, or else the button that finds out."""
+    show(heading("Stability"))
+    if stability:
+        phrasing = displayed.presenter.context.phrasing
+        sentence, wins = node_text.stability_summary(displayed.details, stability, split, phrasing)
+        show(tag("p", sentence), html_table(wins))
+        return
+    st.button(
+        f"Resample {RESAMPLES} times",
+        help="Draws these rows again with replacement, and repeats the search each time.",
+        on_click=st.session_state.update,
+        args=({"stability": (displayed.key, displayed.details.node)},),
+    )
+
+
+def _arithmetic(details: NodeDetails, split: SplitCandidate, phrasing: Phrasing) -> list[Markup]:
+    """Return the working of the split's score, after CHAID's merges if there are any."""
+    worked = split_arithmetic(details, split, phrasing)
+    parts = []
     if worked.merges:
         merges = [("Merged", "with", "p"), *worked.merges]
         parts += [heading("The merges, likest first"), html_table(merges, kind="wordy")]
-    parts.append(heading("The arithmetic" + ", in weights" * study.fit.problem.is_weighted))
+    is_weighted = details.fit.problem.is_weighted
+    parts.append(heading("The arithmetic, in weights" if is_weighted else "The arithmetic"))
     parts += [tag("p", line, kind="sum") for line in worked.lines]
     parts.append(tag("p", tag("b", worked.result), kind="sum"))
-    return parts + [tag("p", worked.remark, kind="small")] * bool(worked.remark)
+    if worked.remark:
+        parts.append(tag("p", worked.remark, kind="small"))
+    return parts
 
 
-def _gaps(study: NodeDetails, phrasing: Phrasing) -> list[Markup]:
-    directions = node_text.missing_value_routing(study, phrasing)
-    if not directions.surrogates:
-        return [heading("Gaps"), tag("p", f"{directions.summary} {directions.fallback_text}")]
+def _missing_values(details: NodeDetails, phrasing: Phrasing) -> list[Markup]:
+    """Return where the node's split sends missing values, with its surrogates if it has any."""
+    routing = node_text.missing_value_routing(details, phrasing)
+    if not routing.surrogates:
+        return [heading("Missing values"), tag("p", f"{routing.summary} {routing.fallback_text}")]
     order = "Surrogates are asked in this order. A level on neither side counts as missing."
-    sides = [("Left", "Right", "Agrees"), *directions.surrogates]
     return [
-        heading("Gaps and surrogates"),
-        tag("p", f"{directions.summary} {order}"),
-        html_table(sides, kind="wordy"),
-        tag("p", directions.fallback_text),
+        heading("Missing values and surrogates"),
+        tag("p", f"{routing.summary} {order}"),
+        html_table([("Left", "Right", "Agrees"), *routing.surrogates], kind="wordy"),
+        tag("p", routing.fallback_text),
     ]
 
 
-def node_rows(shown: DisplayedTree) -> None:
-    study, table = shown.study, shown.session.chosen.opened.table.frame
-    rule(shown)
-    _rates(study)
-    count = len(study.portion.rows)
+def node_rows(displayed: DisplayedTree) -> None:
+    """Draw the Rows tab: the first of the table's rows that reach the node, and their download."""
+    details = displayed.details
+    frame = displayed.session.chosen.opened.table.frame
+    show_rule(displayed)
+    _show_rates(details)
+    count = len(details.portion.rows)
     if not count:
         small_print("No row of the table comes here.")
         return
-    listed = node_export.node_rows(study, table, _MOST_ROWS_LISTED)
+    listed = node_export.node_rows(details, frame, _MAX_ROWS_LISTED)
     st.dataframe(listed, height=360, row_height=28, placeholder="", hide_index=True)
     download(
         f"Download {counted(count, 'row')}",
-        lambda: csv_bytes(node_export.node_rows(study, table)),
+        lambda: csv_bytes(node_export.node_rows(details, frame)),
         "rows.csv",
     )
     if len(listed) < count:

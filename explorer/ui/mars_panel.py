@@ -1,4 +1,4 @@
-"""Grow and Prune, when the model is MARS."""
+"""What Grow and Prune show when the model is MARS, which has terms in place of a tree."""
 
 from engine.evaluation.mars_pass import replay_pass
 from engine.problem.problem import fit_model
@@ -10,20 +10,19 @@ from explorer.ui.presenters.mars import MARSPresenter
 from explorer.ui.settings_form import model_form
 
 
-def show_splines(chosen: ChosenProblem, pruning: bool) -> None:
+def show_mars(chosen: ChosenProblem, pruning: bool) -> None:
+    """Draw the form, and the playback of the forward pass, or with `pruning` the backward pass."""
     spec = model_form("tree", chosen)
-    label = class_picker(chosen, "Formula for", "Each class has its own coefficients.")
-    startup.wait_for("splines")
+    class_index = class_picker(chosen, "Formula for", "Each class has its own coefficients.")
+    startup.wait_for(spec.kernels)
     key = chosen.key.plus(spec.identity)
-    fitted = work.compute(
-        key, lambda: fit_model(chosen.problem, spec.build()), "Searching for knots"
-    )
-    key = chosen.scoring_key(key.plus(label, pruning), is_staged=True)
+    fit = work.compute(key, lambda: fit_model(chosen.problem, spec.build()), "Searching for knots")
+    key = chosen.scoring_key(key.plus(class_index, pruning), is_staged=True)
     presenter = work.compute(
-        key, lambda: MARSPresenter(replay_pass(fitted, pruning), label), "Scoring each step"
+        key, lambda: MARSPresenter(replay_pass(fit, pruning), class_index), "Scoring each step"
     )
     show_view("splines-headline", presenter.playback, presenter.headline)
-    main, side, columns = stage_and_charts(fitted, chosen)
+    main, side, columns = stage_and_charts(fit, chosen)
     stage, charts = work.compute(
         key.plus(columns),
         lambda: (presenter.stage(columns[0]), presenter.charts(columns)),

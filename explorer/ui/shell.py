@@ -17,42 +17,27 @@ from explorer.ui.canvas import forget_messages
 from explorer.ui.share import share_button
 from explorer.ui.text import notice
 
-_HERE = Path(__file__).parent
-ICON = str(_HERE / "icon.svg")
+_FOLDER = Path(__file__).parent
+ICON = str(_FOLDER / "icon.svg")
 
 
 @cache
 def _style() -> str:
-    return f"<style>{(_HERE / 'style.css').read_text('utf-8')}</style>"
+    return f"<style>{(_FOLDER / 'style.css').read_text('utf-8')}</style>"
 
 
 def show_page(page: st.Page) -> None:
+    """Run a page, with any messages above it, and then write the address and the Share button."""
     if st.session_state.get("page") != page.title:
         st.session_state["page"] = page.title
         forget_messages()
     st.html(_style())
     st.logo(ICON)
-    top, failure = st.container(), ""
+    top = st.container()
     work.reserve_status()
     result_cache.begin_run()
     with scheduling.serving():
-        try:
-            check_visitor()
-            with timed_page():
-                address.follow(page.title)
-                page.run()
-            address.finish()
-        except InputError as error:
-            failure = str(error)
-        except work.ApprovalNeeded as request:
-            with work.status().container():
-                notice(str(request))
-                st.button("Go ahead", on_click=work.approve, args=(request.key,))
-        except Exception as error:
-            # Without its message, which may quote a visitor's data.
-            places = "".join(traceback.format_tb(error.__traceback__))
-            logging.getLogger(__name__).error("A page failed with %s:\n%s", type(error), places)
-            failure = "Something went wrong on our side. Try another setting, or reload the page."
+        failure = _run(page)
         if "chosen" in st.session_state or not failure:
             share_button(address.write(page.title))
     with top:
@@ -60,3 +45,25 @@ def show_page(page: st.Page) -> None:
             notice(message)
     record("messages").clear()
     garbage_collection.release_if_due()
+
+
+def _run(page: st.Page) -> str:
+    """Run the page itself. Return a sentence that says why it failed, or an empty string."""
+    try:
+        check_visitor()
+        with timed_page():
+            address.follow(page.title)
+            page.run()
+        address.refuse_leftovers()
+    except InputError as error:
+        return str(error)
+    except work.ApprovalNeeded as request:
+        with work.status().container():
+            notice(str(request))
+            st.button("Go ahead", on_click=work.approve, args=(request.key,))
+    except Exception as error:
+        # The error's message is not logged, since it may quote a visitor's data.
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        logging.getLogger(__name__).error("A page failed with %s:\n%s", type(error), frames)
+        return "Something went wrong on our side. Try another setting, or reload the page."
+    return ""

@@ -1,4 +1,4 @@
-"""The layout of Grow and Prune: the canvas, and beside it the charts or the chosen node."""
+"""The layout of Grow and Prune: the canvas, and beside it tabs of charts and node details."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,8 @@ import streamlit as st
 
 from engine.editing.edits import nearest_node
 from engine.inspection.node_details import NodeDetails
-from engine.render.scene import Json
+from engine.render import views
+from engine.render.view_types import Message, StageView
 from explorer.runtime import work
 from explorer.state.tree_session import TreeSession
 from explorer.ui.axes import COLUMN_WIDTHS, picture_columns
@@ -17,44 +18,58 @@ from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.tree_presenter import TreePresenter
 from explorer.ui.text import small_print
 
-CHARTS, TABLE, WHY, ROWS, EDIT = "Charts", "Table", "Why this split?", "Rows", "Edit"
-Tabs = dict[str, Callable[["DisplayedTree"], None]]
+# The titles of the tabs.
+CHARTS = "Charts"
+TABLE = "Table"
+WHY = "Why this split?"
+ROWS = "Rows"
+EDIT = "Edit"
 
 
 @dataclass(frozen=True, eq=False)
 class DisplayedTree:
-    """A story on a page, and the node chosen in it."""
+    """The tree that a page shows, and the node that is selected in it. Each tab is given one."""
 
     session: TreeSession
     presenter: TreePresenter
-    key: work.Key
+    key: work.Key  # of the presenter
 
     @property
     def node(self) -> int:
+        """The selected node, or the root if none is."""
         return selected_node(self.presenter.playback, len(self.presenter.context.tree))
 
     @cached_property
-    def study(self) -> NodeDetails:
-        context, node = self.presenter.context, self.node
-        # One at a time, so that clicking through a tree pushes no table out of the store.
-        kept = st.session_state.get("study")
-        if not (kept and kept.tree is context.tree and kept.node == node):
-            kept = st.session_state["study"] = NodeDetails(
-                context.fit, context.tree, context.assignments, node
-            )
-        return kept
+    def details(self) -> NodeDetails:
+        """The selected node's rows, rates and candidate splits."""
+        context = self.presenter.context
+        node = self.node
+        # Only one is kept, so that clicking through a tree pushes no table out of the cache.
+        details = st.session_state.get("node details")
+        if not (details and details.tree is context.tree and details.node == node):
+            details = NodeDetails(context.fit, context.tree, context.assignments, node)
+            st.session_state["node details"] = details
+        return details
+
+    @property
+    def opened_column(self) -> int | None:
+        """The column whose candidate split the visitor has clicked, at the selected node."""
+        message = last_message("opened", self.presenter.playback)
+        return message.get("column") if message.get("node") == self.details.node else None
+
+
+# The function that draws each tab, by the tab's title.
+Tabs = dict[str, Callable[[DisplayedTree], None]]
 
 
 def show_tree(
-    page: str,
-    shown: DisplayedTree,
-    tabs: Tabs,
-    **listeners: Callable[[Json], None],
+    page: str, displayed: DisplayedTree, tabs: Tabs, **listeners: Callable[[Message], None]
 ) -> None:
-    """`tabs` stand after the charts."""
-    presenter, tabs_key = shown.presenter, f"{page}:tabs"
+    """Draw the canvas, and beside it the Charts tab followed by `tabs`. Only the open tab runs."""
+    presenter = displayed.presenter
+    tabs_key = f"{page}:tabs"
 
-    def open_inspector(message: Json) -> None:
+    def open_inspector(message: Message) -> None:
         if message.get("node") is None:
             st.session_state[tabs_key] = CHARTS
         elif st.session_state.get(tabs_key) not in (ROWS, EDIT):
@@ -62,42 +77,41 @@ def show_tree(
 
     main, side = st.columns(COLUMN_WIDTHS)
     with main:
-        show_view(
-            f"{page}-stage", presenter.playback, _stage(shown), selected=open_inspector, **listeners
-        )
-        cap = shown.session.spec.family.leaf_cap
+        stage = _stage_with_focus(displayed)
+        show_view(f"{page}-stage", presenter.playback, stage, selected=open_inspector, **listeners)
+        cap = displayed.session.spec.family.leaf_cap
         if cap and presenter.context.tree.leaf_count >= cap:
             small_print(f"The app stops growing a tree at {cap:,} leaves.")
     tabs = {CHARTS: _charts} | tabs
     with side.container(key="side"):
         places = st.tabs(list(tabs), key=tabs_key, on_change="rerun")
-        for place, fill in zip(places, tabs.values(), strict=True):
+        for place, draw in zip(places, tabs.values(), strict=True):
             if place.open:
                 with place:
-                    fill(shown)
+                    draw(displayed)
 
 
-def _stage(shown: DisplayedTree) -> Json:
-    """After an edit, or its undoing, the canvas opens with that node selected."""
-    presenter, history = shown.presenter, shown.session.history
+def _stage_with_focus(displayed: DisplayedTree) -> StageView:
+    """Return the stage, with the node selected at which an edit was just made or undone."""
+    presenter = displayed.presenter
+    history = displayed.session.history
     if history.focus is not None:
-        node = nearest_node(
-            presenter.context.tree, presenter.context.fit.model.schema_, history.focus
-        )
-        st.session_state["selected"] = {"playback": presenter.playback.id, "node": node}
-        st.session_state["preselected"], history.focus = st.session_state["selected"], None
+        context = presenter.context
+        node = nearest_node(context.tree, context.fit.model.schema_, history.focus)
+        selection = {"playback": presenter.playback.id, "node": node}
+        st.session_state["selected"] = st.session_state["preselected"] = selection
+        history.focus = None
     selected = last_message("preselected", presenter.playback).get("node")
-    return presenter.stage | {"panes": [presenter.stage["panes"][0] | {"selected": selected}]}
+    canvas = views.canvas_panes(presenter.stage)[0]
+    return presenter.stage | {"panes": [canvas | {"selected": selected}]}
 
 
-def _charts(shown: DisplayedTree) -> None:
-    presenter, place = shown.presenter, st.container(key="charts")
-    columns = picture_columns(presenter.context.fit, shown.session.chosen)
-    picture = work.compute(shown.key.plus(columns), lambda: presenter.picture(columns))
+def _charts(displayed: DisplayedTree) -> None:
+    """Draw the error curves and the picture, above the menus that choose the picture's columns."""
+    presenter = displayed.presenter
+    place = st.container(key="charts")
+    columns = picture_columns(presenter.context.fit, displayed.session.chosen)
+    picture = work.compute(displayed.key.plus(columns), lambda: presenter.picture(columns))
     with place:
-        show_view(
-            "tree-charts",
-            presenter.playback,
-            chart_views.stack(presenter.errors, picture),
-            revision=columns,
-        )
+        charts = chart_views.stack(presenter.errors, picture)
+        show_view("tree-charts", presenter.playback, charts, revision=columns)

@@ -1,7 +1,6 @@
-"""Widgets whose values live in our own records, not in Streamlit's.
+"""Widgets whose values live in the session's records, and the few that every page uses.
 
-Streamlit forgets a widget that is not drawn, and cannot tell a default from a choice. Here only
-what the visitor has set is recorded, so a default can follow the table, and a choice the visitor.
+`explorer.state.session` explains why the values are not left to Streamlit.
 """
 
 from collections.abc import Callable, Mapping, MutableMapping
@@ -15,6 +14,7 @@ from explorer.runtime.limits import within_limits
 from explorer.state import links
 from explorer.state.session import choice_or_default, record
 
+# The link parameter that names a page's open view.
 VIEW = links.Slug("view")
 
 
@@ -25,16 +25,19 @@ def bound_widget(
     name: Any,
     default: Any,
     key: str,
-    link: Any = "",
+    link: str = "",
     **arguments: Any,
 ) -> Any:
-    """Draw `widget` for `choices[name]`, and return its value. `link` names it in the address."""
+    """Draw a Streamlit widget that shows and sets `choices[name]`, and return its value.
+
+    Until the visitor changes it, it shows `default`, and nothing is recorded. `key` and `arguments`
+    go to the widget. With `link`, the value is also a parameter of that name in the address.
+    """
     options = None if arguments.get("accept_new_options") else arguments.get("options")
     if link:
         span = links.Span(arguments.get("min_value", 0), arguments.get("max_value", 0))
-        links.bind(
-            link, choices, name, (False, True) if isinstance(default, bool) else options or span
-        )
+        allowed = (False, True) if isinstance(default, bool) else options or span
+        links.bind(link, choices, name, allowed)
     st.session_state[key] = value = choice_or_default(choices, name, default, options)
 
     def remember() -> None:
@@ -45,7 +48,7 @@ def bound_widget(
 
 
 def toolbar() -> Any:
-    """The row between a page's headline and its picture."""
+    """Return the container for the row of controls under a page's headline. A page has one."""
     return st.container(
         key="toolbar", horizontal=True, wrap=False, vertical_alignment="center", gap="xsmall"
     )
@@ -59,8 +62,10 @@ def view_switch(
     key: str,
     labels: Mapping[str, str] | None = None,
 ) -> str:
-    """A page's choice of view: buttons of which one is always down, at first the first."""
-    # An option is shown as it is, unless `labels` has another text for it. Links hold the option.
+    """Draw the buttons that choose a page's view, and return it. The first is the default.
+
+    A button shows its option, unless `labels` has another text for it. Links hold the option.
+    """
     shown = labels or {}
     arguments = {
         "options": options,
@@ -74,18 +79,20 @@ def view_switch(
 
 
 def download(label: str, content: Callable[[], bytes | str], name: str, **arguments: Any) -> None:
-    """`content` is called on the click, in another thread, where it cannot see the session."""
-    looks: dict[str, Any] = {"icon": ":material/download:", "on_click": "ignore"}
+    """Draw a button that downloads a file of this name.
 
+    `content` is called only on the click, and in another thread, where it cannot see the session.
+    """
     messages = record("messages")
 
-    def make() -> bytes | str:
+    def write() -> bytes | str:
         try:
             with within_limits("Writing the file"):
                 return content()
         except InputError as error:
-            # Streamlit says only that it failed, so the reason tops the page on its next run.
+            # Streamlit says only that it failed, so the reason is shown on the page's next run.
             messages[f"{name} could not be written. {error}"] = None
             raise
 
-    st.download_button(label, make, name, guess_type(name)[0], **looks | arguments)
+    defaults: dict[str, Any] = {"icon": ":material/download:", "on_click": "ignore"}
+    st.download_button(label, write, name, guess_type(name)[0], **defaults | arguments)

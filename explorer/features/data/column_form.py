@@ -1,5 +1,6 @@
-"""Every column at a glance, and the choices for the one that is selected."""
+"""The Columns tab: an overview of every column, and the choices for the selected one."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
@@ -12,24 +13,27 @@ from engine.render.wording import percent
 from explorer.features.data.column_figure import column_summary, distribution_figure
 from explorer.features.data.column_profile import ColumnProfile, profile_column
 from explorer.runtime import work
-from explorer.state.choice import OpenedTable
+from explorer.state.override import OpenedTable
 from explorer.state.session import choice_or_default, record
+from explorer.ui.findings import show_figure
 from explorer.ui.text import show, small_print, tag
 from explorer.ui.widgets import bound_widget
 
-_MOST_ORDERED_LEVELS = 200
+_MAX_ORDERED_LEVELS = 200
 _DECIMALS = {".": "Point: 1,234.5", ",": "Comma: 1.234,5"}
 _DATE_ORDERS = {True: "Day first: 31/01", False: "Month first: 01/31"}
 
 
 def columns_panel(opened: OpenedTable, height: int) -> None:
-    table, names = opened.table, list(opened.table.kinds)
+    """Draw the tab. At first it selects the first column about which there is a warning."""
+    table = opened.table
+    names = list(table.kinds)
     profiles = work.compute(
         opened.key.plus("profiles"),
         lambda: {name: profile_column(table.frame[name]) for name in names},
     )
     picked = record("column", opened.source.name)
-    doubted = next(
+    first_warned = next(
         (note.column for note in table.remarks if note.is_warning and note.column), names[0]
     )
 
@@ -55,7 +59,7 @@ def columns_panel(opened: OpenedTable, height: int) -> None:
         },
     )
     with editor.container(key="side-form"):
-        default = choice_or_default(picked, "name", doubted, names)
+        default = choice_or_default(picked, "name", first_warned, names)
         name = bound_widget(
             st.selectbox,
             "Column",
@@ -66,99 +70,106 @@ def columns_panel(opened: OpenedTable, height: int) -> None:
             options=names,
             label_visibility="collapsed",
         )
-        _editor(opened, name, profiles[name])
+        _column_editor(opened, name, profiles[name])
 
 
 def _overview(opened: OpenedTable, profiles: dict[str, ColumnProfile]) -> pd.DataFrame:
-    table, task_spec, rows = opened.table, opened.task_spec, []
-    for name, about in profiles.items():
+    """Return the overview, with a row for each column of the table."""
+    table = opened.table
+    task_spec = opened.task_spec
+    rows = []
+    for name, profile in profiles.items():
         reason = table.left_out.get(name, "your choice").removeprefix("an ")
         use = task_spec.role_of(name) or ("Yes" if task_spec.uses(table, name) else f"No: {reason}")
         is_ordered = table.choices.columns[name].ordered
+        missing_share = percent(profile.missing / len(table.frame))
+        is_modelled = table.kinds[name] in MODELLED_KINDS
         rows.append(
             {
                 "Column": name,
                 "Kind": "ordered" if is_ordered else table.kinds[name],
                 "Used": use,
-                "Gaps": f"{about.missing:,} ({percent(about.missing / len(table.frame))})"
-                if about.missing
-                else "",
-                "Distinct": about.distinct,
-                "Distribution": about.bars.tolist()
-                if table.kinds[name] in MODELLED_KINDS
-                else None,
-                "Values": column_summary(table.frame[name], about),
+                "Missing": f"{profile.missing:,} ({missing_share})" if profile.missing else "",
+                "Distinct": profile.distinct,
+                "Distribution": profile.bars.tolist() if is_modelled else None,
+                "Values": column_summary(table.frame[name], profile),
             }
         )
     return pd.DataFrame(rows)
 
 
-def _editor(opened: OpenedTable, name: str, about: ColumnProfile) -> None:
-    table, asked = opened.table, opened.source.column_choices(name)
-    settled, kind = table.choices.columns[name], table.kinds[name]
-    if about.distinct and kind in MODELLED_KINDS:
-        st.plotly_chart(
-            distribution_figure(about), key="distribution", config={"displayModeBar": False}
-        )
+def _column_editor(opened: OpenedTable, name: str, profile: ColumnProfile) -> None:
+    """Draw one column's distribution, its notes, and the overrides of how it is read."""
+    table = opened.table
+    overrides = opened.source.column_choices(name)
+    read_as = table.choices.columns[name]  # how it was read, with the overrides applied
+    kind = table.kinds[name]
+    if profile.distinct and kind in MODELLED_KINDS:
+        show_figure(distribution_figure(profile), "distribution")
     if notes := [note.text for note in table.remarks if note.column == name]:
         show(*(tag("p", text[0].upper() + text[1:], kind="small") for text in notes))
 
-    def choice(widget: Any, label: str, field: str, default: Any, **arguments: Any) -> Any:
-        return bound_widget(widget, label, asked, field, default, f"column:{field}", **arguments)
+    def override(widget: Any, label: str, field: str, default: Any, **arguments: Any) -> Any:
+        return bound_widget(
+            widget, label, overrides, field, default, f"column:{field}", **arguments
+        )
 
     with st.container(horizontal=True, wrap=False, vertical_alignment="bottom"):
-        choice(st.selectbox, "Kind", "kind", kind, options=KINDS)
+        override(st.selectbox, "Kind", "kind", kind, options=KINDS)
         if not (task_spec := opened.task_spec).role_of(name):
             is_used = task_spec.uses(table, name)
-            bound_widget(st.toggle, "Used", opened.question, ("used", name), is_used, "column:used")
+            bound_widget(
+                st.toggle, "Used", opened.task_choices, ("used", name), is_used, "column:used"
+            )
     if kind in MODELLED_KINDS:
-        missing = list(settled.missing or ())
-        offered = [*missing, *map(value_text, about.commonest.index[:200])]
-        choice(
+        missing = list(read_as.missing or ())
+        suggestions = [*missing, *map(value_text, profile.commonest.index[:200])]
+        override(
             st.multiselect,
             "Values that mean missing",
             "missing",
             missing,
-            options=list(dict.fromkeys(offered)),
+            options=list(dict.fromkeys(suggestions)),
             accept_new_options=True,
             placeholder="Choose or type",
         )
     if kind == "number":
-        choice(
+        override(
             st.selectbox,
             "Decimal mark",
             "decimal",
-            settled.decimal,
+            read_as.decimal,
             options=list(_DECIMALS),
             format_func=_DECIMALS.get,
         )
-    if kind == "date" and settled.day_first is not None:
-        choice(
+    if kind == "date" and read_as.day_first is not None:
+        override(
             st.selectbox,
             "Date order",
             "day_first",
-            settled.day_first,
+            read_as.day_first,
             options=list(_DATE_ORDERS),
             format_func=_DATE_ORDERS.get,
         )
     if kind == "category":
-        _level_choices(choice, settled)
-    if asked:
-        st.button("Let the reader decide again", on_click=asked.clear, type="tertiary")
+        _level_choices(override, read_as)
+    if overrides:
+        st.button("Let the reader decide again", on_click=overrides.clear, type="tertiary")
 
 
-def _level_choices(choice: Any, settled: ColumnChoices) -> None:
+def _level_choices(override: Callable[..., Any], read_as: ColumnChoices) -> None:
+    """Draw a category's choices: the order of its levels, and merging their spellings."""
     help = "Splits then keep neighbouring levels together."
-    can_order = len(settled.levels) <= _MOST_ORDERED_LEVELS
-    if can_order and choice(
-        st.toggle, "The levels have an order", "ordered", settled.ordered, help=help
+    can_order = len(read_as.levels) <= _MAX_ORDERED_LEVELS
+    if can_order and override(
+        st.toggle, "The levels have an order", "ordered", read_as.ordered, help=help
     ):
-        choice(
+        override(
             st.multiselect,
             "Pick them from lowest to highest",
             "levels",
             [],
-            options=sorted(settled.levels),
+            options=sorted(read_as.levels),
         )
-        small_print(" < ".join(settled.levels))
-    choice(st.toggle, "Merge case and spacing", "merge", True)
+        small_print(" < ".join(read_as.levels))
+    override(st.toggle, "Merge case and spacing", "merge", True)

@@ -1,4 +1,4 @@
-"""Overriding how the file is read, and pasting rows in place of a file."""
+"""The forms of the File or paste tab: how a file is read, pasted rows, and a local path."""
 
 import streamlit as st
 
@@ -34,10 +34,10 @@ _ENCODINGS = {
 
 
 def file_form(source: TableSource, table: Table | None) -> None:
-    """Each box shows what the reader found, and is empty until overridden."""
-    # The sheets are remembered, since an empty one cannot be read but must be left again.
-    seen = record("sheets")
-    sheets = seen[source.name] = table.sheets if table else seen.get(source.name, [])
+    """Draw the overrides of the reader. Each is empty until set, and hints at what was detected."""
+    # The sheets are remembered, so that the visitor can leave a sheet that cannot be read.
+    remembered = record("sheets")
+    sheets = remembered[source.name] = table.sheets if table else remembered.get(source.name, [])
     menus = {"sheet": {name: name for name in sheets}}
     if not sheets:
         menus = {
@@ -48,7 +48,7 @@ def file_form(source: TableSource, table: Table | None) -> None:
         return
     with st.container(horizontal=True):
         for name, titles in menus.items():
-            found = titles.get(getattr(table.choices, name)) if table else None
+            detected = titles.get(getattr(table.choices, name)) if table else None
             bound_widget(
                 st.selectbox,
                 name.capitalize(),
@@ -59,9 +59,9 @@ def file_form(source: TableSource, table: Table | None) -> None:
                 options=list(titles),
                 format_func=titles.get,
                 index=None,
-                placeholder=_found(found),
+                placeholder=_placeholder(detected),
             )
-        found = str(table.choices.header_row or "none") if table else None
+        detected = str(table.choices.header_row or "none") if table else None
         bound_widget(
             st.number_input,
             "Header row",
@@ -71,16 +71,18 @@ def file_form(source: TableSource, table: Table | None) -> None:
             "file:header_row",
             min_value=0,
             value=None,
-            placeholder=_found(found),
+            placeholder=_placeholder(detected),
             help="The line that names the columns, counted from 1. Type 0 if there is none.",
         )
 
 
-def _found(text: str | None) -> str:
+def _placeholder(text: str | None) -> str:
     return f"Found: {text}" if text else "Automatic"
 
 
 def paste_form() -> None:
+    """Draw the box for pasted rows, which count as an upload."""
+
     def take() -> None:
         if st.session_state["pasted"].strip():
             open_upload(
@@ -97,6 +99,8 @@ def paste_form() -> None:
 
 
 def path_form() -> None:
+    """Draw the box for a path, if the app runs on the user's own computer."""
+
     def take() -> None:
         if st.session_state["path"].strip():
             open_path(st.session_state["path"], take_file)

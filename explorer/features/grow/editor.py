@@ -1,53 +1,36 @@
-"""Editing the chosen node by hand."""
+"""The Edit tab, in which the visitor splits, regrows or collapses the selected node by hand."""
 
-from datetime import date, timedelta
-from typing import Any
-
-import numpy as np
 import streamlit as st
 
-from engine.data.schema import EPOCH, Column
-from engine.editing.edits import Edit, NamedSplit, missing_versus_present, path_to
+from engine.editing.edits import Edit
 from engine.grow.multiway.splitter import SplitCandidate
-from engine.native.arrays import Floats
-from engine.render.wording import count_text
-from engine.tree.level_table import LevelTable
-from engine.tree.structure import NO_ANSWER, Rule
+from explorer.features.grow.edit_buttons import branch_height, edit_button, split_button
+from explorer.features.grow.split_form import split_form
 from explorer.state.session import record
-from explorer.ui.canvas import last_message
-from explorer.ui.inspector import rule
-from explorer.ui.presenters.node_text import split_text
-from explorer.ui.presenters.split_arithmetic import split_score_name, split_score_text
-from explorer.ui.text import html_table, section, show, small_print, tag
+from explorer.state.tree_session import TreeSession
+from explorer.ui.inspector import show_rule
+from explorer.ui.text import html_table, show
 from explorer.ui.tree_view import DisplayedTree
 from explorer.ui.widgets import bound_widget
 
 _LEVELS = {"1 level": 1, "2 levels": 2, "3 levels": 3, "5 levels": 5, "no limit": None}
-_USUAL, _APART = "Gaps: as usual", "Gaps against all values"
-_GAP_SIDES = {_USUAL: None, "Gaps: left": 0, "Gaps: right": 1, _APART: 1}
-_MOST_TAGS = 100  # a longer selection of levels is unreadable, and stalls the browser
-_LAST_MOMENT = 1 - 0.5 / 86_400
+_DEFAULT_LEVELS = "3 levels"
 
 
-def edit_node(shown: DisplayedTree) -> None:
-    study, history = shown.study, shown.session.history
-    rule(shown)
-    has_rows = bool(study.tree.nodes["rows"][study.node])
+def edit_node(displayed: DisplayedTree) -> None:
+    """Draw the tab."""
+    details = displayed.details
+    history = displayed.session.history
+    has_rows = bool(details.tree.nodes["rows"][details.node])
+    height = branch_height(displayed)
+    show_rule(displayed)
     with st.container(horizontal=True, wrap=False, gap="xsmall"):
-        _split_button("Best split", shown, next(iter(study.candidates), None))
-        _button("Make a leaf", shown, _height(shown) > 0, action="leaf")
-    with st.container(horizontal=True, wrap=False, gap="xsmall"):
-        levels = _LEVELS[record("editing").get("levels", "3 levels")]
-        help = "The algorithm grows the leaves here, down to this many levels below this node."
-        _button("Grow from here", shown, has_rows, help, action="grow", levels=levels)
-        arguments = {"options": list(_LEVELS), "label_visibility": "collapsed"}
-        bound_widget(
-            st.selectbox, "Levels", record("editing"), "levels", "3 levels", "levels", **arguments
-        )
+        split_button("Best split", displayed, next(iter(details.candidates), None))
+        edit_button("Make a leaf", displayed, height > 0, action="leaf")
+    _grow_from_here(displayed, has_rows)
     if has_rows:
-        _own_split(shown)
-    if _height(shown) > 1:
-        help = "After a new split here, the algorithm grows the branch back to its former depth."
+        split_form(displayed)
+    if height > 1:
         bound_widget(
             st.toggle,
             "Regrow below a new split",
@@ -55,156 +38,51 @@ def edit_node(shown: DisplayedTree) -> None:
             "regrow",
             True,
             "regrow",
-            help=help,
+            help="After a new split here, the algorithm grows the branch back to its former depth.",
         )
     if history.steps:
-        trees = {
-            "This tree": shown.session.scores(history.steps, history.pruning),
-            "Automatic": shown.session.scores(),
-        }
-        rows = [(name, s.held_out, s.training, f"{s.leaves:,}") for name, s in trees.items()]
-        show(html_table([("", "Held out", "Training", "Leaves"), *rows], kind="standings"))
-    is_bare = not shown.presenter.timeline.last
+        _compare_with_automatic(displayed.session)
     st.button(
         "Start from a bare root",
         type="tertiary",
-        disabled=is_bare,
+        disabled=not displayed.presenter.timeline.last,
         on_click=history.edit,
         args=(Edit((), "leaf"),),
     )
 
 
-def split_instead(shown: DisplayedTree, candidate: SplitCandidate) -> None:
-    _split_button("Split here instead" if _height(shown) else "Split here", shown, candidate)
+def split_instead(displayed: DisplayedTree, candidate: SplitCandidate) -> None:
+    """Draw the button that makes a rival the node's split, for the "Why this split?" tab."""
+    label = "Split here instead" if branch_height(displayed) else "Split here"
+    split_button(label, displayed, candidate)
 
 
-def _height(shown: DisplayedTree) -> int:
-    """The levels below the node, ghosts aside."""
-    tree, steps = shown.study.tree, shown.presenter.timeline
-    here = np.arange(len(tree)) == shown.node
-    depths = tree.nodes["depth"][(here | tree.below(here)) & (steps.split_from <= steps.last)]
-    return int(depths.max() + 1 - tree.nodes["depth"][shown.node]) if len(depths) else 0
-
-
-def _button(
-    label: str, shown: DisplayedTree, is_possible: bool, help: str | None = None, **edit: Any
-) -> None:
-    study = shown.study
-    made = Edit(path_to(study.tree, study.node, study.splitter), **edit)
-    on_click = shown.session.history.edit
-    st.button(
-        label, help=help, disabled=not is_possible, on_click=on_click, args=(made,), width="stretch"
-    )
-
-
-def _split_button(label: str, shown: DisplayedTree, candidate: SplitCandidate | None) -> None:
-    question = candidate and NamedSplit.of(candidate, shown.study.fit.model.schema_)
-    levels = (
-        height if (height := _height(shown)) > 1 and record("editing").get("regrow", True) else None
-    )
-    _button(label, shown, bool(candidate), action="split", question=question, levels=levels)
-
-
-def _own_split(shown: DisplayedTree) -> None:
-    study, phrasing = shown.study, shown.presenter.context.phrasing
-    columns, best = study.fit.model.schema_.columns, {o.rule.column: o for o in study.candidates}
-    order = list(dict.fromkeys([*best, *range(len(columns))]))
-    opened = last_message("opened", shown.presenter.playback)
-    start = opened.get("column") if opened.get("node") == study.node else None
-    if start is None and study.chosen_split:
-        start = study.chosen_split.rule.column
-    # A form belongs to one node of one tree, and starts afresh on another.
-    form = f"edit:{shown.presenter.playback.id}:{study.node}"
-    section("Split on a column of your choice")
-    names = [columns[at].name for at in order]
-    index = order.index(start) if start in order else 0
-    name = st.selectbox("Column", names, index, key=f"{form}:column", label_visibility="collapsed")
-    at = order[names.index(name)]
-    values, form = study.fit.training.features[study.samples.rows, at], f"{form}:{at}"
-    present = np.unique(values[~np.isnan(values)])
-    if not len(present):
-        small_print("No training row here has a value in this column.")
-        return
-    suggested = best.get(at)
-    left = _left_levels(suggested, present)
-    if suggested and (suggested.children > 2 or len(left) > _MOST_TAGS):
-        small_print(_rated(suggested, split_text(suggested, phrasing)))
-        _split_button("Use its best split", shown, suggested)
-    side = _USUAL
-    if np.isnan(values).any():
-        sides = list(_GAP_SIDES)
-        side = st.selectbox(
-            "Gaps", sides, _gap_choice(suggested), key=f"{form}:gaps", label_visibility="collapsed"
+def _grow_from_here(displayed: DisplayedTree, has_rows: bool) -> None:
+    """Draw the button that lets the algorithm grow the branch, and the menu of how far."""
+    choices = record("editing")
+    with st.container(horizontal=True, wrap=False, gap="xsmall"):
+        levels = _LEVELS[choices.get("levels", _DEFAULT_LEVELS)]
+        help = "The algorithm grows the leaves here, down to this many levels below this node."
+        edit_button("Grow from here", displayed, has_rows, help, action="grow", levels=levels)
+        bound_widget(
+            st.selectbox,
+            "Levels",
+            choices,
+            "levels",
+            _DEFAULT_LEVELS,
+            "levels",
+            options=list(_LEVELS),
+            label_visibility="collapsed",
         )
-    if side == _APART:
-        typed: Rule | None = missing_versus_present(at, columns[at])
-    elif columns[at].scale == "category":
-        typed = _grouping(at, columns[at], present, left if len(left) <= _MOST_TAGS else [], form)
-    else:
-        cuts = (suggested and suggested.rule.cuts) or (float(np.median(present)),)
-        cut = _threshold(columns[at], phrasing.rounded(at, cuts[len(cuts) // 2]), form)
-        typed = None if cut is None else Rule(at, (cut,), (0, 1))
-    _split_button(
-        "Split here",
-        shown,
-        typed and _previewed(shown, SplitCandidate(typed, 2, _GAP_SIDES[side]), values),
-    )
 
 
-def _gap_choice(suggested: SplitCandidate | None) -> int:
-    """So that an untouched form makes the column's best split."""
-    if not suggested or suggested.missing_child is None or suggested.children > 2:
-        return 0
-    return 1 + suggested.missing_child if suggested.missing_child in suggested.rule.branches else 3
-
-
-def _left_levels(suggested: SplitCandidate | None, present: Floats) -> list[int]:
-    """Those that a suggested split of a category sends to its first child."""
-    if not suggested or suggested.rule.cuts is not None:
-        return []
-    return present[suggested.rule.answers(present) == 0].astype(np.int64).tolist()
-
-
-def _grouping(at: int, column: Column, present: Floats, first: list[int], form: str) -> Rule:
-    levels = present.astype(np.int64).tolist()
-    options, start = ([column.levels[level] for level in part] for part in (levels, first))
-    names = set(
-        st.multiselect("These go left, and the rest right", options, start, key=f"{form}:levels")
-    )
-    left = [level for level in levels if column.levels[level] in names]
-    return Rule(at, None, LevelTable.listing(left, 0, len(column.levels), others=1))
-
-
-def _threshold(column: Column, start: float, form: str) -> float | None:
-    label, key = "Up to and including this goes left", f"{form}:cut"
-    if column.levels:
-        return column.levels.index(st.selectbox(label, column.levels, int(start), key=key)) + 0.5
-    if column.scale == "number":
-        return st.number_input(label, value=start, step=1.0, format="%g", key=key)
-    day = st.date_input(label, EPOCH.date() + timedelta(start // 1), date.min, date.max, key=key)
-    return (day - EPOCH.date()).days + _LAST_MOMENT if day else None
-
-
-def _previewed(
-    shown: DisplayedTree, candidate: SplitCandidate, values: Floats
-) -> SplitCandidate | None:
-    """Says what the split would do, and returns it if it divides the rows."""
-    samples, answers = shown.study.samples, candidate.rule.answers(values)
-    if candidate.missing_child is not None:
-        answers[answers == NO_ANSWER] = candidate.missing_child
-    gaps, left, right = np.bincount(answers + 1, samples.shares, 3).tolist()
-    if not (left and right):
-        message = f"That sends every row {'left' if left else 'right'}, so it is no split."
-        show(tag("p", message, kind="small", role="status"))
-        return None
-    counts = (
-        f"{count_text(left)} left, {count_text(right)} right"
-        + f", {count_text(gaps)} missing" * bool(gaps)
-    )
-    rated = shown.study.splitter.score_split(samples, candidate)
-    show(tag("p", _rated(rated, counts), kind="small", role="status"))
-    return candidate
-
-
-def _rated(candidate: SplitCandidate, words: str) -> str:
-    return f"{words}; {split_score_name(candidate)} {split_score_text(candidate)}"
+def _compare_with_automatic(session: TreeSession) -> None:
+    trees = {
+        "This tree": session.scores(session.history.steps, session.history.pruning),
+        "Automatic": session.scores(),
+    }
+    rows = [
+        (name, scores.held_out, scores.training, f"{scores.leaves:,}")
+        for name, scores in trees.items()
+    ]
+    show(html_table([("", "Held out", "Training", "Leaves"), *rows], kind="standings"))

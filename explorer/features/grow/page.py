@@ -1,4 +1,4 @@
-"""Grow: how does this tree come about, and why this split?"""
+"""The Grow page, which shows how a tree comes about and why each split was chosen."""
 
 from functools import partial
 
@@ -13,63 +13,70 @@ from explorer.runtime import work
 from explorer.state.tree_session import TreeSession, tree_session_for
 from explorer.ui.canvas import show_view
 from explorer.ui.data_form import data_form
-from explorer.ui.history_bar import edit_failures, history_bar
+from explorer.ui.history_bar import history_bar, show_edit_failures
 from explorer.ui.inspector import node_rows, why_this_split
-from explorer.ui.mars_panel import show_splines
+from explorer.ui.mars_panel import show_mars
 from explorer.ui.presenters.tree_presenter import growth_presenter
 from explorer.ui.settings_form import model_form
 from explorer.ui.text import show, small_print, tag
-from explorer.ui.tree_view import EDIT, ROWS, WHY, DisplayedTree, show_tree
+from explorer.ui.tree_view import EDIT, ROWS, WHY, DisplayedTree, Tabs, show_tree
+from explorer.ui.widgets import toolbar
 
 
 def page() -> None:
+    """Draw the page, with the view that the chosen family names."""
     session = tree_session_for(data_form())
-    if not session.has_tree:
-        show_splines(session.chosen, pruning=False)
-        return
+    draw = session.spec.family.pick_view(
+        {
+            "tree": lambda: _show_growth(session),
+            "splines": lambda: show_mars(session.chosen, pruning=False),
+        }
+    )
+    draw()
+
+
+def _show_growth(session: TreeSession) -> None:
     history = session.history
     model_form("tree", session.chosen, hidden=session.overridden_settings(history.pruning))
-    # Drawn before any long work, so that an edit that proves too slow can be undone.
-    top, bar = st.container(), st.container()
+    top = st.container()
+    bar = st.container()
+    # This is drawn before any long work, so that an edit that proves too slow can be undone.
     with bar:
         history_bar(history)
-    shaped = session.current()
+    edited = session.current()
     automatic = session.scores() if history.steps else None
     key = session.key(history.steps, history.pruning).plus("grow", automatic)
-    presenter = work.compute(key, lambda: growth_presenter(shaped.fit, automatic))
+    presenter = work.compute(key, lambda: growth_presenter(edited.fit, automatic))
     with st.sidebar:
         if history.pruning and history.pruning.overgrown:
             small_print("The pruning sets this tree’s size, in place of Depth.")
-        if remark := shaped.fit.model.remark():
+        if remark := edited.fit.model.remark():
             small_print(remark)
     with top:
         show_view("grow-headline", presenter.playback, presenter.headline)
     with bar:
-        edit_failures(shaped)
-        _offer_telling_gaps(session)
-    why = partial(why_this_split, on_offer=split_instead)
-    show_tree(
-        "grow", DisplayedTree(session, presenter, key), {WHY: why, ROWS: node_rows, EDIT: edit_node}
-    )
+        show_edit_failures(edited)
+        _suggest_missing_value_split(session)
+    why = partial(why_this_split, rival_actions=split_instead)
+    tabs: Tabs = {WHY: why, ROWS: node_rows, EDIT: edit_node}
+    show_tree("grow", DisplayedTree(session, presenter, key), tabs)
 
 
-def _offer_telling_gaps(session: TreeSession) -> None:
-    if len(session.history.states) > 1:
+def _suggest_missing_value_split(session: TreeSession) -> None:
+    """Offer to split first on whether a column is missing, if that beats the root's own split."""
+    if len(session.history.states) > 1:  # the history bar has the toolbar's place
         return
     fit = session.current().fit
-    (at,) = work.compute(
-        session.key((), None).plus("gaps"),
-        lambda: (informative_missing_column(fit),),
-        may_ask=False,
-    )
-    if at is None:
+    key = session.key((), None).plus("informative missing column")
+    # The answer is wrapped in a tuple, since None cannot be cached.
+    (index,) = work.compute(key, lambda: (informative_missing_column(fit),), may_ask=False)
+    if index is None:
         return
-    column = fit.model.schema_.columns[at]
-    question = NamedSplit.of(
-        SplitCandidate(missing_versus_present(at, column), 2, 1), fit.model.schema_
-    )
-    edit = Edit((), "split", question, levels=fit.model.max_depth or fit.model.get_depth() or 1)
-    with st.container(key="toolbar", horizontal=True, wrap=False, vertical_alignment="center"):
-        words = f"Whether {quoted(column.name)} is missing says more than any split on values."
-        show(tag("p", words, kind="history"))
+    schema = fit.model.schema_
+    column = schema.columns[index]
+    split = NamedSplit.of(SplitCandidate(missing_versus_present(index, column), 2, 1), schema)
+    edit = Edit((), "split", split, levels=fit.model.max_depth or fit.model.get_depth() or 1)
+    with toolbar():
+        text = f"Whether {quoted(column.name)} is missing says more than any split on values."
+        show(tag("p", text, kind="history"))
         st.button("Split on that first", on_click=session.history.edit, args=(edit,))

@@ -1,4 +1,4 @@
-"""The choice of a way to prune, and its settings."""
+"""The choice of a pruning method, and the sidebar's form for its settings."""
 
 from dataclasses import dataclass, replace
 
@@ -6,7 +6,7 @@ import streamlit as st
 
 from engine import C45Classifier
 from engine.editing.steps import Pruning
-from engine.models.settings import Setting, settings_of
+from engine.models.settings import settings_of
 from explorer.state import links
 from explorer.state.choice import ChosenProblem
 from explorer.state.session import choice_or_default, record
@@ -14,91 +14,119 @@ from explorer.ui.settings_form import settings_form
 from explorer.ui.text import section
 from explorer.ui.widgets import VIEW, bound_widget, view_switch
 
-VALIDATED, REDUCED, PESSIMISTIC, EARLY = (
-    "Cross-validation",
-    "Reduced error",
-    "Pessimistic",
-    "Stop early or prune",
-)
+CROSS_VALIDATION = "Cross-validation"
+REDUCED_ERROR = "Reduced error"
+PESSIMISTIC = "Pessimistic"
+EARLY_STOPPING = "Stop early or prune"
 _COSTS = {"errors": "Errors, as in rpart", "impurity": "Impurity, as in scikit-learn"}
-_C45 = settings_of(C45Classifier)
 
 
 @dataclass(frozen=True)
 class PruningOptions:
-    name: str
-    draft: Pruning  # without its price, if cross-validation is to find one
-    folds: int = 0
+    """The chosen method and its settings."""
+
+    method: str  # one of the four titles above
+    draft: Pruning  # without its complexity penalty, if cross-validation is to find one
+    folds: int = 0  # 0 for a method that does not cross-validate
 
 
-def _names(chosen: ChosenProblem) -> list[str]:
-    return [VALIDATED, REDUCED, *[PESSIMISTIC] * bool(chosen.problem.classes), EARLY]
+def _methods(chosen: ChosenProblem) -> list[str]:
+    """Return the methods for this problem. Pessimistic pruning counts errors, so needs classes."""
+    if chosen.problem.classes:
+        return [CROSS_VALIDATION, REDUCED_ERROR, PESSIMISTIC, EARLY_STOPPING]
+    return [CROSS_VALIDATION, REDUCED_ERROR, EARLY_STOPPING]
 
 
-def way_switch(chosen: ChosenProblem) -> None:
-    view_switch("Way to prune", record("prune"), "way", _names(chosen), "way")
+def method_switch(chosen: ChosenProblem) -> None:
+    """Draw the buttons that choose the method."""
+    view_switch("Way to prune", record("prune"), "method", _methods(chosen), "way")
 
 
-def way_form(chosen: ChosenProblem) -> PruningOptions:
+def pruning_form(chosen: ChosenProblem) -> PruningOptions:
+    """Draw the settings of the chosen method, and return them."""
     choices = record("prune")
-    links.bind(VIEW, choices, "way", _names(chosen))
-    name = choice_or_default(choices, "way", VALIDATED, _names(chosen))
-    section(name)
-    draft, folds = Pruning("impurity"), 0
-    if name in (VALIDATED, EARLY):
-        help = "Each part of the training rows in turn tests a tree grown on the other parts."
-        options = (2, 3, 5, 10, 20)
-        folds = bound_widget(
-            st.select_slider,
-            "Folds",
-            choices,
-            "folds",
-            10,
-            "folds",
-            "folds",
-            options=options,
-            help=help,
-        )
-    if name == VALIDATED:
-        arguments = {
-            "options": list(_COSTS),
-            "format_func": _COSTS.get,
-            "help": "What a branch has to save to earn its leaves.",
-        }
-        draft = Pruning(
-            bound_widget(
-                st.selectbox, "Cost", choices, "cost", "errors", "cost", "cost", **arguments
-            )
-        )
-    elif name == REDUCED:
-        help = "This share of the training rows is kept back from growing, to judge each branch."
-        limits = {"min_value": 10, "max_value": 50, "step": 5, "format": "%d%%", "help": help}
-        percent = bound_widget(
-            st.slider,
-            "Validation part",
-            choices,
-            "percent",
-            30,
-            "validation",
-            "validation",
-            **limits,
-        )
-        draft = Pruning("reduced error", percent / 100)
-    elif name == PESSIMISTIC:
-        declared = {
-            "confidence": _C45["confidence"],
-            "subtree_raising": _in_view("subtree_raising"),
-        }
-        values = settings_form("tree", declared, chosen)
-        draft = Pruning("pessimistic", values["confidence"], may_raise=values["subtree_raising"])
-    help = "Pruning usually starts from too large a tree. Off, it starts from Grow’s depth."
-    label = "Grow without a depth limit"
+    # The switch is drawn after this form, so a link's choice of method has to be taken here.
+    links.bind(VIEW, choices, "method", _methods(chosen))
+    method = choice_or_default(choices, "method", CROSS_VALIDATION, _methods(chosen))
+    section(method)
+    folds = _folds_slider() if method in (CROSS_VALIDATION, EARLY_STOPPING) else 0
+    if method == CROSS_VALIDATION:
+        draft = _cost_complexity_form()
+    elif method == REDUCED_ERROR:
+        draft = _reduced_error_form()
+    elif method == PESSIMISTIC:
+        draft = _pessimistic_form(chosen)
+    else:
+        draft = Pruning("impurity")
     overgrown = bound_widget(
-        st.toggle, label, choices, "overgrow", True, "overgrow", "overgrow", help=help
+        st.toggle,
+        "Grow without a depth limit",
+        choices,
+        "overgrow",
+        True,
+        "overgrow",
+        link="overgrow",
+        help="Pruning usually starts from too large a tree. Off, it starts from Grow’s depth.",
     )
-    return PruningOptions(name, replace(draft, overgrown=overgrown), folds)
+    return PruningOptions(method, replace(draft, overgrown=overgrown), folds)
 
 
-def _in_view(name: str) -> Setting:
-    about = _C45[name]
-    return replace(about, control=about.control and replace(about.control, prominent=True))
+def _folds_slider() -> int:
+    return bound_widget(
+        st.select_slider,
+        "Folds",
+        record("prune"),
+        "folds",
+        10,
+        "folds",
+        link="folds",
+        options=(2, 3, 5, 10, 20),
+        help="Each part of the training rows in turn tests a tree grown on the other parts.",
+    )
+
+
+def _cost_complexity_form() -> Pruning:
+    cost = bound_widget(
+        st.selectbox,
+        "Cost",
+        record("prune"),
+        "cost",
+        "errors",
+        "cost",
+        link="cost",
+        options=list(_COSTS),
+        format_func=_COSTS.get,
+        help="What a branch has to save to earn its leaves.",
+    )
+    return Pruning(cost)
+
+
+def _reduced_error_form() -> Pruning:
+    percent = bound_widget(
+        st.slider,
+        "Validation part",
+        record("prune"),
+        "percent",
+        30,
+        "validation",
+        link="validation",
+        min_value=10,
+        max_value=50,
+        step=5,
+        format="%d%%",
+        help="This share of the training rows is kept back from growing, to judge each branch.",
+    )
+    return Pruning("reduced error", percent / 100)
+
+
+def _pessimistic_form(chosen: ChosenProblem) -> Pruning:
+    """Draw C4.5's two pruning settings, which share their values with that algorithm's form."""
+    c45 = settings_of(C45Classifier)
+    raising = c45["subtree_raising"]
+    in_view = raising.control and replace(raising.control, prominent=True)
+    declared = {
+        "confidence": c45["confidence"],
+        "subtree_raising": replace(raising, control=in_view),
+    }
+    values = settings_form("tree", declared, chosen)
+    return Pruning("pessimistic", values["confidence"], may_raise=values["subtree_raising"])

@@ -1,4 +1,4 @@
-"""What is asked of the table: the task, the hold-out, weights and the row filter."""
+"""The forms that define the problem: the task, the hold-out, weights and row filters."""
 
 from datetime import date
 from functools import partial
@@ -7,24 +7,26 @@ from typing import Any
 import streamlit as st
 
 from engine.problem.task_spec import guess_task
-from explorer.state.choice import ChosenProblem, OpenedTable
+from explorer.state.choice import DEFAULT_HELD_OUT_PERCENT, ChosenProblem, OpenedTable
 from explorer.state.session import record
 from explorer.ui.text import section, small_print
 from explorer.ui.widgets import bound_widget
 
 _TASKS = {"classes": "Classes", "number": "A number"}
 _SPLITS = {"random": "At random", "date": "The latest dates", "group": "Whole groups"}
-_MOST_FILTER_LEVELS = 1000
+_MAX_FILTER_LEVELS = 1000
 
 
 def task_form(opened: OpenedTable, chosen: ChosenProblem | None) -> None:
-    asked, target = opened.question, opened.target
+    """Draw the choices of task, positive class and class balance that apply to this target."""
+    choices = opened.task_choices
+    target = opened.target
     values = opened.table.frame[target].dropna()
     if opened.table.kinds[target] == "number":
         bound_widget(
             st.selectbox,
             "Task",
-            asked,
+            choices,
             ("task", target),
             guess_task(values),
             "task",
@@ -37,27 +39,29 @@ def task_form(opened: OpenedTable, chosen: ChosenProblem | None) -> None:
         bound_widget(
             st.selectbox,
             "Positive class",
-            asked,
+            choices,
             ("positive", target),
             classes[chosen.problem.positive],
             "positive",
             options=classes,
-            help="The class that rates and chances speak of.",
+            help="The class that rates and probabilities speak of.",
         )
-    if classes or asked.get("balanced"):
+    if classes or choices.get("balanced"):
         help = "Gives every class the same total weight in training. Scores are not reweighted."
         bound_widget(
-            st.toggle, "Balance the classes", asked, "balanced", False, "balanced", help=help
+            st.toggle, "Balance the classes", choices, "balanced", False, "balanced", help=help
         )
 
 
 def hold_out_form(opened: OpenedTable) -> None:
-    asked, shared = opened.question, record("hold-out")
+    """Draw the choices of which rows are held out, and how many."""
+    choices = opened.task_choices
+    hold_out = record("hold-out")  # the share and the seed are the same for every table
     section("Hold-out")
     split = bound_widget(
         st.selectbox,
         "Hold out",
-        asked,
+        choices,
         "split",
         "random",
         "split",
@@ -69,7 +73,7 @@ def hold_out_form(opened: OpenedTable) -> None:
         bound_widget(
             st.selectbox,
             "By column",
-            asked,
+            choices,
             ("split", split),
             columns[0],
             "split_column",
@@ -77,17 +81,20 @@ def hold_out_form(opened: OpenedTable) -> None:
         )
     with st.container(horizontal=True, wrap=False):
         share = {"min_value": 5, "max_value": 50, "step": 5, "format": "%d%%"}
-        bound_widget(st.slider, "Share", shared, "percent", 25, "held_out", **share)
+        bound_widget(
+            st.slider, "Share", hold_out, "percent", DEFAULT_HELD_OUT_PERCENT, "held_out", **share
+        )
         seeds = {"min_value": 0, "max_value": 2**31 - 1, "width": 80}
-        bound_widget(st.number_input, "Seed", shared, "seed", 0, "seed", **seeds)
+        bound_widget(st.number_input, "Seed", hold_out, "seed", 0, "seed", **seeds)
 
 
 def rows_form(opened: OpenedTable) -> None:
-    asked = opened.question
+    """Draw the choice of a weight column, and the row filters."""
+    choices = opened.task_choices
     bound_widget(
         st.selectbox,
         "Weight column",
-        asked,
+        choices,
         "weights",
         "",
         "weights",
@@ -101,42 +108,48 @@ def rows_form(opened: OpenedTable) -> None:
     columns = bound_widget(
         st.multiselect,
         "Filter rows by",
-        asked,
+        choices,
         "filtered",
         [],
         "filtered",
         options=filterable,
         placeholder="Every row is used",
-        help="A row must pass every condition that you fill in. A gap does not pass.",
+        help="A row must pass every condition that you fill in. A missing value does not pass.",
     )
     for number, column in enumerate(columns):
-        kind = opened.table.kinds[column]
-        small_print(column)
-        if kind == "category":
-            levels = list(opened.table.choices.columns[column].levels[:_MOST_FILTER_LEVELS])
+        _filter_form(opened, column, number)
+
+
+def _filter_form(opened: OpenedTable, column: str, number: int) -> None:
+    """Draw one column's filter: the levels to keep, or the two ends of a range."""
+    choices = opened.task_choices
+    kind = opened.table.kinds[column]
+    small_print(column)
+    if kind == "category":
+        levels = list(opened.table.choices.columns[column].levels[:_MAX_FILTER_LEVELS])
+        bound_widget(
+            st.multiselect,
+            "Keep",
+            choices,
+            ("levels", column, kind),
+            [],
+            f"filter:{number}:levels",
+            options=levels,
+            placeholder="Choose the levels to keep",
+            label_visibility="collapsed",
+        )
+        return
+    widget: Any = partial(st.number_input, format="%g")
+    if kind == "date":
+        widget = partial(st.date_input, min_value=date.min, max_value=date.max)
+    with st.container(horizontal=True, wrap=False):
+        for part, label in (("low", "From"), ("high", "To")):
             bound_widget(
-                st.multiselect,
-                "Keep",
-                asked,
-                ("levels", column, kind),
-                [],
-                f"filter:{number}:levels",
-                options=levels,
-                placeholder="Choose the levels to keep",
-                label_visibility="collapsed",
+                widget,
+                label,
+                choices,
+                (part, column, kind),
+                None,
+                f"filter:{number}:{kind}:{part}",
+                value=None,
             )
-            continue
-        widget: Any = partial(st.number_input, format="%g")
-        if kind == "date":
-            widget = partial(st.date_input, min_value=date.min, max_value=date.max)
-        with st.container(horizontal=True, wrap=False):
-            for part, label in (("low", "From"), ("high", "To")):
-                bound_widget(
-                    widget,
-                    label,
-                    asked,
-                    (part, column, kind),
-                    None,
-                    f"filter:{number}:{kind}:{part}",
-                    value=None,
-                )

@@ -1,0 +1,77 @@
+"""What reading and writing links share: each page's models, and the packed parameters.
+
+The names and values of parameters are public, and `docs/links.md` lists them.
+"""
+
+import base64
+import binascii
+import zlib
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from engine.export.saving.envelope import SavedRecord
+from engine.models.registry import Role
+from explorer.state import links
+from explorer.state import project_file as saved
+from explorer.state.model_settings import SettingControl, controls
+from explorer.state.race_settings import race_controls
+
+Checked = TypeVar("Checked")
+
+# By page title, the roles of the families that the `model` parameter can name on that page.
+PAGE_ROLES: dict[str, tuple[Role, ...]] = {
+    "Grow": ("tree",),
+    "Prune": ("tree",),
+    "Ensemble": ("ensemble",),
+    "Compare": ("tree", "ensemble", "baseline"),
+    "Apply": ("tree", "ensemble", "baseline"),
+}
+RACE_PAGE = "XGBoost vs LightGBM"
+LEARN_PAGE = "Learn"
+_MAX_UNPACKED_BYTES = 200_000
+_DECODING_ERRORS = (
+    ValueError,
+    TypeError,
+    RecursionError,
+    binascii.Error,
+    zlib.error,
+    msgspec.MsgspecError,
+)
+
+
+class TableChoices(SavedRecord, frozen=True, omit_defaults=True):
+    """The `data` parameter: choices about a table that are too many for parameters of their own."""
+
+    reading: saved.ReadingChoices | None = None
+    used: dict[str, bool] = {}  # noqa: RUF012  (msgspec copies an empty default)
+    filters: list[saved.Filter] = []  # noqa: RUF012
+    directions: dict[Literal["rise", "fall"], list[str]] = {}  # noqa: RUF012
+
+
+def all_controls() -> list[SettingControl]:
+    """Return the control of every setting that a link can set."""
+    return [*controls(), *race_controls()]
+
+
+def packed(data: Any) -> str:
+    """Return the data as compressed JSON, in characters that are safe in an address."""
+    compressed = zlib.compress(msgspec.json.encode(data), 9)
+    return base64.urlsafe_b64encode(compressed).decode().rstrip("=")
+
+
+def take_packed(name: str, kind: Any, check: Callable[[Any], Checked]) -> Checked | None:
+    """Take a pending parameter that `packed` wrote, decode it as `kind`, and pass it to `check`.
+
+    Returns what `check` does. If the parameter is absent, or is damaged and so refused, it is None.
+    """
+    if (text := links.pending_parameters().pop(name, None)) is None:
+        return None
+    try:
+        compressed = base64.urlsafe_b64decode(text + "==")
+        content = zlib.decompressobj().decompress(compressed, _MAX_UNPACKED_BYTES)
+        return check(msgspec.json.decode(content, type=kind))
+    except _DECODING_ERRORS:
+        links.refuse(name, text)
+        return None
