@@ -1,3 +1,5 @@
+"""Fixtures that serve the app and open it in Chromium."""
+
 import os
 
 import pytest
@@ -26,7 +28,7 @@ def address(browser):
 
 @pytest.fixture(scope="session")
 def context(browser, address):
-    """Shared for its cache of scripts. To the app, each page is still a visitor of its own."""
+    """One context for all tests, for its cache of scripts. Each page is still a new visitor."""
     shared = driving.new_context(browser)
     # An idle page keeps the site's process alive, and with it the scripts that it has compiled.
     shared.new_page().goto(f"{address}/_stcore/health")
@@ -47,6 +49,8 @@ def page(context):
 
 @pytest.fixture
 def visit(page, address):
+    """A function that opens a path, waits for its tree, and optionally chooses a table."""
+
     def go(path="", table=None):
         page.goto(f"{address}/{path}")
         driving.wait_for_tree(page)
@@ -60,6 +64,8 @@ def visit(page, address):
 
 @pytest.fixture
 def upload(page):
+    """A function that drops text or bytes into the sidebar's uploader."""
+
     def send(text, name="mine.csv"):
         content = text.encode() if isinstance(text, str) else text
         file = {"name": name, "mimeType": "text/csv", "buffer": content}

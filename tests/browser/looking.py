@@ -1,4 +1,4 @@
-"""What several browser tests do and check."""
+"""Actions and checks that several browser tests share."""
 
 from itertools import combinations
 
@@ -12,17 +12,19 @@ def press(page, name):
 
 
 def scrub(page, *keys):
+    """Press these keys on the playback's slider."""
     page.get_by_role("slider", name="Step").focus()
     for key in keys:
         page.keyboard.press(key)
 
 
-def look_through(page, lens):
-    page.locator(".st-key-toolbar").get_by_text(lens, exact=True).click()
+def look_through(page, tab):
+    """Switch to the tab of this title in the toolbar."""
+    page.locator(".st-key-toolbar").get_by_text(tab, exact=True).click()
 
 
 def assert_tidy(page):
-    """Nothing overlaps, nothing is out of view, and no text is smaller than 11 px."""
+    """Check that nothing overlaps or is out of view, and that no text is under 11 px."""
     boxes = page.locator(".card, .label rect").evaluate_all(BOXES)
     (frame,) = page.locator(".surface").evaluate_all(BOXES)
     for a, b in combinations([box for box in boxes if box["width"]], 2):

@@ -1,3 +1,5 @@
+"""The tree canvas: folding, zooming, the keyboard and downloads."""
+
 from xml.etree import ElementTree
 
 import pytest
@@ -64,7 +66,7 @@ def test_the_keyboard_selects_and_steps(visit):
     expect(page.locator(".mark")).to_have_text("split 6 of 7")
 
 
-def test_a_point_lights_its_rows_path(visit):
+def test_a_point_highlights_its_rows_path(visit):
     page = visit()
     page.locator(".points path").last.click(force=True)
     expect(page.locator(".node.on-path")).to_have_count(4)

@@ -1,3 +1,5 @@
+"""The app as a user installs it, from a wheel."""
+
 import subprocess
 import sys
 import sysconfig
@@ -23,7 +25,7 @@ def test_a_wheel_runs_the_whole_app_from_another_folder(page, tmp_path):
     run(
         sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", "--no-index", wheel
     )
-    # Lends the libraries. The checkout is not lent, since .pth files are not read from there.
+    # This shares our libraries but not the checkout, since nested .pth files are not read.
     packages = Path(sysconfig.get_path("purelib", vars={"base": home}))
     (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
     elsewhere.mkdir()

@@ -1,3 +1,5 @@
+"""Opening the app, uploading a table, moving a slider and playing a tree's growth."""
+
 import re
 
 from playwright.sync_api import expect
@@ -7,7 +9,7 @@ from tests.browser.looking import scrub
 
 
 def readings(page):
-    """Everything that playback should move."""
+    """Return the state of everything that playback should move."""
     return {
         "tree": page.locator(".node.grown").count(),
         "scores": page.locator(".scores").inner_text(),
@@ -84,7 +86,7 @@ def test_clicking_a_node_shows_its_rule_its_gain_curve_and_its_rows(visit):
     expect(cells.filter(has_text="female")).to_have_count(0)
 
 
-def test_scrubbing_alpha_fades_branches_to_ghosts(visit):
+def test_scrubbing_alpha_fades_the_pruned_branches(visit):
     page = visit("prune")
     expect(page.locator(".node.pruned")).to_have_count(0)
     shown = page.locator(".node").count()

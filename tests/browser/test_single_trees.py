@@ -1,3 +1,5 @@
+"""Inspecting, editing and pruning a tree in the browser, and reading a large one."""
+
 import io
 import re
 

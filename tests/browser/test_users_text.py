@@ -16,14 +16,14 @@ TEXTS = ["<b>x</b>*a*", "$5-$10 %{x}", ':red[r] "q"', "<5 年龄 years", "الع
 
 
 def holding(text):
-    """The text itself, allowing for the marks that set right-to-left words apart."""
+    """Return a pattern for the text, allowing for the marks that isolate right-to-left words."""
     return re.compile(
         "\u2068?" + re.escape(text).replace("\\ ", " ").replace("/", r"\/") + "\u2069?"
     )
 
 
 def table_with(name, levels):
-    """A column that nearly decides a target, both with these levels."""
+    """Return CSV in which a column nearly decides the target, and both have these levels."""
     rng = np.random.default_rng(0)
     codes = np.arange(240) % len(levels)
     answers = np.where(rng.random(240) < 0.15, rng.integers(0, len(levels), 240), codes)

@@ -1,3 +1,5 @@
+"""An analyst's whole job, from an upload to the exported SQL and report."""
+
 import csv
 import sqlite3
 
@@ -14,8 +16,8 @@ PLAN = "<b>plan</b> *$a$*"
 def customers(seed, rows):
     rng = np.random.default_rng(seed)
     plan, months = rng.choice(["monthly", "it's <i>yearly"], rows), rng.integers(1, 60, rows)
-    chance = np.where(plan == "monthly", np.where(months < 20, 0.85, 0.3), 0.05)
-    left = np.where(rng.random(rows) < chance, "Yes", "No")
+    probability = np.where(plan == "monthly", np.where(months < 20, 0.85, 0.3), 0.05)
+    left = np.where(rng.random(rows) < probability, "Yes", "No")
     return pd.DataFrame(
         {"left": left, PLAN: plan, "months": months, "bill": rng.gamma(9, 7, rows).round(2)}
     )

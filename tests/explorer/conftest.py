@@ -1,3 +1,5 @@
+"""Fixtures for the tests that run the app without a browser."""
+
 import weakref
 from functools import cache
 
@@ -13,7 +15,7 @@ from explorer.state import model_settings, uploads
 
 @pytest.fixture(scope="session", autouse=True)
 def compiled():
-    """So that the app under test starts no compiler of its own."""
+    """Compile every kernel first, so that the app under test starts no compiler of its own."""
     warmup.compile_all()
 
 
@@ -26,7 +28,7 @@ def on_the_users_computer():
 
 @pytest.fixture(scope="session", autouse=True)
 def packages_scanned_once():
-    """As a server does. Each `AppTest` would read every installed package's metadata again."""
+    """Scan for components once, as a server does. Each `AppTest` would do it again."""
     with pytest.MonkeyPatch.context() as patch:
         scan = cache(manifest_scanner.scan_component_manifests)
         patch.setattr(manifest_scanner, "scan_component_manifests", scan)
@@ -35,19 +37,19 @@ def packages_scanned_once():
 
 @pytest.fixture
 def hosted(monkeypatch):
-    """Makes this process a host with these settings, for the one test.
+    """A function that makes this process a host with the given settings, for one test.
 
     The process counts as 400 MB and its cached results, whatever other tests have left in it.
     """
 
-    def forget():
+    def clear_caches():
         hosting.host.cache_clear()
         model_settings.controls.cache_clear()
 
     def host(**settings):
         for name, value in settings.items():
             monkeypatch.setenv(f"TREE_EXPLORER_{name.upper()}", str(value))
-        forget()
+        clear_caches()
 
     monkeypatch.delenv(LOCAL_VARIABLE)
     monkeypatch.setattr(
@@ -57,6 +59,6 @@ def hosted(monkeypatch):
     monkeypatch.setattr(hosting, "threadpool_limits", lambda _: None)
     monkeypatch.setattr(threads, "_available", threads._available)
     monkeypatch.setattr(uploads, "_held", weakref.WeakSet())
-    monkeypatch.setattr(result_cache, "_stores", weakref.WeakSet())
+    monkeypatch.setattr(result_cache, "_caches", weakref.WeakSet())
     yield host
-    forget()
+    clear_caches()

@@ -8,6 +8,7 @@ from streamlit.testing.v1 import AppTest
 
 
 def script(name):
+    """Stand in for app.py. `AppTest` runs this function's source, so it holds its own imports."""
     from importlib import import_module
     from types import SimpleNamespace
 
@@ -41,18 +42,21 @@ def script(name):
 
 
 def start(page="grow", **parameters):
+    """Open a page as a new visitor, with these parameters in the address."""
     app = AppTest.from_function(script, args=(page,), default_timeout=120)
     app.query_params.update(parameters)
     return app.run()
 
 
 def notices(app):
+    """Return the text of each warning or error on the page."""
     assert not app.exception
     bodies = (element.proto.body for element in app.get("html"))
     return [html.unescape(m) for body in bodies for m in re.findall('role="alert">(.*?)</p>', body)]
 
 
 def view(app, kind):
+    """Return the first view of this type that was sent to the browser."""
     sent = (json.loads(json.loads(element.proto.json)) for element in app.get("bidi_component"))
     return next(data["view"] for data in sent if data["view"]["type"] == kind)
 
@@ -62,24 +66,29 @@ def upload(app, text, name="mine.csv"):
 
 
 def rows(header, line, count=40):
+    """Return CSV text, whose n-th row is `line(n)`."""
     return "\n".join([header, *(line(n) for n in range(count))])
 
 
 def go(app, page):
+    """Move to another page in the same session."""
     app.session_state["test page"] = page
     return app.run()
 
 
 def text_of(app):
+    """Return the text of the page's own HTML, without the sidebar."""
     bodies = " ".join(element.proto.body for element in app.main.get("html"))
     return html.unescape(re.sub("<[^>]*>", " ", bodies))
 
 
-def look(app, page, lens):
-    go(app, page).button_group(key=f"{page}:lens").set_value(lens).run()
-    assert notices(app) == [], lens
+def look(app, page, tab):
+    """Open a tab of Compare or Apply, and check that it shows no notice."""
+    go(app, page).button_group(key=f"{page}:lens").set_value(tab).run()
+    assert notices(app) == [], tab
     return app
 
 
 def press(app, label):
+    """Click the first button whose label starts with this text."""
     return next(button for button in app.button if button.label.startswith(label)).click().run()

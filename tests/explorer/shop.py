@@ -17,7 +17,7 @@ SHOP = rows(
 
 
 def worked_on(app):
-    """With a choice of every kind that a project and a script have to keep."""
+    """Upload the table, and make a choice of every kind that a project or a script must keep."""
     go(upload(app, SHOP, "shop.csv"), "data")
     app.selectbox(key="column").set_value("visits").run()
     app.multiselect(key="column:missing").set_value(["-1"]).run()
@@ -25,8 +25,8 @@ def worked_on(app):
     app.toggle(key="column:used").set_value(False).run()
     app.toggle(key="balanced").set_value(True).run()
     app.number_input(key="seed").set_value(7).run()
-    question = app.session_state["records"]["question", "own:shop.csv"]
-    question |= {"filtered": ["day"], ("high", "day", "date"): date(2024, 3, 20)}
+    task_choices = app.session_state["records"]["task", "own:shop.csv"]
+    task_choices |= {"filtered": ["day"], ("high", "day", "date"): date(2024, 3, 20)}
     go(app, "grow").select_slider(key="setting:tree:min_samples_leaf").set_value("3").run()
     history = app.session_state["records"]["histories", "own:shop.csv"]["left", "CARTClassifier"]
     history.edit(Edit((), "split", NamedSplit("visits", "number", (2.5,), (), 2, 1), levels=3))

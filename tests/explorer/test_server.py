@@ -19,7 +19,7 @@ from tests.helpers import ROOT
 
 @pytest.fixture
 def options():
-    """Sets options of Streamlit's server for the one test."""
+    """A function that sets options of Streamlit's server, for one test."""
     before = {
         name: config.get_option(f"server.{name}")
         for name in ("address", "allowedHosts", "headless")
@@ -92,16 +92,16 @@ def in_place_of_serving(*_):
 
 bootstrap.run = in_place_of_serving
 module, *sys.argv[1:] = sys.argv[1:]
-if module == "explorer.cli.command":
-    from explorer import cli
-    cli._import_engine = lambda: None
-    cli.main()
+if module == "explorer.cli":
+    from explorer.cli import main, serve
+    serve._load_engine = lambda: None
+    main()
 runpy.run_module(module, run_name="__main__")
 """
 
 
 def started(*command):
-    """Requests at the start, requests after a connection from elsewhere, and the allowed hosts."""
+    """Return the requests made at the start and after a foreign connection, and allowed hosts."""
     env = {"STREAMLIT_SERVER_ADDRESS": "0.0.0.0", "STREAMLIT_SERVER_HEADLESS": "true"}
     line = [sys.executable, "-c", _MOCKED_START, *command]
     output = subprocess.check_output(line, cwd=ROOT, env=os.environ | env)
@@ -112,6 +112,6 @@ def test_no_documented_start_asks_another_host_for_our_address():
     docker = json.loads((ROOT / "Dockerfile").read_text().rpartition("CMD")[2])
     assert docker[:2] == ["python", "-m"]
     assert started(*docker[2:]) == [0, 0, []]
-    assert started("explorer.cli.command") == [0, 0, ["localhost", "127.0.0.1", "::1"]]
+    assert started("explorer.cli") == [0, 0, ["localhost", "127.0.0.1", "::1"]]
     assert started("streamlit", "run", "app.py")[0] == 0
     assert started("streamlit", "run", "app.py", "--logger.hideWelcomeMessage", "false")[0] > 0

@@ -12,7 +12,7 @@ from explorer.features.learn.glossary import TERMS
 from explorer.features.learn.lessons import LESSONS
 from explorer.features.learn.structure import Lesson, LessonStep, Slide
 from explorer.runtime import startup, work
-from explorer.state import address, links
+from explorer.state import link_format, links
 from explorer.state.choice import ChosenProblem
 from explorer.state.session import record
 from explorer.ui.canvas import show_view
@@ -186,7 +186,7 @@ def _explorer_link(lesson: Lesson, chosen: ChosenProblem | None) -> None:
 
     The link clears any edits to the lesson's table, though Undo brings them back.
     """
-    table = {} if chosen else {"table": lesson.table, "edits": address.packed([])}
+    table = {} if chosen else {"table": lesson.table, "edits": link_format.packed([])}
     if not chosen and (toy := examples.TOYS.get(lesson.table)):
         table |= {name: str(value) for name, value in toy._asdict().items()}
     st.page_link(

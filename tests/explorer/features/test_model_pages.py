@@ -1,3 +1,5 @@
+"""What Grow, Prune, Ensemble and XGBoost vs LightGBM all do, on any table and setting."""
+
 from types import SimpleNamespace
 
 import pytest
@@ -100,7 +102,8 @@ def test_long_work_waits_for_a_button(monkeypatch):
     assert view(app, "stage")
 
 
-def test_a_slow_start_does_not_inflate_the_estimate(monkeypatch):
+def test_a_slow_start_does_not_inflate_the_estimate(hosted, monkeypatch):
+    hosted()  # a host estimates by the thread's clock
     clock = iter([0, 5, 7, 9])
     monkeypatch.setattr(
         work, "time", SimpleNamespace(monotonic=lambda: 0, thread_time=clock.__next__)

@@ -1,3 +1,5 @@
+"""The `tree-explorer` command: its flags, `fit` and `predict`, and how it fails."""
+
 import io
 import re
 import shlex
@@ -26,7 +28,7 @@ def test_bad_arguments_end_with_one_clear_line(arguments, message, capsys):
 
 @pytest.fixture
 def command(tmp_path, monkeypatch, capsys):
-    """Runs in a folder with a table. Gives the exit code, and what went to the two streams."""
+    """A function that runs a command line beside a table, and returns its code and two outputs."""
     monkeypatch.chdir(tmp_path)
     shutil.copy(ROOT / "sample_data" / "penguins.csv", "birds.csv")
 
@@ -38,6 +40,10 @@ def command(tmp_path, monkeypatch, capsys):
         return 0, *capsys.readouterr()
 
     return run
+
+
+def test_the_version_is_the_engines(command):
+    assert command("--version") == (0, f"tree-explorer {engine.__version__}\n", "")
 
 
 def test_fit_and_predict_give_what_the_engine_gives(command):

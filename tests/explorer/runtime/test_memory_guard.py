@@ -1,4 +1,4 @@
-"""A host refuses work that would pass its memory, and stops work that passes a limit unseen."""
+"""A host refuses work that would pass its memory, and stops work that passes a limit."""
 
 import io
 import threading
@@ -100,7 +100,7 @@ def test_memory_is_reserved_until_its_work_ends_and_a_refusal_is_not_cached(host
 
 
 def busy():
-    """Work with no checkpoint, which ends by itself only if nothing interrupts it."""
+    """Work for some seconds with no checkpoint, as if inside the engine."""
     code = compile("for _ in range(300_000_000): pass", "busy", "exec")
     exec(code, {"__name__": "engine.busy"})
 

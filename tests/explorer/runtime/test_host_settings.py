@@ -1,3 +1,5 @@
+"""Reading the host's settings from secrets and from the environment."""
+
 import os
 from dataclasses import replace
 from pathlib import Path

@@ -1,3 +1,5 @@
+"""The Data page: its overview, and the choices that it passes on to the other pages."""
+
 import datetime
 
 import numpy as np
@@ -62,10 +64,10 @@ def test_the_overview(app):
     assert sum(listed.loc["level", "Distribution"]) == 200
 
 
-def test_a_sentinel_becomes_a_gap_only_when_asked(app):
-    assert overview(app).loc["level", "Gaps"] == ""
+def test_a_sentinel_becomes_a_missing_value_only_when_asked(app):
+    assert overview(app).loc["level", "Missing"] == ""
     app.main.button[0].click().run()
-    assert overview(app).loc["level", "Gaps"] == "10 (5%)"
+    assert overview(app).loc["level", "Missing"] == "10 (5%)"
     assert "may be a code" not in text_of(app)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.explorer.driving import go, notices, rows, start, text_of, upload, view
 
-WAYS = ["Cross-validation", "Reduced error", "Pessimistic", "Stop early or prune"]
+METHODS = ["Cross-validation", "Reduced error", "Pessimistic", "Stop early or prune"]
 
 
 def cards(app):
@@ -14,7 +14,7 @@ def cards(app):
 
 
 def scores(app):
-    """At the step where the page opens."""
+    """Return the headline's scores by label, at the step where the page opens."""
     sent = json.loads(json.loads(app.get("bidi_component")[0].proto.json))
     step = sent["playback"]["start"]
     return {
@@ -23,6 +23,7 @@ def scores(app):
 
 
 def inspect(app, node, tab, page="grow"):
+    """Select a node as the canvas would, and open a tab."""
     sent = json.loads(json.loads(app.get("bidi_component")[0].proto.json))
     app.session_state["selected"] = {"playback": sent["playback"]["id"], "node": node}
     app.session_state[f"{page}:tabs"] = tab
@@ -55,7 +56,7 @@ def choose(app, **values):
         ("fuel_economy", "cart", "Squared error"),
     ],
 )
-def test_every_algorithm_explains_its_nodes_and_prunes_every_way(table, family, words):
+def test_every_algorithm_explains_its_nodes_and_prunes_by_every_method(table, family, words):
     app = choose(start(), table=table, family=family)
     assert words in text_of(inspect(app, 0, "Why this split?"))
     assert "of 100 resamples" in text_of(press(app, "Resample", "Why this split?"))
@@ -64,9 +65,9 @@ def test_every_algorithm_explains_its_nodes_and_prunes_every_way(table, family, 
     for tab in ("Rows", "Edit"):
         assert notices(inspect(app, last, tab)) == []
     go(app, "prune").select_slider(key="folds").set_value(2).run()
-    for way in app.segmented_control(key="way").options:
-        app.segmented_control(key="way").set_value(way).run()
-        assert notices(app) == [], way
+    for method in app.segmented_control(key="way").options:
+        app.segmented_control(key="way").set_value(method).run()
+        assert notices(app) == [], method
         assert len(view(app, "stage")["captions"]) > 2
 
 
@@ -82,11 +83,11 @@ def test_only_algorithms_that_fit_the_target_are_offered_and_id3_says_what_it_ch
 
 
 @pytest.mark.parametrize(
-    ("way", "label"), [(0, "Minimum"), (0, "One SE"), (1, "Use the"), (2, "Use the")]
+    ("method", "label"), [(0, "Minimum"), (0, "One SE"), (1, "Use the"), (2, "Use the")]
 )
-def test_the_pruned_tree_is_the_current_one_on_every_page(way, label):
+def test_the_pruned_tree_is_the_current_one_on_every_page(method, label):
     app = start("prune")
-    app.segmented_control(key="way").set_value(WAYS[way]).run()
+    app.segmented_control(key="way").set_value(METHODS[method]).run()
     pruned = scores(press(app, label))
     assert pruned["leaves"] in next(b.label for b in app.button if label in b.label)
     grown = scores(go(app, "grow"))
@@ -136,7 +137,7 @@ def test_a_best_split_of_very_many_levels_is_a_button_and_not_a_selection():
     assert cards(app)[1]["edge"][3][1] == "and 149 more"
 
 
-def test_a_telling_gap_is_offered_as_the_first_split():
+def test_an_informative_missing_value_is_offered_as_the_first_split():
     table = rows("noise,x,y", lambda n: f"{n * 7 % 11},{n % 13 if n % 3 else ''},{n % 3 > 0}", 150)
     app = upload(start(), table)
     assert "Whether “x” is missing says more" in text_of(app)

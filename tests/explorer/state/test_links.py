@@ -1,3 +1,5 @@
+"""The address follows the visitor's choices, and a link makes them again."""
+
 import base64
 import zlib
 from urllib.parse import parse_qsl
@@ -6,14 +8,14 @@ import pytest
 
 from engine.editing import step_records
 from engine.editing.edits import Edit
-from explorer.state import address, links
+from explorer.state import link_format, links
 from explorer.ui.widgets import VIEW
 from tests.explorer.driving import go, notices, rows, start, upload, view
 from tests.explorer.shop import SHOP, worked_on
 
 
 def link_of(app):
-    """What the Share button is given."""
+    """Return the parameters that the Share button is given."""
     return dict(parse_qsl(view(app, "share")["query"]))
 
 
@@ -145,7 +147,7 @@ BOMB = base64.urlsafe_b64encode(zlib.compress(b"[" + b" " * 10**7 + b"]")).decod
         ("colour", "red"),
         ("data", "%%%"),
         ("edits", BOMB),
-        ("edits", address.packed(step_records.as_data([Edit((), "leaf")] * 101))),
+        ("edits", link_format.packed(step_records.as_data([Edit((), "leaf")] * 101))),
     ],
     ids=lambda text: text[:12],
 )

@@ -1,3 +1,5 @@
+"""A host's limits on uploads and trees, its shared cache, and its queue of long work."""
+
 import gc
 import logging
 import threading
@@ -12,7 +14,7 @@ from engine import InputError
 from engine.native import threads
 from explorer.features.grow import page
 from explorer.runtime import scheduling, work
-from explorer.runtime.result_cache import ResultCache, held_bytes, weigh
+from explorer.runtime.result_cache import ResultCache, estimate_size, held_bytes
 from explorer.state import uploads
 from tests.explorer.driving import go, notices, rows, start, upload, view
 
@@ -40,12 +42,12 @@ def test_limits_on_uploads_and_trees(hosted):
     assert threads.thread_count(-1) == 1
     assert "the limit is 100" in notices(upload(app, rows("a,b", lambda n: f"{n},{n % 2}", 101)))[0]
     with pytest.raises(InputError, match="limit of 1 MB"):
-        uploads.admitted("big.csv", bytes(2**20 + 1))
-    held = uploads.admitted("one.csv", bytes(700_000))
+        uploads.admit("big.csv", bytes(2**20 + 1))
+    held = uploads.admit("one.csv", bytes(700_000))
     with pytest.raises(InputError, match="all the uploads that it can"):
-        uploads.admitted("two.csv", bytes(700_000))
+        uploads.admit("two.csv", bytes(700_000))
     del held
-    assert uploads.admitted("two.csv", bytes(700_000))
+    assert uploads.admit("two.csv", bytes(700_000))
 
 
 def test_a_wrong_setting_is_named(hosted):
@@ -53,7 +55,7 @@ def test_a_wrong_setting_is_named(hosted):
     assert notices(start()) == ["The host’s TREE_EXPLORER_TREES must be a whole number from 1."]
 
 
-def test_all_stores_share_one_budget_in_bytes(hosted):
+def test_all_caches_share_one_budget_in_bytes(hosted):
     hosted(memory_mb=10)
     ours, theirs, shared = ResultCache(99), ResultCache(99), np.zeros(2**19)
     for name in "abc":
@@ -67,13 +69,13 @@ def test_all_stores_share_one_budget_in_bytes(hosted):
     assert held_bytes() == pytest.approx(4 * 2**20, rel=0.01)
 
 
-def test_a_weight_is_near_what_was_allocated():
+def test_an_estimated_size_is_near_what_was_allocated():
     tracemalloc.start()
     scene = {"nodes": [{"title": f"node {n}", "bar": [n / 3, n / 7]} for n in range(20_000)]}
     allocated = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    weight = weigh(scene)
-    assert weight.own + sum(weight.buffers.values()) == pytest.approx(allocated, rel=0.35)
+    size = estimate_size(scene)
+    assert size.small_bytes + sum(size.buffers.values()) == pytest.approx(allocated, rel=0.35)
 
 
 def test_long_work_queues_while_short_work_goes_ahead(hosted, monkeypatch):
@@ -86,13 +88,13 @@ def test_long_work_queues_while_short_work_goes_ahead(hosted, monkeypatch):
         scheduling.ScheduledTask() as short,
     ):
         first._began = second._began = time.thread_time() - scheduling.QUEUE_AFTER_SECONDS
-        first.keep_going(pytest.fail)
-        short.keep_going(pytest.fail)
-        second.keep_going(lambda: waits.append(1) or len(waits) < 3 or first.__exit__())
+        first.checkpoint(pytest.fail)
+        short.checkpoint(pytest.fail)
+        second.checkpoint(lambda: waits.append(1) or len(waits) < 3 or first.__exit__())
         assert (len(waits), scheduling._queue) == (3, [second])
         second._began -= 60
         with pytest.raises(scheduling.TimeLimitExceeded, match="after 60 seconds"):
-            second.keep_going(pytest.fail)
+            second.checkpoint(pytest.fail)
     assert scheduling._queue == []
 
 
@@ -109,7 +111,10 @@ def test_many_who_want_the_same_result_have_it_worked_out_once(monkeypatch):
         found.append(work.compute(work.Key(("same",), private=False), job))
 
     visitors = [threading.Thread(target=visit) for _ in range(6)]
-    [visitor.start() for visitor in visitors], [visitor.join() for visitor in visitors]
+    for visitor in visitors:
+        visitor.start()
+    for visitor in visitors:
+        visitor.join()
     assert (len(calls), found) == (1, ["tree"] * 6)
 
 
