@@ -93,9 +93,8 @@ def _default_peak_mb(settings: Host) -> float:
     """Return the memory that a host is assumed to have, in proportion to its other limits."""
     default = Host()
     scale = max(1, settings.upload_mb / default.upload_mb, settings.rows / default.rows)
-    return (default.peak_mb - default.memory_mb) * scale + max(
-        settings.memory_mb, default.memory_mb
-    )
+    working_mb = (default.peak_mb - default.memory_mb) * scale
+    return working_mb + max(settings.memory_mb, default.memory_mb)
 
 
 @cache

@@ -137,7 +137,7 @@ def approve(key: Key) -> None:
 
 def _is_approved(key: Key) -> bool:
     approved = st.session_state.get("approved")
-    return bool(approved) and key.parts[: len(approved.parts)] == approved.parts
+    return approved is not None and key.parts[: len(approved.parts)] == approved.parts
 
 
 def _allow_cancelling() -> None:

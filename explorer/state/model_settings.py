@@ -125,7 +125,9 @@ def values_set(among: Iterable[SettingControl]) -> dict[str, Any]:
 def family_settings(family_name: str, chosen: ChosenProblem) -> dict[str, Setting]:
     """Return the declarations of a family's settings, without those that the family fixes."""
     family = FAMILIES[family_name]
-    declared = within_host_limits(settings_of(family.estimator(bool(chosen.problem.classes))))
+    estimator = family.estimator(bool(chosen.problem.classes))
+    assert estimator
+    declared = within_host_limits(settings_of(estimator))
     return {name: setting for name, setting in declared.items() if name not in family.fixed}
 
 

@@ -95,7 +95,7 @@ class TreeSession:
     def _truncate_deeper_tree(self) -> EditedFit | None:
         """Cut a cached deeper tree to this depth, if there is one and that equals a fresh fit."""
         depth = self.spec.settings.get("max_depth")
-        if depth not in DEPTHS:
+        if depth is None or depth not in DEPTHS:
             return None
         for other in DEPTHS[DEPTHS.index(depth) + 1 :]:
             session = TreeSession(self.chosen, self.spec.with_settings(max_depth=other))

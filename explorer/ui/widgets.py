@@ -25,7 +25,7 @@ def bound_widget(
     name: Any,
     default: Any,
     key: str,
-    link: str = "",
+    link: Any = "",
     **arguments: Any,
 ) -> Any:
     """Draw a Streamlit widget that shows and sets `choices[name]`, and return its value.
