@@ -13,7 +13,7 @@ from engine.render.wording import percent
 from explorer.features.data.column_figure import column_summary, distribution_figure
 from explorer.features.data.column_profile import ColumnProfile, profile_column
 from explorer.runtime import work
-from explorer.state.override import OpenedTable
+from explorer.state.choice import OpenedTable
 from explorer.state.session import choice_or_default, record
 from explorer.ui.findings import show_figure
 from explorer.ui.text import show, small_print, tag

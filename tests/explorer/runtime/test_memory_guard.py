@@ -186,6 +186,6 @@ def test_the_estimate_of_a_forest_covers_its_rules_on_many_levels():
     model = FAMILIES["forest"].regressor(n_estimators=4, max_leaf_nodes=64, max_features=1)
     training = model.prepare(X, generator.normal(size=len(X)))
     _, trees, _ = memory_needs.to_fit(model, training)
-    held = result_cache.weigh([model.fit_prepared(training).tree(0)])
+    held = result_cache.estimate_size([model.fit_prepared(training).tree(0)])
     assert "on a column of 1,99" in trees.cause
-    assert 0.5 < trees.size / 4 / (held.own + sum(held.buffers.values())) < 4
+    assert 0.5 < trees.size / 4 / (held.small_bytes + sum(held.buffers.values())) < 4
