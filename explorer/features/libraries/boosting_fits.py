@@ -20,7 +20,7 @@ from engine.models.base import Estimator
 from engine.models.lgbm_style import LGBMStyleClassifier, LGBMStyleRegressor
 from engine.models.newton_boosting import NewtonBoosting
 from engine.models.xgb_style import XGBStyleClassifier, XGBStyleRegressor
-from engine.native.arrays import Flags, Floats
+from engine.native.arrays import Flags, Floats, Ints
 from engine.problem.problem import Fit, Problem, fit_model
 
 XGBSettings = Mapping[str, Any]  # under XGBoost's names
@@ -121,7 +121,9 @@ class InspectedRound:
         """Every row's raw score before this round."""
         return self.earlier.scores(self.fit.features)[0]
 
-    def histogram(self, column: int, edges: Floats, is_in: Flags | slice = slice(None)) -> Floats:
+    def histogram(
+        self, column: int, edges: Floats, is_in: Flags | Ints | slice = slice(None)
+    ) -> Floats:
         """Sum the gradients and hessians by bin, over the training rows that `is_in` selects.
 
         The result has shape (bins, 2), and its last bin is for missing values.

@@ -47,9 +47,8 @@ def model_of(app, downloads):
 def test_every_view_has_a_finding_of_its_own(table, family, monkeypatch):
     monkeypatch.setattr(tuning_panel, "_MOST_ON_A_CURVE", 2)
     monkeypatch.setattr(tuning_panel, "_SHARES", (0.5, 1.0))
-    app = start("compare")
+    app = start("compare", table=table)
     titles = []
-    app.selectbox(key="table").set_value(table).run()
     app.selectbox(key="family:latest").set_value(family).run()
     app.select_slider(key="compare:folds").set_value(3).run()
     for page in ("compare", "apply"):

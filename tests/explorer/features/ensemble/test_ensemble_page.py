@@ -7,6 +7,7 @@ import pytest
 from engine.models.forest import Forest
 from engine.models.members import PresortedGrower
 from engine.models.registry import FAMILIES
+from explorer.features.ensemble import diversity
 from explorer.features.ensemble.family_views import views_for
 from explorer.runtime import work
 from tests.explorer.driving import go, notices, start, view
@@ -14,10 +15,18 @@ from tests.explorer.driving import go, notices, start, view
 ENSEMBLES = [name for name, family in FAMILIES.items() if family.role == "ensemble"]
 
 
+@pytest.fixture(autouse=True)
+def small_demonstrations(monkeypatch):
+    """Fit few models in the demonstrations, whose numbers the presenters' tests check."""
+    monkeypatch.setattr(diversity, "RESAMPLES", 2)
+    monkeypatch.setattr(diversity, "TREES_COMPARED", 3)
+
+
 def with_model(name, table="penguins"):
-    app = start("ensemble")
-    app.selectbox(key="table").set_value(table).run()
-    return app.selectbox(key="family:ensemble").set_value(name).run()
+    """Open the page by a link, which spares it fitting the default model to the default table."""
+    app = start("ensemble", table=table, model=name)
+    assert app.selectbox(key="family:ensemble").value == name
+    return app
 
 
 @pytest.mark.parametrize("table", ["play_tennis", "curve"])

@@ -69,7 +69,7 @@ def test_every_view_of_every_model_can_be_sent(kind, monkeypatch):
         presenter = presenter_for(
             name, problem, **{"cv": 2} if name == "Stacking" else {"n_estimators": 4}
         )
-        for tab, panes in presenter.lenses.items():
+        for tab, panes in presenter.tabs.items():
             stage = presenter.stage(panes(selection) if panes else [presenter.canvas(1)])
             assert len(stage["captions"]) == len(presenter.playback.positions)
             sent += [stage, presenter.charts(selection, tab), presenter.headline]
@@ -129,10 +129,10 @@ def test_the_rows_drawn_the_vote_and_the_out_of_bag_curve_are_the_forests():
     forest = presenter.model
     selection = ViewSelection((0, 1), 73)
     assert_allclose(1 - presenter.out_of_bag[1:], forest.oob_scores_)
-    drawn = unpacked(presenter.lenses["Rows"](selection)[0]["views"][0]["cells"]).reshape(12, -1)
+    drawn = unpacked(presenter.tabs["Rows"](selection)[0]["views"][0]["cells"]).reshape(12, -1)
     for shown, rows in zip(drawn, forest.estimators_samples_, strict=True):
         assert_array_equal(shown, np.minimum(np.bincount(rows)[: len(shown)], 3))
-    tiles = unpacked(presenter.lenses["Vote"](selection)[0]["views"][0]["cells"])[0]
+    tiles = unpacked(presenter.tabs["Vote"](selection)[0]["views"][0]["cells"])[0]
     votes = [tree.predict(problem.inputs.iloc[[73]])[0] for tree in forest.estimators_]
     assert [problem.classes[tile] for tile in tiles] == votes
 
@@ -143,7 +143,7 @@ def test_the_four_panels_of_a_round_add_up(loss):
     presenter = presenter_for(
         "GradientBoosting", problem, loss=loss, n_estimators=5, learning_rate=0.5
     )
-    rows = presenter.lenses["Steps"](ViewSelection((0,), 0))[0]["views"]
+    rows = presenter.tabs["Steps"](ViewSelection((0,), 0))[0]["views"]
     gradients, tree, step, total = (heights(chart)[3] for row in rows for chart in row["views"])
     X, y, _ = problem.training_data
     before, after = list(presenter.model.staged_predict(X))[1:3]
@@ -163,7 +163,7 @@ def test_a_followed_rows_gradient_and_the_other_rates_are_the_models(table, labe
     _, _, gradients = presenter.trace_rows(np.arange(20))
     probabilities = list(presenter.model.staged_predict_proba(problem.inputs[:20]))[3][:, label]
     assert_allclose(gradients[4], (problem.target[:20] == label) - probabilities)
-    chart = presenter.lenses["Learning rates"](ViewSelection((0, 1), 0))[0]
+    chart = presenter.tabs["Learning rates"](ViewSelection((0, 1), 0))[0]
     faster = fitted("XGBStyle", problem, n_estimators=6, learning_rate=0.3)
     held = problem.held_out
     loss = log_loss(problem.target[held], faster.model.predict_proba(problem.inputs[held]))
@@ -251,5 +251,5 @@ def test_the_steps_say_how_many_rows_they_draw(rows, words):
         "XGBStyle", build_problem(read(moons(rows, 0.3, 0)), TaskSpec("group")), n_estimators=1
     )
     assert f'"{words} training rows"' in json.dumps(
-        presenter.lenses["Steps"](ViewSelection((0, 1), 0))
+        presenter.tabs["Steps"](ViewSelection((0, 1), 0))
     )

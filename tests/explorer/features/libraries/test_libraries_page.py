@@ -10,8 +10,7 @@ from tests.helpers import sample
 
 
 def open_tab(tab, table="titanic"):
-    app = start("race")
-    app.selectbox(key="table").set_value(table).run()
+    app = start("race", table=table)
     return app.button_group(key="styles").set_value(tab).run()
 
 
