@@ -21,7 +21,7 @@ from engine.importing.parsed_model import (
 )
 from engine.tree.structure import Rule, Tree
 
-# Only a loss's link matters to predictions, so any objective with none counts as squared error.
+# Predictions depend only on the link, so objectives with the identity link count as squared error.
 _LOSSES: dict[str, type[Loss]] = {
     **dict.fromkeys(("reg:squarederror", "reg:linear", "reg:absoluteerror"), SquaredError),
     **dict.fromkeys(("reg:pseudohubererror", "reg:quantileerror"), SquaredError),

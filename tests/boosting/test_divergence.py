@@ -1,3 +1,5 @@
+"""The warning that a boosted model's training loss has ended far above its lowest."""
+
 import re
 import warnings
 from functools import partial

@@ -1,4 +1,4 @@
-"""Sparse rows, bundles, sampling, constraints, watching and ranking."""
+"""Newton boosting's sparse rows, bundles, sampling, constraints, eval sets and ranking."""
 
 import tracemalloc
 
@@ -24,13 +24,13 @@ from engine.tree.routing import leaves_of
 from tests.helpers import mixed_data, numeric_data
 
 
-def thin_data(seed, rows=2500):
-    """One-hot groups, exclusive numbers, clashing numbers with gaps, and a full column."""
+def mostly_zero_data(seed, rows=2500):
+    """Return one-hot groups, exclusive numbers, overlapping ones with NaN, and a full column."""
     rng = np.random.default_rng(seed)
     hot = [np.eye(levels)[rng.integers(levels, size=rows)] for levels in (3, 12, 120)]
     valued = np.eye(5)[rng.integers(5, size=rows)] * rng.integers(-9, 9, (rows, 1))
-    clashing = rng.normal(size=(rows, 9)) * (rng.random((rows, 9)) < 0.1)
-    X = np.hstack([*hot, valued, clashing, rng.normal(size=(rows, 1)), np.zeros((rows, 1))])
+    overlapping = rng.normal(size=(rows, 9)) * (rng.random((rows, 9)) < 0.1)
+    X = np.hstack([*hot, valued, overlapping, rng.normal(size=(rows, 1)), np.zeros((rows, 1))])
     y = X @ rng.normal(size=X.shape[1]) + rng.normal(size=rows)
     X[:, -8:][rng.random((rows, 8)) < 0.02] = np.nan
     return X, y, rng.integers(1, 3, rows)
@@ -42,7 +42,7 @@ def learner_of(model, X, y):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_bundling_changes_no_bit_and_stores_far_fewer_columns(seed):
-    X, y, weights = thin_data(seed)
+    X, y, weights = mostly_zero_data(seed)
     frame = pd.DataFrame(X).astype(dict.fromkeys(range(135), bool))  # as get_dummies gives them
     for given in (X, frame):
         models = [LGBMStyleRegressor(n_estimators=15, enable_bundle=on) for on in (True, False)]
@@ -65,7 +65,7 @@ def test_bundling_changes_no_bit_and_stores_far_fewer_columns(seed):
     ids=repr,
 )
 def test_sparse_rows_give_the_dense_model(model, form):
-    X, y, weights = thin_data(0)
+    X, y, weights = mostly_zero_data(0)
     weights[::9] = 0
     dense = model.fit(X, y, weights).predict(X)
     assert_allclose(model.predict(form(X)), dense, atol=1e-12)
@@ -97,7 +97,7 @@ def test_sparse_rows_are_never_made_dense(style):
     ],
     ids=repr,
 )
-def test_running_scores_threads_and_going_on_all_agree(model, monkeypatch):
+def test_running_scores_threads_and_resizing_give_the_same_predictions(model, monkeypatch):
     monkeypatch.setattr(threads, "MIN_SHARED_CELLS", 0)
     X, y = mixed_data(0, rows=5000)
     training = model.set_params(n_estimators=7, n_jobs=2, random_state=1).prepare(X, y)
@@ -141,7 +141,7 @@ def test_goss_keeps_the_largest_and_the_sample_stands_for_the_rest():
 
 
 @pytest.mark.parametrize("method", ["hist", "exact"])
-def test_constrained_columns_never_turn_back(method):
+def test_constrained_columns_stay_monotone(method):
     X, y = mixed_data(0, rows=1000)
     directions = {"size": -1, "grade": 1}
     model = XGBStyleRegressor(n_estimators=20, tree_method=method, monotone_constraints=directions)
@@ -166,20 +166,22 @@ def test_custom_functions_for_three_classes_equal_the_built_in_ones():
     X, y = mixed_data(0, classes=3)
 
     def softmax(truth, scores):
-        chances = np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True)
-        return chances - np.eye(3)[truth.astype(int)], 2 * chances * (1 - chances)
+        probabilities = np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True)
+        return probabilities - np.eye(3)[truth.astype(int)], 2 * probabilities * (1 - probabilities)
 
-    def hits(truth, chances):
-        return "hits", np.mean(chances.argmax(axis=1) == truth), True
+    def hits(truth, probabilities):
+        return "hits", np.mean(probabilities.argmax(axis=1) == truth), True
 
     labels, settings = np.array(list("abc"))[y], {"base_score": 0, "early_stopping_rounds": 5}
     eval_sets = [(X[200:][y[200:] > 0], labels[200:][y[200:] > 0])]  # with one class lacking
-    own, usual = (
+    custom, built_in = (
         engine.XGBStyleClassifier(**settings, **more).fit(X[:200], labels[:200], eval_set=eval_sets)
         for more in ({"objective": softmax, "eval_metric": hits}, {"eval_metric": "merror"})
     )
-    assert_allclose(own.predict_proba(X), usual.predict_proba(X))
-    assert own.best_score == pytest.approx(1 - usual.best_score) == own.score(*eval_sets[0])
+    assert_allclose(custom.predict_proba(X), built_in.predict_proba(X))
+    assert (
+        custom.best_score == pytest.approx(1 - built_in.best_score) == custom.score(*eval_sets[0])
+    )
 
 
 @pytest.mark.parametrize("style", [XGBStyleRanker, LGBMStyleRanker])
@@ -192,12 +194,14 @@ def test_queries_by_sizes_ids_or_a_column_and_ndcg_as_scikit_learn_has_it(style)
     )
     assert model.score(X, y, qid=ids) == pytest.approx(expected)
     assert next(iter(model.evals_result_.values()))["ndcg@10"][-1] == pytest.approx(expected)
-    dealt = np.arange(600).reshape(30, 20).T.ravel()
-    frame = pd.DataFrame(X).assign(search=[f"q{n}" for n in ids]).iloc[dealt]
+    interleaved = np.arange(600).reshape(30, 20).T.ravel()
+    frame = pd.DataFrame(X).assign(search=[f"q{n}" for n in ids]).iloc[interleaved]
     assert_allclose(
-        model.fit(frame, y[dealt], qid="search").predict(frame), scores[dealt], atol=1e-9
+        model.fit(frame, y[interleaved], qid="search").predict(frame),
+        scores[interleaved],
+        atol=1e-9,
     )
-    assert model.score(frame, y[dealt]) == pytest.approx(expected)
+    assert model.score(frame, y[interleaved]) == pytest.approx(expected)
     table = model.cv_by_round(X, y, qid=ids, cv=3)
     assert table["train-ndcg@10-mean"].iloc[-1] > table["test-ndcg@10-mean"].iloc[-1] > 0.6
 
@@ -229,7 +233,7 @@ def test_what_cannot_work_is_refused_by_name(model, arguments, message):
         model.fit(*numeric_data(0, classes=3), **arguments)
 
 
-def test_a_setting_that_is_unknown_or_idle_is_never_passed_over_in_silence():
+def test_a_setting_that_is_unknown_or_has_no_effect_is_reported():
     with pytest.raises(TypeError, match="max_delta_step"):
         XGBStyleRegressor(max_delta_step=1)
     with pytest.warns(UserWarning, match="subsample_freq"):

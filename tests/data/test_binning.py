@@ -1,3 +1,5 @@
+"""The edges of bins, and how binned rows are stored."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,9 +68,9 @@ def test_only_a_category_too_large_for_a_byte_is_stored_apart(levels, is_wide):
         ([], [], [], []),
     ],
 )
-def test_a_tally_has_one_zero_and_no_gaps(values, weights, distinct, counts):
-    tally = ValueCounts.of(
+def test_value_counts_have_one_zero_and_no_missing_values(values, weights, distinct, counts):
+    counted = ValueCounts.of(
         np.array(values, float), None if weights is None else np.array(weights, float)
     )
-    assert (tally.values.tolist(), tally.counts.tolist()) == (distinct, counts)
-    assert not np.signbit(tally.values).any()
+    assert (counted.values.tolist(), counted.counts.tolist()) == (distinct, counts)
+    assert not np.signbit(counted.values).any()

@@ -1,3 +1,5 @@
+"""The fixture that makes small tables take the paths of large ones."""
+
 import tempfile
 
 import pytest
@@ -8,7 +10,7 @@ from engine.distributed import worker
 
 @pytest.fixture
 def scratch(tmp_path, monkeypatch):
-    """Small pieces, chunks and samples; and the temporary folder, which must be left empty."""
+    """Make pieces, chunks and samples small. Yield the temporary folder, which must end empty."""
     monkeypatch.setattr(pieces, "PIECE_BYTES", 12_000)
     monkeypatch.setattr(worker, "CHUNK_BYTES", 60_000)
     monkeypatch.setattr(large, "SAMPLE_ROWS", 400)

@@ -1,3 +1,5 @@
+"""Fitting and predicting on a Dask cluster, against the same model in one process."""
+
 import os
 import signal
 import time
@@ -97,7 +99,7 @@ def a_lost_worker_fails_the_fit_and_the_next_one_is_whole(client):
 
 
 def test_on_two_worker_processes(tmp_path):
-    """In one test, since a cluster is slow to start."""
+    """Run every case in one test, since a cluster is slow to start."""
     workers = {"n_workers": 2, "threads_per_worker": 1, "local_directory": tmp_path / "dask"}
     with (
         LocalCluster(host="127.0.0.1", dashboard_address=None, **workers) as cluster,

@@ -1,3 +1,5 @@
+"""Fitting to a scanned table that is kept on disk, against the same model in memory."""
+
 import errno
 import os
 import resource
@@ -32,6 +34,8 @@ from tests.helpers import ROOT, assert_same_ensemble, drifting_table, rare_class
 
 @pytest.fixture
 def written(tmp_path, scratch):
+    """Return a function that writes a CSV file, and gives its path, X, y and weights."""
+
     def write(classes=0):
         drifting_table(classes).to_csv(path := tmp_path / "rows.csv", index=False)
         frame = engine.read_table(path).frame

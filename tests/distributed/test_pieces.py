@@ -1,3 +1,5 @@
+"""Reading a file in pieces, against reading it whole."""
+
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal

@@ -62,7 +62,7 @@ def test_same_predictions(style, settings, classes, gaps):
 
 
 @pytest.mark.parametrize("style", ["XGB", "LGBM"])
-def test_unseen_gaps_and_importances(style):
+def test_unseen_missing_values_and_importances(style):
     X, y = numeric_data(0, rows=1500, distinct=12)
     new, _ = numeric_data(1, gaps=0.3, distinct=12)
     ours, theirs = (model.fit(X, y) for model in pair(style, 0, n_estimators=ROUNDS, max_depth=3))
@@ -163,7 +163,7 @@ def test_lightgbms_own_bins_on_continuous_columns(max_bin):
 
 
 @pytest.mark.parametrize("method", ["hist", "exact"])
-def test_xgboost_between_the_training_values_and_on_new_gaps(method):
+def test_xgboost_between_the_training_values_and_on_new_missing_values(method):
     X, y = numeric_data(0, rows=1500, distinct=12)
     new = numeric_data(1, gaps=0.2, distinct=11)[0] + np.linspace(0.1, 0.9, 400)[:, None]
     models = pair("XGB", 0, n_estimators=ROUNDS, max_depth=3, tree_method=method)
@@ -228,8 +228,8 @@ def test_early_stopping(style, classes, metric):
     ours, theirs = (m.fit(X[:600], y[:600], eval_set=[(X[600:], y[600:])]) for m in models)
     best = "best_iteration" if style == "XGB" else "best_iteration_"
     assert 2 < getattr(ours, best) == getattr(theirs, best) < 90
-    for part, measures in theirs.evals_result_.items():
-        for name, values in measures.items():
+    for part, metrics in theirs.evals_result_.items():
+        for name, values in metrics.items():
             assert_allclose(ours.evals_result_[part][name], values, rtol=1e-4)
     assert_allclose(outputs(ours, X), outputs(theirs, X), atol=1e-4)
 
@@ -250,7 +250,7 @@ def test_early_stopping(style, classes, metric):
     ],
     ids=str,
 )
-def test_early_stopping_on_several_sets_and_measures(style, sets, metrics, rounds):
+def test_early_stopping_on_several_sets_and_metrics(style, sets, metrics, rounds):
     X, y = numeric_data(0, rows=1200, classes=2, distinct=12)
     parts = {"train": slice(600), "copy": slice(600), "valid": slice(600, 900)}
     parts = {
@@ -287,7 +287,7 @@ def test_auc_of_three_classes_is_weighted_as_in_xgboost():
 
 
 @pytest.mark.parametrize("metrics", [["l1", "l2"], ["l2", "l1"]], ids=str)
-def test_cross_validation_stops_on_any_measure_as_lightgbm_does(metrics):
+def test_cross_validation_stops_on_any_metric_as_lightgbm_does(metrics):
     X, y = numeric_data(1, rows=900, distinct=12)
     settings, folds = {"max_depth": 3, "learning_rate": 0.3, "early_stopping_rounds": 3}, KFold(3)
     ours = engine.LGBMStyleRegressor(eval_metric=metrics, **settings).cv_by_round(X, y, cv=folds)

@@ -1,3 +1,5 @@
+"""Imported models, against the predictions of the libraries that saved them."""
+
 import io
 import json
 import pickle
@@ -53,7 +55,7 @@ def table(seed, classes=0):
 
 @pytest.mark.parametrize("classes", [0, 2, 4])
 @pytest.mark.parametrize("library", ["XGB", "LGBM"])
-def test_gaps_categories_and_classes(library, classes, tmp_path):
+def test_missing_values_categories_and_classes(library, classes, tmp_path):
     (X, y), (new, _) = table(0, classes), table(1)
     theirs = peer(library, "Classifier" if classes else "Regressor").fit(X, y)
     (tmp_path / "model").write_bytes(saved(theirs))
@@ -83,7 +85,7 @@ def test_gaps_categories_and_classes(library, classes, tmp_path):
     ],
     ids=str,
 )
-def test_other_kinds_on_arrays_with_new_gaps(library, task, settings):
+def test_other_kinds_on_arrays_with_new_missing_values(library, task, settings):
     X, y = numeric_data(0, classes=2 if "sigmoid" in settings else 3)
     X[::5, 0] = np.nan
     theirs = peer(library, task, **settings).set_params(
@@ -98,8 +100,8 @@ def test_early_stopping_sparse_rows_and_bare_codes(library):
     X, y = numeric_data(0, rows=900, distinct=6)
     theirs = peer(library, n_estimators=99, learning_rate=0.9, early_stopping_rounds=3)
     assert_same(imported(theirs.fit(X[:600], y[:600], eval_set=[(X[600:], y[600:])])), theirs, X)
-    thin = sparse.csr_matrix(np.where(X > 3, X, 0))
-    assert_same(imported(theirs := peer(library).fit(thin, y)), theirs, thin)
+    mostly_zero = sparse.csr_matrix(np.where(X > 3, X, 0))
+    assert_same(imported(theirs := peer(library).fit(mostly_zero, y)), theirs, mostly_zero)
     if library == "XGB":
         theirs = peer(library, feature_types=["c", "q", "c", "q", "q"]).fit(X, y)
     else:

@@ -1,3 +1,5 @@
+"""The histogram grower, against brute force, and on any number of threads."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +17,7 @@ from tests.helpers import grouping, mixed_data, numeric_data, threshold_splits
 
 
 def naive_tree(X, gradients, hessians, leaves, best_first, l2):
-    """Each row's leaf and step, adding the rows up again for every possible cut."""
+    """Return each row's leaf and step, adding the rows up again for every possible cut."""
 
     def score(rows):
         return gradients[rows].sum() ** 2 / (hessians[rows].sum() + l2)
@@ -64,7 +66,7 @@ def test_raw_rows_land_where_their_bins_did(style):
 @pytest.mark.parametrize(("classes", "least_cells"), [(2, 0), (3, 0), (3, 10**9)])
 @pytest.mark.parametrize("style", [XGBStyleClassifier, LGBMStyleClassifier])
 def test_threads_change_no_bit(style, classes, least_cells, monkeypatch):
-    """They share a tree's rows, or on a small table take a class each."""
+    """Threads share a tree's rows, or on a small table take a class each."""
     monkeypatch.setattr(threads, "MIN_SHARED_CELLS", least_cells)
     X, y = mixed_data(0, rows=20_000, classes=classes)
     one, two = (style(n_estimators=6, n_jobs=n).fit(X, y).predict_proba(X) for n in (1, 2))
@@ -116,7 +118,7 @@ def test_subtraction_equals_adding_up_both_children(monkeypatch):
 
 @pytest.mark.parametrize("style", [XGBStyleClassifier, LGBMStyleClassifier])
 @pytest.mark.parametrize("like", ["low", "high", "neither"])
-def test_gaps_learn_their_side(style, like):
+def test_missing_values_learn_their_side(style, like):
     x = np.tile([1, 2, np.nan], 60)
     y = np.tile({"low": [0, 1, 0], "high": [0, 1, 1], "neither": [0, 0, 1]}[like], 60)
     model = style(n_estimators=20, max_depth=1).fit(x[:, None], y)
