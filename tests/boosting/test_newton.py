@@ -76,14 +76,14 @@ def test_sparse_rows_give_the_dense_model(model, form):
 
 @pytest.mark.parametrize("style", [XGBStyleRegressor, LGBMStyleRegressor])
 def test_sparse_rows_are_never_made_dense(style):
-    X = sparse.random_array((40_000, 2000), density=0.004, format="csr", rng=0).sign()
-    y, model = X @ np.arange(2000.0), style(n_estimators=2, max_depth=3)
+    X = sparse.random_array((80_000, 1000), density=0.004, format="csr", rng=0).sign()
+    y, model = X @ np.arange(1000.0), style(n_estimators=2, max_depth=3)
     model.fit(X[:99], y[:99]).predict(X[:99])
     tracemalloc.start()
     model.fit(X, y).predict(X)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 40_000 * 2000 / 3  # a third of a byte for each cell
+    assert peak < 80_000 * 1000 / 3  # a third of a byte for each cell
 
 
 @pytest.mark.parametrize(

@@ -152,7 +152,7 @@ def test_an_interruption_leaves_no_file_and_no_model(written, scratch, share):
             assert any(scratch.rglob("*/*"))
             raise KeyboardInterrupt
 
-    table, model = engine.scan_table(written()[0]), XGBStyleRegressor()
+    table, model = engine.scan_table(written()[0]), XGBStyleRegressor(n_estimators=6)
     with pytest.raises(KeyboardInterrupt), progress.listening(interrupt):
         model.fit(table, "y")
     assert not hasattr(model, "ensemble_")
