@@ -1,7 +1,6 @@
 """Turns a tree into a scene: the plain data that the canvas in the browser lays out and draws."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from engine.render.wording import STOP_REASONS, digits_for, isolated, number, pe
 from engine.tree.conditions import edge_conditions
 from engine.tree.structure import Mark, StopReason, Tree
 from engine.tree.timeline import Timeline
-
-Json = dict[str, Any]
 
 # For each way of marking a node, the name of its icon and what the icon means.
 _MARKS = {Mark.BY_HAND: ("pencil", "Edited by hand"), Mark.RAISED: ("raised", "Raised from below")}
