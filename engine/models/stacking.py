@@ -352,6 +352,18 @@ class StackingClassifier(StagedClassifier, Stacking):
 
     The meta-model learns from cross-validated predictions. Members can be this package's models or
     scikit-learn's.
+
+    Examples
+    --------
+    >>> import engine
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = engine.StackingClassifier(["tree", ("bayes", GaussianNB())]).fit(X[::2], y[::2])
+    >>> list(model.named_estimators_)
+    ['tree', 'bayes']
+    >>> model.score(X[1::2], y[1::2]) > 0.85
+    True
     """
 
 
@@ -361,4 +373,17 @@ class StackingRegressor(StagedRegressor, Stacking):
 
     The meta-model learns from cross-validated predictions. Members can be this package's models or
     scikit-learn's.
+
+    Examples
+    --------
+    >>> import engine
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris(as_frame=True).data
+    >>> y = X.pop("petal width (cm)")
+    >>> members = ["linear", ("stump", engine.CARTRegressor(max_depth=1))]
+    >>> model = engine.StackingRegressor(members).fit(X[::2], y[::2])
+    >>> model.member_weights().shape
+    (2,)
+    >>> model.score(X[1::2], y[1::2]) > 0.8
+    True
     """

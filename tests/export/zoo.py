@@ -61,7 +61,12 @@ def fitted(name, classes):
 
 
 def hard_rows(model):
-    """Make rows with unseen levels, missing values, and cells on and beside the thresholds."""
+    """Return rows with unseen levels, missing values, and cells on and beside the thresholds."""
+    return _hard_rows(model).copy()
+
+
+@cache
+def _hard_rows(model):
     X, _ = mixed_data(4, 150)
     rng = np.random.default_rng(0)
     X = X.astype({"grade": object, "day": "datetime64[ms]"}).mask(rng.random(X.shape) < 0.15)
