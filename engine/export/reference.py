@@ -5,7 +5,7 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -112,7 +112,7 @@ def api_page() -> str:
     return "\n".join(lines) + "\n"
 
 
-def _table(heading: str, objects: dict[str, Callable[..., Any]]) -> Iterator[str]:
+def _table(heading: str, objects: Mapping[str, Callable[..., Any]]) -> Iterator[str]:
     yield f"| {heading} | Summary |\n| --- | --- |"
     for name, one in objects.items():
         yield f"| `{name}{_arguments(one)}` | {_summary(one)} |"

@@ -19,7 +19,7 @@ from engine.render.problem_text import scope_notes
 from engine.render.score_text import score_text
 from engine.render.segments import guide_words, segments_finding, segments_view
 from engine.render.tree_growth import growth_animation
-from engine.render.view_types import View
+from engine.render.view_types import SheetBlock, View
 from engine.render.wording import counted, quoted
 
 Section = tuple[str, View]  # a heading, which may be empty, and a view
@@ -156,5 +156,7 @@ def _scores_view(fit: Fit) -> View:
         for scorer in scorers_for(problem).values()
     ]
     table = views.number_table(("Measure", "held out", "training", "doing nothing"), cells)
-    note = "Accuracies here are of the most probable class, without the threshold."
-    return views.sheet("", [[table, note] if threshold_of(fit.model) else [table]])
+    blocks: list[SheetBlock] = [table]
+    if threshold_of(fit.model):
+        blocks.append("Accuracies here are of the most probable class, without the threshold.")
+    return views.sheet("", [blocks])

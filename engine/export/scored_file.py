@@ -134,7 +134,7 @@ class InputWarnings:
                 rows = counted(missing, "row has a missing value", "rows have missing values")
                 found.append(f"{name}: {rows}, where training had none.")
             # Many such values suggest another unit, such as 57 for 57%.
-            if out_of_range > _MAX_SHARE_OUT_OF_RANGE * self.rows:
+            if column.span and out_of_range > _MAX_SHARE_OUT_OF_RANGE * self.rows:
                 low, high = (cell_text(column, end) for end in column.span)
                 advice = " Check the unit." if column.scale == "number" else ""
                 rows = counted(out_of_range, "row lies", "rows lie")

@@ -90,10 +90,10 @@ def _solve_sparse(model: BaseEstimator, matrix: Any, target: Floats, weights: Fl
 class _Checkpoints:
     """A scikit-learn callback that lets a fit be cancelled between its iterations."""
 
-    def setup(self, estimator: Any, context: Any) -> None:
+    def setup(self, estimator: BaseEstimator, context: Any) -> None:
         pass
 
-    def on_fit_task_begin(self, estimator: Any, context: Any) -> None:
+    def on_fit_task_begin(self, estimator: BaseEstimator, context: Any) -> None:
         progress.checkpoint()
 
     on_fit_task_end = teardown = setup

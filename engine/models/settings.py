@@ -55,7 +55,8 @@ class NumberRange:
 
     def __str__(self) -> str:
         end = f" up to {self.high:g}" if self.high < math.inf else ""
-        return f"a number {'above' if self.above else 'from'} {self.low:g}{end}"
+        start = f" {'above' if self.above else 'from'} {self.low:g}" if self.low > -math.inf else ""
+        return f"a number{start}{end}"
 
 
 @dataclass(frozen=True)

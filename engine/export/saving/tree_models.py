@@ -5,7 +5,7 @@ of a new model that already has its columns and classes, and raises ValueError i
 inconsistent.
 """
 
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import msgspec
 import numpy as np
@@ -29,6 +29,9 @@ from engine.tree.compact import CompactTree
 from engine.tree.structure import Tree
 
 _OUT_OF_BAG = ("oob_scores_", "oob_decision_function_", "oob_prediction_")
+# A name, a value (JSON writes NaN as null), and whether higher is better.
+_SavedMetric = tuple[str, float | None, bool]
+_Library = Literal["XGBoost", "LightGBM"]
 
 
 def output_count(model: Estimator) -> int:
@@ -100,7 +103,8 @@ class SavedForest(SavedRecord, frozen=True, tag="forest"):
             zip(map(CompactTree.of, _restored_trees(self.trees, model)), samplings, strict=True)
         )
         model._places = self.places
-        vars(model).update({k: v for k, v in self.out_of_bag.items() if k in _OUT_OF_BAG})
+        for name in self.out_of_bag.keys() & _OUT_OF_BAG:
+            setattr(model, name, self.out_of_bag[name])
         if hasattr(model, "oob_scores_"):
             model.oob_score_ = float(model.oob_scores_[-1])
 
@@ -201,7 +205,7 @@ class SavedNewton(SavedRecord, frozen=True, tag="newton boosting"):
     sum: _SavedEnsemble
     measures: dict[str, dict[str, Floats]]
     best_round: int | None
-    best_readings: list[list[tuple[str, float | None, bool]]]
+    best_readings: list[list[_SavedMetric]]
     query_column: str | None
 
     @classmethod
@@ -211,7 +215,10 @@ class SavedNewton(SavedRecord, frozen=True, tag="newton boosting"):
             for part, found in model.evals_result_.items()
         }
         best, parts = model._best or (None, [])
-        readings = [[(r.name, r.value, r.higher_is_better) for r in own] for own in parts]
+        readings: list[list[_SavedMetric]] = [
+            [(metric.name, metric.value, metric.higher_is_better) for metric in part]
+            for part in parts
+        ]
         query_column = getattr(model, "_query_column", None)
         return cls(_SavedEnsemble.of(model.ensemble_), measures, best, readings, query_column)
 
@@ -237,7 +244,7 @@ class SavedImport(SavedRecord, frozen=True, tag="imported"):
     """An imported model, with what its library's file said about its columns."""
 
     sum: _SavedEnsemble
-    library: Literal["XGBoost", "LightGBM"]
+    library: _Library
     objective: str
     coded: list[int]
     counts_rows: bool
@@ -248,15 +255,17 @@ class SavedImport(SavedRecord, frozen=True, tag="imported"):
 
     @classmethod
     def of(cls, model: ImportedModel) -> "SavedImport":
-        own = model.saved
-        head = (
-            _SavedEnsemble.of(own.ensemble),
-            own.library,
-            own.objective,
-            sorted(own.coded),
-            own.counts_rows,
+        parsed = model.saved
+        return cls(
+            _SavedEnsemble.of(parsed.ensemble),
+            cast(_Library, parsed.library),
+            parsed.objective,
+            sorted(parsed.coded),
+            parsed.counts_rows,
+            parsed.name_digests,
+            parsed.level_lists,
+            tuple(sorted(parsed.undecided)),
         )
-        return cls(*head, own.name_digests, own.level_lists, tuple(sorted(own.undecided)))
 
     def restore(self, model: ImportedModel) -> None:
         schema = model.schema_
