@@ -42,4 +42,4 @@ def split_button(label: str, displayed: DisplayedTree, candidate: SplitCandidate
     split = candidate and NamedSplit.of(candidate, displayed.details.fit.model.schema_)
     height = branch_height(displayed)
     levels = height if height > 1 and record("editing").get("regrow", True) else None
-    edit_button(label, displayed, bool(candidate), action="split", question=split, levels=levels)
+    edit_button(label, displayed, bool(candidate), action="split", split=split, levels=levels)
