@@ -1,5 +1,6 @@
 """Fixtures for the tests that run the app without a browser."""
 
+import math
 import weakref
 from functools import cache
 
@@ -8,7 +9,7 @@ from streamlit.components.v2 import manifest_scanner
 
 from engine import warmup
 from engine.native import threads
-from explorer.runtime import hosting, memory_guard, result_cache
+from explorer.runtime import hosting, memory_guard, result_cache, work
 from explorer.runtime.environment import LOCAL_VARIABLE
 from explorer.state import model_settings, uploads
 
@@ -32,6 +33,14 @@ def packages_scanned_once():
     with pytest.MonkeyPatch.context() as patch:
         scan = cache(manifest_scanner.scan_component_manifests)
         patch.setattr(manifest_scanner, "scan_component_manifests", scan)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_approval_needed():
+    """Keep a busy computer from making ordinary work look long enough to ask the visitor."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(work, "ASK_BEYOND_SECONDS", math.inf)
         yield
 
 

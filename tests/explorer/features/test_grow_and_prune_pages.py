@@ -74,7 +74,7 @@ def test_every_algorithm_explains_its_nodes_and_prunes_by_every_method(table, fa
 def test_only_algorithms_that_fit_the_target_are_offered_and_id3_says_what_it_changes():
     app = choose(start(), family="id3")
     said = " ".join(element.proto.body for element in app.sidebar.get("html"))
-    assert "numbers are put in up to 3 bins and gaps are one more level" in said
+    assert "numbers are put in up to 3 bins and missing values are one more level" in said
     assert choose(app, table="diamonds").selectbox(key="family:tree").options == [
         "CART",
         "CHAID",

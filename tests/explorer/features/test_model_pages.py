@@ -1,5 +1,6 @@
 """What Grow, Prune, Ensemble and XGBoost vs LightGBM all do, on any table and setting."""
 
+from copy import deepcopy
 from types import SimpleNamespace
 
 import pytest
@@ -11,11 +12,14 @@ from explorer.state.sources import SAMPLES, TOY_TITLES
 from tests.explorer.driving import notices, rows, start, upload, view
 
 PAGES = ["grow", "prune", "ensemble", "race"]
+# The tests that sweep a page start from these link parameters, which make each fit small.
+SMALL_FITS = {"prune": {"folds": "2"}, "ensemble": {"n_estimators": "3"}}
+SMALL_RECORDS = [("prune",), ("settings",)]  # where the session keeps them
 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_every_table_on_every_page(page):
-    app = start(page)
+    app = start(page, **SMALL_FITS.get(page, {}))
     for table in [*SAMPLES, *TOY_TITLES]:
         app.selectbox(key="table").set_value(table).run()
         assert notices(app) == [], table
@@ -24,10 +28,11 @@ def test_every_table_on_every_page(page):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_both_ends_of_every_setting(page):
-    app = start(page)
+    app = start(page, **SMALL_FITS.get(page, {}))
+    initial = deepcopy({name: app.session_state["records"].get(name, {}) for name in SMALL_RECORDS})
     for key in [w.key for w in [*app.select_slider, *app.selectbox]]:
         if key.startswith(("setting:", "family:", "target", "axis:")):
-            app.session_state["records"], app.query_params = {}, {}
+            app.session_state["records"], app.query_params = deepcopy(initial), {}
             app.run()
             for end in (0, -1):
                 widget = next(w for w in [*app.select_slider, *app.selectbox] if w.key == key)

@@ -60,9 +60,11 @@ VIEWS = {
 
 
 @pytest.mark.parametrize("page", VIEWS)
-def test_rewording_a_view_breaks_no_link(page):
-    options = start(page).main.button_group[0].options
-    assert [links.text_of(VIEW, words) for words in options] == VIEWS[page].split()
+def test_rewording_a_view_breaks_no_link(page, monkeypatch):
+    accepted = {}
+    monkeypatch.setattr(links, "take", lambda name, options: accepted.update({name: options}) or [])
+    start(page)
+    assert [links.text_of(VIEW, option) for option in accepted[VIEW]] == VIEWS[page].split()
 
 
 @pytest.mark.parametrize(
