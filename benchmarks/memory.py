@@ -40,7 +40,7 @@ _LARGEST: dict[str, Link] = {
     "linear": {},
 }
 _PAGES = {"tree": ("grow", "prune"), "ensemble": ("ensemble",), "baseline": ()}
-_SWITCHES = ("way", "lens", "styles", "compare:lens", "apply:lens")
+_SWITCHES = ("way", "tab", "styles", "compare:tab", "apply:tab")
 # A page would otherwise open on the view of the last visit.
 _FIRST_VIEWS = {"prune": "cross-validation", "apply": "segments", "compare": "models"}
 # These views take nothing from the upload.

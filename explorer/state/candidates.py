@@ -29,7 +29,7 @@ from explorer.state.model_settings import (
 from explorer.state.session import choice_or_default, record
 from explorer.state.tree_session import TreeSession
 
-MOST_PINS = 6
+MAX_PINS = 6
 DO_NOTHING = "Do nothing"
 _ROLES: tuple[Role, ...] = get_args(Role)
 

@@ -41,10 +41,12 @@ def project_writer(chosen: ChosenProblem, with_rows: bool) -> Callable[[], bytes
 
 def saved_reading(source: TableSource) -> saved.ReadingChoices:
     """Return the visitor's overrides of how this file is read."""
-    asked = source.asked
+    overrides = source.overrides
     columns = {name: given for name, given in record("columns", source.name).items() if given}
-    sheet = None if asked.sheet is None else str(asked.sheet)
-    return saved.ReadingChoices(sheet, asked.separator, asked.encoding, asked.header_row, columns)
+    sheet = None if overrides.sheet is None else str(overrides.sheet)
+    return saved.ReadingChoices(
+        sheet, overrides.separator, overrides.encoding, overrides.header_row, columns
+    )
 
 
 def saved_task(opened: OpenedTable) -> saved.TaskChoices:

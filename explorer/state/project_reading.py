@@ -70,7 +70,7 @@ def _check(project: Project) -> None:
     check_table_choices(project.reading, project.task.filters)
     for edited in project.edited:
         step_records.from_data(edited.steps)
-    require(len(project.pins) <= 100 * candidates.MOST_PINS, "it has too many pins")
+    require(len(project.pins) <= 100 * candidates.MAX_PINS, "it has too many pins")
     for pin in project.pins:
         _pinned_candidate(pin)
 

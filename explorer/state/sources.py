@@ -79,7 +79,7 @@ class TableSource:
         return record("columns", self.name).setdefault(column, {})
 
     @property
-    def asked(self) -> Choices:
+    def overrides(self) -> Choices:
         """All of the visitor's overrides, in the form that the reader takes."""
         recorded = record("columns", self.name)
         columns = {name: without_none(given) for name, given in recorded.items()}
@@ -98,19 +98,19 @@ class TableSource:
         return table if isinstance(table, LargeTable) else None
 
     def _opened(self) -> tuple[Table | LargeTable, Key]:
-        asked = self.asked
-        key = self.key.plus(asked.to_json())
+        overrides = self.overrides
+        key = self.key.plus(overrides.to_json())
 
         def read() -> Table | LargeTable:
             if self.path and not self.content():
-                return scan_table(self.path, like=asked)
+                return scan_table(self.path, like=overrides)
             try:
                 with limits.lowered(host().reading if self.key.private else limits.ReadingLimits()):
-                    return read_table(io.BytesIO(self.content()), like=asked)
+                    return read_table(io.BytesIO(self.content()), like=overrides)
             except limits.TooLarge:
                 if not self.path:
                     raise
-                return scan_table(self.path, like=asked)
+                return scan_table(self.path, like=overrides)
 
         # The table in use is held anyway, so it is not read again if the cache has dropped it.
         in_use = record("table in use")

@@ -18,7 +18,7 @@ from engine.problem.problem import Fit
 from engine.render.wording import counted
 from explorer.runtime import work
 from explorer.state import candidates
-from explorer.state.candidates import MOST_PINS, Candidate
+from explorer.state.candidates import MAX_PINS, Candidate
 from explorer.state.choice import ChosenProblem
 from explorer.state.history import History, pruning_in
 from explorer.state.links import Slug
@@ -147,7 +147,7 @@ def show_tabs(
         candidate = _candidate_form(chosen)
         context = ModelPageContext(chosen, candidate, top, bar, st.container())
     with bar:
-        title = view_switch("View", record("lens"), page, list(tabs), f"{page}:lens")
+        title = view_switch("View", record("tab"), page, list(tabs), f"{page}:tab")
         st.space("stretch")
     tabs[title](context)
     # Only some tabs fit the current model to all the training rows, and this must not cause a fit.
@@ -207,10 +207,10 @@ def _pin_button(candidate: Candidate, chosen: ChosenProblem) -> bool:
         icon=":material/keep:",
         key="pin",
         width="stretch",
-        disabled=is_pinned or len(pins) >= MOST_PINS,
+        disabled=is_pinned or len(pins) >= MAX_PINS,
         help=(
             "Keep this model, with its settings, edits and columns, to compare with later "
-            f"ones. Up to {MOST_PINS}."
+            f"ones. Up to {MAX_PINS}."
         ),
     )
 

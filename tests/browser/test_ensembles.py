@@ -81,8 +81,8 @@ def test_users_text_stays_text_in_the_gallery_the_vote_and_the_formula(visit, up
     with redrawing(page):
         upload(table_with(text, [text, "龥"]))
     expect(page.locator(".thumbnails")).to_contain_text(text)
-    for lens, part in (("Columns", ".matrix .axes"), ("Vote", ".sheet")):
-        look_through(page, lens)
+    for tab, part in (("Columns", ".matrix .axes"), ("Vote", ".sheet")):
+        look_through(page, tab)
         expect(page.locator(part)).to_contain_text(holding(text))
     with redrawing(page):
         page.get_by_role("link", name="Grow").click()

@@ -43,7 +43,7 @@ def test_users_text_stays_text_in_the_figures(visit, upload):
     page, text = visit(PAGE), "<b>%{x}$a$"
     with redrawing(page):
         upload(table_with(text, [text, "b", "c"]))
-    for lens, label in (("Importance", text), ("Bundles", f"{text} = b")):
-        look_through(page, lens)
+    for tab, label in (("Importance", text), ("Bundles", f"{text} = b")):
+        look_through(page, tab)
         # The last view's figure lingers for a moment beside the new one.
         expect(page.get_by_test_id("stPlotlyChart").filter(has_text=label)).to_be_visible()

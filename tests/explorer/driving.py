@@ -84,7 +84,7 @@ def text_of(app):
 
 def look(app, page, tab):
     """Open a tab of Compare or Apply, and check that it shows no notice."""
-    go(app, page).button_group(key=f"{page}:lens").set_value(tab).run()
+    go(app, page).button_group(key=f"{page}:tab").set_value(tab).run()
     assert notices(app) == [], tab
     return app
 

@@ -34,7 +34,7 @@ def test_the_pages_say_so_until_the_remedy_is_taken(table):
     assert "diverged" in note and "L2 penalty" in note
     assert view(app, "headline")["title"] == "The fit diverges, on the training rows too"
     go(app, "compare")
-    assert notices(app.button_group(key="compare:lens").set_value("Errors").run()) == [note]
-    app.button_group(key="compare:lens").set_value("Models").run()
+    assert notices(app.button_group(key="compare:tab").set_value("Errors").run()) == [note]
+    app.button_group(key="compare:tab").set_value("Models").run()
     assert app.selectbox(key="measure").options[:2] == ["accuracy", "macro AUC"]
     assert notices(slide(go(app, "ensemble"), "reg_lambda", "10")) == []

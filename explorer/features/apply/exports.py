@@ -201,7 +201,7 @@ def _show_script(context: ModelPageContext) -> None:
         context.fit,
         context.candidate.steps,
         opened.table,
-        source.asked,
+        source.overrides,
         source.file_name,
         bool(source.large),
     )

@@ -62,7 +62,7 @@ def page() -> None:
     top = st.container()
     with (bar := toolbar()):
         tabs = [*presenter.tabs, *family_views.demonstrations]
-        tab = view_switch("View", record("lens"), spec.family.view, tabs, "lens", TAB_LABELS)
+        tab = view_switch("View", record("tab"), spec.family.view, tabs, "tab", TAB_LABELS)
         st.space("stretch")
         row = -1
         if tab == presenter.ROW_TAB:
@@ -98,7 +98,7 @@ def _show_presenter_tab(
 
     def open_on_canvas(message: Message) -> None:
         """Switch to the Trees tab, at the tree that was clicked."""
-        record("lens")[family_of(presenter.model).view] = TREES
+        record("tab")[family_of(presenter.model).view] = TREES
         st.session_state["wanted"] = message
 
     selection = ViewSelection(columns, row)

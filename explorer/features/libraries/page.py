@@ -45,7 +45,7 @@ def page() -> None:
     chosen = data_form()
     top = st.container()
     with toolbar():
-        tab = view_switch("View", record("lens"), "styles", list(_TABS), "styles", _TAB_LABELS)
+        tab = view_switch("View", record("tab"), "styles", list(_TABS), "styles", _TAB_LABELS)
     startup.wait_for("boosting")
     _TABS[tab](LibrariesPageContext(chosen, top, tab))
 

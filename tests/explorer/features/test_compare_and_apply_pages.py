@@ -52,8 +52,8 @@ def test_every_view_has_a_finding_of_its_own(table, family, monkeypatch):
     app.selectbox(key="family:latest").set_value(family).run()
     app.select_slider(key="compare:folds").set_value(3).run()
     for page in ("compare", "apply"):
-        for tab in go(app, page).button_group(key=f"{page}:lens").options:
-            assert notices(app.button_group(key=f"{page}:lens").set_value(tab).run()) == [], tab
+        for tab in go(app, page).button_group(key=f"{page}:tab").options:
+            assert notices(app.button_group(key=f"{page}:tab").set_value(tab).run()) == [], tab
             titles.append(title(app))
     assert len(set(titles)) == len(titles) >= 13
 

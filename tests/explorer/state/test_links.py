@@ -28,7 +28,7 @@ def test_the_address_follows_the_view_under_these_names():
     app.selectbox(key="table").set_value("moons").run()
     app.selectbox(key="family:ensemble").set_value("xgb").run()
     app.select_slider(key="setting:boosting:learning_rate").set_value("0.3").run()
-    app.button_group(key="lens").set_value("One row").run()
+    app.button_group(key="tab").set_value("One row").run()
     go(app, "grow").select_slider(key="setting:tree:max_depth").set_value("no limit").run()
     wanted = {
         "table": "moons",
