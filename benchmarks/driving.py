@@ -91,7 +91,7 @@ def new_page(browser: Browser, dark: bool = False) -> Page:
 
 def wait_for_tree(page: Page) -> None:
     """Wait until a tree or a board is drawn and the script has finished running."""
-    page.locator(".node, .board").first.wait_for(timeout=PATIENCE_MS)
+    page.locator(".node, .view-pane").first.wait_for(timeout=PATIENCE_MS)
     page.locator('[data-test-script-state="notRunning"]').wait_for(timeout=PATIENCE_MS)
 
 
