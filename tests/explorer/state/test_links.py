@@ -28,7 +28,7 @@ def test_the_address_follows_the_view_under_these_names():
     app.selectbox(key="table").set_value("moons").run()
     app.selectbox(key="family:ensemble").set_value("xgb").run()
     app.select_slider(key="setting:boosting:learning_rate").set_value("0.3").run()
-    app.button_group(key="lens").set_value("One row").run()
+    app.button_group(key="tab").set_value("One row").run()
     go(app, "grow").select_slider(key="setting:tree:max_depth").set_value("no limit").run()
     wanted = {
         "table": "moons",
@@ -60,9 +60,11 @@ VIEWS = {
 
 
 @pytest.mark.parametrize("page", VIEWS)
-def test_rewording_a_view_breaks_no_link(page):
-    options = start(page).main.button_group[0].options
-    assert [links.text_of(VIEW, words) for words in options] == VIEWS[page].split()
+def test_rewording_a_view_breaks_no_link(page, monkeypatch):
+    accepted = {}
+    monkeypatch.setattr(links, "take", lambda name, options: accepted.update({name: options}) or [])
+    start(page)
+    assert [links.text_of(VIEW, option) for option in accepted[VIEW]] == VIEWS[page].split()
 
 
 @pytest.mark.parametrize(
