@@ -43,9 +43,9 @@ def test_from_an_upload_to_segments_scores_sql_and_a_report(visit, upload):
     page.get_by_role("link", name="Compare").click()
     choose(page, "Leave out", "Stacking")
     page.keyboard.press("Escape")
-    press(page, "Compare 13 models")
+    press(page, "Compare 14 models")
     expect(page.get_by_role("button", name="Go on with")).to_be_visible(timeout=90_000)
-    expect(page.locator(".intervals .centre")).to_have_count(13)
+    expect(page.locator(".intervals .centre")).to_have_count(14)
     expect(page.locator(".intervals tbody tr").last).to_contain_text("Do nothing")
 
     page.get_by_role("link", name="Apply").click()

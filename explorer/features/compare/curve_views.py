@@ -123,12 +123,12 @@ def _curves_figure(predictions: Mapping[str, ClassPredictions], rate: float) -> 
     reference_lines = [(0, 1), (rate, rate), (0, 1), (0, 1), (1, 1)]
     for at, (x, y) in enumerate(_PANELS.values()):
         place = {"row": 1 + at // 3, "col": 1 + at % 3}
-        line = {"color": palette.NEUTRAL, "dash": "dash", "width": 1}
+        dashed = {"color": palette.NEUTRAL, "dash": "dash", "width": 1}
         figure.add_scatter(
             x=(0, 1),
             y=reference_lines[at],
             mode="lines",
-            line=line,
+            line=dashed,
             showlegend=False,
             hoverinfo="skip",
             **place,
