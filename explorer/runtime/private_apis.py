@@ -10,12 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 from streamlit import config, net_util
+from streamlit.delta_generator import DeltaGenerator
 from streamlit.errors import StreamlitSecretNotFoundError
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.web import cli
 
 if TYPE_CHECKING:  # the server imports this module first, and should not wait for pandas
     import pandas as pd
+
+# The type of what `st.container` and `st.empty` return, for annotations.
+Container = DeltaGenerator
 
 
 class UnreadableSecrets(Exception):

@@ -4,7 +4,6 @@ import time
 from functools import partial
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from engine import InputError
 from engine.data.reading.large import LargeTable
@@ -15,14 +14,13 @@ from engine.problem.all_rows import ONLY_HISTOGRAMS, can_fit_all_rows, fit_all_r
 from engine.problem.problem import Fit
 from engine.render.wording import counted
 from explorer.runtime import work
+from explorer.runtime.private_apis import Container
 from explorer.state.choice import ChosenProblem
 from explorer.ui.text import notice, show, small_print, tag
 from explorer.ui.widgets import download
 
 
-def all_rows_button(
-    place: DeltaGenerator, chosen: ChosenProblem, fitted: Fit, key: work.Key
-) -> None:
+def all_rows_button(place: Container, chosen: ChosenProblem, fitted: Fit, key: work.Key) -> None:
     """Offer to fit all the rows if the page works on a sample.
 
     Call this last on the page, because a click starts the fit at once.

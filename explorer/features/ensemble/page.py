@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from engine.models.additive import divergence_note
 from engine.models.registry import family_of
@@ -19,6 +18,7 @@ from explorer.features.ensemble.family_views import (
     views_for,
 )
 from explorer.runtime import startup, work
+from explorer.runtime.private_apis import Container
 from explorer.state import ensembles
 from explorer.state.choice import ChosenProblem
 from explorer.state.session import record
@@ -86,7 +86,7 @@ def _show_presenter_tab(
     row: int,
     chosen: ChosenProblem,
     key: work.Key,
-    top: DeltaGenerator,
+    top: Container,
 ) -> None:
     """Show the headline, the tab's stage, and the charts beside it."""
     main, side, columns = stage_and_charts(presenter.fit, chosen)

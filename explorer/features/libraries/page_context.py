@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from engine.problem.problem import Problem, one_against_rest
 from explorer.runtime import work
+from explorer.runtime.private_apis import Container
 from explorer.state.choice import ChosenProblem
 from explorer.state.model_settings import within_host_limits
 from explorer.state.race_settings import RACE, RACE_SETTINGS
@@ -24,7 +24,7 @@ class LibrariesPageContext:
     """The table and the places on the page, for the tab that is open."""
 
     chosen: ChosenProblem
-    top: DeltaGenerator  # the place for the headline
+    top: Container  # the place for the headline
     tab: str
 
     def settings(self, *prominent: str, more: tuple[str, ...] = ()) -> dict[str, Any]:

@@ -21,6 +21,7 @@ ADVICE = f"Streamlit {st.__version__} has changed it. Adapt {PRIVATE_APIS.relati
 # Each is a module, a name in it, and what that function's or class's signature must hold.
 PRIVATE_NAMES = [
     ("config", "set_option", ["key", "value"]),
+    ("delta_generator", "DeltaGenerator", []),
     ("errors", "StreamlitSecretNotFoundError", []),
     ("net_util", "get_external_ip", []),
     ("runtime.scriptrunner", "get_script_run_ctx", []),
