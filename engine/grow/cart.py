@@ -179,6 +179,7 @@ class CARTSplitter(Splitter):
     def choose(
         self, samples: NodeSamples, candidates: list[SplitCandidate]
     ) -> SplitCandidate | StopReason:
+        """Take the best of the candidates whose columns the node draws, if it gains enough."""
         if not candidates:
             return self._why_no_split(samples, self.search_options(samples))
         by_column = {candidate.rule.column: candidate for candidate in candidates}
@@ -233,6 +234,7 @@ class CARTSplitter(Splitter):
         return found
 
     def _column_order(self, samples: NodeSamples) -> Iterable[int]:
+        """Return the columns in the order in which the node tries them."""
         columns = len(self.level_counts)
         if not policy.shuffles_columns(self.settings, columns):
             return range(columns)
@@ -268,6 +270,7 @@ class CARTSplitter(Splitter):
         return replace(candidate, gain=gain, score=gain / samples.summary.weight)
 
     def complete_split(self, samples: NodeSamples, candidate: SplitCandidate) -> Split:
+        """Add the surrogates and the fallback that the treatment of missing values calls for."""
         split = super().complete_split(samples, candidate)
         if candidate.missing_child is not None:
             return split

@@ -125,8 +125,10 @@ class _ForwardPass:
 
     def add(self, term: Term) -> None:
         """Add a term and update the residuals, unless it is a combination of those so far."""
-        place, values = self.outputs + len(self.terms), self.weighted(term)
-        known, squared = self.columns[:, self.outputs : place], values @ values
+        place = self.outputs + len(self.terms)
+        known = self.columns[:, self.outputs : place]
+        values = self.weighted(term)
+        squared = values @ values
         for _ in range(2):  # the second time removes what rounding left
             values = values - known @ (values @ known)
         if values @ values > DEPENDENT * squared:
@@ -148,14 +150,17 @@ class _ForwardPass:
 
     def best_under(self, parent: int) -> _TermChoice:
         """Search every input that the parent term lacks for the best factors to add."""
-        term, used = self.terms[parent], self.outputs + len(self.terms)
+        term = self.terms[parent]
+        used = self.outputs + len(self.terms)
         wanted: Ints = np.flatnonzero(~np.isin(self.sources, [factor.column for factor in term]))
         if len(term) >= self.settings.max_degree or not len(wanted):
             return _TermChoice(0.0, parent, ())
-        values, found = self.weighted(term), np.zeros((len(wanted), 2))
+        values = self.weighted(term)
+        found = np.zeros((len(wanted), 2))  # each input's gain, and the place of its knot
         model = OrthonormalBasis(self.columns, self.outputs, used, _LARGE_GAIN * self.total_error)
         spans = self.spans(int(np.count_nonzero(values)), bool(term))
-        sums, cells = np.zeros((3, used)), np.diff(self.inputs.starts)[wanted].cumsum() * used
+        sums = np.zeros((3, used))
+        cells = np.diff(self.inputs.starts)[wanted].cumsum() * used
         firsts = np.unique(cells // _CELLS_PER_CALL, return_index=True)[1].tolist()
         for some in map(slice, firsts, [*firsts[1:], None]):
             progress.checkpoint()
@@ -169,11 +174,8 @@ class _ForwardPass:
         knot = float(
             np.nan_to_num(self.features[row, factor.column], nan=self.fills[factor.column])
         )
-        return _TermChoice(
-            gain,
-            parent,
-            (Factor(factor.column, "above", knot), Factor(factor.column, "below", knot)),
-        )
+        hinges = Factor(factor.column, "above", knot), Factor(factor.column, "below", knot)
+        return _TermChoice(gain, parent, hinges)
 
 
 def forward(training: Training, fills: Floats, settings: ForwardSettings) -> ForwardResult:
@@ -196,8 +198,9 @@ def forward(training: Training, fills: Floats, settings: ForwardSettings) -> For
             best = choice if choice.gain > best.gain * (1 + 1e-10) else best
             # Later steps have more terms to work through.
             progress.report(((step + choice.parent / len(parents)) / steps) ** 2)
-        for factor in best.factors if best.gain > max(settings.threshold, 1e-12) * whole else ():
-            state.add((*state.terms[best.parent], factor))
+        if best.gain > max(settings.threshold, 1e-12) * whole:
+            for factor in best.factors:
+                state.add((*state.terms[best.parent], factor))
         if len(state.terms) == sizes[-1]:
             stop = "gain"
             break

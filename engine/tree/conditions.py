@@ -17,7 +17,7 @@ class Condition:
     low: float = -math.inf
     high: float = math.inf
     levels: Levels | None = None
-    # how much of a row with a missing value passes, if no surrogate answers
+    # How much of a row with a missing value passes, if no surrogate answers.
     missing_share: float = 0.0
     unrouted: Levels = ()  # levels that have no branch, and are treated as missing
     surrogate: "Condition | None" = None  # the first one asked about a missing value
@@ -42,15 +42,8 @@ class Condition:
         surrogate = self.surrogate or other.surrogate
         if not (unrouted or (self.admits_missing and other.admits_missing)):
             surrogate = None
-        return Condition(
-            self.column,
-            low,
-            high,
-            levels,
-            self.missing_share * other.missing_share,
-            unrouted,
-            surrogate,
-        )
+        missing_share = self.missing_share * other.missing_share
+        return Condition(self.column, low, high, levels, missing_share, unrouted, surrogate)
 
 
 def _possible(condition: Condition) -> int:
@@ -81,16 +74,14 @@ def rule_conditions(rule: Rule, children: int) -> list[Condition]:
         if branch != NO_ANSWER:
             slots[branch].append(slot)
     bounds = [-math.inf, *rule.cuts, math.inf]
-    spans = [
-        (child_slots[0], child_slots[-1] + 1) if child_slots else (-1, -1)
-        for child_slots in slots.values()
-    ]
+    spans = [(run[0], run[-1] + 1) if run else (-1, -1) for run in slots.values()]
     return [Condition(rule.column, bounds[first], bounds[end]) for first, end in spans]
 
 
 def missing_shares(tree: Tree, node: int) -> list[float]:
     """Return each child's share of a row that none of the node's rules can answer."""
-    children, fallback = tree.children(node), int(tree.nodes["fallback"][node])
+    children = tree.children(node)
+    fallback = int(tree.nodes["fallback"][node])
     if fallback == SPREAD:
         weights = tree.nodes["weight"]
         return (weights[children.start : children.stop] / (weights[node] or 1)).tolist()
@@ -145,11 +136,9 @@ def _reachable(edge: Condition, earlier: Condition) -> Condition:
         edge = replace(
             edge, levels=among(edge.levels, possible), unrouted=among(edge.unrouted, possible)
         )
-    return (
-        edge
-        if earlier.admits_missing or edge.unrouted
-        else replace(edge, missing_share=0.0, surrogate=None)
-    )
+    if earlier.admits_missing or edge.unrouted:
+        return edge
+    return replace(edge, missing_share=0.0, surrogate=None)
 
 
 def path_conditions(tree: Tree, node: int) -> list[Condition]:

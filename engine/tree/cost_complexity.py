@@ -27,7 +27,7 @@ def impurity_costs(tree: Tree) -> Floats:
 
 
 def error_costs(tree: Tree) -> Floats:
-    """Return each node's error as a leaf: the weight misclassified, or a number's cost."""
+    """Return each node's error as a leaf: the weight misclassified, or its impurity cost."""
     if tree.value.shape[1] == 1:
         return impurity_costs(tree)
     errors = tree.nodes["weight"] * (1 - tree.value.max(axis=1))
@@ -100,7 +100,8 @@ def alphas_by_errors(tree: Tree, floor: float = 0.0) -> Floats:
                     branch.leaves -= done[child].leaves - 1
             alphas[branch.node] = (leaf_cost - branch.cost) / (branch.leaves - 1)
         if alphas[branch.node] <= min_alpha:
-            alphas[branch.node], branch.cost, branch.leaves = floor, leaf_cost, 1
+            alphas[branch.node] = floor
+            branch.cost, branch.leaves = leaf_cost, 1
         done[branch.node] = path.pop()
         if path:
             path[-1].cost += branch.cost

@@ -30,7 +30,8 @@ def estimated_errors(weight: float, errors: float, factor: ConfidenceFactor) -> 
     """Return the upper confidence bound on a leaf's errors, as Weka's J48 computes it."""
     if weight < EQUAL:
         return 0.0
-    z, at_least_one = factor.deviations, max(errors, 1.0)
+    z = factor.deviations
+    at_least_one = max(errors, 1.0)
     bound = max(weight, at_least_one)
     if at_least_one + 0.5 < weight:
         rate = (at_least_one + 0.5) / weight
@@ -45,7 +46,8 @@ def estimated_errors(weight: float, errors: float, factor: ConfidenceFactor) -> 
 def _leaf_errors(class_weights: Floats, factor: ConfidenceFactor) -> float:
     weight = most = 0.0
     for label in range(len(class_weights)):
-        weight, most = weight + class_weights[label], max(most, class_weights[label])
+        weight += class_weights[label]
+        most = max(most, class_weights[label])
     return estimated_errors(weight, weight - most, factor)
 
 
@@ -86,7 +88,7 @@ def new_pruning_buffers(tree: Tree, room: int, levels: int) -> PruningBuffers:
 
 @kernel
 def estimate_branch(
-    tree_arrays: TreeArrays,
+    arrays: TreeArrays,
     cut: Flags,
     top: int,
     data: PruningData,
@@ -97,7 +99,8 @@ def estimate_branch(
 
     A node marked in `cut` counts as a leaf. Returns NaN if the stack is too small.
     """
-    estimate, waiting = 0.0, 1
+    estimate = 0.0
+    waiting = 1
     buffers.open_nodes[0] = top
     while waiting:
         waiting -= 1
@@ -110,12 +113,12 @@ def estimate_branch(
             row, share = buffers.stack_rows[place], buffers.stack_shares[place]
             sums[int(data.target[row])] += share * data.weights[row]
             buffers.rows[at] += share
-        node = tree_arrays.nodes[at]
+        node = arrays.nodes[at]
         if data.shared_columns[at] >= 0:
             estimate += _shared_leaf_errors(at, data, buffers, factor)
         elif cut[at] or not node.child_count:
             estimate += _leaf_errors(sums, factor)
-        elif _fill_children(tree_arrays, at, data, buffers):
+        elif _fill_children(arrays, at, data, buffers):
             for child in range(node.first_child, node.first_child + node.child_count):
                 buffers.open_nodes[waiting] = child
                 waiting += 1
@@ -134,18 +137,19 @@ def _shared_leaf_errors(
     present_weight = estimate = 0.0
     for place in range(buffers.start[at], buffers.end[at]):
         row = buffers.stack_rows[place]
-        level, weight = data.features[row, column], buffers.stack_shares[place] * data.weights[row]
-        buffers.level_weights[-1 if np.isnan(level) else int(level), int(data.target[row])] += (
-            weight
-        )
+        level = data.features[row, column]
+        weight = buffers.stack_shares[place] * data.weights[row]
+        slot = -1 if np.isnan(level) else int(level)
+        buffers.level_weights[slot, int(data.target[row])] += weight
         present_weight += 0.0 if np.isnan(level) else weight
     for row in buffers.stack_rows[buffers.start[at] : buffers.end[at]]:
         if np.isnan(data.features[row, column]):
             continue
-        sums, weight = buffers.level_weights[int(data.features[row, column])], 0.0
+        sums = buffers.level_weights[int(data.features[row, column])]
+        weight = 0.0
         for label in range(len(sums)):
             weight += sums[label]
-        if weight:
+        if weight:  # the level's first row; its sums are cleared so that it counts once
             for label in range(len(sums)):
                 sums[label] += spread[label] * (weight / present_weight)
             estimate += _leaf_errors(sums, factor)
@@ -157,14 +161,12 @@ def _shared_leaf_errors(
 
 
 @helper
-def _fill_children(
-    tree_arrays: TreeArrays, at: int, data: PruningData, buffers: PruningBuffers
-) -> bool:
+def _fill_children(arrays: TreeArrays, at: int, data: PruningData, buffers: PruningBuffers) -> bool:
     """Put the children's rows on the stack, above the node's. Return whether they fit.
 
     Nothing above the node's own rows is still needed.
     """
-    node = tree_arrays.nodes[at]
+    node = arrays.nodes[at]
     spread = 0
     present_weight = 0.0
     first, last = node.first_child, node.first_child + node.child_count
@@ -172,15 +174,14 @@ def _fill_children(
         buffers.present_weight[child], buffers.end[child] = 0.0, 0
     for place in range(buffers.start[at], buffers.end[at]):
         row = buffers.stack_rows[place]
-        answer = buffers.stack_answers[place] = child_for(tree_arrays, node, data.features[row])
+        answer = buffers.stack_answers[place] = child_for(arrays, node, data.features[row])
         if answer == SPREAD:
             spread += 1
         else:
-            buffers.present_weight[first + answer] += (
-                buffers.stack_shares[place] * data.weights[row]
-            )
-            buffers.end[first + answer] += 1
-            present_weight += buffers.stack_shares[place] * data.weights[row]
+            weight = buffers.stack_shares[place] * data.weights[row]
+            buffers.present_weight[first + answer] += weight
+            buffers.end[first + answer] += 1  # for now a count of the child's rows
+            present_weight += weight
     top = buffers.end[at]
     for child in range(first, last):
         size = buffers.end[child] + spread
@@ -193,12 +194,10 @@ def _fill_children(
         low, high = (0, node.child_count) if answer == SPREAD else (answer, answer + 1)
         for child in range(first + low, first + high):
             part = 1.0
-            if answer == SPREAD:
-                part = (
-                    buffers.present_weight[child] / present_weight
-                    if present_weight
-                    else 1 / node.child_count
-                )
+            if answer == SPREAD and present_weight:
+                part = buffers.present_weight[child] / present_weight
+            elif answer == SPREAD:
+                part = 1 / node.child_count
             buffers.stack_rows[buffers.end[child]] = buffers.stack_rows[place]
             buffers.stack_shares[buffers.end[child]] = buffers.stack_shares[place] * part
             buffers.end[child] += 1

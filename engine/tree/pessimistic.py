@@ -31,7 +31,7 @@ from engine.tree.traversal import TreeArrays
 
 # The simpler choice wins unless it is worse by more than this many errors.
 MARGIN = 0.1
-_PIECE_BYTES = 24  # of a row, or a share of one, on the stack of rows
+_STACK_ROW_BYTES = 24  # of a row, or a share of one, on the stack of rows
 _SPLIT_FIELDS = ["first_child", "child_count", "first_rule", "rule_count", "fallback", "gain"]
 
 
@@ -52,7 +52,7 @@ class _Pruner:
         self.tree = tree
         self.nodes = tree.nodes.copy()
         self.factor = confidence_factor(confidence)
-        self.tree_arrays = TreeArrays(self.nodes, tree.rules, tree.cuts, tree.branches)
+        self.arrays = TreeArrays(self.nodes, tree.rules, tree.cuts, tree.branches)
         self.shared = shared_columns(tree)
         self.data = PruningData(training.features, training.target, training.weights, self.shared)
         self.levels = int(
@@ -73,12 +73,12 @@ class _Pruner:
             buffers, size = self.buffers, len(portion.rows)
             buffers.start[node], buffers.end[node] = 0, size
             buffers.stack_rows[:size], buffers.stack_shares[:size] = portion
-            estimate = estimate_branch(self.tree_arrays, cut, node, self.data, buffers, self.factor)
+            estimate = estimate_branch(self.arrays, cut, node, self.data, buffers, self.factor)
             if not math.isnan(estimate):
                 return estimate
             room = 4 * len(buffers.stack_rows)
             cause = "the rows with a missing value that pruning sends down every branch"
-            memory.require(memory.Need(room * _PIECE_BYTES, cause, "levels, or such rows"))
+            memory.require(memory.Need(room * _STACK_ROW_BYTES, cause, "levels, or such rows"))
             self.buffers = new_pruning_buffers(self.tree, room, self.levels)
 
     def children(self, node: int) -> range:
@@ -108,15 +108,13 @@ class _Pruner:
             node, portion, children_are_done = stack.pop()
             children = self.children(node)
             if not children_are_done:
-                self.as_leaf[node] = self.as_branch[node] = self.estimate_branch(
-                    node, portion, only_leaves
-                )
+                self.as_leaf[node] = self.estimate_branch(node, portion, only_leaves)
+                self.as_branch[node] = self.as_leaf[node]
                 self.cut_earlier[node] = self.cut[node]
                 if children and not self.cut[node]:
                     stack.append((node, portion, True))
-                    answers = self.tree.split(source[node]).answers(
-                        self.data.features, portion.rows
-                    )
+                    split = self.tree.split(source[node])
+                    answers = split.answers(self.data.features, portion.rows)
                     weights = self.data.weights[portion.rows] * portion.shares
                     parts = distribute_rows(answers, len(children), weights)
                     for child, (places, shares) in zip(children, parts, strict=True):
@@ -126,7 +124,8 @@ class _Pruner:
                 continue
             kept = np.where(self.cut[children], self.as_leaf[children], self.as_branch[children])
             self.as_branch[node] = as_branch = kept.sum()
-            heaviest, as_raised = self.heaviest(node, source[node], portion), math.inf
+            heaviest = self.heaviest(node, source[node], portion)
+            as_raised = math.inf
             if may_raise and self.children(heaviest):
                 as_raised = self.estimate_branch(heaviest, portion, self.cut)
             margin = MARGIN + with_rounding(EQUAL, self.nodes["weight"][node])
@@ -136,7 +135,8 @@ class _Pruner:
                 column = int(self.tree.split_column(source[node]))
                 self.raised[node] = SubtreeRaising(column, float(as_branch), as_raised)
                 self.nodes[_SPLIT_FIELDS][node] = self.nodes[_SPLIT_FIELDS][heaviest]
-                self.nodes["mark"][node], source[node] = Mark.RAISED, source[heaviest]
+                self.nodes["mark"][node] = Mark.RAISED
+                source[node] = source[heaviest]
                 stack.append((node, portion, False))
 
     def rebuilt(
@@ -155,7 +155,8 @@ class _Pruner:
         for node in range(len(nodes)):
             if kept[node]:
                 children = self.children(node)
-                kept[children], nodes["parent"][children] = True, node
+                kept[children] = True
+                nodes["parent"][children] = node
                 nodes["depth"][children] = nodes["depth"][node] + 1
                 if not nodes["weight"][node]:
                     value[node] = value[nodes["parent"][node]]

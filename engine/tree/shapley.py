@@ -58,16 +58,16 @@ def expected_value(tree: Tree, cover: str) -> Floats:
 
 
 @kernel
-def _link_edges(tree_arrays: TreeArrays, edges: ShapleyEdges, distinct: Ints) -> None:
+def _link_edges(tree: TreeArrays, edges: ShapleyEdges, distinct: Ints) -> None:
     """Fill in `edges`, and count the columns on each path into `distinct`.
 
     `edges.cover_share` must hold each node's share of its parent.
     """
-    for node in range(1, len(tree_arrays.nodes)):
-        parent = above = tree_arrays.nodes[node].parent
-        edges.column[node] = tree_arrays.rules[tree_arrays.nodes[parent].first_rule].column
+    for node in range(1, len(tree.nodes)):
+        parent = above = tree.nodes[node].parent
+        edges.column[node] = tree.rules[tree.nodes[parent].first_rule].column
         while above and edges.column[above] != edges.column[node]:
-            above = tree_arrays.nodes[above].parent
+            above = tree.nodes[above].parent
         edges.earlier[node] = above
         edges.cover_share[node] *= edges.cover_share[above]
         distinct[node] = distinct[parent] + (above == 0)
@@ -75,71 +75,54 @@ def _link_edges(tree_arrays: TreeArrays, edges: ShapleyEdges, distinct: Ints) ->
 
 @inline
 def _carry_down(
-    tree_arrays: TreeArrays,
-    edges: ShapleyEdges,
-    points: Floats,
-    cells: Floats,
-    buffers: ShapleyBuffers,
+    tree: TreeArrays, edges: ShapleyEdges, points: Floats, cells: Floats, buffers: ShapleyBuffers
 ) -> None:
     """Fill in the row's share and the product of the factors at every node."""
-    for parent in range(len(tree_arrays.nodes)):
-        record = tree_arrays.nodes[parent]
+    inverse, product = buffers.inverse, buffers.product
+    for parent in range(len(tree.nodes)):
+        record = tree.nodes[parent]
         if not record.child_count:
             continue
-        answer = child_for(tree_arrays, record, cells)
+        answer = child_for(tree, record, cells)
         for child in range(record.child_count):
             node = np.uint32(record.first_child + child)
-            earlier, cover_share = np.uint32(edges.earlier[node]), edges.cover_share[node]
-            share = (
-                tree_arrays.nodes[node].weight / record.weight
-                if answer == SPREAD
-                else child == answer
-            )
+            earlier = np.uint32(edges.earlier[node])
+            cover_share = edges.cover_share[node]
+            share = tree.nodes[node].weight / record.weight if answer == SPREAD else child == answer
             buffers.row_share[node] = row_share = buffers.row_share[earlier] * share
             for at in range(len(points)):
                 factor = cover_share + points[at] * (row_share - cover_share)
-                buffers.inverse[node, at] = 1 / factor if factor > 1e-300 else 0.0
-                buffers.product[node, at] = (
-                    buffers.product[parent, at] * factor * buffers.inverse[earlier, at]
-                )
+                inverse[node, at] = 1 / factor if factor > 1e-300 else 0.0
+                product[node, at] = product[parent, at] * factor * inverse[earlier, at]
 
 
 @inline
 def _sum_up(
-    tree_arrays: TreeArrays,
-    edges: ShapleyEdges,
-    weights: Floats,
-    buffers: ShapleyBuffers,
-    found: Floats,
+    tree: TreeArrays, edges: ShapleyEdges, weights: Floats, buffers: ShapleyBuffers, found: Floats
 ) -> None:
     """Sum the leaves' products towards the root, and add each edge's credit to `found`."""
-    for node in range(len(tree_arrays.nodes) - 1, 0, -1):
-        record, earlier = tree_arrays.nodes[node], np.uint32(edges.earlier[node])
+    inverse, product = buffers.inverse, buffers.product
+    for node in range(len(tree.nodes) - 1, 0, -1):
+        record = tree.nodes[node]
+        earlier = np.uint32(edges.earlier[node])
         # Below this edge the column's factor is no longer the one that the earlier edge credited.
         change = buffers.row_share[node] - edges.cover_share[node]
         earlier_change = buffers.row_share[earlier] - edges.cover_share[earlier]
         for output in range(edges.value.shape[1]):
             credit = 0.0
             for at in range(len(weights)):
-                total = (
-                    0.0
-                    if record.child_count
-                    else buffers.product[node, at] * edges.value[node, output]
-                )
+                total = 0.0 if record.child_count else product[node, at] * edges.value[node, output]
                 for child in range(record.first_child, record.first_child + record.child_count):
                     total += buffers.below[np.uint32(child), output, at]
                 buffers.below[node, output, at] = total
-                slope = (
-                    change * buffers.inverse[node, at]
-                    - earlier_change * buffers.inverse[earlier, at]
-                )
+                slope = change * inverse[node, at] - earlier_change * inverse[earlier, at]
                 credit += weights[at] * total * slope
             found[np.uint32(edges.column[node]), output] += credit
 
 
 @kernel
 def _add_rows(
-    tree_arrays: TreeArrays,
+    tree: TreeArrays,
     edges: ShapleyEdges,
     gauss: Floats,
     features: Floats,
@@ -147,8 +130,8 @@ def _add_rows(
     found: Floats,
 ) -> None:
     for row in range(len(features)):
-        _carry_down(tree_arrays, edges, gauss[0], features[row], buffers)
-        _sum_up(tree_arrays, edges, gauss[1], buffers, found[row])
+        _carry_down(tree, edges, gauss[0], features[row], buffers)
+        _sum_up(tree, edges, gauss[1], buffers, found[row])
 
 
 @cache
@@ -160,14 +143,13 @@ def _gauss_rule(count: int) -> Floats:
 
 def add_shapley_values(tree: Tree, cover: str, features: Floats, found: Floats) -> None:
     """Add each row's Shapley values to `found`, of shape (rows, columns, outputs)."""
-    tree_arrays = TreeArrays.of(tree)
-    nodes = len(tree)
-    columns, earlier, distinct = np.zeros((3, nodes), np.int64)
+    arrays = TreeArrays.of(tree)
+    count = len(tree)
+    columns, earlier, distinct = np.zeros((3, count), np.int64)
     edges = ShapleyEdges(columns, earlier, cover_shares(tree, cover), tree.value)
-    _link_edges(tree_arrays, edges, distinct)
+    _link_edges(arrays, edges, distinct)
     points = max(1, (int(distinct.max()) + 1) // 2)
-    inverse, product = np.ones((2, nodes, points))
-    buffers = ShapleyBuffers(
-        np.ones(nodes), inverse, product, np.empty((nodes, tree.value.shape[1], points))
-    )
-    _add_rows(tree_arrays, edges, _gauss_rule(points), features, buffers, found)
+    inverse, product = np.ones((2, count, points))
+    below = np.empty((count, tree.value.shape[1], points))
+    buffers = ShapleyBuffers(np.ones(count), inverse, product, below)
+    _add_rows(arrays, edges, _gauss_rule(points), features, buffers, found)

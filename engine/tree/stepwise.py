@@ -44,6 +44,7 @@ def predictions_by_step(
 def _spans(
     tree: Tree, outputs: Floats, assignments: LeafAssignments, timeline: Timeline
 ) -> PredictionSpans:
+    """Add each node's output at the step where it becomes a leaf, and take it away at its end."""
     beyond = timeline.last + 1
     is_ever_leaf = timeline.leaf_from < np.minimum(timeline.leaf_until, beyond)
     visits = [level.at(is_ever_leaf[level.leaves]) for level in assignments.upwards(tree)]

@@ -205,6 +205,7 @@ class Tree:
         )
 
     def _rule(self, number: int) -> Rule:
+        """Read one record of `rules` out of the arrays."""
         column, on_category, first_cut, cut_count, first, count, *agreements = self.rules[
             number
         ].item()

@@ -38,6 +38,7 @@ class TreeArrays(NamedTuple):
 
 @inline
 def _answer(arrays: TreeArrays, rule: Record, value: float) -> int:
+    """Return the child to which one rule sends a value, or NO_ANSWER."""
     if np.isnan(value):
         return NO_ANSWER
     slot = 0
@@ -68,7 +69,7 @@ _FAST_NODE = np.dtype([("cut", np.float64), ("column", np.uint32), ("first_child
 # This many rows go down a tree together, so that the processor need not wait for the memory that
 # any one of them reads.
 _TILE_ROWS = 64
-_DENSE_CELLS = 2**18
+_DENSE_CELLS = 2**18  # sparse rows are made dense this many cells at a time
 
 
 class _Traversal(NamedTuple):
@@ -83,33 +84,33 @@ class _Traversal(NamedTuple):
 
 def _traversal(arrays: TreeArrays, roots: Ints) -> _Traversal:
     fast_nodes = np.empty(len(arrays.nodes), _FAST_NODE)
-    return _Traversal(
-        arrays, roots, fast_nodes, np.empty_like(roots), np.empty(_TILE_ROWS, np.uint32)
-    )
+    moving = np.empty(_TILE_ROWS, np.uint32)
+    return _Traversal(arrays, roots, fast_nodes, np.empty_like(roots), moving)
 
 
 @inline
 def _fill_fast_nodes(traversal: _Traversal) -> None:
     """Copy the nodes, and give a tree of plain thresholds its mean depth as blind steps."""
-    arrays, end = traversal.arrays, len(traversal.fast_nodes)
+    arrays = traversal.arrays
+    end = len(traversal.fast_nodes)
     for number in range(len(traversal.roots) - 1, -1, -1):
-        root, inner_weight, is_plain = traversal.roots[number], 0.0, True
+        root = traversal.roots[number]
+        inner_weight = 0.0
+        is_plain = True
         for at in range(root, end):
             node, fast = arrays.nodes[at], traversal.fast_nodes[at]
             fast.cut, fast.column, fast.first_child = np.nan, 0, 0
             if node.child_count:
                 rule = arrays.rules[node.first_rule]
-                sides, fast.first_child = arrays.branches[rule.first_branch :], node.first_child
+                sides = arrays.branches[rule.first_branch :]
+                fast.first_child = node.first_child
                 if rule.cut_count == 1 and sides[0] == 0 and sides[1] == 1:
                     fast.cut, fast.column = arrays.cuts[rule.first_cut], rule.column
-                inner_weight, is_plain = (
-                    inner_weight + node.weight,
-                    is_plain and not np.isnan(fast.cut),
-                )
+                inner_weight += node.weight
+                is_plain = is_plain and not np.isnan(fast.cut)
         mean_depth = inner_weight / arrays.nodes[root].weight
-        traversal.blind_steps[number] = (
-            int(mean_depth + 0.5) if is_plain and mean_depth < end - root else 0
-        )
+        is_usable = is_plain and mean_depth < end - root  # a weight of 0 makes it NaN
+        traversal.blind_steps[number] = int(mean_depth + 0.5) if is_usable else 0
         end = root
 
 
@@ -119,17 +120,16 @@ def _step_all(fast_nodes: Records, features: Floats, places: Ints) -> None:
     for row in range(len(places)):
         fast = fast_nodes[np.uint64(places[row])]
         value = features[row, fast.column]
-        is_stuck, child = (
-            np.isnan(value) | np.isnan(fast.cut),
-            fast.first_child + (value > fast.cut),
-        )
+        is_stuck = np.isnan(value) | np.isnan(fast.cut)
+        child = fast.first_child + (value > fast.cut)
         places[row] = places[row] if is_stuck else child
 
 
 @inline
 def _descend_tile(traversal: _Traversal, number: int, features: Floats, places: Ints) -> None:
     """Move a tile of rows down tree `number`, to a leaf or to a node that spreads them."""
-    fast_nodes, moving, count = traversal.fast_nodes, traversal.moving, np.uint64(0)
+    arrays, fast_nodes, moving = traversal.arrays, traversal.fast_nodes, traversal.moving
+    count = np.uint64(0)
     for _ in range(traversal.blind_steps[number]):
         _step_all(fast_nodes, features, places)
     for row in range(len(places)):
@@ -141,10 +141,8 @@ def _descend_tile(traversal: _Traversal, number: int, features: Floats, places: 
             fast = fast_nodes[np.uint32(places[row])]
             value = features[row, fast.column]
             child = int(value > fast.cut)
-            if np.isnan(value - fast.cut):
-                child = child_for(
-                    traversal.arrays, traversal.arrays.nodes[places[row]], features[row]
-                )
+            if np.isnan(value - fast.cut):  # a missing value, or no plain threshold
+                child = child_for(arrays, arrays.nodes[places[row]], features[row])
                 if child == SPREAD:
                     continue
             places[row] = place = np.uint32(fast.first_child + child)
@@ -186,14 +184,15 @@ def _dense_blocks(
     if is_sparse := sparse.issparse(features):
         rules = arrays.rules.copy()
         used, rules["column"] = np.unique(rules["column"], return_inverse=True)
-        arrays, features = arrays._replace(rules=frozen(rules)), features[:, used]
+        arrays = arrays._replace(rules=frozen(rules))
+        features = features[:, used]
         height = max(_TILE_ROWS, _DENSE_CELLS // (len(used) + 1))
     blocks = [slice(at, at + height) for at in range(0, features.shape[0], height)]
-    return (
-        arrays,
-        blocks,
-        lambda rows: frozen(features[rows].toarray() if is_sparse else features[rows]),
-    )
+
+    def dense(rows: slice) -> Floats:
+        return frozen(features[rows].toarray() if is_sparse else features[rows])
+
+    return arrays, blocks, dense
 
 
 def move_down(tree: Tree, features: Features, places: Ints) -> Ints:
@@ -216,6 +215,7 @@ class PackedForest(NamedTuple):
 
     @classmethod
     def of(cls, trees: Sequence[Tree]) -> "PackedForest":
+        """Join the trees' arrays, and shift their indices to match."""
         parts = list(zip(*map(TreeArrays.of, trees), strict=True))
         nodes, rules, cuts, branches = (
             np.frombuffer(bytearray().join(part), part[0].dtype) for part in parts
@@ -238,7 +238,8 @@ class PackedForest(NamedTuple):
         arrays, blocks, dense = _dense_blocks(whole, features, 128 * _TILE_ROWS)
 
         def add(rows: slice) -> Floats:
-            block, places = dense(rows), np.empty(_TILE_ROWS, np.int64)
+            block = dense(rows)
+            places = np.empty(_TILE_ROWS, np.int64)
             totals = start[:, None].repeat(len(block), axis=1)
             _add_leaves(_traversal(arrays, self.roots), self.values, block, places, totals)
             return totals

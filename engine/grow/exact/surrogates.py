@@ -65,10 +65,13 @@ def threshold_surrogate(
     because it keeps no position. With `known` set to the weight, it also returns the number of
     entries below the cut and the side that they go to.
     """
-    signed_weights, present = primary.signed_weights, count_present(entries)
+    signed_weights = primary.signed_weights
+    present = count_present(entries)
     left, right = _present_weights(entries, present, primary)
     # As in rpart, at least two of the rows that the primary split placed must go each way.
-    first, last, balance, placed = 0, present, 0.0, 0
+    first, last = 0, present
+    balance = 0.0
+    placed = 0
     while first < present and placed < 2:
         placed += signed_weights[row_of(entries[first])] != 0
         balance += signed_weights[row_of(entries[first])]
@@ -77,8 +80,12 @@ def threshold_surrogate(
     while last > 0 and placed < 2:
         last -= 1
         placed += signed_weights[row_of(entries[last])] != 0
-    tie, half = TIE * (primary.left + primary.right), (left + right) / 2
-    balance, best_margin, wanted = balance + (right - left) / 2, 0.0, known - half - tie
+    tie = TIE * (primary.left + primary.right)
+    half = (left + right) / 2
+    # From here on, a cut agrees on `half + balance` with its low side left, or `half - balance`.
+    balance += (right - left) / 2
+    best_margin = 0.0
+    wanted = known - half - tie
     end = np.uint64(last)
     for at in range(np.uint64(first), np.uint64(last + 1)):
         prefetch(signed_weights, (row_of(entries[min(at + np.uint64(PREFETCH_DISTANCE), end)]),))
@@ -87,15 +94,8 @@ def threshold_surrogate(
             return known, signed(at), int(balance < 0)
         best_margin = vector_max(best_margin, margin)
         balance += signed_weights[row_of(entries[at])]
-    return (
-        (
-            half + best_margin
-            if half + best_margin > max(primary.left, primary.right) + 2 * tie
-            else 0.0
-        ),
-        0,
-        0,
-    )
+    agreed = half + best_margin
+    return (agreed if agreed > max(primary.left, primary.right) + 2 * tie else 0.0), 0, 0
 
 
 @helper
@@ -107,13 +107,15 @@ def level_surrogate(
     Each level goes where most of its weight went. The levels that have any placed row are written
     to `levels`, and their sides to `sides`.
     """
-    present, tie = count_present(entries), TIE * (primary.left + primary.right)
+    present = count_present(entries)
+    tie = TIE * (primary.left + primary.right)
     left, right = _present_weights(entries, present, primary)
     agreed = balance = level_weight = 0.0
     listed = 0
     for at in range(present):
         signed_weight = primary.signed_weights[row_of(entries[at])]
-        balance, level_weight = balance + signed_weight, level_weight + abs(signed_weight)
+        balance += signed_weight
+        level_weight += abs(signed_weight)
         if at + 1 == present or rank_of(entries[at + 1]) != rank_of(entries[at]):
             agreed += (level_weight + abs(balance)) / 2
             levels[listed] = rank_of(entries[at])
@@ -142,9 +144,8 @@ def place_missing_rows(
         left, right = left + weight * (side == 0), right + weight * (side == 1)
         buffers.signed_weights[row_of(entry)] = weight * (side == 0) - weight * (side == 1)
     first = builder.used[2]
-    _find_surrogates(
-        builder, node, rows, PrimarySplit(buffers.signed_weights, left, right), buffers
-    )
+    primary = PrimarySplit(buffers.signed_weights, left, right)
+    _find_surrogates(builder, node, rows, primary, buffers)
 
     majority = int(left <= right)
     balance = left - right
@@ -171,15 +172,14 @@ def _find_surrogates(
     buffers: SurrogateBuffers,
 ) -> None:
     """Append the node's best surrogates to the builder, the best first."""
-    record, agreed = builder.records[node], buffers.agreed
+    record = builder.records[node]
+    agreed, levels, sides = buffers.agreed, buffers.levels, buffers.level_sides
     for column in range(len(agreed)):
         entries = entries_of(rows, record, column)
         if column == record.column:
             agreed[column] = 0.0
         elif rows.level_counts[column]:
-            agreed[column] = level_surrogate(entries, primary, buffers.levels, buffers.level_sides)[
-                0
-            ]
+            agreed[column] = level_surrogate(entries, primary, levels, sides)[0]
         else:
             agreed[column] = threshold_surrogate(entries, primary, np.inf)[0]
     for _ in range(MAX_SURROGATES):
@@ -187,16 +187,15 @@ def _find_surrogates(
         most, agreed[best] = agreed[best], 0.0
         if not most:
             break
-        entries, rule = entries_of(rows, record, best), builder.surrogates[builder.used[2]]
+        entries = entries_of(rows, record, best)
+        rule = builder.surrogates[builder.used[2]]
         builder.used[2] += 1
         rule.node, rule.column, rule.low_side = node, best, 0
         rule.agreement, rule.adjusted = agreements(most, primary.left, primary.right)
         if rows.level_counts[best]:
-            listed = level_surrogate(entries, primary, buffers.levels, buffers.level_sides)[1]
-            levels, count = buffers.levels[:listed], rows.level_counts[best]
-            tree_builder.add_levels(
-                builder, rule, levels, buffers.level_sides, signed(NO_ANSWER), count
-            )
+            listed = level_surrogate(entries, primary, levels, sides)[1]
+            count = rows.level_counts[best]
+            tree_builder.add_levels(builder, rule, levels[:listed], sides, signed(NO_ANSWER), count)
         else:
             _, position, rule.low_side = threshold_surrogate(entries, primary, most)
             low, high = row_of(entries[position - 1]), row_of(entries[position])

@@ -15,12 +15,7 @@ from engine.data.sorting import MISSING_RANK, row_of
 from engine.data.training import Training
 from engine.grow.exact.search_state import LeafLimits, SearchOptions
 from engine.grow.multiway.node_samples import NodeSamples, scan_column
-from engine.grow.multiway.splitter import (
-    GrowthLimits,
-    SplitCandidate,
-    Splitter,
-    first_best,
-)
+from engine.grow.multiway.splitter import GrowthLimits, SplitCandidate, Splitter, first_best
 from engine.grow.sorted_columns import count_present, midpoint
 from engine.native.arrays import Floats, Ints
 from engine.native.jit import kernel
@@ -44,6 +39,10 @@ class GainRatio(NamedTuple):
     cuts: int  # the thresholds that were tried; 0 on a category
     mdl_penalty: float  # taken off the gain for having chosen among them (Quinlan, 1996)
     split_information: float
+
+    @property
+    def net_gain(self) -> float:
+        return self.gain - self.mdl_penalty
 
 
 @kernel
@@ -100,6 +99,7 @@ class C45Splitter(Splitter):
         return [np.unique(values) for values in self.features.T]
 
     def candidate(self, samples: NodeSamples, column: int) -> SplitCandidate | None:
+        """Make a branch for each level of a category, or cut a number at its best threshold."""
         entries, weight = samples.entries[column], samples.summary.weight
         if entries.item(0) >> 32 == entries.item(-1) >> 32:
             return None
@@ -129,9 +129,8 @@ class C45Splitter(Splitter):
         distinct = self._distinct[column]
         threshold = distinct.item(distinct.searchsorted(threshold + _EQUAL, "right") - 1)
         candidate = SplitCandidate(Rule(column, (threshold,), (0, 1)), 2, None, gain)
-        return self._with_gain_ratio(
-            candidate, [below, present_weight - below, weight - present_weight], cuts
-        )
+        branch_weights = [below, present_weight - below, weight - present_weight]
+        return self._with_gain_ratio(candidate, branch_weights, cuts)
 
     def _options_for(self, present_weight: float) -> SearchOptions:
         """Require a tenth of the weight per class on each side of a cut, within bounds."""
@@ -168,19 +167,13 @@ class C45Splitter(Splitter):
         found = super().candidates(samples)
         min_gain = self.average_gain(found) - _TOLERANCE
         for candidate in found:
-            candidate.is_eligible &= (
-                candidate.details.gain - candidate.details.mdl_penalty >= min_gain
-            )
+            candidate.is_eligible &= candidate.details.net_gain >= min_gain
         return found
 
     def average_gain(self, candidates: list[SplitCandidate]) -> float:
         """Return the average gain of the useful splits, less their penalties."""
         ratios = [one.details for one in candidates if self._counts_in_average[one.rule.column]]
-        gains = [
-            ratio.gain - ratio.mdl_penalty
-            for ratio in ratios
-            if not ratio.cuts or ratio.gain - ratio.mdl_penalty > _EQUAL
-        ]
+        gains = [ratio.net_gain for ratio in ratios if not ratio.cuts or ratio.net_gain > _EQUAL]
         return sum(gains) / len(gains) if gains else math.inf
 
     def find_split(self, samples: NodeSamples, depth: int) -> SplitCandidate | StopReason:
@@ -193,11 +186,7 @@ class C45Splitter(Splitter):
     ) -> SplitCandidate | StopReason:
         if not candidates:
             return StopReason.IDENTICAL_ROWS if samples.is_constant else StopReason.LEAF_WEIGHT
-        eligible = [
-            candidate
-            for candidate in candidates
-            if candidate.is_eligible and candidate.score > _EQUAL
-        ]
+        eligible = [one for one in candidates if one.is_eligible and one.score > _EQUAL]
         return first_best(eligible, _EQUAL) if eligible else StopReason.SMALL_GAIN
 
     def complete_split(self, samples: NodeSamples, candidate: SplitCandidate) -> Split:

@@ -82,6 +82,7 @@ class ChaidSplitter(LevelSplitter):
         return new_merge_buffers(int(self.coded[1].max()) + 1)
 
     def candidate(self, samples: NodeSamples, column: int) -> SplitCandidate | None:
+        """Merge the column's levels, and test the groups that are left."""
         groups, _ = self.count_levels(samples, column)
         levels = groups.ranks.tolist()
         settings, buffers = self.settings, self._merge_buffers
@@ -116,9 +117,8 @@ class ChaidSplitter(LevelSplitter):
 
     def score_split(self, samples: NodeSamples, candidate: SplitCandidate) -> SplitCandidate:
         """Test given groups, which need no adjustment since they were not searched for."""
-        candidate = replace(
-            candidate, missing_child=self.complete_split(samples, candidate).fallback
-        )
+        fallback = self.complete_split(samples, candidate).fallback
+        candidate = replace(candidate, missing_child=fallback)
         groups, gain = self.count_branches(samples, candidate)
         details = self._significance(groups)
         return replace(candidate, gain=gain, score=-details.log_p, details=details)
@@ -132,9 +132,7 @@ class ChaidSplitter(LevelSplitter):
     ) -> SplitCandidate | StopReason:
         if not candidates:
             return StopReason.IDENTICAL_ROWS
-        if all(
-            candidate.details.smallest_child < self.settings.leaf_rows for candidate in candidates
-        ):
+        if all(one.details.smallest_child < self.settings.leaf_rows for one in candidates):
             return StopReason.LEAF_SIZE
         eligible = [candidate for candidate in candidates if candidate.is_eligible]
         if not eligible:

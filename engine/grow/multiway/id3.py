@@ -37,19 +37,13 @@ class ID3Splitter(LevelSplitter):
         has_missing = self._has_missing[column]
         score = gain / samples.summary.weight
         missing_child = branches if has_missing else None
-        return SplitCandidate(
-            rule,
-            branches + has_missing,
-            missing_child,
-            gain,
-            score,
-            shared_branches=levels - branches,
-        )
+        children = branches + 1 if has_missing else branches
+        shared = levels - branches
+        return SplitCandidate(rule, children, missing_child, gain, score, shared_branches=shared)
 
     def score_split(self, samples: NodeSamples, candidate: SplitCandidate) -> SplitCandidate:
-        candidate = replace(
-            candidate, missing_child=self.complete_split(samples, candidate).fallback
-        )
+        fallback = self.complete_split(samples, candidate).fallback
+        candidate = replace(candidate, missing_child=fallback)
         _, gain = self.count_branches(samples, candidate)
         return replace(candidate, gain=gain, score=gain / samples.summary.weight)
 

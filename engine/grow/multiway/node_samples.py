@@ -21,7 +21,7 @@ from engine.native.jit import kernel
 from engine.tree.routing import NodeRows, distribute_rows
 from engine.tree.structure import SPREAD
 
-_PIECE_BYTES = 48  # of a spread row in one child, besides its entry in each sorted column
+_SPREAD_ROW_BYTES = 48  # of a spread row in one child, besides its entry in each sorted column
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +104,7 @@ def split_samples(samples: NodeSamples, answers: Ints, children: int) -> list[No
     spread = np.flatnonzero(answers == SPREAD)
     if len(spread):
         branches = int(np.count_nonzero(np.bincount(answers + 1)[1:])) or children
-        size = len(spread) * branches * (_PIECE_BYTES + 8 * columns)
+        size = len(spread) * branches * (_SPREAD_ROW_BYTES + 8 * columns)
         cause = f"{len(spread):,} rows with a missing value, each sent down {branches:,} branches"
         memory.require(memory.Need(size, cause, "levels, or such rows"))
     parts = distribute_rows(answers, children, samples.weights)
