@@ -27,7 +27,7 @@ def read(content, **choices):
 
 
 def plain(values):
-    """A column as a list, with None for a gap."""
+    """A column as a list, with None for a missing value."""
     return values.astype(object).where(values.notna(), None).tolist()
 
 
@@ -46,7 +46,7 @@ def sample_problem(name):
     return build_problem(table, TaskSpec(table.frame.columns[-1]))
 
 
-def numeric_data(seed, rows=400, columns=5, classes=0, gaps=0.0, distinct=None):
+def numeric_data(seed, rows=400, columns=5, classes=0, missing_share=0.0, distinct=None):
     """Values that float32 holds exactly, so that the peers see the same numbers."""
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(rows, columns)).astype(np.float32).astype(np.float64)
@@ -56,12 +56,12 @@ def numeric_data(seed, rows=400, columns=5, classes=0, gaps=0.0, distinct=None):
     y = z[:, 0] + np.sin(2 * z[:, 1]) + z[:, 2] * z[:, 0] + 0.6 * rng.normal(size=rows)
     if classes:
         y = np.searchsorted(np.quantile(y, np.linspace(0.1, 1, classes + 1)[1:-1]), y)
-    X[rng.random(X.shape) < gaps] = np.nan
+    X[rng.random(X.shape) < missing_share] = np.nan
     return X, y
 
 
 def mixed_data(seed, rows=300, classes=0):
-    """Every scale of column, each with gaps."""
+    """Every scale of column, each with missing values."""
     rng = np.random.default_rng(seed)
     grades = ["low", "fair", "good", "top"]
     X = pd.DataFrame(
@@ -101,10 +101,10 @@ def gain(left, y, weights, criterion):
 
 
 def threshold_splits(values):
-    """Every way to cut a column of numbers, with its gaps on either side."""
-    gaps = np.isnan(values)
-    for value in np.unique(values[~gaps]):
-        for left in (values <= value, (values <= value) | gaps):
+    """Every way to cut a column of numbers, with its missing values on either side."""
+    is_missing = np.isnan(values)
+    for value in np.unique(values[~is_missing]):
+        for left in (values <= value, (values <= value) | is_missing):
             if not left.all():
                 yield left
 
@@ -118,7 +118,7 @@ def rows_through(tree, leaves, node):
 
 
 def single_trees(has_classes, **settings):
-    """Every algorithm that can predict such a target, and CART with each treatment of gaps."""
+    """Every algorithm that can predict such a target, and CART with each treatment of missing values."""
     cart = engine.CARTClassifier if has_classes else engine.CARTRegressor
     models = [cart(missing=missing, **settings) for missing in MISSING]
     if not has_classes:
@@ -137,7 +137,7 @@ def mixed_problem(seed, classes=0, rows=400, **task_spec):
     return build_problem(read(X.assign(y=y)), TaskSpec("y", **task_spec))
 
 
-def posed(columns, **task_spec):
+def problem_of(columns, **task_spec):
     frame = pd.DataFrame(columns)
     return build_problem(read(frame), TaskSpec(frame.columns[-1], **task_spec))
 
@@ -146,12 +146,14 @@ ODD_PROBLEMS = {
     "mixed numbers": lambda: mixed_problem(0, rows=120),
     "weighted classes": lambda: mixed_problem(1, 3, rows=120, balanced=True),
     "tiny": lambda: sample_problem("play_tennis"),
-    "exact": lambda: posed({"x": [1, 2, 8, 9] * 9, "y": list("aabb") * 9}),
-    "nothing to learn": lambda: posed({"x": list("aabb") * 9, "y": [0.5, 1.5] * 18}, task="number"),
-    "far from zero": lambda: posed(
+    "exact": lambda: problem_of({"x": [1, 2, 8, 9] * 9, "y": list("aabb") * 9}),
+    "nothing to learn": lambda: problem_of(
+        {"x": list("aabb") * 9, "y": [0.5, 1.5] * 18}, task="number"
+    ),
+    "far from zero": lambda: problem_of(
         {"x": np.arange(40) % 7, "y": 1e12 + np.arange(40) % 7 / 3}, task="number"
     ),
-    "gaps in most": lambda: posed(
+    "mostly missing": lambda: problem_of(
         {"x": [1.5, None, None, 4.5] * 9, "z": [1, 2, 3] * 12, "y": list("ab") * 18}
     ),
 }
@@ -160,7 +162,7 @@ ODD_PROBLEMS = {
 def follow_by_hand(X, text):
     """Which rows pass a printed condition, read with no help from the engine."""
     name, test = text.split(" ", 1)
-    column, gaps = X[name], test.endswith("missing")
+    column, is_missing = X[name], test.endswith("missing")
     test = test.removesuffix(" or missing")
     read = {"grade": str, "day": pd.Timestamp, "town": str}.get(
         name, lambda t: float(t.replace("−", "-"))
@@ -174,7 +176,7 @@ def follow_by_hand(X, text):
         for sign, value in re.findall(r"(≤|≥|>|from|to) (\S+)", test):
             compare = {"≤": column.le, "to": column.le, ">": column.gt}.get(sign, column.ge)
             passes &= compare(read(value))
-    return (passes | (column.isna() & gaps)).to_numpy()
+    return (passes | (column.isna() & is_missing)).to_numpy()
 
 
 def assert_same_tree(one, other):

@@ -17,7 +17,7 @@ from engine.problem.problem import Fit
 from engine.render import assets, model_summary, views
 from engine.render.problem_text import scope_notes
 from engine.render.score_text import score_text
-from engine.render.segments import guide_words, segments_finding, segments_view
+from engine.render.segments import fidelity_note, segments_finding, segments_view
 from engine.render.tree_growth import growth_animation
 from engine.render.view_types import SheetBlock, View
 from engine.render.wording import counted, quoted
@@ -127,7 +127,7 @@ def evaluation_report(
         sentence += f" {predicted} from a probability of {threshold.chance}."
     segments = segments_of(surrogate.fit, label)
     sections: list[Section] = [("", views.headline(title, sentence, scores)), ("", growth.stage)]
-    if words := " ".join([*scope_notes(problem), guide_words(surrogate)]).strip():
+    if words := " ".join([*scope_notes(problem), fidelity_note(surrogate)]).strip():
         sections.insert(1, ("", views.sheet("", [[words]]) | {"short": True}))
     sections += [
         (

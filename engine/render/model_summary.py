@@ -17,7 +17,7 @@ from engine.render.intervals import interval_table
 from engine.render.mars_text import weighted_term_text
 from engine.render.phrasing import Phrasing
 from engine.render.scene import Cards, class_cards, mean_cards, step_cards, tree_scene
-from engine.render.segments import MOST_LISTED, chips, lift_text, star_words
+from engine.render.segments import MAX_SEGMENTS_LISTED, lift_text, rule_chips, surrogate_footnote
 from engine.render.view_types import (
     HeadlineView,
     IntervalRow,
@@ -65,7 +65,7 @@ def leaves_view(model: Estimator) -> IntervalView:
     predicted = model.decide(tree.value) if classes else None
     rows: list[IntervalRow] = []
     for segment, (node, rule) in enumerate(leaf_rules(tree).items(), 1):
-        if segment > MOST_LISTED:
+        if segment > MAX_SEGMENTS_LISTED:
             break
         if predicted is None:
             label, prediction = 0, cards[node]["figure"]
@@ -74,10 +74,10 @@ def leaves_view(model: Estimator) -> IntervalView:
             prediction = f"{classes[label]} {percent(tree.value[node, label])}"
         lift = lift_text(tree.value[node, label], tree.value[0, label])
         cells = [count_text(tree.nodes["rows"][node]), prediction, lift]
-        rows.append({"name": str(segment), "chips": chips(rule, phrasing), "cells": cells})
-    note = "These are the training rows, which flatter a tree." + star_words(rows)
-    if tree.leaf_count > MOST_LISTED:
-        note += f" The first {MOST_LISTED} of {tree.leaf_count:,} are listed."
+        rows.append({"name": str(segment), "chips": rule_chips(rule, phrasing), "cells": cells})
+    note = "These are the training rows, which flatter a tree." + surrogate_footnote(rows)
+    if tree.leaf_count > MAX_SEGMENTS_LISTED:
+        note += f" The first {MAX_SEGMENTS_LISTED} of {tree.leaf_count:,} are listed."
     return interval_table(("Segment", "Rows", "Predicts", "Lift", ""), rows, None, note, wordy=True)
 
 

@@ -14,7 +14,7 @@ from engine.render.problem_text import scope_notes
 from engine.render.view_types import Estimate, EstimateStyle, IntervalRow, IntervalView
 from engine.render.wording import count_text, number, percent, quoted, shortened
 
-MOST_LISTED = 200
+MAX_SEGMENTS_LISTED = 200
 _MAX_CHIP_LENGTH = 70
 # The interval of a mean over this few rows is so wide that it would squash all the others.
 _FEW_ROWS = 20
@@ -24,7 +24,7 @@ _PART_STYLES: list[EstimateStyle] = [
 ]
 
 
-def chips(rule: Conjunction, phrasing: Phrasing) -> list[tuple[str, str]]:
+def rule_chips(rule: Conjunction, phrasing: Phrasing) -> list[tuple[str, str]]:
     """Return each condition of a rule in short and in full. A star marks one with surrogates."""
     texts = []
     for condition in rule:
@@ -37,13 +37,13 @@ def chips(rule: Conjunction, phrasing: Phrasing) -> list[tuple[str, str]]:
     return texts or [("all rows", "all rows")]
 
 
-def star_words(rows: list[IntervalRow]) -> str:
+def surrogate_footnote(rows: list[IntervalRow]) -> str:
     """Return the footnote that explains the star, to append to a note, if any chip has one."""
     has_star = any(short.endswith(" *") for row in rows for short, _ in row.get("chips", ()))
     return " * Where this is missing, the columns most like it decide." if has_star else ""
 
 
-def guide_words(surrogate: SurrogateTree) -> str:
+def fidelity_note(surrogate: SurrogateTree) -> str:
     """Return a sentence to append on how well a surrogate tree follows its model.
 
     It is empty if the model is itself the tree.
@@ -69,9 +69,9 @@ def segments_view(
     """Return the table of segments, or of the largest ones if there are very many."""
     problem = surrogate.fit.problem
     listed = segments.listed
-    if len(listed) > MOST_LISTED:
-        fewest_rows = sorted(segment.training.rows for segment in listed)[-MOST_LISTED]
-        listed = [one for one in listed if one.training.rows >= fewest_rows][:MOST_LISTED]
+    if len(listed) > MAX_SEGMENTS_LISTED:
+        fewest_rows = sorted(segment.training.rows for segment in listed)[-MAX_SEGMENTS_LISTED]
+        listed = [one for one in listed if one.training.rows >= fewest_rows][:MAX_SEGMENTS_LISTED]
     values = [segments.training.value]
     for segment in listed:
         for rate in (segment.training, segment.held_out):
@@ -89,10 +89,10 @@ def segments_view(
         "held-out figure moves by much, and beyond chance; or if it stood clearly to one "
         "side of the average and crosses it. Any other that crosses is unclear."
     )
-    note += star_words(rows) + "".join(f" {sentence}" for sentence in scope_notes(problem))
+    note += surrogate_footnote(rows) + "".join(f" {sentence}" for sentence in scope_notes(problem))
     if len(listed) < len(segments.listed):
         note += f" These are the {len(listed)} largest of {len(segments.listed):,}."
-    note += guide_words(surrogate)
+    note += fidelity_note(surrogate)
     subject = quoted(problem.classes[segments.label], 16) if problem.classes else "Mean"
     headings = "Segment", "Rows", subject, "Lift", "Check"
     axis = scale.axis(segments.training.value)
@@ -142,7 +142,7 @@ def _segment_row(
     lifts = [lift_text(r.value, a.value) for r, a in zip(rates, averages, strict=True)]
     return {
         "name": str(segment.number),
-        "chips": chips(segment.rule, phrasing),
+        "chips": rule_chips(segment.rule, phrasing),
         "estimates": estimates,
         "cells": [
             "\n".join(count_text(rate.rows) for rate in rates),

@@ -19,7 +19,7 @@ from engine.evaluation.scorers import scorers_for
 from engine.models.additive import divergence_note
 from engine.problem.problem import fit_model
 from explorer.features.compare.model_views import models_view
-from tests.helpers import numeric_data, posed, rare_class_data
+from tests.helpers import numeric_data, problem_of, rare_class_data
 
 ROUNDS = 20
 
@@ -79,7 +79,7 @@ def test_steps_that_overshoot_a_number(kind):
 @pytest.mark.filterwarnings("ignore:Boosting diverged")
 def test_a_comparison_names_the_model_that_diverged_in_a_fold():
     X, y = rare_class_data(600, 12)
-    problem, trials = posed(X.assign(kind=y)), {}
+    problem, trials = problem_of(X.assign(kind=y)), {}
     for name, penalty in (("calm", 10), ("wild", 0)):
         model = LGBMStyleClassifier(n_estimators=6, learning_rate=1, reg_lambda=penalty)
         trials[name] = cross_validate_model(problem, partial(fit_model, model=model), 3)

@@ -12,7 +12,7 @@ from engine.data import binning
 from engine.native import threads
 from engine.tree.routing import leaves_of
 from explorer.features.libraries.categories import categories_view
-from tests.helpers import assert_same_ensemble, posed, store_data
+from tests.helpers import assert_same_ensemble, problem_of, store_data
 
 STYLES = [XGBStyleRegressor, LGBMStyleRegressor]
 
@@ -85,6 +85,6 @@ def test_a_split_stores_only_the_levels_that_it_sends_left(style, tmp_path):
 
 def test_the_demonstration_keeps_every_level_and_says_that_one_hot_does_not():
     X, y = store_data(400, 8000)
-    exhibit = categories_view(posed(X.assign(y=y)), {"n_estimators": 3, "max_leaves": 8})
+    exhibit = categories_view(problem_of(X.assign(y=y)), {"n_estimators": 3, "max_leaves": 8})
     assert exhibit.headline["title"] == "Categories do best with XGBoost’s subsets"
     assert "only the 100 commonest levels" in exhibit.aside[-1]

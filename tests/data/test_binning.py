@@ -18,7 +18,7 @@ def binned(X, max_bin, n_jobs=1):
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize("max_bin", [2, 37, 256])
 def test_bins_equal_searchsorted(max_bin, n_jobs):
-    X, _ = numeric_data(0, rows=5000, gaps=0.1)
+    X, _ = numeric_data(0, rows=5000, missing_share=0.1)
     X[:, 0] = np.arange(5000)
     binning, rows = binned(X, max_bin, n_jobs)
     assert binning.columns["value_bins"].tolist() == [max_bin] + [min(max_bin, 255)] * 4

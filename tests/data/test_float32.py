@@ -24,7 +24,7 @@ def test_the_cut_is_the_last_number_that_rounds_to_less():
 @pytest.mark.parametrize("decimals", [1, 3, 12])
 @pytest.mark.parametrize("method", METHODS)
 def test_the_precision_of_the_rows_changes_no_prediction(method, decimals):
-    X, y = numeric_data(0, rows=1600, gaps=0.05)
+    X, y = numeric_data(0, rows=1600, missing_share=0.05)
     X = (X * 1.1).round(decimals)
     forms, model = (X, X.astype(np.float32)), XGBStyleRegressor(n_estimators=8, tree_method=method)
     found = [model.fit(fitted[:800], y[:800]).predict(asked) for fitted in forms for asked in forms]

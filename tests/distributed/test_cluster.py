@@ -32,7 +32,7 @@ def frames_and_arrays_give_the_single_process_model(client):
     assert_array_equal(model.predict_proba(parts).compute(), alone.predict_proba(frame))
     assert_array_equal(model.predict(parts).compute(), alone.predict(frame))
 
-    X, y = numeric_data(0, rows=3000, gaps=0.1)
+    X, y = numeric_data(0, rows=3000, missing_share=0.1)
     blocks, model = da.from_array(X, (700, 2)), XGBStyleRegressor(n_estimators=3)
     assert_same_ensemble(model.fit(blocks, da.from_array(y, 700)), clone(model).fit(X, y))
     assert_array_equal(model.predict(blocks).compute(), model.predict(X))

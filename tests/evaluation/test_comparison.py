@@ -19,7 +19,7 @@ from engine.evaluation.comparison import (
 from engine.evaluation.scorers import scorers_for
 from engine.problem.problem import fit_model
 from engine.problem.splits import inner_splits
-from tests.helpers import mixed_problem, posed
+from tests.helpers import mixed_problem, problem_of
 
 SCORERS = {
     "accuracy": "accuracy",
@@ -90,7 +90,7 @@ def test_tuning_never_sees_a_held_out_row(share):
 
 
 def test_a_class_of_one_row_stays_in_training():
-    problem = posed({"x": np.arange(41) % 7, "y": [*"ab" * 20, "c"]})
+    problem = problem_of({"x": np.arange(41) % 7, "y": [*"ab" * 20, "c"]})
     assert np.isfinite(cross_validate_model(problem, fitter, 5, 0.1).test_scores["log loss"]).all()
 
 

@@ -13,7 +13,7 @@ from engine.export.report import evaluation_report
 from engine.inspection.surrogate_tree import surrogate_tree_for
 from engine.problem.problem import fit_model
 from tests.export import zoo
-from tests.helpers import posed
+from tests.helpers import problem_of
 
 
 def views_in(page):
@@ -34,7 +34,7 @@ def test_every_model_has_a_page_that_needs_no_network(name, classes):
 def test_a_report_holds_no_row_and_runs_no_text():
     rng = np.random.default_rng(0)
     secret, name = rng.integers(10**6, 10**7, 200) + 0.25, "</script><script>alert(1)"
-    problem = posed(
+    problem = problem_of(
         {name: secret, "y": np.where(secret + rng.normal(0, 10**6, 200) > 5e6, "a", "b")}
     )
     for model in (engine.CARTClassifier(max_depth=2), engine.RandomForestClassifier(3)):

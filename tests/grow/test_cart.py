@@ -63,7 +63,7 @@ def test_each_node_holds_the_rows_that_routing_sends_it(missing):
 
 
 def test_imputing_equals_filling_in_the_median_first():
-    (X, y), (unseen, _) = numeric_data(0, gaps=0.2), numeric_data(1, gaps=0.3)
+    (X, y), (unseen, _) = numeric_data(0, missing_share=0.2), numeric_data(1, missing_share=0.3)
     filler = SimpleImputer(strategy="median").fit(X)
     theirs = DecisionTreeRegressor(min_samples_leaf=15).fit(filler.transform(X), y)
     ours = CARTRegressor(min_samples_leaf=15, missing="impute").fit(X, y)

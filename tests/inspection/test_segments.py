@@ -9,7 +9,7 @@ import engine
 from engine.inspection.segments import rules_by_class, segment_numbers, segments_of
 from engine.problem.problem import fit_model
 from engine.render.phrasing import Phrasing
-from tests.helpers import follow_by_hand, mixed_problem, posed
+from tests.helpers import follow_by_hand, mixed_problem, problem_of
 
 
 def passing(fitted, rule):
@@ -57,7 +57,7 @@ def test_a_segment_whose_rate_reverses_in_later_rows_fails():
     rates = np.select([group == "a", group == "b"], [0.9, np.where(is_late, 0.2, 0.7)], 0.1)
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(n, "D")
     columns = {"group": group, "day": days, "y": np.where(n // 3 % 10 < rates * 10, "yes", "no")}
-    problem = posed(columns, split="date", split_column="day", used=(("day", False),))
+    problem = problem_of(columns, split="date", split_column="day", used=(("day", False),))
     found = segments_of(fit_model(problem, engine.CARTClassifier()), problem.positive).listed
     assert [(round(s.training.value, 1), s.verdict) for s in found] == [
         (0.9, "holds"),

@@ -32,7 +32,7 @@ def test_every_division_of_the_levels_is_as_likely():
 
 
 def test_missing_values_take_the_side_that_gains_more():
-    X, y = numeric_data(0, rows=80, gaps=0.2)
+    X, y = numeric_data(0, rows=80, missing_share=0.2)
     values, ones, sides = X[:, 0], np.ones(80), set()
     for tree in stumps(X[:, :1], y, 30):
         low = values <= tree.cuts[0]

@@ -51,7 +51,7 @@ from engine.native import threads
 from tests.helpers import numeric_data
 
 threads.MIN_SHARED_CELLS = 0
-X, y = numeric_data(0, rows=30_000, classes=3, gaps=0.05)
+X, y = numeric_data(0, rows=30_000, classes=3, missing_share=0.05)
 def fit(n_jobs):
     model = engine.LGBMStyleClassifier(n_estimators=8, n_jobs=n_jobs)
     return model.fit(X, y).predict_proba(X).tobytes()

@@ -31,7 +31,7 @@ def pair(style, classes, **settings):
     return ours, getattr(lightgbm, f"LGBM{task}")(verbose=-1, n_jobs=1, **settings)
 
 
-@pytest.mark.parametrize("gaps", [0, 0.1])
+@pytest.mark.parametrize("missing_share", [0, 0.1])
 @pytest.mark.parametrize("classes", [0, 2, 3])
 @pytest.mark.parametrize(
     ("style", "settings"),
@@ -53,8 +53,10 @@ def pair(style, classes, **settings):
     ],
     ids=str,
 )
-def test_same_predictions(style, settings, classes, gaps):
-    X, y = numeric_data(classes, rows=1500, classes=classes, gaps=gaps, distinct=12)
+def test_same_predictions(style, settings, classes, missing_share):
+    X, y = numeric_data(
+        classes, rows=1500, classes=classes, missing_share=missing_share, distinct=12
+    )
     weights = np.random.default_rng(0).uniform(0.5, 2, 1500)
     models = pair(style, classes, n_estimators=ROUNDS, **settings)
     ours, theirs = (model.fit(X, y, sample_weight=weights) for model in models)
@@ -64,7 +66,7 @@ def test_same_predictions(style, settings, classes, gaps):
 @pytest.mark.parametrize("style", ["XGB", "LGBM"])
 def test_unseen_missing_values_and_importances(style):
     X, y = numeric_data(0, rows=1500, distinct=12)
-    new, _ = numeric_data(1, gaps=0.3, distinct=12)
+    new, _ = numeric_data(1, missing_share=0.3, distinct=12)
     ours, theirs = (model.fit(X, y) for model in pair(style, 0, n_estimators=ROUNDS, max_depth=3))
     assert_allclose(ours.predict(new), theirs.predict(new), atol=1e-4)
     assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=1e-4)
@@ -155,9 +157,9 @@ def test_held_out_loss_on_a_real_table(style):
 
 @pytest.mark.parametrize("max_bin", [7, 63, 255])
 def test_lightgbms_own_bins_on_continuous_columns(max_bin):
-    X, y = numeric_data(0, rows=3000, gaps=0.05)
+    X, y = numeric_data(0, rows=3000, missing_share=0.05)
     X[:, 3], X[::3, 4] = np.maximum(X[:, 3], 0), 0.75
-    new, _ = numeric_data(1, gaps=0.05)
+    new, _ = numeric_data(1, missing_share=0.05)
     ours, theirs = (m.fit(X, y) for m in pair("LGBM", 0, n_estimators=ROUNDS, max_bin=max_bin))
     assert_allclose(ours.predict(new), theirs.predict(new), atol=1e-4)
 
@@ -165,7 +167,7 @@ def test_lightgbms_own_bins_on_continuous_columns(max_bin):
 @pytest.mark.parametrize("method", ["hist", "exact"])
 def test_xgboost_between_the_training_values_and_on_new_missing_values(method):
     X, y = numeric_data(0, rows=1500, distinct=12)
-    new = numeric_data(1, gaps=0.2, distinct=11)[0] + np.linspace(0.1, 0.9, 400)[:, None]
+    new = numeric_data(1, missing_share=0.2, distinct=11)[0] + np.linspace(0.1, 0.9, 400)[:, None]
     models = pair("XGB", 0, n_estimators=ROUNDS, max_depth=3, tree_method=method)
     assert_allclose(*(model.fit(X, y).predict(new) for model in models), atol=1e-4)
 
@@ -181,7 +183,7 @@ def test_only_the_exact_method_looks_past_a_weak_split(method, leaves):
 @pytest.mark.parametrize("penalties", [{}, {"reg_alpha": 0.02, "reg_lambda": 0.1}], ids=str)
 @pytest.mark.parametrize("classes", [0, 2, 3])
 def test_the_linear_booster(classes, penalties):
-    X, y = numeric_data(0, rows=3000, classes=classes, gaps=0.1)
+    X, y = numeric_data(0, rows=3000, classes=classes, missing_share=0.1)
     models = pair("XGB", classes, booster="gblinear", learning_rate=0.5, **penalties)
     ours, theirs = (model.fit(X[:1500], y[:1500]) for model in models)
     assert_allclose(outputs(ours, X), outputs(theirs, X), atol=1e-4)

@@ -92,7 +92,7 @@ def test_other_kinds_on_arrays_with_new_missing_values(library, task, settings):
         **{"enable_categorical": False} if library == "XGB" else {}
     )
     theirs.fit(X / 3, y, **{"group": [40] * 10} if task == "Ranker" else {})
-    assert_same(imported(theirs), theirs, np.vstack([X, numeric_data(1, gaps=0.3)[0]]) / 3)
+    assert_same(imported(theirs), theirs, np.vstack([X, numeric_data(1, missing_share=0.3)[0]]) / 3)
 
 
 @pytest.mark.parametrize("library", ["XGB", "LGBM"])
@@ -106,7 +106,7 @@ def test_early_stopping_sparse_rows_and_bare_codes(library):
         theirs = peer(library, feature_types=["c", "q", "c", "q", "q"]).fit(X, y)
     else:
         theirs = peer(library).fit(X, y, categorical_feature=[0, 2])
-    assert_same(imported(theirs), theirs, numeric_data(1, gaps=0.2, distinct=9)[0])
+    assert_same(imported(theirs), theirs, numeric_data(1, missing_share=0.2, distinct=9)[0])
 
 
 @pytest.mark.parametrize("library", ["XGB", "LGBM"])

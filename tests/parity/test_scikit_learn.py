@@ -71,11 +71,11 @@ def ties(model, peer, X, y, weights):
 @pytest.mark.parametrize(("criterion", "classes"), TASKS)
 def test_same_leaves_and_predictions(criterion, classes, rule):
     """For each mix of missing values and weights, tables are tried until two have had no tie."""
-    for gaps, is_weighted in product((0, 0.1), (False, True)):
+    for missing_share, is_weighted in product((0, 0.1), (False, True)):
         seeds, compared = iter(range(60)), 0
         while compared < 2:
             seed = next(seeds)
-            X, y = numeric_data(seed, rows=700, classes=classes, gaps=gaps)
+            X, y = numeric_data(seed, rows=700, classes=classes, missing_share=missing_share)
             spread = np.random.default_rng(seed).uniform(0.2, 3, 500)
             training = X[:500], y[:500], spread if is_weighted else np.ones(500)
             ours, theirs = (
@@ -101,7 +101,7 @@ def test_class_weights(class_weight):
 
 def test_a_missing_value_never_seen_in_training_follows_the_larger_child():
     X, y = numeric_data(0)
-    with_missing, _ = numeric_data(1, gaps=0.4)
+    with_missing, _ = numeric_data(1, missing_share=0.4)
     ours, theirs = (kind(min_samples_leaf=20).fit(X, y) for kind in kinds(0))
     assert_allclose(ours.predict(with_missing), theirs.predict(with_missing))
 

@@ -10,7 +10,7 @@ from engine.native.arrays import Floats, frozen
 from engine.problem.problem import Fit
 from engine.render import views
 from engine.render.scene import tree_scene
-from engine.render.segments import guide_words
+from engine.render.segments import fidelity_note
 from engine.render.tree_context import TreeContext
 from engine.render.view_types import CanvasPane
 from engine.render.views import fixed_score, single_frame
@@ -79,7 +79,7 @@ def row_path_view(
         caption += f". It has no {' or '.join(missing_columns)}, and {how}"
     pane: CanvasPane = {"scene": context.scene(timeline.whole(context.tree)), "pathsTo": leaves}
     lead = f"Segment {segment_numbers(context.tree)[leaves[0]]}:"
-    view = views.still_stage([pane], lead, f"{caption}.{guide_words(surrogate)}")
+    view = views.still_stage([pane], lead, f"{caption}.{fidelity_note(surrogate)}")
     return single_frame(views.headline(title, sentence, scores), view)
 
 
@@ -113,7 +113,7 @@ def new_rows_view(
         f"Segment {segment_numbers(tree)[most_shifted] or 1} takes "
         f"{percent(new_shares[most_shifted])} of the new rows and took "
         f"{percent(training_shares[most_shifted])} of the training rows. Edges are as wide as the "
-        f"new rows.{guide_words(surrogate)}"
+        f"new rows.{fidelity_note(surrogate)}"
     )
     label = problem.positive
     if problem.classes:

@@ -10,7 +10,12 @@ from engine.problem.problem import Problem
 from engine.render import views
 from engine.render.intervals import interval_table
 from engine.render.phrasing import Phrasing
-from engine.render.segments import MOST_LISTED, chips, guide_words, star_words
+from engine.render.segments import (
+    MAX_SEGMENTS_LISTED,
+    fidelity_note,
+    rule_chips,
+    surrogate_footnote,
+)
 from engine.render.view_types import IntervalRow, Score
 from engine.render.views import single_frame
 from engine.render.wording import count_text, counted, percent, quoted
@@ -67,7 +72,7 @@ def rules_view(
     rules = rules_by_class(model.tree_, model.decide(model.tree_.value))
     total = model.tree_.nodes["rows"][0]
     rows: list[IntervalRow] = []
-    most_per_class = max(3, MOST_LISTED // len(rules))
+    most_per_class = max(3, MAX_SEGMENTS_LISTED // len(rules))
     for label in sorted(rules, key=lambda label: label != problem.positive):
         class_rules = rules[label]
         name = quoted(problem.classes[label], 24)
@@ -76,7 +81,7 @@ def rules_view(
             rows.append(
                 {
                     "name": "or" if at else f"{name} if",
-                    "chips": chips(rule, phrasing),
+                    "chips": rule_chips(rule, phrasing),
                     "cells": cells,
                     "joined": "and",
                     "opens": not at,
@@ -107,8 +112,8 @@ def rules_view(
         sentence = f"No rule predicts {quoted(never_predicted[0], 20)}{others}."
     note = (
         "Branches whose leaves all give one class are joined into one rule."
-        + star_words(rows)
-        + guide_words(surrogate)
+        + surrogate_footnote(rows)
+        + fidelity_note(surrogate)
     )
     view = interval_table(("Rule", "Training rows", "Share", ""), rows, None, note, wordy=True)
     return single_frame(views.headline(title, sentence, scores), view)

@@ -139,7 +139,7 @@ def columns_by_importance(fit: Fit) -> list[int]:
         # A surrogate counts towards a column's importance, but divides no region.
         importances = fit.model.tree_.gain_by_column(len(columns))
     has_many_levels = [len(column.levels) > MOST_BANDS for column in columns]
-    order = np.lexsort((-importances, has_many_levels)).tolist()
+    order = np.lexsort((-importances, np.array(has_many_levels))).tolist()
     for at in order:
         if importances[at] and not len(axis_for(at, columns[at], fit.features[:, at]).bands):
             return list(dict.fromkeys([at, *order]))

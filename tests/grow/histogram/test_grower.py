@@ -41,7 +41,7 @@ def naive_tree(X, gradients, hessians, leaves, best_first, l2):
 @pytest.mark.parametrize("policy", ["depthwise", "lossguide"])
 @pytest.mark.parametrize("seed", range(3))
 def test_a_tree_equals_a_naive_one(seed, policy):
-    X, y = numeric_data(seed, rows=203, gaps=0.1 * seed, distinct=9)
+    X, y = numeric_data(seed, rows=203, missing_share=0.1 * seed, distinct=9)
     weights = np.random.default_rng(seed).uniform(0.5, 2, 203)
     settings = {"max_depth": 0, "max_leaves": 11, "reg_lambda": 2, "min_child_weight": 0}
     model = XGBStyleRegressor(n_estimators=1, learning_rate=1, grow_policy=policy, **settings)
@@ -74,7 +74,7 @@ def test_threads_change_no_bit(style, classes, least_cells, monkeypatch):
 
 
 def wide_table(kind):
-    X, y = numeric_data(0, rows=4000, columns=24, gaps=0.02)
+    X, y = numeric_data(0, rows=4000, columns=24, missing_share=0.02)
     if kind == "sparse":
         return sparse.csr_array(np.where(X > 0.8, X, 0)), y
     frame, rng = pd.DataFrame(X).add_prefix("x"), np.random.default_rng(1)

@@ -7,12 +7,12 @@ from engine.evaluation.experiment import fit_with_steps
 from explorer.features.compare.change_views import changed_rows
 from explorer.features.compare.tree_diff import diff_trees
 from tests.evaluation.test_comparison import tree_for
-from tests.helpers import posed
+from tests.helpers import problem_of
 
 
 def test_a_diff_marks_each_split():
     n = np.arange(400)
-    problem = posed(
+    problem = problem_of(
         {"a": n % 10, "b": n // 10 % 10, "c": n % 7, "y": n % 10 * 1.5 + n // 10 % 10},
         task="number",
     )

@@ -27,7 +27,7 @@ from explorer.ui.presenters.boosting_presenter import BoostingPresenter
 from explorer.ui.presenters.ensemble_presenter import WINDOW_NODES, ViewSelection
 from explorer.ui.presenters.mars import MARSPresenter
 from explorer.ui.presenters.pictures import feature_plane
-from tests.helpers import ODD_PROBLEMS, posed, read, sample_problem
+from tests.helpers import ODD_PROBLEMS, problem_of, read, sample_problem
 
 PRESENTERS = {
     "RandomForest": ForestPresenter,
@@ -109,7 +109,7 @@ def test_a_step_has_the_scores_and_regions_of_a_fresh_fit_of_that_size(name):
 def test_along_a_curve_a_column_that_follows_the_drawn_one_moves_with_it():
     rng = np.random.default_rng(0)
     x = rng.uniform(1, 9, 400)
-    problem = posed({"x": x, "inverse": 1 / x, "free": rng.normal(size=400), "y": x})
+    problem = problem_of({"x": x, "inverse": 1 / x, "free": rng.normal(size=400), "y": x})
     features = feature_plane(fitted("MARS", problem), (0,)).slice().features[20:-20]
     assert_allclose(features[:, 1], 1 / features[:, 0], rtol=0.03)
     assert np.ptp(features[:, 2]) == 0
@@ -211,7 +211,7 @@ def test_a_stack_keeps_groups_whole_when_the_hold_out_does(cv):
     rng = np.random.default_rng(0)
     who = np.arange(600) % 100
     columns = {"who": who, "mark": rng.normal(size=100)[who], "y": rng.integers(2, size=100)[who]}
-    problem = posed(columns, split="group", split_column="who")
+    problem = problem_of(columns, split="group", split_column="who")
     problem = replace(problem, inputs=problem.inputs[["mark"]])
     members = [("deep", engine.CARTClassifier())]
     stack = fitted("Stacking", problem, estimators=members, cv=inner_splits(problem, cv)).model

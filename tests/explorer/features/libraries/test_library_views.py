@@ -30,7 +30,14 @@ from explorer.features.libraries.overfitting import overfitting_view
 from explorer.features.libraries.race import race_view
 from explorer.features.libraries.race_trees import run_race
 from explorer.features.libraries.speed import speed_view
-from tests.helpers import ODD_PROBLEMS, mixed_problem, numeric_data, posed, sample, sample_problem
+from tests.helpers import (
+    ODD_PROBLEMS,
+    mixed_problem,
+    numeric_data,
+    problem_of,
+    sample,
+    sample_problem,
+)
 
 SETTINGS = {"n_estimators": 12, "learning_rate": 0.3, "max_leaves": 6, "max_depth": 0}
 
@@ -81,8 +88,8 @@ def test_the_head_of_the_queue_is_what_is_split_next_in_the_models_own_tree(numb
 
 @pytest.mark.parametrize("max_bin", [4, 16])
 def test_the_gains_shown_for_exact_cuts_and_for_bins_are_those_of_each_method(max_bin):
-    X, y = numeric_data(0, gaps=0.1)
-    problem = posed({"x": X[:, 0], "y": y})
+    X, y = numeric_data(0, missing_share=0.1)
+    problem = problem_of({"x": X[:, 0], "y": y})
     static_view = cuts_view(InspectedRound.of(problem, SETTINGS, 1), 0, max_bin)
     every, on_edges, _ = static_view.figures[0].data
     for shown, method in ((every, "exact"), (on_edges, "hist")):
@@ -123,7 +130,7 @@ def test_the_worked_sums_end_at_the_models_own_numbers(table):
     ("like", "side"), [(1, "with low values"), (3, "with high values"), (9, "on their own")]
 )
 def test_the_side_that_missing_values_learnt(like, side):
-    problem = posed({"x": [1.5, 2.5, None] * 40, "y": [1, 3, like] * 40}, task="number")
+    problem = problem_of({"x": [1.5, 2.5, None] * 40, "y": [1, 3, like] * 40}, task="number")
     sides = missing_value_sides(
         fit_model(problem, xgb_model(problem, SETTINGS, max_leaves=2, n_estimators=1))
     )
