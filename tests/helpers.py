@@ -118,7 +118,7 @@ def rows_through(tree, leaves, node):
 
 
 def single_trees(has_classes, **settings):
-    """Every algorithm that can predict such a target, and CART with each treatment of missing values."""
+    """Every algorithm that can predict such a target, and CART with each value of `missing`."""
     cart = engine.CARTClassifier if has_classes else engine.CARTRegressor
     models = [cart(missing=missing, **settings) for missing in MISSING]
     if not has_classes:
