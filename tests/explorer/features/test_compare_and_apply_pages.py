@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -79,6 +80,15 @@ def test_a_pin_keeps_its_settings_and_its_columns():
     app.toggle(key="column:used").set_value(False).run()
     pinned, now = (pane["scene"]["nodes"] for pane in view(go(app, "compare"), "stage")["panes"])
     assert (pinned[1]["edge"][0], now[1]["edge"][0]) == ("sex", "passenger_class")
+
+
+def test_a_sweep_of_two_settings_names_the_best_pair(monkeypatch):
+    monkeypatch.setattr(tuning_panel, "_MOST_ON_A_SIDE", 2)
+    settings = {"sweep": "max_depth", "sweep2": "min_samples_leaf", "folds": "3"}
+    app = start("compare", table="penguins", view="sweep", **settings)
+    assert notices(app) == []
+    # One split cannot tell three species apart.
+    assert re.fullmatch(r"Best with Depth at (?!1 ).+ and Leaf size at \d+", title(app))
 
 
 def test_a_search_ends_and_its_result_moves_the_sliders():
