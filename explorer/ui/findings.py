@@ -46,7 +46,7 @@ def show_animated_view(view: AnimatedView, top: Any, key: str = "") -> None:
         show_view(f"headline{key}", view.playback, view.headline)
     if view.warning:
         notice(view.warning)
-    show_view(f"study{key}", view.playback, view.stage)
+    show_view(f"animation{key}", view.playback, view.stage)
 
 
 def show_static_view(view: StaticView, top: Any, key: str = "") -> None:
