@@ -25,7 +25,9 @@ def test_a_clicked_leaf_is_worked_out_and_a_saved_model_opens(visit):
     page.locator('[data-node="4"] .card').click(force=True)
     expect(page.locator(".st-key-side")).to_contain_text("Its 181 rows")
     page.get_by_role("tab", name="The sum").click()
-    expect(page.locator(".st-key-side")).to_contain_text("Probability of “survived” = 1 / (1 + exp(")
+    expect(page.locator(".st-key-side")).to_contain_text(
+        "Probability of “survived” = 1 / (1 + exp("
+    )
 
     X, y = sample("titanic")
     model = xgboost.XGBClassifier(n_estimators=200).fit(X[["age", "parents_children"]], y == "died")
