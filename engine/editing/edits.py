@@ -31,7 +31,7 @@ class NamedSplit(msgspec.Struct, frozen=True):
     column: str
     scale: str
     cuts: tuple[float, ...] | None
-    groups: tuple[tuple[str, ...], ...]  # for a category, the levels of each child
+    groups: tuple[tuple[str, ...], ...]  # the levels of each child, if the column has levels
     children: int
     missing_child: int | None = msgspec.field(name="gap_child")
 
@@ -40,14 +40,14 @@ class NamedSplit(msgspec.Struct, frozen=True):
         """Describe a split candidate with the schema's names."""
         rule = candidate.rule
         column = schema.columns[rule.column]
-        group_count = candidate.children if rule.cuts is None else 0
-        groups: list[list[str]] = [[] for _ in range(group_count)]
-        for level, child in zip(column.levels, rule.branches, strict=False):
-            if groups and child != NO_ANSWER:
-                groups[child].append(level)
-        named = tuple(map(tuple, groups))
+        groups = _level_groups(rule, column, candidate.children) if column.has_levels else ()
         return cls(
-            column.name, column.scale, rule.cuts, named, candidate.children, candidate.missing_child
+            column.name,
+            column.scale,
+            rule.cuts,
+            groups,
+            candidate.children,
+            candidate.missing_child,
         )
 
     def candidate(self, schema: Schema) -> SplitCandidate:
@@ -56,14 +56,42 @@ class NamedSplit(msgspec.Struct, frozen=True):
         if (self.column, self.scale) not in found:
             raise InputError(f"“{self.column}” is no longer an input of the same kind")
         at = found.index((self.column, self.scale))
+        column = schema.columns[at]
         if self.cuts is None:
-            child_of = {level: child for child, group in enumerate(self.groups) for level in group}
-            branches = tuple(child_of.get(level, NO_ANSWER) for level in schema.columns[at].levels)
+            rule = Rule(at, None, self._children_of(column))
+            if not rule.branches:
+                raise InputError(f"“{self.column}” has no values left")
         else:
-            branches = tuple(range(len(self.cuts) + 1))
-        if not branches:
-            raise InputError(f"“{self.column}” has no values left")
-        return SplitCandidate(Rule(at, self.cuts, branches), self.children, self.missing_child)
+            rule = Rule(at, self.cuts, tuple(range(len(self.cuts) + 1)))
+            # The cuts of an ordered column lie between the codes of its levels, which can change.
+            if self.groups and _level_groups(rule, column, self.children) != self.groups:
+                rule = Rule(at, self._cuts_between_groups(column), rule.branches)
+        return SplitCandidate(rule, self.children, self.missing_child)
+
+    def _children_of(self, column: Column) -> tuple[int, ...]:
+        """Return the child of each of the column's levels, or `NO_ANSWER` for a new level."""
+        child_of = {level: child for child, group in enumerate(self.groups) for level in group}
+        return tuple(child_of.get(level, NO_ANSWER) for level in column.levels)
+
+    def _cuts_between_groups(self, column: Column) -> tuple[float, ...]:
+        """Return the cuts that still part the same levels, or raise `InputError` if none do."""
+        children = np.array(self._children_of(column))
+        codes = np.flatnonzero(children != NO_ANSWER)
+        steps = np.diff(children[codes], prepend=0)
+        cuts = codes[np.flatnonzero(steps) - 1] + 0.5
+        if not np.isin(steps, (0, 1)).all() or steps[:1].any() or len(cuts) != len(self.cuts or ()):
+            raise InputError(f"the levels of “{self.column}” or their order have changed")
+        return tuple(cuts.tolist())
+
+
+def _level_groups(rule: Rule, column: Column, children: int) -> tuple[tuple[str, ...], ...]:
+    """Return the names of the levels that a rule sends to each child."""
+    answers = rule.answers(np.arange(len(column.levels), dtype=np.float64)).tolist()
+    groups: list[list[str]] = [[] for _ in range(children)]
+    for level, child in zip(column.levels, answers, strict=True):
+        if child != NO_ANSWER:
+            groups[child].append(level)
+    return tuple(map(tuple, groups))
 
 
 SplitPath = tuple[tuple[NamedSplit, int], ...]  # each split from the root, and the child taken

@@ -12,25 +12,37 @@ from engine.editing.steps import ALPHA_FUNCTIONS, Pruning, Step
 from engine.errors import InputError
 
 
-def as_data(steps: Iterable[Step]) -> list[dict[str, Any]]:
-    """Return the steps as lists and dictionaries that JSON can hold."""
-    records = [{"edit" if isinstance(step, Edit) else "pruning": step} for step in steps]
-    return msgspec.json.decode(msgspec.json.encode(records))
-
-
-class _StepRecord(msgspec.Struct, forbid_unknown_fields=True):
+class StepRecord(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """One saved step, under the key that says which kind it is."""
 
     edit: Edit | None = None
     pruning: Pruning | None = None
 
 
+def as_records(steps: Iterable[Step]) -> tuple[StepRecord, ...]:
+    """Return the steps as records, which can be fields of a saved file."""
+    return tuple(
+        StepRecord(edit=step) if isinstance(step, Edit) else StepRecord(pruning=step)
+        for step in steps
+    )
+
+
+def as_data(steps: Iterable[Step]) -> list[dict[str, Any]]:
+    """Return the steps as lists and dictionaries that JSON can hold."""
+    return msgspec.json.decode(msgspec.json.encode(as_records(steps)))
+
+
 def from_data(data: Sequence[Any]) -> tuple[Step, ...]:
     """Read what `as_data` wrote, and raise `InputError` for anything that is not a valid step."""
     try:
-        records = msgspec.convert(data, list[_StepRecord])
+        records = msgspec.convert(data, list[StepRecord])
     except msgspec.ValidationError as error:
         raise InputError(f"The edits and pruning cannot be read: {error}.") from error
+    return from_records(records)
+
+
+def from_records(records: Iterable[StepRecord]) -> tuple[Step, ...]:
+    """Return the records' steps, and raise `InputError` for one that cannot be made."""
     steps = tuple(step for record in records for step in (record.edit, record.pruning) if step)
     prunings = [step for step in steps if isinstance(step, Pruning)]
     edits = [step for step in steps if isinstance(step, Edit)]

@@ -14,7 +14,10 @@ from engine.problem.problem import Problem
 from engine.statistics import calibration, curves
 from engine.statistics.metrics import confusion_matrix, most_probable_class
 
-THRESHOLDS = np.arange(1, 100) / 100
+# The thresholds on offer are finer at both ends, where very unequal costs put the cheapest. At 0,
+# every row is predicted to be positive.
+_TAIL = np.array([0.00001, 0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.003, 0.005, 0.007])
+THRESHOLDS = np.concatenate([[0], _TAIL, np.arange(1, 100) / 100, np.round(1 - _TAIL[::-1], 5)])
 DEFAULT_THRESHOLD = 0.5
 LARGEST_COST = 1e12
 

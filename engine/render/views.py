@@ -29,7 +29,7 @@ from engine.render.view_types import (
     StageView,
     View,
 )
-from engine.render.wording import counted, number, percent, quoted
+from engine.render.wording import counted, number, percent, quoted, threshold_text
 
 # Longer timelines are scrubbed on a log scale, which leaves room for the first steps.
 _MAX_EVEN_STEPS = 24
@@ -145,7 +145,7 @@ def final_scores(fit: Fit) -> list[Score]:
     """Return a finished model's held-out, training and baseline scores."""
     held_out, training, usual, _ = scores(fit.problem, model_error(fit), "", ())
     if threshold := threshold_of(fit.model):
-        held_out["label"] = f"held out, at {threshold.chance:.2f}"
+        held_out["label"] = f"held out, at {threshold_text(threshold.chance)}"
         held_out["help"] += " This is with the threshold that was chosen on Compare."
     return [held_out, training, usual]
 

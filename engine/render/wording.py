@@ -73,6 +73,11 @@ def counted(count: float, one: str, many: str | None = None) -> str:
     return f"{figure} {one if figure == '1' else many or one + 's'}"
 
 
+def threshold_text(threshold: float) -> str:
+    """Write a probability threshold with two decimals, or with as many as it has."""
+    return np.format_float_positional(threshold, precision=10, min_digits=2)
+
+
 def quoted(name: str, longest: int = 40) -> str:
     """Put a user's name in quotation marks, shortened to `longest` characters."""
     return f"“{isolated(shortened(name, longest))}”"

@@ -47,6 +47,11 @@ class Host:
         return ReadingLimits(size, 8 * size, int(self.rows), size // 4)
 
     @property
+    def project_mb(self) -> int:
+        """The size of the largest project, whose table takes a third more room than its file."""
+        return math.ceil(self.upload_mb * 4 / 3) + 1
+
+    @property
     def table_files(self) -> dict[str, Path]:
         """The host's own tables, by file name."""
         files = sorted(self.tables.iterdir()) if self.tables else []
@@ -104,7 +109,7 @@ def host() -> Host:
     settings = read_host()
     # A widget's limit is checked only in the browser. This one is enforced by the server.
     private_apis.set_server_option(
-        "server.maxUploadSize", int(settings.upload_mb) if settings.uploads else 0
+        "server.maxUploadSize", settings.project_mb if settings.uploads else 0
     )
     if settings.is_local:
         loopback.accept_only_loopback_names()

@@ -10,6 +10,8 @@ from itertools import count
 from typing import Any, get_args
 
 from engine import InputError
+from engine.editing import step_records
+from engine.editing.steps import EditedFit
 from engine.evaluation.comparison import Fitter
 from engine.evaluation.experiment import fit_with_steps
 from engine.models.registry import FAMILIES, Role
@@ -26,8 +28,9 @@ from explorer.state.model_settings import (
     family_values,
     spec_of,
 )
-from explorer.state.session import choice_or_default, record
+from explorer.state.session import choice_or_default, workspace
 from explorer.state.tree_session import TreeSession
+from explorer.state.workspace import Pin
 
 MAX_PINS = 6
 DO_NOTHING = "Do nothing"
@@ -46,6 +49,13 @@ class Candidate:
     # A pinned model keeps these two, whatever is later chosen on the Data page.
     inputs: tuple[str, ...] | None = None
     balanced: bool | None = None
+
+    @classmethod
+    def of_pin(cls, pin: Pin) -> "Candidate":
+        """Return the model that a pin holds."""
+        steps = step_records.from_records(pin.steps)
+        inputs = tuple(pin.inputs)
+        return cls(pin.title, pin.family, pin.settings, steps, pin.directions, inputs, pin.balanced)
 
     def has_its_inputs(self, chosen: ChosenProblem) -> bool:
         """Return whether its columns are all in the table, with none now the target or the like."""
@@ -67,12 +77,16 @@ class Candidate:
         changed = replace(problem, inputs=rows, task_spec=task_spec)
         return ChosenProblem(chosen.opened, changed, chosen.key.plus(inputs, balanced))
 
+    def overridden_settings(self, chosen: ChosenProblem) -> dict[str, Any]:
+        """Return the settings that its pruning fixes, if it has one."""
+        spec = spec_of(self.family, self.values, chosen.problem)
+        return TreeSession(chosen, spec).overridden_settings(pruning_in(self.steps))
+
     def spec(self, chosen: ChosenProblem) -> ModelSpec:
         """Return the model to fit, with the app's leaf cap and what its pruning overrides."""
         spec = spec_of(self.family, self.values, chosen.problem).with_leaf_cap()
         if spec.family.editable:
-            overridden = TreeSession(chosen, spec).overridden_settings(pruning_in(self.steps))
-            return spec.with_settings(**overridden)
+            return spec.with_settings(**self.overridden_settings(chosen))
         if spec.family.monotone and self.directions:
             return spec.with_settings(monotone_constraints=dict(self.directions))
         return spec
@@ -90,22 +104,35 @@ class Candidate:
 
     def fitted(self, chosen: ChosenProblem) -> Fit:
         """Return the model fitted to the training rows. It shares Grow's and Ensemble's cache."""
+        return self.edited_fit(chosen).fit
+
+    def edited_fit(self, chosen: ChosenProblem) -> EditedFit:
+        """Return that fit, with the reasons why any of its edits could not be made."""
         own_problem = self.problem_for(chosen)
         spec = self.spec(chosen)
         if spec.family.editable:
-            return TreeSession(own_problem, spec).edited_fit(self.steps, pruning_in(self.steps)).fit
+            return TreeSession(own_problem, spec).edited_fit(self.steps, pruning_in(self.steps))
         startup.wait_for(spec.kernels)
-        return ensembles.fit_ensemble(own_problem, spec)[0]
+        return EditedFit(ensembles.fit_ensemble(own_problem, spec)[0])
 
     def with_settings(self, **values: Any) -> "Candidate":
         """Return a copy with these settings changed, and with no edits or pruning."""
         return replace(self, values={**self.values, **values}, steps=())
 
-    def as_pin(self, title: str, chosen: ChosenProblem) -> "Candidate":
-        """Return a copy that keeps the present columns and class weights."""
-        problem = chosen.problem
-        balanced = problem.task_spec.balanced
-        return replace(self, title=title, inputs=tuple(problem.inputs), balanced=balanced)
+    def as_pin(self, number: int, name: str, chosen: ChosenProblem) -> Pin:
+        """Return a pin of this model, with the columns and class weights that it has at present."""
+        problem = self.problem_for(chosen).problem
+        return Pin(
+            number=number,
+            name=name,
+            has_classes=bool(problem.classes),
+            family=self.family,
+            settings=dict(self.values),
+            steps=step_records.as_records(self.steps),
+            directions=dict(self.directions),
+            inputs=list(problem.inputs),
+            balanced=problem.task_spec.balanced,
+        )
 
 
 def do_nothing() -> Candidate:
@@ -123,34 +150,46 @@ def of_family(name: str, chosen: ChosenProblem) -> Candidate:
 
 
 def available(chosen: ChosenProblem) -> dict[str, Candidate]:
-    """Return every candidate for this problem, keyed by its family's name or its pin's title."""
-    return {name: of_family(name, chosen) for name in families_for(chosen, *_ROLES)} | pins(chosen)
+    """Return every candidate for this problem, keyed by its family's name or its pin's key."""
+    families = {name: of_family(name, chosen) for name in families_for(chosen, *_ROLES)}
+    return families | pinned(chosen)
 
 
 def current_name(chosen: ChosenProblem) -> str:
     """Return the key in `available` of the model that the visitor last worked on."""
     names = [*families_for(chosen, *_ROLES), *pins(chosen)]
-    return choice_or_default(record("family"), "latest", family_for("tree", chosen), names)
+    return choice_or_default(workspace(), "model", family_for("tree", chosen), names)
 
 
-def all_pins(source_name: str) -> dict[tuple[str, bool], dict[str, Candidate]]:
-    """Return a table's pins, keyed first as `task_of` gives, and then by title."""
-    return record("pins", source_name)
+def choose_model(name: str) -> None:
+    """Make this family or pin the current model. A family becomes that of its own page too."""
+    workspace().model = name
+    if name in FAMILIES:
+        workspace().families[FAMILIES[name].role] = name
 
 
-def task_of(chosen: ChosenProblem) -> tuple[str, bool]:
-    """Return the target's name and whether it has classes. A number can be taken either way."""
-    return chosen.problem.target_name, bool(chosen.problem.classes)
+def pins(chosen: ChosenProblem) -> dict[str, Pin]:
+    """Return the pins that were made for the present target and task, by their keys."""
+    has_classes = bool(chosen.problem.classes)
+    return {pin.key: pin for pin in chosen.target_choices.pins if pin.has_classes == has_classes}
 
 
-def pins(chosen: ChosenProblem) -> dict[str, Candidate]:
-    """Return the pins that were made for the present target and task, by title."""
-    return all_pins(chosen.opened.source.name).setdefault(task_of(chosen), {})
+def pinned(chosen: ChosenProblem) -> dict[str, Candidate]:
+    """Return the models of those pins, by the same keys."""
+    return {key: Candidate.of_pin(pin) for key, pin in pins(chosen).items()}
 
 
-def pin(candidate: Candidate, chosen: ChosenProblem, summary: str) -> None:
+def add_pin(candidate: Candidate, chosen: ChosenProblem, name: str) -> Pin:
     """Pin a candidate, under the lowest number that is free."""
-    pinned = pins(chosen)
-    number = next(n for n in count(1) if not any(t.startswith(f"Pin {n}:") for t in pinned))
-    title = f"Pin {number}: {candidate.title}, {summary}"
-    pinned[title] = candidate.as_pin(title, chosen)
+    taken = {pin.number for pin in pins(chosen).values()}
+    pin = candidate.as_pin(next(n for n in count(1) if n not in taken), name, chosen)
+    chosen.target_choices.pins.append(pin)
+    return pin
+
+
+def remove_pin(pin: Pin, chosen: ChosenProblem) -> None:
+    """Unpin a model. The next pin may take its number, and must not be mistaken for it."""
+    target_choices = chosen.target_choices
+    target_choices.pins = [other for other in target_choices.pins if other is not pin]
+    if workspace().model == pin.key:
+        workspace().model = None

@@ -1,10 +1,10 @@
-"""Building the problem that every page works on from the visitor's recorded choices.
+"""Building the problem that every page works on from the visitor's choices.
 
 A `TableSource` is read into an `OpenedTable`, whose task choices then give a `ChosenProblem`.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from datetime import date
 
 import pandas as pd
 
@@ -18,12 +18,10 @@ from engine.problem.task_spec import HoldOutMethod, RowFilter, TaskSpec, guess_t
 from engine.render import problem_text
 from explorer.runtime import startup, work
 from explorer.runtime.limits import within_limits
-from explorer.state.session import choice_or_default, record
+from explorer.state.session import choice_or_default, session_object, workspace
 from explorer.state.sources import TableSource
+from explorer.state.workspace import Decision, Filter, TableChoices, TargetChoices
 
-DEFAULT_HELD_OUT_PERCENT = 25
-# A filter is recorded as these parts, each under the key (part, column, the column's kind).
-FILTER_PARTS = ("levels", "low", "high")
 # The kinds of column by which each method can hold rows out.
 _SPLIT_KINDS = {
     "random": (),
@@ -41,15 +39,15 @@ class OpenedTable:
     key: work.Key
 
     @property
-    def task_choices(self) -> dict[Any, Any]:
-        """The record of this table's target, inputs, filters, weights and way of holding out."""
-        return record("task", self.source.name)
+    def choices(self) -> TableChoices:
+        """The visitor's choices about this table."""
+        return self.source.choices
 
     @property
     def target(self) -> str:
         """The name of the column to predict: the visitor's choice, or else a guess."""
         guess = guess_target(self.table)
-        return choice_or_default(self.task_choices, "target", guess, self.table.kinds)
+        return choice_or_default(self.choices, "target", guess, self.table.kinds)
 
     def columns_of(self, *kinds: str) -> list[str]:
         """Return the columns of these kinds, other than the target."""
@@ -70,42 +68,46 @@ class OpenedTable:
         return ["random", *(split for split in others if self.split_columns(split))]
 
     @property
+    def filters(self) -> list[Filter]:
+        """The filters whose column the table has, with the kind that they were made for."""
+        kinds = self.table.kinds
+        return [one for one in self.choices.filters if kinds.get(one.column) == one.kind]
+
+    @property
     def task_spec(self) -> TaskSpec:
         """The task as chosen. A choice that no longer fits the table gives way to its default."""
-        choices = self.task_choices
+        choices = self.choices
         target = self.target
-        kinds = self.table.kinds
         split = choice_or_default(choices, "split", "random", self.splits)
         columns = self.split_columns(split)
         first_column = columns[0] if columns else None
-        filtered = choice_or_default(choices, "filtered", [], kinds)
-        weight_column = choice_or_default(choices, "weights", "", self.columns_of("number"))
-        used = [(name, choices["used", name]) for name in kinds if ("used", name) in choices]
+        used = [(name, choices.used[name]) for name in self.table.kinds if name in choices.used]
         return TaskSpec(
             target=target,
-            task=choices.get(("task", target)),
-            positive=choices.get(("positive", target)),
+            task=choices.for_target(target).task,
+            positive=choices.for_target(target).positive,
             used=tuple(used),
-            filters=tuple(map(self._row_filter, filtered)),
-            weight_column=weight_column or None,
-            balanced=choices.get("balanced", False),
-            held_out_share=record("hold-out").get("percent", DEFAULT_HELD_OUT_PERCENT) / 100,
+            filters=tuple(map(_row_filter, self.filters)),
+            weight_column=choice_or_default(
+                choices, "weight_column", None, self.columns_of("number")
+            ),
+            balanced=choices.balanced,
+            held_out_share=workspace().held_out_percent / 100,
             split=split,
-            split_column=choice_or_default(choices, ("split", split), first_column, columns),
-            seed=seed(),
+            split_column=choice_or_default(choices, "split_column", first_column, columns),
+            seed=workspace().seed,
         )
 
-    def filter_choices(self, column: str) -> list[Any]:
-        """Return the levels, low end and high end of a column's filter. Each may be None."""
-        kind = self.table.kinds[column]
-        return [self.task_choices.get((part, column, kind)) for part in FILTER_PARTS]
 
-    def _row_filter(self, column: str) -> RowFilter:
-        levels, low, high = self.filter_choices(column)
-        if self.table.kinds[column] == "date":  # the last day counts to its end
-            low = low and pd.Timestamp(low)
-            high = high and pd.Timestamp(high) + pd.Timedelta(days=1, microseconds=-1)
-        return RowFilter(column, tuple(levels or ()), low, high)
+def _row_filter(chosen: Filter) -> RowFilter:
+    low: float | pd.Timestamp | None
+    high: float | pd.Timestamp | None
+    low, high = (
+        pd.Timestamp(end) if isinstance(end, date) else end for end in (chosen.low, chosen.high)
+    )
+    if isinstance(high, pd.Timestamp):  # the last day counts to its end
+        high += pd.Timedelta(days=1, microseconds=-1)
+    return RowFilter(chosen.column, tuple(chosen.levels), low, high)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +117,19 @@ class ChosenProblem:
     opened: OpenedTable
     problem: Problem
     key: work.Key
+
+    @property
+    def target_choices(self) -> TargetChoices:
+        """The edits, pins and thresholds that have been made for this table and target."""
+        return self.opened.choices.for_target(self.problem.target_name)
+
+    @property
+    def decision(self) -> Decision:
+        """The threshold and the costs. They belong to the positive class, not to one model."""
+        classes = self.problem.classes
+        if len(classes) != 2:
+            return Decision()
+        return self.target_choices.decisions.setdefault(classes[self.problem.positive], Decision())
 
     def scoring_key(self, key: work.Key, is_staged: bool = False) -> work.Key:
         """Return `key`, needing the memory to hold a model's outputs for every row."""
@@ -129,9 +144,21 @@ class ChosenProblem:
         return problem_text.problem_warnings(self.problem, pitfalls)
 
 
-def seed() -> int:
-    """Return the seed of the hold-out, the toy tables and every model."""
-    return record("hold-out").get("seed", 0)
+@dataclass
+class OnScreen:
+    """The last problem that could be built. It stays on screen while a newer choice fails."""
+
+    chosen: ChosenProblem | None = None
+
+
+def on_screen() -> ChosenProblem | None:
+    """Return the problem that the pages show, if there is one."""
+    return session_object(OnScreen).chosen
+
+
+def put_on_screen(chosen: ChosenProblem | None) -> None:
+    """Make this the problem that the pages show."""
+    session_object(OnScreen).chosen = chosen
 
 
 def open_source(source: TableSource) -> OpenedTable:

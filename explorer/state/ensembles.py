@@ -14,7 +14,7 @@ from engine.render.view_types import Score
 from explorer.runtime import work
 from explorer.state.choice import ChosenProblem
 from explorer.state.model_settings import ModelSpec, spec_for
-from explorer.state.session import choice_or_default, record
+from explorer.state.session import choice_or_default
 from explorer.state.tree_session import tree_session_for
 
 # A linear model reports no progress, so it is fitted unasked only to a matrix up to this size.
@@ -34,9 +34,10 @@ def monotone_constraints(chosen: ChosenProblem, spec: ModelSpec) -> dict[str, in
     """Return the monotone constraints that the visitor has set, or None if the model takes none."""
     if not (spec.family.monotone and spec.settings["booster"] == "gbtree"):
         return None
-    picked = record("directions", chosen.opened.source.name)
+    picked = chosen.opened.choices
     ordered = ordered_inputs(chosen)
-    falling, rising = (choice_or_default(picked, verb, [], ordered) for verb in ("fall", "rise"))
+    falling = choice_or_default(picked, "falling", [], ordered)
+    rising = choice_or_default(picked, "rising", [], ordered)
     return dict.fromkeys(falling, -1) | dict.fromkeys(rising, 1)
 
 

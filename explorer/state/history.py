@@ -1,11 +1,16 @@
 """The edits and pruning that a visitor has applied to a tree, with undo and redo."""
 
-from dataclasses import dataclass, field
+from typing import Annotated
+
+from msgspec import Meta, Struct, field
 
 from engine.editing.edits import Edit, SplitPath
+from engine.editing.step_records import StepRecord, as_records, from_records
 from engine.editing.steps import Pruning, Step
 
 Steps = tuple[Step, ...]
+
+_MAX_UNDOS_READ_BACK = 20
 
 
 def pruning_in(steps: Steps) -> Pruning | None:
@@ -13,14 +18,23 @@ def pruning_in(steps: Steps) -> Pruning | None:
     return next((step for step in steps if isinstance(step, Pruning)), None)
 
 
-@dataclass
-class History:
-    """An undo stack. Each state is the whole list of steps that makes one version of the tree."""
+class History(Struct, dict=True):
+    """An undo stack. Each state is the whole list of steps that makes one version of the tree.
 
-    states: list[Steps] = field(default_factory=lambda: [()])
-    position: int = 0  # of the current state; those after it can be redone
-    changes: int = 0  # counts every action, so that a view can tell when to start afresh
-    focus: SplitPath | None = None  # the node to select once the changed tree is drawn
+    Only the current steps are saved. A history that is read back undoes them one at a time.
+    """
+
+    saved_steps: Annotated[tuple[StepRecord, ...], Meta(max_length=2000)] = field(
+        default=(), name="steps"
+    )
+
+    def __post_init__(self) -> None:
+        steps = from_records(self.saved_steps)
+        counts = range(max(len(steps) - _MAX_UNDOS_READ_BACK, 1), len(steps) + 1)
+        self.states: list[Steps] = [(), *(steps[:count] for count in counts)]
+        self.position = len(self.states) - 1  # of the current state; those after it can be redone
+        self.changes = 0  # counts every action, so that a view can tell when to start afresh
+        self.focus: SplitPath | None = None  # the node to select once the changed tree is drawn
 
     @property
     def steps(self) -> Steps:
@@ -76,4 +90,5 @@ class History:
         difference = longer[-1] if longer and longer[:-1] == shorter else None
         self.focus = difference.path if isinstance(difference, Edit) else None
         self.position = position
+        self.saved_steps = as_records(self.steps)
         self.changes += 1

@@ -11,12 +11,9 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from engine.export.saving.envelope import SavedRecord
 from engine.models.registry import Role
 from explorer.state import links
-from explorer.state import project_file as saved
-from explorer.state.model_settings import SettingControl, controls
-from explorer.state.race_settings import race_controls
+from explorer.state.workspace import Filter, ReadingOverrides
 
 Checked = TypeVar("Checked")
 
@@ -30,6 +27,11 @@ PAGE_ROLES: dict[str, tuple[Role, ...]] = {
 }
 RACE_PAGE = "XGBoost vs LightGBM"
 LEARN_PAGE = "Learn"
+# The parameters that say which table is open and what is predicted. Back never changes these.
+TABLE_PARAMETERS = (
+    *("table", "file", "rows", "noise", "data", "target", "task", "positive"),
+    *("weights", "balanced", "seed", "holdout", "split", "split_by"),
+)
 _MAX_UNPACKED_BYTES = 200_000
 _DECODING_ERRORS = (
     ValueError,
@@ -41,18 +43,13 @@ _DECODING_ERRORS = (
 )
 
 
-class TableChoices(SavedRecord, frozen=True, omit_defaults=True):
+class DataParameter(msgspec.Struct, omit_defaults=True):
     """The `data` parameter: choices about a table that are too many for parameters of their own."""
 
-    reading: saved.ReadingChoices | None = None
-    used: dict[str, bool] = {}  # noqa: RUF012  (msgspec copies an empty default)
-    filters: list[saved.Filter] = []  # noqa: RUF012
-    directions: dict[Literal["rise", "fall"], list[str]] = {}  # noqa: RUF012
-
-
-def all_controls() -> list[SettingControl]:
-    """Return the control of every setting that a link can set."""
-    return [*controls(), *race_controls()]
+    reading: ReadingOverrides | None = None
+    used: dict[str, bool] = msgspec.field(default_factory=dict)
+    filters: list[Filter] = msgspec.field(default_factory=list)
+    directions: dict[Literal["rise", "fall"], list[str]] = msgspec.field(default_factory=dict)
 
 
 def packed(data: Any) -> str:

@@ -1,136 +1,152 @@
-"""Making a link's choices of table, task and model in the session's records.
+"""Making a link's choices of table, task and model in the workspace.
 
 A link can choose only what the app's own widgets offer. Any other value is refused, and the
 default is used in its place.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 from engine import InputError
 from engine.data.cells.text import label_of
 from engine.editing import step_records
+from engine.evaluation.decisions import LARGEST_COST
 from engine.models.registry import FAMILIES
-from explorer.state import links, project_reading, sources
-from explorer.state import project_file as saved
-from explorer.state.choice import open_source
+from explorer.state import checks, links, sources
+from explorer.state.choice import ChosenProblem, OpenedTable, open_source
 from explorer.state.history import Steps
-from explorer.state.link_format import (
-    LEARN_PAGE,
-    PAGE_ROLES,
-    RACE_PAGE,
-    TableChoices,
-    all_controls,
-    take_packed,
-)
+from explorer.state.link_format import PAGE_ROLES, RACE_PAGE, DataParameter, take_packed
 from explorer.state.links import Span
 from explorer.state.model_settings import set_value
-from explorer.state.race_settings import RACE
-from explorer.state.session import record
-from explorer.state.sources import TableSource
+from explorer.state.race_settings import RACE, all_controls
+from explorer.state.session import session_object, set_choice, view_state, workspace
+from explorer.state.tree_session import tree_session_for
+from explorer.state.view_state import WaitingLink
+from explorer.state.workspace import MAX_SEED, MAX_TOY_NOISE, Decision, FileReference, TableChoices
 
 _MAX_EDITS = 100
 
 
-def apply_link(parameters: dict[str, str], page: str, own_file: TableSource | None) -> None:
+@dataclass
+class _Deferred:
+    """A link's choices that belong to a problem, and so wait until that has been built."""
+
+    edits: Steps | None = None
+    decision: Decision | None = None
+
+
+def apply_link(parameters: dict[str, str], page: str) -> None:
     """Apply the parameters that all pages share, and leave the rest pending for the widgets.
 
-    `own_file` is the visitor's table for a link that was made on an upload.
+    If the link was made on an upload that the visitor lacks, it waits for that file.
     """
-    pending = links.pending_parameters()
-    pending.clear()
-    pending.update({name: text for name, text in parameters.items() if name != "file"})
-    names_table = _apply_table(own_file)
-    _apply_task(sources.current_source(), from_scratch=names_table)
-    # A link to a lesson leaves the visitor's models alone.
-    if names_table or page != LEARN_PAGE:
-        _apply_models(page)
+    links.make_pending(parameters)
+    if _apply_table():
+        _apply_task()
+    if awaited := sources.awaited_table():
+        awaited.target = parameters.get("target", awaited.target)
+        view_state().waiting_link = WaitingLink(page, parameters) if "file" in parameters else None
+        links.make_pending({})
+        return
+    apply_models(page)
+    deferred = session_object(_Deferred)
+    deferred.edits = take_packed("edits", list[Any], _checked_steps)
+    if links.pending_parameters().keys() & set(Decision.__struct_fields__):
+        apply_decision()
 
 
-def _apply_table(own_file: TableSource | None) -> bool:
-    """Choose the table and the hold-out. Return whether the link names a table."""
-    table = record("table")
-    hold_out = record("hold-out")
-    built_in = [*sources.sample_titles(), *sources.TOY_TITLES]
-    named = [own_file.name] if own_file else links.take("table", built_in)
-    if named:
-        table.clear()
-        table["name"] = named[0]
-        hold_out.clear()
-    for name, choices, slot, options in (
-        ("rows", table, "rows", sources.TOY_SIZES),
-        ("noise", table, "noise", Span(0.0, sources.MAX_TOY_NOISE)),
-        ("seed", hold_out, "seed", Span(0, 2**31 - 1)),
-        ("holdout", hold_out, "percent", range(5, 51, 5)),
+def _apply_table() -> bool:
+    """Choose the table, with none of its earlier choices. Return whether the link names one."""
+    work = workspace()
+    for name, field, options in (
+        ("rows", "toy_rows", sources.TOY_SIZES),
+        ("noise", "toy_noise", Span(0.0, MAX_TOY_NOISE)),
+        ("seed", "seed", Span(0, MAX_SEED)),
+        ("holdout", "held_out_percent", range(5, 51, 5)),
     ):
         for value in links.take(name, options):
-            choices[slot] = value
-    return bool(named)
+            set_choice(work, field, value)
+    pending = links.pending_parameters()
+    if "file" in pending:
+        file_name = pending.pop("file")
+        work.table = sources.own_name(file_name)
+        reference = work.for_table(work.table).file or FileReference(file_name, "")
+        work.tables[work.table] = TableChoices(reference)
+    elif "table" in pending:
+        built_in = [*sources.sample_titles(), *sources.TOY_TITLES]
+        work.table = (links.take("table", built_in) or built_in)[0]
+        work.tables[work.table] = TableChoices()
+    else:
+        return False
+    return True
 
 
-def _apply_task(source: TableSource, from_scratch: bool) -> None:
+def _apply_task() -> None:
     """Choose how the table is read, its target, and the rest of the Data page's choices."""
-    choices = record("task", source.name)
-    directions = record("directions", source.name)
-    if from_scratch:
-        choices.clear()
-        directions.clear()
-        project_reading.restore_reading(saved.AUTOMATIC_READING, source)
-    if data := take_packed("data", TableChoices, _checked_table_choices):
-        project_reading.restore_selection(data.used, data.filters, choices)
-        directions.update(data.directions)
-        if data.reading:
-            project_reading.restore_reading(data.reading, source)
+    work = workspace()
+    choices = work.for_table(sources.current_name(work))
+    if data := take_packed("data", DataParameter, _checked_data):
+        choices.reading = data.reading or choices.reading
+        choices.used, choices.filters = data.used, data.filters
+        choices.rising = data.directions.get("rise", [])
+        choices.falling = data.directions.get("fall", [])
     try:
-        opened = open_source(source)
-    except InputError:  # the page will say why
-        return
+        source = sources.current_source()
+        if source:
+            _apply_columns(open_source(source))
+    except InputError:  # the page will say why the table cannot be read
+        pass
+
+
+def _apply_columns(opened: OpenedTable) -> None:
+    """Take the parameters whose options depend on the table's columns."""
+    choices = opened.choices
     # These two come first, since the options of the others depend on them.
     for name, listed in (("target", list(opened.table.kinds)), ("split", opened.splits)):
         for value in links.take(name, listed):
-            choices[name] = value
-    target = opened.target
-    split = choices.get("split", "random")
-    first_labels = list(map(label_of, opened.table.frame[target].dropna().unique()[:3]))
-    for name, slot, options in (
-        ("task", ("task", target), ("classes", "number")),
-        ("positive", ("positive", target), first_labels),
-        ("split_by", ("split", split), opened.split_columns(split)),
-        ("weights", "weights", opened.columns_of("number")),
-        ("balanced", "balanced", (False, True)),
+            set_choice(choices, name, value)
+    target = choices.for_target(opened.target)
+    first_labels = list(map(label_of, opened.table.frame[opened.target].dropna().unique()[:3]))
+    for name, owner, field, options in (
+        ("task", target, "task", ("classes", "number")),
+        ("positive", target, "positive", first_labels),
+        ("split_by", choices, "split_column", opened.split_columns(choices.split)),
+        ("weights", choices, "weight_column", opened.columns_of("number")),
+        ("balanced", choices, "balanced", (False, True)),
     ):
         for value in links.take(name, options):
-            choices[slot] = value
+            set_choice(owner, field, value)
 
 
-def _checked_table_choices(data: TableChoices) -> TableChoices:
-    project_reading.check_table_choices(data.reading, data.filters)
+def _checked_data(data: DataParameter) -> DataParameter:
+    checks.check_filters(data.filters)
     return data
-
-
-def _apply_models(page: str) -> None:
-    """Choose the families and their settings, and set the edits aside for `take_edits`."""
-    families = record("family")
-    families.clear()
-    record("settings").clear()
-    page_roles = PAGE_ROLES.get(page, ())
-    for name, roles in (("tree", ("tree",)), ("ensemble", ("ensemble",)), ("model", page_roles)):
-        options = [key for key, family in FAMILIES.items() if family.role in roles]
-        for key in links.take(name, options):
-            families[FAMILIES[key].role] = key
-            if name == "model":
-                families["latest"] = key
-    page_group = RACE if page == RACE_PAGE else ""
-    if page_roles:
-        first = next(key for key, family in FAMILIES.items() if family.role in page_roles)
-        page_group = FAMILIES[families.get("latest") or families.get(page_roles[0], first)].group
-    _apply_settings(page_group)
-    record("address")["edits"] = take_packed("edits", list[Any], _checked_steps)
 
 
 def _checked_steps(data: list[Any]) -> Steps:
     if len(data) > _MAX_EDITS:
         raise ValueError("too many edits")
     return step_records.from_data(data)
+
+
+def apply_models(page: str) -> None:
+    """Take the families and their settings. Any that the link leaves out is at its default."""
+    work = workspace()
+    work.families.clear()
+    work.settings.clear()
+    page_roles = PAGE_ROLES.get(page, ())
+    model = None
+    for name, roles in (("tree", ("tree",)), ("ensemble", ("ensemble",)), ("model", page_roles)):
+        options = [key for key, family in FAMILIES.items() if family.role in roles]
+        for key in links.take(name, options):
+            work.families[FAMILIES[key].role] = key
+            if name == "model":
+                model = work.model = key
+    page_group = RACE if page == RACE_PAGE else ""
+    if page_roles:
+        first = next(key for key, family in FAMILIES.items() if family.role in page_roles)
+        page_group = FAMILIES[model or work.families.get(page_roles[0], first)].group
+    _apply_settings(page_group)
 
 
 def _apply_settings(page_group: str) -> None:
@@ -145,8 +161,30 @@ def _apply_settings(page_group: str) -> None:
         texts = pending[name].split(",") if control.several else [pending[name]]
         stops = [stop for text in texts for stop in links.matches(name, text, control.stops)]
         if len(stops) == len(texts):
-            set_value(group, setting, control, stops if control.several else stops[0])
+            set_value(group, setting, tuple(stops) if control.several else stops[0])
             del pending[name]
     # A name can have several controls, so a value is refused only after all have been tried.
     for name in tried & pending.keys():
         links.refuse(name, pending.pop(name))
+
+
+def apply_decision() -> None:
+    """Take the threshold and the costs. Those that the link leaves out are at their defaults."""
+    decision = session_object(_Deferred).decision = Decision()
+    for name, highest in (
+        ("threshold", 1.0),
+        ("miss", LARGEST_COST),
+        ("false_alarm", LARGEST_COST),
+    ):
+        for value in links.take(name, Span(0.0, highest)):
+            set_choice(decision, name, value)
+
+
+def apply_deferred(chosen: ChosenProblem) -> None:
+    """Apply a link's edits and threshold, now that it is known which problem they belong to."""
+    deferred = session_object(_Deferred)
+    if deferred.edits is not None and (session := tree_session_for(chosen)).has_tree:
+        session.history.push(deferred.edits)
+    if deferred.decision and len(classes := chosen.problem.classes) == 2:
+        chosen.target_choices.decisions[classes[chosen.problem.positive]] = deferred.decision
+    deferred.edits = deferred.decision = None

@@ -2,74 +2,107 @@
 
 from typing import Any
 
-import msgspec
-
-from engine.models.registry import FAMILIES
-from explorer.state import candidates, links, project
-from explorer.state.choice import DEFAULT_HELD_OUT_PERCENT, ChosenProblem
-from explorer.state.history import Steps
-from explorer.state.link_format import PAGE_ROLES, RACE_PAGE, TableChoices, all_controls, packed
-from explorer.state.model_settings import family_for, values_set
+from engine.editing import step_records
+from engine.models.registry import FAMILIES, Role
+from explorer.state import candidates, links
+from explorer.state.candidates import Candidate
+from explorer.state.choice import ChosenProblem
+from explorer.state.link_format import PAGE_ROLES, RACE_PAGE, DataParameter, packed
+from explorer.state.model_settings import family_for
 from explorer.state.race_settings import RACE
-from explorer.state.session import record
+from explorer.state.session import is_chosen, workspace
+from explorer.state.workspace import Decision, ReadingOverrides, compacted
+
+_DEFAULT_FAMILIES: dict[Role, str] = {"tree": "cart", "ensemble": "forest"}
 
 
-def table_parameters(chosen: ChosenProblem) -> dict[str, str]:
-    """Return the parameters for the table and the task. Most defaults are left out."""
+def parameters_for(page: str, chosen: ChosenProblem) -> dict[str, str]:
+    """Return the parameters for the table, the models, the threshold and the edits.
+
+    Most defaults are left out. A link holds no pins, so if the page shows one, the link gives that
+    model's settings, edits and columns to its family.
+    """
+    roles = PAGE_ROLES.get(page, ())
+    name = candidates.current_name(chosen) if len(roles) > 1 else None
+    pin = candidates.pinned(chosen).get(name or "")
+    model = pin.family if pin else name or (family_for(roles[0], chosen) if roles else None)
+    values = _table_values(chosen, pin) | _model_values(page, model, pin)
+    decision = chosen.decision
+    values |= {
+        field: getattr(decision, field)
+        for field in Decision.__struct_fields__
+        if is_chosen(decision, field)
+    }
+    tree = candidates.of_family(family_for("tree", chosen), chosen)
+    if steps := (pin if pin and FAMILIES[pin.family].role == "tree" else tree).steps:
+        values["edits"] = packed(step_records.as_data(steps))
+    if pin:
+        values["pin"] = candidates.pins(chosen)[name or ""].number
+    return {name: links.text_of(name, value) for name, value in values.items()}
+
+
+def _table_values(chosen: ChosenProblem, pin: Candidate | None) -> dict[str, Any]:
     source = chosen.opened.source
     task_spec = chosen.problem.task_spec
-    values: dict[str, Any] = {"file": source.title} if source.digest else {"table": source.name}
+    values: dict[str, Any] = (
+        {"file": source.title} if source.choices.file else {"table": source.name}
+    )
     if source.toy_shape:
         values["rows"], values["noise"] = source.toy_shape
     values |= {"target": task_spec.target, "seed": task_spec.seed}
-
-    reading = project.saved_reading(source)
-    task = project.saved_task(chosen.opened)
-    is_overridden = any(msgspec.structs.astuple(reading)) or reading.header_row == 0
-    directions = {verb: names for verb, names in record("directions", source.name).items() if names}
-    data = TableChoices(reading if is_overridden else None, task.used, task.filters, directions)
-    percent = task.held_out_percent
+    data = _data_parameter(chosen, pin)
+    work = workspace()
     optional = {
         "task": task_spec.task,
         "positive": task_spec.positive,
-        "holdout": None if percent == DEFAULT_HELD_OUT_PERCENT else percent,
+        "holdout": work.held_out_percent if is_chosen(work, "held_out_percent") else None,
         "split": None if task_spec.split == "random" else task_spec.split,
         "split_by": task_spec.split_column,
         "weights": task_spec.weight_column,
-        "balanced": task_spec.balanced,
-        "data": None if data == TableChoices() else packed(data),
+        "balanced": pin.balanced if pin else task_spec.balanced,
+        "data": None if data == DataParameter() else packed(data),
     }
-    return _as_text(values | {name: value for name, value in optional.items() if value})
+    return values | {name: value for name, value in optional.items() if value}
 
 
-def model_parameters(page: str, chosen: ChosenProblem) -> tuple[dict[str, str], Steps]:
-    """Return the parameters for the families and settings, and the edits of the tree.
+def _data_parameter(chosen: ChosenProblem, pin: Candidate | None) -> DataParameter:
+    choices = chosen.opened.choices
+    reading = compacted(choices.reading)
+    used = dict(chosen.problem.task_spec.used)
+    rising, falling = choices.rising, choices.falling
+    if pin and pin.inputs:
+        used |= {
+            name: name in pin.inputs for name in sorted({*pin.inputs} ^ {*chosen.problem.inputs})
+        }
+    if pin and FAMILIES[pin.family].monotone:
+        rising = [name for name, sign in pin.directions.items() if sign > 0]
+        falling = [name for name, sign in pin.directions.items() if sign < 0]
+    data = DataParameter(
+        None if reading == ReadingOverrides() else reading, used, chosen.opened.filters
+    )
+    if rising:
+        data.directions["rise"] = rising
+    if falling:
+        data.directions["fall"] = falling
+    return data
+
+
+def _model_values(page: str, model: str | None, pin: Candidate | None) -> dict[str, Any]:
+    """Return the families and their settings.
 
     The settings of the page's own model go by their plain names, and the others as "group.name".
     """
-    parameters: dict[str, Any] = {}
-    settings = values_set(all_controls())
-    edits = candidates.of_family(family_for("tree", chosen), chosen).steps
-    page_group = RACE if page == RACE_PAGE else ""
-    page_role = None
-    if roles := PAGE_ROLES.get(page, ()):
-        name = candidates.current_name(chosen) if len(roles) > 1 else family_for(roles[0], chosen)
-        pin = candidates.pins(chosen).get(name)
-        parameters["model"] = pin.family if pin else name
-        family = FAMILIES[parameters["model"]]
-        page_group, page_role = family.group, family.role
-        if pin:
-            # A link holds no pins, so it gives the pin's family the pin's settings and edits.
-            settings |= {f"{page_group}:{setting}": value for setting, value in pin.values.items()}
-            if pin.steps or page_group == "tree":
-                edits = pin.steps
-    for role, default in (("tree", "cart"), ("ensemble", "forest")):
-        if role != page_role and (name := record("family").get(role, default)) != default:
-            parameters[role] = name
+    work = workspace()
+    values: dict[str, Any] = {"model": model} if model else {}
+    family = FAMILIES[model] if model else None
+    page_group = family.group if family else (RACE if page == RACE_PAGE else "")
+    for role, default in _DEFAULT_FAMILIES.items():
+        name = work.families.get(role, default)
+        if name != default and not (family and family.role == role):
+            values[role] = name
+    settings = dict(work.settings)
+    if pin:
+        settings |= {f"{page_group}:{name}": value for name, value in pin.values.items()}
     for slot, value in settings.items():
-        parameters[slot.removeprefix(f"{page_group}:").replace(":", ".")] = value
-    return _as_text(parameters), edits
-
-
-def _as_text(values: dict[str, Any]) -> dict[str, str]:
-    return {name: links.text_of(name, value) for name, value in values.items()}
+        values[slot.removeprefix(f"{page_group}:").replace(":", ".")] = value
+    return values

@@ -6,12 +6,19 @@ own as it is drawn, and accepts only a value that it offers. What is left over i
 
 import math
 import re
-from collections.abc import MutableMapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import streamlit as st
-
 from engine.render.wording import quoted
+from explorer.state.session import (
+    Owner,
+    choice_or_default,
+    forget,
+    is_chosen,
+    session_object,
+    set_choice,
+)
 
 
 class Span(NamedTuple):
@@ -25,23 +32,43 @@ class Slug(str):
     """The name of a parameter whose values are labels, written in lower case with hyphens."""
 
 
-def _parameters(kind: str) -> dict[str, str]:
-    return st.session_state.setdefault("links", {}).setdefault(kind, {})
+@dataclass
+class _Parameters:
+    pending: dict[str, str] = field(default_factory=dict)
+    current: dict[str, str] = field(default_factory=dict)
+    refused: dict[str, str] = field(default_factory=dict)
+    is_from_history: bool = False
+    # While this is set, a widget whose parameter is not among these returns to its default.
+    given: set[str] | None = None
+
+
+def make_pending(parameters: Mapping[str, str], is_from_history: bool = False) -> None:
+    """Offer these parameters to the widgets, in place of any earlier ones.
+
+    An entry of the tab's history may be about another table, so nothing in it is refused aloud.
+    """
+    state = session_object(_Parameters)
+    state.pending, state.is_from_history, state.given = dict(parameters), is_from_history, None
+
+
+def reset_absent(given: Iterable[str]) -> None:
+    """Let each widget of the next page return to its default, unless its parameter is given."""
+    session_object(_Parameters).given = set(given)
 
 
 def pending_parameters() -> dict[str, str]:
     """Return the parameters of the opened link that nothing has taken yet."""
-    return _parameters("pending")
+    return session_object(_Parameters).pending
 
 
 def current_parameters() -> dict[str, str]:
     """Return the parameters that this run's widgets put in the address."""
-    return _parameters("current")
+    return session_object(_Parameters).current
 
 
 def refused_parameters() -> dict[str, str]:
     """Return the parameters that could not be used, each quoted with its value for a message."""
-    return _parameters("refused")
+    return session_object(_Parameters).refused
 
 
 def text_of(name: str, value: Any) -> str:
@@ -92,14 +119,18 @@ def take(name: str, options: Sequence[Any] | Span) -> list[Any]:
 
 def refuse(name: str, text: str) -> None:
     """Note that a parameter cannot be used, so that the visitor is told."""
-    refused_parameters()[name] = quoted(f"{name}={text}")
+    if not session_object(_Parameters).is_from_history:
+        refused_parameters()[name] = quoted(f"{name}={text}")
 
 
-def bind(
-    name: str, choices: MutableMapping[Any, Any], slot: Any, options: Sequence[Any] | Span
-) -> None:
-    """Let the link's parameter set `choices[slot]`, and put that choice back in the address."""
+def bind(name: str, owner: Owner, slot: Any, options: Sequence[Any] | Span) -> None:
+    """Let the link's parameter set a choice, and put that choice back in the address."""
+    given = session_object(_Parameters).given
+    if given is not None and name not in given:
+        forget(owner, slot)
+        given.add(name)
     for value in take(name, options):
-        choices[slot] = value
-    if slot in choices and matches(name, text := text_of(name, choices[slot]), options):
+        set_choice(owner, slot, value)
+    text = text_of(name, choice_or_default(owner, slot))
+    if is_chosen(owner, slot) and matches(name, text, options):
         current_parameters()[name] = text

@@ -1,10 +1,10 @@
 """The model families and settings that the visitor has chosen, and the estimators they describe.
 
-The "family" record holds the family chosen for each role. The "settings" record holds each setting
-under "group:name", as the value that its widget shows. `explorer.ui.settings_form` draws them.
+The workspace holds the family chosen for each role, and each setting's value under "group:name".
+`explorer.ui.settings_form` draws them.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from engine.models.settings import Control, Setting, settings_of
 from engine.problem.problem import Problem
 from explorer.runtime.hosting import host
 from explorer.state.choice import ChosenProblem
-from explorer.state.session import choice_or_default, record
+from explorer.state.session import choice_or_default, workspace
 
 # Below this many training rows the usual starting sizes would leave little or nothing to split.
 _TINY_TABLE_ROWS = 60
@@ -80,7 +80,7 @@ def families_for(chosen: ChosenProblem, *roles: Role) -> list[str]:
 def family_for(role: Role, chosen: ChosenProblem) -> str:
     """Return the name of the family chosen for this role, or else the registry's first."""
     names = families_for(chosen, role)
-    return choice_or_default(record("family"), role, names[0], names)
+    return choice_or_default(workspace().families, role, names[0], names)
 
 
 def within_host_limits(declared: Mapping[str, Setting]) -> dict[str, Setting]:
@@ -109,17 +109,11 @@ def controls() -> list[SettingControl]:
     ]
 
 
-def values_set(among: Iterable[SettingControl]) -> dict[str, Any]:
-    """Return the values of the settings that the visitor has set, keyed by "group:name"."""
-    values: dict[str, Any] = {}
-    recorded = record("settings")
-    for group, name, control in among:
-        if (slot := f"{group}:{name}") in recorded:
-            picked = recorded[slot] if control.several else [recorded[slot]]
-            stops = [stop for stop in control.stops if widget_value(control, stop) in picked]
-            if control.several or stops:
-                values[slot] = stops if control.several else stops[0]
-    return values
+def offers(control: Control, value: Any) -> bool:
+    """Return whether a control can be set to this value. The type counts: 1 and 1.0 differ."""
+    if control.several:
+        return isinstance(value, tuple) and all(item in control.stops for item in value)
+    return any((stop, type(stop)) == (value, type(value)) for stop in control.stops)
 
 
 def family_settings(family_name: str, chosen: ChosenProblem) -> dict[str, Setting]:
@@ -152,18 +146,22 @@ def spec_for(role: Role, chosen: ChosenProblem) -> ModelSpec:
     return spec_of(name, family_values(name, chosen), chosen.problem)
 
 
-def set_value(group: str, name: str, control: Control, value: Any) -> None:
-    """Record a setting's value, as if the visitor had moved its widget there."""
-    if control.several:
-        shown = [widget_value(control, stop) for stop in value]
-    else:
-        shown = widget_value(control, value)
-    record("settings")[f"{group}:{name}"] = shown
+def set_value(group: str, name: str, value: Any) -> None:
+    """Choose a setting's value, as if the visitor had moved its widget there."""
+    workspace().settings[f"{group}:{name}"] = value
 
 
 def widget_value(control: Control, stop: Any) -> Any:
     """Return what a widget holds at this stop: the stop's name, a boolean, or a number's text."""
     return control.names.get(stop) or (stop if isinstance(stop, bool) else f"{stop:,g}")
+
+
+def value_label(control: Control, value: Any) -> str:
+    """Write a setting's value as its widget shows it."""
+    if control.several:
+        return ", ".join(widget_value(control, stop) for stop in value)
+    shown = widget_value(control, value)
+    return ("on" if shown else "off") if isinstance(shown, bool) else shown
 
 
 def current_values(
@@ -173,6 +171,7 @@ def current_values(
 
     A control that `needs` a certain value of an earlier setting is left out without it.
     """
+    settings = workspace().settings
     values: dict[str, Any] = {}
     for name, setting in declared.items():
         control = setting.control
@@ -182,20 +181,10 @@ def current_values(
             other, required = control.needs
             if values.get(other, required) != required:
                 continue
-        stops, default = widget_options(control, chosen)
-        shown = choice_or_default(record("settings"), f"{group}:{name}", default, stops)
+        is_tiny = len(chosen.problem.training_rows) < _TINY_TABLE_ROWS
+        start = control.tiny_start if is_tiny and control.tiny_start is not None else control.start
+        value = settings.get(f"{group}:{name}", start)
+        values[name] = value if offers(control, value) else start
         if control.several:
-            values[name] = tuple(stop for option, stop in stops.items() if option in shown)
-        else:
-            values[name] = stops[shown]
+            values[name] = tuple(stop for stop in control.stops if stop in values[name])
     return values
-
-
-def widget_options(control: Control, chosen: ChosenProblem) -> tuple[dict[Any, Any], Any]:
-    """Return a control's stops, keyed by what its widget shows, and the widget's default."""
-    is_tiny = len(chosen.problem.training_rows) < _TINY_TABLE_ROWS
-    start = control.tiny_start if is_tiny and control.tiny_start is not None else control.start
-    stops = {widget_value(control, stop): stop for stop in control.stops}
-    if control.several:
-        return stops, [widget_value(control, stop) for stop in start]
-    return stops, widget_value(control, start)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from engine import LGBMStyleRegressor, XGBStyleRegressor
 from engine.models.newton_settings import PENALTIES
 from engine.models.settings import Control, Setting, settings_of
-from explorer.state.model_settings import SettingControl, within_host_limits
+from explorer.state.model_settings import SettingControl, controls, within_host_limits
 
 _XGB, _LGBM = settings_of(XGBStyleRegressor), settings_of(LGBMStyleRegressor)
 # The group under which these settings are recorded, and named in links.
@@ -43,9 +43,9 @@ RACE_SETTINGS = {
 }
 
 
-def race_controls() -> list[SettingControl]:
-    """Return the control of each of these settings."""
-    return [
+def all_controls() -> list[SettingControl]:
+    """Return the controls of the families' settings, and of these."""
+    return controls() + [
         SettingControl(RACE, name, setting.control)
         for name, setting in within_host_limits(RACE_SETTINGS).items()
         if setting.control

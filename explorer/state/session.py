@@ -1,43 +1,78 @@
-"""The session's records: named dictionaries that hold what the visitor has chosen.
+"""The session, which holds the visitor's workspace and view state.
 
-Streamlit forgets the value of a widget that is not drawn, and cannot tell a default from a choice.
-A record holds only what the visitor has set. A default can therefore follow the table, while a
-choice stays with the visitor from page to page. `explorer.ui.widgets` binds widgets to records.
+Streamlit forgets the value of a widget that is not drawn, and cannot tell a default from a choice,
+so no choice is left to it. `explorer.ui.widgets` binds each widget to a field of these records.
 """
 
-from collections.abc import MutableMapping
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import streamlit as st
+from msgspec import Struct
+
+from explorer.state.view_state import ViewState
+from explorer.state.workspace import Workspace
+
+Kept = TypeVar("Kept")
+# What holds a choice: a record, by the name of a field, or a dictionary, by a key.
+Owner = Struct | dict[Any, Any]
 
 
-def record(*path: object) -> dict[Any, Any]:
-    """Return the session's record of this name, which is empty at first.
+@dataclass
+class Session:
+    """The choices of one browser tab, and the messages that it has yet to be shown."""
 
-    A name can have several parts. `record("pins", source.name)` is one record for each table.
+    workspace: Workspace = field(default_factory=Workspace)
+    view: ViewState = field(default_factory=ViewState)
+    messages: list[str] = field(default_factory=list)
+
+
+def session_object(kind: type[Kept]) -> Kept:
+    """Return the session's one instance of this class, which is made on first use.
+
+    A module keeps in this way what it must remember between runs. Only `Session` is autosaved.
     """
-    return st.session_state.setdefault("records", {}).setdefault(path, {})
+    if kind.__name__ not in st.session_state:
+        st.session_state[kind.__name__] = kind()
+    return st.session_state[kind.__name__]
 
 
-def records_under(*start: object) -> dict[tuple[Any, ...], dict[Any, Any]]:
-    """Return the records whose names begin with these parts, keyed by the remaining parts."""
-    records = st.session_state.setdefault("records", {}).items()
-    return {path[len(start) :]: found for path, found in records if path[: len(start)] == start}
+def session() -> Session:
+    """Return this tab's session."""
+    return session_object(Session)
+
+
+def workspace() -> Workspace:
+    """Return the choices that decide the visitor's models."""
+    return session().workspace
+
+
+def view_state() -> ViewState:
+    """Return what the visitor is looking at on each page."""
+    return session().view
 
 
 def queue_message(message: str) -> None:
     """Show a message once, at the top of the page. Unlike drawing, this works in a callback."""
-    record("messages")[message] = None
+    session().messages.append(message)
 
 
-def choice_or_default(
-    choices: MutableMapping[Any, Any], name: Any, default: Any, options: Any = None
-) -> Any:
-    """Return `choices[name]` if it is set and still among the options, and else the default.
+def is_chosen(owner: Owner, name: Any) -> bool:
+    """Return whether a choice has been made: a key is present, or a field is not at its default."""
+    if isinstance(owner, dict):
+        return name in owner
+    return getattr(owner, name) != getattr(type(owner)(), name)
+
+
+def choice_or_default(owner: Owner, name: Any, default: Any = None, options: Any = None) -> Any:
+    """Return a choice if it has been made and is still among the options, and else the default.
 
     If the default is a list, several options can be chosen. Those that remain are then returned.
     """
-    value = choices.get(name, default)
+    if isinstance(owner, dict):
+        value = owner.get(name, default)
+    elif (value := getattr(owner, name)) is None:
+        value = default
     if options is None:
         return value
     if isinstance(default, list):
@@ -45,6 +80,17 @@ def choice_or_default(
     return value if value in options else default
 
 
-def forget(choices: MutableMapping[Any, Any], name: Any) -> None:
+def set_choice(owner: Owner, name: Any, value: Any) -> None:
+    """Make a choice."""
+    if isinstance(owner, dict):
+        owner[name] = value
+    else:
+        setattr(owner, name, value)
+
+
+def forget(owner: Owner, name: Any) -> None:
     """Remove a choice, so that its default applies again."""
-    choices.pop(name, None)
+    if isinstance(owner, dict):
+        owner.pop(name, None)
+    else:
+        setattr(owner, name, getattr(type(owner)(), name))

@@ -4,9 +4,11 @@ import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import get_args
 
-from engine import InputError, read_table, scan_table
+import msgspec
+
+from engine import read_table, scan_table
 from engine.data.reading import limits
 from engine.data.reading.choices import Choices
 from engine.data.reading.large import LargeTable
@@ -15,8 +17,10 @@ from engine.data.toys import TOYS
 from explorer.runtime.hosting import host
 from explorer.runtime.paths import HOME
 from explorer.runtime.work import Key, compute
-from explorer.state.session import choice_or_default, record
+from explorer.state import held_files
+from explorer.state.session import choice_or_default, session_object, workspace
 from explorer.state.uploads import UserFile
+from explorer.state.workspace import TableChoices, ToySize, Workspace, compacted
 
 SAMPLES = {
     "titanic": "Titanic passengers",
@@ -33,26 +37,28 @@ TOY_TITLES = {
     "diagonal": "Toy: diagonal",
     "curve": "Toy: noisy curve",
 }
-TOY_SIZES = (20, 50, 100, 200, 400, 1000, 2000, 5000)
-DEFAULT_TOY_ROWS = 400
-DEFAULT_TOY_NOISE = 0.2
-MAX_TOY_NOISE = 0.6
-_MAX_OWN_FILES = 5
-_MAX_OWN_FILES_ON_A_HOST = 2
+TOY_SIZES: tuple[int, ...] = get_args(ToySize)
+
+
+@dataclass
+class _LastRead:
+    """The table that was read last. It is in use, so it is held even if the cache drops it."""
+
+    entry: tuple[Table | LargeTable, Key] | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class TableSource:
-    """A file that can be read as a table, and the visitor's choices about how to read it."""
+    """A file that can be read as a table, with the visitor's choices about it."""
 
-    # Choices are recorded under this name. It stays the same when a toy table is resized or a
-    # corrected file is uploaded, so the choices stay too.
+    # Its key in the workspace. That stays the same when a toy table is resized or a corrected file
+    # is uploaded, so the choices stay too.
     name: str
     title: str
     key: Key  # changes with the content
     content: Callable[[], bytes]  # returns nothing if the file is too large to hold
+    choices: TableChoices
     path: Path | None = None  # if it was opened by its path
-    digest: str = ""  # the SHA-256 of a visitor's own file; other tables have none
     toy_shape: tuple[int, float] | None = None  # a toy table's number of rows and its noise
 
     @property
@@ -65,26 +71,10 @@ class TableSource:
         return self.name if "." in self.name else f"{self.name}.csv"
 
     @property
-    def file_choices(self) -> dict[str, Any]:
-        """The visitor's overrides of the sheet, separator and encoding."""
-        return record("file", self.key)
-
-    @property
-    def sheet_choices(self) -> dict[str, Any]:
-        """The override of the header row, which is recorded for each sheet."""
-        return record("sheet", self.key, self.file_choices.get("sheet"))
-
-    def column_choices(self, column: str) -> dict[str, Any]:
-        """Return the overrides of one column's kind, missing values, order and so on."""
-        return record("columns", self.name).setdefault(column, {})
-
-    @property
     def overrides(self) -> Choices:
-        """All of the visitor's overrides, in the form that the reader takes."""
-        recorded = record("columns", self.name)
-        columns = {name: without_none(given) for name, given in recorded.items()}
-        columns = {name: given for name, given in sorted(columns.items()) if given}
-        return Choices().changed(columns, **self.file_choices, **self.sheet_choices)
+        """The visitor's overrides of how it is read, in the form that the reader takes."""
+        given = msgspec.to_builtins(compacted(self.choices.reading))
+        return Choices().changed(dict(sorted(given.pop("columns").items())), **given)
 
     def read(self) -> tuple[Table, Key]:
         """Return the table, or a sample of it if it is too large to hold, and its cache key."""
@@ -112,16 +102,10 @@ class TableSource:
                     raise
                 return scan_table(self.path, like=overrides)
 
-        # The table in use is held anyway, so it is not read again if the cache has dropped it.
-        in_use = record("table in use")
-        if in_use.get("key") != key:
-            in_use.update(table=compute(key, read, "Reading", may_ask=False), key=key)
-        return in_use["table"], key
-
-
-def without_none(choices: dict[Any, Any]) -> dict[Any, Any]:
-    """Return the choices that have been made, leaving out those that are None."""
-    return {name: value for name, value in choices.items() if value is not None}
+        last = session_object(_LastRead)
+        if last.entry is None or last.entry[1] != key:
+            last.entry = compute(key, read, "Reading", may_ask=False), key
+        return last.entry
 
 
 def sample_titles() -> dict[str, str]:
@@ -133,63 +117,63 @@ def _title(name: str) -> str:
     return SAMPLES.get(name) or Path(name).stem.replace("_", " ")
 
 
-def sample(name: str) -> TableSource:
+def sample(name: str, choices: TableChoices) -> TableSource:
     """Return one of the host's tables or of our samples."""
     path = host().table_files.get(name) or HOME / "sample_data" / f"{name}.csv"
     key = Key(("sample", name, path.stat().st_mtime_ns), private=False)
-    return TableSource(name, _title(name), key, path.read_bytes)
+    return TableSource(name, _title(name), key, path.read_bytes, choices)
 
 
-def toy(name: str, rows: int, noise: float, seed: int) -> TableSource:
+def toy(name: str, rows: int, noise: float, seed: int, choices: TableChoices) -> TableSource:
     """Return a generated table. It goes through CSV, so that it is read like any other."""
 
     def content() -> bytes:
         return TOYS[name](rows, noise, seed).to_csv(index=False).encode()
 
     key = Key(("toy", name, rows, noise, seed), private=False)
-    return TableSource(name, TOY_TITLES[name], key, content, toy_shape=(rows, noise))
+    return TableSource(name, TOY_TITLES[name], key, content, choices, toy_shape=(rows, noise))
 
 
-def add_own_file(upload: UserFile) -> TableSource:
-    """Add a file to the visitor's tables and choose it. Beyond a few, the oldest is dropped."""
-    key = Key(("file", upload.digest), private=True)
-    source = TableSource(
-        f"own:{upload.name}", upload.name, key, lambda: upload.content, upload.path, upload.digest
-    )
-    own = record("own files")
-    own.pop(source.name, None)
-    own[source.name] = source
-    while len(own) > (_MAX_OWN_FILES if host().is_local else _MAX_OWN_FILES_ON_A_HOST):
-        del own[next(iter(own))]
-    record("table")["name"] = source.name
-    return source
+def own_name(file_name: str) -> str:
+    """Return the key in the workspace of the visitor's own table with this file name."""
+    return f"own:{file_name}"
 
 
-def own_file(title: str) -> TableSource | None:
-    """Return the visitor's own table with this file name, if there is one."""
-    return record("own files").get(f"own:{title}")
+def own(file: UserFile, choices: TableChoices) -> TableSource:
+    """Return one of the visitor's own tables, under the name that its choices give it."""
+    assert choices.file
+    title = choices.file.name
+    key = Key(("file", file.digest), private=True)
+    return TableSource(own_name(title), title, key, lambda: file.content, choices, file.path)
 
 
-def current_name() -> str:
+def titles(work: Workspace) -> dict[str, str]:
+    """Return the title of each table that can be chosen, with the visitor's newest first."""
+    own_tables = reversed(work.tables.items())
+    own_titles = {name: choices.file.name for name, choices in own_tables if choices.file}
+    return own_titles | sample_titles() | TOY_TITLES
+
+
+def current_name(work: Workspace) -> str:
     """Return the chosen table's name. Until the visitor picks one, it is the first sample's."""
-    names = [*sample_titles(), *TOY_TITLES, *record("own files")]
-    return choice_or_default(record("table"), "name", names[0], names)
+    return choice_or_default(work, "table", next(iter(sample_titles())), titles(work))
 
 
-def current_source() -> TableSource:
-    """Return the chosen table's source."""
-    name = current_name()
-    choices = record("table")
-    if name not in TOY_TITLES:
-        return record("own files").get(name) or sample(name)
-    rows = choices.get("rows", DEFAULT_TOY_ROWS)
-    noise = choices.get("noise", DEFAULT_TOY_NOISE)
-    return toy(name, rows, noise, record("hold-out").get("seed", 0))
+def current_source() -> TableSource | None:
+    """Return the chosen table's source, or None if that is a file which the app does not hold."""
+    work = workspace()
+    name = current_name(work)
+    choices = work.for_table(name)
+    if choices.file:
+        file = held_files.find(choices.file)
+        return own(file, choices) if file else None
+    if name in TOY_TITLES:
+        return toy(name, work.toy_rows, work.toy_noise, work.seed, choices)
+    return sample(name, choices)
 
 
-def has_column(source: TableSource, name: str | None) -> bool:
-    """Return whether the table can be read and has this column. None asks for no column."""
-    try:
-        return name is None or name in source.read()[0].kinds
-    except InputError:
-        return False
+def awaited_table() -> TableChoices | None:
+    """Return the choices for the chosen table, if the visitor has yet to drop its file in."""
+    work = workspace()
+    choices = work.for_table(current_name(work))
+    return choices if choices.file and not held_files.find(choices.file) else None

@@ -1,7 +1,7 @@
 """The visitor's current tree: the tree that the settings grow, with its edits and its pruning."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from engine import progress
 from engine.editing.steps import EditedFit, Pruning, apply_step
@@ -13,7 +13,6 @@ from explorer.runtime import startup, work
 from explorer.state.choice import ChosenProblem
 from explorer.state.history import History, Steps
 from explorer.state.model_settings import ModelSpec, spec_for
-from explorer.state.session import record
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,15 +34,14 @@ class TreeSession:
     @property
     def history(self) -> History:
         """The history for this table, target and algorithm. Changing one of them loses no work."""
-        histories = record("histories", self.chosen.opened.source.name)
-        name = self.chosen.problem.target_name, self.spec.estimator.__name__
-        return histories.setdefault(name, History())
+        trees = self.chosen.target_choices.trees
+        return trees.setdefault(self.spec.estimator.__name__, History())
 
     def overridden_settings(self, pruning: Pruning | None) -> dict[str, Any]:
         """Return the settings that a pruning fixes, so that it starts from an unpruned tree."""
         if pruning is None:
             return {}
-        estimator: Any = self.spec.estimator  # an editable family's, so a `SingleTree` class
+        estimator = cast(type[SingleTree], self.spec.estimator)  # the family is editable
         return estimator.UNPRUNED | ({"max_depth": None} if pruning.overgrown else {})
 
     def key(self, steps: Steps, pruning: Pruning | None) -> work.Key:

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +16,7 @@ from engine.render.wording import quoted
 from explorer.runtime.hosting import host
 from explorer.runtime.limits import within_limits
 from explorer.state.session import queue_message
+from explorer.state.workspace import PROJECT
 
 # A local file beyond this size is not read whole, and the app explores a sample of it.
 MAX_WHOLE_FILE_BYTES = 100 * 2**20
@@ -41,25 +41,15 @@ class UserFile:
         return hashlib.sha256(repr(stamps).encode()).hexdigest()
 
 
-# The uploads of all visitors. Each leaves this set when its session lets go of it.
-_held: "weakref.WeakSet[UserFile]" = weakref.WeakSet()
-
-
 def admit(name: str, content: bytes) -> UserFile:
-    """Accept an upload, unless it is too large, or all uploads together would be."""
+    """Accept an upload, unless it is too large. A project may be as large as its table makes it."""
     settings = host()
     if not settings.uploads:
         raise InputError("This host takes no uploads.")
-    with limits.lowered(settings.reading):
+    most_mb = settings.project_mb if PROJECT.is_in(content) else settings.upload_mb
+    with limits.lowered(limits.ReadingLimits(size=int(most_mb * 2**20))):
         limits.check_bytes(len(content))
-    room = max(settings.memory_mb / 4, settings.upload_mb) * 2**20
-    held_bytes = sum(len(upload.content) for upload in list(_held))
-    if not settings.is_local and held_bytes + len(content) > room:
-        raise InputError(
-            "The host is holding all the uploads that it can. Try again in a few minutes."
-        )
-    _held.add(upload := UserFile(name, content))
-    return upload
+    return UserFile(name, content)
 
 
 def open_upload(name: str, content: bytes, take: Callable[[UserFile], None]) -> None:

@@ -6,7 +6,7 @@ import streamlit as st
 
 from engine.problem.problem import Fit, Problem
 from explorer.state.choice import ChosenProblem
-from explorer.state.session import record
+from explorer.state.session import view_state
 from explorer.ui.presenters.pictures import columns_by_importance
 from explorer.ui.text import small_print
 from explorer.ui.widgets import bound_widget
@@ -31,7 +31,7 @@ def picture_columns(fit: Fit, chosen: ChosenProblem, only_across: bool = False) 
     names = [column.name for column in fit.model.schema_.columns]
     if len(names) == 1:
         return (0,)
-    picked = record("axes", chosen.opened.source.name, fit.problem.target_name)
+    picked = view_state().for_table(chosen.opened.source.name)
     leading = [names[index] for index in (columns_by_importance(fit) if len(names) > 2 else (0, 1))]
 
     def pick(side: str, options: list[str], prefix: str, default: str) -> str:
@@ -41,7 +41,7 @@ def picture_columns(fit: Fit, chosen: ChosenProblem, only_across: bool = False) 
             picked,
             side,
             default,
-            f"axis:{side}",
+            key=f"axis:{side}",
             link=side,
             options=options,
             format_func=lambda name: f"{prefix} {name}",
@@ -67,10 +67,10 @@ def class_picker(chosen: ChosenProblem, label: str, help: str, place: Any = st.s
     name = bound_widget(
         place.selectbox,
         label,
-        record("class"),
-        "name",
+        view_state(),
+        "followed_class",
         classes[0],
-        "class",
+        key="class",
         link="class",
         options=classes,
         help=help,
@@ -85,16 +85,16 @@ def row_picker(problem: Problem, source_name: str, first_row: int) -> int:
     """
     numbers = problem.inputs.index + 1
     default, highest = int(numbers[first_row]), int(numbers[-1])
-    picked = record("row", source_name)
-    picked["number"] = min(picked.get("number", default), highest)
+    picked = view_state().for_table(source_name)
+    picked.row = max(1, min(picked.row or default, highest))
     small_print("Row")
     number = bound_widget(
         st.number_input,
         "Row",
         picked,
-        "number",
-        default,
         "row",
+        default,
+        key="row",
         link="row",
         width=150,
         min_value=1,

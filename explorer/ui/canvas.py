@@ -5,8 +5,9 @@ Each message names the playback that it is about. The last one of each name is k
 
 import json
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import streamlit as st
 
@@ -14,6 +15,7 @@ from engine.render import views
 from engine.render.view_types import Message, View
 from engine.render.views import Playback
 from explorer.state import links
+from explorer.state.session import session_object
 from explorer.ui.presenters import browser_code
 
 _MESSAGE_NAMES = (
@@ -24,6 +26,14 @@ _MESSAGE_NAMES = (
 )
 # The bound on a link's `node`, where the tree is not known until the canvas asks for it.
 _MAX_LINKED_NODE = 10**6
+
+
+@dataclass
+class CanvasMessages:
+    """The last message of each name, from the views of one page."""
+
+    page: str = ""
+    by_name: dict[str, Message] = field(default_factory=dict)
 
 
 @st.cache_resource(show_spinner=False, scope="session")
@@ -47,7 +57,7 @@ def show_view(
 
     def receive(name: str) -> None:
         if message := st.session_state[key].get(name):
-            st.session_state[name] = message
+            set_message(name, message)
             if name in listeners and message.get("playback") == playback.id:
                 listeners[name](message)
 
@@ -74,15 +84,20 @@ def _linked_position(playback: Playback, stage: View) -> Message:
         for value in links.take(name, links.Span(0, high))
     }
     if position:
-        st.session_state["opening"] = position | {"playback": playback.id}
+        set_message("opening", cast(Message, position | {"playback": playback.id}))
     return last_message("opening", playback)
 
 
 def last_message(name: str, playback: Playback) -> Message:
     """Return the last message of this name. It is empty if that was about another playback."""
-    if st.session_state.get(name, {}).get("playback") != playback.id:
-        st.session_state[name] = {}
-    return st.session_state[name]
+    if session_object(CanvasMessages).by_name.get(name, {}).get("playback") != playback.id:
+        set_message(name, {})
+    return session_object(CanvasMessages).by_name[name]
+
+
+def set_message(name: str, message: Message) -> None:
+    """Keep a message as the last of its name."""
+    session_object(CanvasMessages).by_name[name] = message
 
 
 def requested_step(playback: Playback) -> int:
@@ -97,7 +112,8 @@ def selected_node(playback: Playback, nodes: int) -> int:
     return node if isinstance(node, int) and 0 <= node < nodes else 0
 
 
-def forget_messages() -> None:
-    """Drop all messages, so that the views of a newly opened page start afresh."""
-    for name in (*_MESSAGE_NAMES, "preselected", "opening"):
-        st.session_state.pop(name, None)
+def forget_other_pages_messages(page: str) -> None:
+    """Drop all messages if the page has changed, so that its views start afresh."""
+    messages = session_object(CanvasMessages)
+    if messages.page != page:
+        messages.page, messages.by_name = page, {}

@@ -2,24 +2,33 @@
 
 import os
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import streamlit as st
 
 from engine import InputError
+from engine.data.reading.notes import list_in_words
 from engine.export.saving.model_file import MODEL_FORMAT
 from engine.render.wording import counted, quoted
 from explorer.runtime.environment import FILE_VARIABLE
 from explorer.runtime.hosting import host
-from explorer.state import address, choice, project_reading, sources
+from explorer.state import choice, held_files, link_reading, own_tables, project, sources
 from explorer.state.choice import ChosenProblem, OpenedTable
-from explorer.state.project_file import PROJECT
-from explorer.state.session import queue_message, record
+from explorer.state.session import queue_message, session_object, workspace
 from explorer.state.sources import TOY_TITLES, TableSource
 from explorer.state.uploads import UserFile, open_path
+from explorer.state.workspace import MAX_TOY_NOISE, PROJECT, FileReference, TableChoices
 from explorer.ui.text import notice, section, small_print
 from explorer.ui.uploader import uploader
 from explorer.ui.widgets import bound_widget
+
+
+@dataclass
+class _FormState:
+    has_started: bool = False
+    # Tables are opened in the run and not in the uploader's callback, since reading shows progress.
+    arrived: UserFile | None = None
+    absent_columns: tuple[str, ...] = ()  # those about which the visitor has been told
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +46,8 @@ def data_form() -> ChosenProblem:
     """Draw the form for a page that shows models, and return the last problem that was sound."""
     loaded = table_form()
     messages = st.container()
-    if loaded.chosen is None and "chosen" not in st.session_state:
-        st.session_state["chosen"] = choice.choose(choice.open_source(sources.sample("titanic")))
-    chosen: ChosenProblem = st.session_state["chosen"]
+    if not (chosen := choice.on_screen()):
+        raise InputError(loaded.error)
     if loaded.error:
         with messages:
             in_use = f"{quoted(chosen.problem.target_name)} in {chosen.opened.source.title}"
@@ -69,103 +77,135 @@ def table_form() -> LoadResult:
     _open_new_files()
     with st.sidebar:
         section("Data")
-        source = _source_menu()
+        _table_menu()
+        sheet_place = st.empty()
         help = "CSV, Excel or Parquet; or a project that was saved on the Apply page."
         uploader("Or drop in a table or a project", "upload", take_file, help=help)
         target_place = st.container()
         footnote = st.container()
+    if not (source := sources.current_source()):
+        _ask_for_file()
     try:
         opened = choice.open_source(source)
     except InputError as error:
         message = f"{quoted(source.title)} could not be read. {error}"
         return LoadResult(source, None, None, message, footnote)
+    if len(sheets := opened.table.sheets) > 1:
+        with sheet_place:
+            small_print(f"Sheet {quoted(str(opened.table.choices.sheet))}, one of {len(sheets)}")
+    _name_absent_columns(opened)
     with target_place:
+        columns = list(opened.table.kinds)
         bound_widget(
             st.selectbox,
             "Predict",
-            opened.task_choices,
+            opened.choices,
             "target",
             opened.target,
-            "target",
-            options=list(opened.table.kinds),
+            key="target",
+            options=columns,
         )
     try:
-        chosen = st.session_state["chosen"] = choice.choose(opened)
+        chosen = choice.choose(opened)
     except InputError as error:
         return LoadResult(source, opened, None, str(error), footnote)
-    address.take_edits(chosen)
+    choice.put_on_screen(chosen)
+    link_reading.apply_deferred(chosen)
     return LoadResult(source, opened, chosen, "", footnote)
-
-
-def _open_new_files() -> None:
-    """Open the command's file on a first run, and give a new table to what is waiting for it."""
-    if "started" not in st.session_state:
-        st.session_state["started"] = True
-        if path := os.environ.get(FILE_VARIABLE):
-            open_path(path, take_file)
-    # This is not done in the uploader's callback, since reading a table draws a progress bar.
-    if arrived := record("table").pop("arrived", None):
-        project_reading.finish_opening(arrived)
-        address.finish_opening(arrived)
-    if awaited := project_reading.awaited_file() or address.awaited_file():
-        advice = (
-            "Drop it in the sidebar, or a file like it."
-            if host().uploads
-            else "This host takes no uploads."
-        )
-        queue_message(f"This was made on {quoted(awaited)}, and holds none of its rows. {advice}")
-        st.sidebar.button("Go on without that file", on_click=address.stop_waiting)
 
 
 def take_file(upload: UserFile) -> None:
     """Open a file as a project if it is one, and otherwise as a table."""
     if PROJECT.is_in(upload.content):
-        project_reading.open_project(upload.content)
+        project.open_project(project.read_project(upload.content))
     elif MODEL_FORMAT.is_in(upload.content):
         raise InputError("It is a saved model. Open it on the Apply page, under Score.")
     else:
-        record("table")["arrived"] = sources.add_own_file(upload)
+        session_object(_FormState).arrived = upload
 
 
-def _source_menu() -> TableSource:
-    """Draw the menu of tables, with the visitor's newest first, and return the chosen one."""
-    titles = {name: source.title for name, source in reversed(record("own files").items())}
-    titles |= sources.sample_titles() | TOY_TITLES
+def _open_new_files() -> None:
+    """Open the command's file on a first run, and a table that has just been dropped in."""
+    state = session_object(_FormState)
+    if not state.has_started:
+        state.has_started = True
+        if path := os.environ.get(FILE_VARIABLE):
+            open_path(path, _take_commands_file)
+    if file := state.arrived:
+        try:
+            own_tables.open_table(file)
+        except InputError as error:
+            queue_message(f"{quoted(file.name)} could not be opened. {error}")
+        state.arrived = None
+
+
+def _take_commands_file(file: UserFile) -> None:
+    """Open the file that the command named, unless a link or the autosave has chosen another."""
+    work = workspace()
+    if work.table in (None, sources.own_name(file.name)):
+        take_file(file)
+    elif not PROJECT.is_in(file.content):
+        work.tables.setdefault(sources.own_name(file.name), TableChoices(held_files.hold(file)))
+
+
+def _ask_for_file() -> NoReturn:
+    """End the page with a request for the chosen table's file, so that no other model is shown."""
+    choice.put_on_screen(None)
+    awaited = sources.awaited_table()
+    assert awaited and awaited.file
+    with st.container(key="drop"):
+        uploader("Its file", "awaited", take_file, label_visibility="collapsed")
+    st.button("Go on without that file", on_click=_give_up_on, args=(awaited.file,))
+    advice = "Drop it in, or a file like it, and the work on it comes back."
+    raise InputError(
+        f"This was made on {quoted(awaited.file.name)}, and the app does not hold that file. "
+        + (advice if host().uploads else "This host takes no uploads.")
+    )
+
+
+def _give_up_on(file: FileReference) -> None:
+    """Open the first sample. Saved work on the file stays, in case it is dropped in later."""
+    work = workspace()
+    work.table = None
+    if not file.sha256:
+        del work.tables[sources.own_name(file.name)]
+
+
+def _name_absent_columns(opened: OpenedTable) -> None:
+    """Say, once, which of the visitor's choices are about columns that the table does not have."""
+    state = session_object(_FormState)
+    kinds = opened.table.kinds
+    absent = tuple(name for name in opened.choices.named_columns() if name not in kinds)
+    if absent and absent != state.absent_columns:
+        queue_message(
+            f"{quoted(opened.source.title)} has no column {list_in_words([*map(quoted, absent)])}, "
+            f"so your choices about {'it' if len(absent) == 1 else 'them'} are not used."
+        )
+    state.absent_columns = absent
+
+
+def _table_menu() -> None:
+    """Draw the menu of tables, and the sliders of a toy table."""
+    work = workspace()
+    titles = sources.titles(work)
+    for name, choices in work.tables.items():
+        if choices.file and not held_files.find(choices.file):
+            titles[name] += " (needs its file)"
     name = bound_widget(
         st.selectbox,
         "Table",
-        record("table"),
-        "name",
-        sources.current_name(),
+        work,
         "table",
+        sources.current_name(work),
+        key="table",
         options=list(titles),
         format_func=titles.__getitem__,
         label_visibility="collapsed",
     )
-    if name in TOY_TITLES:
-        _toy_sliders()
-    return sources.current_source()
-
-
-def _toy_sliders() -> None:
+    if name not in TOY_TITLES:
+        return
     with st.container(horizontal=True, wrap=False):
-        bound_widget(
-            st.select_slider,
-            "Rows",
-            record("table"),
-            "rows",
-            sources.DEFAULT_TOY_ROWS,
-            "toy:rows",
-            options=sources.TOY_SIZES,
-        )
-        bound_widget(
-            st.slider,
-            "Noise",
-            record("table"),
-            "noise",
-            sources.DEFAULT_TOY_NOISE,
-            "toy:noise",
-            min_value=0.0,
-            max_value=sources.MAX_TOY_NOISE,
-            step=0.05,
-        )
+        sizes = sources.TOY_SIZES
+        bound_widget(st.select_slider, "Rows", work, "toy_rows", key="toy:rows", options=sizes)
+        noise = {"min_value": 0.0, "max_value": MAX_TOY_NOISE, "step": 0.05}
+        bound_widget(st.slider, "Noise", work, "toy_noise", key="toy:noise", **noise)

@@ -5,20 +5,20 @@ import streamlit as st
 from engine.data.reading.notes import list_in_words
 from engine.editing.steps import EditedFit
 from engine.render.wording import counted
-from explorer.state.history import History
+from explorer.state.history import History, Steps, pruning_in
 from explorer.ui.presenters.pruning_text import pruning_text
 from explorer.ui.text import notice, show, tag
 from explorer.ui.widgets import toolbar
 
 
-def history_summary(history: History) -> str:
-    """Return a sentence that says how the current tree is pruned and edited."""
+def steps_summary(steps: Steps, subject: str = "The current tree") -> str:
+    """Return a sentence that says how a tree is pruned and edited."""
     clauses = []
-    if history.pruning:
-        clauses.append(f"is {pruning_text(history.pruning)}")
-    if history.edits:
-        clauses.append(f"has {counted(len(history.edits), 'edit')} by hand")
-    return f"The current tree {' and '.join(clauses) or 'is the automatic one'}."
+    if pruning := pruning_in(steps):
+        clauses.append(f"is {pruning_text(pruning)}")
+    if edits := len(steps) - (pruning is not None):
+        clauses.append(f"has {counted(edits, 'edit')} by hand")
+    return f"{subject} {' and '.join(clauses) or 'is the automatic one'}."
 
 
 def undo_button(history: History) -> None:
@@ -31,7 +31,7 @@ def history_bar(history: History) -> None:
         return
     with toolbar():
         note = " Edits are kept when a setting changes." if history.edits else ""
-        show(tag("p", history_summary(history) + note, kind="history"))
+        show(tag("p", steps_summary(history.steps) + note, kind="history"))
         undo_button(history)
         st.button(
             "Redo", icon=":material/redo:", disabled=not history.can_redo, on_click=history.redo

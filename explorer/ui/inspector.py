@@ -12,13 +12,14 @@ from engine.render.wording import counted, shortened
 from engine.tree.conditions import path_conditions
 from engine.tree.structure import Mark, StopReason
 from explorer.runtime import work
+from explorer.state.session import session_object
 from explorer.ui.canvas import show_view
 from explorer.ui.findings import show_figure
 from explorer.ui.presenters import node_export, node_text
 from explorer.ui.presenters.split_arithmetic import split_arithmetic
 from explorer.ui.presenters.split_figure import split_figure
 from explorer.ui.text import Markup, heading, html_table, show, small_print, tag
-from explorer.ui.tree_view import DisplayedTree
+from explorer.ui.tree_view import DisplayedTree, InspectedNode
 from explorer.ui.widgets import download
 
 _MAX_ROWS_LISTED = 1000
@@ -108,7 +109,7 @@ def _show_status(displayed: DisplayedTree) -> None:
 
 def _stability_if_asked(displayed: DisplayedTree) -> SplitStability | None:
     """Return the splits of the node's bootstrap resamples, if their button has been pressed."""
-    if st.session_state.get("stability") != (displayed.key, displayed.node):
+    if session_object(InspectedNode).resampled != (displayed.key, displayed.node):
         return None
     key = displayed.key.plus("stability", displayed.node)
     return work.compute(key, displayed.details.stability, "Resampling", may_ask=False)
@@ -127,8 +128,8 @@ def _show_stability(
     st.button(
         f"Resample {RESAMPLES} times",
         help="Draws these rows again with replacement, and repeats the search each time.",
-        on_click=st.session_state.update,
-        args=({"stability": (displayed.key, displayed.details.node)},),
+        on_click=setattr,
+        args=(session_object(InspectedNode), "resampled", (displayed.key, displayed.details.node)),
     )
 
 

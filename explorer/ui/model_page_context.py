@@ -7,29 +7,27 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from engine.evaluation.decisions import DEFAULT_THRESHOLD
+from engine.editing.steps import EditedFit
+from engine.evaluation.decisions import DEFAULT_THRESHOLD, THRESHOLDS
 from engine.evaluation.scorers import Scorer, scorers_for
 from engine.inspection.importance import columns_by_gain
 from engine.inspection.surrogate_tree import SurrogateTree, surrogate_tree_for
 from engine.models.additive import divergence_note
-from engine.models.base import Estimator
-from engine.models.registry import FAMILIES
 from engine.problem.problem import Fit
-from engine.render.wording import counted
+from engine.render.wording import threshold_text
 from explorer.runtime import work
 from explorer.state import candidates
-from explorer.state.candidates import MAX_PINS, Candidate
+from explorer.state.candidates import Candidate
 from explorer.state.choice import ChosenProblem
-from explorer.state.history import History, pruning_in
 from explorer.state.links import Slug
-from explorer.state.session import forget, record
-from explorer.state.tree_session import TreeSession
+from explorer.state.session import view_state, workspace
 from explorer.ui.axes import class_picker
 from explorer.ui.data_form import data_form
-from explorer.ui.history_bar import history_summary
+from explorer.ui.history_bar import show_edit_failures, steps_summary
+from explorer.ui.pins import pin_button, pin_model, pinned_model_form
 from explorer.ui.settings_form import family_form
 from explorer.ui.text import notice, section, small_print
-from explorer.ui.widgets import bound_widget, toolbar, view_switch
+from explorer.ui.widgets import bound_widget, controlled_widget, toolbar, view_switch
 
 Result = TypeVar("Result")
 
@@ -45,16 +43,9 @@ class ModelPageContext:
     side: Any  # the container in the sidebar for the tab's own choices
 
     @property
-    def decision(self) -> dict[Any, Any]:
-        """The record of the threshold and costs. They belong to the target, not to one model."""
-        problem = self.chosen.problem
-        positive = problem.classes[problem.positive] if problem.classes else None
-        return record("decision", self.chosen.opened.source.name, problem.target_name, positive)
-
-    @property
     def threshold(self) -> float:
         """The probability from which the positive class is predicted."""
-        return self.decision.get("threshold", DEFAULT_THRESHOLD)
+        return self.chosen.decision.threshold
 
     @property
     def key(self) -> work.Key:
@@ -62,9 +53,14 @@ class ModelPageContext:
         return self.candidate.key(self.chosen).plus(self.threshold)
 
     @cached_property
+    def edited(self) -> EditedFit:
+        """The current model's fit, with the reasons why any of its edits could not be made."""
+        return self.candidate.edited_fit(self.chosen)
+
+    @cached_property
     def fit(self) -> Fit:
         """The current model, fitted to the training rows, with the visitor's threshold."""
-        return self.with_threshold(self.candidate.fitted(self.chosen))
+        return self.with_threshold(self.edited.fit)
 
     def with_threshold(self, fit: Fit) -> Fit:
         """Return a fit with the visitor's threshold."""
@@ -102,10 +98,10 @@ class ModelPageContext:
         key = bound_widget(
             self.side.selectbox,
             "Measure",
-            record("compare"),
+            workspace(),
             "measure",
             next(iter(scorers)),
-            "measure",
+            key="measure",
             link=Slug("measure"),
             options=list(scorers),
             format_func={key: scorer.name for key, scorer in scorers.items()}.get,
@@ -118,16 +114,13 @@ class ModelPageContext:
         if len(self.chosen.problem.classes) != 2:
             return
         bound_widget(
-            self.side.slider,
+            self.side.select_slider,
             "Threshold",
-            self.decision,
+            self.chosen.decision,
             "threshold",
-            DEFAULT_THRESHOLD,
-            "threshold",
-            link="threshold",
-            min_value=0.01,
-            max_value=0.99,
-            step=0.01,
+            key="threshold",
+            options=sorted({*THRESHOLDS.tolist(), self.threshold}),
+            format_func=threshold_text,
             help=(
                 "The positive class is predicted from this probability on. Compare, under Errors, "
                 "finds the cheapest."
@@ -147,79 +140,53 @@ def show_tabs(
         candidate = _candidate_form(chosen)
         context = ModelPageContext(chosen, candidate, top, bar, st.container())
     with bar:
-        title = view_switch("View", record("tab"), page, list(tabs), f"{page}:tab")
+        title = view_switch("View", view_state().tabs, page, list(tabs), f"{page}:tab")
         st.space("stretch")
     tabs[title](context)
     # Only some tabs fit the current model to all the training rows, and this must not cause a fit.
-    if "fit" in vars(context) and (warning := divergence_note(context.fit.model)):
+    if "edited" in vars(context):
         with top:
-            notice(warning)
+            show_edit_failures(context.edited)
+            if warning := divergence_note(context.fit.model):
+                notice(warning)
 
 
 def _candidate_form(chosen: ChosenProblem) -> Candidate:
     """Draw the menu of families and pins with the chosen one's controls, and return that one."""
     available = candidates.available(chosen)
-    pins = candidates.pins(chosen)
+    name = candidates.current_name(chosen)
     section("Model")
-    name = bound_widget(
+    controlled_widget(
         st.selectbox,
         "Model",
-        record("family"),
-        "latest",
-        candidates.current_name(chosen),
+        name,
+        candidates.choose_model,
         "family:latest",
         options=list(available),
         format_func=lambda name: available[name].title,
         label_visibility="collapsed",
     )
     candidate = available[name]
-    if name in pins:
-        st.button("Unpin", icon=":material/keep_off:", on_click=forget, args=(pins, name))
-        return candidate
-    record("family")[FAMILIES[name].role] = name
+    is_pin_pressed = False
     with st.container(horizontal=True, wrap=False, gap="xsmall"):
-        _settings_popover(candidate, chosen)
-        is_pin_pressed = _pin_button(candidate, chosen)
+        if pin := candidates.pins(chosen).get(name):
+            pinned_model_form(pin, chosen)
+        else:
+            _settings_popover(candidate, chosen)
+            is_pin_pressed = pin_button(candidate, chosen)
     if candidate.steps:
-        small_print(history_summary(History([candidate.steps])))
+        small_print(
+            steps_summary(candidate.steps, "The pinned tree" if pin else "The current tree")
+        )
     if is_pin_pressed:
-        candidates.pin(candidate, chosen, _size_text(candidate.fitted(chosen).model))
+        pin_model(candidate, chosen)
         st.rerun()
     return candidate
 
 
 def _settings_popover(candidate: Candidate, chosen: ChosenProblem) -> None:
     with (
-        st.popover("Settings", width="stretch", disabled=not candidate.values),
+        st.popover("Settings", width="stretch", disabled=not candidate.values, key="settings"),
         st.container(width=215),
     ):
-        session = TreeSession(chosen, candidate.spec(chosen))
-        hidden = session.overridden_settings(pruning_in(candidate.steps))
-        family_form(candidate.family, chosen, hidden)
-
-
-def _pin_button(candidate: Candidate, chosen: ChosenProblem) -> bool:
-    """Draw the Pin button, and return whether it was pressed."""
-    pins = candidates.pins(chosen)
-    is_pinned = any(candidate.as_pin(title, chosen) == pin for title, pin in pins.items())
-    return st.button(
-        "Pinned" if is_pinned else "Pin",
-        icon=":material/keep:",
-        key="pin",
-        width="stretch",
-        disabled=is_pinned or len(pins) >= MAX_PINS,
-        help=(
-            "Keep this model, with its settings, edits and columns, to compare with later "
-            f"ones. Up to {MAX_PINS}."
-        ),
-    )
-
-
-def _size_text(model: Estimator) -> str:
-    """Return the model's size in its own unit, as in "8 leaves"."""
-    formula = model.formula()
-    if not formula:
-        return counted(model.size(), "part")
-    if formula.members:
-        return counted(model.size(), "leaf", "leaves")
-    return counted(model.size(), "term")
+        family_form(candidate.family, chosen, candidate.overridden_settings(chosen))

@@ -7,6 +7,7 @@ import streamlit as st
 
 from engine.models.registry import FAMILIES, Role
 from engine.models.settings import Setting
+from explorer.runtime.private_apis import Container
 from explorer.state.choice import ChosenProblem
 from explorer.state.model_settings import (
     ModelSpec,
@@ -14,12 +15,13 @@ from explorer.state.model_settings import (
     families_for,
     family_for,
     family_settings,
+    set_value,
     spec_for,
-    widget_options,
+    widget_value,
 )
-from explorer.state.session import record
+from explorer.state.session import workspace
 from explorer.ui.text import section
-from explorer.ui.widgets import bound_widget
+from explorer.ui.widgets import bound_widget, controlled_widget
 
 
 def model_form(role: Role, chosen: ChosenProblem, hidden: Collection[str] = ()) -> ModelSpec:
@@ -29,16 +31,16 @@ def model_form(role: Role, chosen: ChosenProblem, hidden: Collection[str] = ()) 
     """
     name = family_for(role, chosen)
     names = families_for(chosen, role)
-    record("family")["latest"] = name
+    workspace().model = name
     with st.sidebar:
         section(role)
         bound_widget(
             st.selectbox,
             "Model",
-            record("family"),
+            workspace().families,
             role,
             names[0],
-            f"family:{role}",
+            key=f"family:{role}",
             options=names,
             format_func=lambda key: FAMILIES[key].title,
             label_visibility="collapsed",
@@ -72,19 +74,28 @@ def settings_form(
         place = in_view
         if not control.prominent:
             place = expander = expander or st.expander("More settings")
-        stops, default = widget_options(control, chosen)
-        widget: Any = place.selectbox if control.menu else place.select_slider
-        arguments: dict[str, Any] = {"options": list(stops), "help": setting.help}
-        if control.several:
-            widget = place.pills
-            arguments["selection_mode"] = "multi"
-        elif isinstance(default, bool):
-            widget = place.toggle
-            del arguments["options"]
-        # Only an estimator's own setting has a name in code to show.
-        label = f"{setting.label} `{name}`" if setting.accepts else setting.label
-        slot = f"{group}:{name}"
-        bound_widget(
-            widget, label, record("settings"), slot, default, f"setting:{slot}", **arguments
-        )
+        _setting_widget(place, group, name, setting, values[name])
     return values
+
+
+def _setting_widget(place: Container, group: str, name: str, setting: Setting, value: Any) -> None:
+    """Draw one setting's slider, menu, switch or pills. They show labels in place of values."""
+    control = setting.control
+    assert control
+    stops = {widget_value(control, stop): stop for stop in control.stops}
+    widget: Any = place.selectbox if control.menu else place.select_slider
+    arguments: dict[str, Any] = {"options": list(stops), "help": setting.help}
+    if control.several:
+        widget = place.pills
+        arguments["selection_mode"] = "multi"
+        shown = [widget_value(control, stop) for stop in value]
+    elif isinstance(shown := widget_value(control, value), bool):
+        widget = place.toggle
+        del arguments["options"]
+
+    def on_change(picked: Any) -> None:
+        set_value(group, name, tuple(map(stops.get, picked)) if control.several else stops[picked])
+
+    # Only an estimator's own setting has a name in code to show.
+    label = f"{setting.label} `{name}`" if setting.accepts else setting.label
+    controlled_widget(widget, label, shown, on_change, f"setting:{group}:{name}", **arguments)

@@ -26,5 +26,5 @@ def share_button(parameters: dict[str, str]) -> None:
     """Draw the button, for a link with these parameters."""
     note = _UPLOAD_NOTE if "file" in parameters else ""
     view = ShareView(type="share", query=urlencode(parameters), note=note)
-    with st.container(key="share"):
+    with st.container(key="share", width="content"):
         show_view("share-button", _PLAYBACK, view)

@@ -1,4 +1,4 @@
-"""What surrounds every page: the style sheet, the address, and errors turned into sentences."""
+"""What surrounds every page: the style sheet, the address, the autosave, and error messages."""
 
 import logging
 import traceback
@@ -8,12 +8,14 @@ from pathlib import Path
 import streamlit as st
 
 from engine import InputError
-from explorer.runtime import garbage_collection, result_cache, scheduling, work
+from explorer.runtime import garbage_collection, result_cache, scheduling, startup, work
 from explorer.runtime.hosting import check_visitor
 from explorer.runtime.limits import timed_page
-from explorer.state import address
-from explorer.state.session import record
-from explorer.ui.canvas import forget_messages
+from explorer.state import address, autosave
+from explorer.state.session import session
+from explorer.ui import browser_storage
+from explorer.ui.canvas import forget_other_pages_messages
+from explorer.ui.saved_work import offer_earlier_work, saved_work_menu
 from explorer.ui.share import share_button
 from explorer.ui.text import notice
 
@@ -27,32 +29,48 @@ def _style() -> str:
 
 
 def show_page(page: st.Page) -> None:
-    """Run a page, with any messages above it, and then write the address and the Share button."""
-    if st.session_state.get("page") != page.title:
-        st.session_state["page"] = page.title
-        forget_messages()
+    """Run a page, with any messages above it, and then write the address and the autosave."""
+    forget_other_pages_messages(page.title)
     st.html(_style())
     st.logo(ICON)
+    # This place is always there, so that the browser's part of the autosave stays mounted.
+    storage_place = st.container(key="storage")
+    try:
+        check_visitor()
+    except InputError as error:  # or the host's settings cannot be read
+        notice(str(error))
+        return
+    if not browser_storage.is_ready():
+        startup.begin()
+        with storage_place:
+            browser_storage.request()
+        return
     top = st.container()
     work.reserve_status()
     result_cache.begin_run()
     with scheduling.serving():
         failure = _run(page)
-        if "chosen" in st.session_state or not failure:
-            share_button(address.write(page.title))
+        link = address.write(page.title)
+    has_changed = autosave.save(address.written())
+    with storage_place:
+        browser_storage.store(page.title, is_latest=has_changed)
+    with st.container(key="header-actions", horizontal=True, wrap=False, gap="xsmall"):
+        saved_work_menu()
+        share_button(link)
+    messages = session().messages
     with top:
-        for message in filter(None, [*record("messages"), failure]):
+        for message in dict.fromkeys(filter(None, [*messages, failure])):
             notice(message)
-    record("messages").clear()
+        offer_earlier_work()
+    messages.clear()
     garbage_collection.release_if_due()
 
 
 def _run(page: st.Page) -> str:
     """Run the page itself. Return a sentence that says why it failed, or an empty string."""
     try:
-        check_visitor()
         with timed_page():
-            address.follow(page.title)
+            address.follow(page.title, browser_storage.take_answer())
             page.run()
         address.refuse_leftovers()
     except InputError as error:

@@ -11,9 +11,10 @@ from engine.inspection.node_details import NodeDetails
 from engine.render import views
 from engine.render.view_types import Message, StageView
 from explorer.runtime import work
+from explorer.state.session import session_object
 from explorer.state.tree_session import TreeSession
 from explorer.ui.axes import COLUMN_WIDTHS, picture_columns
-from explorer.ui.canvas import last_message, selected_node, show_view
+from explorer.ui.canvas import last_message, selected_node, set_message, show_view
 from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.tree_presenter import TreePresenter
 from explorer.ui.text import small_print
@@ -24,6 +25,14 @@ TABLE = "Table"
 WHY = "Why this split?"
 ROWS = "Rows"
 EDIT = "Edit"
+
+
+@dataclass
+class InspectedNode:
+    """What has been worked out about the node that was selected last."""
+
+    details: NodeDetails | None = None
+    resampled: tuple[work.Key, int] | None = None  # the tree and node whose stability was asked for
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +54,11 @@ class DisplayedTree:
         context = self.presenter.context
         node = self.node
         # Only one is kept, so that clicking through a tree pushes no table out of the cache.
-        details = st.session_state.get("node details")
+        inspected = session_object(InspectedNode)
+        details = inspected.details
         if not (details and details.tree is context.tree and details.node == node):
             details = NodeDetails(context.fit, context.tree, context.assignments, node)
-            st.session_state["node details"] = details
+            inspected.details = details
         return details
 
     @property
@@ -98,8 +108,9 @@ def _stage_with_focus(displayed: DisplayedTree) -> StageView:
     if history.focus is not None:
         context = presenter.context
         node = nearest_node(context.tree, context.fit.model.schema_, history.focus)
-        selection = {"playback": presenter.playback.id, "node": node}
-        st.session_state["selected"] = st.session_state["preselected"] = selection
+        selection: Message = {"playback": presenter.playback.id, "node": node}
+        set_message("selected", selection)
+        set_message("preselected", selection)
         history.focus = None
     selected = last_message("preselected", presenter.playback).get("node")
     canvas = views.canvas_panes(presenter.stage)[0]

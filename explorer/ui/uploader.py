@@ -1,20 +1,26 @@
 """The widget that takes a file from the visitor."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import streamlit as st
 
 from explorer.runtime.hosting import host
 from explorer.runtime.private_apis import discard_uploaded_file
-from explorer.state.session import record
+from explorer.state.session import session_object
 from explorer.state.uploads import UserFile, open_upload
+
+
+@dataclass
+class _UploadCounts:
+    by_name: dict[str, int] = field(default_factory=dict)
 
 
 def uploader(label: str, name: str, take: Callable[[UserFile], None], **arguments: Any) -> None:
     """Draw a file uploader that passes each file to `take`, unless the host takes no uploads."""
     # The key changes with each file, which empties the widget for the next one.
-    counts = record("uploads")
+    counts = session_object(_UploadCounts).by_name
     key = f"{name}:{counts.get(name, 0)}"
 
     def on_change() -> None:
@@ -25,5 +31,5 @@ def uploader(label: str, name: str, take: Callable[[UserFile], None], **argument
 
     if host().uploads:
         st.file_uploader(
-            label, key=key, on_change=on_change, max_upload_size=int(host().upload_mb), **arguments
+            label, key=key, on_change=on_change, max_upload_size=host().project_mb, **arguments
         )

@@ -1,9 +1,10 @@
-"""Widgets whose values live in the session's records, and the few that every page uses.
+"""Widgets whose values live in the session, and the few that every page uses.
 
 `explorer.state.session` explains why the values are not left to Streamlit.
 """
 
-from collections.abc import Callable, Mapping, MutableMapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from mimetypes import guess_type
 from typing import Any
 
@@ -12,38 +13,50 @@ import streamlit as st
 from engine import InputError
 from explorer.runtime.limits import within_limits
 from explorer.state import links
-from explorer.state.session import choice_or_default, record
+from explorer.state.session import Owner, choice_or_default, session, set_choice
 
 # The link parameter that names a page's open view.
 VIEW = links.Slug("view")
 
 
+def controlled_widget(
+    widget: Callable[..., Any],
+    label: str,
+    value: Any,
+    on_change: Callable[[Any], None],
+    key: str,
+    **arguments: Any,
+) -> None:
+    """Draw a Streamlit widget that shows `value`, and passes a new value to `on_change`."""
+    # Sending a text box the value that it has sent would undo what has been typed since.
+    if not (arguments.get("live") and st.session_state.get(key) == value):
+        st.session_state[key] = value
+    widget(label, key=key, on_change=lambda: on_change(st.session_state[key]), **arguments)
+
+
 def bound_widget(
     widget: Callable[..., Any],
     label: str,
-    choices: MutableMapping[Any, Any],
+    owner: Owner,
     name: Any,
-    default: Any,
+    default: Any = None,
+    *,
     key: str,
     link: Any = "",
     **arguments: Any,
 ) -> Any:
-    """Draw a Streamlit widget that shows and sets `choices[name]`, and return its value.
+    """Draw a Streamlit widget that shows and sets a field of `owner`, and return its value.
 
-    Until the visitor changes it, it shows `default`, and nothing is recorded. `key` and `arguments`
-    go to the widget. With `link`, the value is also a parameter of that name in the address.
+    While the field is None or not among the options, the widget shows `default`. `key` and
+    `arguments` go to the widget. With `link`, the value is also that parameter of the address.
     """
     options = None if arguments.get("accept_new_options") else arguments.get("options")
     if link:
         span = links.Span(arguments.get("min_value", 0), arguments.get("max_value", 0))
-        allowed = (False, True) if isinstance(default, bool) else options or span
-        links.bind(link, choices, name, allowed)
-    st.session_state[key] = value = choice_or_default(choices, name, default, options)
-
-    def remember() -> None:
-        choices[name] = st.session_state[key]
-
-    widget(label, key=key, on_change=remember, **arguments)
+        is_switch = isinstance(choice_or_default(owner, name, default), bool)
+        links.bind(link, owner, name, (False, True) if is_switch else options or span)
+    value = choice_or_default(owner, name, default, options)
+    controlled_widget(widget, label, value, partial(set_choice, owner, name), key, **arguments)
     return value
 
 
@@ -56,7 +69,7 @@ def toolbar() -> Any:
 
 def view_switch(
     label: str,
-    choices: dict[Any, Any],
+    owner: Owner,
     name: Any,
     options: list[str],
     key: str,
@@ -74,7 +87,7 @@ def view_switch(
         "label_visibility": "collapsed",
     }
     return bound_widget(
-        st.segmented_control, label, choices, name, options[0], key, VIEW, **arguments
+        st.segmented_control, label, owner, name, options[0], key=key, link=VIEW, **arguments
     )
 
 
@@ -83,7 +96,7 @@ def download(label: str, content: Callable[[], bytes | str], name: str, **argume
 
     `content` is called only on the click, and in another thread, where it cannot see the session.
     """
-    messages = record("messages")
+    messages = session().messages
 
     def write() -> bytes | str:
         try:
@@ -91,7 +104,7 @@ def download(label: str, content: Callable[[], bytes | str], name: str, **argume
                 return content()
         except InputError as error:
             # Streamlit says only that it failed, so the reason is shown on the page's next run.
-            messages[f"{name} could not be written. {error}"] = None
+            messages.append(f"{name} could not be written. {error}")
             raise
 
     defaults: dict[str, Any] = {"icon": ":material/download:", "on_click": "ignore"}

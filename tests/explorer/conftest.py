@@ -11,7 +11,7 @@ from engine import warmup
 from engine.native import threads
 from explorer.runtime import hosting, memory_guard, result_cache, work
 from explorer.runtime.environment import LOCAL_VARIABLE
-from explorer.state import model_settings, uploads
+from explorer.state import held_files, model_settings
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -67,7 +67,9 @@ def hosted(monkeypatch):
     monkeypatch.setattr(hosting, "_has_a_screen", lambda: False)
     monkeypatch.setattr(hosting, "threadpool_limits", lambda _: None)
     monkeypatch.setattr(threads, "_available", threads._available)
-    monkeypatch.setattr(uploads, "_held", weakref.WeakSet())
+    monkeypatch.setattr(held_files, "_files", weakref.WeakValueDictionary())
+    monkeypatch.setattr(held_files, "_leases", {})
+    monkeypatch.setattr(held_files, "_timer", None)
     monkeypatch.setattr(result_cache, "_caches", weakref.WeakSet())
     yield host
     clear_caches()

@@ -55,10 +55,16 @@ def notices(app):
     return [html.unescape(m) for body in bodies for m in re.findall('role="alert">(.*?)</p>', body)]
 
 
+def mounted(app, component="tree_explorer"):
+    """Return the data of each mount of this component."""
+    elements = [one.proto for one in app.get("bidi_component")]
+    sent = [json.loads(one.json) for one in elements if one.component_name == component]
+    return [json.loads(data) if isinstance(data, str) else data for data in sent]
+
+
 def view(app, kind):
     """Return the first view of this type that was sent to the browser."""
-    sent = (json.loads(json.loads(element.proto.json)) for element in app.get("bidi_component"))
-    return next(data["view"] for data in sent if data["view"]["type"] == kind)
+    return next(data["view"] for data in mounted(app) if data["view"]["type"] == kind)
 
 
 def upload(app, text, name="mine.csv"):
@@ -74,6 +80,10 @@ def go(app, page):
     """Move to another page in the same session."""
     app.session_state["test page"] = page
     return app.run()
+
+
+def workspace(app):
+    return app.session_state["Session"].workspace
 
 
 def text_of(app):

@@ -4,7 +4,8 @@ from datetime import date
 
 from engine.editing.edits import Edit, NamedSplit
 from engine.editing.steps import Pruning
-from tests.explorer.driving import go, look, press, rows, upload
+from explorer.state.workspace import Filter
+from tests.explorer.driving import go, look, press, rows, upload, workspace
 
 SHOP = rows(
     "day;visits;plan;note;left",
@@ -25,12 +26,12 @@ def worked_on(app):
     app.toggle(key="column:used").set_value(False).run()
     app.toggle(key="balanced").set_value(True).run()
     app.number_input(key="seed").set_value(7).run()
-    task_choices = app.session_state["records"]["task", "own:shop.csv"]
-    task_choices |= {"filtered": ["day"], ("high", "day", "date"): date(2024, 3, 20)}
+    choices = workspace(app).tables["own:shop.csv"]
+    choices.filters = [Filter("day", "date", high=date(2024, 3, 20))]
     go(app, "grow").select_slider(key="setting:tree:min_samples_leaf").set_value("3").run()
-    history = app.session_state["records"]["histories", "own:shop.csv"]["left", "CARTClassifier"]
+    history = choices.targets["left"].trees["CARTClassifier"]
     history.edit(Edit((), "split", NamedSplit("visits", "number", (2.5,), (), 2, 1), levels=3))
     history.prune(Pruning("errors", 0.01))
     press(go(app, "compare"), "Pin")
-    look(app, "compare", "Errors").slider(key="threshold").set_value(0.3).run()
+    look(app, "compare", "Errors").select_slider(key="threshold").set_value(0.3).run()
     return app

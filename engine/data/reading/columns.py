@@ -12,14 +12,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from engine.data.cells.numbers import looks_like_number, read_number
-from engine.data.cells.text import TRUTH_WORDS, is_missing_word
+from engine.data.cells.text import TRUTH_WORDS, is_missing_word, label_of
 from engine.data.reading.choices import ColumnChoices, Kind
 from engine.data.reading.dates import are_seasons, looks_like_date, parse_dates
 from engine.data.reading.durations import parse_durations
 from engine.data.reading.grid import CellGrid, Cells, as_cells, sample_of
 from engine.data.reading.identifiers import kind_of_labels, name_words, numbers_identify
 from engine.data.reading.labels import read_labels
-from engine.data.reading.notes import Note, examples, quote
+from engine.data.reading.notes import Note, absent_code_notes, examples, quote
 from engine.data.reading.numbers import (
     Parsed,
     likely_sentinels,
@@ -240,8 +240,14 @@ def _from_parsed(
         )
         notes.append(Note(text, is_warning=True))
     if choices.missing:
+        texts = (
+            _as_in_file(choices.missing, parsed) if choices.kind == "number" else choices.missing
+        )
+        choices = replace(choices, missing=texts)
         codes = missing_codes(replace(choices, day_first=parsed.day_first))
-        notes.append(Note(f"{examples(choices.missing)} marked as missing."))
+        if found := [text for text, code in zip(texts, codes, strict=True) if code in values]:
+            notes.append(Note(f"{examples(found)} marked as missing."))
+        notes += absent_code_notes([text for text in texts if text not in found])
         values = np.where(np.isin(values, codes), np.array(None, values.dtype), values)
     # A missing value makes the maximum NaN, which keeps the column as floats.
     if values.dtype.kind == "f" and all_whole(values) and max(values.max(), -values.min()) < 2**53:
@@ -255,6 +261,21 @@ def _from_parsed(
         written=parsed.written.after(choices.written),
     )
     return ReadColumn(pd.Series(values, copy=False), settled, notes)
+
+
+def _as_in_file(texts: tuple[str, ...], parsed: Parsed) -> tuple[str, ...]:
+    """Rewrite each missing code that matches a cell only when read with the file's decimal mark.
+
+    A user who sees 99.999 in a file with decimal commas types that, and means 99999.
+    """
+
+    def rewritten(text: str) -> str:
+        plain, as_in_file = read_number(text), read_number(text, parsed.decimal or ".")
+        if plain == as_in_file or plain in parsed.values or as_in_file not in parsed.values:
+            return text
+        return label_of(as_in_file)
+
+    return tuple(map(rewritten, texts))
 
 
 def missing_codes(choices: ColumnChoices) -> NDArray[Any]:

@@ -10,7 +10,7 @@ from engine.data.cells.levels import LevelMatcher, label_key, tidy_label
 from engine.data.reading.choices import ColumnChoices, WrittenFormats
 from engine.data.reading.grid import Cells, coded
 from engine.data.reading.missing_labels import missing_labels
-from engine.data.reading.notes import Note, examples, list_in_words, quote
+from engine.data.reading.notes import Note, absent_code_notes, examples, list_in_words, quote
 
 
 def natural_key(label: str) -> list[tuple[int, str]]:
@@ -53,6 +53,10 @@ def read_labels(
         text for text, label in zip(texts, labels, strict=True) if label is None
     ]:
         notes.append(Note(f"{examples(read_as_missing)} read as missing."))
+    found_keys = set(map(key, read_as_missing))
+    notes += absent_code_notes(
+        [text for text in choices.missing or () if key(text) not in found_keys]
+    )
     pairs = zip(texts, labels, strict=True)
     respelt = {text: label for text, label in pairs if label and label != text}
     notes += _respelling_notes(respelt)

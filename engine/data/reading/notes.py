@@ -27,6 +27,11 @@ def list_in_words(items: Sequence[str], most: int = 3) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
+def absent_code_notes(absent: Sequence[str]) -> list[Note]:
+    """Say that these values, which are to be read as missing, are in no cell of a column."""
+    return [Note(f"no cell holds {examples(absent)}, so that marks nothing.")] if absent else []
+
+
 def examples(values: Iterable[str]) -> str:
     """Quote a few of the values, and count the rest."""
     return list_in_words([quote(value) for value in values])

@@ -52,6 +52,14 @@ class FileFormat:
 
     def read(self, content: bytes, kind: type[Body]) -> Body:
         """Decode a file of this version, or of an earlier one, into the record `kind`."""
+        self.version_of(content)
+        content = content.removeprefix(codecs.BOM_UTF8)
+        with self.checking():
+            whole = msgspec.defstruct("Whole", [(self.name, kind)])
+            return getattr(msgspec.json.decode(content, type=whole, dec_hook=_as_array), self.name)
+
+    def version_of(self, content: bytes) -> int:
+        """Return a file's version, or raise `InputError` if this release cannot read the file."""
         self.check_size(len(content))
         content = content.removeprefix(codecs.BOM_UTF8)
         if content.startswith(b"\x80"):
@@ -68,8 +76,7 @@ class FileFormat:
                     f"reads up to version {self.version}. Upgrade Tree Explorer to open it."
                 )
             require(header.version >= 1, "it has no version")
-            whole = msgspec.defstruct("Whole", [(self.name, kind)])
-            return getattr(msgspec.json.decode(content, type=whole, dec_hook=_as_array), self.name)
+            return header.version
 
     def is_in(self, content: bytes) -> bool:
         """Tell from the first bytes whether a file claims this format, even if it is damaged."""

@@ -32,11 +32,7 @@ export function stage(view, context) {
   let linkedNode = opening.node;
   playhead.hasOpened = true;
   if (opening.at !== undefined) playhead.seek(opening.at);
-  pageState.activeStage = { playhead, canvas: canvases[0] };
-  signal.addEventListener("abort", () => {
-    if (pageState.activeStage?.canvas === canvases[0] && !playhead.viewCount)
-      pageState.activeStage = null;
-  });
+  pageState.activeStage = { element, playhead, canvas: canvases[0] };
 
   /**
    * Gives each canvas its scene for the current step. A pane has either one `scene` for all steps,

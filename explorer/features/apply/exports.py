@@ -16,7 +16,7 @@ from engine.problem.problem import Fit
 from engine.render.wording import counted
 from explorer.runtime import work
 from explorer.state import project
-from explorer.state.session import record
+from explorer.state.session import view_state
 from explorer.ui.findings import show_finding
 from explorer.ui.model_page_context import ModelPageContext
 from explorer.ui.text import notice, section, small_print
@@ -75,7 +75,7 @@ def _show_downloads(context: ModelPageContext, label: int) -> None:
     download("Model", partial(model_bytes, fit.model), "model.json", width="stretch")
     small_print("For Score on this page, tree-explorer predict, or engine.load.")
     can_hold_rows = source.key.private and not source.large
-    with_rows = can_hold_rows and record("export").get("rows", False)
+    with_rows = can_hold_rows and view_state().export.with_rows
     download(
         "Project",
         project.project_writer(context.chosen, with_rows),
@@ -84,7 +84,7 @@ def _show_downloads(context: ModelPageContext, label: int) -> None:
     )
     if can_hold_rows:
         bound_widget(
-            st.toggle, "Put the rows in it", record("export"), "rows", False, "export:rows"
+            st.toggle, "Put the rows in it", view_state().export, "with_rows", key="export:rows"
         )
     small_print("Settings, data choices, edits and pinned models. Drop it in the sidebar to go on.")
 
@@ -107,28 +107,28 @@ def _check_size(context: ModelPageContext) -> None:
 
 def _show_sql(context: ModelPageContext) -> None:
     """Show the model as a query, provided that it agrees with the model when run in SQLite."""
-    choices = record("export")
+    choices = view_state().export
     problem = context.fit.problem
     _check_size(context)
     with st.container(horizontal=True, wrap=False, vertical_alignment="bottom"):
         titles = {name: dialect.title for name, dialect in DIALECTS.items()}
         arguments = {"options": list(titles), "format_func": titles.get, "width": 140}
         dialect = bound_widget(
-            st.selectbox, "Database", choices, "dialect", "sqlite", "dialect", **arguments
+            st.selectbox, "Database", choices, "dialect", "sqlite", key="dialect", **arguments
         )
         help = "For a table in a schema, type schema.table. Names are quoted, so their case counts."
         table = bound_widget(
             st.text_input,
             "Table name",
             choices,
-            "table",
-            "t",
-            "sql:table",
+            "table_name",
+            key="sql:table",
+            live=True,
             help=help,
             max_chars=200,
         )
         probabilities = bool(problem.classes) and bound_widget(
-            st.toggle, "Probabilities", choices, "probabilities", False, "probabilities"
+            st.toggle, "Probabilities", choices, "probabilities", key="probabilities"
         )
         download_place = st.container(width="content")
     raw = work.compute(

@@ -17,7 +17,8 @@ from engine.render.wording import counted, quoted
 from explorer.features.apply.row_views import new_rows_view
 from explorer.runtime import work
 from explorer.runtime.hosting import host
-from explorer.state.session import forget, record
+from explorer.state import held_files
+from explorer.state.session import forget, set_choice, view_state
 from explorer.state.uploads import UserFile
 from explorer.ui.findings import show_animated_view, show_finding
 from explorer.ui.model_page_context import ModelPageContext
@@ -29,8 +30,8 @@ _PREVIEW_ROWS = 500
 
 
 def _keep_upload(slot: str, upload: UserFile) -> None:
-    """Keep an upload in the session, as the "rows" to score or the "model" to score with."""
-    record("scoring")[slot] = upload
+    """Choose an upload as the "rows_to_score" or as the "scoring_model"."""
+    set_choice(view_state().files, slot, held_files.hold(upload))
 
 
 def show_new_file(context: ModelPageContext) -> None:
@@ -39,13 +40,12 @@ def show_new_file(context: ModelPageContext) -> None:
         sentence = "Save the model under Export, and score files with tree-explorer predict."
         show_finding(context.top, "This host takes no uploads", sentence)
         return
-    files = record("scoring")
-    rows = files.get("rows")
-    saved = files.get("model")
+    rows = held_files.find_or_name(view_state().files, "rows_to_score")
+    saved = held_files.find_or_name(view_state().files, "scoring_model")
     if not saved:
         context.threshold_form()
     with context.side:
-        _sidebar_uploaders(files)
+        _sidebar_uploaders(rows, saved)
     key = work.Key(("saved model", saved.digest), private=True) if saved else context.key.unshared
     model = (
         work.compute(key, partial(_open_model, saved), "Opening") if saved else context.fit.model
@@ -56,7 +56,7 @@ def show_new_file(context: ModelPageContext) -> None:
         )
         show_finding(context.top, "Score a new file", sentence)
         with st.container(key="drop"):
-            uploader("CSV, Excel or Parquet", "new rows", partial(_keep_upload, "rows"))
+            uploader("CSV, Excel or Parquet", "new rows", partial(_keep_upload, "rows_to_score"))
         return
     key = key.plus("scored", rows.digest)
     scored = work.compute(
@@ -89,21 +89,21 @@ def show_new_file(context: ModelPageContext) -> None:
             )
 
 
-def _sidebar_uploaders(files: dict[str, UserFile]) -> None:
+def _sidebar_uploaders(rows: UserFile | None, saved: UserFile | None) -> None:
     """Offer to score another file, and to switch between the current model and a saved one."""
-    rows = files.get("rows")
-    saved = files.get("model")
     if rows:
-        uploader("Score another file", "new rows", partial(_keep_upload, "rows"))
+        uploader("Score another file", "new rows", partial(_keep_upload, "rows_to_score"))
     if saved:
         small_print(f"Scoring with {quoted(saved.name)}.")
-        st.button("Use the current model", on_click=forget, args=(files, "model"))
+        st.button(
+            "Use the current model", on_click=forget, args=(view_state().files, "scoring_model")
+        )
     else:
         help = "One that Tree Explorer saved, or XGBoost’s JSON or LightGBM’s text."
         uploader(
             "Or score with a saved model",
             "saved model",
-            partial(_keep_upload, "model"),
+            partial(_keep_upload, "scoring_model"),
             help=help,
         )
 

@@ -17,7 +17,7 @@ from explorer.features.apply.one_row import show_one_row
 from explorer.features.apply.shap_views import summary_view
 from explorer.runtime import startup
 from explorer.state.choice import ChosenProblem
-from explorer.state.session import record
+from explorer.state.session import view_state
 from explorer.ui.findings import show_animated_view, show_static_view
 from explorer.ui.model_page_context import ModelPageContext, show_tabs
 from explorer.ui.widgets import bound_widget, download
@@ -91,16 +91,16 @@ def _dependence(context: ModelPageContext) -> None:
     index_by_name = {
         context.fit.model.schema_.columns[at].name: at for at in context.leading_columns
     }
-    picked = record("axes", context.chosen.opened.source.name)
+    picked = view_state().for_table(context.chosen.opened.source.name)
     names = list(index_by_name)
     name = bound_widget(
         context.side.selectbox,
         "Column",
         picked,
-        "dependence",
+        "dependence_column",
         names[0],
-        "dependence",
-        "column",
+        key="dependence",
+        link="column",
         options=names,
     )
     at = index_by_name[name]

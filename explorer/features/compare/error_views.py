@@ -11,7 +11,7 @@ from engine.native.arrays import Floats, Ints
 from engine.problem.problem import Fit, Problem, sample_rows
 from engine.render import palette, views
 from engine.render.score_text import score_text
-from engine.render.wording import count_text, number, percent, quoted, shortened
+from engine.render.wording import count_text, number, percent, quoted, shortened, threshold_text
 from explorer.ui.presenters.figures import (
     LABELLED_HEATMAP,
     apply_layout,
@@ -127,7 +127,8 @@ def threshold_view(fit: Fit, threshold: float, costs: ErrorCosts, cv_costs: Floa
     aside: list[TextBlock] = [
         TextTable(table),
         Heading("The threshold"),
-        f"At these costs the cheapest is {best:.2f}, chosen on folds of the training rows.",
+        f"At these costs the cheapest is {threshold_text(best)}, chosen on folds of the "
+        "training rows.",
         "The threshold in the sidebar is used for scored files, exports and saved models.",
     ]
     if cost > min(rate * costs.miss, (1 - rate) * costs.false_alarm):
@@ -161,7 +162,8 @@ def _threshold_figure(
     """Plot the confusion matrix beside both cost curves, with the current and best thresholds."""
     label = problem.positive
     titles = [
-        f"Held-out {'weight' if problem.task_spec.weight_column else 'rows'} at {threshold:.2f}",
+        f"Held-out {'weight' if problem.task_spec.weight_column else 'rows'}"
+        f" at {threshold_text(threshold)}",
         "Mean cost of a row, by threshold",
     ]
     figure = make_subplots(

@@ -1,6 +1,7 @@
 """The Compare page, which answers: which model and settings are best?"""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import streamlit as st
@@ -9,7 +10,8 @@ from engine.evaluation import decisions
 from engine.evaluation.comparison import FoldScores, out_of_fold_outputs, rank_models
 from engine.evaluation.decisions import ErrorCosts
 from engine.models.registry import FAMILIES
-from explorer.features.compare import change_views, error_views, trials, tuning_panel
+from engine.render.wording import threshold_text
+from explorer.features.compare import change_views, error_views, search_panel, trials, tuning_panel
 from explorer.features.compare.curve_views import curves_view
 from explorer.features.compare.model_views import models_view
 from explorer.runtime import work
@@ -18,14 +20,20 @@ from explorer.runtime.scheduling import TimeLimitExceeded
 from explorer.state import candidates
 from explorer.state.candidates import DO_NOTHING, Candidate
 from explorer.state.choice import ChosenProblem
-from explorer.state.session import forget, record
+from explorer.state.session import session_object, view_state
 from explorer.ui.findings import show_animated_view, show_finding, show_static_view
 from explorer.ui.model_page_context import ModelPageContext, show_tabs
+from explorer.ui.typed_values import number_format, typed_input
 from explorer.ui.widgets import bound_widget
 
 # On a larger table, the slow families are left out until the visitor asks for them. A stack, for
 # one, cross-validates its own members within each fold.
 _MOST_ROWS_FOR_SLOW_FAMILIES = 5000
+
+
+@dataclass
+class _RunningComparison:
+    key: work.Key | None = None
 
 
 def page() -> None:
@@ -39,7 +47,7 @@ def _tabs(chosen: ChosenProblem) -> dict[str, Callable[[ModelPageContext], None]
         "Changes": _changes,
         "Sweep": tuning_panel.show_sweep,
         "Learning curve": tuning_panel.show_learning_curve,
-        "Search": tuning_panel.show_search,
+        "Search": search_panel.show_search,
     }
     if not chosen.problem.classes:
         return tabs | {"Errors": _residuals}
@@ -55,7 +63,7 @@ def _models(context: ModelPageContext) -> None:
     Once started, the comparison continues through reruns, and scores a changed model at once.
     """
     chosen = context.chosen
-    choices = record("compare")
+    running = session_object(_RunningComparison)
     offered = candidates.available(context.chosen)
     baselines = [name for name in offered if name in FAMILIES and FAMILIES[name].role == "baseline"]
     with context.side:
@@ -72,10 +80,10 @@ def _models(context: ModelPageContext) -> None:
     }
     key = chosen.scoring_key(chosen.key.plus("models", folds))
     waiting = [title for title, trial in results.items() if trial is None]
-    is_running = bool(waiting) and choices.get("running") == key
+    is_running = bool(waiting) and running.key == key
     button_place = context.bar.empty()
     if is_running:
-        button_place.button("Stop", on_click=forget, args=(choices, "running"))
+        button_place.button("Stop", on_click=setattr, args=(running, "key", None))
     elif waiting:
         label = (
             f"Compare {len(listed)} models"
@@ -86,8 +94,8 @@ def _models(context: ModelPageContext) -> None:
             label,
             type="primary",
             icon=":material/play_arrow:",
-            on_click=choices.update,
-            args=({"running": key},),
+            on_click=setattr,
+            args=(running, "key", key),
         )
     top = context.top.empty()
     body = st.empty()
@@ -118,8 +126,8 @@ def _models(context: ModelPageContext) -> None:
         button_place.button(
             f"Go on with {FAMILIES[name].title if name in FAMILIES else 'the simplest'}",
             disabled=name in (None, candidates.current_name(chosen)),
-            on_click=record("family").update,
-            args=({"latest": name},),
+            on_click=candidates.choose_model,
+            args=(name,),
         )
 
 
@@ -127,7 +135,6 @@ def _leave_out_form(
     chosen: ChosenProblem, offered: dict[str, Candidate], baselines: list[str]
 ) -> list[str]:
     """Let the visitor leave out any model but the baselines, and return the names left out."""
-    choices = record("compare")
     is_large = len(chosen.problem.training_rows) > _MOST_ROWS_FOR_SLOW_FAMILIES
     optional = [name for name in offered if name not in baselines]
     slow = [name for name in optional if name in FAMILIES and FAMILIES[name].slow]
@@ -139,34 +146,35 @@ def _leave_out_form(
     return bound_widget(
         st.multiselect,
         "Leave out",
-        choices,
-        "left out",
+        view_state().compare,
+        "left_out",
         slow if is_large else [],
-        "left out",
+        key="left out",
         **arguments,
     )
 
 
 def _changes(context: ModelPageContext) -> None:
     """Show how the current model differs from a pinned one."""
-    pins = candidates.pins(context.chosen)
-    others = [title for title in reversed(pins) if title != context.candidate.title]
+    pins = candidates.pinned(context.chosen)
+    others = [key for key in reversed(pins) if pins[key].title != context.candidate.title]
     if not others:
         sentence = "Press Pin in the sidebar. Then change a setting, prune, or pick another model."
         show_finding(context.top, "Pin a model to see what changes after it", sentence)
         return
-    title = bound_widget(
+    key = bound_widget(
         context.side.selectbox,
         "Against",
-        record("compare"),
+        view_state().compare,
         "against",
         others[0],
-        "against",
+        key="against",
         options=others,
+        format_func=lambda key: pins[key].title,
     )
-    before = context.with_threshold(pins[title].fitted(context.chosen))
-    titles = (title, context.candidate.title)
-    names = "changes", pins[title].key(context.chosen), titles
+    before = context.with_threshold(pins[key].fitted(context.chosen))
+    titles = (pins[key].title, context.candidate.title)
+    names = "changes", pins[key].key(context.chosen), titles
     if change_views.are_trees(before, context.fit):
         show_animated_view(
             context.compute(lambda fit: change_views.tree_diff_view(before, fit, titles), *names),
@@ -198,7 +206,7 @@ def _threshold(context: ModelPageContext) -> None:
             _cost_input(
                 context,
                 "False alarm",
-                "false alarm",
+                "false_alarm",
                 "The cost of a row that is wrongly called positive.",
             ),
         )
@@ -210,12 +218,11 @@ def _threshold(context: ModelPageContext) -> None:
     )
     curve = decisions.cost_curve(problem, rows, outputs, costs)
     best = decisions.cheapest_threshold(curve, costs)
-    context.bar.button(
-        f"Use the cheapest threshold, {best:.2f}",
-        disabled=best == context.threshold,
-        on_click=context.decision.update,
-        args=({"threshold": best},),
-    )
+    # A callback would hold the threshold of the run before, and miss a cost that was just typed.
+    label = f"Use the cheapest threshold, {threshold_text(best)}"
+    if context.bar.button(label, "cheapest", disabled=best == context.threshold):
+        chosen.decision.threshold = best
+        st.rerun()
     make_view = partial(
         error_views.threshold_view, threshold=context.threshold, costs=costs, cv_costs=curve
     )
@@ -224,18 +231,10 @@ def _threshold(context: ModelPageContext) -> None:
 
 def _cost_input(context: ModelPageContext, label: str, name: str, help: str) -> float:
     """Show the input for the cost of one kind of error, and return its value."""
-    limits = {"min_value": 0.0, "max_value": decisions.LARGEST_COST, "step": 1.0, "format": "%g"}
-    return bound_widget(
-        st.number_input,
-        label,
-        context.decision,
-        name,
-        1.0,
-        name,
-        name.replace(" ", "_"),
-        help=help,
-        **limits,
-    )
+    costs = number_format(0, decisions.LARGEST_COST)
+    decision = context.chosen.decision
+    typed_input(label, decision, name, None, name, costs, is_required=True, help=help)
+    return getattr(decision, name)
 
 
 def _confusion(context: ModelPageContext) -> None:
@@ -252,8 +251,8 @@ def _curves(context: ModelPageContext) -> None:
     chosen = context.chosen
     shown = {context.candidate.title: context.candidate}
     shown |= {
-        title: candidate
-        for title, candidate in candidates.pins(chosen).items()
+        candidate.title: candidate
+        for candidate in candidates.pinned(chosen).values()
         if candidate.has_its_inputs(chosen)
     }
     fits = {title: candidate.fitted(chosen) for title, candidate in shown.items()}

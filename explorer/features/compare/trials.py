@@ -11,37 +11,41 @@ from explorer.runtime import work
 from explorer.runtime.result_cache import ResultCache
 from explorer.state.candidates import Candidate
 from explorer.state.choice import ChosenProblem
-from explorer.state.session import choice_or_default, record
+from explorer.state.session import session_object, workspace
 from explorer.ui.widgets import bound_widget
 
 FOLDS = (3, 5, 10)
-_DEFAULT_FOLDS = 5
+
+
+class TrialCache(ResultCache):
+    """The session's cache of cross-validated scores."""
+
+    def __init__(self) -> None:
+        super().__init__(capacity=3000)
 
 
 def fold_count() -> int:
     """Return the number of folds that the visitor has chosen."""
-    return choice_or_default(record("compare"), "folds", _DEFAULT_FOLDS, FOLDS)
+    return workspace().folds
 
 
 def folds_form() -> int:
     """Show the slider for the number of folds, and return its value."""
     help = "Each part of the training rows in turn tests a model fitted to the other parts."
-    choices = record("compare")
     return bound_widget(
         st.select_slider,
         "Folds",
-        choices,
+        workspace(),
         "folds",
-        _DEFAULT_FOLDS,
-        "compare:folds",
-        "folds",
+        key="compare:folds",
+        link="folds",
         options=FOLDS,
         help=help,
     )
 
 
 def _cache() -> ResultCache:
-    return st.session_state.setdefault("trials", ResultCache(capacity=3000))
+    return session_object(TrialCache)
 
 
 def _key(candidate: Candidate, chosen: ChosenProblem, share: float) -> work.Key:

@@ -14,7 +14,8 @@ from explorer.features.data.column_figure import column_summary, distribution_fi
 from explorer.features.data.column_profile import ColumnProfile, profile_column
 from explorer.runtime import work
 from explorer.state.choice import OpenedTable
-from explorer.state.session import choice_or_default, record
+from explorer.state.session import choice_or_default, forget, view_state
+from explorer.state.workspace import ColumnOverrides
 from explorer.ui.findings import show_figure
 from explorer.ui.text import show, small_print, tag
 from explorer.ui.widgets import bound_widget
@@ -32,14 +33,14 @@ def columns_panel(opened: OpenedTable, height: int) -> None:
         opened.key.plus("profiles"),
         lambda: {name: profile_column(table.frame[name]) for name in names},
     )
-    picked = record("column", opened.source.name)
+    picked = view_state().for_table(opened.source.name)
     first_warned = next(
         (note.column for note in table.remarks if note.is_warning and note.column), names[0]
     )
 
     def pick() -> None:
         if cells := st.session_state["overview"].selection.cells:
-            picked["name"] = names[cells[0][0]]
+            picked.column = names[cells[0][0]]
 
     listing, editor = st.columns((5, 2))
     listing.dataframe(
@@ -59,14 +60,14 @@ def columns_panel(opened: OpenedTable, height: int) -> None:
         },
     )
     with editor.container(key="side-form"):
-        default = choice_or_default(picked, "name", first_warned, names)
+        default = choice_or_default(picked, "column", first_warned, names)
         name = bound_widget(
             st.selectbox,
             "Column",
             picked,
-            "name",
-            default,
             "column",
+            default,
+            key="column",
             options=names,
             label_visibility="collapsed",
         )
@@ -101,7 +102,8 @@ def _overview(opened: OpenedTable, profiles: dict[str, ColumnProfile]) -> pd.Dat
 def _column_editor(opened: OpenedTable, name: str, profile: ColumnProfile) -> None:
     """Draw one column's distribution, its notes, and the overrides of how it is read."""
     table = opened.table
-    overrides = opened.source.column_choices(name)
+    overridden = opened.choices.reading.columns
+    overrides = overridden.setdefault(name, ColumnOverrides())
     read_as = table.choices.columns[name]  # how it was read, with the overrides applied
     kind = table.kinds[name]
     if profile.distinct and kind in MODELLED_KINDS:
@@ -111,19 +113,20 @@ def _column_editor(opened: OpenedTable, name: str, profile: ColumnProfile) -> No
 
     def override(widget: Any, label: str, field: str, default: Any, **arguments: Any) -> Any:
         return bound_widget(
-            widget, label, overrides, field, default, f"column:{field}", **arguments
+            widget, label, overrides, field, default, key=f"column:{field}", **arguments
         )
 
     with st.container(horizontal=True, wrap=False, vertical_alignment="bottom"):
         override(st.selectbox, "Kind", "kind", kind, options=KINDS)
         if not (task_spec := opened.task_spec).role_of(name):
             is_used = task_spec.uses(table, name)
-            bound_widget(
-                st.toggle, "Used", opened.task_choices, ("used", name), is_used, "column:used"
-            )
+            bound_widget(st.toggle, "Used", opened.choices.used, name, is_used, key="column:used")
     if kind in MODELLED_KINDS:
         missing = list(read_as.missing or ())
-        suggestions = [*missing, *map(value_text, profile.commonest.index[:200])]
+        suggestions = [
+            *(overrides.missing or missing),
+            *map(value_text, profile.commonest.index[:200]),
+        ]
         override(
             st.multiselect,
             "Values that mean missing",
@@ -153,8 +156,9 @@ def _column_editor(opened: OpenedTable, name: str, profile: ColumnProfile) -> No
         )
     if kind == "category":
         _level_choices(override, read_as)
-    if overrides:
-        st.button("Let the reader decide again", on_click=overrides.clear, type="tertiary")
+    if overrides != ColumnOverrides():
+        label = "Let the reader decide again"
+        st.button(label, on_click=forget, args=(overridden, name), type="tertiary")
 
 
 def _level_choices(override: Callable[..., Any], read_as: ColumnChoices) -> None:

@@ -1,15 +1,18 @@
 """The forms of the File or paste tab: how a file is read, pasted rows, and a local path."""
 
+from dataclasses import dataclass, field
+from functools import partial
+
 import streamlit as st
 
 from engine.data.reading.table import Table
 from engine.data.reading.text_files import SEPARATORS
 from explorer.runtime.hosting import host
-from explorer.state.session import record
+from explorer.state.session import choice_or_default, session_object, set_choice
 from explorer.state.sources import TableSource
 from explorer.state.uploads import open_path, open_upload
 from explorer.ui.data_form import take_file
-from explorer.ui.widgets import bound_widget
+from explorer.ui.widgets import bound_widget, controlled_widget
 
 _ENCODINGS = {
     "utf_8": "UTF-8",
@@ -33,10 +36,15 @@ _ENCODINGS = {
 }
 
 
+@dataclass
+class _SheetNames:
+    by_table: dict[str, list[str]] = field(default_factory=dict)
+
+
 def file_form(source: TableSource, table: Table | None) -> None:
     """Draw the overrides of the reader. Each is empty until set, and hints at what was detected."""
     # The sheets are remembered, so that the visitor can leave a sheet that cannot be read.
-    remembered = record("sheets")
+    remembered = session_object(_SheetNames).by_table
     sheets = remembered[source.name] = table.sheets if table else remembered.get(source.name, [])
     menus = {"sheet": {name: name for name in sheets}}
     if not sheets:
@@ -46,15 +54,21 @@ def file_form(source: TableSource, table: Table | None) -> None:
         }
     if table and not sheets and not table.choices.separator:  # Parquet leaves nothing to choose
         return
+    reading = source.choices.reading
+
+    def choose(name: str, value: str | None) -> None:
+        set_choice(reading, name, value)
+        if name == "sheet":  # the header row was chosen for the other sheet
+            reading.header_row = None
+
     with st.container(horizontal=True):
         for name, titles in menus.items():
             detected = titles.get(getattr(table.choices, name)) if table else None
-            bound_widget(
+            controlled_widget(
                 st.selectbox,
                 name.capitalize(),
-                source.file_choices,
-                name,
-                None,
+                choice_or_default(reading, name, None, titles),
+                partial(choose, name),
                 f"file:{name}",
                 options=list(titles),
                 format_func=titles.get,
@@ -65,11 +79,11 @@ def file_form(source: TableSource, table: Table | None) -> None:
         bound_widget(
             st.number_input,
             "Header row",
-            source.sheet_choices,
+            reading,
             "header_row",
-            None,
-            "file:header_row",
+            key="file:header_row",
             min_value=0,
+            max_value=10**9,
             value=None,
             placeholder=_placeholder(detected),
             help="The line that names the columns, counted from 1. Type 0 if there is none.",

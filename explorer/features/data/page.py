@@ -11,6 +11,7 @@ from explorer.features.data.column_form import columns_panel
 from explorer.features.data.file_form import file_form, paste_form, path_form
 from explorer.state.choice import OpenedTable
 from explorer.state.sources import TableSource
+from explorer.state.workspace import ColumnOverrides
 from explorer.ui.data_form import LoadResult, table_form
 from explorer.ui.text import notice, show, small_print, tag
 
@@ -99,8 +100,8 @@ def _sentinel_buttons(opened: OpenedTable) -> None:
 def _mark_as_missing(source: TableSource, columns: list[str], code: str) -> None:
     """Read a sentinel value, such as -999, as missing in these columns."""
     for column in columns:
-        choices = source.column_choices(column)
-        choices["missing"] = [*choices.get("missing", ()), code]
+        overrides = source.choices.reading.columns.setdefault(column, ColumnOverrides())
+        overrides.missing = [*(overrides.missing or ()), code]
 
 
 def _show_preview(opened: OpenedTable) -> None:

@@ -1,16 +1,18 @@
 """The forms that define the problem: the task, the hold-out, weights and row filters."""
 
-from datetime import date
-from functools import partial
 from typing import Any
 
 import streamlit as st
 
+from engine.data.reading.notes import list_in_words
 from engine.problem.task_spec import guess_task
-from explorer.state.choice import DEFAULT_HELD_OUT_PERCENT, ChosenProblem, OpenedTable
-from explorer.state.session import record
-from explorer.ui.text import section, small_print
-from explorer.ui.widgets import bound_widget
+from engine.render.wording import quoted
+from explorer.state.choice import ChosenProblem, OpenedTable
+from explorer.state.session import workspace
+from explorer.state.workspace import MAX_SEED, Filter
+from explorer.ui.text import notice, section, small_print
+from explorer.ui.typed_values import date_format, number_format, typed_input
+from explorer.ui.widgets import bound_widget, controlled_widget
 
 _TASKS = {"classes": "Classes", "number": "A number"}
 _SPLITS = {"random": "At random", "date": "The latest dates", "group": "Whole groups"}
@@ -19,17 +21,17 @@ _MAX_FILTER_LEVELS = 1000
 
 def task_form(opened: OpenedTable, chosen: ChosenProblem | None) -> None:
     """Draw the choices of task, positive class and class balance that apply to this target."""
-    choices = opened.task_choices
+    choices = opened.choices
     target = opened.target
     values = opened.table.frame[target].dropna()
     if opened.table.kinds[target] == "number":
         bound_widget(
             st.selectbox,
             "Task",
-            choices,
-            ("task", target),
-            guess_task(values),
+            choices.for_target(target),
             "task",
+            guess_task(values),
+            key="task",
             options=list(_TASKS),
             format_func=_TASKS.get,
             help="Whether the target’s values are labels for classes, or amounts.",
@@ -39,24 +41,24 @@ def task_form(opened: OpenedTable, chosen: ChosenProblem | None) -> None:
         bound_widget(
             st.selectbox,
             "Positive class",
-            choices,
-            ("positive", target),
-            classes[chosen.problem.positive],
+            choices.for_target(target),
             "positive",
+            classes[chosen.problem.positive],
+            key="positive",
             options=classes,
             help="The class that rates and probabilities speak of.",
         )
-    if classes or choices.get("balanced"):
+    if classes or choices.balanced:
         help = "Gives every class the same total weight in training. Scores are not reweighted."
         bound_widget(
-            st.toggle, "Balance the classes", choices, "balanced", False, "balanced", help=help
+            st.toggle, "Balance the classes", choices, "balanced", key="balanced", help=help
         )
 
 
 def hold_out_form(opened: OpenedTable) -> None:
     """Draw the choices of which rows are held out, and how many."""
-    choices = opened.task_choices
-    hold_out = record("hold-out")  # the share and the seed are the same for every table
+    choices = opened.choices
+    work = workspace()  # the share and the seed are the same for every table
     section("Hold-out")
     split = bound_widget(
         st.selectbox,
@@ -64,7 +66,7 @@ def hold_out_form(opened: OpenedTable) -> None:
         choices,
         "split",
         "random",
-        "split",
+        key="split",
         options=opened.splits,
         format_func=_SPLITS.get,
         help="By date, to test on the future. By group, to keep one customer’s rows together.",
@@ -74,82 +76,78 @@ def hold_out_form(opened: OpenedTable) -> None:
             st.selectbox,
             "By column",
             choices,
-            ("split", split),
-            columns[0],
             "split_column",
+            columns[0],
+            key="split_column",
             options=columns,
         )
     with st.container(horizontal=True, wrap=False):
         share = {"min_value": 5, "max_value": 50, "step": 5, "format": "%d%%"}
-        bound_widget(
-            st.slider, "Share", hold_out, "percent", DEFAULT_HELD_OUT_PERCENT, "held_out", **share
-        )
-        seeds = {"min_value": 0, "max_value": 2**31 - 1, "width": 80}
-        bound_widget(st.number_input, "Seed", hold_out, "seed", 0, "seed", **seeds)
+        bound_widget(st.slider, "Share", work, "held_out_percent", key="held_out", **share)
+        seeds = {"min_value": 0, "max_value": MAX_SEED, "width": 80}
+        bound_widget(st.number_input, "Seed", work, "seed", key="seed", **seeds)
 
 
 def rows_form(opened: OpenedTable) -> None:
     """Draw the choice of a weight column, and the row filters."""
-    choices = opened.task_choices
+    choices = opened.choices
     bound_widget(
         st.selectbox,
         "Weight column",
         choices,
-        "weights",
+        "weight_column",
         "",
-        "weights",
+        key="weights",
         options=["", *opened.columns_of("number")],
         format_func=lambda name: name or "None: every row counts the same",
         help="A row of weight 2 counts as two rows, in training and in the scores.",
     )
-    filterable = [
-        name for name, kind in opened.table.kinds.items() if kind in ("number", "category", "date")
-    ]
-    columns = bound_widget(
+    kinds: dict[str, Any] = opened.table.kinds
+    filters = {row_filter.column: row_filter for row_filter in opened.filters}
+
+    def filter_by(columns: list[str]) -> None:
+        choices.filters = [filters.get(name) or Filter(name, kinds[name]) for name in columns]
+
+    controlled_widget(
         st.multiselect,
         "Filter rows by",
-        choices,
+        list(filters),
+        filter_by,
         "filtered",
-        [],
-        "filtered",
-        options=filterable,
+        options=[name for name, kind in kinds.items() if kind in ("number", "category", "date")],
         placeholder="Every row is used",
         help="A row must pass every condition that you fill in. A missing value does not pass.",
     )
-    for number, column in enumerate(columns):
-        _filter_form(opened, column, number)
+    for number, row_filter in enumerate(filters.values()):
+        small_print(row_filter.column)
+        if row_filter.kind == "category":
+            _levels_form(opened, row_filter, f"filter:{number}:levels")
+        else:
+            _range_form(opened, row_filter, f"filter:{number}:{row_filter.kind}")
 
 
-def _filter_form(opened: OpenedTable, column: str, number: int) -> None:
-    """Draw one column's filter: the levels to keep, or the two ends of a range."""
-    choices = opened.task_choices
-    kind = opened.table.kinds[column]
-    small_print(column)
-    if kind == "category":
-        levels = list(opened.table.choices.columns[column].levels[:_MAX_FILTER_LEVELS])
-        bound_widget(
-            st.multiselect,
-            "Keep",
-            choices,
-            ("levels", column, kind),
-            [],
-            f"filter:{number}:levels",
-            options=levels,
-            placeholder="Choose the levels to keep",
-            label_visibility="collapsed",
-        )
-        return
-    widget: Any = partial(st.number_input, format="%g")
-    if kind == "date":
-        widget = partial(st.date_input, min_value=date.min, max_value=date.max)
+def _levels_form(opened: OpenedTable, row_filter: Filter, key: str) -> None:
+    """Draw the levels that a filter keeps, including any that the column no longer has."""
+    levels = opened.table.choices.columns[row_filter.column].levels
+    bound_widget(
+        st.multiselect,
+        "Keep",
+        row_filter,
+        "levels",
+        [],
+        key=key,
+        options=list(dict.fromkeys([*levels[:_MAX_FILTER_LEVELS], *row_filter.levels])),
+        placeholder="Choose the levels to keep",
+        label_visibility="collapsed",
+    )
+    if absent := [quoted(level) for level in row_filter.levels if level not in levels]:
+        notice(f"No row has {list_in_words(absent)} now. A value marked as missing is no level.")
+
+
+def _range_form(opened: OpenedTable, row_filter: Filter, key: str) -> None:
+    """Draw the two ends of a filter on numbers or dates."""
+    day_first = opened.table.choices.columns[row_filter.column].day_first
+    value_format: Any = date_format(day_first) if row_filter.kind == "date" else number_format()
     with st.container(horizontal=True, wrap=False):
         for part, label in (("low", "From"), ("high", "To")):
-            bound_widget(
-                widget,
-                label,
-                choices,
-                (part, column, kind),
-                None,
-                f"filter:{number}:{kind}:{part}",
-                value=None,
-            )
+            typed_input(label, row_filter, part, None, f"{key}:{part}", value_format)

@@ -21,9 +21,9 @@ from explorer.runtime import startup, work
 from explorer.runtime.private_apis import Container
 from explorer.state import ensembles
 from explorer.state.choice import ChosenProblem
-from explorer.state.session import record
+from explorer.state.session import view_state
 from explorer.ui.axes import class_picker, picture_columns, row_picker, stage_and_charts
-from explorer.ui.canvas import requested_step, show_view
+from explorer.ui.canvas import requested_step, set_message, show_view
 from explorer.ui.data_form import data_form
 from explorer.ui.findings import show_animated_view
 from explorer.ui.presenters.ensemble_presenter import TREES, EnsemblePresenter, ViewSelection
@@ -62,7 +62,7 @@ def page() -> None:
     top = st.container()
     with (bar := toolbar()):
         tabs = [*presenter.tabs, *family_views.demonstrations]
-        tab = view_switch("View", record("tab"), spec.family.view, tabs, "tab", TAB_LABELS)
+        tab = view_switch("View", view_state().tabs, spec.family.view, tabs, "tab", TAB_LABELS)
         st.space("stretch")
         row = -1
         if tab == presenter.ROW_TAB:
@@ -98,8 +98,8 @@ def _show_presenter_tab(
 
     def open_on_canvas(message: Message) -> None:
         """Switch to the Trees tab, at the tree that was clicked."""
-        record("tab")[family_of(presenter.model).view] = TREES
-        st.session_state["wanted"] = message
+        view_state().tabs[family_of(presenter.model).view] = TREES
+        set_message("wanted", message)
 
     selection = ViewSelection(columns, row)
     stage = _stage(presenter, tab, selection, key)
@@ -126,14 +126,14 @@ def _stage(
 
 def _monotone_constraints_form(chosen: ChosenProblem) -> None:
     """Let the visitor pick the columns with which the score may only rise, or only fall."""
-    picked = record("directions", chosen.opened.source.name)
+    picked = chosen.opened.choices
     options = ensembles.ordered_inputs(chosen)
     help = "With two classes, the score is that of the second in sorted order."
     with st.sidebar.expander("Monotone constraints"):
-        for verb in ("rise", "fall"):
+        for verb, field in (("rise", "rising"), ("fall", "falling")):
             label = f"The score may only {verb} with"
             names = bound_widget(
-                st.multiselect, label, picked, verb, [], verb, options=options, help=help
+                st.multiselect, label, picked, field, [], key=verb, options=options, help=help
             )
             options = [name for name in options if name not in names]
 
@@ -153,7 +153,7 @@ def _label_noise_toggle(chosen: ChosenProblem) -> bool:
         )
     help += " They are ringed in the picture. Held-out rows and other pages are not touched."
     return bound_widget(
-        st.sidebar.toggle, label, record("ensemble"), "spoil", False, "spoil", "spoil", help=help
+        st.sidebar.toggle, label, view_state(), "label_noise", key="spoil", link="spoil", help=help
     )
 
 

@@ -7,7 +7,7 @@ import streamlit as st
 
 from engine.editing.edits import Edit, NamedSplit, path_to
 from engine.grow.multiway.splitter import SplitCandidate
-from explorer.state.session import record
+from explorer.state.session import view_state
 from explorer.ui.tree_view import DisplayedTree
 
 
@@ -27,19 +27,23 @@ def edit_button(
     """Draw a button that makes the `Edit` with these fields at the selected node."""
     details = displayed.details
     edit = Edit(path_to(details.tree, details.node, details.splitter), **fields)
-    st.button(
-        label,
-        help=help,
-        disabled=not is_enabled,
-        on_click=displayed.session.history.edit,
-        args=(edit,),
-        width="stretch",
-    )
+    # A callback would hold the edit of the run before, and miss a threshold that was just typed.
+    if st.button(label, f"edit:{label}", help=help, disabled=not is_enabled, width="stretch"):
+        displayed.session.history.edit(edit)
+        st.rerun()
 
 
-def split_button(label: str, displayed: DisplayedTree, candidate: SplitCandidate | None) -> None:
-    """Draw a button that gives the selected node this split. Without one, it is disabled."""
-    split = candidate and NamedSplit.of(candidate, displayed.details.fit.model.schema_)
+def split_button(
+    label: str, displayed: DisplayedTree, candidate: SplitCandidate | None, is_typed: bool = False
+) -> None:
+    """Draw a button that gives the selected node this split. Without one, it does nothing.
+
+    The button of a typed split is never disabled, since its click can bring a new threshold along.
+    """
+    if not candidate:
+        st.button(label, f"edit:{label}", disabled=not is_typed, width="stretch")
+        return
+    split = NamedSplit.of(candidate, displayed.details.fit.model.schema_)
     height = branch_height(displayed)
-    levels = height if height > 1 and record("editing").get("regrow", True) else None
-    edit_button(label, displayed, bool(candidate), action="split", split=split, levels=levels)
+    levels = height if height > 1 and view_state().edit.regrow else None
+    edit_button(label, displayed, True, action="split", split=split, levels=levels)

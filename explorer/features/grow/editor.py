@@ -6,7 +6,7 @@ from engine.editing.edits import Edit
 from engine.grow.multiway.splitter import SplitCandidate
 from explorer.features.grow.edit_buttons import branch_height, edit_button, split_button
 from explorer.features.grow.split_form import split_form
-from explorer.state.session import record
+from explorer.state.session import choice_or_default, view_state
 from explorer.state.tree_session import TreeSession
 from explorer.ui.inspector import show_rule
 from explorer.ui.text import html_table, show
@@ -34,10 +34,9 @@ def edit_node(displayed: DisplayedTree) -> None:
         bound_widget(
             st.toggle,
             "Regrow below a new split",
-            record("editing"),
+            view_state().edit,
             "regrow",
-            True,
-            "regrow",
+            key="regrow",
             help="After a new split here, the algorithm grows the branch back to its former depth.",
         )
     if history.steps:
@@ -59,9 +58,9 @@ def split_instead(displayed: DisplayedTree, candidate: SplitCandidate) -> None:
 
 def _grow_from_here(displayed: DisplayedTree, has_rows: bool) -> None:
     """Draw the button that lets the algorithm grow the branch, and the menu of how far."""
-    choices = record("editing")
+    choices = view_state().edit
     with st.container(horizontal=True, wrap=False, gap="xsmall"):
-        levels = _LEVELS[choices.get("levels", _DEFAULT_LEVELS)]
+        levels = _LEVELS[choice_or_default(choices, "levels", _DEFAULT_LEVELS, _LEVELS)]
         help = "The algorithm grows the leaves here, down to this many levels below this node."
         edit_button("Grow from here", displayed, has_rows, help, action="grow", levels=levels)
         bound_widget(
@@ -70,7 +69,7 @@ def _grow_from_here(displayed: DisplayedTree, has_rows: bool) -> None:
             choices,
             "levels",
             _DEFAULT_LEVELS,
-            "levels",
+            key="levels",
             options=list(_LEVELS),
             label_visibility="collapsed",
         )

@@ -3,6 +3,7 @@
 It starts at the column's best split, and previews what the typed split would do.
 """
 
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 
 import numpy as np
@@ -16,10 +17,12 @@ from engine.render.wording import count_text
 from engine.tree.level_table import LevelTable
 from engine.tree.structure import NO_ANSWER, Rule
 from explorer.features.grow.edit_buttons import split_button
+from explorer.state.session import session_object
 from explorer.ui.presenters.node_text import split_text
 from explorer.ui.presenters.split_arithmetic import split_score_name, split_score_text
 from explorer.ui.text import section, show, small_print, tag
 from explorer.ui.tree_view import DisplayedTree
+from explorer.ui.typed_values import date_format, is_unreadable, number_format, typed_input
 
 _AS_USUAL = "Missing values: as usual"
 _LEFT = "Missing values: left"
@@ -29,6 +32,14 @@ _APART = "Missing against all values"
 _MISSING_CHILD = {_AS_USUAL: None, _LEFT: 0, _RIGHT: 1, _APART: 1}
 _MAX_PRESELECTED_LEVELS = 100  # a longer selection is unreadable, and stalls the browser
 _END_OF_DAY = 1 - 0.5 / 86_400  # half a second before midnight, in days
+
+
+@dataclass
+class _TypedCuts:
+    """The threshold that has been typed into the form, for one tree, node and column."""
+
+    form: str = ""
+    values: dict[str, float | date | None] = field(default_factory=dict)
 
 
 def split_form(displayed: DisplayedTree) -> None:
@@ -63,10 +74,12 @@ def split_form(displayed: DisplayedTree) -> None:
         rule = _levels_input(index, column, present, [] if has_too_many_levels else left, form)
     else:
         cuts = (best and best.rule.cuts) or (float(np.median(present)),)
-        cut = _threshold_input(column, phrasing.rounded(index, cuts[len(cuts) // 2]), form)
+        start = phrasing.rounded(index, cuts[len(cuts) // 2])
+        day_first = details.fit.model.schema_.choices_of(column).day_first
+        cut = _threshold_input(column, day_first, start, form)
         rule = None if cut is None else Rule(index, (cut,), (0, 1))
     split = rule and _preview(displayed, SplitCandidate(rule, 2, _MISSING_CHILD[missing]), values)
-    split_button("Split here", displayed, split)
+    split_button("Split here", displayed, split, is_typed=not column.has_levels)
 
 
 def _column_menu(displayed: DisplayedTree, ranked: list[int], form: str) -> int:
@@ -122,16 +135,24 @@ def _levels_input(
     return Rule(index, None, LevelTable.listing(left, 0, len(column.levels), others=1))
 
 
-def _threshold_input(column: Column, start: float, form: str) -> float | None:
+def _threshold_input(
+    column: Column, day_first: bool | None, start: float, form: str
+) -> float | None:
     """Draw the input for an ordered level, a number or a date. Return it as an encoded value."""
     label = "Up to and including this goes left"
     key = f"{form}:cut"
     if column.levels:
         return column.levels.index(st.selectbox(label, column.levels, int(start), key=key)) + 0.5
-    if column.scale == "number":
-        return st.number_input(label, value=start, step=1.0, format="%g", key=key)
-    day = st.date_input(label, EPOCH.date() + timedelta(start // 1), date.min, date.max, key=key)
-    return (day - EPOCH.date()).days + _END_OF_DAY if day else None
+    typed = session_object(_TypedCuts)
+    if typed.form != form:
+        typed.form, typed.values = form, {}
+    if column.scale == "date":
+        first_day = EPOCH.date() + timedelta(start // 1)
+        day = typed_input(label, typed.values, "cut", first_day, key, date_format(day_first))
+        cut = (day - EPOCH.date()).days + _END_OF_DAY if day else None
+    else:
+        cut = typed_input(label, typed.values, "cut", start, key, number_format())
+    return None if is_unreadable(key) else cut
 
 
 def _preview(

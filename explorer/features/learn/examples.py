@@ -11,6 +11,7 @@ from engine.problem.problem import Problem, subproblem, with_every_row
 from engine.problem.task_spec import TaskSpec
 from explorer.runtime import work
 from explorer.state import sources
+from explorer.state.workspace import TableChoices
 
 
 class ToyOptions(NamedTuple):
@@ -51,7 +52,10 @@ def build_example(name: str) -> Problem:
     if name in EXAMPLES:
         return _tiny_problem(EXAMPLES[name])
     toy = TOYS.get(name)
-    source = sources.toy(name, toy.rows, toy.noise, 0) if toy else sources.sample(name)
+    choices = TableChoices()
+    source = (
+        sources.toy(name, toy.rows, toy.noise, 0, choices) if toy else sources.sample(name, choices)
+    )
     table = read_table(BytesIO(source.content()))
     problem = build_problem(
         table, TaskSpec(table.frame.columns[-1], held_out_share=toy.holdout / 100 if toy else 0.25)

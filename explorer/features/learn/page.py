@@ -10,11 +10,12 @@ from engine.render.view_types import Message, View
 from explorer.features.learn import examples
 from explorer.features.learn.glossary import TERMS
 from explorer.features.learn.lessons import LESSONS
-from explorer.features.learn.structure import Lesson, LessonStep, Slide
+from explorer.features.learn.structure import Lesson, LessonStep, Quiz, Slide
 from explorer.runtime import startup, work
-from explorer.state import link_format, links
+from explorer.state import links
 from explorer.state.choice import ChosenProblem
-from explorer.state.session import record
+from explorer.state.session import choice_or_default, view_state
+from explorer.state.view_state import LearnView, LessonStepView
 from explorer.ui.canvas import show_view
 from explorer.ui.data_form import data_form
 from explorer.ui.findings import show_figure
@@ -46,12 +47,12 @@ class LessonView(View):
 
 def page() -> None:
     """Show the current step. A step with a quiz shows the quiz until it is answered."""
-    position = record("learn")
+    position = view_state().learn
     name, chosen = _lesson_form(position)
     lesson = LESSONS[name]
-    steps = record("lesson steps")
-    links.bind("step", steps, name, range(1, len(lesson.steps) + 1))
-    number = steps.setdefault(name, 1)
+    numbers = range(1, len(lesson.steps) + 1)
+    links.bind("step", position.step_numbers, name, numbers)
+    number = choice_or_default(position.step_numbers, name, 1, numbers)
     links.current_parameters().update(lesson=name, step=str(number))
     step = lesson.steps[number - 1]
     top = st.container()
@@ -64,10 +65,11 @@ def page() -> None:
     if chosen and not own:
         with st.sidebar:
             small_print("This step needs a particular kind of table, so it uses its own.")
-    control_state = record("lesson controls", name, number)
+    state = position.steps.setdefault(f"{name}/{number}", LessonStepView())
+    value = None
     if step.control:
-        links.bind("knob", control_state, "value", step.control.stops)
-    value = control_state.get("value", step.control.start) if step.control else None
+        links.bind("knob", state, "value", step.control.stops)
+        value = choice_or_default(state, "value", step.control.start, step.control.stops)
     startup.wait_for(step.stage)
     if own:
         problem, key = own.problem, own.scoring_key(own.key, is_staged=True)
@@ -76,8 +78,9 @@ def page() -> None:
     slide = work.compute(
         key.plus("lesson", name, number, value), lambda: step.make(problem, value), "Preparing"
     )
-    answers = record("answers", name, number, key)
-    is_asking = slide.quiz is not None and "option" not in answers
+    if slide.quiz:
+        _bind_answer(state, slide.quiz, own, value)
+    is_asking = slide.quiz is not None and state.answer is None
     picture = slide.quiz.picture if slide.quiz and is_asking else slide.picture
     with top:
         lesson_number = _LESSON_NAMES.index(name) + 1
@@ -93,7 +96,7 @@ def page() -> None:
         else:
             show_view("lesson-stage", picture.playback, picture.stage)
     with text_area:
-        _show_text(step, slide, picture.playback, answers, value)
+        _show_text(step, slide, picture.playback, state, value)
     if step.control and not is_asking:
         label, stops, start = step.control
         widget: Any = (
@@ -102,15 +105,26 @@ def page() -> None:
         bound_widget(
             widget,
             label,
-            control_state,
+            state,
             "value",
             start,
-            f"knob:{name}:{number}",
+            key=f"knob:{name}:{number}",
             options=list(stops),
         )
 
 
-def _lesson_form(position: dict[Any, Any]) -> tuple[str, ChosenProblem | None]:
+def _bind_answer(state: LessonStepView, quiz: Quiz, own: ChosenProblem | None, value: Any) -> None:
+    """Drop an answer that was given on another table, and let a link hold the answer."""
+    table = f"{own.opened.source.name}/{own.problem.target_name}" if own else ""
+    options = range(len(quiz.options))
+    if state.answered_table != table or state.answer not in options:
+        state.answer, state.answered_table = None, table
+    if "answer" in links.pending_parameters():
+        state.answered_value = value
+    links.bind("answer", state, "answer", options)
+
+
+def _lesson_form(position: LearnView) -> tuple[str, ChosenProblem | None]:
     """Show the sidebar. Return the lesson's name, and the visitor's own table if it is used."""
     with st.sidebar:
         titles = {
@@ -127,8 +141,8 @@ def _lesson_form(position: dict[Any, Any]) -> tuple[str, ChosenProblem | None]:
             position,
             "lesson",
             _LESSON_NAMES[0],
-            "lesson",
-            "lesson",
+            key="lesson",
+            link="lesson",
             **arguments,
         )
         help = (
@@ -136,18 +150,18 @@ def _lesson_form(position: dict[Any, Any]) -> tuple[str, ChosenProblem | None]:
             "drop in."
         )
         is_own = bound_widget(
-            st.toggle, "Use my table", position, "own", False, "own", "own", help=help
+            st.toggle, "Use my table", position, "uses_own_table", key="own", link="own", help=help
         )
     return name, data_form() if is_own else None
 
 
-def _go_to_step(position: dict[Any, Any], name: str, number: int) -> None:
-    position["lesson"] = name
-    record("lesson steps")[name] = number
+def _go_to_step(position: LearnView, name: str, number: int) -> None:
+    position.lesson = name
+    position.step_numbers[name] = number
 
 
 def _step_buttons(
-    position: dict[Any, Any], name: str, number: int, chosen: ChosenProblem | None
+    position: LearnView, name: str, number: int, chosen: ChosenProblem | None
 ) -> None:
     """Show the toolbar. Back and Next continue into the lessons before and after this one."""
     order = [(one, at) for one in _LESSON_NAMES for at in range(1, len(LESSONS[one].steps) + 1)]
@@ -173,20 +187,17 @@ def _step_buttons(
     if is_last:
         _explorer_link(LESSONS[name], chosen)
     st.space("stretch")
-    links.bind("present", position, "present", (False, True))
+    links.bind("present", position, "is_presenting", (False, True))
     # The style sheet switches to presentation mode when it finds the key "presenting".
     with st.container(
-        key="presenting" if position.get("present") else "not-presenting", width="content"
+        key="presenting" if position.is_presenting else "not-presenting", width="content"
     ):
-        bound_widget(st.toggle, "Present", position, "present", False, "present")
+        bound_widget(st.toggle, "Present", position, "is_presenting", key="present")
 
 
 def _explorer_link(lesson: Lesson, chosen: ChosenProblem | None) -> None:
-    """Show the link that continues a lesson on another page.
-
-    The link clears any edits to the lesson's table, though Undo brings them back.
-    """
-    table = {} if chosen else {"table": lesson.table, "edits": link_format.packed([])}
+    """Show the link that continues a lesson on another page. Any work is set aside for it."""
+    table = {} if chosen else {"table": lesson.table}
     if not chosen and (toy := examples.TOYS.get(lesson.table)):
         table |= {name: str(value) for name, value in toy._asdict().items()}
     st.page_link(
@@ -198,14 +209,14 @@ def _explorer_link(lesson: Lesson, chosen: ChosenProblem | None) -> None:
 
 
 def _show_text(
-    step: LessonStep, slide: Slide, playback: views.Playback, answers: dict[Any, Any], value: Any
+    step: LessonStep, slide: Slide, playback: views.Playback, state: LessonStepView, value: Any
 ) -> None:
-    """Show a step's text, quiz and terms, and store the reader's answer in `answers`."""
+    """Show a step's text, quiz and terms, and store the reader's answer in `state`."""
     quiz = slide.quiz
 
     def answer(message: Message) -> None:
         if quiz and message.get("option") in range(len(quiz.options)):
-            answers.update(option=int(message["option"]), value=value)
+            state.answer, state.answered_value = int(message["option"]), value
 
     view: LessonView = {
         "type": "lesson",
@@ -215,8 +226,8 @@ def _show_text(
         "quiz": None,
     }
     # An answer holds for one value of the control, so the quiz is left out at the others.
-    if quiz and answers.get("value", value) == value:
-        picked = answers.get("option")
+    if quiz and (state.answer is None or state.answered_value == value):
+        picked = state.answer
         view["quiz"] = {
             "question": quiz.question,
             "options": quiz.options,
@@ -226,4 +237,4 @@ def _show_text(
         }
         if picked is None:
             view["text"] = quiz.text
-    show_view("lesson-words", playback, view, revision=answers.get("option"), taken=answer)
+    show_view("lesson-words", playback, view, revision=state.answer, taken=answer)

@@ -5,10 +5,12 @@ import io
 import streamlit as st
 
 from engine import import_model
+from engine.models.imported import ImportedModel
 from explorer.features.libraries.imported import ImportedPresenter
 from explorer.features.libraries.page_context import LibrariesPageContext
 from explorer.runtime import work
-from explorer.state.session import record
+from explorer.state import held_files
+from explorer.state.session import view_state
 from explorer.state.uploads import UserFile
 from explorer.ui.canvas import requested_step, show_view
 from explorer.ui.findings import show_finding
@@ -19,11 +21,10 @@ from explorer.ui.widgets import bound_widget
 
 def show_imported(context: LibrariesPageContext) -> None:
     """Ask for a saved model, and show its trees round by round."""
-    choices = record("imported model")
     with st.sidebar:
         section("Saved model")
         uploader("XGBoost JSON or LightGBM text", "model", _keep_upload)
-    if "model" not in choices:
+    if not (upload := held_files.find_or_name(view_state().files, "imported_model")):
         sentence = (
             "Upload it in the sidebar. Pick its table too, and the trees will show those rows."
         )
@@ -33,22 +34,22 @@ def show_imported(context: LibrariesPageContext) -> None:
             'model.booster_.save_model("model.txt")  # LightGBM'
         )
         return
-    model = choices["model"]
+    model = _imported(upload)
     output = 0
     chosen = context.chosen
     with st.sidebar:
-        small_print(choices["upload"].name)
+        small_print(upload.name)
         if (outputs := model.ensemble_.loss.outputs) > 1:
             output = bound_widget(
                 st.selectbox,
                 "Trees for class",
-                choices,
-                "class",
+                view_state(),
+                "imported_class",
                 0,
-                "imported:class",
+                key="imported:class",
                 options=range(outputs),
             )
-    presenter_key = chosen.key.unshared.plus("imported", choices["upload"].digest, output)
+    presenter_key = chosen.key.unshared.plus("imported", upload.digest, output)
     frame = chosen.opened.table.frame
     inputs = list(chosen.problem.inputs)
     presenter = work.compute(presenter_key, lambda: ImportedPresenter(model, frame, inputs, output))
@@ -62,6 +63,12 @@ def show_imported(context: LibrariesPageContext) -> None:
     )
 
 
+def _imported(upload: UserFile) -> ImportedModel:
+    key = work.Key(("imported model", upload.digest), private=True)
+    return work.compute(key, lambda: import_model(io.BytesIO(upload.content)), "Opening")
+
+
 def _keep_upload(upload: UserFile) -> None:
-    """Import an uploaded model into the session. A bad file leaves the earlier model there."""
-    record("imported model").update(model=import_model(io.BytesIO(upload.content)), upload=upload)
+    """Choose an uploaded model. A bad file leaves the earlier model there."""
+    import_model(io.BytesIO(upload.content))
+    view_state().files.imported_model = held_files.hold(upload)

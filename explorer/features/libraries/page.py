@@ -1,6 +1,7 @@
 """The page "XGBoost vs LightGBM", which answers: how do the two differ on this table?"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from functools import partial
 
 import streamlit as st
@@ -24,8 +25,7 @@ from explorer.features.libraries.race_trees import run_race
 from explorer.features.libraries.ranking import ranking_view
 from explorer.features.libraries.speed import speed_view
 from explorer.runtime import startup, work
-from explorer.state import choice
-from explorer.state.session import record
+from explorer.state.session import session_object, view_state, workspace
 from explorer.ui.canvas import selected_node, show_view
 from explorer.ui.data_form import data_form
 from explorer.ui.findings import show_animated_view, show_blocks, show_figure, show_static_view
@@ -40,12 +40,19 @@ _MORE_SETTINGS = ("max_depth", "max_bin")
 _TAB_LABELS = {"Gaps": "Missing"}
 
 
+@dataclass
+class _Timings:
+    """The finished timings, by the seed and the settings, and then by the number of rows."""
+
+    by_settings: dict[Hashable, dict[int, list[timing.Timing]]] = field(default_factory=dict)
+
+
 def page() -> None:
     """Show the selected tab."""
     chosen = data_form()
     top = st.container()
     with toolbar():
-        tab = view_switch("View", record("tab"), "styles", list(_TABS), "styles", _TAB_LABELS)
+        tab = view_switch("View", view_state().tabs, "styles", list(_TABS), "styles", _TAB_LABELS)
     startup.wait_for("boosting")
     _TABS[tab](LibrariesPageContext(chosen, top, tab))
 
@@ -104,10 +111,17 @@ def _cuts(context: LibrariesPageContext) -> None:
     }
     if not offered:
         raise InputError("Only numbers and dates are cut into bins, and this table has none.")
-    picked = record("axes", context.chosen.opened.source.name)
+    picked = view_state().for_table(context.chosen.opened.source.name)
     names = list(offered)
     name = bound_widget(
-        place.selectbox, "Column", picked, "cut", names[0], "cut", "column", options=names
+        place.selectbox,
+        "Column",
+        picked,
+        "cuts_column",
+        names[0],
+        key="cut",
+        link="column",
+        options=names,
     )
     at = offered[name]
     show_static_view(
@@ -175,7 +189,7 @@ def _static_tab(
 def _ranking(context: LibrariesPageContext) -> None:
     """Show both rankers on generated searches. The visitor's table is not used."""
     settings = context.settings(*_MAIN_SETTINGS, more=_MORE_SETTINGS)
-    seed = choice.seed()
+    seed = workspace().seed
     key = work.Key((context.tab, seed, *settings.items()), private=False)
     show_animated_view(
         work.compute(key, lambda: ranking_view(settings, seed), "Ranking"), context.top
@@ -187,8 +201,8 @@ def _speed(context: LibrariesPageContext) -> None:
     place = st.sidebar.container()
     settings = context.settings("n_estimators", "depth")
     settings["max_depth"] = settings.pop("depth")
-    seed = choice.seed()
-    done = record("timings", seed, *settings.items())
+    seed = workspace().seed
+    done = session_object(_Timings).by_settings.setdefault((seed, *settings.items()), {})
     waiting = [rows for rows in timing.SIZES if rows not in done]
     label = "Run"
     if done:

@@ -22,7 +22,7 @@ from explorer.state.history import History
 from explorer.state.tree_session import TreeSession, tree_session_for
 from explorer.ui.canvas import show_view
 from explorer.ui.data_form import data_form
-from explorer.ui.history_bar import history_summary, show_edit_failures, undo_button
+from explorer.ui.history_bar import show_edit_failures, steps_summary, undo_button
 from explorer.ui.inspector import node_rows, why_this_split
 from explorer.ui.mars_panel import show_mars
 from explorer.ui.settings_form import model_form
@@ -60,7 +60,7 @@ def _show_pruning(session: TreeSession) -> None:
     tree = replace(presenter.tree, playback=_playback(presenter, history, options))
 
     with st.sidebar:
-        small_print(f"{history_summary(history)} {unpruned.fit.model.remark()}")
+        small_print(f"{steps_summary(history.steps)} {unpruned.fit.model.remark()}")
     with top:
         show_edit_failures(unpruned)
         show_view("prune-headline", tree.playback, tree.headline)

@@ -9,7 +9,7 @@ from engine.editing.steps import Pruning
 from engine.models.settings import settings_of
 from explorer.state import links
 from explorer.state.choice import ChosenProblem
-from explorer.state.session import choice_or_default, record
+from explorer.state.session import choice_or_default, view_state
 from explorer.ui.settings_form import settings_form
 from explorer.ui.text import section
 from explorer.ui.widgets import VIEW, bound_widget, view_switch
@@ -39,12 +39,12 @@ def _methods(chosen: ChosenProblem) -> list[str]:
 
 def method_switch(chosen: ChosenProblem) -> None:
     """Draw the buttons that choose the method."""
-    view_switch("Way to prune", record("prune"), "method", _methods(chosen), "way")
+    view_switch("Way to prune", view_state().prune, "method", _methods(chosen), "way")
 
 
 def pruning_form(chosen: ChosenProblem) -> PruningOptions:
     """Draw the settings of the chosen method, and return them."""
-    choices = record("prune")
+    choices = view_state().prune
     # The switch is drawn after this form, so a link's choice of method has to be taken here.
     links.bind(VIEW, choices, "method", _methods(chosen))
     method = choice_or_default(choices, "method", CROSS_VALIDATION, _methods(chosen))
@@ -63,8 +63,7 @@ def pruning_form(chosen: ChosenProblem) -> PruningOptions:
         "Grow without a depth limit",
         choices,
         "overgrow",
-        True,
-        "overgrow",
+        key="overgrow",
         link="overgrow",
         help="Pruning usually starts from too large a tree. Off, it starts from Grow’s depth.",
     )
@@ -75,10 +74,9 @@ def _folds_slider() -> int:
     return bound_widget(
         st.select_slider,
         "Folds",
-        record("prune"),
+        view_state().prune,
         "folds",
-        10,
-        "folds",
+        key="folds",
         link="folds",
         options=(2, 3, 5, 10, 20),
         help="Each part of the training rows in turn tests a tree grown on the other parts.",
@@ -89,10 +87,9 @@ def _cost_complexity_form() -> Pruning:
     cost = bound_widget(
         st.selectbox,
         "Cost",
-        record("prune"),
+        view_state().prune,
         "cost",
-        "errors",
-        "cost",
+        key="cost",
         link="cost",
         options=list(_COSTS),
         format_func=_COSTS.get,
@@ -105,10 +102,9 @@ def _reduced_error_form() -> Pruning:
     percent = bound_widget(
         st.slider,
         "Validation part",
-        record("prune"),
-        "percent",
-        30,
-        "validation",
+        view_state().prune,
+        "validation_percent",
+        key="validation",
         link="validation",
         min_value=10,
         max_value=50,

@@ -15,7 +15,10 @@ function pageAddress() {
 function linkTo(query) {
   const link = pageAddress();
   link.search = query;
-  const { playhead, canvas } = pageState.activeStage ?? {};
+  // The last stage that was drawn may be that of another page or tab.
+  const { playhead, canvas } = pageState.activeStage?.element.isConnected
+    ? pageState.activeStage
+    : {};
   if (playhead?.last) link.searchParams.set("at", playhead.step);
   if (Number.isInteger(canvas?.selected)) link.searchParams.set("node", canvas.selected);
   return link.href;

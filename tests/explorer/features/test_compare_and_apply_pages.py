@@ -112,8 +112,8 @@ def test_a_search_stops_at_its_budget(monkeypatch):
 
 def test_costs_choose_a_threshold_that_goes_with_the_saved_model(downloads):
     app = look(start("compare"), "compare", "Errors")
-    app.number_input(key="miss").set_value(5.0).run()
-    threshold = press(app, "Use the cheapest").slider(key="threshold").value
+    app.text_input(key="miss").set_value("5").run()
+    threshold = press(app, "Use the cheapest").select_slider(key="threshold").value
     assert 0.05 < threshold < 0.3
     assert model_of(app, downloads).threshold_ == (1, threshold)
 
@@ -162,7 +162,7 @@ def test_a_script_and_a_project_make_the_same_model(downloads, tmp_path, monkeyp
     look(app, "apply", "Export")
     wanted = downloads["model.json"]()
     project = downloads["project.json"]()
-    assert b"2024;" not in project and json.loads(project)["project"]["table"]["content"] is None
+    assert b"2024;" not in project and json.loads(project)["project"]["content"] is None
     app.session_state["export:tabs"] = "Show the code"
     app.run()
     monkeypatch.chdir(tmp_path)

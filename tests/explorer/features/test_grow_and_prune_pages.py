@@ -1,10 +1,8 @@
 """The algorithms, the inspector, editing and pruning, as a visitor meets them."""
 
-import json
-
 import pytest
 
-from tests.explorer.driving import go, notices, rows, start, text_of, upload, view
+from tests.explorer.driving import go, mounted, notices, rows, start, text_of, upload, view
 
 METHODS = ["Cross-validation", "Reduced error", "Pessimistic", "Stop early or prune"]
 
@@ -15,7 +13,7 @@ def cards(app):
 
 def scores(app):
     """Return the headline's scores by label, at the step where the page opens."""
-    sent = json.loads(json.loads(app.get("bidi_component")[0].proto.json))
+    sent = mounted(app)[0]
     step = sent["playback"]["start"]
     return {
         s["label"]: s["values"][min(step, len(s["values"]) - 1)] for s in sent["view"]["scores"]
@@ -24,8 +22,9 @@ def scores(app):
 
 def inspect(app, node, tab, page="grow"):
     """Select a node as the canvas would, and open a tab."""
-    sent = json.loads(json.loads(app.get("bidi_component")[0].proto.json))
-    app.session_state["selected"] = {"playback": sent["playback"]["id"], "node": node}
+    sent = mounted(app)[0]
+    selection = {"playback": sent["playback"]["id"], "node": node}
+    app.session_state["CanvasMessages"].by_name["selected"] = selection
     app.session_state[f"{page}:tabs"] = tab
     return app.run()
 

@@ -14,7 +14,6 @@ from tests.explorer.driving import notices, rows, start, upload, view
 PAGES = ["grow", "prune", "ensemble", "race"]
 # The tests that sweep a page start from these link parameters, which make each fit small.
 SMALL_FITS = {"prune": {"folds": "2"}, "ensemble": {"n_estimators": "3"}}
-SMALL_RECORDS = [("prune",), ("settings",)]  # where the session keeps them
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -29,10 +28,10 @@ def test_every_table_on_every_page(page):
 @pytest.mark.parametrize("page", PAGES)
 def test_both_ends_of_every_setting(page):
     app = start(page, **SMALL_FITS.get(page, {}))
-    initial = deepcopy({name: app.session_state["records"].get(name, {}) for name in SMALL_RECORDS})
+    initial = deepcopy(app.session_state["Session"])
     for key in [w.key for w in [*app.select_slider, *app.selectbox]]:
         if key.startswith(("setting:", "family:", "target", "axis:")):
-            app.session_state["records"], app.query_params = deepcopy(initial), {}
+            app.session_state["Session"], app.query_params = deepcopy(initial), {}
             app.run()
             for end in (0, -1):
                 widget = next(w for w in [*app.select_slider, *app.selectbox] if w.key == key)
@@ -101,7 +100,7 @@ def test_long_work_waits_for_a_button(monkeypatch):
     monkeypatch.setattr(work, "ASK_BEYOND_SECONDS", 0)
     app = start()
     assert "Growing the tree takes about" in notices(app)[0]
-    assert [part.key for part in app.get("bidi_component")] == ["share-button"]
+    assert [part.key for part in app.get("bidi_component")] == ["browser-storage", "share-button"]
     app.button[0].click().run()
     assert notices(app) == []
     assert view(app, "stage")

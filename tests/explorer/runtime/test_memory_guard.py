@@ -23,7 +23,7 @@ from explorer.runtime.limits import within_limits
 from explorer.runtime.memory_guard import MemoryLimitExceeded
 from explorer.runtime.result_cache import ResultCache
 from explorer.ui import widgets
-from tests.explorer.driving import go, notices, press, rows, start, upload
+from tests.explorer.driving import go, notices, press, rows, start, upload, workspace
 
 MB = 2**20
 
@@ -44,8 +44,8 @@ def test_a_model_that_would_not_fit_is_refused_by_its_cause(hosted):
     hosted(peak_mb=540)
     app = upload(start(), rows("a,b,y", lambda n: f"{n % 89},{n % 97},c{n % 100}", 3000))
     assert notices(app) == []
-    app.session_state["records"]["family",].update(ensemble="gradient")
-    app.session_state["records"]["settings",].update({"boosting:n_estimators": "200"})
+    workspace(app).families["ensemble"] = "gradient"
+    workspace(app).settings["boosting:n_estimators"] = 200
     (message,) = notices(go(app, "ensemble"))
     assert "Fitting the model would need about" in message
     assert "20,000 trees of up to 8 leaves" in message and "Use fewer trees" in message
@@ -55,10 +55,11 @@ def test_compare_marks_a_model_that_is_too_large_and_scores_the_others(hosted):
     hosted(peak_mb=505)
     app = upload(start("compare"), rows("a,b,y", lambda n: f"{n % 9},{n % 7},c{n % 12}", 120))
     left_out = [name for name in FAMILIES if name not in ("cart", "gradient", "linear")]
-    app.session_state["records"]["compare",].update({"left out": left_out, "folds": 3})
-    app.session_state["records"]["settings",].update({"boosting:n_estimators": "200"})
+    app.session_state["Session"].view.compare.left_out = left_out
+    workspace(app).folds = 3
+    workspace(app).settings["boosting:n_estimators"] = 200
     assert notices(press(app.run(), "Compare")) == []
-    reasons = list(map(app.session_state["trials"].get, app.session_state["trials"]))
+    reasons = list(map(app.session_state["TrialCache"].get, app.session_state["TrialCache"]))
     assert [one for one in reasons if isinstance(one, str)] == [MemoryLimitExceeded.summary]
     assert len(reasons) == 4
 

@@ -39,7 +39,7 @@ def overview(app):
 
 def problem(app):
     assert notices(app) == []
-    return app.session_state["chosen"].problem
+    return app.session_state["OnScreen"].chosen.problem
 
 
 def test_every_sample_column_and_tab_opens_and_no_sample_raises_a_false_alarm():

@@ -1,0 +1,122 @@
+"""The view state: what the visitor is looking at on each page, which decides no model.
+
+The autosave holds it, and a link holds the part that its page shows. A project does not, so these
+records may change freely: an autosaved view state that no longer decodes is left out.
+"""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from explorer.state.workspace import FileReference
+
+
+class TableView(Struct):
+    """The columns and the row of one table that the pages show."""
+
+    column: str | None = None  # on the Data page
+    across: str | None = None  # the two axes of the picture
+    up: str | None = None
+    dependence_column: str | None = None
+    cuts_column: str | None = None
+    row: int | None = None  # counted from 1
+    is_typing_row: bool = False
+
+
+class PruneView(Struct):
+    """The method that the Prune page shows, and its settings."""
+
+    method: str | None = None
+    folds: Literal[2, 3, 5, 10, 20] = 10
+    cost: Literal["errors", "impurity"] = "errors"
+    validation_percent: Annotated[int, Meta(ge=10, le=50)] = 30
+    overgrow: bool = True
+
+
+class EditView(Struct):
+    """The options of the Edit tab."""
+
+    levels: str | None = None  # how far "Grow from here" grows
+    regrow: bool = True
+
+
+class TuningView(Struct):
+    """The settings of one family that are swept and searched."""
+
+    swept: str | None = None
+    swept_with: str = ""
+    searched: list[str] | None = None
+    seconds: int = 10
+
+
+class CompareView(Struct):
+    """The options of the Compare page's tabs."""
+
+    left_out: list[str] | None = None
+    against: str | None = None  # the key of the pin with which the current model is compared
+    tuning: dict[str, TuningView] = field(default_factory=dict)  # by family
+
+
+class ExportView(Struct):
+    """The options of the Export tab."""
+
+    dialect: str = "sqlite"
+    table_name: Annotated[str, Meta(max_length=200)] = "t"
+    probabilities: bool = False
+    with_rows: bool = False  # whether a project holds its table
+
+
+class OtherFiles(Struct):
+    """The visitor's files that are not tables to learn from."""
+
+    rows_to_score: FileReference | None = None
+    scoring_model: FileReference | None = None
+    imported_model: FileReference | None = None
+
+
+class LessonStepView(Struct):
+    """The value of a lesson step's control, and the answer to its quiz."""
+
+    value: int | float | str | None = None
+    answer: int | None = None  # the index of the option that was picked
+    # An answer holds only for the table and the control's value with which it was given.
+    answered_table: str = ""
+    answered_value: int | float | str | None = None
+
+
+class LearnView(Struct):
+    """The reader's place in the lessons."""
+
+    lesson: str | None = None
+    step_numbers: dict[str, int] = field(default_factory=dict)  # by lesson
+    steps: dict[str, LessonStepView] = field(default_factory=dict)  # by "lesson/number"
+    uses_own_table: bool = False
+    is_presenting: bool = False
+
+
+class WaitingLink(Struct):
+    """A link that was made on an upload, and is applied once the visitor has dropped that in."""
+
+    page: str
+    parameters: dict[str, str]
+
+
+class ViewState(Struct):
+    """What each page shows."""
+
+    tabs: dict[str, str] = field(default_factory=dict)  # by page, or by an ensemble's view
+    tables: dict[str, TableView] = field(default_factory=dict)
+    followed_class: str | None = None
+    label_noise: bool = False
+    imported_class: int = 0
+    prune: PruneView = field(default_factory=PruneView)
+    edit: EditView = field(default_factory=EditView)
+    compare: CompareView = field(default_factory=CompareView)
+    export: ExportView = field(default_factory=ExportView)
+    files: OtherFiles = field(default_factory=OtherFiles)
+    learn: LearnView = field(default_factory=LearnView)
+    waiting_link: WaitingLink | None = None
+
+    def for_table(self, name: str) -> TableView:
+        """Return the view of this table, which is empty at first."""
+        return self.tables.setdefault(name, TableView())

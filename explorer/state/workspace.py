@@ -1,0 +1,188 @@
+"""The workspace: every choice of the visitor's that decides a model, and none of their rows.
+
+A field that is None has not been chosen, so its default follows the table. A choice that does not
+suit the table at present is kept, and gives way to the default where it is used.
+
+These records are also the body of a project file. Changing a field's name or meaning therefore
+needs a new version of that format, and a migration.
+"""
+
+from datetime import date
+from typing import Annotated, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from engine.data.reading.choices import Kind
+from engine.editing.step_records import StepRecord
+from engine.evaluation.decisions import DEFAULT_THRESHOLD, LARGEST_COST
+from engine.export.saving.envelope import FileFormat
+from engine.models.registry import Role
+from engine.problem.task_spec import HoldOutMethod
+from explorer.state.history import History
+
+Record = TypeVar("Record", bound=Struct)
+# Settings are kept as values, not as their widgets' labels, so rewording a slider breaks nothing.
+SettingValue = None | bool | int | float | str | tuple[str, ...]
+Cost = Annotated[float, Meta(ge=0, le=LARGEST_COST)]
+ToySize = Literal[20, 50, 100, 200, 400, 1000, 2000, 5000]
+
+PROJECT = FileFormat("project", version=2)
+MAX_PIN_NAME_LENGTH = 60
+MAX_SEED = 2**31 - 1
+MAX_TOY_NOISE = 0.6
+
+
+class FileReference(Struct, frozen=True):
+    """One of the visitor's own files, which is recognised again by its hash."""
+
+    name: str
+    sha256: str  # empty if only the name is known, as from a link
+
+
+class ColumnOverrides(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """The visitor's overrides of the reader's `ColumnChoices` for one column."""
+
+    kind: Kind | None = None
+    missing: list[str] | None = None
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+    levels: list[str] | None = None
+    ordered: bool | None = None
+    merge: bool | None = None
+
+
+class ReadingOverrides(Struct):
+    """The visitor's overrides of how a file is read."""
+
+    sheet: str | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    header_row: Annotated[int, Meta(ge=0, le=10**9)] | None = None
+    columns: dict[str, ColumnOverrides] = field(default_factory=dict)
+
+
+class Filter(Struct):
+    """The levels, or the range, that a row must have in one column to be used."""
+
+    column: str
+    kind: Kind  # the filter applies only while the column is read as this kind
+    levels: list[str] = field(default_factory=list)
+    low: float | date | None = None
+    high: float | date | None = None
+
+
+class Decision(Struct):
+    """The probability threshold for one positive class, and the costs of the two errors."""
+
+    threshold: Annotated[float, Meta(ge=0, le=1)] = DEFAULT_THRESHOLD
+    miss: Cost = 1.0
+    false_alarm: Cost = 1.0
+
+
+class Pin(Struct):
+    """A model that keeps the settings, edits and columns that it had when it was pinned."""
+
+    number: Annotated[int, Meta(ge=1, le=100)]
+    name: Annotated[str, Meta(max_length=200)]
+    has_classes: bool  # a numeric target can be taken either way
+    family: str
+    settings: dict[str, SettingValue]
+    steps: Annotated[tuple[StepRecord, ...], Meta(max_length=2000)]
+    directions: dict[str, Annotated[int, Meta(ge=-1, le=1)]]  # monotone constraints
+    inputs: list[str]
+    balanced: bool
+
+    @property
+    def key(self) -> str:
+        """What `Workspace.model` holds while this pin is chosen. Renaming does not change it."""
+        return f"pin {self.number}"
+
+    @property
+    def title(self) -> str:
+        """The name under which it is listed."""
+        return f"Pin {self.number}: {self.name}" if self.name else f"Pin {self.number}"
+
+
+class TargetChoices(Struct):
+    """What has been chosen and built for one target, which is kept while another is predicted."""
+
+    task: Literal["classes", "number"] | None = None
+    positive: str | None = None
+    trees: dict[str, History] = field(default_factory=dict)  # by the estimator's class name
+    pins: Annotated[list[Pin], Meta(max_length=100)] = field(default_factory=list)
+    decisions: dict[str, Decision] = field(default_factory=dict)  # by the positive class
+
+
+class TableChoices(Struct):
+    """What has been chosen for one table, which is kept while another is open."""
+
+    file: FileReference | None = None  # None for a sample or a toy table
+    reading: ReadingOverrides = field(default_factory=ReadingOverrides)
+    target: str | None = None
+    used: dict[str, bool] = field(default_factory=dict)  # whether a column is an input
+    filters: list[Filter] = field(default_factory=list)
+    weight_column: str | None = None
+    balanced: bool = False
+    split: HoldOutMethod = "random"
+    split_column: str | None = None
+    # The columns with which a boosted model's score may only rise, or only fall.
+    rising: list[str] = field(default_factory=list)
+    falling: list[str] = field(default_factory=list)
+    targets: dict[str, TargetChoices] = field(default_factory=dict)
+
+    def for_target(self, name: str) -> TargetChoices:
+        """Return the choices for this target, which are empty at first."""
+        return self.targets.setdefault(name, TargetChoices())
+
+    def named_columns(self) -> list[str]:
+        """Return the columns that these choices are about."""
+        names = [self.target, self.weight_column, self.split_column, *self.rising, *self.falling]
+        names += [row_filter.column for row_filter in self.filters]
+        names += [*self.used, *compacted(self.reading).columns]
+        return list(dict.fromkeys(name for name in names if name))
+
+
+class Workspace(Struct):
+    """All the visitor's choices of tables, tasks and models."""
+
+    table: str | None = None  # the key in `tables` of the one that is open
+    tables: dict[str, TableChoices] = field(default_factory=dict)
+    toy_rows: ToySize = 400
+    toy_noise: Annotated[float, Meta(ge=0, le=MAX_TOY_NOISE)] = 0.2
+    held_out_percent: Annotated[int, Meta(ge=5, le=50)] = 25
+    seed: Annotated[int, Meta(ge=0, le=MAX_SEED)] = 0  # of the hold-out, toy tables and models
+    families: dict[Role, str] = field(default_factory=dict)
+    model: str | None = None  # on Compare and Apply: a family's name or a pin's key
+    settings: dict[str, SettingValue] = field(default_factory=dict)  # by "group:name"
+    measure: str | None = None  # the scorer by which models are compared
+    folds: Literal[3, 5, 10] = 5
+
+    def for_table(self, name: str) -> TableChoices:
+        """Return the choices for this table, which are empty at first."""
+        return self.tables.setdefault(name, TableChoices())
+
+
+class Project(Struct):
+    """The body of a project file: a workspace that holds one table's choices."""
+
+    workspace: Workspace
+    content: bytes | None  # of the visitor's own file, if they asked for that
+
+
+def compacted(record: Record) -> Record:
+    """Return a deep copy, without the empty records that merely looking at a page has added."""
+    copy = msgspec.json.decode(msgspec.json.encode(record), type=type(record))
+    _drop_empty_records(copy)
+    return copy
+
+
+def _drop_empty_records(record: Struct) -> None:
+    for value in msgspec.structs.astuple(record):
+        if isinstance(value, Struct):
+            _drop_empty_records(value)
+        for key, entry in list(value.items()) if isinstance(value, dict) else ():
+            if isinstance(entry, Struct):
+                _drop_empty_records(entry)
+                if entry == type(entry)():
+                    del value[key]
