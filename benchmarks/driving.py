@@ -39,10 +39,16 @@ class Address(str):
 
 @contextmanager
 def serving(
-    command: Sequence[str] = COMMAND, folder: Path = ROOT, env: Mapping[str, str] | None = None
+    command: Sequence[str] = COMMAND,
+    folder: Path = ROOT,
+    env: Mapping[str, str] | None = None,
+    port: int = 0,
 ) -> Iterator[Address]:
-    """Start the app, yield its address once it accepts connections, and stop it afterwards."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+    """Start the app, yield its address once it accepts connections, and stop it afterwards.
+
+    By default it takes any free port.
+    """
+    with socket.create_server(("127.0.0.1", port)) as probe:
         port = probe.getsockname()[1]
     server = subprocess.Popen(
         [*command, "--server.port" if command == AS_A_HOST else "--port", str(port)],

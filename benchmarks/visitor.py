@@ -131,7 +131,7 @@ class Visitor:
             self.errors.append(element.body if kind == "html" else str(element)[:200])
         if kind == "download_button":
             self.downloads[element.label] = element.deferred_file_id
-        self.pictures += kind == "bidi_component"
+        self.pictures += kind == "bidi_component" and element.component_name == "tree_explorer"
         if getattr(element, "id", ""):
             self.widgets[element.label if kind == "button" else element.id.split("-", 2)[-1]] = (
                 element

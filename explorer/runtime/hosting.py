@@ -49,7 +49,7 @@ class Host:
     @property
     def project_mb(self) -> int:
         """The size of the largest project, whose table takes a third more room than its file."""
-        return math.ceil(self.upload_mb * 4 / 3) + 1
+        return min(math.ceil(self.upload_mb * 4 / 3) + 1, MAX_BYTES // 2**20)
 
     @property
     def table_files(self) -> dict[str, Path]:

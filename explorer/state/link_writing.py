@@ -8,7 +8,7 @@ from explorer.state import candidates, links
 from explorer.state.candidates import Candidate
 from explorer.state.choice import ChosenProblem
 from explorer.state.link_format import PAGE_ROLES, RACE_PAGE, DataParameter, packed
-from explorer.state.model_settings import family_for
+from explorer.state.model_settings import family_for, family_values
 from explorer.state.race_settings import RACE
 from explorer.state.session import is_chosen, workspace
 from explorer.state.workspace import Decision, ReadingOverrides, compacted
@@ -26,7 +26,7 @@ def parameters_for(page: str, chosen: ChosenProblem) -> dict[str, str]:
     name = candidates.current_name(chosen) if len(roles) > 1 else None
     pin = candidates.pinned(chosen).get(name or "")
     model = pin.family if pin else name or (family_for(roles[0], chosen) if roles else None)
-    values = _table_values(chosen, pin) | _model_values(page, model, pin)
+    values = _table_values(chosen, pin) | _model_values(page, model, pin, chosen)
     decision = chosen.decision
     values |= {
         field: getattr(decision, field)
@@ -87,7 +87,9 @@ def _data_parameter(chosen: ChosenProblem, pin: Candidate | None) -> DataParamet
     return data
 
 
-def _model_values(page: str, model: str | None, pin: Candidate | None) -> dict[str, Any]:
+def _model_values(
+    page: str, model: str | None, pin: Candidate | None, chosen: ChosenProblem
+) -> dict[str, Any]:
     """Return the families and their settings.
 
     The settings of the page's own model go by their plain names, and the others as "group.name".
@@ -102,7 +104,12 @@ def _model_values(page: str, model: str | None, pin: Candidate | None) -> dict[s
             values[role] = name
     settings = dict(work.settings)
     if pin:
-        settings |= {f"{page_group}:{name}": value for name, value in pin.values.items()}
+        in_effect = family_values(pin.family, chosen)
+        settings |= {
+            f"{page_group}:{name}": value
+            for name, value in pin.values.items()
+            if name not in in_effect or repr(value) != repr(in_effect[name])
+        }
     for slot, value in settings.items():
         values[slot.removeprefix(f"{page_group}:").replace(":", ".")] = value
     return values

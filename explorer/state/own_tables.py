@@ -76,8 +76,6 @@ def _take_over(source: TableSource, earlier: FileReference, is_awaited: bool) ->
         choices.reading = ReadingOverrides(columns=choices.reading.columns)
         source.read()
         messages.append(f"{title} cannot be read with {overrides}, so that choice is dropped.")
-    elif overrides and source.choices.file != earlier and not is_awaited:
-        messages.append(f"{title} replaces the earlier file, and is also read with {overrides}.")
     if is_awaited and choices.target and choices.target not in source.read()[0].kinds:
         raise InputError(f"It lacks the column to predict, {quoted(choices.target)}.")
     if is_awaited and choices.file and earlier.sha256 not in ("", choices.file.sha256):

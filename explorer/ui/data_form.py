@@ -78,13 +78,14 @@ def table_form() -> LoadResult:
     with st.sidebar:
         section("Data")
         _table_menu()
+    if not (source := sources.current_source()):
+        _ask_for_file()
+    with st.sidebar:
         sheet_place = st.empty()
         help = "CSV, Excel or Parquet; or a project that was saved on the Apply page."
         uploader("Or drop in a table or a project", "upload", take_file, help=help)
         target_place = st.container()
         footnote = st.container()
-    if not (source := sources.current_source()):
-        _ask_for_file()
     try:
         opened = choice.open_source(source)
     except InputError as error:

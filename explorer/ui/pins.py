@@ -11,7 +11,7 @@ from explorer.state.candidates import MAX_PINS, Candidate
 from explorer.state.choice import ChosenProblem
 from explorer.state.model_settings import family_settings, value_label
 from explorer.state.workspace import MAX_PIN_NAME_LENGTH, Pin
-from explorer.ui.text import html_table, show
+from explorer.ui.text import html_table, show, small_print
 from explorer.ui.widgets import bound_widget
 
 
@@ -53,7 +53,11 @@ def pinned_model_form(pin: Pin, chosen: ChosenProblem) -> None:
         bound_widget(
             st.text_input, "Name", pin, "name", key="pin:name", max_chars=MAX_PIN_NAME_LENGTH
         )
-        show(html_table(_settings_rows(pin, chosen), kind="pinned"))
+        show(html_table(_settings_rows(pin, chosen)))
+        small_print(f"Its columns are {list_in_words(pin.inputs, most=12)}.")
+        for verb, sign in (("rise", 1), ("fall", -1)):
+            if names := [name for name, direction in pin.directions.items() if direction == sign]:
+                small_print(f"Its score may only {verb} with {list_in_words(names, most=12)}.")
     st.button(
         "Unpin",
         icon=":material/keep_off:",
@@ -72,9 +76,6 @@ def _settings_rows(pin: Pin, chosen: ChosenProblem) -> list[tuple[str, str]]:
         if name in pin.settings and setting.control:
             text = value_label(setting.control, pin.settings[name])
             rows.append((setting.label, "set by the pruning" if name in overridden else text))
-    for verb, sign in (("rise", 1), ("fall", -1)):
-        if names := [name for name, direction in pin.directions.items() if direction == sign]:
-            rows.append((f"May only {verb} with", ", ".join(names)))
     if chosen.problem.classes:
         rows.append(("Balanced classes", "on" if pin.balanced else "off"))
-    return [*rows, ("Columns", list_in_words(pin.inputs, most=12))]
+    return rows

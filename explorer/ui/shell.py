@@ -18,6 +18,7 @@ from explorer.ui.canvas import forget_other_pages_messages
 from explorer.ui.saved_work import offer_earlier_work, saved_work_menu
 from explorer.ui.share import share_button
 from explorer.ui.text import notice
+from explorer.ui.uploader import limit_style
 
 _FOLDER = Path(__file__).parent
 ICON = str(_FOLDER / "icon.svg")
@@ -40,6 +41,7 @@ def show_page(page: st.Page) -> None:
     except InputError as error:  # or the host's settings cannot be read
         notice(str(error))
         return
+    st.html(f"<style>{limit_style()}</style>")
     if not browser_storage.is_ready():
         startup.begin()
         with storage_place:

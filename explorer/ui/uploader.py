@@ -17,6 +17,16 @@ class _UploadCounts:
     by_name: dict[str, int] = field(default_factory=dict)
 
 
+def limit_style() -> str:
+    """Return the texts that `style.css` shows in place of Streamlit's words about a file's size.
+
+    Streamlit knows one limit, which must be a project's, and shows a refusal's reason on hover.
+    """
+    tables, projects = f"{host().upload_mb:,.0f} MB", f"{host().project_mb:,} MB"
+    refusal = f"It was not taken. A table may have up to {tables}, and a project {projects}."
+    return f':root {{ --upload-limit: "Up to {tables}"; --upload-refusal: "{refusal}"; }}'
+
+
 def uploader(label: str, name: str, take: Callable[[UserFile], None], **arguments: Any) -> None:
     """Draw a file uploader that passes each file to `take`, unless the host takes no uploads."""
     # The key changes with each file, which empties the widget for the next one.

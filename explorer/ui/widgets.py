@@ -25,6 +25,7 @@ def controlled_widget(
     value: Any,
     on_change: Callable[[Any], None],
     key: str,
+    /,
     **arguments: Any,
 ) -> None:
     """Draw a Streamlit widget that shows `value`, and passes a new value to `on_change`."""

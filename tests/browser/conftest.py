@@ -22,7 +22,8 @@ def browser():
 
 @pytest.fixture(scope="session")
 def address(browser):
-    with driving.serving() as served:
+    """The app, which drops a session after one second without its browser, not after 120."""
+    with driving.serving(env={"STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL": "1"}) as served:
         yield served
 
 
@@ -40,6 +41,7 @@ def page(context):
     """A new visitor. Any script error, or any request to another host, fails the test."""
     opened, faults = context.new_page(), []
     local = ("http://127.0.0.1:", "blob:", "data:")
+    context.pages[0].evaluate("localStorage.clear()")
     opened.on("pageerror", faults.append)
     opened.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
     yield opened

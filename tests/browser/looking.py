@@ -11,6 +11,20 @@ def press(page, name):
     page.get_by_role("button", name=name).click()
 
 
+def click_node(page, node):
+    page.locator(f'[data-node="{node}"] .card').click(force=True)
+
+
+def settle(page):
+    """Wait until a run has drawn the whole page, and no other is under way."""
+    page.get_by_role("button", name="Share").wait_for()
+    page.locator('[data-test-script-state="notRunning"]').wait_for()
+
+
+def open_page(page, title):
+    page.get_by_role("link", name=title, exact=True).click()
+
+
 def scrub(page, *keys):
     """Press these keys on the playback's slider."""
     page.get_by_role("slider", name="Step").focus()

@@ -8,11 +8,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from benchmarks.driving import choose, drag_slider, redrawing
-from tests.browser.looking import assert_tidy, press
-
-
-def click_node(page, node):
-    page.locator(f'[data-node="{node}"] .card').click(force=True)
+from tests.browser.looking import assert_tidy, click_node, press
 
 
 def test_a_rival_is_opened_made_the_split_and_undone(visit):

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from engine import CARTClassifier
+from engine import CARTClassifier, InputError
+from engine.data.schema import Column, Schema
 from engine.editing.edits import Edit, NamedSplit, missing_versus_present, nearest_node, path_to
 from engine.editing.steps import EditedFit, apply_step
 from engine.grow.multiway.splitter import SplitCandidate
@@ -16,7 +17,7 @@ from engine.problem.building import build_problem
 from engine.problem.problem import fit_model
 from engine.problem.task_spec import TaskSpec
 from engine.tree.routing import assign_leaves, rows_at_node
-from engine.tree.structure import Mark, StopReason
+from engine.tree.structure import Mark, Rule, StopReason
 from tests.helpers import grouping, mixed_problem, sample_problem, sample_table, single_trees
 
 CASES = [(classes, model) for classes in (0, 3) for model in single_trees(classes, max_depth=3)]
@@ -152,3 +153,27 @@ def test_an_edit_that_cannot_be_made_says_why_and_changes_nothing():
     result = edited(automatic, Edit((), "split", CHILDREN))
     assert result.edit_failures == ("“age” is no longer an input of the same kind",)
     assert_array_equal(outputs(result.fit), outputs(automatic))
+
+
+@pytest.mark.parametrize(
+    ("order", "left"),
+    [
+        (["S", "M", "L", "XL"], {"S", "M"}),
+        (["M", "S", "XL", "L"], {"S", "M"}),
+        (["XS", "S", "M", "L", "XL"], {"XS", "S", "M"}),
+        (["S", "L", "M", "XL"], None),
+        (["XL", "L", "M", "S"], None),
+    ],
+)
+def test_a_split_of_an_ordered_column_keeps_its_levels_or_is_refused(order, left):
+    def schema(levels):
+        return Schema((Column("size", "ordinal", tuple(levels)),), named=True)
+
+    made = SplitCandidate(Rule(0, (1.5,), (0, 1)), 2, None)
+    split = NamedSplit.of(made, schema(["S", "M", "L", "XL"]))
+    if left is None:
+        with pytest.raises(InputError, match="the levels of “size” or their order have changed"):
+            split.candidate(schema(order))
+    else:
+        sides = split.candidate(schema(order)).rule.answers(np.arange(len(order), dtype=float))
+        assert {level for level, side in zip(order, sides, strict=True) if side == 0} == left

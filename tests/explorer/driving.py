@@ -3,8 +3,12 @@
 import html
 import json
 import re
+from urllib.parse import parse_qsl
 
 from streamlit.testing.v1 import AppTest
+
+from explorer.state.autosave import BrowserStorage
+from explorer.ui import browser_storage
 
 
 def script(name):
@@ -41,11 +45,35 @@ def script(name):
     show_page(SimpleNamespace(title=title, run=page_at(name)))
 
 
-def start(page="grow", **parameters):
-    """Open a page as a new visitor, with these parameters in the address."""
+def start(page="grow", storage=None, **parameters):
+    """Open a page in a new session, with these parameters in the address."""
     app = AppTest.from_function(script, args=(page,), default_timeout=120)
     app.query_params.update(parameters)
+    if storage:
+        app.session_state["_Exchange"] = browser_storage._Exchange(True, storage)
     return app.run()
+
+
+def storage_of(app, **changes):
+    """Return what the tab's browser holds after the last run."""
+    (sent,) = mounted(app, "tree_explorer_storage")
+    token = app.session_state["BrowserFiles"].token
+    held = {"token": token, "current": sent["current"], "earlier": sent["earlier"]}
+    return BrowserStorage(**held | changes)
+
+
+def address_of(app):
+    return dict(app.session_state["_AddressState"].written)
+
+
+def link_of(app):
+    """Return the parameters that the Share button is given."""
+    return dict(parse_qsl(view(app, "share")["query"]))
+
+
+def reload(app, page="grow", **changes):
+    """Load the tab's address again, with these changes to what the browser holds."""
+    return start(page, storage_of(app, **changes), **address_of(app))
 
 
 def notices(app):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine import CARTClassifier, InputError
+from engine import CARTClassifier, InputError, read_table
 from tests.helpers import plain, read
 
 
@@ -244,3 +244,22 @@ def test_new_rows_are_read_as_the_training_rows_were():
 def test_a_mistaken_override_is_an_error(columns, message):
     with pytest.raises(InputError, match=message):
         read("a,b\n1,2\n", columns=columns)
+
+
+@pytest.mark.parametrize(
+    ("typed", "missing", "note"),
+    [
+        ("99.999", 10, "“99999” marked as missing."),
+        ("99999", 10, "“99999” marked as missing."),
+        ("1.125", 5, "“1.125” marked as missing."),
+        ("1,125", 5, "“1.125” marked as missing."),
+        ("77", 0, "no cell holds “77”, so that marks nothing."),
+    ],
+)
+def test_a_missing_code_may_be_typed_plainly_or_as_the_file_writes_it(typed, missing, note):
+    content = ("pay;y\n" + "99.999;a\n2.500,50;b\n" * 10 + "1,125;a\n" * 5).encode()
+    table = read_table(io.BytesIO(content), columns={"pay": {"missing": [typed]}})
+    assert table.frame["pay"].isna().sum() == missing
+    assert f"“pay”: {note}" in table.notes
+    again = read_table(io.BytesIO(content), like=table.choices)
+    assert again.frame.equals(table.frame)

@@ -11,7 +11,7 @@ import pytest
 
 import engine
 from engine.export.saving.model_file import model_bytes
-from explorer.features.compare import tuning_panel
+from explorer.features.compare import search_panel
 from explorer.runtime import work
 from explorer.ui import widgets
 from tests.explorer.driving import go, look, notices, press, rows, start, text_of, upload, view
@@ -46,8 +46,8 @@ def model_of(app, downloads):
     ("table", "family"), [("play_tennis", "c45"), ("penguins", "forest"), ("fuel_economy", "mars")]
 )
 def test_every_view_has_a_finding_of_its_own(table, family, monkeypatch):
-    monkeypatch.setattr(tuning_panel, "_MOST_ON_A_CURVE", 2)
-    monkeypatch.setattr(tuning_panel, "_SHARES", (0.5, 1.0))
+    monkeypatch.setattr(search_panel, "_MOST_ON_A_CURVE", 2)
+    monkeypatch.setattr(search_panel, "_SHARES", (0.5, 1.0))
     app = start("compare", table=table)
     titles = []
     app.selectbox(key="family:latest").set_value(family).run()
@@ -83,7 +83,7 @@ def test_a_pin_keeps_its_settings_and_its_columns():
 
 
 def test_a_sweep_of_two_settings_names_the_best_pair(monkeypatch):
-    monkeypatch.setattr(tuning_panel, "_MOST_ON_A_SIDE", 2)
+    monkeypatch.setattr(search_panel, "_MOST_ON_A_SIDE", 2)
     settings = {"sweep": "max_depth", "sweep2": "min_samples_leaf", "folds": "3"}
     app = start("compare", table="penguins", view="sweep", **settings)
     assert notices(app) == []
@@ -104,7 +104,7 @@ def test_a_search_ends_and_its_result_moves_the_sliders():
 
 
 def test_a_search_stops_at_its_budget(monkeypatch):
-    monkeypatch.setattr(tuning_panel, "_SECONDS", (1e-6, 10))
+    monkeypatch.setattr(search_panel, "_SECONDS", (1e-6, 10))
     app = look(start("compare"), "compare", "Search")
     app.select_slider(key="search:seconds").set_value(1e-6).run()
     assert title(press(app, "Search")) == "The best of 1 try"
@@ -187,7 +187,7 @@ def test_projects_of_every_format_version_still_open(path, downloads):
     app = upload(start(), path.read_text("utf-8"), "project.json")
     model = model_of(app, downloads)
     X = engine.read_table(io.StringIO(SHOP), like=model).frame
-    recorded = json.loads((SAVED / "outputs.json").read_text("utf-8"))[path.stem]
+    recorded = json.loads((SAVED / "outputs.json").read_text("utf-8"))["project-1"]
     np.testing.assert_allclose(model.predict_proba(X[:40]), recorded)
     assert model.threshold_.chance == 0.3
     assert title(look(app, "compare", "Changes")) == "No row changes its prediction"
@@ -201,7 +201,11 @@ def test_projects_of_every_format_version_still_open(path, downloads):
         ('"children":2', '"children":9', "not one that can be made"),
         ('"family":"cart"', '"family":"oak"', "no model 'oak'"),
         ('"max_depth":3', '"max_depth":300', "max_depth is not on offer"),
-        ('"missing":["-1"]', '"decimal":5', "decimal must be"),
+        (
+            '"missing":["-1"]',
+            '"decimal":5',
+            "got `int` - at `$.project.reading.columns[...].decimal`",
+        ),
         ('"folds":', '"folds"', "damaged"),
     ],
 )

@@ -101,7 +101,7 @@ def test_building_a_tree_by_hand_with_undo_and_redo():
     assert len(cards(app)) == 1
     assert cards(press(app, "Best split"))[1]["edge"][0] == "sex"
     inspect(app, 1, "Edit")
-    for kind, label, value in (("selectbox", "Column", "age"), ("number_input", "Up to", 15.0)):
+    for kind, label, value in (("selectbox", "Column", "age"), ("text_input", "Up to", "15")):
         app.session_state["grow:tabs"] = "Edit"
         next(w for w in app.get(kind) if w.label.startswith(label)).set_value(value).run()
     typed = cards(press(app, "Split here"))
@@ -120,9 +120,11 @@ def test_building_a_tree_by_hand_with_undo_and_redo():
 def test_a_threshold_that_divides_nothing_cannot_be_made():
     app = inspect(choose(start(), table="diamonds"), 0, "Edit")
     app.session_state["grow:tabs"] = "Edit"
-    app.number_input[0].set_value(1e9).run()
+    app.text_input[0].set_value("1e9").run()
     assert "That sends every row left" in text_of(app)
-    assert next(button for button in app.button if button.label == "Split here").disabled
+    before = cards(app)
+    app.session_state["grow:tabs"] = "Edit"
+    assert cards(press(app, "Split here")) == before
 
 
 def test_a_best_split_of_very_many_levels_is_a_button_and_not_a_selection():

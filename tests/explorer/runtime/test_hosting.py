@@ -43,11 +43,14 @@ def test_limits_on_uploads_and_trees(hosted):
     assert "the limit is 100" in notices(upload(app, rows("a,b", lambda n: f"{n},{n % 2}", 101)))[0]
     with pytest.raises(InputError, match="limit of 1 MB"):
         uploads.admit("big.csv", bytes(2**20 + 1))
-    held = uploads.admit("one.csv", bytes(700_000))
-    with pytest.raises(InputError, match="all the uploads that it can"):
-        uploads.admit("two.csv", bytes(700_000))
-    del held
-    assert uploads.admit("two.csv", bytes(700_000))
+    first, second = (
+        rows("a,note,b", lambda n, b=b: f"{n % 9},{b * 7000},{n % 2}", 100) for b in "xy"
+    )
+    assert notices(upload(app, first)) == []
+    other = upload(start(), second)
+    assert "all the uploads that it can" in notices(other)[0]
+    app.selectbox(key="table").set_value("penguins").run()
+    assert notices(upload(other, second)) == []
 
 
 def test_a_wrong_setting_is_named(hosted):

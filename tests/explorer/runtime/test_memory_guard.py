@@ -22,6 +22,7 @@ from explorer.runtime.hosting import host
 from explorer.runtime.limits import within_limits
 from explorer.runtime.memory_guard import MemoryLimitExceeded
 from explorer.runtime.result_cache import ResultCache
+from explorer.state.session import Session
 from explorer.ui import widgets
 from tests.explorer.driving import go, notices, press, rows, start, upload, workspace
 
@@ -169,8 +170,8 @@ def test_the_estimate_covers_what_a_fit_allocates(family):
 
 def test_the_reason_for_a_refused_download_reaches_the_page(hosted, monkeypatch):
     hosted(peak_mb=600)
-    made, messages = [], {}
-    monkeypatch.setattr(widgets, "record", lambda _: messages)
+    made, messages = [], []
+    monkeypatch.setattr(widgets, "session", lambda: Session(messages=messages))
     monkeypatch.setattr(st, "download_button", lambda _, make, *__, **___: made.append(make))
     widgets.download("Rows", lambda: memory.require(need(200)), "rows.csv")
     with pytest.raises(MemoryLimitExceeded):

@@ -10,13 +10,8 @@ from engine.editing import step_records
 from engine.editing.edits import Edit
 from explorer.state import link_format, links
 from explorer.ui.widgets import VIEW
-from tests.explorer.driving import go, notices, rows, start, upload, view
+from tests.explorer.driving import go, link_of, notices, rows, start, upload, view
 from tests.explorer.shop import SHOP, worked_on
-
-
-def link_of(app):
-    """Return the parameters that the Share button is given."""
-    return dict(parse_qsl(view(app, "share")["query"]))
 
 
 def drawn(app):

@@ -1,7 +1,5 @@
 """The Data page: its overview, and the choices that it passes on to the other pages."""
 
-import datetime
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -94,9 +92,7 @@ def test_hold_out_weights_and_filter(app):
     assert problem(app).held_out.tolist() == [False] * 150 + [True] * 50
     on_tab(app, "Weights and filter").selectbox(key="weights").set_value("count")
     on_tab(app, "Weights and filter").multiselect(key="filtered").set_value(["day"])
-    on_tab(app, "Weights and filter").date_input(key="filter:0:date:high").set_value(
-        datetime.date(2024, 4, 9)
-    )
+    on_tab(app, "Weights and filter").text_input(key="filter:0:date:high").set_value("9 April 2024")
     assert "100 outside the filter" in text_of(on_tab(app, "Weights and filter"))
     assert set(problem(app).weights) == {1, 2, 3}
     for page in ("grow", "prune", "ensemble", "race"):
