@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from engine.editing.edits import Edit, MaskedTree, TreeEditor
-from engine.models.base import narrow
+from engine.models.checks import narrow
 from engine.models.single_tree import SingleTree
 from engine.native.arrays import Floats
 from engine.problem.problem import Fit, Problem

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.models.base import Threshold
+from engine.models.threshold import Threshold
 from engine.native.arrays import Flags, Floats, Ints
 from engine.problem.problem import Problem
 from engine.statistics import calibration, curves

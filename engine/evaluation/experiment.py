@@ -14,7 +14,8 @@ from engine.data.reading.table import Table
 from engine.editing.step_records import from_data
 from engine.editing.steps import EditedFit, Pruning, Step, apply_step
 from engine.errors import InputError
-from engine.models.base import Estimator, narrow
+from engine.models.base import Estimator
+from engine.models.checks import narrow
 from engine.models.registry import family_of
 from engine.native.arrays import Floats, Ints
 from engine.problem.building import build_problem

@@ -8,7 +8,7 @@ import numpy as np
 from engine.data.training import Training
 from engine.editing.edits import Edit, TreeEditor
 from engine.editing.steps import ALPHA_FUNCTIONS, PruningMethod, alpha_unit
-from engine.models.base import narrow
+from engine.models.checks import narrow
 from engine.models.cross_validation import CrossValidatedErrors, cross_validate
 from engine.models.single_tree import SingleTree
 from engine.native.arrays import Floats

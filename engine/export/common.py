@@ -4,7 +4,8 @@ import numpy as np
 
 from engine.data.schema import Column
 from engine.errors import InputError
-from engine.models.base import Estimator, require_fitted
+from engine.models.base import Estimator
+from engine.models.checks import require_fitted
 from engine.models.formula import Formula
 from engine.tree.level_table import LevelTable
 from engine.tree.structure import Rule

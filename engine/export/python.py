@@ -18,8 +18,9 @@ from engine.data.cells.reader import CellReader
 from engine.data.schema import Column, Schema
 from engine.export import standalone
 from engine.export.common import exported_formula, level_table
-from engine.models.base import Estimator, threshold_of
+from engine.models.base import Estimator
 from engine.models.formula import Formula, FormulaTree
+from engine.models.threshold import threshold_of
 from engine.splines.terms import Factor
 from engine.tree.conditions import missing_shares
 from engine.tree.structure import NO_ANSWER, Rule

@@ -10,9 +10,11 @@ import numpy as np
 from engine.evaluation.scorers import scorers_for
 from engine.inspection.segments import segments_of
 from engine.inspection.surrogate_tree import SurrogateTree
-from engine.models.base import Estimator, narrow, require_fitted, threshold_of
+from engine.models.base import Estimator
+from engine.models.checks import narrow, require_fitted
 from engine.models.registry import family_of
 from engine.models.single_tree import SingleTree
+from engine.models.threshold import threshold_of
 from engine.problem.problem import Fit
 from engine.render import assets, model_summary, views
 from engine.render.problem_text import scope_notes

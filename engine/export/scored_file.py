@@ -20,7 +20,8 @@ from engine.errors import InputError
 from engine.export.common import free_name
 from engine.export.spreadsheet import csv_bytes
 from engine.inspection.segments import segment_numbers
-from engine.models.base import Classifier, Estimator, narrow
+from engine.models.base import Classifier, Estimator
+from engine.models.checks import narrow
 from engine.models.registry import family_of
 from engine.models.single_tree import SingleTree
 from engine.native.arrays import Floats

@@ -11,7 +11,7 @@ from engine.data.reading.choices import Choices, ColumnChoices
 from engine.data.reading.table import Table
 from engine.editing.step_records import as_data
 from engine.editing.steps import Step
-from engine.models.base import threshold_of
+from engine.models.threshold import threshold_of
 from engine.problem.problem import Fit
 from engine.problem.task_spec import RowFilter, TaskSpec
 

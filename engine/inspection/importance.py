@@ -8,9 +8,9 @@ from engine import progress
 from engine.evaluation.scorers import Scorer
 from engine.inspection.prediction_grid import PredictionGrid, points_along
 from engine.inspection.surface import axis_for
-from engine.models.base import Estimator, as_shares
+from engine.models.base import Estimator
 from engine.models.registry import family_of
-from engine.native.arrays import Floats, Ints, frozen
+from engine.native.arrays import Floats, Ints, as_shares, frozen
 from engine.problem.problem import Fit, sample_rows
 
 SHUFFLES = 5

@@ -7,7 +7,8 @@ from scipy import sparse
 
 from engine import memory, progress
 from engine.errors import InputError
-from engine.models.base import Estimator, require_fitted
+from engine.models.base import Estimator
+from engine.models.checks import require_fitted
 from engine.models.formula import Formula
 from engine.native import threads
 from engine.native.arrays import Features, Floats, frozen

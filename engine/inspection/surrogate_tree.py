@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from engine.models.base import threshold_of
 from engine.models.cart import CARTClassifier, CARTRegressor
 from engine.models.registry import family_of
+from engine.models.threshold import threshold_of
 from engine.native.arrays import frozen
 from engine.problem.problem import Fit
 from engine.tree.routing import leaves_of, values_of

@@ -16,13 +16,13 @@ from engine.distributed.predicting import by_partition
 from engine.errors import InputError
 from engine.models import members
 from engine.models.additive import learning_rate_setting
-from engine.models.base import as_shares, draw_seed
 from engine.models.cart import CART, CARTClassifier, CARTRegressor
 from engine.models.formula import Formula, FormulaTree
 from engine.models.members import PresortedGrower, member_seed
 from engine.models.settings import (
     InstanceOf,
     checked_settings,
+    draw_seed,
     menu,
     seed_setting,
     setting,
@@ -30,7 +30,7 @@ from engine.models.settings import (
 )
 from engine.models.single_tree import SingleTree
 from engine.models.staged import Staged, StagedClassifier, StagedRegressor, count_setting
-from engine.native.arrays import Floats
+from engine.native.arrays import Floats, as_shares
 from engine.statistics.metrics import most_probable_class
 from engine.tree.routing import values_of
 from engine.tree.structure import Tree

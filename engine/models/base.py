@@ -1,20 +1,19 @@
-"""The base classes of all estimators, and helpers for code that works with any of them.
+"""The base classes of all estimators.
 
-`Estimator` validates the settings, encodes the table and reads the target and the weights.
+`Estimator` validates the settings, prepares the rows and hands them to the family's `_fit`.
 `Classifier` and `Regressor` turn a family's raw outputs into predictions.
 """
 
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from engine.data.cells.reader import CellReader
@@ -27,32 +26,17 @@ from engine.distributed.predicting import by_partition
 from engine.errors import InputError
 from engine.models.formula import Formula
 from engine.models.settings import NumberRange, checked_settings
+from engine.models.targets import (
+    read_classes,
+    read_labels,
+    read_numeric_target,
+    read_weights,
+    weights_by_class,
+)
+from engine.models.threshold import Threshold, threshold_of
 from engine.native.arrays import Features, Floats, Ints, frozen
 from engine.statistics.metrics import most_probable_class
 from engine.tree.shapley import expected_value
-
-# Without a hint, pandas allocates as if every row had a class of its own.
-_CLASS_COUNT_HINT = 16
-# Sums of squares of larger targets or weights would overflow.
-_MAX_MAGNITUDE = 1e100
-# The `class_weight` with which a forest balances the classes within each tree's own sample.
-BALANCED_SUBSAMPLE = "balanced_subsample"
-
-
-class Threshold(NamedTuple):
-    """A decision rule for two classes: predict `label` where its probability reaches `chance`."""
-
-    label: int  # an index into `classes_`
-    chance: float  # named like the argument of `with_threshold`
-
-    @property
-    def cutoff(self) -> float:
-        """The probability to compare with. It is a little lower, so that rounding never decides."""
-        return self.chance - 5e-11
-
-    def decide(self, probabilities: Floats) -> Ints:
-        """Return each row's class, as an index into `classes_`."""
-        return np.where(probabilities[:, self.label] >= self.cutoff, self.label, 1 - self.label)
 
 
 class Estimator(BaseEstimator):
@@ -135,24 +119,11 @@ class Estimator(BaseEstimator):
     def _prepared(self, schema: Schema, features: Features, y: Any, sample_weight: Any) -> Training:
         """Join encoded inputs with a validated target and weights, and drop rows of no weight."""
         rows = features.shape[0]
-        if y is None:
-            raise InputError("Fitting requires y to be passed, but the target y is None.")
         try:
-            labels = column_or_1d(y, warn=True)
-            if len(labels) != rows:
-                raise InputError(f"There are {rows:,} rows but {len(labels):,} target values.")
-            if missing := int(pd.isna(labels).sum()):
-                raise InputError(
-                    f"The target is missing (NaN) in {missing:,} rows. Leave those out."
-                )
-            target, classes, weights = self._read_target(labels)
-            weights = weights * _read_weights(sample_weight, rows)
+            target, classes, class_weights = self._read_target(read_labels(y, rows))
+            weights = read_weights(sample_weight, class_weights)
         except ValueError as error:
             raise InputError(str(error)) from error
-        if not ((weights >= 0) & (weights < _MAX_MAGNITUDE)).all():
-            raise InputError("Weights must be finite and not negative.")
-        if not weights.any():
-            raise InputError("All weights are zero. At least one row needs a weight.")
         training = Training(schema, features, frozen(target, np.float64), weights, classes, rows)
         if weights.all():
             return training
@@ -318,29 +289,13 @@ class Classifier(ClassifierMixin, Estimator):
         return model
 
     def _read_target(self, labels: NDArray[Any]) -> tuple[Floats, NDArray[Any] | None, Floats]:
-        try:
-            codes, classes = pd.factorize(labels, sort=True, size_hint=_CLASS_COUNT_HINT)
-            # Two classes are enough to check the labels' type, and avoid scikit-learn's warning
-            # about a target with many small classes.
-            check_classification_targets(labels if labels.dtype.kind == "f" else classes[:2])
-        except TypeError as error:
-            raise InputError("The target mixes numbers and text. Use one or the other.") from error
-        classes = classes.astype(labels.dtype)
+        codes, classes = read_classes(labels)
         class_weights = self.class_factors(classes, np.bincount(codes))
         return codes.astype(np.float64), classes, class_weights[codes]
 
     def class_factors(self, classes: NDArray[Any], counts: NDArray[Any]) -> Floats:
         """Return the weight that `class_weight` gives each class, given each one's row count."""
-        class_weight = getattr(self, "class_weight", None)
-        if class_weight == "balanced":
-            return counts.sum() / (len(counts) * counts)
-        if not isinstance(class_weight, dict):
-            return np.ones(len(classes))
-        names = classes.tolist()
-        unnamed = [name for name in names if name not in class_weight]
-        if unnamed and not set(class_weight) <= set(names):
-            raise InputError(f"The classes {unnamed} are not in class_weight.")
-        return np.array([class_weight.get(name, 1.0) for name in names], np.float64)
+        return weights_by_class(getattr(self, "class_weight", None), classes, counts)
 
 
 class Regressor(RegressorMixin, Estimator):
@@ -364,65 +319,3 @@ class Regressor(RegressorMixin, Estimator):
 
     def _read_target(self, labels: NDArray[Any]) -> tuple[Floats, NDArray[Any] | None, Floats]:
         return read_numeric_target(labels), None, np.ones(len(labels))
-
-
-EstimatorT = TypeVar("EstimatorT", bound=Estimator)
-
-
-def narrow(model: Estimator, kind: type[EstimatorT]) -> EstimatorT:
-    """Return the model with the type `kind`, which an ability of its family has promised.
-
-    This is a checked cast. To choose between kinds of model, ask `registry.family_of`.
-    """
-    if not isinstance(model, kind):
-        raise TypeError(f"Expected a {kind.__name__}, not a {type(model).__name__}.")
-    return model
-
-
-def classes_of(model: Estimator) -> NDArray[Any] | None:
-    """Return a fitted classifier's classes, or None for any other model."""
-    return getattr(model, "classes_", None)
-
-
-def threshold_of(model: Estimator) -> Threshold | None:
-    """Return the threshold that `with_threshold` gave the model, if it has one."""
-    return getattr(model, "threshold_", None)
-
-
-def require_fitted(model: object) -> None:
-    """Raise `InputError` unless this is one of the engine's models, and it has been fitted."""
-    if not isinstance(model, Estimator):
-        raise InputError(f"This needs one of this package’s models, not a {type(model).__name__}.")
-    if not hasattr(model, "schema_"):
-        raise InputError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
-
-
-def read_numeric_target(labels: NDArray[Any]) -> Floats:
-    """Convert a target to floats. Raise `InputError` if it holds text or enormous values."""
-    try:
-        target = labels.astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError("The target is not numeric. Use a classifier for labels.") from error
-    if np.abs(target).max() >= _MAX_MAGNITUDE:
-        raise InputError(f"The target holds infinity or a value beyond {_MAX_MAGNITUDE:g}.")
-    return target
-
-
-def _read_weights(sample_weight: Any, rows: int) -> Floats:
-    """Return a weight for each row, from None, one number, or an array."""
-    if sample_weight is None or np.isscalar(sample_weight):
-        return np.full(rows, 1.0 if sample_weight is None else sample_weight, np.float64)
-    weights = check_array(sample_weight, dtype=np.float64, ensure_2d=False, input_name="weights")
-    if weights.shape != (rows,):
-        raise InputError(f"Give one weight for each of the {rows:,} rows, not {weights.shape}.")
-    return weights
-
-
-def draw_seed(random_state: Any) -> int:
-    """Draw an integer seed from a `random_state` setting: None, an integer or a RandomState."""
-    return int(check_random_state(random_state).randint(2**31 - 1))
-
-
-def as_shares(amounts: Floats) -> Floats:
-    """Scale the amounts so that they add up to 1. If all are 0, they stay so."""
-    return amounts / amounts.sum() if amounts.any() else amounts

@@ -18,7 +18,7 @@ from engine.grow.exact.policy import ExactSettings
 from engine.grow.exact.search_state import LeafLimits
 from engine.grow.multiway.splitter import Splitter
 from engine.grow.tree_builder import UNLIMITED
-from engine.models.base import Classifier, Regressor, draw_seed
+from engine.models.base import Classifier, Regressor
 from engine.models.cross_validation import cross_validate, fold_numbers
 from engine.models.settings import (
     Control,
@@ -27,6 +27,7 @@ from engine.models.settings import (
     Proportion,
     checked_settings,
     class_weight_setting,
+    draw_seed,
     menu,
     seed_setting,
     setting,

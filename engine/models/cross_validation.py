@@ -12,7 +12,7 @@ from engine import progress
 from engine.data.holdout import at_random, even_folds
 from engine.data.training import Training
 from engine.errors import InputError
-from engine.models.base import draw_seed
+from engine.models.settings import draw_seed
 from engine.native.arrays import Floats, Ints, frozen
 from engine.statistics.metrics import row_errors
 from engine.tree import timeline

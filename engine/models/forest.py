@@ -16,7 +16,6 @@ from engine.data.training import Training
 from engine.errors import InputError
 from engine.grow.exact.policy import columns_seen
 from engine.models import members
-from engine.models.base import BALANCED_SUBSAMPLE, as_shares, draw_seed
 from engine.models.cart import CART, CARTClassifier, CARTRegressor, column_count
 from engine.models.formula import Formula, FormulaTree
 from engine.models.members import PresortedGrower, TreeSettings, member_seed
@@ -26,6 +25,7 @@ from engine.models.settings import (
     IntegerRange,
     Proportion,
     class_weight_setting,
+    draw_seed,
     menu,
     seed_setting,
     setting,
@@ -40,11 +40,14 @@ from engine.models.staged import (
     warm_start_setting,
 )
 from engine.native import threads
-from engine.native.arrays import Floats, Ints, frozen
+from engine.native.arrays import Floats, Ints, as_shares, frozen
 from engine.statistics.metrics import error_rate, most_probable_class, r2
 from engine.tree.compact import CompactTree
 from engine.tree.routing import leaves_of, values_of
 from engine.tree.structure import Tree
+
+# The `class_weight` with which a forest balances the classes within each tree's own sample.
+BALANCED_SUBSAMPLE = "balanced_subsample"
 
 _SHARES = {0.1: "10%", 0.25: "25%", 0.5: "50%", 0.75: "75%", None: "100%"}
 _COLUMNS = {"sqrt": "The square root", 1: "One", 1 / 3: "A third", 0.5: "Half", None: "All"}

@@ -16,7 +16,6 @@ from engine.boosting.losses import LOSSES, Loss, SoftmaxLoss
 from engine.data.training import Training
 from engine.models import members
 from engine.models.additive import AdditiveClassifier, AdditiveModel
-from engine.models.base import as_shares, draw_seed
 from engine.models.cart import CART, CARTRegressor
 from engine.models.cross_validation import validation_split
 from engine.models.members import PresortedGrower, TreeSettings, member_seed
@@ -24,13 +23,14 @@ from engine.models.settings import (
     Control,
     IntegerRange,
     NumberRange,
+    draw_seed,
     menu,
     seed_setting,
     setting,
     setting_from,
 )
 from engine.models.staged import StagedRegressor, warm_start_setting
-from engine.native.arrays import Floats, Ints
+from engine.native.arrays import Floats, Ints, as_shares
 from engine.tree.routing import values_of
 from engine.tree.structure import Tree
 

@@ -20,9 +20,8 @@ from engine.errors import InputError
 from engine.importing import levels, lightgbm_text, xgboost_json
 from engine.importing.parsed_model import ParsedModel
 from engine.models.additive import AdditiveClassifier, AdditiveModel
-from engine.models.base import as_shares
 from engine.models.staged import StagedRegressor
-from engine.native.arrays import Features, Floats
+from engine.native.arrays import Features, Floats, as_shares
 
 MOST_BYTES = 100 * 2**20
 _MAX_MIXED_UNDERSCORES = 3  # beyond this, SQL tries a name only with all or none as spaces

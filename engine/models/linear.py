@@ -19,11 +19,11 @@ from sklearn.utils.validation import has_fit_parameter
 from engine import progress
 from engine.data.training import Training
 from engine.errors import InputError
-from engine.models.base import Classifier, Estimator, Regressor, as_shares
+from engine.models.base import Classifier, Estimator, Regressor
 from engine.models.design import DesignEncoder
 from engine.models.formula import Formula, HingeTerms, hinge_formula
 from engine.models.settings import NumberRange, class_weight_setting, setting
-from engine.native.arrays import Floats
+from engine.native.arrays import Floats, as_shares
 
 ABSENT_CLASS_SCORE = -700.0  # for a class without training rows: a probability of almost 0
 # With a tighter tolerance, the sparse solver would tell apart columns that the dense solver treats

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.special import softmax
 
 from engine.data.training import Training
-from engine.models.base import Classifier, Estimator, Regressor, as_shares
+from engine.models.base import Classifier, Estimator, Regressor
 from engine.models.formula import Formula, HingeTerms, hinge_formula
 from engine.models.linear import ABSENT_CLASS_SCORE, SklearnModel, logistic_regression
 from engine.models.settings import Control, IntegerRange, NumberRange, setting, threads_setting
-from engine.native.arrays import Floats
+from engine.native.arrays import Floats, as_shares
 from engine.splines.backward import Subset, SubsetRegression
 from engine.splines.forward import ForwardSettings, forward
 from engine.splines.terms import basis, gcv

@@ -11,9 +11,9 @@ from engine import progress
 from engine.data.training import Training
 from engine.grow.cart import KERNEL_TREATMENTS, CARTSplitter
 from engine.grow.sorted_columns import cached_sorted_columns
-from engine.models.base import Estimator, draw_seed
+from engine.models.base import Estimator
 from engine.models.cart import CART, CARTRegressor
-from engine.models.settings import setting_from
+from engine.models.settings import draw_seed, setting_from
 from engine.models.single_tree import SingleTree
 from engine.native.arrays import Floats, Ints
 from engine.tree.routing import NodeRows

@@ -33,7 +33,7 @@ from engine.distributed.pool import READING_SHARE
 from engine.distributed.sources import PartitionSource, source_of
 from engine.errors import InputError
 from engine.models.additive import AdditiveModel
-from engine.models.base import Classifier, Regressor, draw_seed
+from engine.models.base import Classifier, Regressor
 from engine.models.cross_validation import fold_numbers
 from engine.models.newton_settings import PENALTIES
 from engine.models.settings import (
@@ -42,6 +42,7 @@ from engine.models.settings import (
     IntegerRange,
     NumberRange,
     checked_settings,
+    draw_seed,
     seed_setting,
     setting,
     threads_setting,

@@ -15,8 +15,8 @@ from engine.data.frames import as_frame
 from engine.data.training import Training
 from engine.distributed.predicting import by_partition
 from engine.errors import InputError
-from engine.models.base import read_numeric_target
 from engine.models.newton_boosting import NewtonBoosting, is_same, zip_eval_sets
+from engine.models.targets import read_numeric_target
 from engine.native.arrays import Floats, Ints
 from engine.statistics.ndcg import RankingQueries, mean_ndcg
 

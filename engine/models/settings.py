@@ -11,6 +11,7 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from engine.errors import InputError
 
@@ -204,6 +205,11 @@ def seed_setting(help: str) -> Any:
     """Declare `random_state`. `help` says what it seeds."""
     generator = InstanceOf(np.random.RandomState, "a RandomState")
     return setting(None, "Seed", help, IntegerRange(0, 2**32 - 1), generator, None)
+
+
+def draw_seed(random_state: Any) -> int:
+    """Draw an integer seed from a `random_state` setting: None, an integer or a RandomState."""
+    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 def class_weight_setting(*more: str) -> Any:

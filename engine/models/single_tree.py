@@ -13,10 +13,10 @@ from engine.data.training import Training
 from engine.errors import InputError
 from engine.grow.multiway.splitter import GrowthLimits, SplitCandidate, Splitter
 from engine.grow.tree_builder import UNLIMITED
-from engine.models.base import Estimator, as_shares
+from engine.models.base import Estimator
 from engine.models.formula import Formula, FormulaTree
 from engine.models.settings import Control, IntegerRange, setting
-from engine.native.arrays import Flags, Floats, Ints
+from engine.native.arrays import Flags, Floats, Ints, as_shares
 from engine.tree.routing import (
     NodeRows,
     all_rows,

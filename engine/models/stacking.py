@@ -17,7 +17,7 @@ from sklearn.utils import Bunch
 from engine import progress
 from engine.data.training import Training
 from engine.errors import InputError
-from engine.models.base import Estimator, as_shares, draw_seed
+from engine.models.base import Estimator
 from engine.models.cart import CARTClassifier, CARTRegressor
 from engine.models.cross_validation import fold_numbers, validation_split
 from engine.models.design import MAX_DENSE_CELLS, DesignEncoder
@@ -35,13 +35,14 @@ from engine.models.settings import (
     InstanceOf,
     IntegerRange,
     Proportion,
+    draw_seed,
     menu,
     seed_setting,
     setting,
     threads_setting,
 )
 from engine.models.staged import StagedClassifier, StagedRegressor
-from engine.native.arrays import Floats, Ints, frozen
+from engine.native.arrays import Floats, Ints, as_shares, frozen
 
 
 @dataclass(frozen=True)

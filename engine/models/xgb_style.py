@@ -20,13 +20,12 @@ from engine.grow.histogram.gain import CategoryRules, SplitRules
 from engine.grow.histogram.state import HistogramSettings
 from engine.models import newton_settings as shared
 from engine.models.additive import AdditiveClassifier, learning_rate_setting
-from engine.models.base import as_shares
 from engine.models.formula import Formula, HingeTerms
 from engine.models.newton_boosting import LibraryNames, NewtonBoosting, RoundMetrics, Settings
 from engine.models.ranking import Ranker
 from engine.models.settings import Control, InstanceOf, IntegerRange, NumberRange, menu, setting
 from engine.models.staged import StagedRegressor
-from engine.native.arrays import Floats
+from engine.native.arrays import Floats, as_shares
 from engine.splines.terms import Factor, Term
 
 _MIN_GAIN = 1e-6  # XGBoost makes no split that gains less, even with gamma=0

@@ -49,6 +49,11 @@ def run_members(starts: NDArray[Any], lengths: NDArray[Any]) -> Ints:
     return np.repeat(starts - run_starts(lengths), lengths) + np.arange(lengths.sum())
 
 
+def as_shares(amounts: Floats) -> Floats:
+    """Scale the amounts so that they add up to 1. If all are 0, they stay so."""
+    return amounts / amounts.sum() if amounts.any() else amounts
+
+
 def all_whole(values: Floats) -> bool:
     """Return whether every value that is not missing is a whole number.
 

@@ -8,10 +8,12 @@ import numpy as np
 from engine.data.cells.text import label_of
 from engine.inspection.importance import gain_shares
 from engine.inspection.segments import leaf_rules
-from engine.models.base import Estimator, classes_of, narrow, threshold_of
+from engine.models.base import Estimator
+from engine.models.checks import classes_of, narrow
 from engine.models.formula import Formula
 from engine.models.registry import family_of
 from engine.models.single_tree import SingleTree
+from engine.models.threshold import threshold_of
 from engine.render import palette, views
 from engine.render.intervals import interval_table
 from engine.render.mars_text import weighted_term_text

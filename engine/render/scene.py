@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.data.reading.labels import natural_key
-from engine.models.base import Threshold
+from engine.models.threshold import Threshold
 from engine.native.arrays import Floats
 from engine.render import palette
 from engine.render.phrasing import LONGEST_TOOLTIP, Phrasing

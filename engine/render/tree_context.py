@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.evaluation.scoring import ErrorCurve, tree_scores
-from engine.models.base import threshold_of
+from engine.models.threshold import threshold_of
 from engine.problem.problem import Fit
 from engine.render.phrasing import Phrasing
 from engine.render.scene import Cards, class_cards, mean_cards, tree_scene

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from engine.evaluation.scoring import ErrorCurve, model_error
-from engine.models.base import threshold_of
+from engine.models.threshold import threshold_of
 from engine.native.arrays import Floats
 from engine.problem.baseline import baseline
 from engine.problem.problem import Fit, Problem

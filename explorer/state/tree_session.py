@@ -5,7 +5,7 @@ from typing import Any
 
 from engine import progress
 from engine.editing.steps import EditedFit, Pruning, apply_step
-from engine.models.base import narrow
+from engine.models.checks import narrow
 from engine.models.single_tree import DEPTHS, SingleTree
 from engine.problem.problem import fit_model
 from engine.render.tree_growth import TreeScores

@@ -77,3 +77,13 @@ def test_weights_too_small_for_gains_are_refused():
     X, y = mixed_data(0, 50)
     with pytest.raises(engine.InputError, match="Every weight is below 1e-120"):
         engine.CARTRegressor().fit(X, y, np.full(len(y), 1e-200))
+
+
+@pytest.mark.parametrize(
+    ("weight", "cause"),
+    [(1e100, r"1e\+100 or more"), (np.inf, "must be finite"), (-1.0, "not negative")],
+)
+def test_the_error_for_a_refused_weight_names_the_cause(weight, cause):
+    X, y = mixed_data(0, 50)
+    with pytest.raises(engine.InputError, match=cause):
+        engine.CARTRegressor().fit(X, y, weight)

@@ -11,7 +11,8 @@ from engine.export.saving.model_file import model_bytes
 from engine.models import registry
 from engine.models.adaboost import AdaBoost
 from engine.models.additive import AdditiveModel
-from engine.models.base import Estimator, narrow
+from engine.models.base import Estimator
+from engine.models.checks import narrow
 from engine.models.forest import Forest
 from engine.models.newton_boosting import NewtonBoosting
 from engine.models.registry import FAMILIES, IMPORTED, family_of

@@ -30,18 +30,13 @@ from engine.export.saving.settings import (
     is_listed,
     saved_settings,
 )
-from engine.models.base import (
-    Classifier,
-    Estimator,
-    Threshold,
-    classes_of,
-    require_fitted,
-    threshold_of,
-)
+from engine.models.base import Classifier, Estimator
+from engine.models.checks import classes_of, require_fitted
 from engine.models.linear import SklearnModel
 from engine.models.registry import family_of
 from engine.models.settings import checked_settings
 from engine.models.stacking import SklearnAdapter, Stacking
+from engine.models.threshold import Threshold, threshold_of
 from engine.native.arrays import Floats, Ints, frozen
 
 # Version 2 only adds to version 1, so the same records read both.

@@ -14,8 +14,9 @@ from engine.export.sql.dialects import LINE_BREAK, Dialect, dialect_named
 from engine.export.sql.layout import case, indented, nested, select, summed
 from engine.export.sql.trees import SplitTests, TreeWriter
 from engine.inspection.segments import merge_agreeing_leaves
-from engine.models.base import Estimator, Threshold, threshold_of
+from engine.models.base import Estimator
 from engine.models.formula import FormulaTree, spreads_missing_rows
+from engine.models.threshold import Threshold, threshold_of
 from engine.splines.terms import Factor
 
 _TIE_TOLERANCE = 1e-10  # the same as in the engine's own choice of the most probable class

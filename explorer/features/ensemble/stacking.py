@@ -7,7 +7,8 @@ import numpy as np
 
 from engine.evaluation.scoring import error_on, staged_scores
 from engine.models.additive import AdditiveModel
-from engine.models.base import Estimator, narrow
+from engine.models.base import Estimator
+from engine.models.checks import narrow
 from engine.models.registry import family_of
 from engine.models.stacking import MEMBER_PRESETS, Stacking
 from engine.native.arrays import Floats
