@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TypeVar, cast
 
 import numpy as np
 
+from engine.boosting.linear_update import LinearUpdate
 from engine.boosting.losses import Loss
 from engine.errors import InputError
 from engine.native.arrays import Features, Floats
@@ -14,8 +15,9 @@ from engine.tree.routing import values_of
 from engine.tree.structure import SPREAD, Tree
 from engine.tree.traversal import PackedForest
 
-# A `Tree`, or with the linear booster a `LinearUpdate`. One ensemble has only one of the two.
-Member = Any
+# The members of one ensemble are all trees, or with the linear booster all linear updates.
+Member = Tree | LinearUpdate
+_MemberT = TypeVar("_MemberT", Tree, LinearUpdate)
 
 # Squares of sums of larger gradients would overflow.
 _MAX_GRADIENT = 1e140
@@ -31,6 +33,26 @@ class Ensemble:
     rounds: tuple[tuple[Member, ...], ...]  # each has a member for every output
     # The mean training loss after some numbers of rounds. A saved file does not keep them.
     losses: Mapping[int, float] = field(default_factory=dict)
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the members are linear updates, and not trees."""
+        return bool(self.rounds) and isinstance(self.rounds[0][0], LinearUpdate)
+
+    @property
+    def trees(self) -> tuple[tuple[Tree, ...], ...]:
+        """The `rounds` of an ensemble of trees."""
+        return self._rounds_of(Tree)
+
+    @property
+    def linear_updates(self) -> tuple[tuple[LinearUpdate, ...], ...]:
+        """The `rounds` of the linear booster."""
+        return self._rounds_of(LinearUpdate)
+
+    def _rounds_of(self, kind: type[_MemberT]) -> tuple[tuple[_MemberT, ...], ...]:
+        if self.rounds and not isinstance(self.rounds[0][0], kind):
+            raise TypeError(f"The members of this ensemble are not of the type {kind.__name__}.")
+        return cast(tuple[tuple[_MemberT, ...], ...], self.rounds)
 
     def staged_scores(self, features: Features) -> Iterator[Floats]:
         """Yield the scores before any round and after each. The same array is updated in place."""
@@ -70,9 +92,9 @@ def _flattened(rounds: tuple[tuple[Member, ...], ...]) -> list[Member]:
 
 def _packed(members: list[Member]) -> PackedForest | None:
     """Pack the members for fast prediction, if they are trees that send each row to one leaf."""
-    if not (members and isinstance(members[0], Tree)):
+    if not (trees := [member for member in members if isinstance(member, Tree)]):
         return None
-    forest = PackedForest.of(members)
+    forest = PackedForest.of(trees)
     return None if (forest.arrays.nodes["fallback"] == SPREAD).any() else forest
 
 

@@ -1,43 +1,18 @@
 """XGBoost's linear booster (`gblinear`): each round is one pass of coordinate descent."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from engine.boosting.learners import BoostingRound
+from engine.boosting.linear_update import LinearUpdate, linear_terms
 from engine.data.training import Training
 from engine.grow.histogram.gain import soft_threshold
-from engine.native.arrays import Features, Floats, Ints, frozen, run_starts
+from engine.native.arrays import Floats, frozen
 from engine.native.jit import kernel
 
 # XGBoost leaves a coefficient alone when its rows have less hessian than this.
 _MIN_HESSIAN = 1e-5
-
-
-def linear_terms(features: Features, level_counts: Ints) -> sparse.csr_array:
-    """Return the design matrix: each number, and 1 under each row's level. Missing values are 0."""
-    if sparse.issparse(features):
-        values = np.nan_to_num(features.data)
-        return sparse.csr_array((values, features.indices, features.indptr), features.shape)
-    widths = np.maximum(level_counts, 1)
-    filled = np.nan_to_num(features)
-    values = np.where(level_counts > 0, ~np.isnan(features), filled)
-    terms = run_starts(widths) + (filled * (level_counts > 0)).astype(np.int64)
-    starts = np.arange(len(features) + 1) * len(widths)
-    return sparse.csr_array((values.ravel(), terms.ravel(), starts), (len(filled), widths.sum()))
-
-
-class LinearUpdate(NamedTuple):
-    """What one round adds to a linear model."""
-
-    constant: float
-    slopes: Floats  # one for each of the `linear_terms`
-    level_counts: Ints
-
-    def predict(self, features: Features) -> Floats:
-        """Return what it adds to each row's score."""
-        return self.constant + linear_terms(features, self.level_counts) @ self.slopes
 
 
 class LinearLearner:

@@ -25,7 +25,7 @@ def gain_shares(model: Estimator) -> Floats:
     Boosted trees report their gain even if their library's default importance is something else,
     such as a count of splits.
     """
-    if family_of(model).additive and getattr(model, "booster", "") != "gblinear":
+    if family_of(model).additive and not model.ensemble_.is_linear:
         return as_shares(model.importances()["gain"].to_numpy())
     return as_shares(model.feature_importances_ * 1.0)
 

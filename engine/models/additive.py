@@ -21,7 +21,6 @@ from engine.models.formula import Formula, FormulaTree, Link
 from engine.models.settings import Control, NumberRange, setting
 from engine.models.staged import Staged, StagedClassifier, count_setting
 from engine.native.arrays import Floats
-from engine.tree.structure import Tree
 
 
 def learning_rate_setting(default: float, start: float = 0.1) -> Any:
@@ -83,9 +82,9 @@ class AdditiveModel(Staged):
         Cover is the weight, or in Newton boosting the hessian sum, of the rows that they divide.
         """
         check_is_fitted(self, "schema_")
-        trees = [member for members in self.ensemble_.rounds for member in members]
-        if not isinstance(trees[0], Tree):
+        if self.ensemble_.is_linear:
             raise InputError("The linear booster has no splits. See its coef_.")
+        trees = [tree for members in self.ensemble_.trees for tree in members]
         splits = np.concatenate([tree.nodes[~tree.is_leaf] for tree in trees])
         columns = np.concatenate([tree.split_column(~tree.is_leaf) for tree in trees])
         amounts = {"splits": None, "gain": splits["gain"], "cover": splits["weight"]}
@@ -104,7 +103,7 @@ class AdditiveModel(Staged):
     def _formula(self) -> Formula:
         trees = tuple(
             FormulaTree(tree, output)
-            for members in self.ensemble_.rounds
+            for members in self.ensemble_.trees
             for output, tree in enumerate(members)
         )
         return Formula(self.ensemble_.start, trees, self.link, cover=self._COVER)
@@ -132,7 +131,7 @@ def divergence_note(model: object) -> str | None:
         return None
     if not (sentence := describe_divergence(model.ensemble_)):
         return None
-    if not model.ensemble_.loss.class_count or getattr(model, "booster", None) == "gblinear":
+    if not model.ensemble_.loss.class_count or model.ensemble_.is_linear:
         return f"{sentence} Lower learning_rate."
     return f"{sentence} This is common with rare classes. {model._DIVERGENCE_ADVICE}"
 
@@ -141,7 +140,7 @@ class AdditiveClassifier(StagedClassifier):
     """Gives an `AdditiveModel` for classes its `decision_function`."""
 
     @by_partition
-    def decision_function(self: Any, X: Any) -> Floats:
+    def decision_function(self, X: Any) -> Floats:
         """Return the log-odds of the second class, or with three or more a raw score for each."""
         scores = self._scores(self.encode(X))
         return scores[0] if len(scores) == 1 else scores.T

@@ -118,7 +118,7 @@ class GradientBoosting(TreeSettings, AdditiveModel):
         check_is_fitted(self, "schema_")
         estimators = np.empty((self.member_count, self.ensemble_.loss.outputs), object)
         for number, output in np.ndindex(estimators.shape):
-            tree = self.ensemble_.rounds[number][output]
+            tree = self.ensemble_.trees[number][output]
             tree = replace(tree, value=tree.value / self.learning_rate)
             estimators[number, output] = members.as_estimator(self._template(), tree, self)
         return estimators
@@ -142,7 +142,7 @@ class GradientBoosting(TreeSettings, AdditiveModel):
         else:
             start = self.ensemble_.start
         # Earlier rounds are replayed rather than fitted again, which restores the scores.
-        earlier = () if from_scratch else self.ensemble_.rounds
+        earlier = () if from_scratch else self.ensemble_.trees
         grower = PresortedGrower(self._template(), replace(growing, classes=None))
         fitted = _ScoredRows(growing, loss, start)
         validation = _ScoredRows(training.only(kept_back), loss, start) if len(kept_back) else None
@@ -196,7 +196,7 @@ class GradientBoosting(TreeSettings, AdditiveModel):
         return tuple(trees)
 
     def _importances(self) -> Floats:
-        trees = (tree for trees in self.ensemble_.rounds for tree in trees)
+        trees = (tree for trees in self.ensemble_.trees for tree in trees)
         credits = [tree.credit_by_column(self.n_features_in_) for tree in trees]
         return as_shares(np.sum(credits, axis=0))
 

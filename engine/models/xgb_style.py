@@ -311,7 +311,9 @@ class XGBStyle(NewtonBoosting):
     def intercept_(self) -> Floats:
         """The linear booster's constant for each output."""
         self._check_linear()
-        constants = [[update.constant for update in members] for members in self.ensemble_.rounds]
+        constants = [
+            [update.constant for update in updates] for updates in self.ensemble_.linear_updates
+        ]
         return self.ensemble_.start + np.sum(constants, axis=0)
 
     def _check_linear(self) -> None:
@@ -339,7 +341,9 @@ class XGBStyle(NewtonBoosting):
 
 def _slopes(ensemble: Ensemble) -> Any:
     """Return the linear booster's slopes by output and term, or 0 if it has no rounds yet."""
-    return sum(np.array([update.slopes for update in members]) for members in ensemble.rounds)
+    return sum(
+        np.array([update.slopes for update in updates]) for updates in ensemble.linear_updates
+    )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -74,6 +74,16 @@ class Table:
         return [Note(f"left out of the model as {self.left_out[name]}.", name) for name in names]
 
 
+class FittedModel(Protocol):
+    """What the reader needs of a model that is given as `like`."""
+
+    def _reading_choices(self) -> Choices: ...
+
+
+# What a file can be read like.
+Precedent = Table | FittedModel | Choices
+
+
 def read_table(
     source: str | os.PathLike[str] | IO[Any],
     *,
@@ -82,7 +92,7 @@ def read_table(
     encoding: str | None = None,
     header_row: int | None = None,
     columns: Mapping[str, Mapping[str, Any]] | None = None,
-    like: Any = None,
+    like: Precedent | None = None,
 ) -> Table:
     """Read a table from delimited text, an Excel workbook or a Parquet file.
 
@@ -221,7 +231,7 @@ def read_laid_out(layout: Layout, asked: Choices, settled: Choices, sheets: list
     return Table(frame, kinds, left_out, remarks, settled, sheets)
 
 
-def choices_of(like: Any) -> Choices:
+def choices_of(like: Precedent | None) -> Choices:
     """Return the choices by which an earlier table, or a model's training file, was read."""
     if like is None or isinstance(like, Choices):
         return like or Choices()

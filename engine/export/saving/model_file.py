@@ -163,10 +163,10 @@ class _SavedSklearnModel(SavedRecord, frozen=True):
 
     @classmethod
     def of(cls, fitted: SklearnModel) -> "_SavedSklearnModel":
-        record: Any = (
-            _SavedModel if isinstance(fitted.model, Estimator) else linear.SavedSklearnLinear
-        )
-        return cls(linear.SavedScaling.of(fitted), record.of(fitted.model))
+        scaling = linear.SavedScaling.of(fitted)
+        if isinstance(fitted.model, Estimator):
+            return cls(scaling, _SavedModel.of(fitted.model))
+        return cls(scaling, linear.SavedSklearnLinear.of(fitted.model))
 
     def restored(self, owner: Estimator) -> SklearnModel:
         return self.scaling.restored(self.model.restored(), owner)

@@ -5,14 +5,14 @@ of a new model that already has its columns and classes, and raises ValueError i
 inconsistent.
 """
 
-from typing import Any, Literal, cast
+from typing import Literal, cast
 
 import msgspec
 import numpy as np
 
-from engine.boosting.ensemble import Ensemble
+from engine.boosting.ensemble import Ensemble, Member
 from engine.boosting.eval_metrics import MetricValue
-from engine.boosting.linear_booster import LinearUpdate
+from engine.boosting.linear_update import LinearUpdate
 from engine.boosting.losses import LOSSES
 from engine.export.saving.envelope import SavedRecord, require, require_finite
 from engine.export.saving.trees import SavedTree
@@ -146,13 +146,15 @@ class _SavedEnsemble(SavedRecord, frozen=True):
 
     @classmethod
     def of(cls, ensemble: Ensemble) -> "_SavedEnsemble":
-        loss, rounds = ensemble.loss, ensemble.rounds
+        loss = ensemble.loss
         head = loss.name, loss.hessian_factor, loss.centred_start, loss.quantile, ensemble.start
-        if isinstance(rounds[0][0], Tree):
-            return cls(*head, trees=[list(map(SavedTree.of, own)) for own in rounds])
-        return cls(
-            *head, slopes=[np.array([[m.constant, *m.slopes] for m in own]) for own in rounds]
-        )
+        if not ensemble.is_linear:
+            return cls(*head, trees=[list(map(SavedTree.of, trees)) for trees in ensemble.trees])
+        slopes = [
+            np.array([[update.constant, *update.slopes] for update in updates])
+            for updates in ensemble.linear_updates
+        ]
+        return cls(*head, slopes=slopes)
 
     def restored(self, model: Estimator) -> Ensemble:
         schema = model.schema_
@@ -162,16 +164,20 @@ class _SavedEnsemble(SavedRecord, frozen=True):
         outputs = kind.outputs_for(classes)
         require(outputs and self.start.shape == (outputs,), "its loss does not fit its classes")
         require_finite(self.start, *self.slopes)
-        rounds: list[tuple[Any, ...]] = [
-            tuple(t.restored(schema, 1) for t in own) for own in self.trees
+        rounds: list[tuple[Member, ...]] = [
+            tuple(tree.restored(schema, 1) for tree in trees) for trees in self.trees
         ]
         if getattr(model, "booster", "") == "gblinear":
             shape = outputs, 1 + np.maximum(counts, 1).sum()
             require(
-                [own.shape == shape for own in self.slopes], "its slopes do not fit its columns"
+                [slopes.shape == shape for slopes in self.slopes],
+                "its slopes do not fit its columns",
             )
-            rounds = [tuple(LinearUpdate(m[0], m[1:], counts) for m in own) for own in self.slopes]
-        require({len(own) for own in rounds} == {outputs}, "a round lacks a member")
+            rounds = [
+                tuple(LinearUpdate(row[0], row[1:], counts) for row in slopes)
+                for slopes in self.slopes
+            ]
+        require(set(map(len, rounds)) == {outputs}, "a round lacks a member")
         loss = kind(outputs, self.hessian_factor, self.centred_start, self.quantile)
         return Ensemble(loss, self.start, tuple(rounds))
 
