@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.native.arrays import Floats, Ints
 from engine.native.jit import kernel
-from engine.statistics.metrics import row_errors
+from engine.statistics.metrics import absolute_errors, row_errors
 
 _MIN_ROW_WEIGHT = float(np.finfo(np.float64).eps)
 _CELLS_AT_ONCE = 2_000_000
@@ -33,7 +33,7 @@ def evaluate_round(
     if loss == "wrong":
         losses = row_errors(outputs, target, True)
     else:
-        sizes = np.abs(outputs[:, 0] - target)
+        sizes = absolute_errors(outputs, target)
         sizes /= sizes.max() or 1.0
         losses = {"linear": sizes, "square": sizes**2, "exponential": -np.expm1(-sizes)}[loss]
     error = float(weights @ losses / weights.sum())

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from engine import progress
 from engine.errors import InputError
@@ -18,6 +17,7 @@ from engine.models.additive import divergence_note
 from engine.native.arrays import Floats, Ints
 from engine.problem.problem import Fit, Problem, subproblem
 from engine.problem.splits import fold_numbers
+from engine.statistics.uncertainty import least_significant_difference
 
 Fitter = Callable[[Problem], Fit]
 
@@ -136,9 +136,8 @@ def out_of_fold_outputs(problem: Problem, fitter: Fitter, count: int) -> tuple[I
 def _noise(best: FoldScores, others: Iterable[FoldScores], scorer: Scorer) -> float:
     """Return the smallest difference from `best` that a paired t test finds significant at 5%.
 
-    The standard error has Nadeau and Bengio's correction, because folds share training rows. A few
-    folds give only a rough estimate of it, so the median is used for all the models. A lower score
-    can then never be judged better than a higher one.
+    A few folds give only a rough estimate of the differences' standard deviation, so the median is
+    used for all the models. A lower score can then never be judged better than a higher one.
     """
     differences = [
         (best.test_scores[scorer.name] - other.test_scores[scorer.name]) for other in others
@@ -154,8 +153,7 @@ def _noise(best: FoldScores, others: Iterable[FoldScores], scorer: Scorer) -> fl
     if (count := min(map(len, differences))) < 2:
         return np.inf
     deviation = np.median([by_fold.std(ddof=1) for by_fold in differences])
-    error = deviation * np.sqrt(1 / count + 1 / (count - 1))
-    return float(special.stdtrit(count - 1, 0.975) * error + rounding)
+    return least_significant_difference(float(deviation), count) + rounding
 
 
 def within_noise(one: FoldScores, other: FoldScores, scorer: Scorer) -> bool:

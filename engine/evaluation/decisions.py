@@ -12,7 +12,7 @@ from engine.models.threshold import Threshold
 from engine.native.arrays import Flags, Floats, Ints
 from engine.problem.problem import Problem
 from engine.statistics import calibration, curves
-from engine.statistics.metrics import confusion_matrix, most_probable_class
+from engine.statistics.metrics import confusion_matrix, mean_cost, most_probable_class
 
 THRESHOLDS = np.arange(1, 100) / 100
 DEFAULT_THRESHOLD = 0.5
@@ -83,14 +83,8 @@ def cost_curve(problem: Problem, rows: Ints, outputs: Floats, costs: ErrorCosts)
             if threshold == DEFAULT_THRESHOLD
             else Threshold(label, threshold).decide(outputs)
         )
-        found.append(mean_cost(confusion(problem, rows, decided), label, costs))
+        found.append(mean_cost(confusion(problem, rows, decided), label, *costs))
     return np.array(found)
-
-
-def mean_cost(counts: Floats, label: int, costs: ErrorCosts) -> float:
-    """Return the mean cost of a row, given a confusion matrix and its positive class."""
-    total = counts[label, 1 - label] * costs.miss + counts[1 - label, label] * costs.false_alarm
-    return float(total / counts.sum())
 
 
 def cheapest_threshold(curve: Floats, costs: ErrorCosts) -> float:

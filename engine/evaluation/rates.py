@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from engine.problem.problem import Problem
+from engine.statistics.uncertainty import student_interval, wilson_interval
 from engine.tree.routing import NodeRows
-
-_UPPER_TAIL = 0.975
 
 
 @dataclass(frozen=True)
@@ -32,22 +30,9 @@ class Rate:
             return cls(0.0, np.nan, np.nan, np.nan)
         weights = problem.weights[rows] * shares
         target = problem.target[rows]
-        effective_rows = weights.sum() ** 2 / (weights**2).sum()
-        values = (target == label) * 1.0 if problem.classes else target
-        middle = mean = float(np.average(values, weights=weights))
-        variance = np.average((values - mean) ** 2, weights=weights)
-        half_width = np.nan
         if problem.classes:
-            shrinkage = special.ndtri(_UPPER_TAIL) ** 2 / effective_rows
-            middle = (mean + shrinkage / 2) / (1 + shrinkage)
-            half_width = np.sqrt(shrinkage * variance + shrinkage**2 / 4) / (1 + shrinkage)
-        elif effective_rows > 1.5:
-            half_width = special.stdtrit(effective_rows - 1, _UPPER_TAIL) * np.sqrt(
-                variance / (effective_rows - 1)
-            )
-        return cls(
-            float(shares.sum()), mean, float(middle - half_width), float(middle + half_width)
-        )
+            return cls(float(shares.sum()), *wilson_interval((target == label) * 1.0, weights))
+        return cls(float(shares.sum()), *student_interval(target, weights))
 
     def differs_from(self, other: "Rate") -> bool:
         """Tell whether Newcombe's interval for the difference of the two rates excludes 0."""

@@ -11,13 +11,7 @@ import numpy as np
 from engine import progress
 from engine.native.arrays import Floats, Ints
 from engine.problem.problem import Fit, Problem
-from engine.statistics.metrics import (
-    log_losses,
-    most_probable_class,
-    negative_log,
-    reported_error,
-    row_errors,
-)
+from engine.statistics import grouped, metrics
 from engine.tree.routing import LeafAssignments
 from engine.tree.stepwise import predictions_by_step
 from engine.tree.structure import Tree
@@ -49,10 +43,11 @@ def _scores(problem: Problem, error_sums: list[Floats], loss_sums: list[Floats])
     Each list has the training, then the held-out sums.
     """
     sizes = [problem.weights[part].sum() for part in (problem.in_training, problem.held_out)]
+    has_classes = bool(problem.classes)
 
     def curve(sums: list[Floats]) -> ErrorCurve:
-        means = [np.maximum(total, 0) / size for total, size in zip(sums, sizes, strict=True)]
-        return ErrorCurve(*reported_error(np.array(means), bool(problem.classes)))
+        parts = zip(sums, sizes, strict=True)
+        return ErrorCurve(*(metrics.reported_error_of_sums(*part, has_classes) for part in parts))
 
     return ScoreCurves(curve(error_sums), curve(loss_sums))
 
@@ -73,9 +68,9 @@ def tree_scores(
         error, loss = map(timeline.over_leaves, whole)
         spread = predictions_by_step(tree, outputs, assignments.of(part & is_spread), timeline)
         for rows, starts, ends, blends in spread:
-            missed, lost = _row_errors(problem, rows, blends)
-            error = error + timeline.over_spans(starts, ends, missed)
-            loss = loss + timeline.over_spans(starts, ends, lost)
+            row_errors, row_losses = _row_errors(problem, rows, blends)
+            error = error + timeline.over_spans(starts, ends, row_errors)
+            loss = loss + timeline.over_spans(starts, ends, row_losses)
         errors.append(error)
         losses.append(loss)
     return _scores(problem, errors, losses)
@@ -91,17 +86,14 @@ def _sums_by_node(
     target = problem.target[assignments.rows]
     weights = problem.weights[assignments.rows]
     if problem.classes:
-        cells = assignments.leaves * outputs.shape[1] + target.astype(np.int64)
-        in_leaves = np.bincount(cells, weights, outputs.size).reshape(outputs.shape)
-        counts = tree.summed_upwards(in_leaves)
-        error = counts.sum(axis=1) - counts[np.arange(len(tree)), most_probable_class(outputs)]
-        return error, (counts * negative_log(outputs)).sum(axis=1)
-    # Centred, so that a large offset costs no precision.
-    centred = target - outputs[0, 0]
-    guess = outputs[:, 0] - outputs[0, 0]
-    moments = [np.bincount(assignments.leaves, weights * centred**n, len(tree)) for n in range(3)]
-    rows, total, squares = tree.summed_upwards(np.column_stack(moments)).T
-    error = squares - 2 * guess * total + rows * guess**2
+        in_leaves = grouped.class_weights(assignments.leaves, target, weights, outputs.shape)
+        by_class = tree.summed_upwards(in_leaves)
+        return grouped.misclassified(by_class, outputs), grouped.summed_log_losses(
+            by_class, outputs
+        )
+    centre = outputs[0, 0]  # the root's mean, so that a large offset costs no precision
+    in_leaves = grouped.moments(assignments.leaves, target - centre, weights, len(tree))
+    error = grouped.summed_squared_errors(tree.summed_upwards(in_leaves), outputs[:, 0] - centre)
     return error, error
 
 
@@ -109,9 +101,9 @@ def _row_errors(problem: Problem, rows: Ints | slice, outputs: Floats) -> tuple[
     """Return the weighted error and the weighted loss of each of these rows."""
     target = problem.target[rows]
     weights = problem.weights[rows]
-    error = loss = row_errors(outputs, target, bool(problem.classes))
+    error = loss = metrics.row_errors(outputs, target, bool(problem.classes))
     if problem.classes:
-        loss = log_losses(outputs, target)
+        loss = metrics.log_losses(outputs, target)
     return error * weights, loss * weights
 
 
@@ -123,7 +115,7 @@ def staged_scores(problem: Problem, stages: Iterable[Floats], count: int = 1) ->
     parts = np.array([problem.in_training, problem.held_out], np.float64)
     sums = []
     for outputs in stages:
-        sums.append([parts @ own for own in _row_errors(problem, slice(None), outputs)])
+        sums.append([parts @ by_row for by_row in _row_errors(problem, slice(None), outputs)])
         progress.report(len(sums) / count)
     errors, losses = np.transpose(sums, (1, 2, 0))
     return _scores(problem, list(errors), list(losses))
@@ -140,8 +132,6 @@ def model_error(fit: Fit) -> ErrorCurve:
 def error_on(problem: Problem, rows: Ints, outputs: Floats) -> float:
     """Return the error of these rows' outputs, leaving out rows whose outputs are NaN."""
     is_known = ~np.isnan(outputs[:, 0])
-    if not is_known.any():
-        return np.nan
-    missed, _ = _row_errors(problem, rows[is_known], outputs[is_known])
-    mean = missed.sum() / problem.weights[rows[is_known]].sum()
-    return float(reported_error(mean, bool(problem.classes)))
+    known, has_classes = rows[is_known], bool(problem.classes)
+    predicted = metrics.predictions(outputs[is_known], has_classes)
+    return metrics.mean_error(predicted, problem.target[known], problem.weights[known], has_classes)

@@ -14,7 +14,7 @@ from engine.models.single_tree import SingleTree
 from engine.native.arrays import Floats
 from engine.problem.problem import Fit
 from engine.problem.splits import fold_numbers
-from engine.statistics.metrics import reported_error
+from engine.statistics.metrics import reported_error_of_sums
 from engine.tree import timeline
 from engine.tree.cost_complexity import alpha_steps
 from engine.tree.structure import Tree
@@ -67,7 +67,6 @@ def cross_validate_paths(
     found = []
     for method, node_alphas, validated in zip(methods, node_alphas_by_method, results, strict=True):
         sums = validated.errors + np.outer([0, -1, 1], validated.spreads)
-        means = np.maximum(sums, 0) / training.weights.sum()
         found.append(
             ValidatedPath(
                 method,
@@ -75,7 +74,7 @@ def cross_validate_paths(
                 timeline.pruning(tree, node_alphas, alphas),
                 validated,
                 len(np.unique(numbers)),
-                *reported_error(means, bool(fit.problem.classes)),
+                *reported_error_of_sums(sums, training.weights.sum(), bool(fit.problem.classes)),
             )
         )
     return found

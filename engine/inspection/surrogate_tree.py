@@ -10,6 +10,7 @@ from engine.models.registry import family_of
 from engine.models.threshold import threshold_of
 from engine.native.arrays import frozen
 from engine.problem.problem import Fit
+from engine.statistics.metrics import accuracy, r2
 from engine.tree.routing import leaves_of, values_of
 
 LEAVES = 8
@@ -53,11 +54,11 @@ def surrogate_tree_for(fit: Fit) -> SurrogateTree:
     tree = imitator.tree_
     original = predicted[problem.held_out_rows]
     imitated = values_of(tree, frozen(fit.features[problem.held_out_rows]))
+    evenly = np.ones(len(original))
     if classes > 2:
-        fidelity = float(np.mean(imitated.argmax(axis=1) == original))
+        fidelity = accuracy(original, imitated, evenly)
     else:
-        squared_error = np.mean((imitated[:, 0] - original) ** 2)
-        fidelity = max(0.0, 1 - squared_error / original.var()) if np.ptp(original) else 1.0
+        fidelity = max(0.0, r2(original, imitated, evenly)) if np.ptp(original) else 1.0
     # Replace the imitated predictions in the nodes by the training rows' true rates or means.
     sums = np.zeros((len(tree), training.outputs))
     np.add.at(sums, leaves_of(tree, training.features), training.truth * training.weights[:, None])

@@ -15,6 +15,7 @@ from engine.errors import InputError
 from engine.models.settings import draw_seed
 from engine.native.arrays import Floats, Ints, frozen
 from engine.statistics.metrics import row_errors
+from engine.statistics.uncertainty import standard_error_of_sums
 from engine.tree import timeline
 from engine.tree.cost_complexity import AlphaFunction
 from engine.tree.routing import assign_leaves
@@ -74,12 +75,9 @@ def cross_validate(
                 for power in (1, 2):
                     amounts = training.weights[tested[rows]] * errors**power
                     totals[power - 1] += steps.over_spans(starts, ends, amounts)
-    # A weight says how much a row matters, not how many rows it stands for, so the standard error
-    # follows the effective number of rows.
-    scale = (training.weights**2).sum() / weight
     return [
         CrossValidatedErrors(
-            np.maximum(errors, 0), np.sqrt(scale * np.maximum(squares - errors**2 / weight, 0))
+            np.maximum(errors, 0), standard_error_of_sums(errors, squares, training.weights)
         )
         for errors, squares in sums
     ]

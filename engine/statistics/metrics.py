@@ -27,6 +27,11 @@ def most_probable_class(probabilities: Floats) -> Ints:
     return (by_class >= by_class.max(axis=0) - _TIE_TOLERANCE).argmax(axis=0)
 
 
+def predictions(outputs: Floats, has_classes: bool) -> Floats | Ints:
+    """Return what a model's outputs predict: each row's most probable class, or its number."""
+    return most_probable_class(outputs) if has_classes else outputs[:, 0]
+
+
 def negative_log(probabilities: Floats) -> Floats:
     """Return −log(p), with p kept above zero so that the result is finite."""
     return -np.log(np.clip(probabilities, _MIN_PROBABILITY, 1))
@@ -52,8 +57,12 @@ def prediction_errors(predicted: Predicted, target: Floats, has_classes: bool) -
 
 def row_errors(outputs: Floats, target: Floats, has_classes: bool) -> Floats:
     """Return the `prediction_errors` of a model's outputs."""
-    predicted = most_probable_class(outputs) if has_classes else outputs[:, 0]
-    return prediction_errors(predicted, target, has_classes)
+    return prediction_errors(predictions(outputs, has_classes), target, has_classes)
+
+
+def absolute_errors(outputs: Floats, target: Floats) -> Floats:
+    """Return each row's distance between prediction and target."""
+    return np.abs(outputs[:, 0] - target)
 
 
 def reported_error(mean_errors: Floats, has_classes: bool) -> Floats:
@@ -61,9 +70,15 @@ def reported_error(mean_errors: Floats, has_classes: bool) -> Floats:
     return mean_errors if has_classes else np.sqrt(mean_errors)
 
 
+def reported_error_of_sums(sums: Floats, weight: float, has_classes: bool) -> Floats:
+    """Return the `reported_error` from weighted sums of errors, over rows of this total weight."""
+    # A sum that was found by subtraction can be rounded to below zero.
+    return reported_error(np.maximum(sums, 0) / weight, has_classes)
+
+
 def mean_error(predicted: Predicted, target: Floats, weights: Floats, has_classes: bool) -> float:
     """Return the error rate of predicted classes, or the RMSE of predicted numbers."""
-    mean = np.average(prediction_errors(predicted, target, has_classes), weights=weights)
+    mean = _mean(prediction_errors(predicted, target, has_classes), weights)
     return float(reported_error(np.asarray(mean), has_classes))
 
 
@@ -110,6 +125,13 @@ def confusion_matrix(target: Floats, predicted: Ints, weights: Floats, classes: 
     return np.bincount(cells, weights, classes**2).reshape(classes, classes).astype(np.float64)
 
 
+def mean_cost(confusion: Floats, positive: int, miss: float, false_alarm: float) -> float:
+    """Return a row's mean cost, from the confusion matrix of two classes and each error's cost."""
+    negative = 1 - positive
+    total = confusion[positive, negative] * miss + confusion[negative, positive] * false_alarm
+    return float(total / confusion.sum())
+
+
 def mean_squared_error(target: Floats, outputs: Floats, weights: Floats) -> float:
     """Return the mean of the squared differences between predictions and target."""
     return _mean(row_errors(outputs, target, False), weights)
@@ -122,7 +144,7 @@ def root_mean_squared_error(target: Floats, outputs: Floats, weights: Floats) ->
 
 def mean_absolute_error(target: Floats, outputs: Floats, weights: Floats) -> float:
     """Return the mean distance between predictions and target."""
-    return _mean(np.abs(outputs[:, 0] - target), weights)
+    return _mean(absolute_errors(outputs, target), weights)
 
 
 def r2(target: Floats, outputs: Floats, weights: Floats) -> float:

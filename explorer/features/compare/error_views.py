@@ -12,6 +12,7 @@ from engine.problem.problem import Fit, Problem, sample_rows
 from engine.render import palette, views
 from engine.render.score_text import score_text
 from engine.render.wording import count_text, number, percent, quoted, shortened
+from engine.statistics.metrics import mean_cost
 from explorer.ui.presenters.figures import (
     LABELLED_HEATMAP,
     apply_layout,
@@ -112,7 +113,7 @@ def threshold_view(fit: Fit, threshold: float, costs: ErrorCosts, cv_costs: Floa
     predicted_positives = counts[:, label].sum()
     positives = counts[label].sum()
     rate = positives / counts.sum()
-    cost = decisions.mean_cost(counts, label, costs)
+    cost = mean_cost(counts, label, *costs)
     f1_denominator = predicted_positives + positives
     table = [
         ("Held out", ""),
