@@ -2,25 +2,28 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from engine.data.frames import is_dask
 from engine.data.reading.large import LargeTable
 from engine.distributed.cluster import predict_partitions
 
+Method = TypeVar("Method", bound=Callable[..., Any])
 
-def by_partition(method: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+
+def by_partition(method: Method) -> Method:
     """Make `method(self, X)` predict one partition at a time when X is not in memory.
 
     A scanned table gives a NumPy array, and a Dask collection gives a lazy Dask array.
     """
 
     @wraps(method)
-    def predict(self: Any, X: Any) -> Any:
+    def predict(self: BaseEstimator, X: Any) -> Any:
         if isinstance(X, LargeTable):
             return np.concatenate([method(self, table.frame) for table in X])
         if not is_dask(X):
@@ -30,4 +33,4 @@ def by_partition(method: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]
         blank = pd.DataFrame(np.nan, [0], [column.name for column in self.schema_.columns])
         return predict_partitions(getattr(self, method.__name__), X, method(self, blank))
 
-    return predict
+    return cast(Method, predict)

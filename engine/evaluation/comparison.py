@@ -6,7 +6,7 @@ A fold's problem contains none of the held-out rows, so nothing here can see one
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -161,16 +161,19 @@ def within_noise(one: FoldScores, other: FoldScores, scorer: Scorer) -> bool:
     return abs(one.mean(scorer) - other.mean(scorer)) <= _noise(one, [other], scorer)
 
 
-class ModelRanking(NamedTuple):
+Key = TypeVar("Key")  # what a caller names its models by
+
+
+class ModelRanking(NamedTuple, Generic[Key]):
     """Orders some models by score, and names those that cannot be told from the best."""
 
-    ranking: list[Any]  # the best first
-    tied_with_best: list[Any]  # those within the noise of the best, including the best
-    simplest: Any  # the smallest of those
+    ranking: list[Key]  # the best first
+    tied_with_best: list[Key]  # those within the noise of the best, including the best
+    simplest: Key  # the smallest of those
     noise: float
 
 
-def rank_models(models: Mapping[Any, FoldScores], scorer: Scorer) -> ModelRanking:
+def rank_models(models: Mapping[Key, FoldScores], scorer: Scorer) -> ModelRanking[Key]:
     """Rank models by their mean score. Of two with the same score, the smaller comes first."""
     signed_means = {name: scorer.sign * scores.mean(scorer) for name, scores in models.items()}
     ranking = sorted(models, key=lambda name: (-signed_means[name], models[name].size))

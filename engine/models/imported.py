@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from itertools import product
 from os import PathLike
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -52,7 +52,7 @@ class ImportedModel(AdditiveModel):
         saved = self.saved
         return f"<{saved.library} model: {saved.objective}, {self.member_count:,} rounds>"
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> NoReturn:
         """Raise an error, since the file does not have the settings of the original fit."""
         raise InputError("An imported model cannot be fitted again.")
 
