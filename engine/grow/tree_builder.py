@@ -15,6 +15,7 @@ from engine.native.arrays import (
     Record,
     Records,
     Sides,
+    as_bytes,
     run_members,
     run_starts,
 )
@@ -101,7 +102,7 @@ def with_room(builder: TreeBuilder, widest_table: int) -> TreeBuilder:
     larger.sides[: builder.used[1]] = builder.sides[: builder.used[1]]
     olds, news = ((s.records, s.values, s.surrogates, *s.queue) for s in (builder, larger))
     for old, new in zip(olds, news, strict=True):
-        new[: len(old)] = old
+        as_bytes(new)[: len(old)] = as_bytes(old)
     return larger
 
 
@@ -200,12 +201,13 @@ def _splits(builder: TreeBuilder, is_split: Flags) -> Records:
     """Return a SURROGATE record of each node's own split, followed by those of its surrogates."""
     primary = np.zeros(is_split.sum(), SURROGATE)
     primary["node"] = np.flatnonzero(is_split)
-    for field in ("column", "threshold", "first_side", "side_count"):
-        primary[field] = builder.records[field][primary["node"]]
+    fields = ["column", "threshold", "first_side", "side_count"]
+    primary[fields] = builder.records.take(primary["node"])[fields]
     if not builder.used[2]:
         return primary
-    splits = np.append(primary, builder.surrogates[: builder.used[2]])
-    return splits[np.argsort(splits["node"], kind="stable")]
+    parts = primary, builder.surrogates[: builder.used[2]]
+    splits = np.concatenate([as_bytes(part) for part in parts]).view(SURROGATE)
+    return splits.take(np.argsort(splits["node"], kind="stable"))
 
 
 def to_tree(builder: TreeBuilder, level_counts: Ints) -> Tree:
@@ -213,15 +215,15 @@ def to_tree(builder: TreeBuilder, level_counts: Ints) -> Tree:
     records = builder.records[: builder.used[0]]
     is_split = records["first_child"] > 0
     nodes = np.zeros(len(records), NODE)
-    for field in ("parent", "first_child", "depth", "stop", "weight", "impurity"):
-        nodes[field] = records[field]
+    fields = ["parent", "first_child", "depth", "stop", "weight", "impurity"]
+    nodes[fields] = records[fields]
     nodes["rows"] = records["end"] - records["start"]
     splits = _splits(builder, is_split)
-    nodes["child_count"] = 2 * is_split
+    nodes["child_count"] = np.where(is_split, 2, 0)
     nodes["rule_count"] = np.bincount(splits["node"], minlength=len(records))
     nodes["first_rule"] = run_starts(nodes["rule_count"])
     nodes["fallback"] = np.where(is_split, records["missing_side"], 0)
-    nodes["gain"] = records["gain"] * is_split
+    nodes["gain"] = np.where(is_split, records["gain"], 0.0)
 
     levels = level_counts[splits["column"]]
     has_cut = (levels == 0) & np.isfinite(splits["threshold"])

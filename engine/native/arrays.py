@@ -34,6 +34,11 @@ def frozen(values: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
     return view
 
 
+def as_bytes(values: NDArray[Any]) -> NDArray[np.void]:
+    """View each element as plain bytes, which NumPy copies several times faster than a record."""
+    return values.view((np.void, values.itemsize))
+
+
 def rows_of(features: Features, rows: Any) -> Features:
     """Select rows of a dense or a sparse matrix."""
     return features[rows] if sparse.issparse(features) else frozen(features[rows])

@@ -40,8 +40,16 @@ def helper(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a helper that is always expanded in place, for use in inner loops."""
+    """Compile a helper that is always expanded in place, which spares copying its arguments.
+
+    numba also expands every `helper` that it calls, at any depth.
+    """
     return cast(Function, register_jitable(forceinline=True, **_HELPER_OPTIONS)(function))
+
+
+def out_of_line(function: Function) -> Function:
+    """Compile a large helper that need not be expanded even where an `inline` function calls it."""
+    return cast(Function, register_jitable(forceinline=False, **_HELPER_OPTIONS)(function))
 
 
 def slicer(function: Function) -> Function:

@@ -3,6 +3,9 @@
 Each new leaf is searched for its best split and queued by that split's gain. The order of the
 splits does not change an unlimited tree, and growing best first makes the tree after k splits the
 same as the tree with `max_leaf_nodes = k + 1`.
+
+numba passes a named tuple field by field, so a call here copies over a hundred words. Most nodes of
+a full tree have only a few rows, and the steps that run once per node are therefore `inline`.
 """
 
 import numpy as np
@@ -33,7 +36,7 @@ from engine.grow.node_stats import NodeStats, summarise, write_leaf_value
 from engine.grow.sorted_columns import SortedRows, entries_of, midpoint, partition, sort_rows
 from engine.grow.tree_builder import TreeBuilder
 from engine.native.arrays import Floats, Ints, Record, signed
-from engine.native.jit import helper, inline, kernel
+from engine.native.jit import helper, inline, kernel, out_of_line
 from engine.native.keyed_random import shuffle_step
 from engine.tree.structure import NO_ANSWER, StopReason, Tree
 
@@ -116,7 +119,7 @@ def _grow_some(
         cells += (record.end - record.start) * len(rows.entries)
 
 
-@helper
+@inline
 def _evaluate_leaf(
     builder: TreeBuilder,
     leaf: int,
@@ -138,7 +141,7 @@ def _evaluate_leaf(
         tree_builder.queue_leaf(builder, leaf, True)
 
 
-@helper
+@inline
 def _search_node(
     record: Record,
     rows: SortedRows,
@@ -191,7 +194,7 @@ def _rows_are_identical(record: Record, rows: SortedRows) -> bool:
     return constant == len(rows.entries)
 
 
-@helper
+@out_of_line
 def _search_columns(
     record: Record,
     rows: SortedRows,

@@ -131,7 +131,7 @@ def agreements(agreed: float, left: float, right: float) -> tuple[float, float]:
     return agreed / (left + right), (agreed - max(left, right)) / min(left, right)
 
 
-@helper
+@inline
 def place_missing_rows(
     builder: TreeBuilder, node: int, rows: SortedRows, pairs: Floats, buffers: SurrogateBuffers
 ) -> None:
@@ -163,7 +163,7 @@ def place_missing_rows(
     record.missing_side = majority if unanswered else int(balance <= 0)
 
 
-@helper
+@inline
 def _find_surrogates(
     builder: TreeBuilder,
     node: int,
