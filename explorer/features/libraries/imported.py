@@ -60,7 +60,7 @@ class ImportedPresenter:
         )
 
     def _tree(self, step: int) -> Tree:
-        return self.model.ensemble_.rounds[step - 1][self._output]
+        return self.model.ensemble_.trees[step - 1][self._output]
 
     def _scene(self, tree: Tree, step: int) -> Scene:
         """Return a tree's scene, which counts the table's rows if they could be encoded."""

@@ -83,7 +83,7 @@ def _grow_tree(inspected: InspectedRound, model: NewtonBoosting) -> RaceTree:
     booster = model.knowing(training.schema, training.classes).begin(training, inspected.earlier)
     booster.advance()
     model.ensemble_ = ensemble = booster.ensemble
-    (tree,) = ensemble.rounds[-1]
+    (tree,) = ensemble.trees[-1]
     problem = inspected.fit.problem
     leaves = leaves_of(tree, inspected.fit.features)
     steps = timeline.growth(tree)

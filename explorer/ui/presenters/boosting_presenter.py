@@ -46,7 +46,7 @@ def member_cards(fit: Fit, model: AdditiveModel, tree: Tree, label: int) -> Card
         colors = palette.class_colors(len(problem.classes))
         colors = [colors[1 - label] if len(colors) == 2 else palette.NEUTRAL, colors[label]]
     output, sign = output_for(fit, label)
-    first = model.ensemble_.rounds[0][output]
+    first = model.ensemble_.trees[0][output]
     largest = float(max(np.abs(first.value).max(), np.abs(tree.value).max())) or 1.0
     return step_cards(sign * tree.value[:, 0], largest, adds_to, colors)
 
