@@ -1,4 +1,4 @@
-"""Learners, which fit one round of Newton boosting to the gradients. This module's grows trees.
+"""The `Learner`, which fits one round of Newton boosting, and the learner that grows trees.
 
 The linear booster is in `linear_booster.py`, and the learner for rows that are not in memory is in
 `engine.distributed`.
@@ -57,7 +57,10 @@ class TreeRules:
 
 
 def tree_seed(seed: int, current: BoostingRound, output: int) -> int:
-    """Return the seed of one tree's column draws: the model's seed above the tree's number."""
+    """Return the seed of one tree's column draws.
+
+    Its upper 32 bits are the model's seed, and its lower bits the tree's number.
+    """
     return seed << 32 | current.number * len(current.pairs) + output
 
 

@@ -64,7 +64,8 @@ class Coordinator:
             splits[field] = records[field]
         # Children at the depth limit need no histogram. Otherwise the lighter one does, and if the
         # parent's is no longer there to subtract from, then the other does too.
-        counts = (records["depth"] + 1 < state.settings.max_depth) * (1 + (sums["slot"] < 0))
+        is_at_limit = records["depth"] + 1 >= state.settings.max_depth
+        counts = np.where(is_at_limit, 0, np.where(sums["slot"] < 0, 2, 1))
         firsts = np.cumsum(counts) - counts
         right_is_lighter = 2 * sums["left_hessian"] > sums["hessian"]
         offsets = right_is_lighter[:, None] ^ np.arange(2)  # by side: 0 for the lighter child

@@ -82,7 +82,7 @@ def _module(data: str) -> str:
     """Join the scoring code, the model's data and the cell readers under one list of imports."""
     sources = [_imports_and_code(module) for module in (standalone, *_CELL_MODULES)]
     imported: dict[str, set[str]] = {}
-    for opening, name in (pair for own, _ in sources for pair in own):
+    for opening, name in (pair for imports, _ in sources for pair in imports):
         imported.setdefault(opening, set()).add(name)
     lines = [f"{opening} {', '.join(sorted(names))}" for opening, names in sorted(imported.items())]
     scoring, *reading = (code for _, code in sources)

@@ -40,7 +40,7 @@ _RANKER_METHODS = ("fit", "predict", "score")
 
 
 def _families() -> dict[str, Family]:
-    """Leave out the families that only fix a setting of another family's estimators."""
+    """Return the families, without those that only fix a setting of another's estimators."""
     return {name: family for name, family in FAMILIES.items() if not family.fixed}
 
 

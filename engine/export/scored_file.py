@@ -20,8 +20,8 @@ from engine.errors import InputError
 from engine.export.common import free_name
 from engine.export.spreadsheet import csv_bytes
 from engine.inspection.segments import segment_numbers
-from engine.models.base import Classifier, Estimator
-from engine.models.checks import narrow
+from engine.models.base import Estimator
+from engine.models.checks import classes_of, narrow
 from engine.models.registry import family_of
 from engine.models.single_tree import SingleTree
 from engine.native.arrays import Floats
@@ -55,12 +55,11 @@ class ScoredTable:
         """
         model = self.model
         columns: dict[str, Any] = {"prediction": self.outputs[:, 0]}
-        if isinstance(model, Classifier):
-            labels = np.array(list(map(label_of, model.classes_)), object)
+        if (classes := classes_of(model)) is not None:
+            labels = np.array(list(map(label_of, classes)), object)
             columns["prediction"] = labels[model.decide(self.outputs)]
-            columns |= {
-                f"probability_{n}": own for n, own in zip(labels, self.outputs.T, strict=True)
-            }
+            for label, probabilities in zip(labels, self.outputs.T, strict=True):
+                columns[f"probability_{label}"] = probabilities
         if segmenter is None and family_of(model).single_tree:
             segmenter = narrow(model, SingleTree)
         if segmenter is not None:
@@ -82,7 +81,7 @@ class ScoredTable:
             raise InputError(f"The folder’s files differ in their columns: {examples(differing)}.")
         choices = first.table.choices
         separator = choices.separator if choices.separator in (";", "\t", "|") else ","
-        marks = [own.decimal for own in choices.columns.values()]
+        marks = [column.decimal for column in choices.columns.values()]
         decimal = "," if "," in marks and separator != "," else "."
         frame = pd.concat([self.written[list(first.written)], self.added(segmenter)], axis=1)
         return csv_bytes(frame, separator, decimal, has_header=not after)

@@ -68,8 +68,8 @@ def script_for(
     if asked.columns:
         names = list(asdict(ColumnChoices()))
         reading["columns"] = {
-            name: _changed(own, ColumnChoices(), names)
-            for name, own in asked.columns.items()
+            name: _changed(choices, ColumnChoices(), names)
+            for name, choices in asked.columns.items()
             if name in table.kinds
         }
     task_fields = ["weight_column", "balanced", "split", "split_column"]

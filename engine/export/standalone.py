@@ -40,7 +40,7 @@ def _keys_of_columns(keys: tuple[Any, ...]) -> list[Any]:
     for key in set(keys) - set(names):
         alike.setdefault(_name_key(key), []).append(key)
     found = [[name] if name in keys else alike.pop(_name_key(name), []) for name in names]
-    if absent := [names[at] for at, own in enumerate(found) if len(own) != 1]:
+    if absent := [names[at] for at, matches in enumerate(found) if len(matches) != 1]:
         raise KeyError(f"The row lacks the columns {absent}")
     return [key for (key,) in found]
 
@@ -130,7 +130,7 @@ def predict_proba(row: Mapping[str, Any]) -> dict[Any, float]:
     scores = [0.0, *_scores(row)] if MODEL["link"] == "logistic" else _scores(row)
     if MODEL["link"] != "identity":
         odds = [math.exp((score - max(scores)) * MODEL["sharpness"]) for score in scores]
-        scores = [own / sum(odds) for own in odds]
+        scores = [term / sum(odds) for term in odds]
     return {label: scores[at] for at, label in enumerate(MODEL["classes"])}
 
 

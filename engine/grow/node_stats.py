@@ -21,7 +21,7 @@ class NodeStats(NamedTuple):
     cost: float  # weight × impurity; exactly 0 when every target is the same
     purity: float  # see `ClassCriterion`
     tie: float  # two gains that differ by no more than this are equal
-    unit: float  # a power of two near 1 / weight
+    rescale: float  # a power of two near 1 / weight
 
 
 @inline
@@ -61,8 +61,8 @@ def summarise(entries: Ints, targets: Targets, class_weights: Floats) -> NodeSta
             cost += targets.pairs[row, 1] * deviance(targets.criterion, residual, mean)
     cost = 0.0 if is_pure else max(cost, 0.0)
     tie = TIE * (weight if targets.has_classes else cost)
-    unit = math.ldexp(1.0, -math.frexp(weight)[1])
-    return NodeStats(len(entries), weight, mean, cost, purity, tie, unit)
+    rescale = math.ldexp(1.0, -math.frexp(weight)[1])
+    return NodeStats(len(entries), weight, mean, cost, purity, tie, rescale)
 
 
 @inline
@@ -80,9 +80,9 @@ def gain_by_mean(targets: Targets, node: NodeStats, left_sum: float, left_weight
         left = deviance(targets.criterion, left_sum / left_weight, node.mean)
         right = deviance(targets.criterion, -left_sum / right_weight, node.mean)
         return left_weight * left + right_weight * right
-    scale = targets.variance_factor * node.weight
-    # The unit changes no digit, but keeps the cube of a very large or small weight in range.
-    return left_sum * left_sum * (scale * node.unit) / (left_weight * right_weight * node.unit)
+    # A power of two changes no digit, and keeps the cube of an extreme weight in range.
+    factor = targets.variance_factor * node.weight * node.rescale
+    return left_sum * left_sum * factor / (left_weight * right_weight * node.rescale)
 
 
 @inline

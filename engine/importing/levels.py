@@ -133,7 +133,9 @@ def _check_categories(model: ParsedModel, index: int, categories: pd.Index) -> N
     if index in model.name_digests:
         is_same = model.name_digests[index] in _possible_digests(list(map(str, categories)))
     else:
-        is_same = len(categories) >= len(column.levels) - (model.library == "XGBoost")
+        # With XGBoost the last level is no category: it stands for every higher code.
+        least = len(column.levels) - 1 if model.library == "XGBoost" else len(column.levels)
+        is_same = len(categories) >= least
     if index in model.undecided or not is_same:
         raise InputError(
             f"The model knows the levels of {quote(column.name)} only as codes, and these are not "

@@ -124,7 +124,7 @@ class GradientBoosting(TreeSettings, AdditiveModel):
         return estimators
 
     def growing_rows(self, training: Training) -> tuple[Ints, Ints]:
-        """Return the rows that the trees are fitted to, and those kept back for stopping early."""
+        """Return the rows that the trees are fitted to, and those that decide early stopping."""
         if self.n_iter_no_change is None:
             return np.arange(len(training.target)), np.arange(0)
         return validation_split(training, self.validation_fraction, self._seed)
@@ -135,8 +135,8 @@ class GradientBoosting(TreeSettings, AdditiveModel):
     def _grow(self, training: Training, settings: dict[str, Any], from_scratch: bool) -> None:
         loss = self._loss(training)
         self._seed: int = draw_seed(self.random_state) if from_scratch else self._seed
-        rows, kept_back = self.growing_rows(training)
-        growing = training.only(rows) if len(kept_back) else training
+        rows, validation_rows = self.growing_rows(training)
+        growing = training.only(rows) if len(validation_rows) else training
         if from_scratch:
             start = loss.starting_scores(growing.target, growing.weights)
         else:
@@ -145,7 +145,9 @@ class GradientBoosting(TreeSettings, AdditiveModel):
         earlier = () if from_scratch else self.ensemble_.trees
         grower = PresortedGrower(self._template(), replace(growing, classes=None))
         fitted = _ScoredRows(growing, loss, start)
-        validation = _ScoredRows(training.only(kept_back), loss, start) if len(kept_back) else None
+        validation = None
+        if len(validation_rows):
+            validation = _ScoredRows(training.only(validation_rows), loss, start)
         rounds: list[tuple[Tree, ...]] = []
         checkpoints: dict[int, float] = {}
         recent = deque([np.inf], maxlen=self.n_iter_no_change)

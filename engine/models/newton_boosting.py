@@ -1,7 +1,7 @@
 """Newton boosting as an estimator: fitting, eval sets, early stopping and cross-validation.
 
 The XGBoost and LightGBM styles share all of this. A style declares its settings, translates them
-to `TreeRules`, and states its library's names and habits.
+to `TreeRules`, and states its library's names and conventions.
 """
 
 import warnings
@@ -143,7 +143,10 @@ class NewtonBoosting(AdditiveModel):
             else:
                 training = self.prepare(X, y, sample_weight)
             eval_sets = tuple(
-                replace(self._prepare_like(training, *given), is_training_set=is_same(given, X, y))
+                replace(
+                    self._prepare_like(training, *given),
+                    is_training_set=is_training_set(given, X, y),
+                )
                 for given in zip_eval_sets(eval_set, eval_sample_weight)
             )
             return self.fit_prepared(replace(training, eval_sets=eval_sets))
@@ -155,7 +158,7 @@ class NewtonBoosting(AdditiveModel):
 
     @property
     def seed(self) -> int:
-        """The seed of the draws. As in both libraries, no `random_state` always gives the same."""
+        """The seed of the draws. As in both libraries, it is fixed if `random_state` is None."""
         return draw_seed(self.random_state or 0)
 
     def _check_fit(self, verbose: bool) -> None:
@@ -272,7 +275,7 @@ class NewtonBoosting(AdditiveModel):
     def _grow(self, training: Training, settings: Settings, from_scratch: bool) -> None:
         patience = settings["early_stopping_rounds"]
         if patience and not training.eval_sets:
-            raise InputError("early_stopping_rounds needs rows to watch. Give fit an eval_set.")
+            raise InputError("early_stopping_rounds needs rows to score. Give fit an eval_set.")
         metrics = self._eval_metrics(training)
         stopping = EarlyStopping(patience, self.n_estimators)
         # Eval sets need a history of every round, so with them no earlier round is reused.
@@ -387,7 +390,7 @@ def zip_eval_sets(eval_set: Any, *lists: Any) -> list[tuple[Any, ...]]:
     return [(*pair, *more) for pair, *more in zip(pairs, *filled, strict=True)]
 
 
-def is_same(eval_set: tuple[Any, ...], X: Any, y: Any) -> bool:
+def is_training_set(eval_set: tuple[Any, ...], X: Any, y: Any) -> bool:
     """Tell whether an eval set is the training set: as in LightGBM, the very same objects."""
     return eval_set[0] is X and eval_set[1] is y
 

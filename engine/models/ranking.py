@@ -15,7 +15,7 @@ from engine.data.frames import as_frame
 from engine.data.training import Training
 from engine.distributed.predicting import by_partition
 from engine.errors import InputError
-from engine.models.newton_boosting import NewtonBoosting, is_same, zip_eval_sets
+from engine.models.newton_boosting import NewtonBoosting, is_training_set, zip_eval_sets
 from engine.models.targets import read_numeric_target
 from engine.native.arrays import Floats, Ints
 from engine.statistics.ndcg import RankingQueries, mean_ndcg
@@ -53,7 +53,10 @@ class Ranker(NewtonBoosting):
         self._query_column = qid if isinstance(qid, str) else _DEFAULT_QUERY_COLUMN
         training = self._prepare_queries(None, X, y, sample_weight, group, qid)
         eval_sets = tuple(
-            replace(self._prepare_queries(training, *given), is_training_set=is_same(given, X, y))
+            replace(
+                self._prepare_queries(training, *given),
+                is_training_set=is_training_set(given, X, y),
+            )
             for given in zip_eval_sets(eval_set, eval_sample_weight, eval_group, eval_qid)
         )
         return self.fit_prepared(replace(training, eval_sets=eval_sets))

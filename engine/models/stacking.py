@@ -335,15 +335,17 @@ class Stacking(Estimator):
             for count in range(1, len(templates) + 1)
         ]
 
+    def _engine_members(self) -> list[Estimator]:
+        """List the fitted members that are the engine's own models, and not scikit-learn's."""
+        return [member for member in self.members_.values() if isinstance(member, Estimator)]
+
     def size(self) -> int:
         """Count the leaves and terms of the engine's own members, and the meta-model's terms."""
-        ours = (member for member in self.members_.values() if isinstance(member, Estimator))
-        return sum(member.size() for member in ours) + self.member_count + 1
+        return sum(member.size() for member in self._engine_members()) + self.member_count + 1
 
     def _importances(self) -> Floats:
         """Average the importances of the members that are the engine's own models."""
-        ours = (member for member in self.members_.values() if isinstance(member, Estimator))
-        shares = (as_shares(member.feature_importances_ * 1.0) for member in ours)
+        shares = (as_shares(member.feature_importances_ * 1.0) for member in self._engine_members())
         return as_shares(sum(shares, np.zeros(self.n_features_in_)))
 
 

@@ -60,7 +60,7 @@ def sources_digest(engine_folder: Path) -> str:
 
 
 def _remembered_digest(engine_folder: Path, root: Path) -> str:
-    """Parsing the sources takes a while, so their digest is kept under a digest of their bytes."""
+    """Return `sources_digest`, which is slow and so is cached under a digest of the raw bytes."""
     memo = root / f"sources-{_digest(engine_folder, Path.read_bytes)}"
     with suppress(OSError):
         if len(digest := memo.read_text("ascii")) == _DIGEST_LENGTH:

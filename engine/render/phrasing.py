@@ -75,9 +75,9 @@ class Phrasing:
         cut_columns = np.repeat(rules["column"], rules["cut_count"])
         cuts = tree.cuts[run_members(rules["first_cut"], rules["cut_count"])]
         for at in np.unique(rules["column"]).tolist():
-            own = cuts[(cut_columns == at) & np.isfinite(cuts)].tolist()
+            column_cuts = cuts[(cut_columns == at) & np.isfinite(cuts)].tolist()
             phrasing._distinct_values[at] = sorted(
-                [0.0, *(v for cut in own for v in _guard_values(cut))]
+                [0.0, *(value for cut in column_cuts for value in _guard_values(cut))]
             )
             if schema.columns[at].whole or schema.columns[at].levels:
                 phrasing._whole_number_columns.add(at)

@@ -78,7 +78,7 @@ class _Traversal(NamedTuple):
     arrays: TreeArrays
     roots: Ints
     fast_nodes: Records
-    blind_steps: Ints  # by tree: steps that all rows take before any is checked for arrival
+    unchecked_steps: Ints  # by tree: steps that all rows take before any is tested for a leaf
     moving: RowIds  # the rows of a tile that have not reached a leaf
 
 
@@ -90,7 +90,7 @@ def _traversal(arrays: TreeArrays, roots: Ints) -> _Traversal:
 
 @inline
 def _fill_fast_nodes(traversal: _Traversal) -> None:
-    """Copy the nodes, and give a tree of plain thresholds its mean depth as blind steps."""
+    """Copy the nodes. A tree of plain thresholds gets its mean depth as `unchecked_steps`."""
     arrays = traversal.arrays
     end = len(traversal.fast_nodes)
     for number in range(len(traversal.roots) - 1, -1, -1):
@@ -110,7 +110,7 @@ def _fill_fast_nodes(traversal: _Traversal) -> None:
                 is_plain = is_plain and not np.isnan(fast.cut)
         mean_depth = inner_weight / arrays.nodes[root].weight
         is_usable = is_plain and mean_depth < end - root  # a weight of 0 makes it NaN
-        traversal.blind_steps[number] = int(mean_depth + 0.5) if is_usable else 0
+        traversal.unchecked_steps[number] = int(mean_depth + 0.5) if is_usable else 0
         end = root
 
 
@@ -130,7 +130,7 @@ def _descend_tile(traversal: _Traversal, number: int, features: Floats, places: 
     """Move a tile of rows down tree `number`, to a leaf or to a node that spreads them."""
     arrays, fast_nodes, moving = traversal.arrays, traversal.fast_nodes, traversal.moving
     count = np.uint64(0)
-    for _ in range(traversal.blind_steps[number]):
+    for _ in range(traversal.unchecked_steps[number]):
         _step_all(fast_nodes, features, places)
     for row in range(len(places)):
         moving[count] = row

@@ -16,7 +16,7 @@ from engine.data.reading.grid import CellGrid, joined
 from engine.data.reading.layout import Layout
 from engine.data.reading.notes import Note, examples, quote, without_repeats
 from engine.data.reading.pieces import Opened, Piece, pieces_of
-from engine.data.reading.table import Precedent, Table, check_named, choices_of, read_laid_out
+from engine.data.reading.table import ChoicesSource, Table, check_named, choices_of, read_laid_out
 from engine.errors import InputError
 from engine.native.arrays import Flags, Floats
 
@@ -88,7 +88,7 @@ def scan_table(
     encoding: str | None = None,
     header_row: int | None = None,
     columns: Mapping[str, Mapping[str, Any]] | None = None,
-    like: Precedent | None = None,
+    like: ChoicesSource | None = None,
 ) -> LargeTable:
     """Open a table that is too large for memory, by going through it once and keeping a sample.
 

@@ -80,8 +80,8 @@ class FittedModel(Protocol):
     def _reading_choices(self) -> Choices: ...
 
 
-# What a file can be read like.
-Precedent = Table | FittedModel | Choices
+# What `like` accepts: anything that holds the choices by which an earlier file was read.
+ChoicesSource = Table | FittedModel | Choices
 
 
 def read_table(
@@ -92,7 +92,7 @@ def read_table(
     encoding: str | None = None,
     header_row: int | None = None,
     columns: Mapping[str, Mapping[str, Any]] | None = None,
-    like: Precedent | None = None,
+    like: ChoicesSource | None = None,
 ) -> Table:
     """Read a table from delimited text, an Excel workbook or a Parquet file.
 
@@ -231,7 +231,7 @@ def read_laid_out(layout: Layout, asked: Choices, settled: Choices, sheets: list
     return Table(frame, kinds, left_out, remarks, settled, sheets)
 
 
-def choices_of(like: Precedent | None) -> Choices:
+def choices_of(like: ChoicesSource | None) -> Choices:
     """Return the choices by which an earlier table, or a model's training file, was read."""
     if like is None or isinstance(like, Choices):
         return like or Choices()

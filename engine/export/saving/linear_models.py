@@ -97,7 +97,9 @@ class SavedDesign(SavedRecord, frozen=True):
     def restored(self, schema: Schema) -> DesignEncoder:
         design = DesignEncoder(self.fills, self.numbers, tuple(self.levels), self.missing_columns)
         _check_terms(design.terms, self.fills, schema)
-        require(all((np.diff(own) > 0).all() for _, own in self.levels), "its levels are unsorted")
+        require(
+            all((np.diff(codes) > 0).all() for _, codes in self.levels), "its levels are unsorted"
+        )
         return design
 
 

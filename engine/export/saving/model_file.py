@@ -139,7 +139,7 @@ class _SavedModel(SavedRecord, frozen=True, tag="whole"):
         require(0 < len(columns) == len({c.name for c in columns}), "its columns are not distinct")
         for column in columns:
             expected = len(column.levels) if column.has_levels else 0
-            require(len(set(column.levels)) == expected, "levels are amiss")
+            require(len(set(column.levels)) == expected, "a column has repeated or stray levels")
         if self.reading is not None:
             Choices.from_json(self.reading)  # raises if they are malformed
         classes = self.classes.restored() if self.classes else None

@@ -237,9 +237,9 @@ class SavedNewton(SavedRecord, frozen=True, tag="newton boosting"):
         readings = [
             [
                 MetricValue(name, np.nan if value is None else value, higher)
-                for name, value, higher in own
+                for name, value, higher in eval_set
             ]
-            for own in self.best_readings
+            for eval_set in self.best_readings
         ]
         model._best = None if self.best_round is None else (self.best_round, readings)
         if self.query_column is not None:

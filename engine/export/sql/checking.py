@@ -15,7 +15,8 @@ from engine.data.schema import Column
 from engine.errors import InputError
 from engine.export.sql.dialects import DIALECTS, LINE_BREAK
 from engine.export.sql.query import to_sql
-from engine.models.base import Classifier, Estimator
+from engine.models.base import Estimator
+from engine.models.checks import classes_of
 from engine.native.arrays import Flags, Floats
 
 _BATCH_ROWS = 50
@@ -85,9 +86,9 @@ def _run(query: str, columns: tuple[Column, ...], values: Iterable[list[Any]]) -
 def _agreement(model: Estimator, outputs: Floats, results: pd.DataFrame) -> Flags:
     """Tell for each row whether the query's results equal the model's outputs."""
     predictions = results["prediction"].to_numpy()
-    if not isinstance(model, Classifier):
+    if (classes := classes_of(model)) is None:
         return _are_close(predictions[:, None], outputs)
-    agrees = predictions == model.classes_[model.decide(outputs)].astype(object)
+    agrees = predictions == classes[model.decide(outputs)].astype(object)
     if (is_probability := results.columns.str.startswith("probability")).any():
         agrees &= _are_close(results.to_numpy()[:, is_probability], outputs)
     return agrees

@@ -77,8 +77,8 @@ class Cleaning:
         """Merge the columns' steps so that their last ones fall together."""
         merged: list[CleaningStep] = [{} for _ in range(max(map(len, self._columns.values())))]
         for _, steps in sorted(self._columns.items()):
-            for step, own in zip(merged[-len(steps) :], steps, strict=True):
-                step |= own
+            for merged_step, step in zip(merged[-len(steps) :], steps, strict=True):
+                merged_step |= step
         return merged
 
     def select(self, values: dict[str, str]) -> str:
@@ -116,7 +116,7 @@ class _SQLiteCleaning(Cleaning):
     def _select(self, values: dict[str, str]) -> str:
         row, source = self._subquery(), f"{self._table} AS {ROW}"
         # This join adds, as NULL, each of the possible names that the table lacks.
-        if names := [name for own in self._spellings.values() for name in own]:
+        if names := [name for spellings in self._spellings.values() for name in spellings]:
             absent = select(f"NULL AS {self.dialect.name(name)}" for name in names)
             source += f" NATURAL LEFT JOIN {nested(absent)} AS _absent"
         source += f", {nested(select(_named(self._constants)))} AS {READER}"
@@ -161,7 +161,7 @@ def _select_from(items: Sequence[str], query: str) -> str:
 
 
 def _regex_of(name: str) -> str:
-    return "".join(f"\\{own}" if own in "\\[]^" else glob_of(own) for own in name)
+    return "".join(f"\\{char}" if char in "\\[]^" else glob_of(char) for char in name)
 
 
 class _PostgreSQLCleaning(Cleaning):

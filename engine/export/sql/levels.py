@@ -23,7 +23,7 @@ def cleaned_level(column: ColumnSteps, cell: str) -> str:
     text, key = column.bind_all(text, f"RTRIM(LOWER({key}), '.')")
 
     branches = []
-    if padded := {own: level for own, level in matcher.by_text.items() if own != level}:
+    if padded := {form: level for form, level in matcher.by_text.items() if form != level}:
         branches.append(
             (dialect.among(dialect.as_text(cell), reader.levels), dialect.as_text(cell))
         )
@@ -36,13 +36,15 @@ def cleaned_level(column: ColumnSteps, cell: str) -> str:
         if texts := [t for t in texts if not t.isascii() or matcher.by_key.get(t.lower()) != level]:
             branches.append((dialect.among(text, texts), dialect.text(level)))
     for level, keys in _by_level(matcher.by_key.items()):
-        forms = [form for own in keys for form in _forms(own, level) if reader.read(form) == level]
+        forms = [form for spelling in keys for form in _forms(spelling, level)]
+        forms = [form for form in forms if reader.read(form) == level]
         if forms := [form.rstrip(".") for form in forms if form.rstrip(".")]:
             branches.append((dialect.among_lowered(key, forms), dialect.text(level)))
-    if numbers := [
-        (f"{dialect.as_real(text)} IN ({', '.join(map(dialect.exact, own))})", dialect.text(level))
-        for level, own in _by_level(matcher.by_number.items())
-    ]:
+    numbers = []
+    for level, values in _by_level(matcher.by_number.items()):
+        listed = ", ".join(map(dialect.exact, values))
+        numbers.append((f"{dialect.as_real(text)} IN ({listed})", dialect.text(level)))
+    if numbers:
         branches.append((dialect.is_number(text), case(numbers)))
     if reader.time_bounds is None:
         return case(branches)

@@ -79,10 +79,10 @@ def _unwrapped(
 
 def _affix_glob(affix: str) -> str:
     """Match an affix in text that the database has put in lower case, perhaps only in ASCII."""
-    cases = ((own.lower(), own) for own in affix)
+    cases = ((char.lower(), char) for char in affix)
     return "".join(
-        glob_of(lower) if own.isascii() or lower == own else f"[{lower}{own}]"
-        for lower, own in cases
+        glob_of(lower) if char.isascii() or lower == char else f"[{lower}{char}]"
+        for lower, char in cases
     )
 
 

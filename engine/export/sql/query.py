@@ -262,7 +262,7 @@ class _QueryWriter:
         top = self._greatest(scores)
         times = f" * {self._dialect.number(sharpness)}" if sharpness != 1 else ""
         odds = [f"EXP({greatest}(-700, ({score} - {top}){times}))" for score in scores]
-        return [f"{own} / ({' + '.join(odds)})" for own in odds]
+        return [f"{term} / ({' + '.join(odds)})" for term in odds]
 
     def _median(self) -> str:
         """Write the weighted median: the lowest prediction with half the weight at or below it."""

@@ -88,7 +88,7 @@ def _patterns(date_format: str) -> list[tuple[_Field, ...]]:
         ways.append(_FIELDS.get(token, []) if token.startswith("%") else literal)
         count *= len(ways[-1])
     if date_format == "%Y%m%d":  # with nothing between them, the parts have their full widths
-        return [tuple(own[0] for own in ways)]
+        return [tuple(fields[0] for fields in ways)]
     return list(product(*ways)) if count <= _MAX_PATTERNS and "%y" in date_format.lower() else []
 
 

@@ -239,7 +239,7 @@ def _cut_column(
     settings: ExactSettings,
     buffers: SearchBuffers,
 ) -> BestCut:
-    """Return the one cut that this column puts forward at the node."""
+    """Return the column's candidate cut at the node: its best, or a random one."""
     if settings.random_cuts:
         return random_cut(record, column, rows, targets, node, options, buffers)
     entries = entries_of(rows, record, column)

@@ -29,7 +29,7 @@ class SearchOptions(NamedTuple):
 
 
 class BestCut(NamedTuple):
-    """The cut that one column puts forward."""
+    """The candidate cut of one column."""
 
     gain: float  # minus infinity when no cut is allowed
     position: int  # of a number, the entries on the left; of a category, its number of groups

@@ -96,7 +96,8 @@ def _column_histogram(state: HistogramState, node: int, index: int) -> Ints:
 def _search_column(state: HistogramState, node: int, index: int, block: int) -> BinSplit:
     """Return one column's best split.
 
-    A thread passes its `block`, and gets only the score right. With -1, every field is right.
+    A thread passes the number of its `block`, and only the result's score is then valid. With -1
+    the cut is located too, and every field is valid.
     """
     buffers, column, rules = state.buffers, state.binning.columns[index], state.settings.split
     bins = as_pairs(_column_histogram(state, node, index))
