@@ -6,10 +6,9 @@ A fold's problem contains none of the held-out rows, so nothing here can see one
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
-from scipy import special
 
 from engine import progress
 from engine.errors import InputError
@@ -18,6 +17,7 @@ from engine.models.additive import divergence_note
 from engine.native.arrays import Floats, Ints
 from engine.problem.problem import Fit, Problem, subproblem
 from engine.problem.splits import fold_numbers
+from engine.statistics.uncertainty import least_significant_difference
 
 Fitter = Callable[[Problem], Fit]
 
@@ -136,9 +136,8 @@ def out_of_fold_outputs(problem: Problem, fitter: Fitter, count: int) -> tuple[I
 def _noise(best: FoldScores, others: Iterable[FoldScores], scorer: Scorer) -> float:
     """Return the smallest difference from `best` that a paired t test finds significant at 5%.
 
-    The standard error has Nadeau and Bengio's correction, because folds share training rows. A few
-    folds give only a rough estimate of it, so the median is used for all the models. A lower score
-    can then never be judged better than a higher one.
+    A few folds give only a rough estimate of the differences' standard deviation, so the median is
+    used for all the models. A lower score can then never be judged better than a higher one.
     """
     differences = [
         (best.test_scores[scorer.name] - other.test_scores[scorer.name]) for other in others
@@ -154,8 +153,7 @@ def _noise(best: FoldScores, others: Iterable[FoldScores], scorer: Scorer) -> fl
     if (count := min(map(len, differences))) < 2:
         return np.inf
     deviation = np.median([by_fold.std(ddof=1) for by_fold in differences])
-    error = deviation * np.sqrt(1 / count + 1 / (count - 1))
-    return float(special.stdtrit(count - 1, 0.975) * error + rounding)
+    return least_significant_difference(float(deviation), count) + rounding
 
 
 def within_noise(one: FoldScores, other: FoldScores, scorer: Scorer) -> bool:
@@ -163,16 +161,19 @@ def within_noise(one: FoldScores, other: FoldScores, scorer: Scorer) -> bool:
     return abs(one.mean(scorer) - other.mean(scorer)) <= _noise(one, [other], scorer)
 
 
-class ModelRanking(NamedTuple):
+Key = TypeVar("Key")  # what a caller names its models by
+
+
+class ModelRanking(NamedTuple, Generic[Key]):
     """Orders some models by score, and names those that cannot be told from the best."""
 
-    ranking: list[Any]  # the best first
-    tied_with_best: list[Any]  # those within the noise of the best, including the best
-    simplest: Any  # the smallest of those
+    ranking: list[Key]  # the best first
+    tied_with_best: list[Key]  # those within the noise of the best, including the best
+    simplest: Key  # the smallest of those
     noise: float
 
 
-def rank_models(models: Mapping[Any, FoldScores], scorer: Scorer) -> ModelRanking:
+def rank_models(models: Mapping[Key, FoldScores], scorer: Scorer) -> ModelRanking[Key]:
     """Rank models by their mean score. Of two with the same score, the smaller comes first."""
     signed_means = {name: scorer.sign * scores.mean(scorer) for name, scores in models.items()}
     ranking = sorted(models, key=lambda name: (-signed_means[name], models[name].size))

@@ -18,8 +18,9 @@ from engine.data.cells.reader import CellReader
 from engine.data.schema import Column, Schema
 from engine.export import standalone
 from engine.export.common import exported_formula, level_table
-from engine.models.base import Estimator, threshold_of
+from engine.models.base import Estimator
 from engine.models.formula import Formula, FormulaTree
+from engine.models.threshold import threshold_of
 from engine.splines.terms import Factor
 from engine.tree.conditions import missing_shares
 from engine.tree.structure import NO_ANSWER, Rule
@@ -81,7 +82,7 @@ def _module(data: str) -> str:
     """Join the scoring code, the model's data and the cell readers under one list of imports."""
     sources = [_imports_and_code(module) for module in (standalone, *_CELL_MODULES)]
     imported: dict[str, set[str]] = {}
-    for opening, name in (pair for own, _ in sources for pair in own):
+    for opening, name in (pair for imports, _ in sources for pair in imports):
         imported.setdefault(opening, set()).add(name)
     lines = [f"{opening} {', '.join(sorted(names))}" for opening, names in sorted(imported.items())]
     scoring, *reading = (code for _, code in sources)

@@ -16,7 +16,6 @@ from engine.boosting.losses import LOSSES, Loss, SoftmaxLoss
 from engine.data.training import Training
 from engine.models import members
 from engine.models.additive import AdditiveClassifier, AdditiveModel
-from engine.models.base import as_shares, draw_seed
 from engine.models.cart import CART, CARTRegressor
 from engine.models.cross_validation import validation_split
 from engine.models.members import PresortedGrower, TreeSettings, member_seed
@@ -24,13 +23,14 @@ from engine.models.settings import (
     Control,
     IntegerRange,
     NumberRange,
+    draw_seed,
     menu,
     seed_setting,
     setting,
     setting_from,
 )
 from engine.models.staged import StagedRegressor, warm_start_setting
-from engine.native.arrays import Floats, Ints
+from engine.native.arrays import Floats, Ints, as_shares
 from engine.tree.routing import values_of
 from engine.tree.structure import Tree
 
@@ -118,13 +118,13 @@ class GradientBoosting(TreeSettings, AdditiveModel):
         check_is_fitted(self, "schema_")
         estimators = np.empty((self.member_count, self.ensemble_.loss.outputs), object)
         for number, output in np.ndindex(estimators.shape):
-            tree = self.ensemble_.rounds[number][output]
+            tree = self.ensemble_.trees[number][output]
             tree = replace(tree, value=tree.value / self.learning_rate)
             estimators[number, output] = members.as_estimator(self._template(), tree, self)
         return estimators
 
     def growing_rows(self, training: Training) -> tuple[Ints, Ints]:
-        """Return the rows that the trees are fitted to, and those kept back for stopping early."""
+        """Return the rows that the trees are fitted to, and those that decide early stopping."""
         if self.n_iter_no_change is None:
             return np.arange(len(training.target)), np.arange(0)
         return validation_split(training, self.validation_fraction, self._seed)
@@ -135,17 +135,19 @@ class GradientBoosting(TreeSettings, AdditiveModel):
     def _grow(self, training: Training, settings: dict[str, Any], from_scratch: bool) -> None:
         loss = self._loss(training)
         self._seed: int = draw_seed(self.random_state) if from_scratch else self._seed
-        rows, kept_back = self.growing_rows(training)
-        growing = training.only(rows) if len(kept_back) else training
+        rows, validation_rows = self.growing_rows(training)
+        growing = training.only(rows) if len(validation_rows) else training
         if from_scratch:
             start = loss.starting_scores(growing.target, growing.weights)
         else:
             start = self.ensemble_.start
         # Earlier rounds are replayed rather than fitted again, which restores the scores.
-        earlier = () if from_scratch else self.ensemble_.rounds
+        earlier = () if from_scratch else self.ensemble_.trees
         grower = PresortedGrower(self._template(), replace(growing, classes=None))
         fitted = _ScoredRows(growing, loss, start)
-        validation = _ScoredRows(training.only(kept_back), loss, start) if len(kept_back) else None
+        validation = None
+        if len(validation_rows):
+            validation = _ScoredRows(training.only(validation_rows), loss, start)
         rounds: list[tuple[Tree, ...]] = []
         checkpoints: dict[int, float] = {}
         recent = deque([np.inf], maxlen=self.n_iter_no_change)
@@ -196,7 +198,7 @@ class GradientBoosting(TreeSettings, AdditiveModel):
         return tuple(trees)
 
     def _importances(self) -> Floats:
-        trees = (tree for trees in self.ensemble_.rounds for tree in trees)
+        trees = (tree for trees in self.ensemble_.trees for tree in trees)
         credits = [tree.credit_by_column(self.n_features_in_) for tree in trees]
         return as_shares(np.sum(credits, axis=0))
 

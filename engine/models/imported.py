@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from itertools import product
 from os import PathLike
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -20,9 +20,8 @@ from engine.errors import InputError
 from engine.importing import levels, lightgbm_text, xgboost_json
 from engine.importing.parsed_model import ParsedModel
 from engine.models.additive import AdditiveClassifier, AdditiveModel
-from engine.models.base import as_shares
 from engine.models.staged import StagedRegressor
-from engine.native.arrays import Features, Floats
+from engine.native.arrays import Features, Floats, as_shares
 
 MOST_BYTES = 100 * 2**20
 _MAX_MIXED_UNDERSCORES = 3  # beyond this, SQL tries a name only with all or none as spaces
@@ -53,7 +52,7 @@ class ImportedModel(AdditiveModel):
         saved = self.saved
         return f"<{saved.library} model: {saved.objective}, {self.member_count:,} rounds>"
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> NoReturn:
         """Raise an error, since the file does not have the settings of the original fit."""
         raise InputError("An imported model cannot be fitted again.")
 

@@ -17,7 +17,7 @@ from sklearn.utils import Bunch
 from engine import progress
 from engine.data.training import Training
 from engine.errors import InputError
-from engine.models.base import Estimator, as_shares, draw_seed
+from engine.models.base import Estimator
 from engine.models.cart import CARTClassifier, CARTRegressor
 from engine.models.cross_validation import fold_numbers, validation_split
 from engine.models.design import MAX_DENSE_CELLS, DesignEncoder
@@ -35,13 +35,14 @@ from engine.models.settings import (
     InstanceOf,
     IntegerRange,
     Proportion,
+    draw_seed,
     menu,
     seed_setting,
     setting,
     threads_setting,
 )
 from engine.models.staged import StagedClassifier, StagedRegressor
-from engine.native.arrays import Floats, Ints, frozen
+from engine.native.arrays import Floats, Ints, as_shares, frozen
 
 
 @dataclass(frozen=True)
@@ -334,15 +335,17 @@ class Stacking(Estimator):
             for count in range(1, len(templates) + 1)
         ]
 
+    def _engine_members(self) -> list[Estimator]:
+        """List the fitted members that are the engine's own models, and not scikit-learn's."""
+        return [member for member in self.members_.values() if isinstance(member, Estimator)]
+
     def size(self) -> int:
         """Count the leaves and terms of the engine's own members, and the meta-model's terms."""
-        ours = (member for member in self.members_.values() if isinstance(member, Estimator))
-        return sum(member.size() for member in ours) + self.member_count + 1
+        return sum(member.size() for member in self._engine_members()) + self.member_count + 1
 
     def _importances(self) -> Floats:
         """Average the importances of the members that are the engine's own models."""
-        ours = (member for member in self.members_.values() if isinstance(member, Estimator))
-        shares = (as_shares(member.feature_importances_ * 1.0) for member in ours)
+        shares = (as_shares(member.feature_importances_ * 1.0) for member in self._engine_members())
         return as_shares(sum(shares, np.zeros(self.n_features_in_)))
 
 

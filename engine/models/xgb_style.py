@@ -20,13 +20,12 @@ from engine.grow.histogram.gain import CategoryRules, SplitRules
 from engine.grow.histogram.state import HistogramSettings
 from engine.models import newton_settings as shared
 from engine.models.additive import AdditiveClassifier, learning_rate_setting
-from engine.models.base import as_shares
 from engine.models.formula import Formula, HingeTerms
 from engine.models.newton_boosting import LibraryNames, NewtonBoosting, RoundMetrics, Settings
 from engine.models.ranking import Ranker
 from engine.models.settings import Control, InstanceOf, IntegerRange, NumberRange, menu, setting
 from engine.models.staged import StagedRegressor
-from engine.native.arrays import Floats
+from engine.native.arrays import Floats, as_shares
 from engine.splines.terms import Factor, Term
 
 _MIN_GAIN = 1e-6  # XGBoost makes no split that gains less, even with gamma=0
@@ -312,7 +311,9 @@ class XGBStyle(NewtonBoosting):
     def intercept_(self) -> Floats:
         """The linear booster's constant for each output."""
         self._check_linear()
-        constants = [[update.constant for update in members] for members in self.ensemble_.rounds]
+        constants = [
+            [update.constant for update in updates] for updates in self.ensemble_.linear_updates
+        ]
         return self.ensemble_.start + np.sum(constants, axis=0)
 
     def _check_linear(self) -> None:
@@ -340,7 +341,9 @@ class XGBStyle(NewtonBoosting):
 
 def _slopes(ensemble: Ensemble) -> Any:
     """Return the linear booster's slopes by output and term, or 0 if it has no rounds yet."""
-    return sum(np.array([update.slopes for update in members]) for members in ensemble.rounds)
+    return sum(
+        np.array([update.slopes for update in updates]) for updates in ensemble.linear_updates
+    )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

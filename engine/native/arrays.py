@@ -34,6 +34,11 @@ def frozen(values: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
     return view
 
 
+def as_bytes(values: NDArray[Any]) -> NDArray[np.void]:
+    """View each element as plain bytes, which NumPy copies several times faster than a record."""
+    return values.view((np.void, values.itemsize))
+
+
 def rows_of(features: Features, rows: Any) -> Features:
     """Select rows of a dense or a sparse matrix."""
     return features[rows] if sparse.issparse(features) else frozen(features[rows])
@@ -47,6 +52,11 @@ def run_starts(lengths: NDArray[Any]) -> Ints:
 def run_members(starts: NDArray[Any], lengths: NDArray[Any]) -> Ints:
     """Return every index in the runs `start .. start + length`, in order."""
     return np.repeat(starts - run_starts(lengths), lengths) + np.arange(lengths.sum())
+
+
+def as_shares(amounts: Floats) -> Floats:
+    """Scale the amounts so that they add up to 1. If all are 0, they stay so."""
+    return amounts / amounts.sum() if amounts.any() else amounts
 
 
 def all_whole(values: Floats) -> bool:

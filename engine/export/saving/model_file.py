@@ -30,18 +30,13 @@ from engine.export.saving.settings import (
     is_listed,
     saved_settings,
 )
-from engine.models.base import (
-    Classifier,
-    Estimator,
-    Threshold,
-    classes_of,
-    require_fitted,
-    threshold_of,
-)
+from engine.models.base import Classifier, Estimator
+from engine.models.checks import classes_of, require_fitted
 from engine.models.linear import SklearnModel
 from engine.models.registry import family_of
 from engine.models.settings import checked_settings
 from engine.models.stacking import SklearnAdapter, Stacking
+from engine.models.threshold import Threshold, threshold_of
 from engine.native.arrays import Floats, Ints, frozen
 
 # Version 2 only adds to version 1, so the same records read both.
@@ -144,7 +139,7 @@ class _SavedModel(SavedRecord, frozen=True, tag="whole"):
         require(0 < len(columns) == len({c.name for c in columns}), "its columns are not distinct")
         for column in columns:
             expected = len(column.levels) if column.has_levels else 0
-            require(len(set(column.levels)) == expected, "levels are amiss")
+            require(len(set(column.levels)) == expected, "a column has repeated or stray levels")
         if self.reading is not None:
             Choices.from_json(self.reading)  # raises if they are malformed
         classes = self.classes.restored() if self.classes else None
@@ -168,10 +163,10 @@ class _SavedSklearnModel(SavedRecord, frozen=True):
 
     @classmethod
     def of(cls, fitted: SklearnModel) -> "_SavedSklearnModel":
-        record: Any = (
-            _SavedModel if isinstance(fitted.model, Estimator) else linear.SavedSklearnLinear
-        )
-        return cls(linear.SavedScaling.of(fitted), record.of(fitted.model))
+        scaling = linear.SavedScaling.of(fitted)
+        if isinstance(fitted.model, Estimator):
+            return cls(scaling, _SavedModel.of(fitted.model))
+        return cls(scaling, linear.SavedSklearnLinear.of(fitted.model))
 
     def restored(self, owner: Estimator) -> SklearnModel:
         return self.scaling.restored(self.model.restored(), owner)

@@ -14,8 +14,9 @@ from engine.export.sql.dialects import LINE_BREAK, Dialect, dialect_named
 from engine.export.sql.layout import case, indented, nested, select, summed
 from engine.export.sql.trees import SplitTests, TreeWriter
 from engine.inspection.segments import merge_agreeing_leaves
-from engine.models.base import Estimator, Threshold, threshold_of
+from engine.models.base import Estimator
 from engine.models.formula import FormulaTree, spreads_missing_rows
+from engine.models.threshold import Threshold, threshold_of
 from engine.splines.terms import Factor
 
 _TIE_TOLERANCE = 1e-10  # the same as in the engine's own choice of the most probable class
@@ -261,7 +262,7 @@ class _QueryWriter:
         top = self._greatest(scores)
         times = f" * {self._dialect.number(sharpness)}" if sharpness != 1 else ""
         odds = [f"EXP({greatest}(-700, ({score} - {top}){times}))" for score in scores]
-        return [f"{own} / ({' + '.join(odds)})" for own in odds]
+        return [f"{term} / ({' + '.join(odds)})" for term in odds]
 
     def _median(self) -> str:
         """Write the weighted median: the lowest prediction with half the weight at or below it."""
