@@ -7,6 +7,13 @@ INTEGRATION := browser or wheel or database or cluster
 # With two workers on two cores, idle threads must sleep, or they would spin against each other.
 PYTEST := OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 \
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
+WARMUP := $(BIN)/python -m engine.warmup
+# The check skips collecting garbage and unloading modules, which would take a third of its time.
+KERNELS_ARE_COMPILED := $(BIN)/python -c "import gc, os; gc.disable(); from engine import warmup; \
+	os._exit(not all(map(warmup.is_compiled, warmup.STAGES)))"
+
+# The tests start many processes, and each would otherwise compile every library that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-integration kernels lint format bench docs
 
@@ -21,9 +28,9 @@ test-integration: kernels
 
 # Compiling first, the slowest kernels side by side, spares each test worker from compiling them all.
 kernels: $(VENV)/.dev
-	$(BIN)/python -m engine.warmup boosting & \
-		$(BIN)/python -m engine.warmup "routing and pruning" "other algorithms" ensembles; wait
-	$(BIN)/python -m engine.warmup
+	$(KERNELS_ARE_COMPILED) || { \
+		$(WARMUP) boosting & $(WARMUP) "routing and pruning" "other algorithms" ensembles; \
+		wait; $(WARMUP); }
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -4,7 +4,12 @@ import gc
 
 import pytest
 
-from engine.warmup import GC_THRESHOLD
+# The allocations between two collections. Imports and fits make many objects and little garbage.
+GC_THRESHOLD = 200_000
+
+
+def pytest_configure():
+    gc.set_threshold(GC_THRESHOLD)
 
 
 def pytest_collection_modifyitems(items):
@@ -20,4 +25,11 @@ def pytest_collection_modifyitems(items):
 def pytest_collection_finish():
     """Freeze the imported libraries, which every full collection would otherwise walk."""
     gc.freeze()
-    gc.set_threshold(GC_THRESHOLD)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def survivors_frozen():
+    """Freeze what a file's tests leave in caches, for the same reason."""
+    yield
+    gc.collect()
+    gc.freeze()
