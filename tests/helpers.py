@@ -1,7 +1,10 @@
 """Tables and comparisons that several test files use."""
 
 import io
+import os
 import re
+import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -62,6 +65,12 @@ def numeric_data(seed, rows=400, columns=5, classes=0, missing_share=0.0, distin
 
 def mixed_data(seed, rows=300, classes=0):
     """Every scale of column, each with missing values."""
+    X, y = _mixed_data(seed, rows, classes)
+    return X.copy(), y.copy()
+
+
+@cache
+def _mixed_data(seed, rows, classes):
     rng = np.random.default_rng(seed)
     grades = ["low", "fair", "good", "top"]
     X = pd.DataFrame(
@@ -157,6 +166,16 @@ ODD_PROBLEMS = {
         {"x": [1.5, None, None, 4.5] * 9, "z": [1, 2, 3] * 12, "y": list("ab") * 18}
     ),
 }
+
+
+def run_python(script, **variables):
+    """Run a script in a new interpreter with these environment variables, and return its output."""
+    # Collecting garbage while importing, and again on exit, would take a third of the time.
+    opening = "import atexit, gc; gc.disable(); atexit.register(gc.freeze)\n"
+    command, env = [sys.executable, "-c", opening + script], os.environ | variables
+    done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def follow_by_hand(X, text):

@@ -6,6 +6,7 @@ from functools import cache
 
 import pytest
 from streamlit.components.v2 import manifest_scanner
+from streamlit.runtime import context
 from streamlit.testing.v1 import local_script_runner
 
 from engine import warmup
@@ -49,6 +50,14 @@ def runs_awaited_without_polling():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(local_script_runner, "require_widgets_deltas", wait)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_request_headers():
+    """Say outright that there is no request. `AppTest` builds five mocks each run to say so."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(context, "_get_client_context", lambda: None)
         yield
 
 

@@ -41,6 +41,8 @@ WEIGHT_IS_NOT_REPEAT = {
 def test_scikit_learns_checks_pass(estimator):
     name, model, family = estimator.__name__, estimator(), family_of(estimator)
     # The checks fit each model some hundreds of times, so the ensembles are kept small.
+    if "n_jobs" in settings_of(estimator):
+        model.set_params(n_jobs=1)  # on tables this small, starting threads is most of a fit
     if family.resizable:
         model.set_params(n_estimators=5)
     if family.additive:

@@ -36,32 +36,39 @@ def models(classes):
 CASES = [(model, classes) for classes in (0, 2, 3) for model in models(classes)]
 
 
-def outputs(model, X, y, weights):
-    model = clone(model).fit(X, y, sample_weight=weights)
-    found = model.outputs(model.encode(X))
-    assert np.isfinite(found).all() and np.isfinite(model.feature_importances_).all()
-    return found
+def outputs_by_weights(model, X, y):
+    """Return a function that fits the model with some weights, and gives its outputs on X."""
+    features = model.prepare(X, y).features  # encoding costs as much as a fit, so it is shared
+
+    def outputs(weights):
+        fitted = clone(model).fit(X, y, sample_weight=weights)
+        found = fitted.outputs(features)
+        assert np.isfinite(found).all() and np.isfinite(fitted.feature_importances_).all()
+        return found
+
+    return outputs
 
 
 @pytest.mark.parametrize(("model", "classes"), CASES, ids=str)
 def test_any_weights_fit_and_their_scale_matters_only_where_they_are_counts(model, classes):
     (X, y), rng = mixed_data(0, 150, classes), np.random.default_rng(0)
     weights = rng.uniform(0.5, 2, len(y))
-    expected = outputs(model, X, y, weights)
+    outputs = outputs_by_weights(model, X, y)
+    expected = outputs(weights)
     for scale in SCALES:
-        found = outputs(model, X, y, weights * scale)
+        found = outputs(weights * scale)
         if not type(model).__name__.startswith(COUNTING):
             assert_allclose(found, expected, rtol=1e-6, atol=1e-9, err_msg=f"{scale:g}")
     for spread in (6, 12, 40):
-        outputs(model, X, y, 10 ** rng.uniform(-spread, spread, len(y)))
+        outputs(10 ** rng.uniform(-spread, spread, len(y)))
 
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("prune", [False, True])
 def test_c45_settles_on_one_tree_once_every_row_is_plenty(prune, seed):
     X, y = mixed_data(seed, 150, 3)
-    model = engine.C45Classifier(prune=prune, max_depth=4)
-    expected, *others = (outputs(model, X, y, np.full(len(y), w)) for w in (5e14, 1e30, 1e90))
+    outputs = outputs_by_weights(engine.C45Classifier(prune=prune, max_depth=4), X, y)
+    expected, *others = (outputs(np.full(len(y), w)) for w in (5e14, 1e30, 1e90))
     for found in others:
         assert_allclose(found, expected, atol=1e-9)
 

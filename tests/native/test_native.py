@@ -4,8 +4,6 @@ import heapq
 import os
 import re
 import shutil
-import subprocess
-import sys
 
 import numba
 import numpy as np
@@ -16,7 +14,7 @@ from engine.native import cache, threads
 from engine.native.arrays import run_members
 from engine.native.exponential import exp
 from engine.native.heap import new_heap, pop, push
-from tests.helpers import ROOT
+from tests.helpers import ROOT, run_python
 
 
 def test_heap_equals_heapq():
@@ -62,10 +60,8 @@ with ThreadPoolExecutor(6) as pool:
 
 
 def test_simultaneous_fits_agree_on_the_threading_layer_that_aborts():
-    env = os.environ | {"NUMBA_THREADING_LAYER": "workqueue", "NUMBA_NUM_THREADS": "4"}
-    command = [sys.executable, "-c", SIMULTANEOUS_FITS]
-    done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, timeout=300)
-    assert done.stdout.split() == ["1", "workqueue"], done.stderr
+    env = {"NUMBA_THREADING_LAYER": "workqueue", "NUMBA_NUM_THREADS": "4"}
+    assert run_python(SIMULTANEOUS_FITS, **env).split() == ["1", "workqueue"]
 
 
 FORKED_FITS = """
@@ -91,9 +87,7 @@ print(len({in_child(), fit(1), in_child(), fit(2), in_child()}))
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_child_fits_and_predicts_whatever_its_parent_did():
     XGBStyleRegressor(n_estimators=1).fit(np.eye(2), [0, 1]).predict(np.eye(2))  # compiled once
-    env, command = os.environ | {"NUMBA_NUM_THREADS": "2"}, [sys.executable, "-c", FORKED_FITS]
-    done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, timeout=300)
-    assert done.stdout.split() == ["1"], done.stderr
+    assert run_python(FORKED_FITS, NUMBA_NUM_THREADS="2").split() == ["1"]
 
 
 def test_cache_key_follows_a_callee_in_another_file_but_not_its_comments(tmp_path):

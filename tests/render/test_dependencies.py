@@ -1,10 +1,6 @@
 """What importing the engine loads."""
 
-import subprocess
-import sys
-from pathlib import Path
-
-import engine
+from tests.helpers import run_python
 
 _USE_THE_ENGINE = """
 import sys
@@ -17,7 +13,4 @@ print(sorted({"explorer", "plotly", "streamlit"} & set(sys.modules)))
 
 
 def test_importing_the_engine_loads_neither_plotly_nor_the_app():
-    root = Path(engine.__file__).parents[1]
-    command = [sys.executable, "-c", _USE_THE_ENGINE]
-    result = subprocess.run(command, cwd=root, capture_output=True, text=True, check=True)
-    assert result.stdout.strip() == "[]"
+    assert run_python(_USE_THE_ENGINE).strip() == "[]"

@@ -57,14 +57,14 @@ def choose(app, **values):
     ],
 )
 def test_every_algorithm_explains_its_nodes_and_prunes_by_every_method(table, family, words):
-    app = choose(start(), table=table, family=family)
+    app = go(start("prune", table=table, model=family, folds="2"), "grow")
     assert words in text_of(inspect(app, 0, "Why this split?"))
     assert "of 100 resamples" in text_of(press(app, "Resample", "Why this split?"))
     last = len(cards(app)) - 1
     assert "Why it is a leaf" in text_of(inspect(app, last, "Why this split?"))
     for tab in ("Rows", "Edit"):
         assert notices(inspect(app, last, tab)) == []
-    go(app, "prune").select_slider(key="folds").set_value(2).run()
+    assert go(app, "prune").select_slider(key="folds").value == 2
     for method in app.segmented_control(key="way").options:
         app.segmented_control(key="way").set_value(method).run()
         assert notices(app) == [], method

@@ -7,32 +7,30 @@ import pytest
 from engine.models.forest import Forest
 from engine.models.members import PresortedGrower
 from engine.models.registry import FAMILIES
-from explorer.features.ensemble import diversity
 from explorer.features.ensemble.family_views import views_for
 from explorer.runtime import work
 from tests.explorer.driving import go, notices, start, view
 
 ENSEMBLES = [name for name, family in FAMILIES.items() if family.role == "ensemble"]
+pytestmark = pytest.mark.usefixtures("small_demonstrations")
 
 
-@pytest.fixture(autouse=True)
-def small_demonstrations(monkeypatch):
-    """Fit few models in the demonstrations, whose numbers the presenters' tests check."""
-    monkeypatch.setattr(diversity, "RESAMPLES", 2)
-    monkeypatch.setattr(diversity, "TREES_COMPARED", 3)
-
-
-def with_model(name, table="penguins"):
+def with_model(name, table="penguins", **parameters):
     """Open the page by a link, which spares it fitting the default model to the default table."""
-    app = start("ensemble", table=table, model=name)
+    app = start("ensemble", table=table, model=name, **parameters)
     assert app.selectbox(key="family:ensemble").value == name
     return app
+
+
+def with_small_model(name, table="penguins"):
+    small = {"n_estimators": "10"} if FAMILIES[name].resizable else {"cv": "3"}
+    return with_model(name, table, **small)
 
 
 @pytest.mark.parametrize("table", ["play_tennis", "curve"])
 @pytest.mark.parametrize("name", ENSEMBLES)
 def test_every_tab_opens(name, table):
-    app = with_model(name, table)
+    app = with_small_model(name, table)
     stages = []
     for tab in app.button_group(key="tab").options:
         app.button_group(key="tab").set_value(tab).run()
@@ -57,7 +55,7 @@ def test_a_link_opens_the_tree_correlation_tab_by_its_stored_name():
 
 @pytest.mark.parametrize("name", ["adaboost", "gradient", "xgb"])
 def test_both_ends_of_every_slider(name):
-    app = with_model(name, "play_tennis")
+    app = with_small_model(name, "play_tennis")
     for key in [widget.key for widget in app.select_slider]:
         usual = app.select_slider(key=key).value
         options = app.select_slider(key=key).options
@@ -67,7 +65,7 @@ def test_both_ends_of_every_slider(name):
 
 def test_more_trees_grow_only_the_new_ones_and_another_tab_grows_none(monkeypatch):
     monkeypatch.setattr(work, "_shared", work.ResultCache(100))
-    app = start("ensemble")
+    app = start("ensemble", table="penguins")
     grown = []
     grow = PresortedGrower.grow
     monkeypatch.setattr(PresortedGrower, "grow", lambda *given: grown.append(1) or grow(*given))
@@ -124,7 +122,7 @@ def test_a_monotone_constraint_reaches_the_model():
 
 
 def test_a_stack_with_no_member_says_so_and_recovers():
-    app = with_model("stacking")
+    app = with_small_model("stacking")
     members = "setting:stacking:estimators"
     assert "at least one member" in notices(app.button_group(key=members).set_value([]).run())[0]
     assert notices(app.button_group(key=members).set_value(["MARS", "Tree"]).run()) == []

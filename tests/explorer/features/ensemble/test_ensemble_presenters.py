@@ -60,8 +60,7 @@ def heights(chart):
 
 
 @pytest.mark.parametrize("kind", ODD_PROBLEMS)
-def test_every_view_of_every_model_can_be_sent(kind, monkeypatch):
-    monkeypatch.setattr(diversity, "RESAMPLES", 2)
+def test_every_view_of_every_model_can_be_sent(kind, small_demonstrations):
     problem = ODD_PROBLEMS[kind]()
     selection = ViewSelection((0, 1)[: problem.inputs.shape[1]], 1)
     sent = []
