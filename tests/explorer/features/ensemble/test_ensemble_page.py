@@ -12,7 +12,7 @@ from explorer.runtime import work
 from tests.explorer.driving import go, notices, start, view
 
 ENSEMBLES = [name for name, family in FAMILIES.items() if family.role == "ensemble"]
-pytestmark = pytest.mark.usefixtures("small_demonstrations")
+pytestmark = pytest.mark.usefixtures("small_presets")
 
 
 def with_model(name, table="penguins", **parameters):

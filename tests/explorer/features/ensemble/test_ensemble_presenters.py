@@ -60,7 +60,7 @@ def heights(chart):
 
 
 @pytest.mark.parametrize("kind", ODD_PROBLEMS)
-def test_every_view_of_every_model_can_be_sent(kind, small_demonstrations):
+def test_every_view_of_every_model_can_be_sent(kind, small_presets):
     problem = ODD_PROBLEMS[kind]()
     selection = ViewSelection((0, 1)[: problem.inputs.shape[1]], 1)
     sent = []
