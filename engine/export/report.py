@@ -17,6 +17,7 @@ from engine.models.single_tree import SingleTree
 from engine.models.threshold import threshold_of
 from engine.problem.problem import Fit
 from engine.render import assets, model_summary, views
+from engine.render.glossary import GlossaryEntry, glossary_entries, schema_words
 from engine.render.problem_text import scope_notes
 from engine.render.score_text import score_text
 from engine.render.segments import fidelity_note, segments_finding, segments_view
@@ -34,16 +35,26 @@ _MOUNT_SCRIPT = """
 const report = JSON.parse(document.getElementById("report").textContent);
 document.querySelectorAll("section").forEach((parentElement, at) => {
   const data = JSON.stringify({ playback: report.playback, view: report.views[at] });
-  mount({ data, parentElement, setTriggerValue() {} });
+  mount({ data, parentElement, glossary: report.glossary, setTriggerValue() {} });
 });
 """
 
 
-def _page(title: str, playback: views.Playback, sections: list[Section]) -> str:
+def _glossary(model: Estimator, *other_words: str) -> list[GlossaryEntry]:
+    """Return the glossary, without the spellings that are also names in the model's data."""
+    classes = map(str, getattr(model, "classes_", ()))
+    return glossary_entries([*schema_words(model.schema_), *classes, *other_words])
+
+
+def _page(
+    title: str, playback: views.Playback, sections: list[Section], glossary: list[GlossaryEntry]
+) -> str:
     """Write a page that carries its views as JSON, with the styles and code that draw them."""
     # A fixed id, so that the same model always gives the same page.
     content = {"playback": asdict(playback) | {"id": "report"}, "views": [v for _, v in sections]}
-    data = json.dumps(content, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    data = json.dumps(
+        content | {"glossary": glossary}, separators=(",", ":"), allow_nan=False
+    ).replace("<", "\\u003c")
     headings = [f"<h2>{escape(heading)}</h2>" if heading else "" for heading, _ in sections]
     body = "".join(f"{heading}<section></section>\n" for heading in headings)
     return f"""<!doctype html>
@@ -94,15 +105,14 @@ def to_html(model: Estimator) -> str:
     if family_of(model).single_tree:
         sections.append(("Segments", model_summary.leaves_view(narrow(model, SingleTree))))
     sections.append(("Importance", model_summary.importance_view(model)))
-    return _page(type(model).__name__, overview.playback, sections)
+    return _page(type(model).__name__, overview.playback, sections, _glossary(model))
 
 
 def notebook_frame(model: SingleTree) -> str:
     """Write a tree's display for a notebook, in an iframe so that no styles are shared."""
     overview = model_summary.model_overview(model)
-    page = _page(
-        type(model).__name__, overview.playback, [("", overview.headline), ("", overview.stage)]
-    )
+    sections: list[Section] = [("", overview.headline), ("", overview.stage)]
+    page = _page(type(model).__name__, overview.playback, sections, _glossary(model))
     style = f"width: 100%; height: {_NOTEBOOK_HEIGHT}px; border: 0"
     attributes = f'title="Decision tree" style="{style}" allow="fullscreen"'
     return f'<iframe {attributes} srcdoc="{escape(page)}"></iframe>'
@@ -139,7 +149,9 @@ def evaluation_report(
         ("Scores", _scores_view(fit)),
         ("Importance", model_summary.importance_view(fit.model)),
     ]
-    return _page(title, growth.playback, sections)
+    return _page(
+        title, growth.playback, sections, _glossary(fit.model, problem.target_name, table_title)
+    )
 
 
 def _scores_view(fit: Fit) -> View:

@@ -72,6 +72,8 @@ def _begin(given: dict[str, str], page: str, storage: BrowserStorage | None) -> 
     saved = state.current
     if saved:
         autosave.restore(saved)
+    elif storage and storage.wants_tour and not (given or storage.latest):
+        view_state().tour_step = 0  # a newcomer, who has neither a link nor earlier work
     if not given or (saved and saved.address == given):
         return
     if not (saved and storage and storage.is_history_navigation):

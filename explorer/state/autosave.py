@@ -56,6 +56,7 @@ class BrowserStorage(Struct):
     earlier: list[str] = msgspec.field(default_factory=list)
     latest: str | None = None  # of any tab
     is_history_navigation: bool = False  # whether Back or Forward loaded this page
+    wants_tour: bool = False  # whether it could remember an answer to the tour, and has none
 
 
 @dataclass

@@ -116,6 +116,7 @@ class ViewState(Struct):
     files: OtherFiles = field(default_factory=OtherFiles)
     learn: LearnView = field(default_factory=LearnView)
     waiting_link: WaitingLink | None = None
+    tour_step: Annotated[int, Meta(ge=0)] | None = None  # 0 while the tour is on offer
 
     def for_table(self, name: str) -> TableView:
         """Return the view of this table, which is empty at first."""

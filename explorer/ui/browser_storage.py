@@ -28,6 +28,7 @@ class _Exchange:
     is_answered: bool = False
     answer: BrowserStorage | None = None  # until it has been taken
     should_forget: bool = False
+    has_seen_tour: bool = False
 
 
 @st.cache_resource(show_spinner=False, scope="session")
@@ -76,7 +77,18 @@ def store(page: str, is_latest: bool) -> None:
     state = autosave.autosave_state()
     assert state.current
     earlier = [saved.text for saved in state.earlier]
-    _mount(page=page, current=state.current.text, earlier=earlier, is_latest=is_latest)
+    _mount(
+        page=page,
+        current=state.current.text,
+        earlier=earlier,
+        is_latest=is_latest,
+        has_seen_tour=session_object(_Exchange).has_seen_tour,
+    )
+
+
+def remember_tour() -> None:
+    """Have the browser remember that the tour was taken or declined, so that no tab offers it."""
+    session_object(_Exchange).has_seen_tour = True
 
 
 def forget_everything() -> None:

@@ -1,20 +1,23 @@
-"""What surrounds every page: the style sheet, the address, the autosave, and error messages."""
+"""What surrounds every page: the style sheet, the address, the autosave, Help and errors."""
 
 import logging
 import traceback
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
 from engine import InputError
+from engine.render import assets
 from explorer.runtime import garbage_collection, result_cache, scheduling, startup, work
 from explorer.runtime.hosting import check_visitor
 from explorer.runtime.limits import timed_page
 from explorer.state import address, autosave
 from explorer.state.session import session
-from explorer.ui import browser_storage
+from explorer.ui import browser_storage, tour
 from explorer.ui.canvas import forget_other_pages_messages
+from explorer.ui.help import help_button
 from explorer.ui.saved_work import offer_earlier_work, saved_work_menu
 from explorer.ui.share import share_button
 from explorer.ui.text import notice
@@ -26,7 +29,8 @@ ICON = str(_FOLDER / "icon.svg")
 
 @cache
 def _style() -> str:
-    return f"<style>{(_FOLDER / 'style.css').read_text('utf-8')}</style>"
+    sheets = (_FOLDER / "style.css", Path(assets.__file__).parent / "web" / "terms.css")
+    return f"<style>{''.join(sheet.read_text('utf-8') for sheet in sheets)}</style>"
 
 
 def show_page(page: st.Page) -> None:
@@ -47,17 +51,19 @@ def show_page(page: st.Page) -> None:
         with storage_place:
             browser_storage.request()
         return
+    tour.open_its_page(page.title)
     top = st.container()
     work.reserve_status()
     result_cache.begin_run()
     with scheduling.serving():
-        failure = _run(page)
+        failure = _run(page, top)
         link = address.write(page.title)
     has_changed = autosave.save(address.written())
     with storage_place:
         browser_storage.store(page.title, is_latest=has_changed)
     with st.container(key="header-actions", horizontal=True, wrap=False, gap="xsmall"):
         saved_work_menu()
+        help_button(page.title)
         share_button(link)
     messages = session().messages
     with top:
@@ -68,12 +74,14 @@ def show_page(page: st.Page) -> None:
     garbage_collection.release_if_due()
 
 
-def _run(page: st.Page) -> str:
+def _run(page: st.Page, top: Any) -> str:
     """Run the page itself. Return a sentence that says why it failed, or an empty string."""
     try:
         with timed_page():
             address.follow(page.title, browser_storage.take_answer())
             page.run()
+            with top:
+                tour.show_tour(page.title)
         address.refuse_leftovers()
     except InputError as error:
         return str(error)

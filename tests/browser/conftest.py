@@ -38,10 +38,10 @@ def context(browser, address):
 
 @pytest.fixture
 def page(context):
-    """A new visitor. Any script error, or any request to another host, fails the test."""
+    """A new visitor, past the tour. A script error or a request to another host fails the test."""
     opened, faults = context.new_page(), []
     local = ("http://127.0.0.1:", "blob:", "data:")
-    context.pages[0].evaluate("localStorage.clear()")
+    context.pages[0].evaluate("localStorage.clear(), localStorage['tree-explorer:tour'] = 'seen'")
     opened.on("pageerror", faults.append)
     opened.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
     yield opened

@@ -1,6 +1,7 @@
 // The headline of a page: its finding, and the scores at the current step.
 
 import { html } from "./dom.js";
+import { explainedLabel } from "./terms.js";
 
 /** Builds a `HeadlineView`. */
 export function headline({ title, sentence, scores }, { playhead, signal }) {
@@ -13,7 +14,12 @@ export function headline({ title, sentence, scores }, { playhead, signal }) {
   playhead.on("step", signal, show);
   show();
   const cells = scores.map(({ label, help, primary }, at) =>
-    html("div", { class: primary ? "score primary" : "score", title: help }, figures[at], label),
+    html(
+      "div",
+      { class: primary ? "score primary" : "score" },
+      figures[at],
+      help ? explainedLabel(label, help) : label,
+    ),
   );
   const finding = [html("h2", { title }, title), html("p", { title: sentence }, sentence)];
   return html(

@@ -7,6 +7,7 @@ import { intervals } from "./intervals.js";
 import { joinPlayhead } from "./playhead.js";
 import { sheet } from "./sheet.js";
 import { stage } from "./stage.js";
+import { watchTerms } from "./terms.js";
 
 /** The builder of each type of view that a report can hold. */
 export const REPORT_BUILDERS = { headline, intervals, sheet, stage };
@@ -52,6 +53,7 @@ export function mountView({ data, parentElement, setTriggerValue }, builders) {
   previous?.remove();
   mounts.set(parentElement, current);
   root.append(context.build(view));
+  watchTerms(root, lifetime.signal);
   parentElement.append(root);
   return current.remove;
 }

@@ -6,9 +6,9 @@ from typing import Any, TypedDict
 import streamlit as st
 
 from engine.render import views
+from engine.render.glossary import TERMS
 from engine.render.view_types import Message, View
 from explorer.features.learn import examples
-from explorer.features.learn.glossary import TERMS
 from explorer.features.learn.lessons import LESSONS
 from explorer.features.learn.structure import Lesson, LessonStep, Quiz, Slide
 from explorer.runtime import startup, work
@@ -19,6 +19,7 @@ from explorer.state.view_state import LearnView, LessonStepView
 from explorer.ui.canvas import show_view
 from explorer.ui.data_form import data_form
 from explorer.ui.findings import show_figure
+from explorer.ui.help import note_own_words
 from explorer.ui.presenters.static_view import StaticView
 from explorer.ui.text import small_print
 from explorer.ui.widgets import bound_widget, toolbar
@@ -75,6 +76,7 @@ def page() -> None:
         problem, key = own.problem, own.scoring_key(own.key, is_staged=True)
     else:
         problem, key = examples.problem_for(step.table), examples.key_for(step.table)
+    note_own_words((*problem.inputs, problem.target_name, *problem.classes))
     slide = work.compute(
         key.plus("lesson", name, number, value), lambda: step.make(problem, value), "Preparing"
     )
@@ -222,7 +224,7 @@ def _show_text(
         "type": "lesson",
         "text": slide.text,
         "exercise": slide.exercise,
-        "terms": [(term, TERMS[term]) for term in step.terms],
+        "terms": [(term, TERMS[term].definition) for term in step.terms],
         "quiz": None,
     }
     # An answer holds for one value of the control, so the quiz is left out at the others.

@@ -6,6 +6,7 @@ import { mountView, REPORT_BUILDERS } from "../../../engine/render/web/mount.js"
 import { curves } from "./curves.js";
 import { dots } from "./dots.js";
 import { gallery } from "./gallery.js";
+import { helpButton } from "./help.js";
 import { lesson } from "./lesson.js";
 import { matrix } from "./matrix.js";
 import { picture } from "./picture.js";
@@ -24,6 +25,7 @@ const APP_BUILDERS = {
   curves,
   dots,
   gallery,
+  help: helpButton,
   lesson,
   matrix,
   picture,

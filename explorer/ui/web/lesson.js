@@ -24,7 +24,7 @@ function quizElements({ question, options, picked, correct, explanation }, send)
 /** Builds a `LessonView`. Picking an option sends the message "taken". */
 export function lesson({ text, exercise, terms, quiz }, { send }) {
   const definitions = terms.map(([term, definition]) =>
-    html("p", {}, html("b", {}, term), ` ${definition}`),
+    html("p", {}, html("b", {}, `${term}:`), ` ${definition}`),
   );
   const isAsking = quiz?.picked === null;
   return html(
@@ -34,6 +34,6 @@ export function lesson({ text, exercise, terms, quiz }, { send }) {
     html("p", {}, text),
     ...(isAsking ? quizElements(quiz, send) : []),
     !isAsking && html("p", { class: "exercise" }, html("b", {}, "Try"), ` ${exercise}`),
-    terms.length && html("div", { class: "terms" }, ...definitions),
+    terms.length && html("div", { class: "terms no-terms" }, ...definitions),
   );
 }

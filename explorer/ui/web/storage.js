@@ -4,6 +4,7 @@
 const TAB_KEY = "tree-explorer:tab";
 const LATEST_KEY = "tree-explorer:latest";
 const TOKEN_KEY = "tree-explorer:token";
+const TOUR_KEY = "tree-explorer:tour";
 const CONNECTION = "data-test-connection-state";
 const LOST_AFTER_MS = 1500;
 
@@ -32,16 +33,18 @@ function stored(forget) {
     loaded.token = localStorage.getItem(TOKEN_KEY) ?? loaded.token;
     localStorage.setItem(TOKEN_KEY, loaded.token);
     const tab = JSON.parse(sessionStorage.getItem(TAB_KEY));
-    return { ...loaded, ...tab, latest: localStorage.getItem(LATEST_KEY) };
+    const latest = localStorage.getItem(LATEST_KEY);
+    return { ...loaded, ...tab, latest, wants_tour: !localStorage.getItem(TOUR_KEY) };
   } catch {
     return loaded;
   }
 }
 
-function store({ current, earlier, is_latest }) {
+function store({ current, earlier, is_latest, has_seen_tour }) {
   try {
     sessionStorage.setItem(TAB_KEY, JSON.stringify({ current, earlier }));
     if (is_latest) localStorage.setItem(LATEST_KEY, current);
+    if (has_seen_tour) localStorage.setItem(TOUR_KEY, "seen");
     shared.hasFailed = false;
   } catch {
     shared.hasFailed = true;

@@ -129,7 +129,7 @@ LESSON = Lesson(
             "Each tree draws its rows",
             "titanic",
             _bootstraps,
-            ("Bootstrap", "Out of bag"),
+            ("Bootstrap sample", "Out of bag"),
             suits=lambda problem: not problem.is_weighted,
             stage="ensembles",
         ),

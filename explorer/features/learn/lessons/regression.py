@@ -149,7 +149,7 @@ LESSON = Lesson(
             "Rows with missing values",
             "titanic",
             _missing_values,
-            ("Surrogate",),
+            ("Surrogate split",),
             StepControl("Missing values go by", tuple(_STRATEGIES), "A surrogate"),
         ),
     ],

@@ -206,7 +206,7 @@ LESSON = Lesson(
             "Greedy search misses XOR",
             "xor",
             _xor,
-            ("Greedy",),
+            ("Greedy search",),
             StepControl("Depth", (2, 3, 4, 6, 8, 12), 2),
         ),
         LessonStep(

@@ -7,8 +7,8 @@ from functools import cache
 
 import pytest
 
+from engine.render.glossary import TERMS
 from explorer.features.learn import examples
-from explorer.features.learn.glossary import TERMS
 from explorer.features.learn.lessons import LESSONS
 from explorer.ui.presenters.static_view import StaticView
 from tests.explorer.driving import notices, press, start, view
