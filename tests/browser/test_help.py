@@ -27,14 +27,14 @@ def test_a_term_is_defined_on_hover_and_on_focus_but_a_users_column_is_not(visit
     expect(definition(page)).to_be_in_viewport(ratio=1)
 
     # Any text that appears is marked, whoever wrote it: once for each term, and never in quotes.
-    add = """() => document.querySelector('.st-key-grow-stage').insertAdjacentHTML('afterend',
-        '<div class="te" id="added"><p>“AUC” has lift, Lift, uplift, log loss and depth.</p></div>')"""
-    page.evaluate(add)
+    text = "“AUC” has lift, Lift, uplift, log loss and depth."
+    add = "added => document.body.insertAdjacentHTML('afterbegin', added)"
+    page.evaluate(add, f'<div class="te" id="added"><p>{text}</p></div>')
     expect(page.locator("#added dfn")).to_have_text(["lift", "log loss", "depth"])
     with redrawing(page):
-        upload("depth,y\n" + "".join(f"{n},{'ab'[n > 20]}\n" for n in range(60)))
+        upload("depth,y\n" + "1,a\n2,b\n" * 20)
     expect(page.locator("#added dfn")).to_have_text(["lift", "log loss"])
-    expect(page.locator("#added")).to_have_text("“AUC” has lift, Lift, uplift, log loss and depth.")
+    expect(page.locator("#added")).to_have_text(text)
     expect(page.locator(".caption")).to_contain_text("depth")
     expect(page.locator("dfn", has_text="depth")).to_have_count(0)
 
@@ -77,7 +77,7 @@ def test_the_tour_leaves_the_tree_in_view_stays_closed_and_restarts_from_help(ne
     open_page(page, "Data")
     expect(page.locator(".stage")).to_have_count(0)
     settle(page)
-    press(page, "Help")
+    page.get_by_role("button", name="Help", exact=True).click()
     panel = page.get_by_role("dialog", name="Help")
     expect(panel).to_contain_text("What Data shows")
     panel.get_by_role("searchbox").fill("OOB")
