@@ -71,6 +71,32 @@ export function onResize(element, signal, callback) {
   if (document.fonts.status !== "loaded") document.fonts.ready.then(run);
 }
 
+/**
+ * Makes an element's text smaller until it needs no scrolling, but no smaller than the CSS variable
+ * `--smallest-text`. Without that variable it does nothing. Returns the function to call when the
+ * text changes.
+ */
+export function shrinkToFit(element, signal) {
+  function shrink() {
+    const style = getComputedStyle(element);
+    const smallest = Number.parseFloat(style.getPropertyValue("--smallest-text"));
+    let size = Number.parseFloat(style.fontSize);
+    while (size > smallest && element.scrollHeight > element.clientHeight) {
+      size -= 0.5;
+      element.style.fontSize = `${size}px`;
+    }
+  }
+  // The next frame is used, because the browser reports a resize inside a resize as an error.
+  const refit = () =>
+    requestAnimationFrame(() => {
+      element.style.fontSize = "";
+      shrink();
+    });
+  onResize(element, signal, refit);
+  window.addEventListener("resize", refit, { signal });
+  return shrink;
+}
+
 /** Measures, shortens and wraps text in an element's font. */
 export class TextMeasurer {
   constructor(element, size) {

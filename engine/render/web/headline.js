@@ -1,6 +1,6 @@
 // The headline of a page: its finding, and the scores at the current step.
 
-import { html } from "./dom.js";
+import { html, onResize } from "./dom.js";
 import { explainedLabel } from "./terms.js";
 
 /** Builds a `HeadlineView`. */
@@ -21,11 +21,17 @@ export function headline({ title, sentence, scores }, { playhead, signal }) {
       help ? explainedLabel(label, help) : label,
     ),
   );
-  const finding = [html("h2", { title }, title), html("p", { title: sentence }, sentence)];
-  return html(
+  const finding = [html("h2", {}, title), html("p", {}, sentence)];
+  const element = html(
     "div",
     { class: "headline" },
     html("div", { class: "finding" }, ...finding),
     html("div", { class: "scores" }, ...cells),
   );
+  // The app's style sheet takes this from the picture's height, so that the picture stays in view.
+  onResize(element, signal, (_, height) => {
+    const { style } = document.documentElement;
+    requestAnimationFrame(() => style.setProperty("--headline-height", `${height}px`));
+  });
+  return element;
 }

@@ -54,7 +54,6 @@ export function player({ captions, marks, verb, action }, { playhead, signal, se
     scrubber.setAttribute("aria-valuetext", marks[step]);
     mark.textContent = marks[step];
     caption.replaceChildren(html("b", {}, lead), ` ${text}`);
-    caption.title = text;
     back.setAttribute("aria-disabled", step === 0);
     forward.setAttribute("aria-disabled", step === last);
   }
@@ -80,5 +79,7 @@ export function player({ captions, marks, verb, action }, { playhead, signal, se
     };
     controls.append(button(action, action, sendStep, "action"));
   }
-  return html("div", { class: "player" }, controls, caption);
+  const longest = captions.map((parts) => parts.join(" ")).sort((a, b) => b.length - a.length)[0];
+  const room = html("div", { class: "captions", "data-longest": longest }, caption);
+  return html("div", { class: "player" }, controls, room);
 }

@@ -1,6 +1,6 @@
 // A sheet of paragraphs, equations and tables, which may have a page for each step.
 
-import { html } from "./dom.js";
+import { html, shrinkToFit } from "./dom.js";
 
 function numberTable({ headings, rows, bars = [], highlighted = [] }) {
   const head = html("tr", {}, ...headings.map((text) => html("th", { scope: "col" }, text)));
@@ -30,8 +30,10 @@ function block(content) {
 /** Builds a `SheetView`. */
 export function sheet({ title, pages, wide, short }, { playhead, signal }) {
   const page = html("div", { class: "page", tabindex: 0 });
+  const shrink = shrinkToFit(page, signal);
   const show = () => {
     page.replaceChildren(...pages[Math.min(playhead.step, pages.length - 1)].map(block));
+    shrink();
   };
   playhead.on("step", signal, show);
   show();

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
+import plotly.graph_objects as go
 import streamlit as st
 
 from engine.render import views
@@ -25,6 +26,7 @@ from explorer.ui.text import small_print
 from explorer.ui.widgets import bound_widget, toolbar
 
 _LESSON_NAMES = list(LESSONS)
+_PROJECTED_FONT_SIZE = 16
 
 
 class QuizState(TypedDict):
@@ -65,7 +67,7 @@ def page() -> None:
     own = chosen if chosen and step.suits and step.suits(chosen.problem) else None
     if chosen and not own:
         with st.sidebar:
-            small_print("This step needs a particular kind of table, so it uses its own.")
+            small_print("This step needs a particular kind of table, so it shows an example.")
     state = position.steps.setdefault(f"{name}/{number}", LessonStepView())
     value = None
     if step.control:
@@ -94,7 +96,7 @@ def page() -> None:
         )
     with main.container(key="lesson-picture"):
         if isinstance(picture, StaticView):
-            show_figure(picture.figures[0], "lesson figure")
+            show_figure(_for_the_room(picture.figures[0], position), "lesson figure")
         else:
             show_view("lesson-stage", picture.playback, picture.stage)
     with text_area:
@@ -113,6 +115,15 @@ def page() -> None:
             key=f"knob:{name}:{number}",
             options=list(stops),
         )
+
+
+def _for_the_room(figure: go.Figure, position: LearnView) -> go.Figure:
+    """Return the figure, or for a projector a copy in larger type."""
+    if not position.is_presenting:
+        return figure
+    font = {"size": _PROJECTED_FONT_SIZE}
+    copy = go.Figure(figure).update_layout(font=font, legend_font=font)
+    return copy.update_xaxes(tickfont=font, title_font=font).update_yaxes(tickfont=font, title_font=font)
 
 
 def _bind_answer(state: LessonStepView, quiz: Quiz, own: ChosenProblem | None, value: Any) -> None:
@@ -148,8 +159,8 @@ def _lesson_form(position: LearnView) -> tuple[str, ChosenProblem | None]:
             **arguments,
         )
         help = (
-            "Steps that can will use the table that is open on the other pages, or one that you "
-            "drop in."
+            "Where possible, a step uses the table that is open on the other pages, or one that "
+            "you drop in."
         )
         is_own = bound_widget(
             st.toggle, "Use my table", position, "uses_own_table", key="own", link="own", help=help
@@ -165,14 +176,17 @@ def _go_to_step(position: LearnView, name: str, number: int) -> None:
 def _step_buttons(
     position: LearnView, name: str, number: int, chosen: ChosenProblem | None
 ) -> None:
-    """Show the toolbar. Back and Next continue into the lessons before and after this one."""
+    """Show the toolbar. Back and Next continue into the lessons before and after this one.
+
+    `lesson.js` finds those two buttons by their keys, and presses them on Page Up and Page Down.
+    """
     order = [(one, at) for one in _LESSON_NAMES for at in range(1, len(LESSONS[one].steps) + 1)]
     here = order.index((name, number))
     is_last = number == len(LESSONS[name].steps)
     st.button(
         "Back",
         icon=":material/arrow_back:",
-        shortcut="PageUp",
+        key="lesson-back",
         disabled=not here,
         on_click=_go_to_step,
         args=(position, *order[here - 1]),
@@ -181,7 +195,7 @@ def _step_buttons(
         "Next lesson" if is_last else "Next",
         icon=":material/arrow_forward:",
         type="primary",
-        shortcut="PageDown",
+        key="lesson-next",
         disabled=here == len(order) - 1,
         on_click=_go_to_step,
         args=(position, *order[(here + 1) % len(order)]),
@@ -204,7 +218,7 @@ def _explorer_link(lesson: Lesson, chosen: ChosenProblem | None) -> None:
         table |= {name: str(value) for name, value in toy._asdict().items()}
     st.page_link(
         st.session_state["pages"][lesson.page],
-        label="Open this in the explorer",
+        label=f"Continue on {lesson.page}",
         icon=":material/open_in_new:",
         query_params={**table, **lesson.link},
     )

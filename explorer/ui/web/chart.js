@@ -110,7 +110,7 @@ export function chart(
   };
   unpack(packed).then(() => onResize(area, signal, redraw));
   playhead.on("step", signal, (step) => showStep(step));
-  const head = html("div", { class: "chart-head" }, html("h3", { title }, title), legend);
-  const noteLine = note && html("p", { class: "note", title: note }, note);
+  const head = html("div", { class: "chart-head" }, html("h3", {}, title), legend);
+  const noteLine = note && html("p", { class: "note" }, note);
   return html("div", { class: `chart ${kind}` }, head, noteLine, area);
 }

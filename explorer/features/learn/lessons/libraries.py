@@ -28,7 +28,6 @@ from explorer.features.libraries.race_trees import run_race
 from explorer.ui.presenters.pictures import columns_by_importance
 from explorer.ui.presenters.static_view import relative_change_text
 
-_FIGURE_HEIGHT = 450
 
 
 def _race(problem: Problem, leaves: int) -> Slide:
@@ -90,7 +89,6 @@ def _bins(problem: Problem, bins: int) -> Slide:
         "method tries every cut, and that is the slow one. Both also take categories as they are."
     )
     picture = cuts_view(first_round, at, bins)
-    picture.figures[0].update_layout(height=_FIGURE_HEIGHT)
     return Slide(picture, text, "Add bins. How many reach the best gain?")
 
 
