@@ -14,11 +14,21 @@ from engine.models.formula import Formula
 from engine.models.registry import family_of
 from engine.models.single_tree import SingleTree
 from engine.models.threshold import threshold_of
+from engine.problem.task_spec import guess_positive
 from engine.render import palette, views
+from engine.render.cards import (
+    Cards,
+    ColorScale,
+    class_cards,
+    mean_cards,
+    rate_cards,
+    rate_title,
+    step_cards,
+)
 from engine.render.intervals import interval_table
 from engine.render.mars_text import weighted_term_text
 from engine.render.phrasing import Phrasing
-from engine.render.scene import Cards, class_cards, mean_cards, step_cards, tree_scene
+from engine.render.scene import tree_scene
 from engine.render.segments import MAX_SEGMENTS_LISTED, lift_text, rule_chips, surrogate_footnote
 from engine.render.view_types import (
     HeadlineView,
@@ -28,7 +38,7 @@ from engine.render.view_types import (
     Score,
     SheetView,
 )
-from engine.render.wording import count_text, counted, number, percent, quoted
+from engine.render.wording import count_text, counted, isolated, number, percent, quoted
 from engine.tree import timeline
 from engine.tree.structure import Tree
 
@@ -98,26 +108,65 @@ def _class_names(model: Estimator) -> tuple[str, ...]:
     return () if classes is None else tuple(map(label_of, classes))
 
 
-def _cards(model: Estimator, tree: Tree, output: int = 0) -> Cards:
-    """Return the cards of one of the model's trees. A boosted tree adds to the score `output`."""
+def _cards(
+    model: Estimator,
+    tree: Tree,
+    output: int = 0,
+    target: str = "the target",
+    label: int | None = None,
+) -> Cards:
+    """Return the cards of one of the model's trees. A boosted tree adds to the score `output`.
+
+    `target` is the target's name, and `label` the class whose rate is shown.
+    """
     classes = _class_names(model)
     values = tree.value[:, 0]
     if family_of(model).additive:
         adds_to = "the prediction"
         if classes:
-            kind, label = ("log-odds", 1) if model.link == "logistic" else ("score", output)
-            adds_to = f"the {kind} of {quoted(classes[label], 20)}"
+            kind, scored = ("log-odds", 1) if model.link == "logistic" else ("score", output)
+            adds_to = f"the {kind} of “{isolated(classes[scored])}”"
         return step_cards(values, float(np.abs(values).max()) or 1.0, adds_to, palette.ramp(2))
-    if classes:
-        # An ensemble's threshold applies to its combined probability, not to any one tree's.
-        threshold = threshold_of(model) if family_of(model).single_tree else None
-        return class_cards(tree.value, classes, threshold=threshold)
-    return mean_cards(values, "the target", float(values.min()), float(values.max()))
+    rows = tree.nodes["rows"]
+    if not classes:
+        scale = ColorScale.of_nodes(values, rows, (float(values.min()), float(values.max())))
+        return mean_cards(values, target, scale, f"Mean of {isolated(target)}")
+    # An ensemble's threshold applies to its combined probability, not to any one tree's.
+    threshold = threshold_of(model) if family_of(model).single_tree else None
+    if label is None and len(classes) == 2:
+        label = _likely_positive(model)
+    by_class = class_cards(tree.value, classes, target, 1 if label is None else label, threshold)
+    if label is None:
+        return by_class
+    rates, name = tree.value[:, label], classes[label]
+    is_weighted = not np.allclose(tree.nodes["weight"], rows)
+    scale = ColorScale.of_nodes(rates, rows, (0, 1))
+    return rate_cards(by_class, rates, name, scale, rate_title(name, is_weighted))
 
 
-def _scene(model: Estimator, tree: Tree, steps: timeline.Timeline, output: int = 0) -> Scene:
+def _likely_positive(model: Estimator) -> int:
+    """Return the class that a model's threshold is for, or else guess it as the app does."""
+    if threshold := threshold_of(model):
+        return threshold.label
+    first = model.tree_ if family_of(model).single_tree else model.tree(0)
+    return guess_positive(
+        _class_names(model), (first.value[0] * first.nodes["rows"][0]).round().astype(np.int64)
+    )
+
+
+def model_scene(
+    model: Estimator,
+    tree: Tree,
+    steps: timeline.Timeline,
+    output: int = 0,
+    target: str = "the target",
+    label: int | None = None,
+) -> Scene:
+    """Return the scene of one of the model's trees. `_cards` describes the last three arguments."""
     phrasing = Phrasing.without_rows(model.schema_, tree)
-    return tree_scene(tree, _cards(model, tree, output), phrasing, steps)
+    scene = tree_scene(tree, _cards(model, tree, output, target, label), phrasing, steps)
+    scene["hasSegments"] = family_of(model).single_tree
+    return scene
 
 
 def _growth(model: SingleTree) -> views.AnimatedView:
@@ -128,13 +177,13 @@ def _growth(model: SingleTree) -> views.AnimatedView:
     captions = [("The root.", f"It holds {counted(sizes[0], 'row')}.")]
     for step, node in enumerate(tree.split_order.tolist(), 1):
         name = quoted(model.schema_.columns[tree.split_column(node)].name)
-        captions.append((f"Split {step}.", f"{counted(sizes[node], 'row')} divide on {name}."))
+        captions.append((f"Split {step}", f"divides {counted(sizes[node], 'row')} by {name}."))
     marks = [f"split {step:,} of {steps.last:,}" for step in range(steps.last + 1)]
     leaves: Score = {"label": "leaves", "values": [f"{n:,}" for n in steps.leaf_counts.tolist()]}
     return views.AnimatedView(
         views.playback(steps.leaf_counts, steps.last),
         views.headline(type(model).__name__, f"Fitted to {counted(sizes[0], 'row')}.", [leaves]),
-        views.stage([{"scene": _scene(model, tree, steps)}], captions, marks, verb="Play"),
+        views.stage([{"scene": model_scene(model, tree, steps)}], captions, marks, verb="Play"),
     )
 
 
@@ -149,7 +198,7 @@ def _member_trees(model: Estimator, formula: Formula, headline: HeadlineView) ->
         nodes += len(tree)
         if nodes > _MAX_ENSEMBLE_NODES and scenes:
             break
-        scenes.append(_scene(model, tree, timeline.whole(tree), member.output))
+        scenes.append(model_scene(model, tree, timeline.whole(tree), member.output))
         caption = f"{counted(whole.leaf_count, 'leaf', 'leaves')}."
         if len(tree) < len(whole):
             caption += f" Its first {_MAX_MEMBER_SPLITS} splits are shown."

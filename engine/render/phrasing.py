@@ -2,13 +2,16 @@
 
 import math
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
+from functools import cached_property
 
 import numpy as np
 
-from engine.data.schema import Column, Schema
+from engine.data.schema import Schema
 from engine.native.arrays import Floats, all_whole, run_members
+from engine.render.names import calendar_places, short_names
 from engine.render.wording import (
     cell_text,
     isolated,
@@ -18,37 +21,47 @@ from engine.render.wording import (
     ungrouped_if_small,
 )
 from engine.tree.conditions import Condition, rule_conditions
-from engine.tree.level_sets import Levels
+from engine.tree.level_sets import Levels, bits_of, from_bits
 from engine.tree.structure import Rule, Tree
 
 LONGEST_TOOLTIP = 400
-_SHORT_LIST_LENGTH = 30
+# The most characters in a brief phrase: of its list of levels, of one level, of its column's name.
+_SHORT_LIST_LENGTH = 44
+_LONGEST_LEVEL = 24
+_LONGEST_COLUMN = 28
+# Two levels are listed even if the other side has one, since they say more than "not" does.
+_MOST_LEVELS_ALWAYS_LISTED = 2
 # Boosting separates zero from its neighbours by thresholds such as 1e-35, which nobody would write.
 _NEAR_ZERO = 1e-30
-_BY_SURROGATE = "or by surrogate"
 
 
 @dataclass(frozen=True)
 class Phrase:
-    """A condition in three parts, so that a narrow label can put each on its own line."""
+    """A condition in parts, which make either a clause of a sentence or an edge's label."""
 
     name: str  # of the column
-    test: str  # such as "≤ 3" or "is red or blue"
+    test: str  # such as "≤ 3", "is red or blue" or "is not green"
     missing_text: str = ""  # what happens to a missing value, such as "or missing"
-    # Shorter forms, for a narrow label. The short test has two lines: the first level, and a count.
-    short_missing_text: str = ""
-    short_test: tuple[str, ...] = ()
+    is_negated: bool = False  # whether the test lists the levels that do not pass
 
     def __str__(self) -> str:
         if not self.missing_text:
             return self.values_text
-        separator = "; " if self.missing_text.startswith("if") else " "
+        # Without the comma, "not" would seem to cover the missing values too.
+        separator = "; " if self.missing_text.startswith("if") else ", " if self.is_negated else " "
         return f"{self.values_text}{separator}{self.missing_text}"
 
     @property
     def values_text(self) -> str:
         """The condition without its part about missing values."""
         return f"{isolated(self.name)} {self.test}"
+
+    @property
+    def label(self) -> tuple[str, str]:
+        """The two parts of an edge's label, such as ("age", "≤ 3") or ("colour:", "red")."""
+        if self.test.startswith("is "):
+            return f"{isolated(self.name)}:", self.test.removeprefix("is ")
+        return isolated(self.name), self.test
 
 
 class Phrasing:
@@ -63,6 +76,7 @@ class Phrasing:
         self._features = features
         self._distinct_values: dict[int, list[float]] = {}
         self._whole_number_columns: set[int] = set()
+        self._short_levels: dict[int, list[str]] = {}
 
     @classmethod
     def without_rows(cls, schema: Schema, tree: Tree) -> "Phrasing":
@@ -88,40 +102,67 @@ class Phrasing:
     ) -> Phrase:
         """Write a condition.
 
-        Unless `in_full` is set, a long list of levels is cut short, and missing values are not
-        mentioned for a column that has none. If `longest` is given, even a full list is cut to that
-        many characters.
+        Unless `in_full` is set, it lists the shorter side of a grouping, cuts long lists and long
+        levels short, and does not mention missing values for a column that has none. If `longest`
+        is given, even a full list is cut to that many characters.
         """
         column = self._columns[condition.column]
-        if condition.only_missing and condition.missing_share == 1 and not condition.surrogate:
+        if _is_missing_test(condition):
             return Phrase(column.name, "is missing")
-        short_test: tuple[str, ...] = ()
-        if condition.only_missing:
-            test = "matches no value"
-        elif condition.levels is not None:
-            count = len(condition.levels)
-            room = longest if in_full else _SHORT_LIST_LENGTH
-            names = _first_names(column, condition.levels, room)
-            test = _listed(names) if in_full else _listed_briefly(names, count)
-            test = shortened(test, longest) if longest else test
-            if count > 1:
-                short_test = f"is {names[0]}", f"and {count - 1:,} more"
-        else:
+        is_negated = False
+        if condition.only_missing or condition.levels is None:
             test = self._range(condition)
+        elif in_full:
+            levels = self._in_order(condition.column, condition.levels)
+            test = f"is {_listed(_first_names(column.levels, levels, longest))}"
+            test = shortened(test, longest) if longest else test
+        else:
+            test, is_negated = self._grouping(condition, None, whole_names=False)
         if not (condition.admits_missing and (in_full or self.has_missing(condition.column))):
-            return Phrase(column.name, test, short_test=short_test)
-        return Phrase(
-            column.name, test, *self._missing_texts(condition, in_full, longest), short_test
-        )
+            return Phrase(column.name, test, is_negated=is_negated)
+        missing_text = self._missing_text(condition, in_full, longest, is_negated)
+        return Phrase(column.name, test, missing_text, is_negated)
+
+    def edge_phrase(self, condition: Condition, arriving: int, whole_names: bool = False) -> Phrase:
+        """Write the values that follow an edge. `arriving` has a bit for each level at its parent.
+
+        Names are shortened, but never two to the same text, unless `whole_names` is set.
+        """
+        at = condition.column
+        name = self._columns[at].name if whole_names else self._short_columns[at]
+        if _is_missing_test(condition):
+            return Phrase(name, "is missing")
+        if not condition.levels:
+            return Phrase(name, self._range(condition))
+        test, is_negated = self._grouping(condition, arriving, whole_names)
+        return Phrase(name, test, is_negated=is_negated)
 
     def path_phrase(
         self, condition: Condition, in_full: bool = False, longest: int | None = None
     ) -> str:
         """Write a condition that joins several splits of a path, each with its own surrogates."""
         phrase = self.phrase(condition, in_full, longest)
-        if condition.surrogate and phrase.missing_text:
-            return f"{phrase.values_text} {_BY_SURROGATE}"
-        return str(phrase)
+        if not (condition.surrogate and phrase.missing_text):
+            return str(phrase)
+        if in_full:
+            return f"{phrase.values_text}; if it is missing, surrogate splits decide"
+        return phrase.values_text
+
+    def missing_note(self, condition: Condition) -> str:
+        """Say which rows with a missing value follow an edge. It is empty if none do."""
+        if _is_missing_test(condition) or not condition.admits_missing:
+            return ""
+        if not (condition.unrouted or self.has_missing(condition.column)):
+            return ""
+        subject = f"A row with no value for {isolated(self._short_columns[condition.column])}"
+        if condition.unrouted:
+            subject += ", or with one that no training row here had,"
+        if other := condition.surrogate:
+            test = self.phrase(other).values_text
+            return f"{subject} goes this way if {test} (the first surrogate split)."
+        if condition.missing_share == 1:
+            return f"{subject} goes this way."
+        return f"{subject} is divided: {percent(condition.missing_share, 2)} of it goes this way."
 
     def sides(self, rule: Rule, children: int, in_full: bool = False) -> list[Phrase]:
         """Write the values that a rule sends to each child, ignoring where missing values go."""
@@ -135,24 +176,59 @@ class Phrasing:
         """Tell whether a column has missing values, in training or in the rows at hand."""
         return self._columns[column].has_missing or math.isnan(self._values(column)[-1])
 
-    def _missing_texts(
-        self, condition: Condition, in_full: bool, longest: int | None
-    ) -> tuple[str, str]:
-        """Write what happens to a missing value, in full and in short."""
+    def _missing_text(
+        self, condition: Condition, in_full: bool, longest: int | None, is_negated: bool
+    ) -> str:
+        """Write what happens to a missing value, to follow the test."""
         missing = "missing or unlisted" if condition.unrouted and in_full else "missing"
         if other := condition.surrogate:
             # If the surrogate may have no answer either, an ellipsis says that more follow.
             may_fail = (in_full and other.unrouted) or self.has_missing(other.column)
             surrogate = self.phrase(other, in_full, longest).values_text
-            ellipsis = " …" if may_fail else ""
-            return f"if {missing}: {surrogate}{ellipsis}", _BY_SURROGATE
+            return f"if {missing}: {surrogate}{' …' if may_fail else ''}"
         if condition.missing_share == 1:
-            return f"or {missing}", "or missing"
-        share = percent(condition.missing_share, 2 if in_full else 1)
-        return f"or {share} if {missing}", f"{percent(condition.missing_share)} if missing"
+            return f"or is {missing}" if is_negated else f"or {missing}"
+        return f"or {percent(condition.missing_share, 2 if in_full else 1)} if {missing}"
+
+    @cached_property
+    def _short_columns(self) -> list[str]:
+        return short_names([column.name for column in self._columns], _LONGEST_COLUMN)
+
+    def _grouping(
+        self, condition: Condition, arriving: int | None, whole_names: bool
+    ) -> tuple[str, bool]:
+        """Write the shorter side of a grouping, and tell whether that is the side left out.
+
+        `arriving` has a bit for each level that is divided, and None stands for all of them.
+        """
+        at, levels = condition.column, condition.levels or ()
+        names: Sequence[str] = self._columns[at].levels
+        if arriving is None:
+            arriving = (1 << len(names)) - 1
+        others = arriving & ~bits_of(levels)
+        is_negated = (
+            len(levels) > max(others.bit_count(), _MOST_LEVELS_ALWAYS_LISTED) and others > 0
+        )
+        if is_negated:
+            levels = from_bits(others)
+        if not whole_names:
+            if at not in self._short_levels:
+                self._short_levels[at] = short_names(names, _LONGEST_LEVEL)
+            names = self._short_levels[at]
+        room = LONGEST_TOOLTIP if whole_names else _SHORT_LIST_LENGTH
+        first = _first_names(names, self._in_order(at, levels), room)
+        listed = _listed_briefly(first, len(levels), room)
+        return f"is not {listed}" if is_negated else f"is {listed}", is_negated
+
+    def _in_order(self, at: int, levels: Levels) -> Levels:
+        """Return months and weekdays in calendar order, and other levels as they are."""
+        places = calendar_places(self._columns[at].levels)
+        return sorted(levels, key=places.__getitem__) if places else levels
 
     def _range(self, condition: Condition) -> str:
         """Write the test of an ordered column, such as "≤ 3", "from 2 to 5" or "is present"."""
+        if condition.only_missing:
+            return "matches no value"
         column = self._columns[condition.column]
         low, high = condition.low, condition.high
         if math.isinf(low) and math.isinf(high):
@@ -234,13 +310,18 @@ def _guard_values(cut: float) -> tuple[float, ...]:
     return rough, cut * (1 - slack), cut * (1 + slack)
 
 
-def _first_names(column: Column, levels: Levels, room: int | None) -> list[str]:
+def _is_missing_test(condition: Condition) -> bool:
+    """Tell whether exactly the rows with a missing value pass."""
+    return condition.only_missing and condition.missing_share == 1 and not condition.surrogate
+
+
+def _first_names(all_names: Sequence[str], levels: Levels, room: int | None) -> list[str]:
     """Return the levels' names, stopping two names after they overflow `room` characters."""
     names = []
     length = 0
     beyond = 0
     for level in levels:
-        names.append(isolated(column.levels[level]))
+        names.append(isolated(all_names[level]))
         if room is not None and length > room:
             beyond += 1
         length += len(names[-1]) + 2
@@ -250,16 +331,16 @@ def _first_names(column: Column, levels: Levels, room: int | None) -> list[str]:
 
 
 def _listed(names: list[str]) -> str:
-    """Write names as "is a, b or c"."""
-    return "is " + " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    """Write names as "a, b or c"."""
+    return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def _listed_briefly(names: list[str], count: int) -> str:
-    """Write the first `names` of `count` levels, as "is a, b and 7 more" if they are many."""
+def _listed_briefly(names: list[str], count: int, room: int) -> str:
+    """Write the first `names` of `count` levels, as "a, b or 7 more" if they overflow `room`."""
     shown = 1
     length = len(names[0])
-    while shown < len(names) and (length := length + len(names[shown]) + 2) <= _SHORT_LIST_LENGTH:
+    while shown < len(names) and (length := length + len(names[shown]) + 2) <= room:
         shown += 1
     if shown < count - 1:
-        return f"is {', '.join(names[:shown])} and {count - shown:,} more"
+        return f"{', '.join(names[:shown])} or {count - shown:,} more"
     return _listed(names)

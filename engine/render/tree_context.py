@@ -7,15 +7,20 @@ import numpy as np
 
 from engine.evaluation.scoring import ErrorCurve, tree_scores
 from engine.models.threshold import threshold_of
+from engine.native.arrays import Floats
 from engine.problem.problem import Fit
-from engine.render.phrasing import Phrasing
-from engine.render.scene import Cards, class_cards, mean_cards, tree_scene
+from engine.render.cards import Cards, ColorScale, class_cards, mean_cards, rate_cards, rate_title
+from engine.render.phrasing import Phrase, Phrasing
+from engine.render.scene import tree_scene
 from engine.render.view_types import Scene
-from engine.render.wording import counted, number, percent, quoted
-from engine.tree.conditions import branch_conditions
+from engine.render.wording import counted, isolated, number, percent, quoted, shortened
+from engine.tree.conditions import Condition, branch_conditions
 from engine.tree.routing import LeafAssignments, assign_leaves
 from engine.tree.structure import Tree
 from engine.tree.timeline import Timeline
+
+# Levels that cannot stand before "rows", as "male" can.
+_ANSWER_WORDS = {"yes", "true", "false", "none", "other", "unknown"}
 
 
 def value_range(fit: Fit) -> tuple[float, float]:
@@ -25,12 +30,42 @@ def value_range(fit: Fit) -> tuple[float, float]:
     return (float(low), float(high)) if low < high else (float(target.min()), float(target.max()))
 
 
-def prediction_cards(fit: Fit, tree: Tree) -> Cards:
-    """Return the cards of a tree whose nodes predict the target: class shares, or means."""
-    if fit.problem.classes:
-        threshold = threshold_of(fit.model)
-        return class_cards(tree.value, fit.problem.classes, threshold=threshold)
-    return mean_cards(tree.value[:, 0], fit.problem.target_name, *value_range(fit))
+def overall_scale(fit: Fit) -> ColorScale:
+    """Return a colour scale that suits every tree of a fit, so that they can be compared."""
+    problem = fit.problem
+    rows = problem.training_rows
+    average = float(
+        np.average(problem.truth(problem.positive)[rows], weights=problem.weights[rows])
+    )
+    low, high = (0.0, 1.0) if problem.classes else value_range(fit)
+    return ColorScale(min(low, average), average, max(high, average))
+
+
+def prediction_cards(
+    fit: Fit, tree: Tree, label: int | None = None, scale: ColorScale | None = None
+) -> Cards:
+    """Return the cards of a tree whose nodes predict the target.
+
+    They show the rate of the class `label`, which of two classes is by default the positive one.
+    Otherwise they show the predicted class, or the mean. The `scale` is by default the tree's own.
+    """
+    problem = fit.problem
+    target, rows = problem.target_name, tree.nodes["rows"]
+    if not problem.classes:
+        means = tree.value[:, 0]
+        title = f"{'Weighted mean' if problem.is_weighted else 'Mean'} of {isolated(target)}"
+        scale = scale or ColorScale.of_nodes(means, rows, value_range(fit))
+        return mean_cards(means, target, scale, title)
+    threshold = threshold_of(fit.model)
+    by_class = class_cards(tree.value, problem.classes, target, problem.positive, threshold)
+    if problem.is_weighted:
+        by_class.legend["note"] = "shares are weighted"
+    if label is None and len(problem.classes) != 2:
+        return by_class
+    label = problem.positive if label is None else label
+    rates, name = tree.value[:, label], problem.classes[label]
+    scale = scale or ColorScale.of_nodes(rates, rows, (0, 1))
+    return rate_cards(by_class, rates, name, scale, rate_title(name, problem.is_weighted))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +74,7 @@ class TreeContext:
 
     fit: Fit
     tree: Tree  # the model's, with or without its pruned branches
+    label: int | None = None  # the class whose rate the cards show, if not the default one
 
     @cached_property
     def assignments(self) -> LeafAssignments:
@@ -52,17 +88,33 @@ class TreeContext:
     @cached_property
     def cards(self) -> Cards:
         """The nodes' cards, which also give each node's weight if the rows are weighted."""
-        problem = self.fit.problem
-        cards = prediction_cards(self.fit, self.tree)
-        if problem.is_weighted:
-            note = "shares are weighted" if problem.classes else f"weighted {problem.target_name}"
-            cards.legend["note"] = note
+        cards = prediction_cards(self.fit, self.tree, self.label)
+        if self.fit.problem.is_weighted:
             for card, weight in zip(cards.faces, self.tree.nodes["weight"].tolist(), strict=True):
                 card["detail"] = f"Weight {number(weight)}. {card['detail']}"
         return cards
 
+    @cached_property
+    def missing_rows(self) -> Floats:
+        """For each node, its training rows that have no value for its parent's split."""
+        tree, features = self.tree, self.fit.features
+        counts = np.zeros(len(tree))
+        used = np.unique(tree.split_column(tree.split_order)).tolist()
+        is_incomplete = np.zeros(len(features), bool)
+        for column in filter(self.phrasing.has_missing, used):
+            is_incomplete |= np.isnan(features[:, column])
+        incomplete = self.assignments.of(is_incomplete & self.fit.problem.in_training)
+        for visits in incomplete.upwards(tree):
+            rows, nodes, shares = visits.at(visits.leaves > 0)
+            is_missing = np.isnan(features[rows, tree.split_column(tree.nodes["parent"][nodes])])
+            counts += np.bincount(nodes, shares * is_missing, len(tree))
+        return counts
+
     def scene(self, steps: Timeline) -> Scene:
-        return tree_scene(self.tree, self.cards, self.phrasing, steps)
+        """Return the tree's scene, in which the leaves carry their segment numbers."""
+        scene = tree_scene(self.tree, self.cards, self.phrasing, steps, self.missing_rows)
+        scene["hasSegments"] = True
+        return scene
 
     def errors(self, steps: Timeline) -> ErrorCurve:
         """Return the training and held-out error of the tree as it stands at each step."""
@@ -78,38 +130,90 @@ class TreeContext:
         return counted(self.tree.nodes["rows"][node], "row")
 
     def describe_split(self, node: int, longest: int = 200) -> str:
-        """Return a sentence, starting in lower case, on how a split's children differ.
+        """Return a sentence on how a split's children differ, in the figures on their cards.
 
         Of more than two children it compares the extremes. It leaves out the conditions if they
         would make it `longest` characters or more.
         """
-        tree, problem = self.tree, self.fit.problem
-        children = tree.children(node)
-        values = tree.value[children.start : children.stop]
-        label = problem.positive
-        if len(problem.classes) > 2:
+        tree = self.tree
+        conditions = dict(zip(tree.children(node), branch_conditions(tree, node), strict=True))
+        filled = {child: one for child, one in conditions.items() if tree.nodes["rows"][child]}
+        describe = self._two_sides if len(filled) == 2 else self._extremes
+        sentence, short = describe(filled)
+        sentence = sentence if len(sentence) < longest else short
+        if self.fit.problem.is_weighted:
+            return f"By weight, {sentence}."
+        return f"{sentence[0].upper()}{sentence[1:]}."
+
+    def _two_sides(self, conditions: dict[int, Condition]) -> tuple[str, str]:
+        """Compare two children, with and without the condition that divides them."""
+        phrases = {child: self.phrasing.phrase(one) for child, one in conditions.items()}
+        # The side that is named is the one that is simpler to say. The other is "the rest".
+        named, rest = sorted(
+            phrases, key=lambda at: (phrases[at].is_negated, len(conditions[at].levels or ()))
+        )
+        first, second = self.cards.faces[named], self.cards.faces[rest]
+        clause = _clause(phrases[named])
+        if not self.fit.problem.classes:
+            opening = f"the mean of {isolated(shortened(self.fit.problem.target_name, 30))} is"
+            return (
+                f"{opening} {first['figure']} where {clause}, and {second['figure']} elsewhere",
+                f"{opening} {first['figure']} on one side, and {second['figure']} on the other",
+            )
+
+        def compared(one: str, other: str) -> str:
+            end = f"{second['figure']} of {other} are {quoted(second['title'])}"
+            if first["title"] == second["title"]:
+                return f"{first['figure']} of {one} and {end}"
+            return f"{first['figure']} of {one} are {quoted(first['title'])}, and {end}"
+
+        levels = [phrases[child].test.removeprefix("is ") for child in (named, rest)]
+        if all(one.levels for one in conditions.values()) and all(map(_is_adjective, levels)):
+            sentence = compared(f"{levels[0]} rows", f"{levels[1]} rows")
+        else:
+            sentence = compared(f"rows where {clause}", "the rest")
+        return sentence, compared("one side’s rows", "the other’s")
+
+    def _extremes(self, conditions: dict[int, Condition]) -> tuple[str, str]:
+        """Compare the lowest and the highest child, with and without their conditions."""
+        problem, faces = self.fit.problem, self.cards.faces
+        children = list(conditions)
+        values = self.tree.value[children]
+        if not problem.classes:
+            label, subject = 0, f"the mean of {isolated(shortened(problem.target_name, 30))}"
+        else:
             label = int(np.ptp(values, axis=0).argmax())
-        subject = quoted(problem.classes[label]) if problem.classes else "the mean"
-        if problem.is_weighted:
-            subject = f"by weight, {subject}"
-        shown = [at for at, child in enumerate(children) if tree.nodes["rows"][child]]
-        if is_multiway := len(shown) > 2:
-            shown = [extreme(shown, key=lambda at: values[at, label]) for extreme in (min, max)]
-        if problem.classes:
-            figures = [percent(values[at, label]) for at in shown]
-        else:
-            figures = [self.cards.faces[children[at]]["figure"] for at in shown]
-        conditions = branch_conditions(tree, node)
-        phrases = [self.phrasing.phrase(conditions[at]) for at in shown]
-        edges = [str(p) if p.missing_text == "or missing" else p.values_text for p in phrases]
-        sides = [f"{figure} where {edge}" for figure, edge in zip(figures, edges, strict=True)]
-        if is_multiway:
-            opening = f"over {len(children):,} branches, {subject} runs from "
-            sentence = opening + " to ".join(sides)
-            short = opening + " to ".join(figures)
-        else:
-            sentence = f"{subject} is {', and '.join(sides)}"
-            short = f"{subject} is {' on one side, and '.join(figures)}"
-            if len(figures) > 1:
-                short += " on the other"
-        return f"{sentence if len(sentence) < longest else short}."
+            if self.cards.class_view:
+                label = problem.classes.index(faces[0]["title"])
+            subject = f"the share of {quoted(problem.classes[label])}"
+        ends = [children[int(at)] for at in (values[:, label].argmin(), values[:, label].argmax())]
+        figures = [faces[child]["figure"] for child in ends]
+        if problem.classes and not self.cards.class_view:
+            figures = [percent(self.tree.value[child, label]) for child in ends]
+        if figures[0] == figures[1]:
+            same = f"{subject} is {figures[0]} on every branch that has rows"
+            return same, same
+        low, high = (
+            f"{figure} where {_clause(self.phrasing.phrase(conditions[child]))}"
+            for figure, child in zip(figures, ends, strict=True)
+        )
+        return (
+            f"{subject} runs from {low} to {high}",
+            f"{subject} runs from {figures[0]} to {figures[1]} over {len(children):,} branches",
+        )
+
+
+def _clause(phrase: Phrase) -> str:
+    """Write a condition for a sentence, which mentions missing values only if all of them pass."""
+    takes_all = phrase.missing_text in ("or missing", "or is missing")
+    return str(phrase) if takes_all else phrase.values_text
+
+
+def _is_adjective(level: str) -> bool:
+    """Tell whether a level is one plain word, so that "male rows" or the like can be said."""
+    return (
+        level.isascii()
+        and level.isalpha()
+        and len(level) > 2
+        and level.lower() not in _ANSWER_WORDS
+    )

@@ -9,7 +9,7 @@ from engine.problem.problem import Fit
 from engine.render import views
 from engine.render.tree_context import TreeContext
 from engine.render.view_types import Caption, HeadlineView, Score, StageView
-from engine.render.wording import STOP_REASONS, counted, quoted
+from engine.render.wording import STOP_REASONS, counted, isolated, quoted, shortened
 from engine.tree import timeline
 from engine.tree.structure import Mark, StopReason
 from engine.tree.timeline import Timeline
@@ -94,32 +94,38 @@ def growth_animation(fit: Fit, automatic: TreeScores | None = None) -> GrowthAni
 
 def _captions(context: TreeContext, steps: Timeline) -> list[Caption]:
     """Return the caption of the bare root, and then that of each split."""
-    root = context.cards.faces[0]
-    if context.fit.problem.classes:
-        guess = f"{quoted(root['title'])} for all"
+    root, rows = context.cards.faces[0], context.rows_text(0)
+    problem = context.fit.problem
+    if problem.classes:
+        predicted = (context.cards.class_view or context.cards).faces[0]["title"]
+        opening = (
+            f"Of all {rows}, {root['figure']}{' by weight' if problem.is_weighted else ''} are "
+            f"{quoted(root['title'])}. With no split, the tree predicts {quoted(predicted)} for "
+            "every row."
+        )
     else:
-        guess = f"their mean, {root['figure']}"
-    opening = f"With no question asked of the {context.rows_text(0)}, it predicts {guess}."
+        opening = f"With no split, the tree predicts the mean of all {rows}, {root['figure']}."
     order = np.argsort(steps.split_from, kind="stable")[: steps.last].tolist()
     splits = [
-        (f"Split {step}.", f"{context.rows_text(node)} divide: {context.describe_split(node)}")
+        (
+            f"Split {step}",
+            f"divides {context.rows_text(node)} by {_column_text(context, node)}. "
+            + context.describe_split(node, longest=150),
+        )
         for step, node in enumerate(order, 1)
     ]
     return [("The root.", opening), *splits]
 
 
+def _column_text(context: TreeContext, node: int) -> str:
+    return isolated(shortened(context.column_name(node), 40))
+
+
 def _first_split_headline(context: TreeContext) -> tuple[str, str]:
     """Return a title and a sentence about the root's split."""
-    column = quoted(context.column_name(0), 26)
-    target = quoted(context.fit.problem.target_name, 20)
-    if context.tree.nodes["mark"][0]:
-        title = f"The first question about {target} is on {column}"
-    elif context.fit.model.get_params().get("max_features"):
-        title = f"{column} tells most of those drawn about {target}"
-    else:
-        title = f"{column} tells most about {target}"
-    sentence = context.describe_split(0, longest=100)
-    return title, sentence[0].upper() + sentence[1:]
+    by_hand = context.tree.nodes["mark"][0] == Mark.BY_HAND
+    subject = "The first split, made by hand," if by_hand else "The first split"
+    return f"{subject} is on {_column_text(context, 0)}", context.describe_split(0, longest=110)
 
 
 def no_split_headline(context: TreeContext) -> tuple[str, str]:
@@ -127,7 +133,7 @@ def no_split_headline(context: TreeContext) -> tuple[str, str]:
     rows = context.rows_text(0)
     stop = StopReason(context.tree.nodes["stop"][0]) or StopReason.PRUNED
     if stop == StopReason.BY_HAND or context.tree.nodes["mark"][0] == Mark.BY_HAND:
-        return f"A bare root of {rows}", "Split it under Edit, on the Grow page."
+        return f"The tree is one leaf of {rows}", "Split it under Edit, on the Grow page."
     remedy = _REMEDIES.get(stop, "Pick another target or table.")
     verb = "are left unsplit" if stop == StopReason.PRUNED else "cannot be split"
     return f"The {rows} {verb}", f"{STOP_REASONS[stop]} {remedy}"

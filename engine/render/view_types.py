@@ -51,23 +51,49 @@ class Legend(TypedDict, total=False):
     keys: Sequence[tuple[str, str]]  # a name and its colour
     ramp: list[str]
     ends: tuple[str, str]
+    title: str  # of a diverging ramp,
+    middle: str  # and the value at its middle
     note: str
     remark: str  # a second note
 
 
-class Card(TypedDict):
-    """What a node's card says about its prediction. Colours are indices into `Scene.colors`."""
+class CardFace(TypedDict):
+    """What is drawn on a node's card. Colours are indices into `CardView.colors`."""
 
     title: str
     figure: str
     color: int
-    bar: list[tuple[float, float, int]]  # each piece's start and end from 0 to 1, and its colour
-    detail: str  # for the tooltip
+    # Each piece's start and end from 0 to 1, and its colour. A card with no bar is filled instead.
+    bar: list[tuple[float, float, int]]
 
 
-# The label on the edge into a node: the column's name; the test; the text about missing values in
-# full, in short, and in full for the sibling where it is longest; and the test in short lines.
-EdgeLabel = tuple[str, str, list[str], tuple[str, ...]]
+class Card(CardFace):
+    """A node's card, and what its tooltip says about its prediction."""
+
+    detail: str
+
+
+class CardView(TypedDict):
+    """What all the cards of a tree share in one view of it."""
+
+    colors: list[str]
+    legend: Legend
+    titleFirst: bool  # "mean 12" as opposed to "28% bad"
+    shortTitles: dict[str, str]  # for the titles that are too long for the screen
+
+
+class ClassView(CardView):
+    """The view of each node's predicted class, which can be chosen in place of a class's rate."""
+
+    faces: list[CardFace]
+
+
+class MissingValues(TypedDict):
+    """What an edge says about the rows with a missing value that follow it."""
+
+    note: str  # for the tooltip
+    marked: bool  # whether the column has any missing values
+    words: str  # on the label, if they are a sizeable share of the parent's rows
 
 
 class SceneNode(Card):
@@ -79,20 +105,24 @@ class SceneNode(Card):
     number: int  # its place in the order of splitting, from 1
     splitFrom: int  # it is split from this step on,
     splitUntil: int  # and until just before this one
-    edge: NotRequired[EdgeLabel]
-    rule: NotRequired[str]  # the edge's condition in full, for the tooltip
+    edge: NotRequired[tuple[str, str]]  # the label of the edge into it: a column and a test
+    wholeEdge: NotRequired[tuple[str, str]]  # the same with whole names, if `edge` cuts any
+    rule: NotRequired[str]  # the edge's condition with all its levels, for the tooltip
+    missing: NotRequired[MissingValues]
     mark: NotRequired[tuple[str, str]]  # an icon's name, and what it means
     size: NotRequired[str]  # shown in place of the number of rows
     comparedAt: NotRequired[int]  # the step at which bottom-up pruning compares it with a leaf
 
 
-class Scene(TypedDict):
-    """A tree as the canvas draws it."""
+class Scene(CardView):
+    """A tree as the canvas and the static layout draw it."""
 
     nodes: list[SceneNode]
-    colors: list[str]
-    legend: Legend
     reasons: list[str]  # why a leaf was not split, indexed by `SceneNode.stop`
+    subject: str  # what the tree predicts or adds to, for the title of its picture
+    classView: NotRequired[ClassView]
+    # Whether the leaves are segments. They are numbered from the left, in the tree of each step.
+    hasSegments: NotRequired[bool]
     top: NotRequired[bool]  # whether it is only the top of a tree, whose rest can be asked for
 
 

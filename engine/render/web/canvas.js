@@ -1,12 +1,12 @@
 // The tree canvas. It decides which nodes are shown and where, and gives each node the state that
 // it has at the current step. The scene comes from `engine/render/scene.py`.
 
-import { describeNode, legendItems, toolbar } from "./canvas-frame.js";
-import { drawEdge, drawNode, updateBadge } from "./cards.js";
-import { html, onResize, svg, TextMeasurer } from "./dom.js";
+import { describeNode, fillLegend, toolbar } from "./canvas-frame.js";
+import { drawEdge, drawNode, updateBadges } from "./cards.js";
+import { clamp, html, onResize, svg, TextMeasurer } from "./dom.js";
 import { download } from "./download.js";
 import { addGestures } from "./gestures.js";
-import { arrange, placeNodes } from "./layout.js";
+import { arrange, LARGEST_FIT, placeNodes } from "./layout.js";
 import { FONT_SIZE, SMALLEST_READABLE_SCALE } from "./measuring.js";
 import { outline } from "./outline.js";
 import { OVERVIEW_HEIGHT, Overview } from "./overview.js";
@@ -15,14 +15,14 @@ import { Tree } from "./tree.js";
 import { Viewport } from "./viewport.js";
 
 const MARGIN = 10;
-const LARGEST_FIT = 1.15;
 const OUTLINE_DELAY_MS = 400;
 const KEYBOARD_HELP =
   "Tree. Arrow keys move between nodes, Enter folds, Space plays, comma and dot step.";
 
 /** Draws one pane's tree, with zooming, folding and selection, and follows the playhead. */
 export class Canvas {
-  constructor(pane, { playhead, signal }, { onSelect, onFullScreen }) {
+  constructor(pane, context, { onSelect, onFullScreen }) {
+    const { playhead, signal } = context;
     Object.assign(this, { pane, playhead, onSelect, selected: null, traced: null });
     this.edges = svg("g");
     this.cards = svg("g");
@@ -42,21 +42,23 @@ export class Canvas {
       html("h3", { style: `--tone: ${pane.color}` }, pane.title, html("small", {}, pane.subtitle));
     const layers = [this.surface, this.overview.element, this.message, this.tooltip];
     layers.push(this.announcement, this.outline);
-    this.element = html(
-      "div",
-      { class: "canvas" },
-      html("div", { class: "topbar" }, title, this.legend, toolbar(this, onFullScreen)),
-      html("div", { class: "field" }, ...layers),
-    );
+    this.tools = toolbar(this, context, onFullScreen);
+    this.topbar = html("div", { class: "topbar" }, title, this.legend, this.tools);
+    const field = html("div", { class: "field" }, ...layers);
+    this.element = html("div", { class: "canvas" }, this.topbar, field);
     addGestures(this);
-    playhead.on("step", signal, () => this.showStep());
-    for (const name of ["step", "state"]) playhead.on(name, signal, () => this.writeOutline());
+    for (const name of ["step", "state"]) {
+      playhead.on(name, signal, () => this.showStep());
+      playhead.on(name, signal, () => this.writeOutline());
+    }
+    playhead.on("view", signal, () => this.readScene());
     playhead.on("stepped", signal, () => this.showComparedBranch());
     playhead.on("trace", signal, (leaf) => {
       this.traced = leaf;
       this.showStep();
     });
-    onResize(this.surface, signal, () => {
+    onResize(this.surface, signal, (_, height) => {
+      this.element.style.setProperty("--canvas-height", `${height}px`);
       this.measurer = new TextMeasurer(this.surface, FONT_SIZE);
       this.rearrange();
     });
@@ -67,12 +69,17 @@ export class Canvas {
     this.message.textContent = scene ? "" : message;
     if (scene === this.scene) return;
     this.scene = scene;
-    this.tree = scene && new Tree(scene);
     this.selected = this.pane.selected ?? null;
     this.traced = null;
     this.tooltip.hidden = true;
-    if (scene) {
-      this.legend.replaceChildren(...legendItems(scene.legend));
+    this.readScene();
+  }
+
+  /** Draws the scene afresh, with the cards of the chosen view. */
+  readScene() {
+    this.tree = this.scene && new Tree(this.scene, pageState.showsClasses);
+    if (this.tree) {
+      this.element.classList.toggle("has-class-view", Boolean(this.scene.classView));
       this.overview.setTree(this.tree);
     }
     this.rearrange();
@@ -84,15 +91,37 @@ export class Canvas {
     clearTimeout(this.outlineTimer);
     if (this.playhead.playing) return;
     this.outlineTimer = setTimeout(() => {
-      this.outline.replaceChildren(this.tree ? outline(this.tree, this.playhead.step) : "");
+      const { tree, playhead } = this;
+      this.outline.replaceChildren(tree ? outline(tree, playhead.step, this.segments()) : "");
     }, OUTLINE_DELAY_MS);
   }
 
-  /** Returns the width and height that are left for the tree. */
+  /** Whether the tree is part of the way through its growth, when the order of splits is shown. */
+  get isGrowing() {
+    return this.tree.grows && (this.playhead.playing || this.playhead.step < this.playhead.last);
+  }
+
+  /** Returns each node's segment number. A tree has none until it is fully grown. */
+  segments() {
+    return this.isGrowing ? [] : this.tree.segmentNumbers(this.playhead.step);
+  }
+
+  describe(id) {
+    return describeNode(this.tree, id, this.playhead.step, this.segments()[id]);
+  }
+
+  /** Returns the room for the tree under the top bar, and the bar's height and its empty part. */
   availableSize(withOverview = !this.overview.element.hidden) {
     const { clientWidth, clientHeight } = this.surface;
-    const height = clientHeight - 2 * MARGIN - (withOverview ? OVERVIEW_HEIGHT : 0);
-    return { width: clientWidth - 2 * MARGIN, height };
+    const { tools, topbar } = this;
+    const before = [...topbar.children].filter((part) => part !== tools);
+    const start = Math.max(...before.map((part) => part.offsetLeft + part.offsetWidth));
+    const bar = {
+      height: topbar.offsetHeight - MARGIN / 2,
+      gap: [start - MARGIN, tools.offsetLeft - MARGIN],
+    };
+    const height = clientHeight - bar.height - 2 * MARGIN - (withOverview ? OVERVIEW_HEIGHT : 0);
+    return { width: clientWidth - 2 * MARGIN, height, bar };
   }
 
   /**
@@ -104,6 +133,7 @@ export class Canvas {
     this.layout = null;
     this.overview.element.hidden = true;
     if (!this.tree || !this.measurer) return;
+    fillLegend(this.legend, this.tree);
     const options = {
       measurer: this.measurer,
       sideways: pageState.sideways.has(this.pane.title),
@@ -126,9 +156,11 @@ export class Canvas {
     const { viewport, layout } = this;
     const { x, y, width, height } = layout.places.get(id ?? 0);
     const start = (at, size) => 2 * MARGIN + size / 2 - at;
+    const room = this.availableSize();
     if (id) viewport.centre({ x, y }, 1);
-    else if (layout.sideways) viewport.set(start(x, width), this.availableSize().height / 2 - y, 1);
-    else viewport.set(viewport.width / 2 - x, start(y, height), 1);
+    else if (layout.sideways)
+      viewport.set(start(x, width), room.bar.height + room.height / 2 - y, 1);
+    else viewport.set(viewport.width / 2 - x, room.bar.height + start(y, height), 1);
   }
 
   clear() {
@@ -156,10 +188,13 @@ export class Canvas {
   fit() {
     if (!this.layout) return;
     const room = this.availableSize();
-    const { width, height, sideways } = this.layout;
-    const scale = Math.max(0.001, Math.min(room.width / width, room.height / height, LARGEST_FIT));
-    const spareHeight = room.height - height * scale;
-    const top = sideways ? spareHeight / 2 : Math.min(spareHeight / 2, 28);
+    const { width, height, sideways, rise } = this.layout;
+    const fitting = Math.min(room.width / width, (room.height + rise) / height);
+    const scale = clamp(fitting, 0.001, LARGEST_FIT);
+    const spareHeight = room.height + rise - height * scale;
+    // A tree that is zoomed far out has more than its root at the height of the bar.
+    const under = room.bar.height - rise * Math.min(scale / SMALLEST_READABLE_SCALE, 1);
+    const top = under + (sideways ? spareHeight / 2 : Math.min(spareHeight / 2, 40));
     this.viewport.smallestScale = Math.min(scale, 0.3);
     this.viewport.set(MARGIN + (room.width - width * scale) / 2, MARGIN + top, scale);
   }
@@ -238,8 +273,7 @@ export class Canvas {
     this.selected = id;
     this.playhead.emit("trace", null);
     this.highlightRows(id);
-    this.announcement.textContent =
-      id === null ? "" : describeNode(this.tree, id, this.playhead.step).join(" ");
+    this.announcement.textContent = id === null ? "" : this.describe(id).join(" ");
     this.onSelect(id);
   }
 
@@ -277,6 +311,7 @@ export class Canvas {
     const { tree, layout, playhead } = this;
     const { step } = playhead;
     const leafCounts = tree.leafCounts(step);
+    const segments = this.segments();
     const shownAs = (id) => tree.path(id).findLast((above) => layout.places.has(above));
     const isMidPlayback = playhead.playing || step < playhead.last;
     const acting = new Set(isMidPlayback ? tree.acting(step).map(shownAs) : []);
@@ -286,10 +321,12 @@ export class Canvas {
     for (const [id, parts] of drawn) {
       const isSplit = tree.isSplit(id, step);
       const hiddenLeaves = this.isFolded(id) && isSplit ? leafCounts[id] : 0;
+      const order = isSplit && this.isGrowing ? tree.nodes[id].number : 0;
       const classes = [
         tree.state(id, step),
         isSplit ? "split" : "leaf",
         hiddenLeaves && "folded",
+        order && "ordered",
         acting.has(id) && "acting",
         onPath.has(id) && "on-path",
         id === this.selected && "selected",
@@ -297,11 +334,12 @@ export class Canvas {
       ]
         .filter(Boolean)
         .join(" ");
-      if (parts.shown === classes + hiddenLeaves) continue;
-      parts.shown = classes + hiddenLeaves;
+      const shown = `${classes} ${hiddenLeaves} ${segments[id]}`;
+      if (parts.shown === shown) continue;
+      parts.shown = shown;
       parts.card.setAttribute("class", `node ${classes}`);
       parts.edge?.setAttribute("class", `edge ${classes}`);
-      updateBadge(parts.card, tree.nodes[id], hiddenLeaves, this.measurer);
+      updateBadges(parts.card, { segment: segments[id], hiddenLeaves, order });
     }
     this.overview.draw(step, (id) => layout.places.has(id) && this.isInView(id));
   }

@@ -1,12 +1,14 @@
-// Draws one node of the tree: the edge from its parent, the edge's label, its card and its badge.
+// Draws one node of the tree: the edge from its parent, the edge's label, its card and its badges.
 
 import { formatCount, ICONS, svg } from "./dom.js";
-import { LINE_HEIGHT, rowsText } from "./measuring.js";
+import { BAR_HEIGHT, badgeWidth, LINE_HEIGHT, lineHeight, MISSING_MARK_ROOM } from "./measuring.js";
 
-const WIDEST_EDGE = 26;
+const WIDEST_EDGE = 16;
+// How far a segment's number reaches into its card.
+export const SEGMENT_INSET = 6;
 
 function edgeWidth(tree, id, density) {
-  const widest = density.brief ? WIDEST_EDGE * 0.6 : WIDEST_EDGE;
+  const widest = density.brief || density.flat ? WIDEST_EDGE * 0.6 : WIDEST_EDGE;
   return Math.max(1.5, (widest * tree.nodes[id].rows) / (tree.nodes[0].rows || 1));
 }
 
@@ -35,22 +37,44 @@ export function drawEdge(tree, id, { places, density, sideways }) {
     class: "edge",
     d: `M${point(source, start)}${curve}L${point(target, end)}`,
     pathLength: 1,
-    stroke: tree.colors[node.color],
     "stroke-width": widths[at],
   });
 }
 
-function drawLabel({ lines, labelWidth, labelHeight, width, height }, sideways) {
+/**
+ * Returns the CSS colour of a fill. A tint is weaker in a dark theme, where the text on it is light.
+ */
+export function themed(color) {
+  const isTint = color.length > "#rrggbb".length;
+  return isTint ? `light-dark(${color}, color-mix(in srgb, ${color} 66%, transparent))` : color;
+}
+
+function drawLine(line, x, y) {
+  const pieces = line.map(({ text, kind, size }, at) =>
+    svg("tspan", { class: kind, "font-size": size }, at ? ` ${text}` : text),
+  );
+  return svg("text", { x, y }, ...pieces);
+}
+
+function drawLabel(node, size, sideways) {
+  const { lines, labelWidth, labelHeight, lastLineWidth, width, height } = size;
   const x = sideways ? -width / 2 - labelWidth / 2 - 3 : 0;
-  const top = sideways ? -labelHeight / 2 : -height / 2 - labelHeight - 4;
-  const box = { x: x - labelWidth / 2, y: top, width: labelWidth, height: labelHeight, rx: 6 };
+  const top = sideways ? -labelHeight / 2 : -height / 2 - labelHeight;
+  const box = { x: x - labelWidth / 2, y: top, width: labelWidth, height: labelHeight - 2, rx: 4 };
+  const isMarked = node.missing?.marked;
+  const last = lines.length - 1;
   const texts = lines.map((line, row) => {
-    const pieces = line.map(([text, weight], at) =>
-      svg("tspan", { class: weight > 400 ? "test" : null }, at ? ` ${text}` : text),
-    );
-    return svg("text", { x, y: top + 13 + row * LINE_HEIGHT }, ...pieces);
+    const shift = isMarked && row === last ? MISSING_MARK_ROOM / 2 : 0;
+    return drawLine(line, x - shift, top + 12 + row * LINE_HEIGHT);
   });
-  return svg("g", { class: "label" }, svg("rect", box), ...texts);
+  const mark = { cx: x + lastLineWidth / 2 - 4, cy: top + 8 + last * LINE_HEIGHT, r: 3.2 };
+  return svg(
+    "g",
+    { class: "label" },
+    svg("rect", box),
+    ...texts,
+    isMarked && svg("circle", { class: "missing-mark", ...mark }),
+  );
 }
 
 function drawBar(node, colors, x, y, width, height) {
@@ -71,20 +95,20 @@ function drawBar(node, colors, x, y, width, height) {
   );
 }
 
-function drawCardContent(node, colors, { width, height }, { padding, brief }, measurer) {
-  const [left, top, inner] = [padding - width / 2, -height / 2, width - 2 * padding];
-  if (brief) {
-    const figure = svg("text", { class: "figure centred", y: top + 15 }, node.figure);
-    return [figure, drawBar(node, colors, left, top + 20, inner, 4)];
-  }
-  const title = measurer.shorten(node.title, inner - measurer.width(node.figure, 600) - 4, 600);
-  const middle = top + height / 2;
-  return [
-    svg("text", { class: "title", x: left, y: middle - 9 }, title),
-    svg("text", { class: "figure", x: -left, y: middle - 9 }, node.figure),
-    drawBar(node, colors, left, middle - 4, inner, 7),
-    svg("text", { class: "rows", x: left, y: middle + (height > 50 ? 18 : 16) }, rowsText(node)),
-  ];
+function drawFace(node, colors, { width, height, face }, { padding: [across, down] }) {
+  let bottom = down - height / 2;
+  const texts = face.map((line) => {
+    bottom += lineHeight(line);
+    return drawLine(line, 0, bottom - 3.5);
+  });
+  const inner = width - 2 * across;
+  const bar = node.bar.length && drawBar(node, colors, -inner / 2, bottom + 2, inner, BAR_HEIGHT);
+  return svg("g", { class: "face" }, ...texts, bar);
+}
+
+function drawBadge(kind, x, y, radius) {
+  const parts = [svg("rect", { y: -9, height: 18, rx: radius }), svg("text", { y: 4 })];
+  return svg("g", { class: kind, transform: `translate(${x} ${y})` }, ...parts);
 }
 
 function drawNodeIcon(name, { width, height }) {
@@ -97,14 +121,15 @@ function drawNodeIcon(name, { width, height }) {
   );
 }
 
-/** Returns a node's card with its edge label and, if it is split, an empty badge. */
+/** Returns a node's card with its edge label, and with empty badges for `updateBadges` to fill. */
 export function drawNode(tree, id, layout, measurer, isFolded) {
   const node = tree.nodes[id];
   const { density, sideways } = layout;
   const size = layout.places.get(id);
   const { x, y, width, height } = size;
-  const box = { x: -width / 2, y: -height / 2, width, height, rx: density.brief ? 6 : 8 };
-  const badgeAt = sideways ? `${width / 2 + 7} 0` : `0 ${height / 2 + 5}`;
+  const box = { x: -width / 2, y: -height / 2, width, height, rx: height > 30 ? 8 : 6 };
+  const [badgeX, badgeY] = sideways ? [width / 2 + 7, 0] : [0, height / 2 + 6];
+  const segmentOffset = width / 2 + (layout.segmentOverhang - SEGMENT_INSET) / 2;
   // When the tree is zoomed out, one large figure replaces the card's small text.
   const largeFigureSize = Math.min(22, ((width - 4) / measurer.width(node.figure, 600)) * 12);
   return svg(
@@ -113,32 +138,35 @@ export function drawNode(tree, id, layout, measurer, isFolded) {
       class: "node",
       "data-node": id,
       transform: `translate(${x} ${y})`,
-      style: `--tone: ${tree.colors[node.color]}`,
+      style: `--tone: ${themed(tree.colors[node.color])}`,
     },
-    id && drawLabel(size, sideways),
+    id && drawLabel(node, size, sideways),
     isFolded &&
       svg("rect", { ...box, class: "card-behind", x: box.x + 3, y: box.y + 4, width: width - 6 }),
     svg("rect", { ...box, class: "card" }),
-    svg("g", { class: "face" }, ...drawCardContent(node, tree.colors, size, density, measurer)),
+    svg("rect", { ...box, class: node.bar.length ? "tint faint" : "tint" }),
+    drawFace(node, tree.colors, size, density),
     largeFigureSize >= 22 && svg("text", { class: "large-figure", y: 7 }, node.figure),
     node.mark && drawNodeIcon(node.mark[0], size),
-    tree.children[id].length &&
-      svg(
-        "g",
-        { class: "badge", transform: `translate(${badgeAt})` },
-        svg("rect", { y: -8.5, height: 17, rx: 8.5 }),
-        svg("text", { y: 4 }),
-      ),
+    tree.hasSegments && drawBadge("segment", sideways ? segmentOffset : -segmentOffset, 0, 5),
+    tree.children[id].length && drawBadge("badge", badgeX, badgeY, 9),
   );
 }
 
-/** Writes a split's number in its badge or, if the split is folded, how many leaves it hides. */
-export function updateBadge(element, node, hiddenLeaves, measurer) {
-  const badge = element.querySelector(".badge");
+function writeBadge(badge, text) {
   if (!badge) return;
-  const text = hiddenLeaves ? `+${formatCount(hiddenLeaves)}` : String(node.number);
-  const width = Math.max(17, measurer.width(text, 600) + 9);
+  const width = text ? badgeWidth(text.length) : 0;
   badge.firstChild.setAttribute("x", -width / 2);
   badge.firstChild.setAttribute("width", width);
   badge.lastChild.textContent = text;
+}
+
+/**
+ * Writes a leaf's segment number, and in a split's badge the leaves that its fold hides, or else its
+ * place in the order of splitting, or else the sign that folds it. Each is 0 if it is not shown.
+ */
+export function updateBadges(element, { segment, hiddenLeaves, order }) {
+  const text = hiddenLeaves ? `+${formatCount(hiddenLeaves)}` : String(order || "−");
+  writeBadge(element.querySelector(".badge"), text);
+  writeBadge(element.querySelector(".segment"), String(segment || ""));
 }

@@ -71,7 +71,7 @@ export function onResize(element, signal, callback) {
   if (document.fonts.status !== "loaded") document.fonts.ready.then(run);
 }
 
-/** Measures, shortens and wraps text in an element's font. */
+/** Measures and shortens text in an element's font. */
 export class TextMeasurer {
   constructor(element, size) {
     this.context = document.createElement("canvas").getContext("2d");
@@ -102,13 +102,19 @@ export class TextMeasurer {
     return cut(kept);
   }
 
-  /** Breaks text into two lines at a space, if it has one. The lines may still not fit. */
-  wrap(text, room, weight = 400) {
-    const words = text.split(" ");
-    if (this.width(text, weight) <= room || words.length <= 2) return [text];
-    let count = 2;
-    while (this.width(words.slice(0, count + 1).join(" "), weight) <= room) count += 1;
-    return [words.slice(0, count).join(" "), words.slice(count).join(" ")];
+  /** Shortens several texts. Two that would become the same lose the beginning that they share. */
+  shortenApart(texts, room) {
+    const short = texts.map((text) => this.shorten(text, room));
+    const ends = short.map((text, at) => {
+      const others = texts.filter((other, k) => short[k] === text && other !== texts[at]);
+      if (!others.length) return text;
+      let shared = 0;
+      while (others.every((other) => other[shared] === texts[at][shared])) shared += 1;
+      return this.shorten(`…${texts[at].slice(Math.max(0, shared - 2))}`, room);
+    });
+    return ends.map((text, at) =>
+      ends.indexOf(text) === ends.lastIndexOf(text) ? text : texts[at],
+    );
   }
 }
 

@@ -1,6 +1,6 @@
 // Handles clicks, hovering and keys on a tree canvas.
 
-import { describeNode, showTooltip } from "./canvas-frame.js";
+import { showTooltip } from "./canvas-frame.js";
 
 function nodeUnder(event) {
   const element = event.target.closest("[data-node]");
@@ -45,7 +45,7 @@ function pressKey(canvas, event) {
 
 /** Adds the pointer and keyboard listeners to a canvas. */
 export function addGestures(canvas) {
-  const { surface, tooltip, viewport, playhead } = canvas;
+  const { surface, tooltip, viewport } = canvas;
   let hovered = null;
 
   function hover(id, event) {
@@ -54,10 +54,8 @@ export function addGestures(canvas) {
     tooltip.hidden = true;
     if (id === null || event.buttons) return;
     const isBadge = event.target.closest(".badge");
-    const fold = canvas.open.has(id) ? "Click to fold it." : "Click to unfold it.";
-    const lines = isBadge
-      ? [`Split ${canvas.tree.nodes[id].number}`, fold]
-      : describeNode(canvas.tree, id, playhead.step);
+    const fold = canvas.open.has(id) ? "Fold this branch" : "Unfold this branch";
+    const lines = isBadge ? [fold] : canvas.describe(id);
     showTooltip(tooltip, lines, viewport.local(event));
   }
 

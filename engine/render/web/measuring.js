@@ -1,91 +1,143 @@
-// Measures each card and edge label, at each level of detail.
+// Breaks each card and edge label into lines and measures it, at each level of detail. Nothing is
+// cut short here: the scene has already shortened long names, so that they still differ.
 
-import { clamp, formatCount } from "./dom.js";
+import { formatCount } from "./dom.js";
 
 // The size of the canvas's text and the height of a line, in pixels.
 export const FONT_SIZE = 12;
 export const LINE_HEIGHT = 14;
 // Text is hidden rather than drawn below 11 px.
 export const SMALLEST_READABLE_SCALE = 11 / FONT_SIZE;
+export const BAR_HEIGHT = 5;
+export const MISSING_MARK_ROOM = 12;
 
-const WIDEST_CARD = 136;
+const WIDEST_CARD_TEXT = 132;
+const BOLD = new Set(["figure", "test"]);
 
-// Card styles from large to tight, and then the same with low cards for deep trees.
+// Card styles from large to tight. Each gives a card's least width, the padding around its text,
+// the size of its figure, the room for an edge's label, and the least gaps across and along.
 export const DENSITIES = [
-  { card: 132, height: 60, padding: 10, label: 190, gap: 18 },
-  { card: 112, height: 58, padding: 9, label: 132, gap: 12 },
-  { card: 84, height: 56, padding: 6, label: 132, gap: 6 },
-  { card: 84, height: 56, padding: 6, label: 106, gap: 4 },
-  { card: 104, height: 48, padding: 8, label: 230, gap: 10, bend: 19 },
-  { card: 84, height: 48, padding: 6, label: 132, gap: 6, bend: 19 },
-  { card: 84, height: 48, padding: 6, label: 106, gap: 4, bend: 19 },
+  { card: 116, padding: [10, 7], figure: 16, label: 220, gap: 18, bend: 22 },
+  { card: 100, padding: [9, 6], figure: 16, label: 150, gap: 10, bend: 20 },
+  { card: 100, padding: [9, 4], figure: 15, label: 240, gap: 10, bend: 12 },
+  { card: 76, padding: [7, 5], figure: 14, label: 132, gap: 5, bend: 16 },
+  { card: 76, padding: [7, 4], figure: 14, label: 104, gap: 4, bend: 14 },
 ];
-// A brief card shows only its figure and its bar.
-export const BRIEF_DENSITIES = [
-  { card: 54, height: 31, padding: 5, label: 106, gap: 4, bend: 19, brief: true },
-  { card: 50, height: 31, padding: 4, label: 86, gap: 3, bend: 19, brief: true },
-  { card: 50, height: 31, padding: 4, label: 68, gap: 3, bend: 19, brief: true },
-];
+// A flat card has all its text on one line, so that a deep tree fits a low pane.
+export const FLAT_DENSITY = {
+  padding: [9, 3],
+  figure: 13,
+  label: 240,
+  gap: 6,
+  bend: 8,
+  flat: true,
+};
+// A brief card shows only its figure.
+export const BRIEF_DENSITIES = [104, 84, 66].map((label) => ({
+  card: 48,
+  padding: [4, 5],
+  figure: 13,
+  label,
+  gap: 3,
+  bend: 14,
+  brief: true,
+}));
 
 /** Returns the text that gives a node's size, such as "12 rows". */
 export function rowsText(node) {
   return node.size ?? `${formatCount(node.rows)} ${node.rows === 1 ? "row" : "rows"}`;
 }
 
-/**
- * Breaks an edge's label into lines that fit `room`. A line is a list of [text, font weight]
- * pieces: the column's name is plain, and the test is bold.
- */
-function labelLines([name, test, missingTexts, shortTest], room, measurer) {
-  const fits = (line) => lineWidth(line, measurer) <= room;
-  const [fullMissing, shortMissing, longestOfSiblings] = missingTexts;
-  const hasRoom = [longestOfSiblings, fullMissing].every((text) => fits([[text, 400]]));
-  const missing = hasRoom ? fullMissing : shortMissing;
-  const namePiece = [name, 400];
-  const testPiece = [test, 600];
-  const missingPiece = [missing, 400];
-  const tail = missing ? [testPiece, missingPiece] : [testPiece];
-  // A surrogate is a condition of its own, and needs its own line.
-  const mayJoin = !missing.includes(":");
-  if (mayJoin && fits([namePiece, ...tail])) return [[namePiece, ...tail]];
-  if (missing && fits([namePiece, testPiece])) return [[namePiece, testPiece], [missingPiece]];
-  const first = [[measurer.shorten(name, room), 400]];
-  if (mayJoin && fits(tail)) return [first, tail];
-  const wrapped = measurer.wrap(test, room, 600);
-  const isWhole = wrapped.every((text) => fits([[text, 600]]));
-  const texts = isWhole || !shortTest.length ? wrapped : shortTest;
-  const lines = texts.map((text) => [[measurer.shorten(text, room, 600), 600]]);
-  return [first, ...lines, ...(missing ? [[missingPiece]] : [])];
-}
-
+/** Returns the width of a line, which is a list of pieces: a `text`, its `kind` and its `size`. */
 function lineWidth(line, measurer) {
-  const spaces = (line.length - 1) * measurer.width(" ");
-  return line.reduce((sum, [text, weight]) => sum + measurer.width(text, weight), spaces);
+  const widthOf = ({ text, kind, size = FONT_SIZE }) =>
+    (measurer.width(text, BOLD.has(kind) ? 600 : 400) * size) / FONT_SIZE;
+  return line.reduce((sum, piece) => sum + widthOf(piece), (line.length - 1) * measurer.width(" "));
 }
 
-function measure(node, density, measurer, room) {
-  const figure = measurer.width(node.figure, 600);
-  const content = density.brief
-    ? figure
-    : Math.max(measurer.width(node.title, 600) + 5 + figure, measurer.width(rowsText(node)));
-  const widest = Math.max(WIDEST_CARD, figure + 40);
-  const width = clamp(Math.ceil(content) + 2 * density.padding, density.card, widest);
-  const lines = node.edge ? labelLines(node.edge, room - 10, measurer) : [];
-  const labelWidth = Math.max(0, ...lines.map((line) => lineWidth(line, measurer) + 10));
+/** Breaks text into lines of about `room` pixels. A sign stays with its number. */
+function wrapped(text, kind, room, measurer) {
+  const width = (part) => lineWidth([{ text: part.trim(), kind }], measurer);
+  const words = text
+    .split(/(?<=[^≤≥>] |[_/])/)
+    .flatMap((word) => (width(word) > 2 * room ? [...word] : word));
+  const lines = [""];
+  for (const word of words) {
+    if (lines.at(-1) && width(lines.at(-1) + word) > room) lines.push(word);
+    else lines[lines.length - 1] += word;
+  }
+  return lines.map((line) => [{ text: line.trim(), kind }]);
+}
+
+/** Returns the lines of several pieces of text, each of which joins the last line if it fits. */
+function flowed(pieces, room, measurer) {
+  const lines = [];
+  for (const piece of pieces.filter(({ text }) => text)) {
+    const joined = [...(lines.at(-1) ?? []), piece];
+    if (lines.length && lineWidth(joined, measurer) <= room) lines[lines.length - 1] = joined;
+    else if (piece.size) lines.push([piece]);
+    else lines.push(...wrapped(piece.text, piece.kind, room, measurer));
+  }
+  return lines;
+}
+
+function cardLines(tree, node, density, measurer) {
+  const figure = { text: node.figure, kind: "figure", size: density.figure };
+  if (density.brief) return [[figure]];
+  const isShortened = Object.hasOwn(tree.shortTitles, node.title);
+  const title = { text: isShortened ? tree.shortTitles[node.title] : node.title, kind: "title" };
+  const heading = tree.titleFirst ? [title, figure] : [figure, title];
+  const rows = { text: rowsText(node), kind: "rows" };
+  if (density.flat) return [[...heading, { ...rows, text: `· ${rows.text}` }]];
+  return [...flowed(heading, WIDEST_CARD_TEXT, measurer), [rows]];
+}
+
+function labelLines({ edge, missing }, room, measurer) {
+  const pieces = [
+    { text: edge[0], kind: "name" },
+    { text: edge[1], kind: "test" },
+    { text: missing?.words, kind: "missing" },
+  ];
+  return flowed(pieces, room, measurer);
+}
+
+/** Returns the height of a line of a card, which is greater if it has the figure. */
+export function lineHeight(line) {
+  return Math.max(LINE_HEIGHT, ...line.map(({ size = 0 }) => size + 2));
+}
+
+function measure(tree, node, density, measurer, room) {
+  const [across, down] = density.padding;
+  const face = cardLines(tree, node, density, measurer);
+  const content = Math.max(...face.map((line) => lineWidth(line, measurer)));
+  const width = Math.max(Math.ceil(content) + 2 * across, density.card ?? 0);
+  const barRoom = node.bar.length ? BAR_HEIGHT + 3 : 0;
+  const height = face.reduce((sum, line) => sum + lineHeight(line), 2 * down + barRoom);
+  const markRoom = node.missing?.marked ? MISSING_MARK_ROOM : 0;
+  const lines = node.edge ? labelLines(node, room - 6 - markRoom, measurer) : [];
+  const widths = lines.map((line) => lineWidth(line, measurer));
+  if (markRoom) widths[widths.length - 1] += markRoom;
+  const labelWidth = Math.max(0, ...widths.map((one) => one + 6));
   const labelHeight = lines.length && lines.length * LINE_HEIGHT + 4;
-  return { width, height: density.height, lines, labelWidth, labelHeight };
+  return { width, height, face, lines, lastLineWidth: widths.at(-1), labelWidth, labelHeight };
 }
 
 /**
  * Returns a function from a node's id to its size. A node is measured when it is first asked for,
  * since most of a large tree is never shown.
  */
-export function cachedSizeOf(nodes, density, measurer, rootRoom) {
+export function cachedSizeOf(tree, density, measurer, rootRoom) {
   const sizes = [];
   return (id) => {
+    const node = tree.nodes[id];
     // The root's edges often have room to spare.
-    const room = Math.max(density.label, nodes[id].parent === 0 ? rootRoom : 0);
-    sizes[id] ??= measure(nodes[id], density, measurer, room);
+    const room = Math.max(density.label, node.parent === 0 ? rootRoom : 0);
+    sizes[id] ??= measure(tree, node, density, measurer, room);
     return sizes[id];
   };
+}
+
+/** Returns the width of a badge that holds this many characters. */
+export function badgeWidth(characters) {
+  return Math.max(18, 7 * characters + 7);
 }

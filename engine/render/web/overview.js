@@ -4,6 +4,7 @@
 import { html } from "./dom.js";
 
 export const OVERVIEW_HEIGHT = 52;
+const BASE_COLOR = "#8792a233";
 
 /** Draws the icicle chart, and calls `onPick` with the node that is clicked. */
 export class Overview {
@@ -52,9 +53,12 @@ export class Overview {
     this.spans.forEach((span, id) => {
       const isGrown = tree.state(id, step) === "grown";
       context.globalAlpha = isGrown ? (isOnScreen(id) ? 0.95 : 0.5) : 0.1;
-      context.fillStyle = tree.colors[tree.nodes[id].color];
       const drawn = Math.max(span.width * width - 1, Math.min(span.width * width, 1));
-      context.fillRect(span.start * width, span.depth * row, drawn, row > 3 ? row - 1 : row);
+      // A tint near the average is transparent, and would otherwise leave a hole.
+      for (const color of [BASE_COLOR, tree.colors[tree.nodes[id].color]]) {
+        context.fillStyle = color;
+        context.fillRect(span.start * width, span.depth * row, drawn, row > 3 ? row - 1 : row);
+      }
     });
   }
 }

@@ -2,10 +2,18 @@
 
 const NEVER = 2 ** 30;
 
-/** A scene, with each node's `children` and the list of `inner` (split) nodes. */
+/**
+ * A scene, with each node's `children` and the list of `inner` (split) nodes. With `showsClasses`,
+ * its cards are those of its class view, if it has one.
+ */
 export class Tree {
-  constructor(scene) {
+  constructor(scene, showsClasses) {
     Object.assign(this, scene);
+    if (showsClasses && scene.classView) {
+      const { faces, ...shared } = scene.classView;
+      const nodes = scene.nodes.map((node, id) => ({ ...node, ...faces[id] }));
+      Object.assign(this, shared, { nodes });
+    }
     const { nodes } = this;
     this.children = nodes.map(() => []);
     nodes.forEach((node, id) => {
@@ -46,6 +54,27 @@ export class Tree {
       if (id) counts[this.nodes[id].parent] += counts[id];
     }
     return counts;
+  }
+
+  /** Returns each node's segment number at a step: leaves count from 1, from the left. */
+  segmentNumbers(step) {
+    const numbers = new Int32Array(this.nodes.length);
+    const waiting = this.hasSegments ? [0] : [];
+    let count = 0;
+    while (waiting.length) {
+      const id = waiting.pop();
+      if (this.isSplit(id, step)) waiting.push(...this.children[id].toReversed());
+      else {
+        count += 1;
+        numbers[id] = count;
+      }
+    }
+    return numbers;
+  }
+
+  /** Whether the steps add splits, as opposed to pruning them or leaving the tree as it is. */
+  get grows() {
+    return this.nodes[0].splitFrom > 0;
   }
 
   /** Returns the nodes that this step splits, compares with a leaf, or turns into leaves. */

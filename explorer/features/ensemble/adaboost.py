@@ -12,7 +12,7 @@ from engine.models.adaboost import AdaBoost
 from engine.native.arrays import Floats, Ints
 from engine.problem.problem import Fit
 from engine.render import palette, views
-from engine.render.scene import Cards
+from engine.render.cards import Cards
 from engine.render.view_types import Caption, NumberTable, Pane, SheetBlock, View
 from engine.render.wording import counted, number, percent, shortened
 from engine.tree.conditions import edge_conditions
@@ -125,6 +125,8 @@ class AdaBoostPresenter(EnsemblePresenter):
 
     def cards(self, tree: Tree, step: int) -> Cards:
         cards = super().cards(tree, step)
+        # Each tree votes for a class, whatever the rates in its leaves.
+        cards = cards.class_view or cards
         how = "figures go" if self.problem.classes else "its rows were drawn, with repeats,"
         cards.legend["remark"] = f"{how} by this round’s weights"
         return cards

@@ -10,7 +10,7 @@ from engine.evaluation.scoring import error_on
 from engine.models.forest import Forest
 from engine.native.arrays import Floats, frozen
 from engine.render import palette, views
-from engine.render.scene import Cards
+from engine.render.cards import Cards
 from engine.render.view_types import Caption, Legend, Pane, Score, SheetBlock, View
 from engine.render.wording import counted, percent, quoted
 from engine.statistics.metrics import most_probable_class
@@ -277,7 +277,7 @@ class ForestPresenter(EnsemblePresenter):
         ]
         if problem.classes:
             cells = most_probable_class(outputs)
-            colors = palette.class_colors(len(problem.classes))
+            colors = palette.class_colors(len(problem.classes), problem.positive)
             legend: Legend = {"keys": [(problem.classes[k], colors[k]) for k in np.unique(cells)]}
             shares = _from_step_one(np.cumsum(cells == self.label) / self.steps[1:])
             lines.append(chart_views.series("share of votes", shares, palette.SECOND_ACCENT, True))

@@ -13,7 +13,7 @@ from engine.models.registry import family_of
 from engine.models.stacking import MEMBER_PRESETS, Stacking
 from engine.native.arrays import Floats
 from engine.render import palette, views
-from engine.render.scene import Cards
+from engine.render.cards import Cards
 from engine.render.view_types import Caption, Pane, SheetBlock
 from engine.render.wording import counted, number, percent, shortened
 from engine.statistics.metrics import most_probable_class

@@ -7,8 +7,9 @@ from engine.errors import InputError
 from engine.models.imported import ImportedModel
 from engine.native.arrays import Floats
 from engine.render import palette, views
+from engine.render.cards import step_cards
 from engine.render.phrasing import Phrasing
-from engine.render.scene import step_cards, tree_scene
+from engine.render.scene import tree_scene
 from engine.render.view_types import HeadlineView, Scene, StageView
 from engine.render.views import fixed_score
 from engine.render.wording import counted, number, percent, quoted, shortened

@@ -1,15 +1,18 @@
 """Shows a level-wise and a leaf-wise tree growing side by side, on one playback."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from engine.native.arrays import Floats
 from engine.render import palette, views
+from engine.render.cards import ColorScale, class_cards, mean_cards, rate_cards
 from engine.render.phrasing import Phrasing
-from engine.render.scene import class_cards, mean_cards, tree_scene
+from engine.render.scene import tree_scene
 from engine.render.tree_context import value_range
 from engine.render.view_types import CanvasPane, LeafQueue, Score
 from engine.render.views import AnimatedView
-from engine.render.wording import counted, number, quoted
+from engine.render.wording import counted, isolated, number, quoted
 from explorer.features.libraries.race_trees import Race, RaceTree
 from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.boosting_presenter import member_cards
@@ -73,20 +76,40 @@ def race_view(race: Race, colors: list[str] | None = None) -> AnimatedView:
     )
 
 
+def _predictions(grown: RaceTree) -> Floats:
+    """Return what the model would predict at each node, after only this tree."""
+    ensemble = grown.fit.model.ensemble_
+    return ensemble.loss.predict(ensemble.start[:, None] + grown.tree.value.T)
+
+
+def _shared_scale(race: Race) -> ColorScale:
+    """Return one colour scale for both trees, which share a legend."""
+    both, fit = (race.level_wise, race.leaf_wise), race.level_wise.fit
+    values = np.concatenate([_predictions(one)[:, fit.problem.positive] for one in both])
+    rows = np.concatenate([one.tree.nodes["rows"] for one in both])
+    return ColorScale.of_nodes(values, rows, (0, 1) if fit.problem.classes else value_range(fit))
+
+
 def _pane(grown: RaceTree, colors: list[str] | None, race: Race) -> CanvasPane:
     """Return one tree's canvas, with its queue of open leaves at each step."""
     fit = grown.fit
     problem = grown.fit.problem
-    ensemble = fit.model.ensemble_
-    outputs = ensemble.loss.predict(ensemble.start[:, None] + grown.tree.value.T)
+    outputs, target = _predictions(grown), problem.target_name
     if race.number > 1:  # a leaf's rows no longer share one prediction
         cards = member_cards(fit, fit.model, grown.tree, problem.positive)
     elif problem.classes:
-        cards = class_cards(outputs, problem.classes, problem.positive, colors)
-        note = f"probability of {quoted(problem.classes[problem.positive], 16)}"
-        cards.legend["note"] = f"weighted {note}" if problem.is_weighted else note
+        cards = class_cards(outputs, problem.classes, target, problem.positive)
+        if colors:
+            keys = list(zip(problem.classes, colors, strict=True))
+            cards = replace(cards, colors=colors, legend={"keys": keys})
+        name = problem.classes[problem.positive]
+        title = (
+            f"{'Weighted probability' if problem.is_weighted else 'Probability'} of {quoted(name)}"
+        )
+        cards = rate_cards(cards, outputs[:, problem.positive], name, _shared_scale(race), title)
     else:
-        cards = mean_cards(outputs[:, 0], problem.target_name, *value_range(fit), "predicts")
+        title = f"Predicted {isolated(target)}"
+        cards = mean_cards(outputs[:, 0], target, _shared_scale(race), title, "predicts")
     phrasing = Phrasing(fit.model.schema_, fit.features)
     queues: list[LeafQueue] = []
     for nodes in map(grown.queue, range(grown.timeline.last + 1)):

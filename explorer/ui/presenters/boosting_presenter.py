@@ -16,7 +16,7 @@ from engine.native.arrays import Floats, Ints, frozen
 from engine.problem.problem import Fit
 from engine.problem.splits import inner_splits
 from engine.render import palette, views
-from engine.render.scene import Cards, step_cards
+from engine.render.cards import Cards, step_cards
 from engine.render.view_types import Caption, Pane, SheetBlock
 from engine.render.wording import as_operand, counted, number, quoted
 from engine.tree.structure import Tree
@@ -43,7 +43,7 @@ def member_cards(fit: Fit, model: AdditiveModel, tree: Tree, label: int) -> Card
     if problem.classes:
         scale = "log-odds" if len(problem.classes) == 2 else "score"
         adds_to = f"the {scale} of {quoted(problem.classes[label])}"
-        colors = palette.class_colors(len(problem.classes))
+        colors = palette.class_colors(len(problem.classes), problem.positive)
         colors = [colors[1 - label] if len(colors) == 2 else palette.NEUTRAL, colors[label]]
     output, sign = output_for(fit, label)
     first = model.ensemble_.trees[0][output]

@@ -16,9 +16,10 @@ from engine.models.base import Estimator
 from engine.native.arrays import Floats, frozen
 from engine.problem.problem import Fit
 from engine.render import views
+from engine.render.cards import Cards, ColorScale
 from engine.render.phrasing import Phrasing
-from engine.render.scene import Cards, tree_scene
-from engine.render.tree_context import prediction_cards
+from engine.render.scene import tree_scene
+from engine.render.tree_context import overall_scale, prediction_cards
 from engine.render.view_types import (
     CanvasPane,
     Caption,
@@ -106,7 +107,11 @@ class EnsemblePresenter:
 
     def cards(self, tree: Tree, step: int) -> Cards:
         """Return the node cards of the tree that this step adds."""
-        return prediction_cards(self.fit, tree)
+        return prediction_cards(self.fit, tree, scale=self._scale)
+
+    @cached_property
+    def _scale(self) -> ColorScale:
+        return overall_scale(self.fit)
 
     @cached_property
     def start(self) -> Floats:

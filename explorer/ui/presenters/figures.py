@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from engine.data.schema import Column
 from engine.native.arrays import Floats
-from engine.render.wording import shortened
+from engine.render.names import short_names
 
 MILLISECONDS_A_DAY = 86_400_000
 # The options of a heat map with text in its cells. Its middle tones suit either theme.
@@ -46,7 +46,7 @@ def column_axis(column: Column) -> dict[str, Any]:
 
 def names_axis(names: Sequence[str], longest: int = 26) -> dict[str, Any]:
     """Return a Plotly axis that labels the positions 0, 1, 2… with users' names."""
-    labels = [escape_for_plotly(shortened(name, longest)) for name in names]
+    labels = list(map(escape_for_plotly, short_names(names, longest)))
     return {"tickvals": list(range(len(names))), "ticktext": labels, "zeroline": False}
 
 

@@ -25,7 +25,7 @@ from engine.models.registry import family_of
 from engine.native.arrays import Floats, Ints
 from engine.problem.problem import Fit, sample_rows
 from engine.render import palette
-from engine.render.tree_context import value_range
+from engine.render.tree_context import overall_scale, value_range
 from engine.render.wording import cell_text, counted, counted_out_of, quoted
 from engine.tree.structure import Tree
 from engine.tree.timeline import Timeline
@@ -303,7 +303,7 @@ def _scatter(
     }
     if problem.classes:
         view["points"]["label"] = problem.target[plane.rows].astype(np.int64).tolist()
-        view["colors"] = palette.class_colors(len(problem.classes))
+        view["colors"] = palette.class_colors(len(problem.classes), problem.positive)
     return view
 
 
@@ -316,7 +316,8 @@ def _empty_regions_picture(plane: FeaturePlane) -> PictureView:
         return _scatter(plane, "Regions", _AVERAGED, None, strips / len(problem.classes))
     view = _scatter(plane, "Regions", _AVERAGED, plane.axis_view(1), plane.places[1])
     if not problem.classes:
-        view["ramp"] = palette.ramp()
+        average = np.array(overall_scale(plane.fit).average)
+        view["ramp"] = palette.diverging_ramp(float(_ramp_position(plane, average)))
         view["points"]["level"] = _ramp_position(plane, target).round(3).tolist()
     return view
 

@@ -117,7 +117,8 @@ def _histogram(details: NodeDetails, axis: _SplitAxis) -> list[go.Bar]:
     has_bar_per_level = len(axis.names) == len(axis.edges) - 1
     names = list(map(escape_for_plotly, axis.names)) if has_bar_per_level else None
     bars = []
-    for label, color in enumerate(palette.class_colors(len(classes)) or [palette.NEUTRAL]):
+    colors = palette.class_colors(len(classes), details.fit.problem.positive)
+    for label, color in enumerate(colors or [palette.NEUTRAL]):
         shares = samples.shares * (target == label) if classes else samples.shares
         counts, _ = np.histogram(axis.rows[is_drawn], axis.edges, weights=shares[is_drawn])
         bars.append(

@@ -45,6 +45,11 @@ export function lineKey({ name, color, dashed }, reading) {
   return html("span", { class: "key" }, sample, name, reading);
 }
 
+function shortenTicks(ticks, room, measurer) {
+  const texts = ticks.map((tick) => tick.text);
+  for (const [at, text] of measurer.shortenApart(texts, room).entries()) ticks[at].text = text;
+}
+
 /** Drops each tick whose label would overlap that of an earlier tick. */
 function withoutOverlaps(ticks, length, sizeOf) {
   const kept = [];
@@ -62,15 +67,14 @@ function withoutOverlaps(ticks, length, sizeOf) {
 function drawAxes({ xName, yName, xTicks, yTicks, grid, labelRoom = 56 }, width, height, measurer) {
   const [top, bottom] = [6, height - 32];
   const rows = withoutOverlaps(yTicks((bottom - top) / 42), bottom - top, () => TICK_SIZE);
-  for (const tick of rows) tick.text = measurer.shorten(tick.text, labelRoom);
+  shortenTicks(rows, labelRoom, measurer);
   const left = (yName ? 20 : 4) + Math.max(0, ...rows.map((tick) => measurer.width(tick.text))) + 4;
   const box = { left, top, width: width - left - 8, height: bottom - top };
   box.x = (at) => left + at * box.width;
   box.y = (at) => bottom - at * box.height;
   const columns = xTicks(box.width / 56);
-  for (const tick of columns) {
-    if (tick.band) tick.text = measurer.shorten(tick.text, Math.max(tick.band * box.width - 3, 30));
-  }
+  const bands = columns.filter((tick) => tick.band);
+  shortenTicks(bands, Math.max(bands[0]?.band * box.width - 3, 30), measurer);
   const label = (text, attributes) => svg("text", attributes, text);
   const turned = `translate(11 ${box.y(0.5)}) rotate(-90)`;
   const parts = [

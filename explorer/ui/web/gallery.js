@@ -32,7 +32,14 @@ function drawThumbnail({ parents, shares, colors: shades }, colors) {
   });
   const leafDots = points.map(
     ([cx, cy], id) =>
-      !children[id].length && svg("circle", { cx, cy, r: 3.6, fill: colors[shades[id]] }),
+      !children[id].length &&
+      svg(
+        "g",
+        {},
+        // A tint near the average is transparent, so each dot has a plain one under it.
+        svg("circle", { cx, cy, r: 3.6, style: "fill: var(--line)" }),
+        svg("circle", { cx, cy, r: 3.6, fill: colors[shades[id]] }),
+      ),
   );
   return svg("svg", { viewBox: "0 0 100 70", "aria-hidden": "true" }, ...branches, ...leafDots);
 }
