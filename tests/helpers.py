@@ -182,12 +182,14 @@ def follow_by_hand(X, text):
     """Which rows pass a printed condition, read with no help from the engine."""
     name, test = text.split(" ", 1)
     column, is_missing = X[name], test.endswith("missing")
-    test = test.removesuffix(" or missing")
+    test = test.removesuffix(" or missing").removesuffix(", or is missing")
     read = {"grade": str, "day": pd.Timestamp, "town": str}.get(
         name, lambda t: float(t.replace("−", "-"))
     )
     if test in ("is missing", "is present"):
         passes = column.notna() & (test == "is present")
+    elif test.startswith("is not "):
+        passes = column.notna() & ~column.isin(re.split(", | or ", test[7:]))
     elif test.startswith("is "):
         passes = column.isin([read(level) for level in re.split(", | or ", test[3:])])
     else:

@@ -15,7 +15,7 @@ _CLASSES = (
     *("#5fd3c0", "#a43cae", "#cfc08e", "#44529e"),
 )
 _RAMP_STOPS = ("#6658c4", "#3888c4", "#22a795", "#86bd48", "#eab020")
-_AVERAGE_GREY = "#b4b9c0"
+_AVERAGE_GREY = "#a3aab4"
 _TINTS_A_SIDE = 16
 # The opacity of the last blue and the last orange. Blue is darker, and would hide dark text.
 _STRONGEST_TINTS = (0.68, 1.0)

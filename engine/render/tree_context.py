@@ -161,17 +161,17 @@ class TreeContext:
                 f"{opening} {first['figure']} on one side, and {second['figure']} on the other",
             )
 
-        def compared(one: str, other: str) -> str:
-            end = f"{second['figure']} of {other} are {quoted(second['title'])}"
+        def compared(one: str, other: str, comma: str = "") -> str:
+            start, end = f"{first['figure']} of {one}", f"{second['figure']} of {other}"
             if first["title"] == second["title"]:
-                return f"{first['figure']} of {one} and {end}"
-            return f"{first['figure']} of {one} are {quoted(first['title'])}, and {end}"
+                return f"{start}{comma} and {end}{comma} are {quoted(first['title'])}"
+            return f"{start} are {quoted(first['title'])}, and {end} are {quoted(second['title'])}"
 
         levels = [phrases[child].test.removeprefix("is ") for child in (named, rest)]
         if all(one.levels for one in conditions.values()) and all(map(_is_adjective, levels)):
             sentence = compared(f"{levels[0]} rows", f"{levels[1]} rows")
         else:
-            sentence = compared(f"rows where {clause}", "the rest")
+            sentence = compared(f"rows where {clause}", "the rest", comma=",")
         return sentence, compared("one side’s rows", "the other’s")
 
     def _extremes(self, conditions: dict[int, Condition]) -> tuple[str, str]:

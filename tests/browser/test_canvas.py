@@ -62,7 +62,7 @@ def test_the_keyboard_selects_and_steps(visit):
     page.locator(".surface").focus()
     for key in ("ArrowDown", "ArrowDown", "ArrowRight", ","):
         page.keyboard.press(key)
-    expect(page.locator(".node.selected .label")).to_have_text("sex is female")
+    expect(page.locator(".node.selected .label")).to_have_text("sex: female")
     expect(page.locator(".mark")).to_have_text("split 6 of 7")
 
 

@@ -31,7 +31,7 @@ def test_two_uploads_of_the_same_name_stay_apart(visit, stranger, address):
     for (name, page), other in zip(pages.items(), ("pears", "apples"), strict=True):
         with redrawing(page):
             drag_slider(page, "Depth", 0)
-        expect(page.locator(".finding h2")).to_have_text(f"“{name}” tells most about “y”")
+        expect(page.locator(".finding h2")).to_have_text(f"The first split is on {name}")
         expect(page.get_by_text(other)).to_have_count(0)
 
 

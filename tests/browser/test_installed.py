@@ -40,7 +40,7 @@ def test_a_wheel_runs_the_whole_app_from_another_folder(page, tmp_path):
         page.goto(address)
         expect(page.get_by_text("Compiling the engine")).to_be_visible()
         wait_for_tree(page)
-        expect(page.locator(".finding h2")).to_have_text("“a” tells most about “b”")
+        expect(page.locator(".finding h2")).to_have_text("The first split is on a")
         expect(page.locator("button.play")).to_have_css("background-color", "rgb(20, 121, 107)")
         with redrawing(page):
             choose(page, "Table", "Palmer penguins")

@@ -21,7 +21,7 @@ def readings(page):
 
 def test_opens_on_the_titanic_tree_in_view(visit):
     page = visit()
-    expect(page.locator(".finding h2")).to_have_text("“sex” tells most about “outcome”")
+    expect(page.locator(".finding h2")).to_have_text("The first split is on sex")
     expect(page.locator(".node.grown")).to_have_count(15)
     expect(page.locator(".scores")).to_contain_text(re.compile("held-out.*training.*always “died”"))
     for part in (".stage", ".chart.picture", ".chart.curves"):
@@ -76,7 +76,7 @@ def test_a_regression_toy_shows_its_step_curve(visit):
 
 def test_clicking_a_node_shows_its_rule_its_gain_curve_and_its_rows(visit):
     page = visit()
-    page.locator(".node").filter(has_text="sex is male").locator(".card").click(force=True)
+    page.locator(".node").filter(has_text="sex: male").locator(".card").click(force=True)
     expect(page.locator(".te .rule")).to_have_text("sex is male")
     expect(page.locator(".js-plotly-plot .scatterlayer .js-line")).to_have_count(1)
     expect(page.locator(".edge.on-path")).to_have_count(1)

@@ -101,4 +101,4 @@ def test_two_hundred_levels(visit, upload):
         choose(page, "Model", "ID3")
     expect(page.locator('.drawing[data-zoom="near"] [data-node="0"]')).to_be_in_viewport()
     page.locator(".overview").click(position={"x": 1, "y": 35})
-    expect(page.locator(".node.selected .label")).to_have_text("shop is Shop 000")
+    expect(page.locator(".node.selected .label")).to_have_text("shop: Shop 000")

@@ -107,4 +107,4 @@ def test_a_workbook_and_its_second_sheet(visit, upload):
     expect(page.locator(".te h2")).to_contain_text("two!")
     page.get_by_role("link", name="Grow").click()
     wait_for_tree(page)
-    expect(page.locator(".finding h2")).to_have_text("“two” tells most about “two!”")
+    expect(page.locator(".finding h2")).to_have_text("The first split is on two")

@@ -42,7 +42,10 @@ def test_edges(values, expected):
 
 def test_a_long_list_of_levels_is_cut_short():
     X = pd.DataFrame({"x": [f"town {n:03}" for n in range(200)]})
-    assert edge_texts(X, np.arange(200) % 2)[0] == "x is town 000, town 002, town 004 and 97 more"
+    assert (
+        edge_texts(X, np.arange(200) % 2)[0]
+        == "x is town 000, town 002, town 004, town 006 or 96 more"
+    )
 
 
 @pytest.mark.parametrize("boosted", [False, True])

@@ -129,7 +129,8 @@ export function drawNode(tree, id, layout, measurer, isFolded) {
   const { x, y, width, height } = size;
   const box = { x: -width / 2, y: -height / 2, width, height, rx: height > 30 ? 8 : 6 };
   const [badgeX, badgeY] = sideways ? [width / 2 + 7, 0] : [0, height / 2 + 6];
-  const segmentOffset = width / 2 + (layout.segmentOverhang - SEGMENT_INSET) / 2;
+  const beside = [(SEGMENT_INSET - layout.segmentOverhang - width) / 2, 0];
+  const segmentAt = layout.segmentOverhang ? beside : [badgeX, badgeY];
   // When the tree is zoomed out, one large figure replaces the card's small text.
   const largeFigureSize = Math.min(22, ((width - 4) / measurer.width(node.figure, 600)) * 12);
   return svg(
@@ -148,7 +149,7 @@ export function drawNode(tree, id, layout, measurer, isFolded) {
     drawFace(node, tree.colors, size, density),
     largeFigureSize >= 22 && svg("text", { class: "large-figure", y: 7 }, node.figure),
     node.mark && drawNodeIcon(node.mark[0], size),
-    tree.hasSegments && drawBadge("segment", sideways ? segmentOffset : -segmentOffset, 0, 5),
+    tree.hasSegments && drawBadge("segment", ...segmentAt, 5),
     tree.children[id].length && drawBadge("badge", badgeX, badgeY, 9),
   );
 }

@@ -8,6 +8,7 @@ import {
   cachedSizeOf,
   DENSITIES,
   FLAT_DENSITY,
+  FOLDED_DENSITY,
   SMALLEST_READABLE_SCALE,
 } from "./measuring.js";
 
@@ -72,7 +73,8 @@ function riseIntoBar(root, across, breadth, { width, bar }) {
 /** Returns the centre and size of each shown node. Levels spread out to fill `room`. */
 export function placeNodes(tree, open, { sizeOf, density, sideways }, room) {
   const digits = String(tree.nodes.length - tree.inner.length).length;
-  const segmentOverhang = tree.hasSegments ? badgeWidth(digits) - SEGMENT_INSET : 0;
+  const isBeside = tree.hasSegments && !sideways && !density.narrow;
+  const segmentOverhang = isBeside ? badgeWidth(digits) - SEGMENT_INSET : 0;
   const extentOf = (id) => {
     const { width, height, labelWidth, labelHeight } = sizeOf(id);
     if (sideways) return Array(2).fill(Math.max(height, labelHeight) / 2);
@@ -89,7 +91,7 @@ export function placeNodes(tree, open, { sizeOf, density, sideways }, room) {
     level.label = Math.max(level.label, sideways ? size.labelWidth : size.labelHeight);
   }
   const hasFolds = order.some(({ id }) => tree.children[id].length && !open.has(id));
-  const end = Math.max(hasFolds ? BADGE_ROOM : 0, sideways ? segmentOverhang : 0);
+  const end = hasFolds || (tree.hasSegments && !isBeside) ? BADGE_ROOM : 0;
   const content = levels.reduce((sum, level) => sum + level.card + level.label, end);
   const spare = ((sideways ? room.width : room.height + rise) - content) / (levels.length - 1 || 1);
   const bend = clamp(spare, sideways ? 34 : density.bend, sideways ? 90 : 64);
@@ -139,7 +141,7 @@ export function arrange(tree, { measurer, sideways, unfolded, wanted }, room, fo
   if (unfolded && tree.nodes.length > MOST_NODES_WORTH_FOLDING) {
     return { style: styles.at(-1), open: everything, isWhole: true };
   }
-  const style = styles.at(-2);
+  const style = unfolded ? styles.at(-2) : styles.find((one) => one.density === FOLDED_DENSITY);
   const open = new Set(tree.path(wanted ?? 0).filter((id) => everything.has(id)));
   let tries = 0;
   for (const id of tree.everSplit) {

@@ -15,17 +15,22 @@ const WIDEST_CARD_TEXT = 132;
 const BOLD = new Set(["figure", "test"]);
 
 // Card styles from large to tight. Each gives a card's least width, the padding around its text,
-// the size of its figure, the room for an edge's label, and the least gaps across and along.
+// the size of its figure, the room for an edge's label, and the least gaps across and along. A
+// narrow card has its segment number under it rather than beside it.
+const NARROW = { card: 72, padding: [6, 5], figure: 14, gap: 5, bend: 16, narrow: true };
+export const FOLDED_DENSITY = { ...NARROW, label: 104 };
 export const DENSITIES = [
-  { card: 116, padding: [10, 7], figure: 16, label: 220, gap: 18, bend: 22 },
-  { card: 100, padding: [9, 6], figure: 16, label: 150, gap: 10, bend: 20 },
-  { card: 100, padding: [9, 4], figure: 15, label: 240, gap: 10, bend: 12 },
-  { card: 76, padding: [7, 5], figure: 14, label: 132, gap: 5, bend: 16 },
-  { card: 76, padding: [7, 4], figure: 14, label: 104, gap: 4, bend: 14 },
+  { card: 116, padding: [12, 7], figure: 16, label: 220, gap: 18, bend: 22 },
+  { card: 100, padding: [11, 6], figure: 16, label: 150, gap: 10, bend: 20 },
+  { card: 96, padding: [11, 4], figure: 15, label: 240, gap: 8, bend: 12 },
+  { card: 84, padding: [10, 4], figure: 15, label: 124, gap: 5, bend: 12 },
+  { ...NARROW, label: 132 },
+  FOLDED_DENSITY,
+  { ...NARROW, label: 88, text: 64 },
 ];
 // A flat card has all its text on one line, so that a deep tree fits a low pane.
 export const FLAT_DENSITY = {
-  padding: [9, 3],
+  padding: [11, 3],
   figure: 13,
   label: 240,
   gap: 6,
@@ -41,6 +46,7 @@ export const BRIEF_DENSITIES = [104, 84, 66].map((label) => ({
   gap: 3,
   bend: 14,
   brief: true,
+  narrow: true,
 }));
 
 /** Returns the text that gives a node's size, such as "12 rows". */
@@ -89,7 +95,7 @@ function cardLines(tree, node, density, measurer) {
   const heading = tree.titleFirst ? [title, figure] : [figure, title];
   const rows = { text: rowsText(node), kind: "rows" };
   if (density.flat) return [[...heading, { ...rows, text: `· ${rows.text}` }]];
-  return [...flowed(heading, WIDEST_CARD_TEXT, measurer), [rows]];
+  return [...flowed(heading, density.text ?? WIDEST_CARD_TEXT, measurer), [rows]];
 }
 
 function labelLines({ edge, missing }, room, measurer) {

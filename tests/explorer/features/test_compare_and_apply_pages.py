@@ -79,7 +79,7 @@ def test_a_pin_keeps_its_settings_and_its_columns():
     go(app, "data").selectbox(key="column").set_value("sex").run()
     app.toggle(key="column:used").set_value(False).run()
     pinned, now = (pane["scene"]["nodes"] for pane in view(go(app, "compare"), "stage")["panes"])
-    assert (pinned[1]["edge"][0], now[1]["edge"][0]) == ("sex", "passenger_class")
+    assert (pinned[1]["edge"][0], now[1]["edge"][0]) == ("sex:", "passenger_class:")
 
 
 def test_a_sweep_of_two_settings_names_the_best_pair(monkeypatch):
@@ -214,4 +214,4 @@ def test_a_damaged_project_changes_nothing(old, new, message):
     assert old in text
     app = upload(start(), text.replace(old, new), "project.json")
     assert message in notices(app)[0]
-    assert title(app) == "“sex” tells most about “outcome”"
+    assert title(app) == "The first split is on sex"

@@ -99,7 +99,7 @@ def test_the_pruned_tree_is_the_current_one_on_every_page(method, label):
 def test_building_a_tree_by_hand_with_undo_and_redo():
     app = press(inspect(start(), 0, "Edit"), "bare root")
     assert len(cards(app)) == 1
-    assert cards(press(app, "Best split"))[1]["edge"][0] == "sex"
+    assert cards(press(app, "Best split"))[1]["edge"][0] == "sex:"
     inspect(app, 1, "Edit")
     for kind, label, value in (("selectbox", "Column", "age"), ("text_input", "Up to", "15")):
         app.session_state["grow:tabs"] = "Edit"
@@ -133,9 +133,9 @@ def test_a_best_split_of_very_many_levels_is_a_button_and_not_a_selection():
     assert app.main.multiselect[0].value == []
     app.session_state["grow:tabs"] = "Edit"
     app.main.multiselect[0].set_value(["s0", "s2"]).run()
-    assert cards(press(app, "Split here"))[1]["edge"][:2] == ["shop", "is s0 or s2"]
+    assert cards(press(app, "Split here"))[1]["edge"][:2] == ["shop:", "s0 or s2"]
     app = press(inspect(app, 0, "Edit"), "Use its best split")
-    assert cards(app)[1]["edge"][3][1] == "and 149 more"
+    assert cards(app)[1]["edge"][1] == "s0, s2, s4, s6, s8, s10, s12, s14, s16, s18 or 140 more"
 
 
 def test_an_informative_missing_value_is_offered_as_the_first_split():
@@ -143,4 +143,4 @@ def test_an_informative_missing_value_is_offered_as_the_first_split():
     app = upload(start(), table)
     assert "Whether “x” is missing says more" in text_of(app)
     edges = [card["edge"][:2] for card in cards(press(app, "Split on that first"))[1:]]
-    assert edges == [["x", "is present"], ["x", "is missing"]]
+    assert edges == [["x:", "present"], ["x:", "missing"]]

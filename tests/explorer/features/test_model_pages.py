@@ -49,9 +49,9 @@ def test_an_upload_is_drawn_at_once_with_its_last_column_as_the_target():
     app = upload(
         start(), rows("size,kind", lambda n: f"{n % 10},{'big' if n % 10 > 4 else 'small'}")
     )
-    assert view(app, "headline")["title"] == "“size” tells most about “kind”"
+    assert view(app, "headline")["title"] == "The first split is on size"
     app.sidebar.selectbox[1].set_value("size").run()
-    assert view(app, "headline")["title"] == "“kind” tells most about “size”"
+    assert view(app, "headline")["title"] == "The first split is on kind"
 
 
 @pytest.mark.parametrize(

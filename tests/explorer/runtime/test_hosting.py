@@ -25,7 +25,7 @@ def test_a_host_offers_its_own_tables_and_can_refuse_uploads(hosted, tmp_path):
     hosted(tables=tmp_path, uploads="off")
     app = start()
     assert app.selectbox(key="table").options[:2] == ["our shop", "Titanic passengers"]
-    assert view(app, "headline")["title"] == "“a” tells most about “b”"
+    assert view(app, "headline")["title"] == "The first split is on a"
     assert st.get_option("server.maxUploadSize") == 0
     app.session_state["data:tabs"] = "File or paste"
     assert not (app.file_uploader or go(app, "data").text_area or app.text_input)

@@ -16,14 +16,15 @@ from tests.helpers import follow_by_hand, mixed_problem, single_trees
 CASES = [(classes, model) for classes in (0, 3) for model in single_trees(classes, max_depth=4)]
 
 
-def shares_by_hand(X, context, node, tooltips):
-    """Return, for each child of a node, how much of each row the printed text sends there."""
-    texts = [tooltips[child] for child in context.tree.children(node)]
-    tests = [re.split(r"; if missing| or [<>\d.]+% if missing| or missing", t)[0] for t in texts]
+def shares_by_hand(X, context, node, cards):
+    """Return, for each child of a node, how much of each row the tooltips send there."""
+    children = [cards[child] for child in context.tree.children(node)]
+    tests = [card["rule"] for card in children]
+    notes = [card.get("missing", {}).get("note", "") for card in children]
     shares = np.array([follow_by_hand(X, test) for test in tests], float)
-    fallback_shares = [re.search(r"([\d.]+)% if missing|missing$", text) for text in texts]
-    fallback_shares = [float(found[1] or 100) / 100 if found else 0 for found in fallback_shares]
-    if any("; if missing" in text for text in texts):
+    found = [re.search(r"(?:([\d.]+)% of it )?goes this way\.", note) for note in notes]
+    fallback_shares = [float(one[1] or 100) / 100 if one else 0 for one in found]
+    if any("surrogate" in note for note in notes):
         directions = missing_value_routing(
             NodeDetails(context.fit, context.tree, context.assignments, node), context.phrasing
         )
@@ -49,7 +50,7 @@ def test_every_row_ends_where_the_model_puts_it(classes, model):
     reached = np.zeros((len(tree), len(X)))
     reached[0] = 1
     for node in tree.split_order:
-        shares = shares_by_hand(X, context, node, [card.get("rule") for card in cards])
+        shares = shares_by_hand(X, context, node, cards)
         reached[tree.children(node)] = reached[node] * shares
     reached[~tree.is_leaf] = 0
     assert tree.leaf_count > 5

@@ -43,7 +43,9 @@ def test_with_class_weights_a_node_of_ten_rows_says_ten_rows():
     columns = {"x": np.where(rare, "a", "b"), "y": np.where(rare, "rare", "common")}
     presenter = presenter_of(engine.CARTClassifier(), columns, balanced=True, held_out_share=0.5)
     (at,) = [
-        at for at, card in enumerate(scene_of(presenter)["nodes"]) if at and card["title"] == "rare"
+        at
+        for at, card in enumerate(scene_of(presenter)["nodes"])
+        if at and card["figure"] == "100%"
     ]
     card = scene_of(presenter)["nodes"][at]
     assert card["rows"] == 10
@@ -71,7 +73,7 @@ def test_a_column_that_predicts_only_by_being_missing(model):
     values = [2.5] * 90 if "ID3" in repr(model) else np.linspace(0, 9, 90)
     presenter = presenter_of(model, class_is_missingness(values), used=(("x", True),))
     edges = [card["edge"][:2] for card in scene_of(presenter)["nodes"][1:]]
-    assert edges == [("x", "is present"), ("x", "is missing")]
+    assert edges == [("x:", "present"), ("x:", "missing")]
 
 
 @pytest.mark.parametrize("model", [engine.C45Classifier(), engine.CARTClassifier()], ids=repr)
@@ -109,7 +111,8 @@ def test_a_branch_with_no_rows_draws_and_predicts():
         engine.ID3Classifier(), dict(zip("uvy", np.transpose(rows * 12), strict=True))
     )
     (empty,) = [card for card in scene_of(presenter)["nodes"] if not card["rows"]]
-    assert (empty["rule"], empty["title"]) == ("v is c", "no")
+    assert empty["rule"] == "v is c"
+    assert empty["detail"].endswith("Predicts “no”")
     assert scene_of(presenter)["reasons"][empty["stop"]] == STOP_REASONS[StopReason.NO_ROWS]
     probabilities = presenter.context.fit.model.predict_proba(
         pd.DataFrame({"u": ["p"], "v": ["c"]})
