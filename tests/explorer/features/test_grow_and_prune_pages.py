@@ -135,7 +135,7 @@ def test_a_best_split_of_very_many_levels_is_a_button_and_not_a_selection():
     app.main.multiselect[0].set_value(["s0", "s2"]).run()
     assert cards(press(app, "Split here"))[1]["edge"][:2] == ["shop:", "s0 or s2"]
     app = press(inspect(app, 0, "Edit"), "Use its best split")
-    assert cards(app)[1]["edge"][1] == "s0, s2, s4, s6, s8, s10, s12, s14, s16, s18 or 140 more"
+    assert cards(app)[1]["edge"][1] == "s0, s10, s100, s102, s104, s106, s108, s110 or 142 more"
 
 
 def test_an_informative_missing_value_is_offered_as_the_first_split():

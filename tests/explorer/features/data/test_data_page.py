@@ -80,7 +80,7 @@ def test_kind_use_and_order_reach_the_tree_and_survive_page_changes(app):
     app.selectbox(key="positive").set_value("no").run()
     go(app, "grow")
     assert view(app, "stage")["panes"][0]["scene"]["nodes"][1]["edge"][:2] == ["size:", "S"]
-    assert view(app, "headline")["sentence"].startswith("“no” is")
+    assert view(app, "headline")["sentence"].endswith("of the rest, are “no”.")
     listed = overview(go(app, "data"))
     assert listed.loc[["count", "size"], "Kind"].tolist() == ["category", "ordered"]
     assert listed.loc["size", "Values"] == "S < M < L"
