@@ -22,7 +22,7 @@ from engine.render.wording import (
 )
 from engine.tree.conditions import Condition, rule_conditions
 from engine.tree.level_sets import Levels, bits_of, from_bits
-from engine.tree.structure import Rule, Tree
+from engine.tree.structure import Mark, Rule, Tree
 
 LONGEST_TOOLTIP = 400
 # The most characters in a brief phrase: of its list of levels, of one level, of its column's name.
@@ -68,10 +68,12 @@ class Phrasing:
     """Writes conditions on the columns of a schema.
 
     A threshold is rounded to the fewest digits at which every row of `features` stays on its side,
-    so that following the printed tree gives the model's own predictions.
+    so that following the printed tree gives the model's own predictions. A threshold that was
+    typed into `tree` by hand is not rounded.
     """
 
-    def __init__(self, schema: Schema, features: Floats) -> None:
+    def __init__(self, schema: Schema, features: Floats, tree: Tree | None = None) -> None:
+        self._typed_cuts = set() if tree is None else _typed_cuts(tree)
         self._columns = schema.columns
         self._features = features
         self._distinct_values: dict[int, list[float]] = {}
@@ -84,7 +86,7 @@ class Phrasing:
 
         Each threshold gets about six digits, and the round number next to it stays on its side.
         """
-        phrasing = cls(schema, np.zeros((0, 0)))
+        phrasing = cls(schema, np.zeros((0, 0)), tree)
         rules = tree.rules
         cut_columns = np.repeat(rules["column"], rules["cut_count"])
         cuts = tree.cuts[run_members(rules["first_cut"], rules["cut_count"])]
@@ -279,6 +281,8 @@ class Phrasing:
             return float(math.floor(threshold))
         if column.scale == "date":
             return math.floor(threshold * 86_400 + 1e-4) / 86_400
+        if (at, threshold) in self._typed_cuts:
+            return threshold
         present = len(values) - math.isnan(values[-1])
         place = bisect_right(values, threshold, hi=present)
         exact = Decimal(threshold)
@@ -296,6 +300,16 @@ class Phrasing:
                 if bisect_right(values, shown, hi=present) == place:
                     return shown
         return threshold
+
+
+def _typed_cuts(tree: Tree) -> set[tuple[int, float]]:
+    """Return the column and value of each cut made by hand that is short enough to be typed."""
+    by_hand = np.flatnonzero((tree.nodes["mark"] == Mark.BY_HAND) & ~tree.is_leaf)
+    rules = (tree.split_rule(node) for node in by_hand.tolist())
+    cuts = {
+        (rule.column, float(cut)) for rule in rules if rule.cuts is not None for cut in rule.cuts
+    }
+    return {(column, cut) for column, cut in cuts if float(f"{cut:.12g}") == cut}
 
 
 def _guard_values(cut: float) -> tuple[float, ...]:

@@ -83,7 +83,7 @@ class TreeContext:
 
     @cached_property
     def phrasing(self) -> Phrasing:
-        return Phrasing(self.fit.model.schema_, self.fit.features)
+        return Phrasing(self.fit.model.schema_, self.fit.features, self.tree)
 
     @cached_property
     def cards(self) -> Cards:

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from benchmarks.driving import drag_slider, new_page, redrawing, wait_for_tree
 from explorer.features.learn.lessons import LESSONS
-from tests.browser.looking import TEXT_SIZES, press, scrub
+from tests.browser.looking import TEXT_SIZES, press, scrub, settle
 
 
 @pytest.fixture
@@ -60,40 +60,32 @@ def test_a_shared_link_opens_the_same_tree_step_and_node(visit, stranger):
     expect(page.get_by_role("alert")).to_have_count(0)
 
 
-def test_every_lesson_step_and_every_page_opens(visit):
-    page = visit("learn")
-    expect(page.locator(".outline li")).to_have_count(7)
-    expect(page.locator(".outline li li").first).to_contain_text("sex is")
-    for step in (step for lesson in LESSONS.values() for step in lesson.steps):
-        expect(page.locator(".finding h2")).to_have_text(step.title)
-        playback = page.locator(".holds-headline").get_attribute("data-playback")
-        expect(page.locator(".holds-lesson")).to_have_attribute("data-playback", playback)
-        if page.locator(".choice").count():
-            page.locator(".choice").last.click()
-            expect(page.locator(".answer")).to_be_visible()
-        expect(
-            page.locator(".st-key-lesson-picture")
-            .locator(".node, .plot svg, .thumbnails, .main-svg")
-            .first
-        ).to_be_attached()
-        expect(page.get_by_role("alert")).to_have_count(0)
-        if step is not list(LESSONS.values())[-1].steps[-1]:
-            page.get_by_role("button", name="Next").dispatch_event("click")
-    page.get_by_role("link", name="Open this in the explorer").click()
-    expect(page.get_by_role("combobox", name="Table")).to_have_value("Diamond prices")
-    expect(page.locator(".finding h2")).to_contain_text("leaf-wise")
-    for name, path in (
-        ("Data", "data"),
-        ("Prune", "prune"),
-        ("Compare", "compare"),
-        ("Apply", "apply"),
-    ):
-        page.get_by_role("link", name=name).first.click()
-        expect(page).to_have_url(re.compile(f"/{path}\\?table=diamonds"))
-        expect(page.get_by_role("alert")).to_have_count(0)
+def test_page_down_turns_the_step_even_when_its_slider_has_the_focus(visit):
+    page = visit("learn?lesson=trees&step=2")
+    expect(page.locator(".outline li li").first).to_contain_text("sex")
+    titles = [step.title for step in LESSONS["trees"].steps]
+    page.get_by_role("slider", name="Depth").focus()
+    page.keyboard.press("PageDown")
+    expect(page.locator(".finding h2")).to_have_text(titles[2])
+    expect(page.locator(".choice")).to_have_count(4)
+    settle(page)
+    page.keyboard.press("PageUp")
+    expect(page.locator(".lesson")).to_contain_text("With a depth of 3 ")
+    settle(page)
+    page.get_by_role("slider", name="Step").focus()
+    page.keyboard.press("PageUp")
+    expect(page.locator(".finding h2")).to_have_text(titles[0])
 
 
-def test_a_threshold_is_dragged_on_a_projector_and_a_lesson_fits_a_phone(visit, page):
+def test_a_lesson_is_continued_on_its_page(visit):
+    page = visit("learn?lesson=splits&step=3")
+    page.get_by_role("link", name="Continue on Grow").click()
+    expect(page).to_have_url(re.compile("table=penguins"))
+    expect(page.locator(".node.selected")).to_have_attribute("data-node", "0")
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_a_threshold_is_dragged_on_a_projector(visit, page):
     page.set_viewport_size({"width": 1280, "height": 720})
     visit("learn?lesson=splits&step=2&present=true")
     expect(page.get_by_test_id("stSidebar")).to_be_hidden()
@@ -112,8 +104,3 @@ def test_a_threshold_is_dragged_on_a_projector_and_a_lesson_fits_a_phone(visit, 
     handle = page.locator(".handle circle").bounding_box()
     assert abs(handle["x"] + handle["width"] / 2 - x) < 14
     assert page.locator(".scores").inner_text() != before
-    page.set_viewport_size({"width": 390, "height": 844})
-    for part in (".stage", ".lesson", ".finding"):
-        page.wait_for_function(
-            "e => e.getBoundingClientRect().right <= 390", arg=page.locator(part).element_handle()
-        )

@@ -123,7 +123,9 @@ def _for_the_room(figure: go.Figure, position: LearnView) -> go.Figure:
         return figure
     font = {"size": _PROJECTED_FONT_SIZE}
     copy = go.Figure(figure).update_layout(font=font, legend_font=font)
-    return copy.update_xaxes(tickfont=font, title_font=font).update_yaxes(tickfont=font, title_font=font)
+    return copy.update_xaxes(tickfont=font, title_font=font).update_yaxes(
+        tickfont=font, title_font=font
+    )
 
 
 def _bind_answer(state: LessonStepView, quiz: Quiz, own: ChosenProblem | None, value: Any) -> None:

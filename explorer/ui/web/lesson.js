@@ -27,7 +27,9 @@ function quizElements({ question, options, picked, correct, explanation }, send)
  */
 function turnPage(event) {
   const name = { PageUp: "back", PageDown: "next" }[event.key];
-  const isElsewhere = event.composedPath().some((part) => part.matches?.("textarea, [role=dialog]"));
+  const isElsewhere = event
+    .composedPath()
+    .some((part) => part.matches?.("textarea, [role=dialog]"));
   if (!name || isElsewhere || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   event.stopPropagation();

@@ -45,18 +45,18 @@ def _bootstraps(problem: Problem, _: None) -> Slide:
             "One tree,",
             "grown on every row once.",
         ),
-        f"To get many different trees from one table, each draws {rows:,} of its {rows:,} "
-        "rows, putting each back after it is drawn.",
+        f"To get many different trees from one table, each tree draws {rows:,} rows at random "
+        f"from the {rows:,}. A row can be drawn more than once.",
         "What share of the rows does one tree never draw?",
         ["None", *(f"About {percent(share)}" for share in shares[1:])],
         int(np.abs(shares - missed).argmin()),
-        f"A row escapes one draw with probability 1 − 1/{rows:,}, and all of them with "
-        f"{percent(missed, 1)}.",
+        f"One draw misses a row with probability 1 − 1/{rows:,}, so all the draws miss it "
+        f"{percent(missed, 1)} of the time.",
     )
     text = (
-        f"With many rows that tends to 1/e, or {percent(1 / math.e, 1)}. These {_TREES} trees "
-        f"left out {percent(float(presenter.left_out_shares.mean()), 1)} on average, and those "
-        "rows test each tree for free."
+        f"With many rows the share tends to 1/e, or {percent(1 / math.e, 1)}. These {_TREES} "
+        f"trees left out {percent(float(presenter.left_out_shares.mean()), 1)} on average, and "
+        "each tree can be tested on the rows that it left out."
     )
     return Slide(
         slide_views.ensemble_tab(presenter, "Rows"),
@@ -72,9 +72,9 @@ def _averaging(problem: Problem, _: None) -> Slide:
     alone = presenter.error_text(float(presenter.member_errors.mean()))
     together = presenter.error_text(presenter.scores.error.held_out[-1])
     text = (
-        "Each deep tree chases the noise in its fitted bootstrap. They err in different places, so "
-        f"their average is steadier. One tree’s held-out {presenter.error_name} is {alone} on "
-        f"average, and that of all {_TREES} together is {together}."
+        "Each deep tree fits the noise in its own bootstrap sample. The trees make different "
+        f"mistakes, so their average is steadier. One tree’s held-out {presenter.error_name} is "
+        f"{alone} on average, and that of all {_TREES} together is {together}."
     )
     return Slide(
         slide_views.ensemble_tab(presenter, "Averaging"),
@@ -89,15 +89,15 @@ def _column_sampling(problem: Problem, seen: str) -> Slide:
     trees = map(presenter.model.tree, range(_TREES))
     root_columns = {int(tree.split_column(0)) for tree in trees if len(tree) > 1}
     text = (
-        "Bagged trees tend to open with the same strong column, and then err alike. A forest "
-        f"shows each split only some columns. Seeing {presenter.model.columns_per_split} of "
-        f"{problem.inputs.shape[1]}, these trees open with "
+        "Bagged trees tend to split first on the same strong column, and so make the same "
+        "mistakes. A random forest lets each split use only some columns. With "
+        f"{presenter.model.columns_per_split} of {problem.inputs.shape[1]}, these trees start on "
         f"{counted(len(root_columns), 'different column')}."
     )
     return Slide(
         slide_views.ensemble_tab(presenter, "Gallery"),
         text,
-        "Change what a split sees, and read the first columns.",
+        "Change the columns per split, and see which column each tree starts on.",
     )
 
 
@@ -113,8 +113,8 @@ def _straight_line(_: Problem, shape: str) -> Slide:
     winner = "They tie" if errors[0] == errors[1] else f"{list(fits)[int(np.argmin(errors))]} wins"
     text = (
         f"{winner} here: the line gets {line} of the held-out rows right, and the forest "
-        f"{forest}. Where the true border is nearly straight, a line learns it from few rows. "
-        "Trees earn their keep on bends and interactions."
+        f"{forest}. Where the true boundary is nearly straight, a line learns it from few rows. "
+        "Trees do better on curves and interactions."
     )
     picture = chart_views.side_by_side(
         *(slide_views.finished_picture(fitted, title) for title, fitted in fits.items())
@@ -126,7 +126,7 @@ LESSON = Lesson(
     "Bagging and forests",
     [
         LessonStep(
-            "Each tree draws its rows",
+            "Each tree gets its own sample of rows",
             "titanic",
             _bootstraps,
             ("Bootstrap sample", "Out of bag"),
@@ -134,7 +134,7 @@ LESSON = Lesson(
             stage="ensembles",
         ),
         LessonStep(
-            "Averaging calms them",
+            "The average is steadier than one tree",
             "curve",
             _averaging,
             ("Bagging", "Variance"),
@@ -142,11 +142,11 @@ LESSON = Lesson(
             stage="ensembles",
         ),
         LessonStep(
-            "A forest hides columns",
+            "A forest also samples the columns",
             "titanic",
             _column_sampling,
             ("Random forest",),
-            StepControl("A split sees", tuple(_MAX_FEATURES), "The square root: a forest"),
+            StepControl("Columns per split", tuple(_MAX_FEATURES), "The square root: a forest"),
             any_table,
             "ensembles",
         ),

@@ -31,15 +31,15 @@ def _adaboost(problem: Problem, _: None) -> Slide:
     )
     errors = presenter.scores.error.held_out
     text = (
-        "Boosting grows trees one after another, each to mend the last ones’ mistakes. AdaBoost "
-        "makes the rows that a stump gets wrong weigh more in the next. Its held-out error is "
+        "Boosting grows trees one after another, each to correct the mistakes so far. AdaBoost "
+        "gives more weight to the rows that the last stump got wrong. Its held-out error is "
         f"{presenter.error_text(errors[1])} with one stump, and "
         f"{presenter.error_text(errors[-1])} with {presenter.last}."
     )
     return Slide(
         slide_views.paused(slide_views.ensemble_tab(presenter, "Weights"), 1),
         text,
-        "Step forward, and watch the hard rows swell.",
+        "Step forward, and watch the misclassified points grow.",
     )
 
 
@@ -61,21 +61,22 @@ def _residuals(problem: Problem, _: None) -> Slide:
                 slide_views.rows_sheet(problem, "Houses"),
             ]
         ),
-        f"Gradient boosting mends mistakes another way. The first house sold for {true}, and "
-        f"the first tree says {guess}.",
+        f"Gradient boosting corrects mistakes in another way. The first house sold for {true}, and "
+        f"the first tree predicts {guess}.",
         "For that house, what is the second tree fitted to?",
         [true, guess, residual],
         2,
-        f"It is fitted to what is left: {true} − {guess} = {residual}.",
+        f"It is fitted to the residual: {true} − {guess} = {residual}.",
     )
     cells = [[number(column[row]) for column in columns] for row in problem.training_rows]
     sheet = views.sheet(
-        "Houses", [[views.number_table(("Price", "first", "left", "both"), cells, highlighted=[0])]]
+        "Houses",
+        [[views.number_table(("Price", "tree 1", "residual", "both"), cells, highlighted=[0])]],
     )
     text = (
-        f"The trees’ answers are added up. The second says {number(added[0])} for that house, so "
-        f"together they give {total}. A third would be fitted to what is "
-        "left after that."
+        f"The trees’ predictions are added up. The second adds {number(added[0])} for that house, "
+        f"so together they give {total}. A third tree would be fitted to the residuals that "
+        "remain."
     )
     picture = slide_views.still_slide([slide_views.tree_pane(second, title="Second tree"), sheet])
     return Slide(picture, text, "Work out what the third tree would be fitted to.", quiz)
@@ -89,9 +90,9 @@ def _small_steps(problem: Problem, rate: float) -> Slide:
     presenter = BoostingPresenter(fit_model(problem, model), 0)
     errors = presenter.scores.error.held_out
     text = (
-        f"In practice only a part of each tree’s answer is added, here {number(rate)} of it. "
-        "Small steps need more rounds, and overfit more slowly. The held-out RMSE is lowest "
-        f"after round {errors.argmin()} of {_ROUNDS}, at {number(errors.min())}."
+        "In practice each tree’s prediction is first multiplied by a learning rate, here "
+        f"{number(rate)}. Small steps need more rounds, and overfit more slowly. The held-out "
+        f"RMSE is lowest after round {errors.argmin()} of {_ROUNDS}, at {number(errors.min())}."
     )
     return Slide(
         slide_views.paused(slide_views.ensemble_tab(presenter, "Steps"), 1),
@@ -108,9 +109,9 @@ def _log_odds(problem: Problem, _: None) -> Slide:
     presenter = BoostingPresenter(fit_model(problem, model), 0)
     scores = presenter.trace_rows(problem.training_rows[:1])[0][:, 0]
     text = (
-        "For classes the trees do not vote. They add up log-odds, which become a probability at "
-        f"the end. This row starts at {number(scores[0])} and ends at {number(scores[-1])}, a "
-        f"{percent(float(expit(scores[-1])))} probability of "
+        "To predict a class, boosted trees do not vote. They add up log-odds, which become a "
+        f"probability at the end. This row starts at {number(scores[0])} and ends at "
+        f"{number(scores[-1])}, a {percent(float(expit(scores[-1])))} probability of "
         f"{quoted(problem.classes[problem.positive])}."
     )
     return Slide(
@@ -124,14 +125,14 @@ LESSON = Lesson(
     "AdaBoost and gradient boosting",
     [
         LessonStep(
-            "AdaBoost reweighs rows",
+            "AdaBoost gives more weight to its mistakes",
             "moons",
             _adaboost,
             ("Stump",),
             suits=has_classes,
             stage="ensembles",
         ),
-        LessonStep("Fit what is left", "houses", _residuals, ("Residual",)),
+        LessonStep("Each tree is fitted to the residuals", "houses", _residuals, ("Residual",)),
         LessonStep(
             "Many small steps",
             "curve",
@@ -142,7 +143,7 @@ LESSON = Lesson(
             "ensembles",
         ),
         LessonStep(
-            "Classes add up too",
+            "For classes, the trees add up log-odds",
             "titanic",
             _log_odds,
             ("Log-odds",),

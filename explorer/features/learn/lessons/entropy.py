@@ -88,9 +88,10 @@ def _entropy(problem: Problem, _: None) -> Slide:
         verb="Play",
     )
     text = (
-        f"Tennis was played on {yes} of {rows} days, an entropy of {bits[yes]:.3f} bits. It is 0 "
-        f"when all days agree, and {bits.max():.0f} for an even mix of two classes. More classes "
-        f"can go higher: an even mix of three has {stats.entropy(np.ones(3), base=2):.3f}."
+        f"Tennis was played on {yes} of {rows} days. That mix has an entropy of {bits[yes]:.3f} "
+        f"bits. Entropy is 0 when all days are alike, and {bits.max():.0f} for an even mix of two "
+        "classes. With more classes it can be higher: an even mix of three has "
+        f"{stats.entropy(np.ones(3), base=2):.3f}."
     )
     picture = views.AnimatedView(
         views.playback(counts, yes, even=True), slide_views.NO_SCORES, stage
@@ -114,9 +115,9 @@ def _gain(problem: Problem, column: str) -> Slide:
     )
     best = next(iter(scores))
     text = (
-        "ID3 gives each level a branch, and measures the entropy that is left. Splitting on "
-        f"{quoted(column)} gains {scores[column].gain:.3f} bits. {quoted(best)} gains most, "
-        f"so it becomes the root."
+        "ID3 gives each value of a column its own branch. The gain is how much the entropy "
+        f"falls. Splitting on {quoted(column)} gains {scores[column].gain:.3f} bits. The column "
+        f"that gains most, {quoted(best)}, becomes the root."
     )
     return Slide(
         slide_views.still_slide([pane, sheet]), text, "Split on each of the other columns."
@@ -132,15 +133,15 @@ def _id_column(problem: Problem, _: None) -> Slide:
     options = [*list(problem.inputs)[:1], "humidity", _ID_COLUMN]
     quiz = Quiz(
         slide_views.still_slide([slide_views.rows_sheet(numbered, "The days, with an ID")]),
-        f"Now the table gets one more column, {quoted(_ID_COLUMN)}, which merely numbers the rows.",
+        f"Now the table gets one more column, {quoted(_ID_COLUMN)}, which only numbers the rows.",
         "Which column gains most?",
         options,
         options.index(best),
         f"Each of its {scores[best].branches} branches holds one row, and one row is always pure.",
     )
     text = (
-        f"It gains all {scores[best].gain:.3f} bits, and says nothing about tomorrow. Gain favours "
-        "columns with many values, and an ID is the extreme case."
+        f"The ID gains all {scores[best].gain:.3f} bits, yet it cannot predict a new day. Gain "
+        "favours columns with many values, and an ID is the extreme case."
     )
     sheet = views.sheet("Gains", [[_gain_table(fitted, best)]])
     return Slide(
@@ -162,15 +163,15 @@ def _gain_ratio(problem: Problem, least: int) -> Slide:
         (name, f"{gain:.3f}", f"{information:.2f}", f"{ratios[name]:.3f}")
         for name, (gain, information, _) in scores.items()
     ]
-    headings = "Column", "gain", "÷ by", "ratio"
+    headings = "Column", "gain", "divisor", "ratio"
     table = views.number_table(headings, cells, highlighted=[list(scores).index(root)])
     sheet = views.sheet("Gain ratios", [[table]])
     runner_up = max((name for name in ratios if name != _ID_COLUMN), key=ratios.__getitem__)
     outcome = "still beats" if ratios[_ID_COLUMN] > ratios[runner_up] else "falls below"
     text = (
-        f"C4.5’s gain ratio cuts the ID’s {scores[_ID_COLUMN].gain:.3f} to "
+        f"C4.5’s gain ratio lowers the ID’s score from {scores[_ID_COLUMN].gain:.3f} to "
         f"{ratios[_ID_COLUMN]:.3f}, which here {outcome} the {ratios[runner_up]:.3f} of "
-        f"{quoted(runner_up)}. So C4.5 also asks for two branches of some size. With at least "
+        f"{quoted(runner_up)}. So C4.5 also requires two branches of a minimum size. With at least "
         f"{counted(least, 'row')} in each, its root is {quoted(root)}."
     )
     return Slide(
@@ -183,9 +184,11 @@ def _gain_ratio(problem: Problem, least: int) -> Slide:
 LESSON = Lesson(
     "Entropy, gain and gain ratio",
     [
-        LessonStep("Entropy measures a mix", "play_tennis", _entropy, ("Entropy",)),
         LessonStep(
-            "Gain is entropy removed",
+            "Entropy measures how mixed the classes are", "play_tennis", _entropy, ("Entropy",)
+        ),
+        LessonStep(
+            "Gain is the fall in entropy",
             "play_tennis",
             _gain,
             ("Gain", "Level"),

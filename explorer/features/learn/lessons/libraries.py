@@ -29,7 +29,6 @@ from explorer.ui.presenters.pictures import columns_by_importance
 from explorer.ui.presenters.static_view import relative_change_text
 
 
-
 def _race(problem: Problem, leaves: int) -> Slide:
     """Grow one tree level-wise and one leaf-wise, each with this many leaves."""
     race = run_race(problem, max_leaves=leaves)
@@ -45,7 +44,7 @@ def _race(problem: Problem, leaves: int) -> Slide:
             "After one split",
             "there are two leaves. Which is split next?",
         ),
-        "Both libraries boost trees, but grow them in another order: XGBoost level-wise, "
+        "Both libraries boost trees, but grow them in a different order: XGBoost level-wise, "
         f"and LightGBM leaf-wise. Each may have {leaves} leaves.",
         "Which fits the training rows more closely?",
         ["Level-wise", "Leaf-wise", "Neither"],
@@ -53,11 +52,11 @@ def _race(problem: Problem, leaves: int) -> Slide:
         f"The leaf-wise tree’s training {loss_name(problem)} is {change}.",
     )
     text = (
-        "Leaf-wise growth spends its leaves where they gain most. Here it reaches depth "
-        f"{race.leaf_wise.tree.depth}, and level-wise {race.level_wise.tree.depth}. With no limit "
-        "on leaves both would end as the same tree."
+        "Leaf-wise growth splits wherever the gain is largest. Here it reaches depth "
+        f"{race.leaf_wise.tree.depth}, and level-wise growth reaches "
+        f"{race.level_wise.tree.depth}. With no limit on leaves both would end as the same tree."
     )
-    return Slide(picture, text, "Press Play, and find the first split at which they part.", quiz)
+    return Slide(picture, text, "Press Play, and find the first split at which they differ.", quiz)
 
 
 def _depth(problem: Problem, depth: int) -> Slide:
@@ -84,12 +83,12 @@ def _bins(problem: Problem, bins: int) -> Slide:
     }
     at = next(at for at, count in counts.items() if count > 2)
     text = (
-        f"{quoted(columns[at].name)} has {counts[at]:,} values. Both libraries get their speed by "
-        f"trying only the edges of bins, here {bins} of them at most. Only XGBoost’s older exact "
-        "method tries every cut, and that is the slow one. Both also take categories as they are."
+        f"{quoted(columns[at].name)} has {counts[at]:,} different values. Both libraries are fast "
+        f"because they group the values into bins, here at most {bins}, and try cuts only between "
+        "bins. XGBoost’s older exact method tries every cut, which is slower."
     )
     picture = cuts_view(first_round, at, bins)
-    return Slide(picture, text, "Add bins. How many reach the best gain?")
+    return Slide(picture, text, "Add bins. How many does it take to reach the best gain?")
 
 
 LESSON = Lesson(
@@ -114,7 +113,7 @@ LESSON = Lesson(
             "boosting",
         ),
         LessonStep(
-            "Both cut at bins",
+            "Both libraries group values into bins",
             "credit",
             _bins,
             ("Bin",),

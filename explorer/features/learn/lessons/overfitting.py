@@ -51,22 +51,22 @@ def _growing_too_far(problem: Problem, _: None) -> Slide:
                 )
             ]
         ),
-        f"This tree has {counted(leaves[early], 'leaf', 'leaves')}. We let it go on to "
-        f"{leaves[-1]}, and its error on the training rows falls to {training_error}.",
+        f"This tree has {counted(leaves[early], 'leaf', 'leaves')}. If it grows on to "
+        f"{leaves[-1]}, its error on the training rows falls to {training_error}.",
         "Where is its error on held-out rows lowest?",
         ["At the very end", "Well before the end"],
         int(has_risen),
         f"It is {lowest} with {counted(leaves[best], 'leaf', 'leaves')}, and {last} at the end.",
     )
     text = (
-        "Early splits find the pattern. Late ones fence in single rows, whose accidents new rows "
-        "do not share. So the training error says little about a tree."
+        "Early splits find the pattern. Late ones fit the noise in a few rows, which new rows do "
+        "not share. So a low training error does not show that a tree is good."
     )
     picture = slide_views.with_panes(
         presenter,
         chart_views.side_by_side(slide_views.regions_picture(presenter), presenter.errors),
     )
-    return Slide(picture, text, "Press Play, and watch the two curves part.", quiz)
+    return Slide(picture, text, "Press Play, and watch the two curves separate.", quiz)
 
 
 def _stopping(problem: Problem, rule: str) -> Slide:
@@ -95,8 +95,8 @@ def _stopping(problem: Problem, rule: str) -> Slide:
     setting, meaning = _RULES[rule]
     text = (
         f"There are {len(_RULES)} usual ways to stop early. With {setting}, "
-        f"{meaning.format(number(values[rule]))}. That leaves "
-        f"{counted(fits[rule].model.get_n_leaves(), 'leaf', 'leaves')} in place of "
+        f"{meaning.format(number(values[rule]))}. The tree then has "
+        f"{counted(fits[rule].model.get_n_leaves(), 'leaf', 'leaves')} instead of "
         f"{whole.model.get_n_leaves()}."
     )
     picture = slide_views.still_slide(
@@ -117,13 +117,14 @@ def _pruning(problem: Problem, _: None) -> Slide:
     leaves = path.timeline.leaf_counts
     lowest, simplest = path.validated.minimum, path.validated.one_standard_error
     text = (
-        f"Stopping early can miss a good split below a weak one. Pruning grows all {leaves[0]} "
-        "leaves, then cuts the weakest branches as the complexity penalty rises. "
-        f"Cross-validation does best with {leaves[lowest]}; the smallest tree within a standard "
-        f"error of that has {leaves[simplest]}."
+        "Stopping early can miss a good split below a weak one. Pruning starts from the full "
+        f"tree of {counted(leaves[0], 'leaf', 'leaves')}, and cuts off the weakest branches as "
+        "the complexity penalty rises. Cross-validation does best with "
+        f"{counted(leaves[lowest], 'leaf', 'leaves')}. The simplest tree that is about as good "
+        f"(within one standard error) has {leaves[simplest]}."
     )
     picture = slide_views.with_panes(presenter, presenter.stage["panes"][0], presenter.errors)
-    return Slide(picture, text, "Play the pruning, and stop at a ring.")
+    return Slide(picture, text, "Press Play, and pause at a circled point on the curve.")
 
 
 LESSON = Lesson(

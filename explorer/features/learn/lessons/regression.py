@@ -26,10 +26,10 @@ from explorer.ui.presenters.tree_presenter import growth_presenter
 
 # What each value of CART's `missing` setting does, and then the values by their names in the menu.
 _STRATEGY_TEXTS = {
-    "surrogate": "asks the column that agrees most with the missing one",
-    "next_best": "asks the column with the next best split",
+    "surrogate": "uses the column that best imitates the missing one",
+    "next_best": "uses the column with the next best split",
     "learn": "sends all missing values to the side where they fit best",
-    "impute": "treats a missing value as the median, or the commonest level",
+    "impute": "treats a missing value as the median, or the most common level",
     "spread": "sends a share of the row down each side",
 }
 _STRATEGIES = {
@@ -47,8 +47,9 @@ def _staircase(problem: Problem, leaves: int) -> Slide:
     presenter = growth_presenter(fitted)
     text = (
         "To predict a number, a leaf gives the mean of its rows, and a split is chosen to lower "
-        f"the squared error. So the fit is a staircase, here of {fitted.model.get_n_leaves()} "
-        "steps. It can never predict beyond the values that it has seen."
+        "the squared error. So the fit is a staircase, here with "
+        f"{counted(fitted.model.get_n_leaves(), 'step')}. It never predicts outside the range of "
+        "the values that it has seen."
     )
     picture = slide_views.with_panes(
         presenter,
@@ -80,7 +81,7 @@ def _categories(problem: Problem, _: None) -> Slide:
     ranked = sorted(gains, key=gains.__getitem__, reverse=True)
     counts = [len(levels) - 1, len(levels), len(gains), 2 ** len(levels)]
     table = views.number_table(
-        ("Set apart", "gain"),
+        ("One side", "gain"),
         [(n, number(gains[n])) for n in ranked],
         bars=[gains[n] / gains[ranked[0]] for n in ranked],
         highlighted=[0],
@@ -89,16 +90,16 @@ def _categories(problem: Problem, _: None) -> Slide:
         slide_views.still_slide([slide_views.rows_sheet(problem, "What customers spend")]),
         f"A category has no order to cut along. CART instead sends some of its {len(levels)} "
         "levels left, and the rest right.",
-        "How many different splits is that?",
+        "How many different splits are possible?",
         list(map(str, counts)),
         counts.index(len(gains)),
-        f"Of the {2 ** len(levels)} ways to deal them out, 2 leave a side empty, and the "
+        f"Of the {2 ** len(levels)} ways to assign them, 2 leave a side empty, and the "
         "others come in mirror pairs.",
     )
     text = (
-        f"The best sets apart {ranked[0]}. For a number or two classes the tree need not try them "
-        f"all: it sorts the levels by their mean, and tries the {len(levels) - 1} cuts along that "
-        "order."
+        f"The best split separates {ranked[0]} from the rest. If the target is a number or has "
+        "two classes, the tree need not try them all: it sorts the levels by their mean, and "
+        f"tries the {len(levels) - 1} cuts along that order."
     )
     picture = slide_views.still_slide(
         [slide_views.tree_pane(fitted), views.sheet("Every split", [[table]])]
@@ -125,19 +126,19 @@ def _missing_values(problem: Problem, choice: str) -> Slide:
     left, right = (counted(rows, "row") for rows in np.bincount(leaves, shares, len(tree))[1:])
     text = (
         f"{counted(is_missing.sum(), 'row')} have no {quoted(name)}, yet each must reach a leaf. "
-        f"This way {_STRATEGY_TEXTS[_STRATEGIES[choice]]}. Of those rows, it sends {left} left and "
-        f"{right} right."
+        f"This method {_STRATEGY_TEXTS[_STRATEGIES[choice]]}. Of those rows, it sends {left} left "
+        f"and {right} right."
     )
     pane = slide_views.hand_made_tree_pane(fitted)
     picture = slide_views.still_slide([pane], "One split,", f"at the median {name}.")
-    return Slide(picture, text, "Change the way, and read the edges.")
+    return Slide(picture, text, "Choose another method, and watch the leaves’ rows change.")
 
 
 LESSON = Lesson(
     "Numbers, categories and missing values",
     [
         LessonStep(
-            "A tree for a number",
+            "Predicting a number",
             "curve",
             _staircase,
             ("Squared error",),
@@ -150,7 +151,7 @@ LESSON = Lesson(
             "titanic",
             _missing_values,
             ("Surrogate split",),
-            StepControl("Missing values go by", tuple(_STRATEGIES), "A surrogate"),
+            StepControl("Method for missing values", tuple(_STRATEGIES), "A surrogate"),
         ),
     ],
     "Grow",

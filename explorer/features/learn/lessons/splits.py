@@ -1,7 +1,7 @@
 """The lesson on how a threshold is found: the reader drags it, and then the search does."""
 
 from engine.problem.problem import Problem
-from engine.render.wording import counted, number, quoted
+from engine.render.wording import number, quoted
 from explorer.features.learn import slide_views
 from explorer.features.learn.structure import (
     Lesson,
@@ -22,16 +22,16 @@ def _four_points(problem: Problem, _: None) -> Slide:
     quiz = Quiz(
         slide_views.still_slide([demo.strips() | {"title": "Four rows"}]),
         "Four rows are half one class and half the other, so Gini is "
-        f"{number(demo.before['gini'])}. A tree tries a cut midway between each two "
-        f"neighbours, which makes {len(ginis)}.",
+        f"{number(demo.before['gini'])}. The tree tries a cut halfway between each pair of "
+        f"neighbours, so there are {len(ginis)} to choose from.",
         "Which cut leaves the purest sides?",
         [f"x ≤ {threshold}" for threshold in demo.thresholds],
         best,
         f"Each side is then all one class, and Gini is {ginis[best]}.",
     )
     text = (
-        "A cut is scored by each side’s Gini, weighed by its rows. From left to right the cuts "
-        f"give {', '.join(ginis)}. The lowest wins."
+        "A cut is scored by the Gini of its two sides, weighted by their rows. From left to "
+        f"right the cuts give {', '.join(ginis)}. The lowest wins."
     )
     return Slide(demo.animation(best), text, "Drag the line to the other two cuts.", quiz)
 
@@ -52,9 +52,10 @@ def _by_hand(problem: Problem, _: None) -> Slide:
     """Let the reader look for the best threshold on real rows."""
     demo = _demo_of_best_number(problem)
     text = (
-        f"Now on real rows, with {len(problem.classes)} classes. Uncut, their Gini is "
-        f"{number(demo.before['gini'])} and their entropy {number(demo.before['entropy'])} "
-        "bits. Both figures above follow the threshold, and both would be 0 for pure sides."
+        f"Now try real rows, with {len(problem.classes)} classes. Before any cut, their Gini is "
+        f"{number(demo.before['gini'])} and their entropy {number(demo.before['entropy'])} bits. "
+        "The two scores at the top change as you move the threshold. Both would be 0 if each "
+        "side held only one class."
     )
     return Slide(demo.animation(0), text, "Drag the line until Gini is as low as you can get it.")
 
@@ -66,14 +67,14 @@ def _by_search(problem: Problem, _: None) -> Slide:
     agrees = "the same cut" if other == best else f"a cut at {demo.thresholds[other]}"
     text = (
         f"The tree simply tries every cut. On {quoted(demo.name)} the best is at "
-        f"{demo.thresholds[best]}, where Gini is {number(demo.after['gini'][best])}; "
-        f"entropy picks {agrees}. It does the same for each of the "
-        f"{counted(problem.inputs.shape[1], 'column')}, and takes the largest gain."
+        f"{demo.thresholds[best]}, where Gini is {number(demo.after['gini'][best])}; entropy "
+        f"picks {agrees}. It does the same for every column, and takes the cut with the largest "
+        "gain."
     )
     return Slide(
         demo.animation(best, with_curves=True),
         text,
-        "Drag along the curves. How sharp is the minimum?",
+        "Drag along the curves. Are nearby cuts almost as good?",
     )
 
 

@@ -27,7 +27,7 @@ def _parts_of_a_tree(problem: Problem, _: None) -> Slide:
     asks = (
         f"asks about {quoted(columns[tree.split_column(0)].name)}"
         if len(tree) > 1
-        else "finds nothing to ask"
+        else "has no useful question to ask"
     )
     text = (
         f"A tree predicts {quoted(problem.target_name)} by asking one question after another. Its "
@@ -38,15 +38,15 @@ def _parts_of_a_tree(problem: Problem, _: None) -> Slide:
     picture = slide_views.still_slide(
         [slide_views.tree_pane(fitted)],
         "Each card",
-        "shows its prediction and its rows. An edge is as wide as the rows on it.",
+        "is a group of rows. The wider a line is, the more rows follow it.",
     )
-    return Slide(picture, text, "Click a leaf to light the questions that lead to it.")
+    return Slide(picture, text, "Click a leaf to highlight the path that leads to it.")
 
 
 def _growing(problem: Problem, depth: int) -> Slide:
     """Grow a tree split by split, to the chosen depth."""
     fitted = slide_views.fit_cart(problem, max_depth=depth, min_samples_leaf=0.01, missing="learn")
-    answer = "the commonest class" if problem.classes else "the mean"
+    answer = "the most common class" if problem.classes else "the mean"
     text = (
         f"The tree grows one split at a time, and each leaf predicts {answer} of its rows. With a "
         f"depth of {depth} it has {counted(fitted.model.get_n_leaves(), 'leaf', 'leaves')}, and "
@@ -74,27 +74,28 @@ def _following_a_row(problem: Problem, number: int) -> Slide:
     )
     leaf = int(leaves_of(tree, fitted.model.encode(problem.inputs.iloc[[row]]))[0])
     panes = views.canvas_panes(path_view.stage)
-    cards = panes[0]["scene"]["nodes"]
+    scene = panes[0]["scene"]
+    cards = scene["nodes"]
+    face = "{title} {figure}" if scene["titleFirst"] else "{figure} {title}"
     leaves = np.flatnonzero(tree.is_leaf).tolist()
     _, rule = views.as_stage(path_view.stage)["captions"][0]
     quiz = Quiz(
         slide_views.still_slide([slide_views.tree_pane(fitted)], "The row:", values),
-        f"Here is a row that the tree has never seen. {values}.",
-        "At which leaf does it end?",
-        [
-            f"{cards[at]['title']} {cards[at]['figure']}, {counted(cards[at]['rows'], 'row')}"
-            for at in leaves
-        ],
+        f"Here is a row that the tree has never seen ({values}).",
+        "Which leaf does it reach?",
+        [f"{face.format_map(cards[at])}, {counted(cards[at]['rows'], 'row')}" for at in leaves],
         leaves.index(leaf),
-        f"Its way down is: {rule}",
+        f"Its path is: {rule}",
     )
     text = (
-        "A row starts at the root and takes one edge at each node, so it reaches exactly one "
-        f"leaf. It was asked {counted(int(tree.nodes['depth'][leaf]), 'question')}, and its other "
-        "columns played no part."
+        "A row starts at the root and follows one branch at each node, so it reaches exactly one "
+        f"leaf. This row was asked {counted(int(tree.nodes['depth'][leaf]), 'question')}, and its "
+        "other columns played no part."
     )
     picture = slide_views.still_slide(panes, "The row:", values, path_view.headline["scores"])
-    return Slide(picture, text, "Pick another row, and follow it with your finger first.", quiz)
+    return Slide(
+        picture, text, "Pick another row, and check each question against its values.", quiz
+    )
 
 
 LESSON = Lesson(

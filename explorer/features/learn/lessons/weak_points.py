@@ -40,10 +40,11 @@ def _unstable(problem: Problem, draw: int) -> Slide:
     other = Fit(problem, refitted, whole.features)
     changes = Counter(diff_trees(whole, other)[1].values())
     text = (
-        f"The second tree lacks {len(dropped):,} of the {len(y):,} rows. Of its {changes.total()} "
-        f"splits, {counted(changes.total() - changes['same'], 'differs', 'differ')}, and "
-        f"{counted(changed_rows(whole, other).sum(), 'row gets', 'rows get')} another prediction. "
-        "Two cuts are often nearly tied, and everything below depends on which wins."
+        f"The second tree was grown without {len(dropped):,} of the {len(y):,} rows. Of its "
+        f"{counted(changes.total(), 'split')}, "
+        f"{counted(changes.total() - changes['same'], 'differs', 'differ')}, and "
+        f"{counted(changed_rows(whole, other).sum(), 'row gets', 'rows get')} a different "
+        "prediction. Two cuts are often nearly tied, and everything below depends on which wins."
     )
     stage = views.as_stage(tree_diff_view(whole, other, ("", "")).stage)
     panes = views.canvas_panes(stage)
@@ -86,14 +87,15 @@ def _xor(problem: Problem, depth: int) -> Slide:
         "Wherever one cut falls, each side is still an even mix.",
     )
     text = (
-        "Greedy search cannot see that the middle would pay off later, so it cuts anywhere. At "
-        f"depth {depth} its held-out accuracy is {slide_views.held_out_score(fitted)}. With a "
-        f"least gain it stops at {counted(stopped_early.model.get_n_leaves(), 'leaf', 'leaves')}."
+        "A greedy search cannot see that a cut in the middle would pay off later, so it cuts "
+        f"anywhere. At depth {depth} its held-out accuracy is "
+        f"{slide_views.held_out_score(fitted)}. If each split must gain something, it stops at "
+        f"{counted(stopped_early.model.get_n_leaves(), 'leaf', 'leaves')}."
     )
     return Slide(
         slide_views.with_panes(presenter, slide_views.regions_picture(presenter)),
         text,
-        "Raise the depth until it stumbles on the pattern.",
+        "Raise the depth until the tree finds the pattern.",
         quiz,
     )
 
@@ -103,14 +105,15 @@ def _diagonal(problem: Problem, leaves: int) -> Slide:
     fitted = slide_views.fit_cart(problem, max_leaf_nodes=leaves)
     presenter = growth_presenter(fitted)
     text = (
-        "Each split looks at one column, so every border runs along an axis. A plain diagonal "
-        f"has to be built as a staircase. With {fitted.model.get_n_leaves()} leaves the held-out "
-        f"accuracy is {slide_views.held_out_score(fitted)}."
+        "Each split looks at one column, so every boundary is horizontal or vertical. A diagonal "
+        "has to be built as a staircase. With "
+        f"{counted(fitted.model.get_n_leaves(), 'leaf', 'leaves')} the held-out accuracy is "
+        f"{slide_views.held_out_score(fitted)}."
     )
     return Slide(
         slide_views.with_panes(presenter, slide_views.regions_picture(presenter)),
         text,
-        "Add leaves. What one new column would need only two?",
+        "Add leaves. Which new column would let two leaves do the job?",
     )
 
 
@@ -129,18 +132,19 @@ def _outliers(problem: Problem, where: str) -> Slide:
     fitted = slide_views.fit_cart(with_outlier, max_leaf_nodes=8)
     shifts = fitted.model.predict(problem.inputs) - clean.model.predict(problem.inputs)
     changed = int((np.abs(shifts) > 1e-9).sum())
+    changes = counted(changed, "prediction changes", "predictions change")
     text = {
         _OUTLIERS[0]: (
-            "This is the fit to clean rows. One row will now be moved far away, first in the "
-            "column and then in the target."
+            "This is the fit without an outlier. Use the menu to move one row far away, either "
+            "in the column x or in the target."
         ),
         _OUTLIERS[1]: (
-            f"The largest x is now {number(x.max())}, off the chart, and {changed} predictions "
-            "change. A split sees only the order of a column’s values."
+            f"The largest x is now {number(x.max())}, off the chart, and {changes}. A split sees "
+            "only the order of a column’s values."
         ),
         _OUTLIERS[2]: (
-            f"One target is now {number(target.max())}, and {changed} predictions change. "
-            "Squared error makes that row worth whole splits, and it drags its leaf’s mean."
+            f"One target is now {number(target.max())}, and {changes}. Its squared error is so "
+            "large that the tree spends splits on that one row."
         ),
     }[where]
     presenter = growth_presenter(fitted)
@@ -183,23 +187,23 @@ def _cost(_: Problem, __: None) -> Slide:
     text = (
         "Each level of a tree goes through all n rows, and a balanced tree has about log n "
         f"levels. So ten times the rows, from one million to ten, takes about {growth:.1f} times "
-        "as long. Predicting one row takes only one question a level."
+        "as long. Predicting a row takes only one question for each level."
     )
     picture = views.AnimatedView(
         views.playback(sizes, len(sizes) - 1, even=True), slide_views.NO_SCORES, stage
     )
-    return Slide(picture, text, "Step through the sizes. What does doubling the rows do?")
+    return Slide(picture, text, "Step through the sizes. How much longer do twice the rows take?")
 
 
 LESSON = Lesson(
     "Weak points",
     [
         LessonStep(
-            "A few rows, another tree",
+            "A few rows can change the tree",
             "credit",
             _unstable,
             ("Variance",),
-            StepControl("Rows dropped, draw", range(1, 9), 1),
+            StepControl("Random choice of rows", range(1, 9), 1),
             any_table,
         ),
         LessonStep(
@@ -210,7 +214,7 @@ LESSON = Lesson(
             StepControl("Depth", (2, 3, 4, 6, 8, 12), 2),
         ),
         LessonStep(
-            "Diagonal borders",
+            "Diagonal boundaries",
             "diagonal",
             _diagonal,
             (),
@@ -223,7 +227,7 @@ LESSON = Lesson(
             ("Outlier",),
             StepControl("Outlier", _OUTLIERS, _OUTLIERS[1]),
         ),
-        LessonStep("What more rows cost", "curve", _cost),
+        LessonStep("How the time grows with the rows", "curve", _cost),
     ],
     "Grow",
     "xor",

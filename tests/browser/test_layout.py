@@ -1,0 +1,158 @@
+"""Every lesson step, page and tab: nothing is cut off or overlaps, and axe-core finds no fault.
+
+Each is drawn once, and the window is then resized around it.
+"""
+
+import time
+from pathlib import Path
+
+from axe_playwright_python.base import AXE_SCRIPT
+from playwright.sync_api import expect
+
+from explorer.features.learn.lessons import LESSONS
+from explorer.ui.help import PAGE_HELP
+from tests.browser.looking import settle
+
+LAYOUT_FAULTS = (Path(__file__).parent / "layout_faults.js").read_text("utf-8").rstrip().rstrip(";")
+LAPTOP, PROJECTOR, PHONE = (1366, 768), (1280, 720), (390, 844)
+TABS = '[data-testid="stMain"] :is([role="tab"], .st-key-toolbar [role="radio"])'
+
+# The faults in Streamlit's own markup, which we cannot change: a rule, where, and why.
+STREAMLITS_FAULTS = []
+
+AXE_FAULTS = """async ([include, rules, known]) => {
+  const runOnly = rules ?? ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"];
+  const options = { runOnly, resultTypes: ["violations"], elementRef: true, preload: false,
+    selectors: false };
+  const { violations } = await axe.run({ include, exclude: ["svg.drawing", ".plot svg", ".main-svg"] }, options);
+  return violations.flatMap(({ id, nodes }) => nodes
+    .filter(({ element }) => !known.some(([rule, place]) => rule === id && element.matches(place)))
+    .map(({ html, any }) => `${id}: ${html.slice(0, 160)} ${any[0]?.message.slice(0, 150) ?? ""}`));
+}"""
+
+
+class Inspection:
+    """Looks at whatever a page shows, at each size and in each theme, and collects the faults."""
+
+    def __init__(self, page):
+        self.page, self.faults = page, {}
+        page.evaluate(AXE_SCRIPT)
+        page.add_style_tag(content="* { transition: none !important; animation: none !important }")
+
+    def look(self, name, is_lesson=False, whole_page=False):
+        self.note(name, "laptop", self.layout_faults(LAPTOP))
+        include = ["html" if whole_page else '[data-testid="stMain"]']
+        self.note(name, "light", self.axe_faults(include))
+        self.set_theme("dark")
+        self.note(name, "dark", self.axe_faults(include, ["color-contrast"]))
+        self.set_theme("light")
+        self.present(is_lesson)
+        self.note(name, "projector", self.layout_faults(PROJECTOR, must_fit=is_lesson))
+        self.present(False)
+        self.note(name, "phone", self.layout_faults(PHONE))
+        self.resize(LAPTOP)
+
+    def note(self, name, how, faults):
+        for fault in faults:
+            self.faults.setdefault(fault, f"{name} ({how})")
+
+    def report(self):
+        return "\n".join(f"{where}: {fault}" for fault, where in self.faults.items())
+
+    def resize(self, size):
+        self.page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+
+    def present(self, is_on):
+        """Set the class that Present sets, which spares the server a run."""
+        toggle = "on => document.body.querySelector('.st-key-toolbar')?.classList.toggle('st-key-presenting', on)"
+        self.page.evaluate(toggle, is_on)
+
+    def set_theme(self, theme):
+        self.page.emulate_media(color_scheme=theme)
+        expect(self.page.locator(".stApp")).to_have_css("color-scheme", theme)
+
+    def layout_faults(self, size, must_fit=False, patience=3):
+        """Return the faults that remain once Streamlit and Plotly have followed the new size."""
+        self.resize(size)
+        deadline = time.monotonic() + patience
+        while faults := self.page.evaluate(LAYOUT_FAULTS, {"mustFit": must_fit}):
+            if time.monotonic() > deadline:
+                break
+        return faults
+
+    def axe_faults(self, include, rules=None):
+        return self.page.evaluate(AXE_FAULTS, [include, rules, STREAMLITS_FAULTS])
+
+
+def wait_for_run(page, action):
+    """Do something that makes the app run again, and wait until that run has been drawn."""
+    page.evaluate("""() => {
+      const app = document.querySelector("[data-test-script-state]");
+      window.runHasEnded = false;
+      new MutationObserver((_, observer) => {
+        if (app.dataset.testScriptState !== "notRunning") return;
+        window.runHasEnded = true;
+        observer.disconnect();
+      }).observe(app, { attributeFilter: ["data-test-script-state"] });
+    }""")
+    action()
+    page.wait_for_function("window.runHasEnded", timeout=120_000)
+    expect(page.locator('[data-stale="true"], [data-testid="stSkeleton"]')).to_have_count(0)
+    settle(page)
+    assert page.get_by_role("alert").filter(has_text="went wrong").count() == 0
+
+
+def click(page, target):
+    wait_for_run(page, lambda: target.dispatch_event("click"))
+
+
+def test_every_lesson_step(visit):
+    page = visit("learn")
+    settle(page)
+    inspection = Inspection(page)
+    steps = [step for lesson in LESSONS.values() for step in lesson.steps]
+    for step in steps:
+        expect(page.locator(".finding h2")).to_have_text(step.title)
+        picture = page.locator(".st-key-lesson-picture").locator(
+            ".node, .plot svg *, .thumbnails, .main-svg, .sheet"
+        )
+        expect(picture.first).to_be_attached()
+        if page.locator(".choice").count():
+            inspection.look(f"The question of “{step.title}”", is_lesson=True)
+            click(page, page.locator(".choice").last)
+            expect(page.locator(".answer")).to_be_visible()
+            expect(picture.first).to_be_attached()
+        expect(page.get_by_role("alert")).to_have_count(0)
+        inspection.look(step.title, is_lesson=True, whole_page=step is steps[0])
+        if step is not steps[-1]:
+            click(page, page.locator(".st-key-lesson-next button"))
+    assert not inspection.faults, inspection.report()
+
+
+def test_every_page_and_tab(visit):
+    page = visit("learn")
+    settle(page)
+    inspection = Inspection(page)
+    links = page.get_by_test_id("stTopNavLink")
+    titles = links.all_inner_texts()
+    assert titles == list(PAGE_HELP)
+    for title in titles:
+        click(page, links.filter(has_text=title).first)
+        inspection.look(title, whole_page=True)
+        seen = set()
+        # A tab may have tabs of its own, which come later on the page and so are opened first.
+        while unseen := [tab for tab in closed_tabs(page, seen) if tab not in seen]:
+            tab = unseen[-1]
+            click(page, page.locator(TABS).filter(has=page.get_by_text(tab, exact=True)).last)
+            seen.add(tab)
+            inspection.look(f"{title}, {tab}")
+    assert not inspection.faults, inspection.report()
+
+
+def closed_tabs(page, seen):
+    """Return the names of the tabs that are closed, and add the others to `seen`."""
+    tabs = page.locator(TABS).evaluate_all(
+        "tabs => tabs.map(tab => [tab.innerText, (tab.ariaSelected ?? tab.ariaChecked) === 'true'])"
+    )
+    seen.update(name for name, is_open in tabs if is_open)
+    return [name for name, is_open in tabs if not is_open]
