@@ -7,7 +7,7 @@ async ({ mustFit }) => {
   // These are hidden on purpose, or float above the page.
   const IGNORED = `script, style, title, canvas *, .screen-reader-only, .outline, .tooltip,
     .definition, .hoverlayer, [data-testid=stToastContainer], [data-testid=stStatusWidget],
-    [data-testid=stSidebar][aria-expanded=false]`;
+    [data-testid=stSidebar][data-collapsed=true]`;
   // A tree may be larger than its canvas, which is moved by dragging.
   const PANNED = ".surface, .drawing";
 

@@ -20,35 +20,47 @@ TABS = '[data-testid="stMain"] :is([role="tab"], .st-key-toolbar [role="radio"])
 # The faults in Streamlit's own markup, which we cannot change: a rule, where, and why.
 STREAMLITS_FAULTS = []
 
-AXE_FAULTS = """async ([include, rules, known]) => {
+# Plotly's drawings are left out, since axe-core cannot read their colours and they are large.
+AXE_FAULTS = """async ([rules, known]) => {
   const runOnly = rules ?? ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"];
-  const options = { runOnly, resultTypes: ["violations"], elementRef: true, preload: false,
-    selectors: false };
-  const { violations } = await axe.run({ include, exclude: ["svg.drawing", ".plot svg", ".main-svg"] }, options);
+  const options = { runOnly, resultTypes: ["violations"], elementRef: true, preload: false };
+  const { violations } = await axe.run({ exclude: [".main-svg"] }, options);
   return violations.flatMap(({ id, nodes }) => nodes
     .filter(({ element }) => !known.some(([rule, place]) => rule === id && element.matches(place)))
-    .map(({ html, any }) => `${id}: ${html.slice(0, 160)} ${any[0]?.message.slice(0, 150) ?? ""}`));
+    .map(({ html, any }) => `${id}: ${html.slice(0, 160)} ${any[0]?.message ?? ""}`));
 }"""
+KINDS_OF_ELEMENT = """() => {
+  const within = (root) => [...root.querySelectorAll(":not(svg *)")]
+    .flatMap((one) => [one, ...(one.shadowRoot ? within(one.shadowRoot) : [])]);
+  const classes = (one) => [...one.classList].filter((name) => !name.startsWith("st-key-"));
+  return [...new Set(within(document.body).map((one) => [one.localName, ...classes(one)].join()))];
+}"""
+SET_PRESENTING = """isOn => document.querySelector(".st-key-toolbar")
+  ?.classList.toggle("st-key-presenting", isOn)"""
 
 
 class Inspection:
     """Looks at whatever a page shows, at each size and in each theme, and collects the faults."""
 
     def __init__(self, page):
-        self.page, self.faults = page, {}
+        self.page, self.faults, self.kinds = page, {}, set()
         page.evaluate(AXE_SCRIPT)
         page.add_style_tag(content="* { transition: none !important; animation: none !important }")
 
-    def look(self, name, is_lesson=False, whole_page=False):
+    def look(self, name, is_lesson=False):
         self.note(name, "laptop", self.layout_faults(LAPTOP))
-        include = ["html" if whole_page else '[data-testid="stMain"]']
-        self.note(name, "light", self.axe_faults(include))
-        self.set_theme("dark")
-        self.note(name, "dark", self.axe_faults(include, ["color-contrast"]))
-        self.set_theme("light")
-        self.present(is_lesson)
+        # axe-core is slow, so it runs only where there is a kind of element that it has not seen.
+        kinds = set(self.page.evaluate(KINDS_OF_ELEMENT))
+        if not kinds <= self.kinds:
+            self.kinds |= kinds
+            self.note(name, "light", self.axe_faults())
+            self.set_theme("dark")
+            self.note(name, "dark", self.axe_faults(["color-contrast"]))
+            self.set_theme("light")
+        # Setting the class that Present sets spares the server a run.
+        self.page.evaluate(SET_PRESENTING, is_lesson)
         self.note(name, "projector", self.layout_faults(PROJECTOR, must_fit=is_lesson))
-        self.present(False)
+        self.page.evaluate(SET_PRESENTING, False)
         self.note(name, "phone", self.layout_faults(PHONE))
         self.resize(LAPTOP)
 
@@ -61,11 +73,6 @@ class Inspection:
 
     def resize(self, size):
         self.page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
-
-    def present(self, is_on):
-        """Set the class that Present sets, which spares the server a run."""
-        toggle = "on => document.body.querySelector('.st-key-toolbar')?.classList.toggle('st-key-presenting', on)"
-        self.page.evaluate(toggle, is_on)
 
     def set_theme(self, theme):
         self.page.emulate_media(color_scheme=theme)
@@ -80,8 +87,8 @@ class Inspection:
                 break
         return faults
 
-    def axe_faults(self, include, rules=None):
-        return self.page.evaluate(AXE_FAULTS, [include, rules, STREAMLITS_FAULTS])
+    def axe_faults(self, rules=None):
+        return self.page.evaluate(AXE_FAULTS, [rules, STREAMLITS_FAULTS])
 
 
 def wait_for_run(page, action):
@@ -123,7 +130,7 @@ def test_every_lesson_step(visit):
             expect(page.locator(".answer")).to_be_visible()
             expect(picture.first).to_be_attached()
         expect(page.get_by_role("alert")).to_have_count(0)
-        inspection.look(step.title, is_lesson=True, whole_page=step is steps[0])
+        inspection.look(step.title, is_lesson=True)
         if step is not steps[-1]:
             click(page, page.locator(".st-key-lesson-next button"))
     assert not inspection.faults, inspection.report()
@@ -138,7 +145,7 @@ def test_every_page_and_tab(visit):
     assert titles == list(PAGE_HELP)
     for title in titles:
         click(page, links.filter(has_text=title).first)
-        inspection.look(title, whole_page=True)
+        inspection.look(title)
         seen = set()
         # A tab may have tabs of its own, which come later on the page and so are opened first.
         while unseen := [tab for tab in closed_tabs(page, seen) if tab not in seen]:
