@@ -41,12 +41,17 @@ def fit_with_steps(problem: Problem, model: Estimator, steps: Sequence[Step] = (
             return fit_model(problem, model.set_params(cv=inner_splits(problem, float(cv))))
         finally:
             model.set_params(cv=cv)
+    return fit_and_edit(problem, model, steps).fit
+
+
+def fit_and_edit(problem: Problem, model: Estimator, steps: Sequence[Step]) -> EditedFit:
+    """Fit a model and apply a tree's steps. The result says why any edit could not be made."""
     for pruning in (step for step in steps if isinstance(step, Pruning)):
         problem = pruning.rows_for(problem)
     edited = EditedFit(fit_model(problem, model))
     for step in steps:
         edited = apply_step(edited, step)
-    return edited.fit
+    return edited
 
 
 def _fit_with_eval_set(problem: Problem, model: Estimator) -> Fit:

@@ -12,6 +12,7 @@ from sklearn.base import clone
 from engine import memory, progress
 from engine.data.encoding import encode
 from engine.data.training import Training
+from engine.errors import InputError
 from engine.models.base import Classifier, Estimator, Regressor
 from engine.native.arrays import Flags, Floats, Ints
 from engine.problem import memory_needs
@@ -34,6 +35,8 @@ class Problem:
     split_values: pd.Series | None = None  # the dates or groups by which rows are held out
     validation: Flags | None = None  # rows that are used for pruning instead of growing
     sampled_from: int = 0  # if the table is a sample of a larger one, that one's number of rows
+    # If the held-out rows have been taken out, the error message for whatever needs them.
+    hold_out_hidden: str = ""
 
     @property
     def target_name(self) -> str:
@@ -55,7 +58,13 @@ class Problem:
 
     @cached_property
     def held_out_rows(self) -> Ints:
+        self.require_hold_out()
         return np.flatnonzero(self.held_out)
+
+    def require_hold_out(self) -> None:
+        """Raise `InputError` if the held-out rows are hidden. Errors on them are then NaN."""
+        if self.hold_out_hidden:
+            raise InputError(self.hold_out_hidden)
 
     def truth(self, label: int) -> Floats:
         """Return a numeric target, or for classes 1 in the rows of `label` and 0 in the others."""
@@ -155,7 +164,14 @@ def subproblem(problem: Problem, rows: Ints, held_out: Flags) -> Problem:
         held_out=held_out,
         split_values=None if values is None else values.iloc[rows],
         validation=None,
+        hold_out_hidden="",
     )
+
+
+def without_held_out_rows(problem: Problem, message: str) -> Problem:
+    """Return the problem on its training rows alone. What needs the others fails with `message`."""
+    rows = np.flatnonzero(~problem.held_out)
+    return replace(subproblem(problem, rows, np.zeros(len(rows), bool)), hold_out_hidden=message)
 
 
 def with_every_row(problem: Problem) -> Problem:

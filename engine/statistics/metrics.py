@@ -73,7 +73,7 @@ def reported_error(mean_errors: Floats, has_classes: bool) -> Floats:
 def reported_error_of_sums(sums: Floats, weight: float, has_classes: bool) -> Floats:
     """Return the `reported_error` from weighted sums of errors, over rows of this total weight."""
     # A sum that was found by subtraction can be rounded to below zero.
-    return reported_error(np.maximum(sums, 0) / weight, has_classes)
+    return reported_error(np.maximum(sums, 0) / (weight or np.nan), has_classes)
 
 
 def mean_error(predicted: Predicted, target: Floats, weights: Floats, has_classes: bool) -> float:

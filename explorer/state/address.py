@@ -18,7 +18,9 @@ from explorer.runtime.private_apis import is_history_navigation
 from explorer.state import autosave, link_reading, links, project, sources
 from explorer.state.autosave import BrowserStorage
 from explorer.state.choice import on_screen
+from explorer.state.exercises import attempt
 from explorer.state.link_format import (
+    EXERCISE,
     LEARN_PAGE,
     TABLE_PARAMETERS,
     packed,
@@ -26,6 +28,7 @@ from explorer.state.link_format import (
 )
 from explorer.state.link_writing import parameters_for
 from explorer.state.session import queue_message, session_object, view_state, workspace
+from explorer.state.view_state import EXERCISES_PART
 from explorer.state.workspace import Project, Workspace
 
 _MAX_PARAMETERS = 100
@@ -87,6 +90,9 @@ def _begin(given: dict[str, str], page: str, storage: BrowserStorage | None) -> 
 
 def _open_link(given: dict[str, str], page: str) -> None:
     """Replace the visitor's choices by a link's. A link to a lesson leaves them alone."""
+    if EXERCISE in given:  # the other parameters are one student's work, and not the exercise's
+        attempt.start(given[EXERCISE])
+        return
     parameters = {name: text for name, text in given.items() if name != "pin"}
     links.make_pending(parameters)
     if page == LEARN_PAGE and not parameters.keys() & {"table", "file"}:
@@ -136,12 +142,14 @@ def refuse_leftovers() -> None:
 def write(page: str) -> dict[str, str]:
     """Put the present choices in the address, and return the parameters of the link to share."""
     _report_refused()
-    shared = _parameters(page)
+    shared = attempt.address_parameters(_parameters(page))
     state = session_object(_AddressState)
     state.written = {name: text for name, text in shared.items() if name not in _SHARED_ONLY}
     state.followed = None
     if state.written != st.query_params.to_dict():
         st.query_params.from_dict(state.written)
+    if EXERCISE in shared:
+        return {EXERCISE: shared[EXERCISE]}
     return {name: text for name, text in shared.items() if name != "pin"}
 
 
@@ -153,7 +161,8 @@ def written() -> dict[str, str]:
 def _parameters(page: str) -> dict[str, str]:
     of_widgets = links.current_parameters()
     # A lesson's link names the table only if the lesson is shown on the visitor's own.
-    if page == LEARN_PAGE and not view_state().learn.uses_own_table:
+    learn = view_state().learn
+    if page == LEARN_PAGE and (learn.part == EXERCISES_PART or not learn.uses_own_table):
         return of_widgets
     if chosen := on_screen():
         return parameters_for(page, chosen) | of_widgets

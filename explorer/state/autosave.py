@@ -227,4 +227,6 @@ def _description(work: Workspace) -> str:
     }
     parts = [counted(count, noun) for noun, count in counts.items() if count]
     title = quoted(sources.titles(work)[name])
+    if work.attempt:
+        title = f"the exercise with {title}"
     return f"{title}, with {list_in_words(parts)}" if parts else title

@@ -166,9 +166,9 @@ def open_source(source: TableSource) -> OpenedTable:
     return OpenedTable(source, *source.read())
 
 
-def choose(opened: OpenedTable) -> ChosenProblem:
+def choose(opened: OpenedTable, task_spec: TaskSpec | None = None) -> ChosenProblem:
     """Build the problem that a table's task choices describe, or take it from the cache."""
-    task_spec = opened.task_spec
+    task_spec = task_spec or opened.task_spec
     key = opened.key.plus(task_spec)
     problem = work.compute(key, lambda: build_problem(opened.table, task_spec))
     key = key.needing(memory_needs.to_show_table(len(opened.table.frame), len(opened.table.kinds)))

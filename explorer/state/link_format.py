@@ -27,13 +27,14 @@ PAGE_ROLES: dict[str, tuple[Role, ...]] = {
 }
 RACE_PAGE = "XGBoost vs LightGBM"
 LEARN_PAGE = "Learn"
+EXERCISE = "exercise"  # the parameter that holds one
 # The parameters that say which table is open and what is predicted. Back never changes these.
 TABLE_PARAMETERS = (
     *("table", "file", "rows", "noise", "data", "target", "task", "positive"),
-    *("weights", "balanced", "seed", "holdout", "split", "split_by"),
+    *("weights", "balanced", "seed", "holdout", "split", "split_by", EXERCISE),
 )
 _MAX_UNPACKED_BYTES = 200_000
-_DECODING_ERRORS = (
+DECODING_ERRORS = (
     ValueError,
     TypeError,
     RecursionError,
@@ -58,6 +59,13 @@ def packed(data: Any) -> str:
     return base64.urlsafe_b64encode(compressed).decode().rstrip("=")
 
 
+def unpacked(text: str, kind: Any) -> Any:
+    """Decode what `packed` wrote as `kind`, or raise one of `DECODING_ERRORS`."""
+    compressed = base64.urlsafe_b64decode(text + "==")
+    content = zlib.decompressobj().decompress(compressed, _MAX_UNPACKED_BYTES)
+    return msgspec.json.decode(content, type=kind)
+
+
 def take_packed(name: str, kind: Any, check: Callable[[Any], Checked]) -> Checked | None:
     """Take a pending parameter that `packed` wrote, decode it as `kind`, and pass it to `check`.
 
@@ -66,9 +74,7 @@ def take_packed(name: str, kind: Any, check: Callable[[Any], Checked]) -> Checke
     if (text := links.pending_parameters().pop(name, None)) is None:
         return None
     try:
-        compressed = base64.urlsafe_b64decode(text + "==")
-        content = zlib.decompressobj().decompress(compressed, _MAX_UNPACKED_BYTES)
-        return check(msgspec.json.decode(content, type=kind))
-    except _DECODING_ERRORS:
+        return check(unpacked(text, kind))
+    except DECODING_ERRORS:
         links.refuse(name, text)
         return None

@@ -167,11 +167,20 @@ def value_label(control: Control, value: Any) -> str:
 def current_values(
     group: str, declared: Mapping[str, Setting], chosen: ChosenProblem
 ) -> dict[str, Any]:
-    """Return the value of each declared setting that has a control and applies at present.
+    """Return the value of each declared setting that has a control and applies at present."""
+    settings = workspace().settings
+    slots = {name: f"{group}:{name}" for name in declared}
+    given = {name: settings[slot] for name, slot in slots.items() if slot in settings}
+    return starting_values(declared, chosen, given)
+
+
+def starting_values(
+    declared: Mapping[str, Setting], chosen: ChosenProblem, given: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """Return the value with which each control starts, unless `given` has one that it offers.
 
     A control that `needs` a certain value of an earlier setting is left out without it.
     """
-    settings = workspace().settings
     values: dict[str, Any] = {}
     for name, setting in declared.items():
         control = setting.control
@@ -183,7 +192,7 @@ def current_values(
                 continue
         is_tiny = len(chosen.problem.training_rows) < _TINY_TABLE_ROWS
         start = control.tiny_start if is_tiny and control.tiny_start is not None else control.start
-        value = settings.get(f"{group}:{name}", start)
+        value = (given or {}).get(name, start)
         values[name] = value if offers(control, value) else start
         if control.several:
             values[name] = tuple(stop for stop in control.stops if stop in values[name])

@@ -10,6 +10,10 @@ from msgspec import Meta, Struct, field
 
 from explorer.state.workspace import FileReference
 
+# The two parts of the Learn page.
+LESSONS_PART = "Lessons"
+EXERCISES_PART = "Exercises"
+
 
 class TableView(Struct):
     """The columns and the row of one table that the pages show."""
@@ -84,6 +88,16 @@ class LessonStepView(Struct):
     answered_value: int | float | str | None = None
 
 
+class ExerciseDraft(Struct):
+    """The exercise that a teacher is setting."""
+
+    title: str = ""
+    task: Literal["build", "prune", "tune"] = "build"
+    max_sizes: dict[str, int] = field(default_factory=dict)  # by task
+    measure: str | None = None
+    questions: str = ""  # one on each line
+
+
 class LearnView(Struct):
     """The reader's place in the lessons."""
 
@@ -92,6 +106,8 @@ class LearnView(Struct):
     steps: dict[str, LessonStepView] = field(default_factory=dict)  # by "lesson/number"
     uses_own_table: bool = False
     is_presenting: bool = False
+    part: str | None = None
+    draft: ExerciseDraft = field(default_factory=ExerciseDraft)
 
 
 class WaitingLink(Struct):

@@ -31,6 +31,10 @@ PROJECT = FileFormat("project", version=2)
 MAX_PIN_NAME_LENGTH = 60
 MAX_SEED = 2**31 - 1
 MAX_TOY_NOISE = 0.6
+# The limits of an exercise, and of what a student types into it.
+MAX_QUESTIONS = 6
+MAX_ANSWER_LENGTH = 2000
+MAX_NAME_LENGTH = 80
 
 
 class FileReference(Struct, frozen=True):
@@ -143,6 +147,18 @@ class TableChoices(Struct):
         return list(dict.fromkeys(name for name in names if name))
 
 
+class ExerciseAttempt(Struct):
+    """The exercise that a student is doing, and what they have typed and handed in."""
+
+    link: str = ""  # the value of the link's `exercise` parameter
+    name: Annotated[str, Meta(max_length=MAX_NAME_LENGTH)] = ""
+    answers: dict[int, Annotated[str, Meta(max_length=MAX_ANSWER_LENGTH)]] = field(
+        default_factory=dict
+    )
+    file: str = ""  # the content of the file to hand in, once it has been written
+    is_handed_in: bool = False  # whether that file has been downloaded
+
+
 class Workspace(Struct):
     """All the visitor's choices of tables, tasks and models."""
 
@@ -157,6 +173,7 @@ class Workspace(Struct):
     settings: dict[str, SettingValue] = field(default_factory=dict)  # by "group:name"
     measure: str | None = None  # the scorer by which models are compared
     folds: Literal[3, 5, 10] = 5
+    attempt: ExerciseAttempt | None = None
 
     def for_table(self, name: str) -> TableChoices:
         """Return the choices for this table, which are empty at first."""

@@ -14,10 +14,12 @@ from explorer.runtime.environment import FILE_VARIABLE
 from explorer.runtime.hosting import host
 from explorer.state import choice, held_files, link_reading, own_tables, project, sources
 from explorer.state.choice import ChosenProblem, OpenedTable
+from explorer.state.exercises import attempt
 from explorer.state.session import queue_message, session_object, workspace
 from explorer.state.sources import TOY_TITLES, TableSource
 from explorer.state.uploads import UserFile, open_path
 from explorer.state.workspace import MAX_TOY_NOISE, PROJECT, FileReference, TableChoices
+from explorer.ui.exercise_card import exercise_problem
 from explorer.ui.text import notice, section, small_print
 from explorer.ui.uploader import uploader
 from explorer.ui.widgets import bound_widget
@@ -39,7 +41,7 @@ class LoadResult:
     opened: OpenedTable | None  # None if the file could not be read
     chosen: ChosenProblem | None  # None if no problem could be built from it
     error: str  # why not, or empty
-    footnote: Any  # the container under the form
+    footnote: Any  # the container under the form, or None if an exercise stands in its place
 
 
 def data_form() -> ChosenProblem:
@@ -52,7 +54,7 @@ def data_form() -> ChosenProblem:
         with messages:
             in_use = f"{quoted(chosen.problem.target_name)} in {chosen.opened.source.title}"
             notice(f"{loaded.error} Still showing {in_use}.")
-    else:
+    elif loaded.footnote is not None:
         _show_footnote(chosen, loaded.footnote)
     return chosen
 
@@ -75,6 +77,9 @@ def _show_footnote(chosen: ChosenProblem, place: Any) -> None:
 def table_form() -> LoadResult:
     """Draw the menus of table and target, and the uploader, and load what they choose."""
     _open_new_files()
+    if exercise := attempt.current_exercise():
+        chosen = exercise_problem(exercise)
+        return LoadResult(chosen.opened.source, chosen.opened, chosen, "", None)
     with st.sidebar:
         section("Data")
         _table_menu()

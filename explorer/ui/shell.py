@@ -15,6 +15,7 @@ from explorer.state import address, autosave
 from explorer.state.session import session
 from explorer.ui import browser_storage
 from explorer.ui.canvas import forget_other_pages_messages
+from explorer.ui.exercise_card import exercise_card
 from explorer.ui.saved_work import offer_earlier_work, saved_work_menu
 from explorer.ui.share import share_button
 from explorer.ui.text import notice
@@ -73,7 +74,8 @@ def _run(page: st.Page) -> str:
     try:
         with timed_page():
             address.follow(page.title, browser_storage.take_answer())
-            page.run()
+            with exercise_card():
+                page.run()
         address.refuse_leftovers()
     except InputError as error:
         return str(error)

@@ -13,6 +13,7 @@ import streamlit as st
 from engine import InputError
 from explorer.runtime.limits import within_limits
 from explorer.state import links
+from explorer.state.exercises import attempt
 from explorer.state.session import Owner, choice_or_default, session, set_choice
 
 # The link parameter that names a page's open view.
@@ -56,6 +57,8 @@ def bound_widget(
         span = links.Span(arguments.get("min_value", 0), arguments.get("max_value", 0))
         is_switch = isinstance(choice_or_default(owner, name, default), bool)
         links.bind(link, owner, name, (False, True) if is_switch else options or span)
+    if attempt.is_fixed(owner, name):
+        arguments["disabled"] = True
     value = choice_or_default(owner, name, default, options)
     controlled_widget(widget, label, value, partial(set_choice, owner, name), key, **arguments)
     return value

@@ -11,6 +11,7 @@ from engine.problem.problem import Problem, subproblem, with_every_row
 from engine.problem.task_spec import TaskSpec
 from explorer.runtime import work
 from explorer.state import sources
+from explorer.state.exercises import attempt
 from explorer.state.workspace import TableChoices
 
 
@@ -44,6 +45,7 @@ def key_for(name: str) -> work.Key:
 
 def problem_for(name: str) -> Problem:
     """Return an example's problem. No visitor's choices affect it, so all visitors share it."""
+    attempt.require_unhidden_sample(name)
     return work.compute(key_for(name), lambda: build_example(name), "Reading", may_ask=False)
 
 

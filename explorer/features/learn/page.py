@@ -8,6 +8,7 @@ import streamlit as st
 from engine.render import views
 from engine.render.view_types import Message, View
 from explorer.features.learn import examples
+from explorer.features.learn.exercises import page as exercises
 from explorer.features.learn.glossary import TERMS
 from explorer.features.learn.lessons import LESSONS
 from explorer.features.learn.structure import Lesson, LessonStep, Quiz, Slide
@@ -46,6 +47,14 @@ class LessonView(View):
 
 
 def page() -> None:
+    """Show the lessons or the exercises."""
+    if exercises.part_switch():
+        exercises.show_exercises()
+    else:
+        _show_lesson()
+
+
+def _show_lesson() -> None:
     """Show the current step. A step with a quiz shows the quiz until it is answered."""
     position = view_state().learn
     name, chosen = _lesson_form(position)
@@ -72,6 +81,7 @@ def page() -> None:
         value = choice_or_default(state, "value", step.control.start, step.control.stops)
     startup.wait_for(step.stage)
     if own:
+        own.problem.require_hold_out()
         problem, key = own.problem, own.scoring_key(own.key, is_staged=True)
     else:
         problem, key = examples.problem_for(step.table), examples.key_for(step.table)

@@ -1,0 +1,1 @@
+"""The exercises on the Learn page: choosing or setting one, handing it in, and marking it."""
