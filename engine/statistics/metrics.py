@@ -156,4 +156,4 @@ def r2(target: Floats, outputs: Floats, weights: Floats) -> float:
 
 def _mean(values: np.ndarray, weights: Floats) -> float:
     """Return the weighted mean, or NaN if there are no rows."""
-    return float(np.average(values, weights=weights)) if len(values) else np.nan
+    return float(np.average(values, weights=weights)) if weights.any() else np.nan

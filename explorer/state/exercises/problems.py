@@ -23,7 +23,7 @@ from explorer.state.uploads import UserFile
 from explorer.state.workspace import compacted
 
 WAITING = (
-    "This view needs the held-out rows, so it waits until you have handed in the exercise. "
+    "This needs the held-out rows, so it waits until you have handed in the exercise. "
     "Your cross-validated score is in the sidebar."
 )
 
