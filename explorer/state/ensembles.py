@@ -77,6 +77,8 @@ def is_capped(spec: ModelSpec, fit: Fit) -> bool:
 
 def reference_scores(chosen: ChosenProblem) -> list[Score]:
     """Return the held-out scores of the Grow page's tree and of a linear model."""
+    if chosen.problem.hold_out_hidden:
+        return []
     session = tree_session_for(chosen)
     scores = []
     if session.has_tree:

@@ -37,7 +37,7 @@ def open_its_page(page: str) -> None:
 def show_tour(page: str) -> None:
     """Draw the offer of the tour or its present step, if there is one."""
     number, chosen = view_state().tour_step, on_screen()
-    if number is None or page != _PAGE or not chosen:
+    if number is None or page != _PAGE or not chosen or chosen.problem.hold_out_hidden:
         return
     steps = _steps(chosen)
     number = min(number, len(steps))

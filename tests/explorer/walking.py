@@ -15,7 +15,7 @@ class Walker:
 
     def __init__(self, monkeypatch):
         self._views = []
-        self._downloads = {}
+        self.downloads = {}
         bind, download_button = links.bind, st.download_button
 
         def note_view(name, owner, slot, options):
@@ -24,7 +24,7 @@ class Walker:
             bind(name, owner, slot, options)
 
         def note_download(label, data, file_name, *others, **arguments):
-            self._downloads[file_name] = data
+            self.downloads[file_name] = data
             return download_button(label, data, file_name, *others, **arguments)
 
         monkeypatch.setattr(links, "bind", note_view)
@@ -64,13 +64,13 @@ class Walker:
 
     def _run(self, run):
         self._views.clear()
-        self._downloads.clear()
+        self.downloads.clear()
         assert not run().exception
 
     def _sent(self, app):
         protos = [one.proto for one in app._tree if one.type not in ("root", "main", "sidebar")]
         text = "\n".join(text_format.MessageToString(one, as_utf8=True) for one in protos if one)
-        for name, data in self._downloads.items():
+        for name, data in self.downloads.items():
             try:
                 text += f"\n{name}: {data() if callable(data) else data}"
             except InputError as error:

@@ -135,4 +135,6 @@ def _finding(race: Race) -> tuple[str, str]:
     if leaf.tree.depth == level.tree.depth:
         depths = f"Both reach depth {leaf.tree.depth}."
     title = f"At {size}, leaf-wise training {name} is {training}"
+    if leaf.fit.problem.hold_out_hidden:
+        return title, depths
     return title, f"On held-out rows it is {held_out}. {depths}"

@@ -16,11 +16,11 @@ from explorer.state.choice import ChosenProblem
 from explorer.state.exercises import problems
 from explorer.state.exercises.link import exercise_in
 from explorer.state.exercises.records import (
-    HAND_IN,
+    SUBMISSION,
     Exercise,
-    HandIn,
     ModelRecord,
-    check_hand_in_size,
+    Submission,
+    check_submission_size,
     fixed_choices,
 )
 from explorer.state.exercises.tasks import TASKS
@@ -172,7 +172,7 @@ def candidate_for(exercise: Exercise, chosen: ChosenProblem) -> Candidate:
     return candidates.of_family(family_for(role, chosen), chosen)
 
 
-def hand_in_text(exercise: Exercise, candidate: Candidate) -> str:
+def submission_text(exercise: Exercise, candidate: Candidate) -> str:
     """Return the content of the file with the student's name, answers and model."""
     attempt = workspace().attempt
     source = problems.source_of(exercise)
@@ -182,9 +182,11 @@ def hand_in_text(exercise: Exercise, candidate: Candidate) -> str:
     answers = tuple(attempt.answers.get(at, "").strip() for at in range(len(exercise.questions)))
     steps = step_records.as_records(candidate.steps)
     model = ModelRecord(candidate.family, dict(candidate.values), steps, dict(candidate.directions))
-    content = HAND_IN.written(HandIn(name, answers, model, exercise, problems.table_sha256(source)))
+    content = SUBMISSION.written(
+        Submission(name, answers, model, exercise, problems.table_sha256(source))
+    )
     try:
-        check_hand_in_size(len(content))
+        check_submission_size(len(content))
     except InputError as error:
         raise InputError(f"{error} Make the tree again with fewer edits.") from error
     return content.decode()

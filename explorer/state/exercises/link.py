@@ -4,7 +4,7 @@ import msgspec
 
 from engine import InputError
 from explorer.state.exercises.catalog import READY_MADE
-from explorer.state.exercises.records import HAND_IN, Exercise
+from explorer.state.exercises.records import SUBMISSION, Exercise
 from explorer.state.link_format import DECODING_ERRORS, packed, unpacked
 
 # Proxies commonly refuse a request's first line beyond 8 kB, and the page adds parameters too.
@@ -18,7 +18,7 @@ class _Versioned(msgspec.Struct):
 
 def link_text(exercise: Exercise) -> str:
     """Return the parameter's value, or raise `InputError` if it would be too long for a link."""
-    text = packed({"version": HAND_IN.version, "exercise": exercise})
+    text = packed({"version": SUBMISSION.version, "exercise": exercise})
     if len(text) > MAX_LINK_LENGTH:
         raise InputError(
             f"The link would have {len(text):,} characters, and the limit is {MAX_LINK_LENGTH:,}. "
@@ -38,7 +38,7 @@ def exercise_in(text: str) -> Exercise:
         )
     try:
         content = unpacked(text, _Versioned)
-        is_newer = content.version > HAND_IN.version
+        is_newer = content.version > SUBMISSION.version
         exercise = None if is_newer else msgspec.json.decode(content.exercise, type=Exercise)
     except DECODING_ERRORS as error:
         raise InputError(

@@ -1,6 +1,6 @@
 """An exercise and the file that a student hands in, as records.
 
-These records are the `exercise` parameter of a link, and the body of a hand-in file. Changing a
+These records are the `exercise` parameter of a link, and the body of a submission file. Changing a
 field's name or meaning therefore needs a new version of both, and a migration.
 """
 
@@ -27,8 +27,8 @@ from explorer.state.workspace import (
 
 TaskName = Literal["build", "prune", "tune"]
 
-HAND_IN = FileFormat("hand-in", version=1)
-MAX_HAND_IN_BYTES = 250_000
+SUBMISSION = FileFormat("submission", version=1)
+MAX_SUBMISSION_BYTES = 250_000
 MAX_TITLE_LENGTH = 60
 MAX_QUESTION_LENGTH = 300
 MAX_SIZE = 1000
@@ -78,7 +78,7 @@ class ModelRecord(Struct, frozen=True):
     directions: dict[str, Annotated[int, Meta(ge=-1, le=1)]] = field(default_factory=dict)
 
 
-class HandIn(Struct, frozen=True):
+class Submission(Struct, frozen=True):
     """The body of the file that a student hands in."""
 
     name: Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
@@ -97,22 +97,22 @@ def fixed_choices(choices: TableChoices) -> TableChoices:
     return compacted(copy)
 
 
-def check_hand_in_size(size: int) -> None:
-    """Raise `InputError` if a hand-in file of this many bytes is too large."""
-    if size > MAX_HAND_IN_BYTES:
+def check_submission_size(size: int) -> None:
+    """Raise `InputError` if a submission file of this many bytes is too large."""
+    if size > MAX_SUBMISSION_BYTES:
         raise InputError(
-            f"The file has {size // 1000:,} kB, and a hand-in file may have up to "
-            f"{MAX_HAND_IN_BYTES // 1000} kB."
+            f"The file has {size // 1000:,} kB, and a submission file may have up to "
+            f"{MAX_SUBMISSION_BYTES // 1000} kB."
         )
 
 
-def read_hand_in(content: bytes) -> HandIn:
-    """Decode a hand-in file, or raise an `InputError` that says what is wrong with it."""
-    check_hand_in_size(len(content))
+def read_submission(content: bytes) -> Submission:
+    """Decode a submission file, or raise an `InputError` that says what is wrong with it."""
+    check_submission_size(len(content))
     if not content:
         raise InputError("The file is empty.")
-    hand_in = HAND_IN.read(content, HandIn)
-    with HAND_IN.checking():
-        has_each = len(hand_in.answers) == len(hand_in.exercise.questions)
+    submission = SUBMISSION.read(content, Submission)
+    with SUBMISSION.checking():
+        has_each = len(submission.answers) == len(submission.exercise.questions)
         require(has_each, "its answers do not match its questions")
-    return hand_in
+    return submission

@@ -5,11 +5,11 @@ its own row, and the other files are marked all the same.
 """
 
 import hashlib
-import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from time import thread_time
 
 import msgspec
 
@@ -18,11 +18,11 @@ from engine.data.reading.notes import list_in_words
 from engine.editing.steps import EditedFit
 from engine.evaluation.experiment import fit_and_edit
 from engine.export.saving.envelope import require
+from engine.inspection.segments import leaf_rules
 from engine.models.registry import FAMILIES
 from engine.problem.problem import Fit
 from engine.render.phrasing import Phrasing
 from engine.render.wording import counted, quoted
-from engine.inspection.segments import leaf_rules
 from explorer.runtime import startup, work
 from explorer.runtime.hosting import host
 from explorer.runtime.memory_guard import MemoryLimitExceeded
@@ -32,10 +32,10 @@ from explorer.state.candidates import Candidate
 from explorer.state.choice import ChosenProblem
 from explorer.state.exercises import problems, tasks
 from explorer.state.exercises.records import (
-    HAND_IN,
+    SUBMISSION,
     Exercise,
-    HandIn,
-    read_hand_in,
+    Submission,
+    read_submission,
 )
 from explorer.state.model_settings import family_settings, starting_values
 from explorer.state.workspace import Pin
@@ -51,13 +51,13 @@ class DroppedFile:
     """A file that the teacher has dropped in, as far as it could be read."""
 
     name: str
-    hand_in: HandIn | None
+    submission: Submission | None
     error: str = ""  # why it could not be read
 
     @classmethod
     def read(cls, name: str, content: bytes) -> "DroppedFile":
         try:
-            return cls(name, read_hand_in(content))
+            return cls(name, read_submission(content))
         except InputError as error:
             return cls(name, None, str(error))
 
@@ -93,14 +93,14 @@ def exercise_id(exercise: Exercise) -> str:
 
 def exercises_in(files: list[DroppedFile]) -> dict[str, tuple[Exercise, int]]:
     """Return each exercise of these files by its id, with its number of files, the most first."""
-    found = [file.hand_in.exercise for file in files if file.hand_in]
+    found = [file.submission.exercise for file in files if file.submission]
     ids = list(map(exercise_id, found))
     return {key: (found[ids.index(key)], count) for key, count in Counter(ids).most_common()}
 
 
-def candidate_in(hand_in: HandIn, chosen: ChosenProblem) -> Candidate:
+def candidate_in(submission: Submission, chosen: ChosenProblem) -> Candidate:
     """Return a file's model, or raise `InputError` unless this app's own controls can make it."""
-    model = hand_in.model
+    model = submission.model
     problem = chosen.problem
     trees = model.settings.get("n_estimators")
     if isinstance(trees, int) and trees > host().trees:
@@ -116,10 +116,10 @@ def candidate_in(hand_in: HandIn, chosen: ChosenProblem) -> Candidate:
         balanced=problem.task_spec.balanced,
         **msgspec.structs.asdict(model),
     )
-    with HAND_IN.checking():
+    with SUBMISSION.checking():
         checks.check_pin(pin)
         require(model.directions.keys() <= set(pin.inputs), "a constraint names no input")
-        return replace(Candidate.of_pin(pin), title=hand_in.name)
+        return replace(Candidate.of_pin(pin), title=submission.name)
 
 
 def references(exercise: Exercise, chosen: ChosenProblem) -> list[Candidate]:
@@ -194,12 +194,12 @@ def _rules_text(fit: Fit) -> str:
 def _time_limit_of_a_model() -> Iterator[None]:
     """End the block with `InputError` once it has used one model's share of the host's time."""
     limit = host().fit_seconds * _TIME_SHARE_OF_A_MODEL
-    began = time.thread_time()
+    began = thread_time()
     report = progress.listener()
 
     def check(share_done: float) -> None:
         report(share_done)
-        if time.thread_time() - began > limit:
+        if thread_time() - began > limit:
             raise InputError(
                 f"The model is too slow for this host, which gives each file {limit:g} seconds. "
                 "Mark it on your own computer."
@@ -250,24 +250,24 @@ class MarkingJob:
                 self.marked.append(self._marked(self.files[at], chosen))
 
     def _marked(self, file: DroppedFile, chosen: ChosenProblem) -> MarkedRow:
-        if not (hand_in := file.hand_in):
+        if not (submission := file.submission):
             return _unscored(file, file.error)
-        if hand_in.exercise != self.exercise:
-            return _unscored(file, _other_exercise_note(hand_in.exercise, self.exercise))
-        earlier = [row.file for row in self.marked if row.file and row.file.hand_in]
-        if same := next((one for one in earlier if one.hand_in == hand_in), None):
+        if submission.exercise != self.exercise:
+            return _unscored(file, _other_exercise_note(submission.exercise, self.exercise))
+        earlier = [row.file for row in self.marked if row.file and row.file.submission]
+        if same := next((one for one in earlier if one.submission == submission), None):
             return _unscored(file, f"It is a duplicate of {quoted(same.name)}.")
         try:
-            candidate = candidate_in(hand_in, chosen)
+            candidate = candidate_in(submission, chosen)
         except InputError as error:
             return _unscored(file, str(error))
-        row = self._scored(MarkedRow(hand_in.name, file, candidate), chosen)
+        row = self._scored(MarkedRow(submission.name, file, candidate), chosen)
         return replace(row, note=" ".join(filter(None, [row.note, *self._warnings(row)])))
 
     def _scored(self, row: MarkedRow, chosen: ChosenProblem) -> MarkedRow:
         assert row.candidate
         try:
-            with _time_limit_of_a_model(), HAND_IN.checking():
+            with _time_limit_of_a_model(), SUBMISSION.checking():
                 return replace(row, scores=score_model(self.exercise, row.candidate, chosen))
         except MemoryLimitExceeded as error:
             return replace(row, note=f"The model is {error.summary}. {error}")
@@ -278,19 +278,19 @@ class MarkingJob:
 
     def _warnings(self, row: MarkedRow) -> Iterator[str]:
         """Yield what a teacher should know about a file that belongs to the exercise."""
-        assert row.file and row.file.hand_in
+        assert row.file and row.file.submission
         if row.scores and row.scores.broken_rule:
             yield f"It does not meet the task. {row.scores.broken_rule}"
         if row.scores and (failures := row.scores.edit_failures):
             reasons = list_in_words(list(dict.fromkeys(failures)))
             yield f"{counted(len(failures), 'edit')} could not be made, because {reasons}."
-        if row.file.hand_in.table_sha256 != self.table_sha256:
+        if row.file.submission.table_sha256 != self.table_sha256:
             yield "It was made on another version of the table."
         for other in self.files:
-            theirs = other.hand_in
+            theirs = other.submission
             if not theirs or theirs.name.casefold() != row.name.casefold():
                 continue
-            if theirs != row.file.hand_in and theirs.exercise == self.exercise:
+            if theirs != row.file.submission and theirs.exercise == self.exercise:
                 yield f"A different file, {quoted(other.name)}, has the same name in it."
                 break
 
@@ -310,7 +310,7 @@ class MarkingJob:
 
 
 def _unscored(file: DroppedFile, note: str) -> MarkedRow:
-    return MarkedRow(file.hand_in.name if file.hand_in else "", file, note=note)
+    return MarkedRow(file.submission.name if file.submission else "", file, note=note)
 
 
 def _other_exercise_note(other: Exercise, marked: Exercise) -> str:

@@ -14,7 +14,7 @@ from engine.render.score_text import score_text
 from engine.render.view_types import Message
 from engine.render.wording import counted, quoted
 from explorer.features.learn.exercises import marking
-from explorer.features.learn.exercises.hand_in_form import show_answers
+from explorer.features.learn.exercises.attempt_form import show_answers
 from explorer.features.learn.exercises.marking import MAX_FILES, DroppedFile, MarkedRow, MarkingJob
 from explorer.features.learn.exercises.marks_table import marks_frame, marks_html, meets_task
 from explorer.features.learn.exercises.model_panel import show_model
@@ -24,7 +24,7 @@ from explorer.runtime.private_apis import Container, discard_uploaded_file
 from explorer.state import autosave
 from explorer.state.choice import ChosenProblem
 from explorer.state.exercises import problems, tasks
-from explorer.state.exercises.records import MAX_HAND_IN_BYTES, Exercise
+from explorer.state.exercises.records import MAX_SUBMISSION_BYTES, Exercise
 from explorer.state.session import queue_message, session_object
 from explorer.ui.canvas import show_view
 from explorer.ui.exercise_card import ask_for_table
@@ -53,7 +53,7 @@ class Marking:
         """Take more files, each with its name, or none of them if that would pass a limit."""
         if (count := len(self.files) + len(contents)) > MAX_FILES:
             raise InputError(f"That makes {count} files, and up to {MAX_FILES} are marked at once.")
-        size = self.size + sum(len(one) for _, one in contents if len(one) <= MAX_HAND_IN_BYTES)
+        size = self.size + sum(len(one) for _, one in contents if len(one) <= MAX_SUBMISSION_BYTES)
         if size > host().upload_mb * 2**20:
             raise InputError(
                 f"This host takes up to {host().upload_mb:,.0f} MB. Mark the files in smaller lots."
@@ -104,7 +104,7 @@ def _ask_for_files(state: Marking, top: Container) -> None:
 
 
 def _files_uploader(state: Marking, label: str, label_visibility: str = "visible") -> None:
-    key = f"hand-ins:{state.drops}"
+    key = f"submissions:{state.drops}"
 
     def take() -> None:
         if not (files := st.session_state[key]):
@@ -117,7 +117,7 @@ def _files_uploader(state: Marking, label: str, label_visibility: str = "visible
         except InputError as error:
             queue_message(f"The files were not taken. {error}")
 
-    with st.container(key="hand-ins"):
+    with st.container(key="submissions"):
         options: dict[str, Any] = {"label_visibility": label_visibility}
         st.file_uploader(label, accept_multiple_files=True, key=key, on_change=take, **options)
 
@@ -234,8 +234,8 @@ def _show_models(
     with side.container(key="exercise-answers"):
         if row.note:
             notice(row.note)
-        if row.file and row.file.hand_in:
-            show_answers(row.file.hand_in)
+        if row.file and row.file.submission:
+            show_answers(row.file.submission)
         else:
             small_print(f"{row.name}, for comparison. No student made it.")
     assert row.candidate

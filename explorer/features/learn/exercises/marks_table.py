@@ -11,9 +11,9 @@ from explorer.ui.text import Markup, tag
 
 def _answers(row: MarkedRow, exercise: Exercise) -> tuple[str, ...]:
     """Return a row's answers. Those of another exercise would stand under the wrong questions."""
-    hand_in = row.file and row.file.hand_in
-    if hand_in and hand_in.exercise == exercise:
-        return hand_in.answers
+    submission = row.file and row.file.submission
+    if submission and submission.exercise == exercise:
+        return submission.answers
     return ("",) * len(exercise.questions)
 
 

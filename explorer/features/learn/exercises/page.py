@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from explorer.features.learn.exercises.hand_in_form import show_attempt
+from explorer.features.learn.exercises.attempt_form import show_attempt
 from explorer.features.learn.exercises.marking_panel import show_marking
 from explorer.features.learn.exercises.setting_form import show_ready_made, show_setting_form
 from explorer.state.exercises import attempt

@@ -20,7 +20,7 @@ from explorer.runtime.private_apis import Container
 from explorer.state.candidates import Candidate
 from explorer.state.choice import ChosenProblem
 from explorer.state.exercises import attempt, problems, tasks
-from explorer.state.exercises.records import Exercise, HandIn, read_hand_in
+from explorer.state.exercises.records import Exercise, Submission, read_submission
 from explorer.state.exercises.tasks import TASKS
 from explorer.state.session import workspace
 from explorer.state.workspace import MAX_ANSWER_LENGTH, MAX_NAME_LENGTH, ExerciseAttempt
@@ -69,7 +69,9 @@ def _show_form(exercise: Exercise, state: ExerciseAttempt, chosen: ChosenProblem
 
 
 def _answers_form(exercise: Exercise, state: ExerciseAttempt) -> None:
-    bound_widget(st.text_input, "Your name", state, "name", key="attempt:name", max_chars=MAX_NAME_LENGTH)
+    bound_widget(
+        st.text_input, "Your name", state, "name", key="attempt:name", max_chars=MAX_NAME_LENGTH
+    )
     for at, question in enumerate(exercise.questions):
         # A label is read as Markdown, so the teacher's words stand above it.
         show(tag("p", f"{at + 1}. {question}"))
@@ -88,7 +90,7 @@ def _answers_form(exercise: Exercise, state: ExerciseAttempt) -> None:
 
 def _write_file(exercise: Exercise, state: ExerciseAttempt, candidate: Candidate) -> None:
     try:
-        state.file = attempt.hand_in_text(exercise, candidate)
+        state.file = attempt.submission_text(exercise, candidate)
     except InputError as error:
         notice(str(error))
     else:
@@ -98,10 +100,10 @@ def _write_file(exercise: Exercise, state: ExerciseAttempt, candidate: Candidate
 def _show_file(exercise: Exercise, state: ExerciseAttempt, chosen: ChosenProblem) -> None:
     """Show the model and the answers that the file holds, with the button that downloads it."""
     top = st.container()
-    hand_in = read_hand_in(state.file.encode())
+    submission = read_submission(state.file.encode())
     with toolbar():
-        _download_buttons(state, hand_in)
-    candidate = marking.candidate_in(hand_in, chosen)
+        _download_buttons(state, submission)
+    candidate = marking.candidate_in(submission, chosen)
     if state.is_handed_in:
         _show_result(top, exercise, candidate, chosen)
     else:
@@ -111,17 +113,17 @@ def _show_file(exercise: Exercise, state: ExerciseAttempt, chosen: ChosenProblem
     with side.container(key="exercise-answers", gap="xsmall"):
         if fault := tasks.broken_rule(exercise, candidate, candidate.edited_fit(chosen)):
             notice(f"This model does not meet the task. {fault}")
-        show_answers(hand_in)
+        show_answers(submission)
     with main:
         show_model(candidate, chosen)
 
 
-def _download_buttons(state: ExerciseAttempt, hand_in: HandIn) -> None:
-    words = re.findall(r"\w+", f"{hand_in.name} {hand_in.exercise.title}".lower())
+def _download_buttons(state: ExerciseAttempt, submission: Submission) -> None:
+    words = re.findall(r"\w+", f"{submission.name} {submission.exercise.title}".lower())
     st.download_button(
         "Download it again" if state.is_handed_in else "Download my file",
         state.file,
-        f"{'-'.join(words)[:80] or 'hand-in'}.json",
+        f"{'-'.join(words)[:80] or 'submission'}.json",
         "application/json",
         key="attempt:download",
         type="secondary" if state.is_handed_in else "primary",
@@ -164,10 +166,10 @@ def _show_result(
         show_view("headline", views.Playback([0.0], 0, "result"), headline, repr(headline))
 
 
-def show_answers(hand_in: HandIn) -> None:
+def show_answers(submission: Submission) -> None:
     """Draw a student's name, and each question with their answer."""
-    parts = [heading("Name"), tag("p", hand_in.name)]
-    pairs = zip(hand_in.exercise.questions, hand_in.answers, strict=True)
+    parts = [heading("Name"), tag("p", submission.name)]
+    pairs = zip(submission.exercise.questions, submission.answers, strict=True)
     for number, (question, answer) in enumerate(pairs, 1):
         parts.append(tag("p", f"{number}. {question}", kind="small spaced"))
         parts.append(tag("p", answer or "(no answer)", kind="answer"))
