@@ -51,15 +51,15 @@ def _check_pins(choices: TableChoices) -> None:
             check_pin(pin)
 
 
-def check_pin(pin: Pin) -> None:
-    """Raise unless the app's own controls can make this model."""
+def check_pin(pin: Pin, noun: str = "pin") -> None:
+    """Raise unless the app's own controls can make this model. `noun` names it in the error."""
     family = FAMILIES.get(pin.family)
     if not (family and (estimator := family.estimator(pin.has_classes))):
         raise ValueError(f"there is no model {pin.family!r}")
     declared = within_host_limits(settings_of(estimator))
     for name, value in pin.settings.items():
         control = declared[name].control if name in declared else None
-        require(bool(control and offers(control, value)), f"a model’s {name} is not on offer")
+        require(bool(control and offers(control, value)), f"a {noun}’s {name} is not on offer")
     require(0 < len(pin.inputs) == len(set(pin.inputs)), "a pin’s columns are not valid")
     steps = step_records.from_records(pin.steps)
     require(not steps or family.editable, "only a single tree has edits")

@@ -11,7 +11,7 @@ from datetime import date
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct, field
+from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from engine.data.reading.choices import Kind
 from engine.editing.step_records import StepRecord
@@ -173,7 +173,7 @@ class Workspace(Struct):
     settings: dict[str, SettingValue] = field(default_factory=dict)  # by "group:name"
     measure: str | None = None  # the scorer by which models are compared
     folds: Literal[3, 5, 10] = 5
-    attempt: ExerciseAttempt | None = None
+    attempt: ExerciseAttempt | UnsetType = UNSET  # left out of a saved file if there is none
 
     def for_table(self, name: str) -> TableChoices:
         """Return the choices for this table, which are empty at first."""

@@ -139,7 +139,7 @@ def _restore_fixed_choices(exercise: Exercise) -> TableChoices:
 def is_hiding() -> bool:
     """Return whether the visitor is doing an exercise, and has yet to download their file."""
     attempt = workspace().attempt
-    return attempt is not None and not attempt.is_handed_in
+    return bool(attempt and not attempt.is_handed_in)
 
 
 def require_unhidden_sample(name: str) -> None:

@@ -117,7 +117,7 @@ def candidate_in(submission: Submission, chosen: ChosenProblem) -> Candidate:
         **msgspec.structs.asdict(model),
     )
     with SUBMISSION.checking():
-        checks.check_pin(pin)
+        checks.check_pin(pin, "model")
         require(model.directions.keys() <= set(pin.inputs), "a constraint names no input")
         return replace(Candidate.of_pin(pin), title=submission.name)
 

@@ -43,7 +43,9 @@ from tests.explorer.features.learn.exercises.classroom import (
     write_file,
 )
 
-SHOP = rows("visits,town,bought", lambda n: f"{n % 20},{'ab'[n % 2]},{'yes' if n % 20 > 8 else 'no'}", 60)
+SHOP = rows(
+    "visits,town,bought", lambda n: f"{n % 20},{'ab'[n % 2]},{'yes' if n % 20 > 8 else 'no'}", 60
+)
 
 
 def setting_form():
@@ -122,7 +124,7 @@ def test_a_link_that_is_cut_or_altered_is_refused_or_means_the_same():
 def test_a_bad_link_says_why_and_starts_nothing(text, message):
     app = start("learn", exercise=text)
     assert message in notices(app)[0]
-    assert workspace(app).attempt is None
+    assert not workspace(app).attempt
 
 
 def test_the_card_says_whether_a_tree_by_hand_meets_the_task():
@@ -195,7 +197,7 @@ def test_leaving_brings_back_the_earlier_work_and_keeps_the_attempt():
     assert tree_history(app).steps == (BARE_ROOT,)
     tree_history(app).push(ONE_SPLIT)
     press(go(app, "grow"), "Leave")
-    assert workspace(app).attempt is None
+    assert not workspace(app).attempt
     assert (tree_history(app).steps, workspace(app).seed) == (by_age(9.5), 0)
     assert workspace(app).settings == {"tree:max_depth": 2}
     assert "exercise" not in address_of(app)
