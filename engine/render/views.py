@@ -124,11 +124,12 @@ def scores(
     )
     held_out_rows = counted(problem.held_out.sum(), "row")
     training_rows = counted(len(problem.training_rows), "row")
+    hidden = problem.hold_out_hidden
     return [
         {
             "label": f"held-out {measure}",
-            "values": score_texts(problem, error.held_out),
-            "help": f"{meaning}, on the {held_out_rows} that the model never saw.",
+            "values": ["hidden"] if hidden else score_texts(problem, error.held_out),
+            "help": hidden or f"{meaning}, on the {held_out_rows} that the model never saw.",
             "primary": True,
         },
         {
@@ -152,14 +153,16 @@ def final_scores(fit: Fit) -> list[Score]:
 
 def few_rows_caveat(problem: Problem) -> str:
     """Return a sentence to append to a finding if few rows are held out, and otherwise ""."""
-    rows = len(problem.held_out_rows)
-    if rows >= _FEW_HELD_OUT_ROWS:
+    rows = problem.held_out.sum()
+    if rows >= _FEW_HELD_OUT_ROWS or problem.hold_out_hidden:
         return ""
     return f" Only {counted(rows, 'held-out row')} to judge by."
 
 
 def headline(title: str, sentence: str, shown_scores: list[Score]) -> HeadlineView:
-    return {"type": "headline", "title": title, "sentence": sentence, "scores": shown_scores}
+    """Return a headline. A score that is unknown at every step is left out."""
+    known = [score for score in shown_scores if set(score["values"]) != {"–"}]
+    return {"type": "headline", "title": title, "sentence": sentence, "scores": known}
 
 
 def stage(

@@ -32,6 +32,8 @@ STOP_REASONS = {
 
 def number(value: float, digits: int = 3) -> str:
     """Write a number with about `digits` significant digits, but with its whole part in full."""
+    if math.isnan(value):
+        return "–"
     size = abs(value)
     sign = "−" if value < 0 else ""
     if size and not 1e-7 <= size < 1e13:

@@ -17,6 +17,7 @@ from explorer.state import address, autosave
 from explorer.state.session import session
 from explorer.ui import browser_storage, tour
 from explorer.ui.canvas import forget_other_pages_messages
+from explorer.ui.exercise_card import exercise_card
 from explorer.ui.help import help_button
 from explorer.ui.saved_work import offer_earlier_work, saved_work_menu
 from explorer.ui.share import share_button
@@ -79,7 +80,8 @@ def _run(page: st.Page, top: Any) -> str:
     try:
         with timed_page():
             address.follow(page.title, browser_storage.take_answer())
-            page.run()
+            with exercise_card():
+                page.run()
             with top:
                 tour.show_tour(page.title)
         address.refuse_leftovers()

@@ -110,8 +110,9 @@ class BoostingPresenter(EnsemblePresenter):
 
     def curves(self) -> CurvesView:
         lowest = int(self.scores.loss.held_out.argmin()), 0, "Lowest on held-out rows"
+        rings = [] if self.problem.hold_out_hidden else [lowest]
         lines = chart_views.held_out_and_training(self.scores.loss)
-        return chart_views.loss_curves(self.problem, "rounds", self.steps, lines, rings=[lowest])
+        return chart_views.loss_curves(self.problem, "rounds", self.steps, lines, rings=rings)
 
     @property
     def _gradient_label(self) -> str:
@@ -288,6 +289,7 @@ class BoostingPresenter(EnsemblePresenter):
 
     def _learning_rate_panes(self, _: ViewSelection) -> list[Pane]:
         """Return the held-out loss by round at several learning rates, with the best rounds."""
+        self.problem.require_hold_out()
         rates = sorted({*RATES, self.model.learning_rate})
         lines = []
         rings = []
@@ -330,9 +332,11 @@ class BoostingPresenter(EnsemblePresenter):
         page: list[SheetBlock] = [
             f"Round {best} is the best over {len(splits)} folds of the training rows, with a mean "
             f"{views.loss_name(problem)} of {number(mean[best], 4)}.",
-            "The band is one standard deviation among the folds. The held-out rows had no part in "
-            f"that choice, and give it {number(self.scores.loss.held_out[best], 4)}.",
+            "The band is one standard deviation among the folds.",
         ]
+        if not problem.hold_out_hidden:
+            loss = number(self.scores.loss.held_out[best], 4)
+            page.append(f"The held-out rows had no part in that choice, and give it {loss}.")
         chart = chart_views.loss_curves(problem, "rounds", self.steps, lines, rings=rings)
         return [chart, views.sheet("How many rounds?", [page])]
 
