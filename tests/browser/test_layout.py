@@ -9,6 +9,7 @@ from pathlib import Path
 from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect
 
+from benchmarks.driving import PATIENCE_MS
 from explorer.features.learn.lessons import LESSONS
 from explorer.ui.help import PAGE_HELP
 from tests.browser.looking import settle
@@ -35,6 +36,13 @@ KINDS_OF_ELEMENT = """() => {
   const classes = (one) => [...one.classList].filter((name) => !name.startsWith("st-key-"));
   return [...new Set(within(document.body).map((one) => [one.localName, ...classes(one)].join()))];
 }"""
+CLICK_AND_WAIT = """target => new Promise((done) => {
+  const app = document.querySelector("[data-test-script-state]");
+  const check = () => app.dataset.testScriptState === "notRunning" && done();
+  new MutationObserver(check).observe(app, { attributeFilter: ["data-test-script-state"] });
+  target.click();
+  setTimeout(check, 1000);
+})"""
 SET_PRESENTING = """isOn => document.querySelector(".st-key-toolbar")
   ?.classList.toggle("st-key-presenting", isOn)"""
 
@@ -91,26 +99,12 @@ class Inspection:
         return self.page.evaluate(AXE_FAULTS, [rules, STREAMLITS_FAULTS])
 
 
-def wait_for_run(page, action):
-    """Do something that makes the app run again, and wait until that run has been drawn."""
-    page.evaluate("""() => {
-      const app = document.querySelector("[data-test-script-state]");
-      window.runHasEnded = false;
-      new MutationObserver((_, observer) => {
-        if (app.dataset.testScriptState !== "notRunning") return;
-        window.runHasEnded = true;
-        observer.disconnect();
-      }).observe(app, { attributeFilter: ["data-test-script-state"] });
-    }""")
-    action()
-    page.wait_for_function("window.runHasEnded", timeout=120_000)
+def click(page, target):
+    """Click something, and wait until the run that this starts, if any, has been drawn."""
+    target.evaluate(CLICK_AND_WAIT, timeout=PATIENCE_MS)
     expect(page.locator('[data-stale="true"], [data-testid="stSkeleton"]')).to_have_count(0)
     settle(page)
     assert page.get_by_role("alert").filter(has_text="went wrong").count() == 0
-
-
-def click(page, target):
-    wait_for_run(page, lambda: target.dispatch_event("click"))
 
 
 def test_every_lesson_step(visit):

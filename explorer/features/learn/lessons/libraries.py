@@ -26,7 +26,7 @@ from explorer.features.libraries.overfitting import overfitting_view
 from explorer.features.libraries.race import race_view
 from explorer.features.libraries.race_trees import run_race
 from explorer.ui.presenters.pictures import columns_by_importance
-from explorer.ui.presenters.static_view import relative_change_text
+from explorer.ui.presenters.static_view import FIGURE_HEIGHT, relative_change_text
 
 
 def _race(problem: Problem, leaves: int) -> Slide:
@@ -35,7 +35,11 @@ def _race(problem: Problem, leaves: int) -> Slide:
     level, leaf = (grower.scores.loss.training[-1] for grower in (race.level_wise, race.leaf_wise))
     picture = race_view(race)
     stage = views.as_stage(picture.stage)
-    panes = [pane | {"queues": None, "subtitle": ""} for pane in views.canvas_panes(stage)]
+    # The step is about the trees' shapes, so they are shown whole.
+    panes = [
+        pane | {"queues": None, "subtitle": "", "unfolded": True}
+        for pane in views.canvas_panes(stage)
+    ]
     picture = replace(picture, stage=stage | {"panes": panes, "aside": None})
     change = relative_change_text(leaf, level)
     quiz = Quiz(
@@ -88,6 +92,7 @@ def _bins(problem: Problem, bins: int) -> Slide:
         "bins. XGBoost’s older exact method tries every cut, which is slower."
     )
     picture = cuts_view(first_round, at, bins)
+    picture.figures[0].update_layout(height=FIGURE_HEIGHT)
     return Slide(picture, text, "Add bins. How many does it take to reach the best gain?")
 
 

@@ -124,7 +124,7 @@ def _pruning(problem: Problem, _: None) -> Slide:
         f"(within one standard error) has {leaves[simplest]}."
     )
     picture = slide_views.with_panes(presenter, presenter.stage["panes"][0], presenter.errors)
-    return Slide(picture, text, "Press Play, and pause at a circled point on the curve.")
+    return Slide(picture, text, "Press Prune, and pause at a circled point on the curve.")
 
 
 LESSON = Lesson(
