@@ -18,6 +18,7 @@ from engine.grow.sorted_columns import sort_columns
 from engine.inspection.shap import shap_values
 from engine.models.adaboost import AdaBoostRegressor
 from engine.models.cart import CARTRegressor
+from engine.models.extra_trees import ExtraTreesRegressor
 from engine.models.forest import RandomForestRegressor
 from engine.models.lgbm_style import LGBMStyleRanker
 from engine.models.mars import MARSRegressor
@@ -26,9 +27,6 @@ from engine.models.xgb_style import XGBStyleRegressor
 from engine.native.cache import cache_folder
 from engine.tree.routing import all_rows
 
-# The allocations between two garbage collections. Compiling makes very many objects and little
-# garbage, so collecting seldom is faster.
-GC_THRESHOLD = 200_000
 _X, _Y = np.arange(16.0).reshape(8, 2), np.arange(8.0)
 
 
@@ -80,6 +78,7 @@ STAGES: dict[str, Callable[[], object]] = {
     "boosting": _boosting,
     "splines": lambda: MARSRegressor().fit(_X, _Y),
     "contributions": lambda: shap_values(CARTRegressor().fit(_X, _Y), _X),
+    "extra trees": lambda: ExtraTreesRegressor(1, random_state=0).fit(_X, _Y),
     "boosting in parts": _distributed_boosting,
 }
 
@@ -102,5 +101,4 @@ def compile_all(stages: Iterable[str] = STAGES) -> None:
 
 if __name__ == "__main__":
     gc.freeze()
-    gc.set_threshold(GC_THRESHOLD)
     compile_all(sys.argv[1:] or STAGES)

@@ -108,4 +108,4 @@ def predict_member(member: Member, features: Features) -> Floats:
 def check_gradient(largest: float, round_number: int) -> None:
     """Raise an error if the largest gradient of a round is about to overflow, or is NaN."""
     if not largest < _MAX_GRADIENT:
-        raise InputError(f"Boosting ran away in round {round_number}. Lower the learning rate.")
+        raise InputError(f"Boosting diverged in round {round_number}. Lower the learning rate.")

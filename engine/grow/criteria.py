@@ -103,7 +103,7 @@ class MeanCriterion(Criterion):
 
 @inline
 def _squared_error(residual: Any, mean: float) -> Any:
-    return residual**2
+    return residual * residual
 
 
 SQUARED_ERROR = MeanCriterion(

@@ -20,7 +20,7 @@ from engine.native.arrays import (
     run_starts,
 )
 from engine.native.heap import Heap, new_heap, pop, push
-from engine.native.jit import helper, inline, slicer
+from engine.native.jit import helper, inline
 from engine.native.keyed_random import derive_key
 from engine.tree.level_table import FULL, LISTED, Branches, is_worth_listing, listed_child
 from engine.tree.structure import NODE, RULE, StopReason, Tree
@@ -142,26 +142,25 @@ def add_children(builder: TreeBuilder, node: int, left_rows: int) -> int:
     return record.first_child
 
 
-@slicer
-def add_table(builder: TreeBuilder, owner: Record, length: int) -> Branches:
-    """Reserve and return the table of a split on a category, for a node or a surrogate.
-
-    The caller fills it in, in one of the forms that `level_table` describes.
-    """
-    first = owner.first_side = builder.used[1]
-    owner.side_count = length
-    builder.used[1] += length
-    return builder.sides[first : first + length]
-
-
-@helper
+@inline
 def add_levels(
     builder: TreeBuilder, owner: Record, levels: Ints, sides: Sides, others: int, level_count: int
 ) -> None:
-    """Write the owner's table from some levels in rising order, and one side for all others."""
+    """Write the owner's table from some levels in rising order, and one side for all others.
+
+    The owner is a node or a surrogate. This function is compiled for each, and so is kept short.
+    """
+    first = owner.first_side = builder.used[1]
+    owner.side_count = _write_table(builder.sides[first:], levels, sides, others, level_count)
+    builder.used[1] += owner.side_count
+
+
+@helper
+def _write_table(table: Branches, levels: Ints, sides: Sides, others: int, level_count: int) -> int:
+    """Write a table in one of the forms that `level_table` describes, and return its length."""
     half, is_list = len(levels) + 1, is_worth_listing(len(levels), level_count)
-    table = add_table(builder, owner, 2 * half if is_list else level_count)
-    for at in range(len(table)):
+    length = 2 * half if is_list else level_count
+    for at in range(length):
         table[at] = others
     for at in range(len(levels)):
         if is_list:
@@ -170,6 +169,7 @@ def add_levels(
             table[levels[at]] = sides[at]
     if is_list:
         table[half - 1] = level_count
+    return length
 
 
 @inline

@@ -238,8 +238,8 @@ class Forest(TreeSettings, Staged):
         rows, size = len(training.target), self.max_samples
         if self.bootstrap == "disjoint" and self.n_estimators > rows:
             raise InputError(
-                f"{rows:,} rows cannot be dealt out to {self.n_estimators:,} trees. Use fewer "
-                "trees, or a bootstrap."
+                f"{rows:,} rows cannot be split into {self.n_estimators:,} folds, one for each "
+                "tree. Use fewer trees, or a bootstrap."
             )
         if self.bootstrap == "disjoint" or not self.bootstrap:
             if size is not None:

@@ -93,7 +93,7 @@ class PresortedGrower:
         splitter = model.splitter(replace(self._training, weights=weights, **changes))
         if isinstance(splitter, CARTSplitter):
             splitter.settings = splitter.settings._replace(
-                random_ties=self._random_ties, random_cuts=self._random_cuts
+                random_ties=self._random_ties, random_cuts=self._random_cuts or None
             )
         rows = np.flatnonzero(weights)
         tree, pruned = model.grown(splitter, NodeRows(rows, np.ones(len(rows))))

@@ -159,7 +159,11 @@ FAMILIES: dict[str, Family] = {
     "forest": _FOREST,
     "bagging": replace(_FOREST, title="Bagging", fixed={"max_features": None}),
     "extra": replace(
-        _FOREST, title="Extra trees", classifier=ExtraTreesClassifier, regressor=ExtraTreesRegressor
+        _FOREST,
+        title="Extra trees",
+        classifier=ExtraTreesClassifier,
+        regressor=ExtraTreesRegressor,
+        kernels="extra trees",
     ),
     "adaboost": Family(
         title="AdaBoost",

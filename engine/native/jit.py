@@ -17,6 +17,8 @@ from engine.native.numba_internals import (
     LEAN_OPTIONS,
     PARALLEL_OPTIONS,
     HelperCompiler,
+    InlineCompiler,
+    KernelCompiler,
     using_cache_locator,
 )
 
@@ -24,8 +26,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Division by zero gives infinity or NaN, as in NumPy, so that kernels need not check for it.
 _ARITHMETIC = {"error_model": "numpy"}
-_KERNEL_OPTIONS = LEAN_OPTIONS | _ARITHMETIC
-_HELPER_OPTIONS = _KERNEL_OPTIONS | {"pipeline_class": HelperCompiler}
+_KERNEL_OPTIONS = LEAN_OPTIONS | _ARITHMETIC | {"pipeline_class": KernelCompiler}
+_HELPER_OPTIONS = LEAN_OPTIONS | _ARITHMETIC | {"pipeline_class": HelperCompiler}
+_INLINE_OPTIONS = LEAN_OPTIONS | _ARITHMETIC | {"pipeline_class": InlineCompiler}
 
 
 def kernel(function: Function) -> Function:
@@ -40,16 +43,8 @@ def helper(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a helper that is always expanded in place, which spares copying its arguments.
-
-    numba also expands every `helper` that it calls, at any depth.
-    """
-    return cast(Function, register_jitable(forceinline=True, **_HELPER_OPTIONS)(function))
-
-
-def out_of_line(function: Function) -> Function:
-    """Compile a large helper that need not be expanded even where an `inline` function calls it."""
-    return cast(Function, register_jitable(forceinline=False, **_HELPER_OPTIONS)(function))
+    """Compile a helper that is always expanded in place, which spares copying its arguments."""
+    return cast(Function, register_jitable(**_INLINE_OPTIONS)(function))
 
 
 def slicer(function: Function) -> Function:

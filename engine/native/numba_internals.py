@@ -1,11 +1,12 @@
 """Every use of numba's private API. No other module may reach into `numba.core`.
 
-There are three uses: compiler options that are not documented, a compiler that does less work on
-helpers, and the code generation behind `intrinsics` and `threads`. A release of numba may move any
+There are three uses: compiler options that are not documented, compilers that do less work than
+numba's, and the code generation behind `intrinsics` and `threads`. A release of numba may move any
 of them, so `requirements.txt` allows one minor version, and `tests/native/test_numba_internals.py`
 names what has moved.
 """
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -17,12 +18,20 @@ from numba import types
 from numba.core import cgutils
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.typed_passes import NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
 from numba.extending import intrinsic
 
 # Leave out reference counting (numba's runtime, NRT) and the wrapper for calls from C.
 LEAN_OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True}
 # numba's parallel loops allocate, so they need the runtime.
 PARALLEL_OPTIONS = LEAN_OPTIONS | {"_nrt": True, "parallel": True}
+# These passes are for local functions, comprehensions and arithmetic on whole arrays, which helpers
+# do not have.
+_UNNEEDED_PASSES = InlineClosureLikes, NopythonRewrites
+# The allocations between two garbage collections. Compiling makes very many objects and little
+# garbage, so collecting seldom is faster.
+_GC_THRESHOLD = 200_000
 
 
 @contextmanager
@@ -46,6 +55,19 @@ class LocatorBase:
         self._py_file = source  # numba reads this to warn of a kernel that cannot be cached
 
 
+class KernelCompiler(Compiler):
+    """numba's usual compiler, with fewer garbage collections while it runs."""
+
+    def compile_extra(self, func: Callable[..., Any]) -> Any:
+        # numba's compiler lock is held here, so no other kernel changes the threshold meanwhile.
+        previous = gc.get_threshold()
+        gc.set_threshold(_GC_THRESHOLD)
+        try:
+            return super().compile_extra(func)
+        finally:
+            gc.set_threshold(*previous)
+
+
 class _DeferredLibrary(JITCodeLibrary):
     """Holds a helper's LLVM code without optimising it or turning it into machine code.
 
@@ -66,12 +88,28 @@ class _DeferredLibrary(JITCodeLibrary):
 
 
 class HelperCompiler(Compiler):
-    """numba's usual compiler, writing into a `_DeferredLibrary`."""
+    """numba's usual compiler without `_UNNEEDED_PASSES`, writing into a `_DeferredLibrary`."""
 
     def define_pipelines(self) -> Any:
         self.state.library = _DeferredLibrary(
             self.state.targetctx.codegen(), self.state.func_id.func_name
         )
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [step for step in pipeline.passes if step[0] not in _UNNEEDED_PASSES]
+        pipeline.finalize()
+        return [pipeline]
+
+
+class InlineCompiler(HelperCompiler):
+    """Compiles a helper that is always expanded in its callers.
+
+    numba's `forceinline` option would pass to every function that this one calls, and numba
+    compiles a function again for each set of options that its callers have. Here the flag is set
+    after numba has copied the options for the callees, so they never see it.
+    """
+
+    def define_pipelines(self) -> Any:
+        self.state.flags.forceinline = True
         return super().define_pipelines()
 
 

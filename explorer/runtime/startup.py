@@ -4,7 +4,6 @@ The server compiles the split search itself, since it has nothing else to do unt
 rest is compiled meanwhile by a second process, which holds up no page, and fills the shared cache.
 """
 
-import gc
 import os
 import subprocess
 import sys
@@ -25,15 +24,6 @@ _SERVER_STAGES = ("sorting", "split search")
 _starting = threading.Lock()
 
 
-def _compile_server_stages() -> None:
-    threshold = gc.get_threshold()
-    gc.set_threshold(warmup.GC_THRESHOLD)
-    try:
-        warmup.compile_all(_SERVER_STAGES)
-    finally:
-        gc.set_threshold(*threshold)
-
-
 @cache
 def _start_compilers() -> Callable[[], bool]:
     """Start the compiling thread and process, and return a test of whether either still runs."""
@@ -49,7 +39,7 @@ def _start_compilers() -> Callable[[], bool]:
     if sys.platform != "win32":
         # The first tree does not need this process, so the server and the browser go first.
         os.setpriority(os.PRIO_PROCESS, process.pid, min(os.nice(0) + 5, 19))
-    thread = threading.Thread(target=_compile_server_stages, daemon=True)
+    thread = threading.Thread(target=warmup.compile_all, args=(_SERVER_STAGES,), daemon=True)
     thread.start()
     return lambda: thread.is_alive() or process.poll() is None
 

@@ -172,14 +172,14 @@ def test_a_stack_trusts_the_member_that_knows():
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (engine.RandomForestRegressor(500, bootstrap="disjoint"), "cannot be dealt"),
+        (engine.RandomForestRegressor(500, bootstrap="disjoint"), "into 500 folds"),
         (engine.RandomForestRegressor(bootstrap=False, max_samples=0.5), "max_samples"),
         (engine.RandomForestRegressor(bootstrap=False, oob_score=True), "oob_score"),
         (engine.RandomForestRegressor(max_samples=999), "only 400 rows"),
         (engine.AdaBoostRegressor(engine.CARTClassifier()), "must be a regressor"),
         (engine.StackingRegressor([]), "at least one member"),
         (engine.StackingRegressor(["tree", "tree"]), "Two members"),
-        (engine.GradientBoostingRegressor(learning_rate=1e6), "ran away"),
+        (engine.GradientBoostingRegressor(learning_rate=1e6), "diverged"),
     ],
 )
 def test_settings_that_cannot_work_say_why(model, message):

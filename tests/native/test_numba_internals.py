@@ -20,7 +20,13 @@ LIBRARIES = ("numba", "llvmlite", "pandas", "sklearn", "scipy", "numpy")
 PRIVATE_NAMES = {
     "numba.core.config": ["CACHE_LOCATOR_CLASSES"],
     "numba.core.cpu": ["CPUTargetOptions._nrt", "CPUTargetOptions.no_cfunc_wrapper"],
-    "numba.core.compiler": ["Compiler.define_pipelines"],
+    "numba.core.compiler": [
+        "Compiler.define_pipelines",
+        "Compiler.compile_extra",
+        "Flags.forceinline",
+    ],
+    "numba.core.typed_passes": ["NopythonRewrites"],
+    "numba.core.untyped_passes": ["InlineClosureLikes"],
     "numba.core.codegen": [
         "JITCodeLibrary._optimize_final_module",
         "JITCodeLibrary._finalize_final_module",
@@ -65,6 +71,7 @@ def test_numba_still_has(module, name):
         ("numba.core.codegen", "self._finalize_final_module()"),
         ("numba.core.codegen", "self._codegen ="),
         ("numba.core.typed_passes", "state.library is None"),
+        ("numba.core.compiler", "pipeline.compile_extra("),
         ("numba.core.caching", "._py_file"),
     ],
 )

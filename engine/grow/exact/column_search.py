@@ -14,7 +14,7 @@ from engine.grow.node_stats import NodeStats, gain_by_class, gain_by_mean, skip_
 from engine.grow.sorted_columns import count_present
 from engine.native.arrays import Floats, Ints
 from engine.native.intrinsics import PREFETCH_DISTANCE, prefetch
-from engine.native.jit import helper, inline
+from engine.native.jit import inline
 
 
 @inline
@@ -58,7 +58,7 @@ def restore_class_weights(buffers: SearchBuffers) -> None:
         buffers.class_weights[label] = buffers.saved_class_weights[label]
 
 
-@helper
+@inline
 def _best_threshold(
     entries: Ints,
     targets: Targets,

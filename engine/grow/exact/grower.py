@@ -8,6 +8,8 @@ numba passes a named tuple field by field, so a call here copies over a hundred 
 a full tree have only a few rows, and the steps that run once per node are therefore `inline`.
 """
 
+from typing import Literal
+
 import numpy as np
 
 from engine import progress
@@ -36,7 +38,7 @@ from engine.grow.node_stats import NodeStats, summarise, write_leaf_value
 from engine.grow.sorted_columns import SortedRows, entries_of, midpoint, partition, sort_rows
 from engine.grow.tree_builder import TreeBuilder
 from engine.native.arrays import Floats, Ints, Record, signed
-from engine.native.jit import helper, inline, kernel, out_of_line
+from engine.native.jit import helper, inline, kernel
 from engine.native.keyed_random import shuffle_step
 from engine.tree.structure import NO_ANSWER, StopReason, Tree
 
@@ -194,7 +196,7 @@ def _rows_are_identical(record: Record, rows: SortedRows) -> bool:
     return constant == len(rows.entries)
 
 
-@out_of_line
+@helper
 def _search_columns(
     record: Record,
     rows: SortedRows,
@@ -218,7 +220,10 @@ def _search_columns(
         if _is_constant(entries_of(rows, record, column)):
             continue
         bounded = SearchOptions(options.limits, options.skips_missing, best.gain - 2 * node.tie)
-        cut = _cut_column(record, column, rows, targets, node, bounded, settings, buffers)
+        is_category = rows.level_counts[column] > 0
+        cut = _cut_column(
+            record, column, is_category, rows, targets, node, bounded, buffers, settings.random_cuts
+        )
         if policy.beats_best(settings, node, cut.gain, column, best.gain, best_column):
             best, best_column = cut, column
     record.gain = max(best.gain, 0.0)
@@ -232,30 +237,34 @@ def _search_columns(
 def _cut_column(
     record: Record,
     column: int,
+    is_category: bool,
     rows: SortedRows,
     targets: Targets,
     node: NodeStats,
     options: SearchOptions,
-    settings: ExactSettings,
     buffers: SearchBuffers,
+    random_cuts: Literal[True] | None,
 ) -> BestCut:
-    """Return the column's candidate cut at the node: its best, or a random one."""
-    if settings.random_cuts:
+    """Return the column's candidate cut at the node: its best, or a random one.
+
+    numba drops a branch that tests an argument for None before compiling it, so the first CART tree
+    does not wait for the code of extra trees.
+    """
+    if random_cuts is not None:
         return random_cut(record, column, rows, targets, node, options, buffers)
     entries = entries_of(rows, record, column)
-    is_category = rows.level_counts[column] > 0
     return best_cut(entries, is_category, targets, node, options, buffers, rows.no_trace)
 
 
 @helper
-def _mark_by_threshold(record: Record, rows: SortedRows, is_random: bool) -> None:
+def _mark_by_threshold(record: Record, rows: SortedRows, random_cuts: Literal[True] | None) -> None:
     """Set the threshold of the record's split, and write each row's side to `rows.sides`."""
     entries = entries_of(rows, record, record.column)
     low = rows.features[row_of(entries[record.position - 1]), record.column]
     high = rows.features[row_of(entries[record.position]), record.column]
     if np.isnan(high):
         record.threshold = np.inf
-    elif is_random:
+    elif random_cuts is not None:
         record.threshold = random_threshold(record, record.column, rows)
     else:
         record.threshold = midpoint(low, high)
@@ -281,7 +290,9 @@ def _mark_by_subset(
     column = record.column
     node = summarise(entries_of(rows, record, 0), targets, buffers.class_weights)
     options = SearchOptions(settings.leaf, record.missing_side == UNPLACED, -np.inf)
-    groups = _cut_column(record, column, rows, targets, node, options, settings, buffers).position
+    groups = _cut_column(
+        record, column, True, rows, targets, node, options, buffers, settings.random_cuts
+    ).position
     levels = buffers.group_rank[: groups - (buffers.group_rank[groups - 1] == MISSING_RANK)]
     tree_builder.add_levels(
         builder, record, levels, buffers.group_side, signed(NO_ANSWER), rows.level_counts[column]

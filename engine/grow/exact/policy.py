@@ -5,7 +5,7 @@ from Python. A rule that stops a node returns a `StopReason` as a plain integer,
 """
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -34,7 +34,9 @@ class ExactSettings(NamedTuple):
     surrogates: bool = False  # otherwise each split learns a side for its missing values
     must_gain: bool = False  # as in rpart; scikit-learn also makes a split that gains nothing
     random_ties: bool = False  # a tie between columns goes to the first drawn, not the leftmost
-    random_cuts: bool = False  # each column offers one random cut, not its best (extra trees)
+    # True if each column offers one random cut, not its best (extra trees). It is otherwise None
+    # rather than False, so that numba compiles a grower without them: see `grower._cut_column`.
+    random_cuts: Literal[True] | None = None
 
 
 @inline

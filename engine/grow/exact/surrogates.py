@@ -55,7 +55,7 @@ def _present_weights(entries: Ints, present: int, primary: PrimarySplit) -> tupl
     return left, right
 
 
-@helper
+@inline
 def threshold_surrogate(
     entries: Ints, primary: PrimarySplit, known: float
 ) -> tuple[float, int, int]:

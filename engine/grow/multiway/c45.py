@@ -7,7 +7,6 @@ so that a fraction of a row counts as that fraction.
 import math
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from engine.data.sorting import MISSING_RANK, row_of
 from engine.data.training import Training
 from engine.grow.exact.search_state import LeafLimits, SearchOptions
 from engine.grow.multiway.node_samples import NodeSamples, scan_column
+from engine.grow.multiway.split_details import GainRatio
 from engine.grow.multiway.splitter import GrowthLimits, SplitCandidate, Splitter, first_best
 from engine.grow.sorted_columns import count_present, midpoint
 from engine.native.arrays import Floats, Ints
@@ -30,19 +30,6 @@ _MIN_STEP = 1e-5  # between the values on the two sides of a cut
 _MAX_MIN_SIDE = 25.0  # the least weight on each side of a cut is raised no further than this
 _TOLERANCE = 1e-3  # in comparing with the average gain, and with a leaf's errors
 _MANY_LEVELS = 0.3  # a column with this many levels per training row has very many
-
-
-class GainRatio(NamedTuple):
-    """The parts of a split's gain ratio, in bits per unit of the node's weight."""
-
-    gain: float  # on the present values, times their share of the weight
-    cuts: int  # the thresholds that were tried; 0 on a category
-    mdl_penalty: float  # taken off the gain for having chosen among them (Quinlan, 1996)
-    split_information: float
-
-    @property
-    def net_gain(self) -> float:
-        return self.gain - self.mdl_penalty
 
 
 @kernel
@@ -167,12 +154,13 @@ class C45Splitter(Splitter):
         found = super().candidates(samples)
         min_gain = self.average_gain(found) - _TOLERANCE
         for candidate in found:
-            candidate.is_eligible &= candidate.details.net_gain >= min_gain
+            candidate.is_eligible &= candidate.details_as(GainRatio).net_gain >= min_gain
         return found
 
     def average_gain(self, candidates: list[SplitCandidate]) -> float:
         """Return the average gain of the useful splits, less their penalties."""
-        ratios = [one.details for one in candidates if self._counts_in_average[one.rule.column]]
+        counted = (one for one in candidates if self._counts_in_average[one.rule.column])
+        ratios = [one.details_as(GainRatio) for one in counted]
         gains = [ratio.net_gain for ratio in ratios if not ratio.cuts or ratio.net_gain > _EQUAL]
         return sum(gains) / len(gains) if gains else math.inf
 

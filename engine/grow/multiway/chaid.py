@@ -22,6 +22,7 @@ from engine.grow.multiway.chaid_merging import (
 )
 from engine.grow.multiway.level_splitter import LevelSplitter
 from engine.grow.multiway.node_samples import GroupSums, NodeSamples
+from engine.grow.multiway.split_details import Significance
 from engine.grow.multiway.splitter import GrowthLimits, SplitCandidate, first_best
 from engine.tree.structure import StopReason
 
@@ -34,21 +35,6 @@ class ChaidSettings(NamedTuple):
     bonferroni: bool
     leaf_rows: int
     max_bins: int
-
-
-class Significance(NamedTuple):
-    """The test of one split, and the merges that led to its groups."""
-
-    log_p: float
-    statistic: float  # chi-square, or F
-    freedom: float  # degrees of freedom
-    within_freedom: float  # the F test's second degrees of freedom; 0 for chi-square
-    log_multiplier: float = 0.0  # the Bonferroni adjustment
-    levels: tuple[int, ...] = ()  # those in the node, with MISSING_RANK for missing values
-    # Each merge in order: the places in `levels` of the two groups' first levels, their log p, and
-    # whether they were merged because one was too small.
-    merges: tuple[tuple[int, int, float, int], ...] = ()
-    smallest_child: int = 0
 
 
 @lru_cache(maxsize=4096)
@@ -132,7 +118,8 @@ class ChaidSplitter(LevelSplitter):
     ) -> SplitCandidate | StopReason:
         if not candidates:
             return StopReason.IDENTICAL_ROWS
-        if all(one.details.smallest_child < self.settings.leaf_rows for one in candidates):
+        tests = (candidate.details_as(Significance) for candidate in candidates)
+        if all(test.smallest_child < self.settings.leaf_rows for test in tests):
             return StopReason.LEAF_SIZE
         eligible = [candidate for candidate in candidates if candidate.is_eligible]
         if not eligible:

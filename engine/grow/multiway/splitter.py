@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -41,12 +41,15 @@ from engine.grow.multiway.node_samples import (
     scan_column,
     split_samples,
 )
+from engine.grow.multiway.split_details import GainRatio, Significance
 from engine.grow.sorted_columns import sort_columns
 from engine.grow.tree_builder import UNLIMITED
 from engine.native.arrays import Floats, Ints, frozen
 from engine.tree.building import NodeSpec, assemble_tree
 from engine.tree.routing import NodeRows
 from engine.tree.structure import NO_ANSWER, Rule, Split, StopReason, Tree
+
+Details = TypeVar("Details", GainRatio, Significance)
 
 
 class GrowthLimits(NamedTuple):
@@ -66,10 +69,15 @@ class SplitCandidate:
     missing_child: int | None  # None leaves missing values to the algorithm's usual treatment
     gain: float = 0.0  # the fall in impurity, summed over the rows
     score: float = 0.0  # what the algorithm ranks columns by
-    details: Any = None  # the algorithm's own figures: C4.5's `GainRatio`, CHAID's `Significance`
+    details: GainRatio | Significance | None = None  # C4.5's or CHAID's own figures
     is_eligible: bool = True
     # The empty branches that were saved by sharing a leaf. They still count towards `max_leaves`.
     shared_branches: int = 0
+
+    def details_as(self, kind: type[Details]) -> Details:
+        """Return the details, where the caller knows which algorithm made the candidate."""
+        assert isinstance(self.details, kind)
+        return self.details
 
 
 class GainCurve(NamedTuple):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from engine.data.sorting import MISSING_RANK
 from engine.grow.criteria import ENTROPY, ClassCriterion
-from engine.grow.multiway.c45 import C45Splitter, GainRatio
-from engine.grow.multiway.chaid import Significance
+from engine.grow.multiway.c45 import C45Splitter
 from engine.grow.multiway.level_splitter import LevelSplitter
+from engine.grow.multiway.split_details import GainRatio, Significance
 from engine.grow.multiway.splitter import SplitCandidate
 from engine.inspection.node_details import NodeDetails
 from engine.render.phrasing import Phrasing
@@ -129,7 +129,7 @@ def _significance_test(
     node: NodeDetails, candidate: SplitCandidate, phrasing: Phrasing
 ) -> SplitArithmetic:
     """Work out CHAID's χ² or F test, with its Bonferroni adjustment."""
-    test: Significance = candidate.details
+    test = candidate.details_as(Significance)
     statistic, freedom = number(test.statistic), number(test.freedom)
     if node.fit.problem.classes:
         line = f"χ² = {statistic} on {counted(test.freedom, 'degree')} of freedom"
@@ -159,7 +159,7 @@ def _merges(
 ) -> tuple[tuple[str, str, str], ...]:
     """Return CHAID's last merges of levels: the two groups, and the p-value of their difference."""
     splitter = node.splitter
-    test = candidate.details
+    test = candidate.details_as(Significance)
     column = candidate.rule.column
     assert isinstance(splitter, LevelSplitter)
 
