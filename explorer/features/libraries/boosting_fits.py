@@ -64,6 +64,7 @@ class TimedFit:
     @cached_property
     def scores(self) -> ScoreCurves:
         """The errors after each round, starting with round 0."""
+        self.fit.problem.require_hold_out()
         ensemble = self.fit.model.ensemble_
         stages = (ensemble.loss.predict(s) for s in ensemble.staged_scores(self.fit.features))
         with progress.listening(lambda _: None):

@@ -129,10 +129,22 @@ class EnsemblePresenter:
 
     @cached_property
     def headline(self) -> HeadlineView:
-        title, sentence = self.finding()
+        is_hidden = self.problem.hold_out_hidden
+        title, sentence = self._training_finding() if is_hidden else self.finding()
         return views.headline(
             title, sentence + views.few_rows_caveat(self.problem), self.shown_scores()
         )
+
+    def _training_finding(self) -> Caption:
+        """Return the headline for a problem whose held-out rows are hidden."""
+        (score,) = views.score_texts(self.problem, self.scores.error.training[-1:])
+        title = f"After {counted(self.last, self.UNIT)}, the training score is {score}"
+        return title, "That flatters the model. Judge it by its cross-validated score."
+
+    def _training_caption(self, step: int) -> Caption:
+        before, after = map(self.error_text, self.scores.error.training[step - 1 : step + 1])
+        text = f"Training {self.error_name} goes from {before} to {after}."
+        return f"{self.UNIT.capitalize()} {step}.", text
 
     def picture(self, selection: ViewSelection) -> PictureView:
         """Return the picture of the ensemble's predictions on the selected columns, by step."""
@@ -161,7 +173,8 @@ class EnsemblePresenter:
     @cached_property
     def _captions(self) -> list[Caption]:
         start = "The start.", f"With no {self.UNIT} yet, every row is given {self.start_text()}."
-        return [start, *map(self.caption, range(1, self.last + 1))]
+        caption = self._training_caption if self.problem.hold_out_hidden else self.caption
+        return [start, *map(caption, range(1, self.last + 1))]
 
     def start_text(self) -> str:
         """Describe the constant prediction of step 0, such as "the mean, 23.5"."""
@@ -223,7 +236,7 @@ class EnsemblePresenter:
     @property
     def first_row(self) -> int:
         """The row that is followed until the visitor picks another."""
-        return int(self.problem.held_out_rows[0])
+        return int(self.problem.held_out.argmax())
 
     def row_features(self, row: int) -> Floats:
         return frozen(self.fit.features[[row]])
