@@ -19,7 +19,7 @@ from engine.native.jit import helper, inline
 from engine.native.keyed_random import derive_key, draw_below, draw_uniform
 
 
-@helper
+@inline
 def random_cut(
     record: Record,
     column: int,
