@@ -3,6 +3,9 @@
 async ({ mustFit }) => {
   const SLACK = 1.5;
   const PICTURES = ".plot, .surface, .thumbnails, .js-plotly-plot";
+  // No text may lie under these, except that of the nearest of their owners.
+  const OPAQUE_OWNERS = `${PICTURES}, .topbar > *`;
+  const OPAQUE = `${OPAQUE_OWNERS}, .shading`;
   const SMALLEST_PICTURE = { width: 150, height: 70 };
   // These are hidden on purpose, or float above the page.
   const IGNORED = `script, style, title, canvas *, .screen-reader-only, .outline, .tooltip,
@@ -14,7 +17,7 @@ async ({ mustFit }) => {
   for (let frame = 0; frame < 2; frame += 1) await new Promise(requestAnimationFrame);
   const faults = new Set();
   const texts = [];
-  const pictures = [];
+  const covers = [];
   const describe = (element) =>
     element.dataset.testid ?? [element.localName, ...element.classList].slice(0, 3).join(".");
   const common = (a, b) => ({
@@ -54,67 +57,75 @@ async ({ mustFit }) => {
     return shown;
   }
 
-  function addText(node, element, clips, picture) {
+  function addText(node, element, clips) {
     const range = new Range();
     range.selectNode(node);
     const what = `“${node.data.trim().slice(0, 40)}”`;
     // A name in a table or a list may be of any length, and its tooltip has it whole.
-    const mayShorten = Boolean(element.closest(":is(td, li, button, .chip):is([title], :has([title])), button[title], .field"));
+    const mayShorten = Boolean(
+      element.closest(
+        ":is(td, li, button, .chip):is([title], :has([title])), button[title], .field",
+      ),
+    );
     for (const line of range.getClientRects()) {
       // The letters fill only the middle of a line.
       const spare = line.height * 0.2;
-      const box = { left: line.left, right: line.right, top: line.top + spare, bottom: line.bottom - spare };
+      const box = {
+        left: line.left,
+        right: line.right,
+        top: line.top + spare,
+        bottom: line.bottom - spare,
+      };
       if (!hasArea(box)) continue;
       const shown = shownPart(box, what, clips, mayShorten);
       const isTurned = element.closest("text") && Math.abs(element.getScreenCTM().b) > 0.01;
-      if (hasArea(shown) && !isTurned) texts.push({ what, node, picture, box: shown });
+      if (hasArea(shown) && !isTurned) texts.push({ what, node, box: shown });
     }
   }
 
-  function visit(element, outerClips, outerPicture) {
+  function visit(element, outerClips) {
     const style = getComputedStyle(element);
     if (element.matches(IGNORED) || style.display === "none" || style.opacity === "0") return;
     if (style.contentVisibility === "hidden" || style.clipPath === "inset(50%)") return;
     let clips = style.position === "fixed" ? [] : outerClips;
-    let picture = outerPicture;
     const frame = element.getBoundingClientRect();
     if (element.matches(PICTURES)) {
-      picture = element;
       if (frame.width < SMALLEST_PICTURE.width || frame.height < SMALLEST_PICTURE.height) {
         faults.add(`${describe(element)} has collapsed`);
       }
     }
-    if (element.matches(`${PICTURES}, .shading, button, input[type=range]`) && hasArea(frame)) {
-      const box = style.visibility === "visible" && shownPart(frame, describe(element), clips);
-      if (element === picture || element.matches(".shading")) {
-        pictures.push({ what: describe(element), picture, box });
-      }
+    const isShown = hasArea(frame) && style.visibility === "visible";
+    if (isShown && element.matches(`${OPAQUE}, button, input[type=range]`)) {
+      const box = shownPart(frame, describe(element), clips);
+      const owner = element.closest(element.matches(".surface") ? ".canvas" : OPAQUE_OWNERS);
+      if (element.matches(OPAQUE)) covers.push({ what: describe(element), owner, box });
     }
     if (style.overflow !== "visible" && !["inline", "contents"].includes(style.display)) {
       if (frame.width <= 1 && frame.height <= 1) return; // for screen readers only
-      if (frame.height || element.localName !== "body") clips = [{ element, frame, style }, ...clips];
+      if (frame.height || element.localName !== "body")
+        clips = [{ element, frame, style }, ...clips];
     }
     const isClosed = element.matches("details:not([open])");
     for (const node of (element.shadowRoot ?? element).childNodes) {
       if (isClosed && node.localName !== "summary") continue;
-      if (node instanceof Element) visit(node, clips, picture);
+      if (node instanceof Element) visit(node, clips);
       else if (node instanceof Text && node.data.trim() && style.visibility === "visible") {
-        addText(node, element, clips, picture);
+        addText(node, element, clips);
       }
     }
   }
 
-  visit(document.body, [], null);
+  visit(document.body, []);
   texts.forEach((one, at) => {
     for (const other of texts.slice(at + 1)) {
       if (one.node !== other.node && hasArea(common(one.box, other.box))) {
         faults.add(`${one.what} overlaps ${other.what}`);
       }
     }
-    for (const { what, picture, box } of pictures) {
-      const canvas = picture?.closest(".canvas");
-      const isItsOwn = picture === one.picture || canvas?.contains(one.node);
-      if (!isItsOwn && box && hasArea(common(one.box, box))) faults.add(`${what} covers ${one.what}`);
+    for (const { what, owner, box } of covers) {
+      if (!owner.contains(one.node) && hasArea(common(one.box, box))) {
+        faults.add(`${what} covers ${one.what}`);
+      }
     }
   });
   return [...faults];

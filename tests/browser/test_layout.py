@@ -157,3 +157,31 @@ def closed_tabs(page, seen):
     )
     seen.update(name for name, is_open in tabs if is_open)
     return [name for name, is_open in tabs if not is_open]
+
+
+PLANTED = {
+    ".caption { white-space: nowrap; width: 40px; overflow: hidden }": "is cut off by p.caption",
+    ".stage { width: 2000px }": "is cut off by st",
+    ".score { position: absolute }": "overlaps",
+    ".plot { flex: none !important; height: 20px }": "div.plot has collapsed",
+    ".shading { top: -40px !important }": "canvas.shading covers",
+    ".finding p { color: #ddd !important }": "color-contrast",
+}
+
+
+def test_the_checks_find_planted_faults(visit):
+    page = visit()
+    expect(page.locator(".shading")).to_be_visible()
+    settle(page)
+    inspection = Inspection(page)
+    restyle = """(roots, css) => roots.forEach((root) => {
+      const sheet = new CSSStyleSheet();
+      sheet.replaceSync(css);
+      root.getRootNode().adoptedStyleSheets = [sheet];
+    })"""
+    assert inspection.layout_faults(LAPTOP) == []
+    for css, fault in PLANTED.items():
+        page.locator(".root").evaluate_all(restyle, css)
+        is_axes = fault == "color-contrast"
+        found = inspection.axe_faults() if is_axes else inspection.layout_faults(LAPTOP, patience=0)
+        assert fault in " ".join(found), css
