@@ -17,6 +17,7 @@ from engine.data.reading.large import scan_table
 from engine.data.reading.table import read_table
 from engine.errors import InputError
 from engine.evaluation.experiment import Experiment
+from engine.export.picture import to_svg
 from engine.export.python import to_python
 from engine.export.report import to_html
 from engine.export.saving.model_file import load, save
@@ -78,6 +79,7 @@ __all__ = [
     "to_html",
     "to_python",
     "to_sql",
+    "to_svg",
 ]
 
 for _estimator in {kind for family in _FAMILIES.values() for kind in family.estimators}:

@@ -21,6 +21,7 @@ from engine.render.glossary import GlossaryEntry, glossary_entries, schema_words
 from engine.render.problem_text import scope_notes
 from engine.render.score_text import score_text
 from engine.render.segments import fidelity_note, segments_finding, segments_view
+from engine.render.static.downloads import stage_svg
 from engine.render.tree_growth import growth_animation
 from engine.render.view_types import SheetBlock, View
 from engine.render.wording import counted, quoted
@@ -28,6 +29,8 @@ from engine.render.wording import counted, quoted
 Section = tuple[str, View]  # a heading, which may be empty, and a view
 
 _NOTEBOOK_HEIGHT = 700
+# The picture of a larger tree would make the page much heavier.
+_MAX_PICTURE_NODES = 1000
 _CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
 )
@@ -35,7 +38,7 @@ _MOUNT_SCRIPT = """
 const report = JSON.parse(document.getElementById("report").textContent);
 document.querySelectorAll("section").forEach((parentElement, at) => {
   const data = JSON.stringify({ playback: report.playback, view: report.views[at] });
-  mount({ data, parentElement, glossary: report.glossary, setTriggerValue() {} });
+  mount({ data, parentElement, glossary: report.glossary });
 });
 """
 
@@ -46,12 +49,26 @@ def _glossary(model: Estimator, *other_words: str) -> list[GlossaryEntry]:
     return glossary_entries([*schema_words(model.schema_), *classes, *other_words])
 
 
+def _with_picture(view: View) -> View:
+    """Give a single tree's canvas the picture that its download button saves."""
+    if view["type"] != "stage":
+        return view
+    stage, (pane,) = views.as_stage(view), views.canvas_panes(view)
+    if "scene" not in pane or len(pane["scene"]["nodes"]) > _MAX_PICTURE_NODES:
+        return view
+    picture = stage_svg(stage, {"step": len(stage["marks"]) - 1})
+    return stage | {"panes": [pane | {"picture": picture}]}
+
+
 def _page(
     title: str, playback: views.Playback, sections: list[Section], glossary: list[GlossaryEntry]
 ) -> str:
     """Write a page that carries its views as JSON, with the styles and code that draw them."""
     # A fixed id, so that the same model always gives the same page.
-    content = {"playback": asdict(playback) | {"id": "report"}, "views": [v for _, v in sections]}
+    content = {
+        "playback": asdict(playback) | {"id": "report"},
+        "views": [_with_picture(view) for _, view in sections],
+    }
     data = json.dumps(
         content | {"glossary": glossary}, separators=(",", ":"), allow_nan=False
     ).replace("<", "\\u003c")

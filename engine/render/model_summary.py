@@ -3,6 +3,8 @@
 They make up `engine.to_html` and a model's display in a notebook.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from engine.data.cells.text import label_of
@@ -52,7 +54,7 @@ def model_overview(model: Estimator) -> views.AnimatedView:
     """Return a model's main view: its growth, its member trees, its formula or its members."""
     if family_of(model).single_tree:
         return _growth(narrow(model, SingleTree))
-    classes = _class_names(model)
+    classes = class_names(model)
     task = f"Predicts one of {len(classes)} classes" if classes else "Predicts a number"
     headline = views.headline(
         type(model).__name__,
@@ -71,7 +73,7 @@ def model_overview(model: Estimator) -> views.AnimatedView:
 def leaves_view(model: Estimator) -> IntervalView:
     """Return a single tree's leaves as segments, with the figures of their training rows."""
     tree = model.tree_
-    classes = _class_names(model)
+    classes = class_names(model)
     phrasing = Phrasing.without_rows(model.schema_, tree)
     cards = _cards(model, tree).faces
     predicted = model.decide(tree.value) if classes else None
@@ -102,7 +104,7 @@ def importance_view(model: Estimator) -> SheetView:
     return views.sheet("", [[views.number_table(("Column", "share"), cells, bars=bars)]])
 
 
-def _class_names(model: Estimator) -> tuple[str, ...]:
+def class_names(model: Estimator) -> tuple[str, ...]:
     """Return the names of a classifier's classes, and none for any other model."""
     classes = classes_of(model)
     return () if classes is None else tuple(map(label_of, classes))
@@ -112,25 +114,26 @@ def _cards(
     model: Estimator,
     tree: Tree,
     output: int = 0,
-    target: str = "the target",
+    target: str = "",
     label: int | None = None,
 ) -> Cards:
     """Return the cards of one of the model's trees. A boosted tree adds to the score `output`.
 
-    `target` is the target's name, and `label` the class whose rate is shown.
+    `target` is the target's name if that is known, and `label` the class whose rate is shown.
     """
-    classes = _class_names(model)
+    classes = class_names(model)
     values = tree.value[:, 0]
     if family_of(model).additive:
         adds_to = "the prediction"
         if classes:
             kind, scored = ("log-odds", 1) if model.link == "logistic" else ("score", output)
             adds_to = f"the {kind} of “{isolated(classes[scored])}”"
-        return step_cards(values, float(np.abs(values).max()) or 1.0, adds_to, palette.ramp(2))
+        cards = step_cards(values, float(np.abs(values).max()) or 1.0, adds_to, palette.ramp(2))
+        return replace(cards, subject=target)
     rows = tree.nodes["rows"]
     if not classes:
         scale = ColorScale.of_nodes(values, rows, (float(values.min()), float(values.max())))
-        return mean_cards(values, target, scale, f"Mean of {isolated(target)}")
+        return mean_cards(values, target, scale, f"Mean of {isolated(target) or 'the target'}")
     # An ensemble's threshold applies to its combined probability, not to any one tree's.
     threshold = threshold_of(model) if family_of(model).single_tree else None
     if label is None and len(classes) == 2:
@@ -150,7 +153,7 @@ def _likely_positive(model: Estimator) -> int:
         return threshold.label
     first = model.tree_ if family_of(model).single_tree else model.tree(0)
     return guess_positive(
-        _class_names(model), (first.value[0] * first.nodes["rows"][0]).round().astype(np.int64)
+        class_names(model), (first.value[0] * first.nodes["rows"][0]).round().astype(np.int64)
     )
 
 
@@ -159,7 +162,7 @@ def model_scene(
     tree: Tree,
     steps: timeline.Timeline,
     output: int = 0,
-    target: str = "the target",
+    target: str = "",
     label: int | None = None,
 ) -> Scene:
     """Return the scene of one of the model's trees. `_cards` describes the last three arguments."""
@@ -187,13 +190,18 @@ def _growth(model: SingleTree) -> views.AnimatedView:
     )
 
 
+def member_tree(model: Estimator, formula: Formula, at: int) -> Tree:
+    """Return an ensemble's tree as it is shown: with its steps, or with its own predictions."""
+    return formula.members[at].tree if family_of(model).additive else model.tree(at)
+
+
 def _member_trees(model: Estimator, formula: Formula, headline: HeadlineView) -> views.AnimatedView:
     """Return an ensemble's first trees, one for each step, for as long as the page stays small."""
     scenes: list[Scene] = []
     captions = []
     nodes = 0
     for at, member in enumerate(formula.members):
-        whole = member.tree if family_of(model).additive else model.tree(at)
+        whole = member_tree(model, formula, at)
         tree = whole.first_splits(_MAX_MEMBER_SPLITS)
         nodes += len(tree)
         if nodes > _MAX_ENSEMBLE_NODES and scenes:
@@ -209,18 +217,25 @@ def _member_trees(model: Estimator, formula: Formula, headline: HeadlineView) ->
 
 
 def _formula_sheet(model: Estimator, formula: Formula) -> SheetView:
+    blocks = [views.equations(*lines) for lines in formula_lines(model, formula)]
+    return views.sheet("Formula", [blocks]) | {"downloadable": True}
+
+
+def formula_lines(model: Estimator, formula: Formula, target: str = "") -> list[list[str]]:
     """Return the sum of terms of a MARS or linear model, for each of its outputs."""
     hinges = formula.hinges
     assert hinges
-    classes = _class_names(model)
-    subjects = [f"score of {quoted(name)}" for name in classes] or ["prediction"]
+    classes = class_names(model)
+    subjects = [f"score of “{isolated(name)}”" for name in classes] or [
+        isolated(target) or "prediction"
+    ]
     if formula.link == "logistic":
-        subjects = [f"log-odds of {quoted(classes[1])}"]
-    blocks = []
+        subjects = [f"log-odds of “{isolated(classes[1])}”"]
+    sums = []
     for subject, start, slopes in zip(subjects, formula.start, hinges.coefficients.T, strict=True):
         lines = [
             weighted_term_text(slope, term, model.schema_)
             for slope, term in zip(slopes, hinges.terms, strict=True)
         ]
-        blocks.append(views.equations(f"{subject} = {number(start, 4)}", *lines))
-    return views.sheet("Formula", [blocks])
+        sums.append([f"{subject} = {number(start, 4)}", *lines])
+    return sums

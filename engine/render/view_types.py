@@ -26,6 +26,12 @@ class Message(TypedDict, total=False):
     node: int | None
     column: int | None
     option: int
+    # A request for a picture of a tree has a `step`, and these.
+    request: str  # identifies the answer
+    pane: int
+    showsClasses: bool
+    sideways: bool
+    folded: list[int]
 
 
 class Score(TypedDict):
@@ -144,6 +150,7 @@ class CanvasPane(TypedDict, total=False):
     selected: int | None  # the node that is selected at first
     pathsTo: list[int]  # the leaves whose paths are highlighted
     unfolded: bool  # whether to shrink the cards rather than fold branches
+    picture: str  # the SVG of the last step, in a report, which has no server to ask for it
     queues: list[LeafQueue] | None  # one for each step
 
 
@@ -198,6 +205,7 @@ class SheetView(View):
     pages: Sequence[Sequence[SheetBlock]]
     wide: NotRequired[bool]
     short: NotRequired[bool]
+    downloadable: NotRequired[bool]  # as a picture, like a chart
 
 
 class EstimateStyle(TypedDict, total=False):

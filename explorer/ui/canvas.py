@@ -11,7 +11,9 @@ from typing import Any, cast
 
 import streamlit as st
 
+from engine import InputError
 from engine.render import views
+from engine.render.static.downloads import stage_svg
 from engine.render.view_types import Message, View
 from engine.render.views import Playback
 from explorer.state import links
@@ -23,6 +25,7 @@ _MESSAGE_NAMES = (
     "wanted",  # the canvas needs the tree of another step
     "opened",  # a row of a table, or a tree of a gallery, was clicked
     "taken",  # the stage's action button was pressed
+    "download",  # the canvas asks for a picture of its tree
 )
 # The bound on a link's `node`, where the tree is not known until the canvas asks for it.
 _MAX_LINKED_NODE = 10**6
@@ -34,6 +37,7 @@ class CanvasMessages:
 
     page: str = ""
     by_name: dict[str, Message] = field(default_factory=dict)
+    downloading: str | None = None  # the key of the view that is waiting for a picture
 
 
 @st.cache_resource(show_spinner=False, scope="session")
@@ -58,16 +62,34 @@ def show_view(
     def receive(name: str) -> None:
         if message := st.session_state[key].get(name):
             set_message(name, message)
+            if name == "download":
+                session_object(CanvasMessages).downloading = key
+                # An ensemble's page then sends that step's whole tree, and not only its top.
+                set_message("wanted", message)
             if name in listeners and message.get("playback") == playback.id:
                 listeners[name](message)
 
     content: dict[str, Any] = {"playback": vars(playback), "view": view, "revision": str(revision)}
     if view["type"] == "stage":
         content["opening"] = _linked_position(playback, view)
+        if session_object(CanvasMessages).downloading == key:
+            content["download"] = _requested_picture(view)
     # It is sent as one string, which Streamlit passes on without walking through it.
     data = json.dumps(content, separators=(",", ":"), allow_nan=False)
     callbacks = {f"on_{name}_change": partial(receive, name) for name in _MESSAGE_NAMES}
     _component()(key=key, data=data, **callbacks)
+
+
+def _requested_picture(stage: View) -> dict[str, object]:
+    """Answer the canvas's request for a picture, with its SVG or with the reason there is none."""
+    messages = session_object(CanvasMessages)
+    request = messages.by_name.get("download", {})
+    messages.downloading = None
+    try:
+        answer = {"svg": stage_svg(views.as_stage(stage), request)}
+    except InputError as error:
+        answer = {"error": str(error)}
+    return {"request": str(request.get("request")), **answer}
 
 
 def _linked_position(playback: Playback, stage: View) -> Message:

@@ -10,15 +10,22 @@ from engine.render import views
 from engine.render.views import AnimatedView
 from explorer.ui.axes import COLUMN_WIDTHS
 from explorer.ui.canvas import show_view
+from explorer.ui.presenters.chart_types import FigureDownloadView
 from explorer.ui.presenters.static_view import Equation, Heading, StaticView, TextBlock, TextTable
 from explorer.ui.text import Markup, heading, html_table, notice, show, tag
 
 _ONE_STEP = views.playback([1], 0)
 
 
-def show_figure(figure: go.Figure, key: str) -> None:
-    """Draw a Plotly figure, without its toolbar."""
-    st.plotly_chart(figure, key=key, config={"displayModeBar": False})
+def show_figure(figure: go.Figure, key: str, title: str = "") -> None:
+    """Draw a Plotly figure, with a download button in place of its toolbar.
+
+    The downloaded picture is headed by `title`, or else by the page's headline.
+    """
+    with st.container(key=f"downloadable-{key}"):
+        st.plotly_chart(figure, key=key, config={"displayModeBar": False})
+        button = FigureDownloadView(type="figureDownload", title=title)
+        show_view(f"{key}:download", _ONE_STEP, button, revision=title)
 
 
 def show_blocks(blocks: Iterable[TextBlock], kind: str = "") -> None:

@@ -82,8 +82,10 @@ def why_this_split(
         lead = "The split: "
     else:
         lead = "A rival: " if details.chosen_split else "It could split on "
-    show(tag("p", lead, tag("b", node_text.split_text(split, phrasing))))
-    show_figure(split_figure(details, split, band), "split_figure")
+    text = node_text.split_text(split, phrasing)
+    show(tag("p", lead, tag("b", text)))
+    title = f"Splitting {displayed.presenter.context.rows_text(displayed.node)} on {text}"
+    show_figure(split_figure(details, split, band), "split_figure", title)
     rivals = node_text.candidate_table(details, phrasing, split)
     show_view("rivals", displayed.presenter.playback, rivals, revision=(details.node, column))
     if rival_actions and not is_own_split:

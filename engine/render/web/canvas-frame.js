@@ -2,6 +2,7 @@
 
 import { themed } from "./cards.js";
 import { button, clamp, html, icon } from "./dom.js";
+import { downloadButton } from "./download.js";
 import { rowsText } from "./measuring.js";
 import { pageState } from "./playhead.js";
 
@@ -63,16 +64,8 @@ function viewChoice({ playhead, signal }) {
 
 /** Returns the buttons that zoom, fold, turn and download a canvas. */
 export function toolbar(canvas, context, onFullScreen) {
-  const menu = html("span", { class: "menu", hidden: "" });
-  for (const format of ["svg", "png"]) {
-    const save = () => {
-      menu.hidden = true;
-      canvas.save(format);
-    };
-    menu.append(button(`Download ${format.toUpperCase()}`, format.toUpperCase(), save));
-  }
+  const canDownload = context.askForPicture || canvas.pane.picture;
   const zoom = (factor) => canvas.viewport.zoom(factor);
-  const toggleMenu = () => menu.toggleAttribute("hidden");
   return html(
     "div",
     { class: "tools" },
@@ -83,7 +76,7 @@ export function toolbar(canvas, context, onFullScreen) {
     button("Unfold one more level", "Unfold", () => canvas.unfoldLevel(), "tool unfold"),
     button("Fold back to what is readable", "Fold", () => canvas.rearrange(null), "tool refold"),
     button("Top-down or left-to-right", icon("turn"), () => canvas.toggleDirection()),
-    html("span", { class: "anchor" }, button("Download", icon("save"), toggleMenu), menu),
+    canDownload && downloadButton("Download the tree", () => canvas.picture()),
     button("Full screen", icon("enlarge"), onFullScreen),
   );
 }

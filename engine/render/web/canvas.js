@@ -4,7 +4,6 @@
 import { describeNode, fillLegend, toolbar } from "./canvas-frame.js";
 import { drawEdge, drawNode, updateBadges } from "./cards.js";
 import { clamp, html, onResize, svg, TextMeasurer } from "./dom.js";
-import { download } from "./download.js";
 import { addGestures } from "./gestures.js";
 import { arrange, LARGEST_FIT, placeNodes } from "./layout.js";
 import { FONT_SIZE, SMALLEST_READABLE_SCALE } from "./measuring.js";
@@ -21,9 +20,9 @@ const KEYBOARD_HELP =
 
 /** Draws one pane's tree, with zooming, folding and selection, and follows the playhead. */
 export class Canvas {
-  constructor(pane, context, { onSelect, onFullScreen }) {
+  constructor(pane, context, { onSelect, onFullScreen, onDownload }) {
     const { playhead, signal } = context;
-    Object.assign(this, { pane, playhead, onSelect, selected: null, traced: null });
+    Object.assign(this, { pane, playhead, onSelect, onDownload, selected: null, traced: null });
     this.edges = svg("g");
     this.cards = svg("g");
     this.world = svg("g", {}, this.edges, this.cards);
@@ -131,6 +130,7 @@ export class Canvas {
   rearrange(wanted = this.selected ?? this.pane.pathsTo?.[0]) {
     this.clear();
     this.layout = null;
+    this.foldedByUser = new Set();
     this.overview.element.hidden = true;
     if (!this.tree || !this.measurer) return;
     fillLegend(this.legend, this.tree);
@@ -219,6 +219,7 @@ export class Canvas {
     const children = this.tree.children[id];
     if (!children.length || !this.layout.places.has(id)) return;
     this.refold(id, () => this.open.delete(id) || this.open.add(id));
+    if (!this.open.has(id)) this.foldedByUser.add(id);
     if (this.open.has(id) && !children.every((child) => this.isInView(child))) {
       this.viewport.centre(this.layout.places.get(id));
     }
@@ -292,21 +293,21 @@ export class Canvas {
     for (const [id, spot] of this.layout.places) {
       const parent = this.layout.places.get(this.tree.nodes[id].parent) ?? spot;
       if (this.drawn.has(id) || !this.viewport.touches(spot, parent, 160 * scale)) continue;
-      this.drawn.set(id, this.draw(id, this.edges, this.cards));
+      this.drawn.set(id, this.draw(id));
     }
     this.showStep();
   }
 
-  draw(id, edges, cards) {
+  draw(id) {
     const edge = id ? drawEdge(this.tree, id, this.layout) : null;
     const card = drawNode(this.tree, id, this.layout, this.measurer, this.isFolded(id));
-    if (edge) edges.append(edge);
-    cards.append(card);
+    if (edge) this.edges.append(edge);
+    this.cards.append(card);
     return { edge, card };
   }
 
   /** Sets each drawn node's CSS classes and badge for the current step. */
-  showStep(drawn = this.drawn) {
+  showStep() {
     if (!this.layout) return;
     const { tree, layout, playhead } = this;
     const { step } = playhead;
@@ -318,7 +319,7 @@ export class Canvas {
     const end = this.traced ?? this.selected;
     const ends = end === null ? (this.pane.pathsTo ?? []) : [end];
     const onPath = new Set(ends.flatMap((id) => tree.path(id)));
-    for (const [id, parts] of drawn) {
+    for (const [id, parts] of this.drawn) {
       const isSplit = tree.isSplit(id, step);
       const hiddenLeaves = this.isFolded(id) && isSplit ? leafCounts[id] : 0;
       const order = isSplit && this.isGrowing ? tree.nodes[id].number : 0;
@@ -344,26 +345,19 @@ export class Canvas {
     this.overview.draw(step, (id) => layout.places.has(id) && this.isInView(id));
   }
 
-  /** Downloads every unfolded node at full size, whichever part is on screen. */
-  save(format) {
-    if (!this.layout) return;
-    const [width, height] = [this.layout.width, this.layout.height].map(
-      (side) => side + 4 * MARGIN,
-    );
-    const [edges, cards] = [svg("g"), svg("g")];
-    const world = svg("g", { transform: `translate(${2 * MARGIN} ${2 * MARGIN})` }, edges, cards);
-    const background = svg("rect", { class: "background", width, height });
-    const attributes = { class: "drawing", "data-zoom": "near", width, height };
-    const image = svg(
-      "svg",
-      { ...attributes, viewBox: `0 0 ${width} ${height}` },
-      background,
-      world,
-    );
-    const ids = [...this.layout.places.keys()];
-    this.showStep(new Map(ids.map((id) => [id, this.draw(id, edges, cards)])));
-    this.surface.append(image);
-    download(image, format);
-    image.remove();
+  /** Returns the SVG source of the tree at this step, with only the folds that the user made. */
+  async picture() {
+    const { pane, playhead } = this;
+    if (pane.picture) {
+      playhead.seek(playhead.last);
+      return pane.picture;
+    }
+    playhead.pause();
+    return this.onDownload({
+      step: playhead.step,
+      showsClasses: Boolean(pageState.showsClasses),
+      sideways: pageState.sideways.has(pane.title),
+      folded: [...this.foldedByUser].filter((id) => this.isFolded(id)),
+    });
   }
 }

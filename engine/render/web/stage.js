@@ -18,7 +18,10 @@ export function stage(view, context) {
     onFullScreen: () =>
       document.fullscreenElement ? document.exitFullscreen() : element.requestFullscreen(),
   };
-  const canvases = view.panes.map((pane) => !pane.type && new Canvas(pane, context, actions));
+  const canvases = view.panes.map((pane, at) => {
+    const onDownload = (request) => context.askForPicture({ ...request, pane: at });
+    return !pane.type && new Canvas(pane, context, { ...actions, onDownload });
+  });
   const parts = view.panes.map(
     (pane, at) => canvases[at].element ?? html("div", { class: "view-pane" }, context.build(pane)),
   );
@@ -31,6 +34,7 @@ export function stage(view, context) {
   const opening = playhead.hasOpened ? {} : (context.opening ?? {});
   let linkedNode = opening.node;
   playhead.hasOpened = true;
+  playhead.marks = view.marks;
   if (opening.at !== undefined) playhead.seek(opening.at);
   pageState.activeStage = { element, playhead, canvas: canvases[0] };
 

@@ -107,7 +107,7 @@ def _column_editor(opened: OpenedTable, name: str, profile: ColumnProfile) -> No
     read_as = table.choices.columns[name]  # how it was read, with the overrides applied
     kind = table.kinds[name]
     if profile.distinct and kind in MODELLED_KINDS:
-        show_figure(distribution_figure(profile), "distribution")
+        show_figure(distribution_figure(profile), "distribution", f"Values of {name}")
     if notes := [note.text for note in table.remarks if note.column == name]:
         show(*(tag("p", text[0].upper() + text[1:], kind="small") for text in notes))
 

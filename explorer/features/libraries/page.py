@@ -150,11 +150,12 @@ def _gain(context: LibrariesPageContext) -> None:
         )
         with sums:
             show_blocks(presenter.arithmetic(node))
-        for tab, make_content in zip(others, (presenter.steps, presenter.score_sum), strict=True):
+        figures = {"The Newton step": presenter.steps, "The sum of the trees": presenter.score_sum}
+        for tab, (title, make_content) in zip(others, figures.items(), strict=True):
             if tab.open:
                 with tab:
                     figure, blocks = make_content(node)
-                    show_figure(figure, "gain figure")
+                    show_figure(figure, "gain figure", title)
                     show_blocks(blocks)
 
 

@@ -1,5 +1,6 @@
 """Shows gradient boosting of any kind: the residuals, and each tree's step towards them."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -48,7 +49,8 @@ def member_cards(fit: Fit, model: AdditiveModel, tree: Tree, label: int) -> Card
     output, sign = output_for(fit, label)
     first = model.ensemble_.trees[0][output]
     largest = float(max(np.abs(first.value).max(), np.abs(tree.value).max())) or 1.0
-    return step_cards(sign * tree.value[:, 0], largest, adds_to, colors)
+    cards = step_cards(sign * tree.value[:, 0], largest, adds_to, colors)
+    return replace(cards, subject=problem.target_name)
 
 
 def output_for(fit: Fit, label: int) -> tuple[int, int]:

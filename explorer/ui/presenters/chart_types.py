@@ -171,6 +171,7 @@ class PictureView(View):
     points: PicturePoints
     colors: NotRequired[list[str]]  # of the classes
     ramp: NotRequired[list[str]]  # of a numeric target
+    key: NotRequired[Legend]  # for its download. On the page, the canvas beside it has the key
     curve: NotRequired[bool]  # whether the model is drawn as a curve, rather than as regions
     start: NotRequired[list[float]]  # the root's outputs, to which the patches add
     patches: NotRequired[list[PicturePatch]]
@@ -197,3 +198,9 @@ class DotsView(View):
     places: list[float]  # each row's position along x
     layers: list[PackedSteps]  # heights; the last layer is in colour, and the others are faint
     fullHeight: float
+
+
+class FigureDownloadView(View):
+    """The button that downloads the Plotly figure before it."""
+
+    title: str  # of the picture, or empty for the page's headline

@@ -85,7 +85,7 @@ class MARSPresenter:
         ]
         picture = curve_picture(plane, grid, lines) | {"title": "Hinges against steps"}
         pages = [self._formula(step) for step in range(len(self.models))]
-        formula = views.sheet("The formula", pages) | {"wide": True}
+        formula = views.sheet("The formula", pages) | {"wide": True, "downloadable": True}
         captions = [self._caption(step) for step in range(len(self.models))]
         marks = [counted(size, "term") for size in steps.sizes]
         verb = "Prune" if steps.is_backward else "Play"

@@ -26,7 +26,7 @@ from engine.native.arrays import Floats, Ints
 from engine.problem.problem import Fit, sample_rows
 from engine.render import palette
 from engine.render.tree_context import overall_scale, value_range
-from engine.render.wording import cell_text, counted, counted_out_of, quoted
+from engine.render.wording import cell_text, counted, counted_out_of, number, quoted
 from engine.tree.structure import Tree
 from engine.tree.timeline import Timeline
 from explorer.ui.presenters.chart_types import (
@@ -304,6 +304,7 @@ def _scatter(
     if problem.classes:
         view["points"]["label"] = problem.target[plane.rows].astype(np.int64).tolist()
         view["colors"] = palette.class_colors(len(problem.classes), problem.positive)
+        view["key"] = {"keys": list(zip(problem.classes, view["colors"], strict=True))}
     return view
 
 
@@ -318,6 +319,8 @@ def _empty_regions_picture(plane: FeaturePlane) -> PictureView:
     if not problem.classes:
         average = np.array(overall_scale(plane.fit).average)
         view["ramp"] = palette.diverging_ramp(float(_ramp_position(plane, average)))
+        low, high = map(number, value_range(plane.fit))
+        view["key"] = {"ramp": view["ramp"][::4], "ends": (low, high), "note": problem.target_name}
         view["points"]["level"] = _ramp_position(plane, target).round(3).tolist()
     return view
 

@@ -5,6 +5,7 @@ import { html } from "../../../engine/render/web/dom.js";
 import { mountView, REPORT_BUILDERS } from "../../../engine/render/web/mount.js";
 import { curves } from "./curves.js";
 import { dots } from "./dots.js";
+import { figureDownload } from "./figure-download.js";
 import { gallery } from "./gallery.js";
 import { helpButton } from "./help.js";
 import { lesson } from "./lesson.js";
@@ -24,6 +25,7 @@ const APP_BUILDERS = {
   ...REPORT_BUILDERS,
   curves,
   dots,
+  figureDownload,
   gallery,
   help: helpButton,
   lesson,
