@@ -38,6 +38,8 @@ def problem_summary(problem: Problem) -> tuple[str, str]:
         "group": f"as whole groups of {column}",
     }[problem.task_spec.split]
     sentence = f"{target}. Held out: {problem.held_out.sum():,}, {method}."
+    if problem.hold_out_hidden:
+        sentence = f"{target}. The held-out rows are hidden."
     if excluded := [f"{count:,} {reason}" for reason, count in problem.excluded_rows.items()]:
         sentence += f" Set aside: {list_in_words(excluded)}."
     if problem.sampled_from:

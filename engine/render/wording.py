@@ -13,13 +13,13 @@ from engine.tree.structure import StopReason
 
 STOP_REASONS = {
     StopReason.PURE: "Every row here has the same target value.",
-    StopReason.MAX_DEPTH: "The depth limit is reached.",
-    StopReason.SPLIT_SIZE: "There are fewer rows here than the split size.",
-    StopReason.LEAF_SIZE: "Every cut would leave a side with fewer rows than the leaf size.",
-    StopReason.LEAF_WEIGHT: "Every cut would leave a side with less weight than a leaf must have.",
+    StopReason.MAX_DEPTH: "The tree may not grow any deeper.",
+    StopReason.SPLIT_SIZE: "There are too few rows here to split.",
+    StopReason.LEAF_SIZE: "Every split would make a leaf with too few rows.",
+    StopReason.LEAF_WEIGHT: "Every split would make a leaf with too little weight.",
     StopReason.IDENTICAL_ROWS: "No column tells these rows apart.",
-    StopReason.SMALL_GAIN: "The best cut does not gain enough.",
-    StopReason.MAX_LEAVES: "The limit on leaves is reached.",
+    StopReason.SMALL_GAIN: "The best split does not gain enough.",
+    StopReason.MAX_LEAVES: "The tree may not have any more leaves.",
     StopReason.PRUNED: "Its branch was pruned.",
     StopReason.NO_ROWS: "No training row came this way, so it predicts as its parent does.",
     StopReason.SPLIT_WEIGHT: "There is too little weight here to fill two branches.",
@@ -32,6 +32,8 @@ STOP_REASONS = {
 
 def number(value: float, digits: int = 3) -> str:
     """Write a number with about `digits` significant digits, but with its whole part in full."""
+    if math.isnan(value):
+        return "–"
     size = abs(value)
     sign = "−" if value < 0 else ""
     if size and not 1e-7 <= size < 1e13:

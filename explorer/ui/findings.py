@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from engine.render import views
+from engine.render.view_types import Legend
 from engine.render.views import AnimatedView
 from explorer.ui.axes import COLUMN_WIDTHS
 from explorer.ui.canvas import show_view
@@ -17,15 +18,15 @@ from explorer.ui.text import Markup, heading, html_table, notice, show, tag
 _ONE_STEP = views.playback([1], 0)
 
 
-def show_figure(figure: go.Figure, key: str, title: str = "") -> None:
+def show_figure(figure: go.Figure, key: str, title: str = "", legend: Legend | None = None) -> None:
     """Draw a Plotly figure, with a download button in place of its toolbar.
 
-    The downloaded picture is headed by `title`, or else by the page's headline.
+    The downloaded picture is headed by `title`, or else by the page's headline, and by `legend`.
     """
     with st.container(key=f"downloadable-{key}"):
         st.plotly_chart(figure, key=key, config={"displayModeBar": False})
-        button = FigureDownloadView(type="figureDownload", title=title)
-        show_view(f"{key}:download", _ONE_STEP, button, revision=title)
+        button = FigureDownloadView(type="figureDownload", title=title, key=legend)
+        show_view(f"{key}:download", _ONE_STEP, button, revision=(title, legend))
 
 
 def show_blocks(blocks: Iterable[TextBlock], kind: str = "") -> None:

@@ -26,7 +26,7 @@ _MAX_ROWS_LISTED = 1000
 _MAX_CHIP_LENGTH = 90
 _MARK_NOTES = {
     Mark.BY_HAND: "This node was edited by hand.",
-    Mark.RAISED: "Pruning raised this split from a child, in place of the one that grew here.",
+    Mark.RAISED: "Pruning moved this split up from a child, in place of the one that grew here.",
 }
 
 
@@ -40,7 +40,8 @@ def show_rule(displayed: DisplayedTree) -> None:
         whole = phrasing.path_phrase(condition, in_full=True)
         chips.append(tag("span", shortened(brief, _MAX_CHIP_LENGTH), title=whole))
         omits_levels = phrasing.phrase(condition).test != phrasing.phrase(condition, True).test
-        if len(brief) > _MAX_CHIP_LENGTH or omits_levels:
+        omits_surrogates = condition.surrogate and phrasing.has_missing(condition.column)
+        if len(brief) > _MAX_CHIP_LENGTH or omits_levels or omits_surrogates:
             full_texts.append(tag("p", whole, kind="small"))
     parts = [tag("div", *(chips or [tag("span", "All rows")]), kind="rule")]
     if full_texts:
@@ -81,11 +82,13 @@ def why_this_split(
     if is_own_split:
         lead = "The split: "
     else:
-        lead = "A rival: " if details.chosen_split else "It could split on "
+        lead = "An alternative: " if details.chosen_split else "A possible split: "
     text = node_text.split_text(split, phrasing)
     show(tag("p", lead, tag("b", text)))
-    title = f"Splitting {displayed.presenter.context.rows_text(displayed.node)} on {text}"
-    show_figure(split_figure(details, split, band), "split_figure", title)
+    context = displayed.presenter.context
+    title = f"A split of {context.rows_text(displayed.node)}: {text}"
+    classes = (context.cards.class_view or context.cards).legend.get("keys", ())
+    show_figure(split_figure(details, split, band), "split_figure", title, {"keys": classes})
     rivals = node_text.candidate_table(details, phrasing, split)
     show_view("rivals", displayed.presenter.playback, rivals, revision=(details.node, column))
     if rival_actions and not is_own_split:
@@ -129,7 +132,7 @@ def _show_stability(
         return
     st.button(
         f"Resample {RESAMPLES} times",
-        help="Draws these rows again with replacement, and repeats the search each time.",
+        help="Draws new samples of these rows, to see whether the same split is chosen.",
         on_click=setattr,
         args=(session_object(InspectedNode), "resampled", (displayed.key, displayed.details.node)),
     )
@@ -141,7 +144,7 @@ def _arithmetic(details: NodeDetails, split: SplitCandidate, phrasing: Phrasing)
     parts = []
     if worked.merges:
         merges = [("Merged", "with", "p"), *worked.merges]
-        parts += [heading("The merges, likest first"), html_table(merges, kind="wordy")]
+        parts += [heading("Merged groups, the most alike first"), html_table(merges, kind="wordy")]
     is_weighted = details.fit.problem.is_weighted
     parts.append(heading("The arithmetic, in weights" if is_weighted else "The arithmetic"))
     parts += [tag("p", line, kind="sum") for line in worked.lines]
@@ -156,11 +159,14 @@ def _missing_values(details: NodeDetails, phrasing: Phrasing) -> list[Markup]:
     routing = node_text.missing_value_routing(details, phrasing)
     if not routing.surrogates:
         return [heading("Missing values"), tag("p", f"{routing.summary} {routing.fallback_text}")]
-    order = "Surrogates are asked in this order. A level on neither side counts as missing."
+    order = (
+        "A row with no value follows the first of these surrogate splits that it has a value for. "
+        "A level that is on neither side counts as missing."
+    )
     return [
         heading("Missing values and surrogates"),
         tag("p", f"{routing.summary} {order}"),
-        html_table([("Left", "Right", "Agrees"), *routing.surrogates], kind="wordy"),
+        html_table([("Goes left", "Goes right", "Agreement"), *routing.surrogates], kind="wordy"),
         tag("p", routing.fallback_text),
     ]
 
@@ -173,7 +179,7 @@ def node_rows(displayed: DisplayedTree) -> None:
     _show_rates(details)
     count = len(details.portion.rows)
     if not count:
-        small_print("No row of the table comes here.")
+        small_print("No row of the table reaches this node.")
         return
     listed = node_export.node_rows(details, frame, _MAX_ROWS_LISTED)
     st.dataframe(listed, height=360, row_height=28, placeholder="", hide_index=True)

@@ -80,6 +80,7 @@ export class Canvas {
     if (this.tree) {
       this.element.classList.toggle("has-class-view", Boolean(this.scene.classView));
       this.overview.setTree(this.tree);
+      this.playhead.subject = this.scene.subject;
     }
     this.rearrange();
     this.writeOutline();

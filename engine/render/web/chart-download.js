@@ -31,6 +31,11 @@ export async function titledPicture(beside, title, subtitle, ...content) {
   }
 }
 
+/** Returns the key of a chart that relies on another view's key while it is on the page. */
+export function keyOf(legend) {
+  return legend && html("div", { class: "legend" }, ...legendItems(legend));
+}
+
 /** Returns the title and the sentence of the page's headline. */
 export function pageFinding() {
   const { title = "", sentence = "" } = pageState.headline ?? {};
@@ -44,13 +49,13 @@ export function withDownload(element, view, context, build) {
     const { playhead } = context;
     playhead.pause();
     const [finding, sentence] = pageFinding();
-    const step = playhead.last ? playhead.marks?.[playhead.step] : "";
-    const subtitle = [view.title ? finding : sentence, step].filter(Boolean).join(" · ");
+    const step = playhead.last ? playhead.marks[playhead.step] : "";
+    const subject = playhead.subject ? `Predicting ${playhead.subject}` : finding;
+    const subtitle = [view.title ? subject : sentence, step].filter(Boolean).join(" · ");
     const lifetime = new AbortController();
     const chart = build(view, { ...context, signal: lifetime.signal });
-    const key = view.key && html("div", { class: "legend" }, ...legendItems(view.key));
     try {
-      return await titledPicture(element, view.title || finding, subtitle, key, chart);
+      return await titledPicture(element, view.title || finding, subtitle, keyOf(view.key), chart);
     } finally {
       lifetime.abort();
     }

@@ -16,6 +16,9 @@ class Playhead extends EventTarget {
     this.speed = 1;
     this.playing = false;
     this.viewCount = 0;
+    // The names of the steps and of the target. A stage sets them, for the charts' downloads.
+    this.marks = [];
+    this.subject = "";
   }
 
   /**

@@ -204,3 +204,4 @@ class FigureDownloadView(View):
     """The button that downloads the Plotly figure before it."""
 
     title: str  # of the picture, or empty for the page's headline
+    key: Legend | None  # for a figure that shows no legend of its own

@@ -1,11 +1,11 @@
 // The download button of a Plotly figure, which Streamlit draws just before this view.
 
-import { pageFinding, titledPicture } from "../../../engine/render/web/chart-download.js";
+import { keyOf, pageFinding, titledPicture } from "../../../engine/render/web/chart-download.js";
 import { html } from "../../../engine/render/web/dom.js";
 import { downloadButton } from "../../../engine/render/web/download.js";
 
 /** Builds a `FigureDownloadView`. */
-export function figureDownload({ title }) {
+export function figureDownload({ title, key }) {
   const element = downloadButton("Download this chart", () => {
     const container = element.getRootNode().host.closest('[class*="st-key-downloadable-"]');
     const layers = [...container.querySelectorAll("svg.main-svg")];
@@ -15,7 +15,7 @@ export function figureDownload({ title }) {
     const copies = layers.map((layer) => layer.cloneNode(true));
     const figure = html("div", { class: "plotly-figure", style }, ...copies);
     const [heading, subtitle] = title ? [title, ""] : pageFinding();
-    return titledPicture(element, heading, subtitle, figure);
+    return titledPicture(element, heading, subtitle, keyOf(key), figure);
   });
   return element;
 }
