@@ -15,7 +15,7 @@ def test_a_rival_is_opened_made_the_split_and_undone(visit):
     page = visit()
     click_node(page, 0)
     page.locator(".table").get_by_role("button", name="age ≤").click()
-    expect(page.get_by_text("A rival: age ≤")).to_be_visible()
+    expect(page.get_by_text("An alternative: age ≤")).to_be_visible()
     with redrawing(page):
         press(page, "Split here instead")
     expect(page.locator('[data-node="1"] .label')).to_contain_text("age ≤")

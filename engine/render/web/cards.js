@@ -41,12 +41,11 @@ export function drawEdge(tree, id, { places, density, sideways }) {
   });
 }
 
-/**
- * Returns the CSS colour of a fill. A tint is weaker in a dark theme, where the text on it is light.
- */
+/** Returns the CSS colour of a fill. In a dark theme, an orange tint is weaker under light text. */
 export function themed(color) {
-  const isTint = color.length > "#rrggbb".length;
-  return isTint ? `light-dark(${color}, color-mix(in srgb, ${color} 66%, transparent))` : color;
+  const [red, , blue, alpha] = color.match(/\w\w/g).map((part) => Number.parseInt(part, 16));
+  if (alpha === undefined || red < blue) return color;
+  return `light-dark(${color}, color-mix(in srgb, ${color} 60%, transparent))`;
 }
 
 function drawLine(line, x, y) {

@@ -13,6 +13,7 @@ import {
 } from "./measuring.js";
 
 export const LARGEST_FIT = 1.12;
+const MOST_SPREAD = 1.25;
 const BADGE_ROOM = 16;
 const MOST_UNFOLDING_TRIES = 80;
 // A pane that asks to stay unfolded is still folded up to this size. In a larger tree, the overall
@@ -80,8 +81,14 @@ export function placeNodes(tree, open, { sizeOf, density, sideways }, room) {
     if (sideways) return Array(2).fill(Math.max(height, labelHeight) / 2);
     return [Math.max(width / 2 + segmentOverhang, labelWidth / 2), Math.max(width, labelWidth) / 2];
   };
-  const { order, breadth } = packSubtrees(tree, open, extentOf, density.gap);
-  const rise = sideways ? 0 : riseIntoBar(sizeOf(0), order[0].across, breadth, room);
+  const { order, breadth: tightest } = packSubtrees(tree, open, extentOf, density.gap);
+  const riseAt = (spread) =>
+    sideways ? 0 : riseIntoBar(sizeOf(0), order[0].across * spread, tightest * spread, room);
+  // Spare width sets the cards further apart, unless that would push the root under the legend.
+  const widest = sideways ? 1 : clamp(room.width / LARGEST_FIT / tightest, 1, MOST_SPREAD);
+  const spread = [widest, 1].find(riseAt) ?? widest;
+  const [breadth, rise] = [tightest * spread, riseAt(spread)];
+  for (const item of order) item.across *= spread;
   const levels = [];
   for (const { id, depth } of order) {
     const size = sizeOf(id);
