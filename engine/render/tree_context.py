@@ -10,10 +10,11 @@ from engine.models.threshold import threshold_of
 from engine.native.arrays import Floats
 from engine.problem.problem import Fit
 from engine.render.cards import Cards, ColorScale, class_cards, mean_cards, rate_cards, rate_title
+from engine.render.names import short_names
 from engine.render.phrasing import Phrase, Phrasing
 from engine.render.scene import tree_scene
 from engine.render.view_types import Scene
-from engine.render.wording import counted, isolated, number, percent, quoted, shortened
+from engine.render.wording import counted, isolated, number, percent, shortened
 from engine.tree.conditions import Condition, branch_conditions
 from engine.tree.routing import LeafAssignments, assign_leaves
 from engine.tree.structure import Tree
@@ -125,6 +126,23 @@ class TreeContext:
         """Return the name of the column that a node splits on."""
         return self.fit.model.schema_.columns[self.tree.split_column(node)].name
 
+    def column_text(self, node: int) -> str:
+        """Return `column_name` for a sentence: shortened if long, but unlike any other column's."""
+        return isolated(self._short_columns[self.tree.split_column(node)])
+
+    def class_text(self, name: str) -> str:
+        """Return a class's name for a sentence: quoted, and shortened unlike any other class's."""
+        return f"“{isolated(self._short_classes[name])}”"
+
+    @cached_property
+    def _short_columns(self) -> list[str]:
+        return short_names([column.name for column in self.fit.model.schema_.columns], 40)
+
+    @cached_property
+    def _short_classes(self) -> dict[str, str]:
+        classes = self.fit.problem.classes
+        return dict(zip(classes, short_names(classes, 30), strict=True))
+
     def rows_text(self, node: int) -> str:
         """Return a node's size, such as "12 rows"."""
         return counted(self.tree.nodes["rows"][node], "row")
@@ -164,8 +182,8 @@ class TreeContext:
         def compared(one: str, other: str, comma: str = "") -> str:
             start, end = f"{first['figure']} of {one}", f"{second['figure']} of {other}"
             if first["title"] == second["title"]:
-                return f"{start}{comma} and {end}{comma} are {quoted(first['title'])}"
-            return f"{start} are {quoted(first['title'])}, and {end} are {quoted(second['title'])}"
+                return f"{start}{comma} and {end}{comma} are {self.class_text(first['title'])}"
+            return f"{start} are {self.class_text(first['title'])}, and {end} are {self.class_text(second['title'])}"
 
         levels = [phrases[child].test.removeprefix("is ") for child in (named, rest)]
         if all(one.levels for one in conditions.values()) and all(map(_is_adjective, levels)):
@@ -185,7 +203,7 @@ class TreeContext:
             label = int(np.ptp(values, axis=0).argmax())
             if self.cards.class_view:
                 label = problem.classes.index(faces[0]["title"])
-            subject = f"the share of {quoted(problem.classes[label])}"
+            subject = f"the share of {self.class_text(problem.classes[label])}"
         ends = [children[int(at)] for at in (values[:, label].argmin(), values[:, label].argmax())]
         figures = [faces[child]["figure"] for child in ends]
         if problem.classes and not self.cards.class_view:

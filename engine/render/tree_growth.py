@@ -9,7 +9,7 @@ from engine.problem.problem import Fit
 from engine.render import views
 from engine.render.tree_context import TreeContext
 from engine.render.view_types import Caption, HeadlineView, Score, StageView
-from engine.render.wording import STOP_REASONS, counted, isolated, quoted, shortened
+from engine.render.wording import STOP_REASONS, counted
 from engine.tree import timeline
 from engine.tree.structure import Mark, StopReason
 from engine.tree.timeline import Timeline
@@ -100,7 +100,7 @@ def _captions(context: TreeContext, steps: Timeline) -> list[Caption]:
         predicted = (context.cards.class_view or context.cards).faces[0]["title"]
         opening = (
             f"Of all {rows}, {root['figure']}{' by weight' if problem.is_weighted else ''} are "
-            f"{quoted(root['title'])}. With no split, the tree predicts {quoted(predicted)} for "
+            f"{context.class_text(root['title'])}. With no split, the tree predicts {context.class_text(predicted)} for "
             "every row."
         )
     else:
@@ -109,7 +109,7 @@ def _captions(context: TreeContext, steps: Timeline) -> list[Caption]:
     splits = [
         (
             f"Split {step}",
-            f"divides {context.rows_text(node)} by {_column_text(context, node)}. "
+            f"divides {context.rows_text(node)} by {context.column_text(node)}. "
             + context.describe_split(node, longest=150),
         )
         for step, node in enumerate(order, 1)
@@ -117,15 +117,11 @@ def _captions(context: TreeContext, steps: Timeline) -> list[Caption]:
     return [("The root.", opening), *splits]
 
 
-def _column_text(context: TreeContext, node: int) -> str:
-    return isolated(shortened(context.column_name(node), 40))
-
-
 def _first_split_headline(context: TreeContext) -> tuple[str, str]:
     """Return a title and a sentence about the root's split."""
     by_hand = context.tree.nodes["mark"][0] == Mark.BY_HAND
     subject = "The first split, made by hand," if by_hand else "The first split"
-    return f"{subject} is on {_column_text(context, 0)}", context.describe_split(0, longest=110)
+    return f"{subject} is on {context.column_text(0)}", context.describe_split(0, longest=110)
 
 
 def no_split_headline(context: TreeContext) -> tuple[str, str]:

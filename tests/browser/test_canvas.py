@@ -1,12 +1,18 @@
 """The tree canvas: folding, zooming, the keyboard and downloads."""
 
+import re
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
+import engine
 from benchmarks.driving import drag_slider, redrawing
-from tests.browser.looking import assert_tidy, press
+from engine.problem.problem import fit_model
+from tests.browser.looking import assert_tidy, click_node, press, scrub
+from tests.helpers import sample_problem
 
 
 @pytest.mark.parametrize("table", ["Credit applicants", "Diamond prices"])
@@ -78,17 +84,90 @@ def test_full_screen_keeps_the_play_control(visit):
     expect(page.locator(".stage:fullscreen .player")).to_be_visible()
 
 
-def test_downloads(visit):
+def downloaded(page, button, kind="SVG"):
+    """Return the texts of a downloaded SVG, or a downloaded PNG as an array."""
+    button.click()
+    with page.expect_download() as started:
+        press(page, f"Download {kind}")
+    if kind == "PNG":
+        return np.asarray(Image.open(started.value.path()).convert("RGBA"))
+    root = ElementTree.parse(started.value.path()).getroot()
+    return ["".join(text.itertext()) for text in root.iterfind(".//{*}text")]
+
+
+def test_leaves_show_segments_at_rest_and_splits_their_order_during_playback(visit):
     page = visit()
-    files = {}
-    for kind in ("SVG", "PNG"):
-        page.get_by_role("button", name="Download", exact=True).click()
-        with page.expect_download() as started:
-            press(page, f"Download {kind}")
-        files[kind] = started.value.path().read_bytes()
-    assert "sex is female" in "".join(ElementTree.fromstring(files["SVG"]).itertext())
-    assert files["PNG"].startswith(b"\x89PNG")
-    assert len(files["PNG"]) > 30_000
+    from_the_left = """badges => badges
+        .sort((a, b) => a.getBoundingClientRect().x - b.getBoundingClientRect().x)
+        .map(badge => badge.textContent).join("")"""
+    assert page.locator(".leaf .segment").evaluate_all(from_the_left) == "12345678"
+    expect(page.locator(".ordered")).to_have_count(0)
+    scrub(page, "Home", "ArrowRight", "ArrowRight")
+    expect(page.locator(".ordered .badge")).to_have_text(["1", "2"])
+    assert page.locator(".segment").evaluate_all(from_the_left) == ""
+    male = page.locator('[data-node="1"] .face')
+    expect(male).to_contain_text("20% survived")
+    press(page, "Show the predicted class")
+    expect(male).to_contain_text("80% died")
+    texts = downloaded(page, page.get_by_role("button", name="Download the tree"))
+    assert texts[:4] == ["Decision tree for outcome", "split 2 of 7 · 3 leaves", "died", "survived"]
+
+
+def test_a_folded_tree_is_downloaded_whole(visit):
+    page = visit("?table=credit&max_depth=5")
+    expect(page.locator(".node.folded").first).to_be_visible()
+    texts = downloaded(page, page.get_by_role("button", name="Download the tree"))
+    leaves = int(page.locator(".score", has_text="leaves").locator("b").text_content())
+    assert {int(text) for text in texts if text.isdigit()} == set(range(1, leaves + 1))
+
+
+def test_trees_and_charts_are_downloaded_dark_on_white_from_the_dark_theme(page, visit):
+    page.emulate_media(color_scheme="dark")
+    visit()
+    expect(page.locator(".stage")).to_have_css("background-color", "rgb(18, 22, 28)")
+    tree, chart = (page.get_by_role("button", name=f"Download {n}") for n in ("the tree", "this"))
+    texts = downloaded(page, chart.last)
+    assert texts[:4] == ["Regions", "Predicting outcome · split 7 of 7", "died", "survived"]
+    pictures = [downloaded(page, button, "PNG") for button in (tree, chart.first)]
+    click_node(page, 0)
+    expect(page.locator(".barlayer .point").first).to_be_visible()
+    assert {"A split of 981 rows: sex is male", "female"} <= set(downloaded(page, chart))
+    for pixels in (*pictures, downloaded(page, chart, "PNG")):
+        assert (pixels == 255).all(axis=2).mean() > 0.6
+        is_ink = (pixels[:, :, :3] < 110).all(axis=2)
+        assert is_ink[:100].any()  # the title
+        assert is_ink[-110:].any()  # the last labels
+
+
+def test_a_reports_tree_fits_a_low_pane_and_downloads_without_a_server(page):
+    problem = sample_problem("credit")
+    model = fit_model(problem, engine.CARTClassifier(max_leaf_nodes=8)).model
+    page.set_content(engine.to_html(model))
+    page.add_style_tag(
+        content=".player { display: none } .holds-stage { width: 1090px; height: 330px }"
+    )
+    expect(page.locator(".surface")).to_have_css("height", "327px")
+    expect(page.locator('.drawing[data-zoom="near"] .node')).to_have_count(15)
+    assert_tidy(page)
+    assert "28% bad" in downloaded(page, page.get_by_role("button", name="Download the tree"))
+
+
+def test_forty_long_class_names_are_all_in_the_key_and_differ_on_the_cards(visit, upload):
+    page = visit()
+    names = [
+        f"Consumer electronics and accessories family {n:02} (discontinued)" for n in range(40)
+    ]
+    with redrawing(page):
+        upload("code,product\n" + "".join(f"{n % 40},{names[n % 40]}\n" for n in range(2000)))
+    faces = page.locator(".leaf .face").all_text_contents()
+    assert len({re.search(r"…(\d\d)", face)[1] for face in faces}) == len(faces) > 3
+    assert_tidy(page)
+    page.get_by_text("Key to the 40 classes").click()
+    keys = page.locator(".canvas .legend details .key")
+    expect(keys).to_have_text(names)
+    keys.last.scroll_into_view_if_needed()
+    expect(keys.last).to_be_in_viewport(ratio=0.9)
+    assert keys.evaluate_all("keys => keys.every(key => key.scrollWidth <= key.clientWidth)")
 
 
 def test_reduced_motion_is_honoured(visit):
@@ -104,9 +183,10 @@ def test_many_classes_and_levels_keep_their_legend_and_their_counts(visit, uploa
     lines = (f"Shop number {n % 200},Product family {n % 200 % 19}\n" for n in range(3000))
     with redrawing(page):
         upload("shop,product\n" + "".join(lines))
+    page.get_by_text("Key to the 19 classes").click()
     expect(page.locator(".canvas .legend .key")).to_have_count(19)
     expect(page.locator(".canvas .legend .key").last).to_be_in_viewport(ratio=0.9)
     labels = page.locator(".label").all_text_contents()
     assert len(labels) > 1
-    assert all(label.endswith(" more") for label in labels)
+    assert all(label.endswith("more") for label in labels)
     assert_tidy(page)

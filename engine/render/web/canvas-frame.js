@@ -36,7 +36,8 @@ export function fillLegend(legend, tree) {
     const mark = html("i", { class: "missing-mark" });
     legend.append(html("span", { class: "key note", title }, mark, "missing values"));
   }
-  if (legend.offsetHeight <= TALLEST_LEGEND || !tree.legend.keys) return;
+  const tallest = legend.closest(".player") ? TALLEST_LEGEND / 2 : TALLEST_LEGEND;
+  if (legend.offsetHeight <= tallest || !tree.legend.keys) return;
   const { length } = tree.legend.keys;
   const panel = html("div", { tabindex: 0 }, ...[...legend.children].slice(0, length));
   legend.prepend(html("details", {}, html("summary", {}, `Key to the ${length} classes`), panel));

@@ -115,7 +115,7 @@ export class Canvas {
     const { clientWidth, clientHeight } = this.surface;
     const { tools, topbar } = this;
     const before = [...topbar.children].filter((part) => part !== tools);
-    const start = Math.max(...before.map((part) => part.offsetLeft + part.offsetWidth));
+    const start = Math.max(0, ...before.map((part) => part.offsetLeft + part.offsetWidth));
     const bar = {
       height: topbar.offsetHeight - MARGIN / 2,
       gap: [start - MARGIN, tools.offsetLeft - MARGIN],

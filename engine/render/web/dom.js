@@ -102,19 +102,25 @@ export class TextMeasurer {
     return cut(kept);
   }
 
-  /** Shortens several texts. Two that would become the same lose the beginning that they share. */
+  /**
+   * Shortens several texts. Those that would become the same lose the beginning that they share
+   * instead, and become empty if even that does not tell them apart.
+   */
   shortenApart(texts, room) {
     const short = texts.map((text) => this.shorten(text, room));
-    const ends = short.map((text, at) => {
-      const others = texts.filter((other, k) => short[k] === text && other !== texts[at]);
-      if (!others.length) return text;
+    const othersLike = (list, at) =>
+      texts.filter((one, k) => list[k] === list[at] && one !== texts[at]);
+    const ends = texts.map((text, at) => {
+      const others = othersLike(short, at);
+      if (!others.length) return short[at];
       let shared = 0;
-      while (others.every((other) => other[shared] === texts[at][shared])) shared += 1;
-      return this.shorten(`…${texts[at].slice(Math.max(0, shared - 2))}`, room);
+      while (others.every((other) => other[shared] === text[shared])) shared += 1;
+      const start = text.slice(0, shared).replace(/\d+$/, "").length;
+      const letters = [...text.slice(start)];
+      while (letters.length > 1 && this.width(`…${letters.join("")}`) > room) letters.pop();
+      return `…${letters.join("")}`;
     });
-    return ends.map((text, at) =>
-      ends.indexOf(text) === ends.lastIndexOf(text) ? text : texts[at],
-    );
+    return ends.map((text, at) => (othersLike(ends, at).length ? "" : text));
   }
 }
 

@@ -84,9 +84,11 @@ export function stage(view, context) {
   });
   showScenes();
   const aside = view.aside && context.build(view.aside);
+  const controls = player(view, context);
+  if (aside && canvases[0]) controls.append(canvases[0].legend);
   element.append(
     html("div", { class: "panes" }, ...parts),
-    html("div", { class: "foot" }, player(view, context), aside),
+    html("div", { class: "foot" }, controls, aside),
   );
   return element;
 }
