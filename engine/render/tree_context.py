@@ -181,9 +181,10 @@ class TreeContext:
 
         def compared(one: str, other: str, comma: str = "") -> str:
             start, end = f"{first['figure']} of {one}", f"{second['figure']} of {other}"
-            if first["title"] == second["title"]:
-                return f"{start}{comma} and {end}{comma} are {self.class_text(first['title'])}"
-            return f"{start} are {self.class_text(first['title'])}, and {end} are {self.class_text(second['title'])}"
+            names = [self.class_text(card["title"]) for card in (first, second)]
+            if names[0] == names[1]:
+                return f"{start}{comma} and {end}{comma} are {names[0]}"
+            return f"{start} are {names[0]}, and {end} are {names[1]}"
 
         levels = [phrases[child].test.removeprefix("is ") for child in (named, rest)]
         if all(one.levels for one in conditions.values()) and all(map(_is_adjective, levels)):

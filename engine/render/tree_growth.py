@@ -98,10 +98,10 @@ def _captions(context: TreeContext, steps: Timeline) -> list[Caption]:
     problem = context.fit.problem
     if problem.classes:
         predicted = (context.cards.class_view or context.cards).faces[0]["title"]
+        share = f"{root['figure']}{' by weight' if problem.is_weighted else ''}"
         opening = (
-            f"Of all {rows}, {root['figure']}{' by weight' if problem.is_weighted else ''} are "
-            f"{context.class_text(root['title'])}. With no split, the tree predicts {context.class_text(predicted)} for "
-            "every row."
+            f"Of all {rows}, {share} are {context.class_text(root['title'])}. With no split, the "
+            f"tree predicts {context.class_text(predicted)} for every row."
         )
     else:
         opening = f"With no split, the tree predicts the mean of all {rows}, {root['figure']}."

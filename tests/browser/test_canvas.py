@@ -136,7 +136,7 @@ def test_trees_and_charts_are_downloaded_dark_on_white_from_the_dark_theme(page,
         assert (pixels == 255).all(axis=2).mean() > 0.6
         is_ink = (pixels[:, :, :3] < 110).all(axis=2)
         assert is_ink[:100].any()  # the title
-        assert is_ink[-110:].any()  # the last labels
+        assert is_ink[-len(pixels) // 3 :].any()  # the last labels
 
 
 def test_a_reports_tree_fits_a_low_pane_and_downloads_without_a_server(page):

@@ -28,7 +28,7 @@ def test_every_model_has_a_page_that_needs_no_network(name, classes):
     assert headline["title"] == type(model).__name__
     has_trees = name not in ("mars", "linear", "gblinear", "stack")
     assert picture["type"] == ("stage" if has_trees else "sheet")
-    assert set(re.findall(r"https?://[^\s\"']+", page)) == {"http://www.w3.org/2000/svg"}
+    assert set(re.findall(r"https?://[^\s\"'\\]+", page)) == {"http://www.w3.org/2000/svg"}
 
 
 def test_a_report_holds_no_row_and_runs_no_text():

@@ -14,6 +14,7 @@ import { Tree } from "./tree.js";
 import { Viewport } from "./viewport.js";
 
 const MARGIN = 10;
+const FOLD_BUTTONS_WIDTH = 90;
 const OUTLINE_DELAY_MS = 400;
 const KEYBOARD_HELP =
   "Tree. Arrow keys move between nodes, Enter folds, Space plays, comma and dot step.";
@@ -116,10 +117,11 @@ export class Canvas {
     const { tools, topbar } = this;
     const before = [...topbar.children].filter((part) => part !== tools);
     const start = Math.max(0, ...before.map((part) => part.offsetLeft + part.offsetWidth));
-    const bar = {
-      height: topbar.offsetHeight - MARGIN / 2,
-      gap: [start - MARGIN, tools.offsetLeft - MARGIN],
-    };
+    // The buttons that fold come and go, which must not move the tree.
+    const foldButtons = [...tools.querySelectorAll(".unfold, .refold")];
+    const end = foldButtons.reduce((left, one) => left + one.offsetWidth, tools.offsetLeft);
+    const gap = [start - MARGIN, end - MARGIN - (withOverview ? FOLD_BUTTONS_WIDTH : 0)];
+    const bar = { height: topbar.offsetHeight - MARGIN / 2, gap };
     const height = clientHeight - bar.height - 2 * MARGIN - (withOverview ? OVERVIEW_HEIGHT : 0);
     return { width: clientWidth - 2 * MARGIN, height, bar };
   }
