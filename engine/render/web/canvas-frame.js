@@ -2,6 +2,7 @@
 
 import { themed } from "./cards.js";
 import { button, clamp, html, icon } from "./dom.js";
+import { downloadButton } from "./download.js";
 import { rowsText } from "./measuring.js";
 import { pageState } from "./playhead.js";
 
@@ -35,7 +36,8 @@ export function fillLegend(legend, tree) {
     const mark = html("i", { class: "missing-mark" });
     legend.append(html("span", { class: "key note", title }, mark, "missing values"));
   }
-  if (legend.offsetHeight <= TALLEST_LEGEND || !tree.legend.keys) return;
+  const tallest = legend.closest(".player") ? TALLEST_LEGEND / 2 : TALLEST_LEGEND;
+  if (legend.offsetHeight <= tallest || !tree.legend.keys) return;
   const { length } = tree.legend.keys;
   const panel = html("div", { tabindex: 0 }, ...[...legend.children].slice(0, length));
   legend.prepend(html("details", {}, html("summary", {}, `Key to the ${length} classes`), panel));
@@ -63,16 +65,8 @@ function viewChoice({ playhead, signal }) {
 
 /** Returns the buttons that zoom, fold, turn and download a canvas. */
 export function toolbar(canvas, context, onFullScreen) {
-  const menu = html("span", { class: "menu", hidden: "" });
-  for (const format of ["svg", "png"]) {
-    const save = () => {
-      menu.hidden = true;
-      canvas.save(format);
-    };
-    menu.append(button(`Download ${format.toUpperCase()}`, format.toUpperCase(), save));
-  }
+  const canDownload = context.askForPicture || canvas.pane.picture;
   const zoom = (factor) => canvas.viewport.zoom(factor);
-  const toggleMenu = () => menu.toggleAttribute("hidden");
   return html(
     "div",
     { class: "tools" },
@@ -83,7 +77,7 @@ export function toolbar(canvas, context, onFullScreen) {
     button("Unfold one more level", "Unfold", () => canvas.unfoldLevel(), "tool unfold"),
     button("Fold back to what is readable", "Fold", () => canvas.rearrange(null), "tool refold"),
     button("Top-down or left-to-right", icon("turn"), () => canvas.toggleDirection()),
-    html("span", { class: "anchor" }, button("Download", icon("save"), toggleMenu), menu),
+    canDownload && downloadButton("Download the tree", () => canvas.picture()),
     button("Full screen", icon("enlarge"), onFullScreen),
   );
 }

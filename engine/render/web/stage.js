@@ -18,7 +18,10 @@ export function stage(view, context) {
     onFullScreen: () =>
       document.fullscreenElement ? document.exitFullscreen() : element.requestFullscreen(),
   };
-  const canvases = view.panes.map((pane) => !pane.type && new Canvas(pane, context, actions));
+  const canvases = view.panes.map((pane, at) => {
+    const onDownload = (request) => context.askForPicture({ ...request, pane: at });
+    return !pane.type && new Canvas(pane, context, { ...actions, onDownload });
+  });
   const parts = view.panes.map(
     (pane, at) => canvases[at].element ?? html("div", { class: "view-pane" }, context.build(pane)),
   );
@@ -31,6 +34,7 @@ export function stage(view, context) {
   const opening = playhead.hasOpened ? {} : (context.opening ?? {});
   let linkedNode = opening.node;
   playhead.hasOpened = true;
+  playhead.marks = view.marks;
   if (opening.at !== undefined) playhead.seek(opening.at);
   pageState.activeStage = { element, playhead, canvas: canvases[0] };
 
@@ -80,9 +84,11 @@ export function stage(view, context) {
   });
   showScenes();
   const aside = view.aside && context.build(view.aside);
+  const controls = player(view, context);
+  if (aside && canvases[0]) controls.append(canvases[0].legend);
   element.append(
     html("div", { class: "panes" }, ...parts),
-    html("div", { class: "foot" }, player(view, context), aside),
+    html("div", { class: "foot" }, controls, aside),
   );
   return element;
 }

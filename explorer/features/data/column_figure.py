@@ -6,6 +6,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from engine.render import palette
+from engine.render.names import short_names
 from engine.render.problem_text import value_text
 from engine.render.wording import isolated, number, shortened
 from explorer.features.data.column_profile import ColumnProfile
@@ -39,7 +40,7 @@ def distribution_figure(profile: ColumnProfile) -> go.Figure:
         names = [value_text(place) for place in places]
         x_axis |= {
             "tickvals": list(range(len(names))),
-            "ticktext": [escape_for_plotly(shortened(name, 12)) for name in names],
+            "ticktext": list(map(escape_for_plotly, short_names(names, 12))),
         }
         bar |= {
             "customdata": list(map(escape_for_plotly, names)),

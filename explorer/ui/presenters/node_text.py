@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.grow.multiway.splitter import SplitCandidate
 from engine.inspection.node_details import NodeDetails, SplitStability
+from engine.render.names import short_names
 from engine.render.phrasing import Phrasing
 from engine.render.wording import (
     STOP_REASONS,
@@ -17,7 +18,6 @@ from engine.render.wording import (
     number,
     percent,
     quoted,
-    shortened,
 )
 from engine.tree.conditions import missing_shares
 from engine.tree.structure import NO_ANSWER, SPREAD, StopReason
@@ -81,7 +81,7 @@ def weight_note(details: NodeDetails) -> str:
 def leaf_reason(details: NodeDetails, stop: StopReason) -> str:
     """Say why the node was not split, naming the settings that decided it."""
     if stop == StopReason.MAX_DEPTH:
-        causes = [f"it lies at depth {details.tree.nodes['depth'][details.node]}"]
+        causes = [f"this node is at depth {details.tree.nodes['depth'][details.node]}"]
     else:
         settings = details.fit.model.get_params()
         names = _SETTINGS_BY_REASON.get(stop, ())
@@ -95,7 +95,7 @@ def split_text(candidate: SplitCandidate, phrasing: Phrasing) -> str:
     first = phrasing.sides(candidate.rule, candidate.children)[0]
     if candidate.children == 2:
         return first.values_text
-    return f"{isolated(first.name)}, {candidate.children:,} ways"
+    return f"{isolated(first.name)}, {candidate.children:,} branches"
 
 
 def candidate_table(details: NodeDetails, phrasing: Phrasing, opened: SplitCandidate) -> TableView:
@@ -104,13 +104,13 @@ def candidate_table(details: NodeDetails, phrasing: Phrasing, opened: SplitCandi
     if details.chosen_split and not any(candidate is details.chosen_split for candidate in shown):
         shown = [details.chosen_split, *shown]
     best_score = max((one.score for one in shown if math.isfinite(one.score)), default=0)
+    names = [column.name for column in details.fit.model.schema_.columns]
+    short = short_names(names, 22)  # a long name would crowd out the threshold
     rows: list[TableRow] = []
     for candidate in shown:
         column = candidate.rule.column
         is_chosen = candidate is details.chosen_split
-        # A long name would crowd out the threshold.
-        name = details.fit.model.schema_.columns[column].name
-        text = split_text(candidate, phrasing).replace(name, shortened(name, 20), 1)
+        text = split_text(candidate, phrasing).replace(names[column], short[column], 1)
         bar = min(max(candidate.score, 0), best_score) / best_score if best_score > 0 else 0
         rows.append(
             {
@@ -123,7 +123,7 @@ def candidate_table(details: NodeDetails, phrasing: Phrasing, opened: SplitCandi
             }
         )
     has_ineligible = any(row["faint"] for row in rows)
-    note = "Grey columns may not be chosen; open one to see why." if has_ineligible else ""
+    note = "The grey splits are not allowed. Click one to see why." if has_ineligible else ""
     headings = "Each column’s best split", split_score_name(shown[-1])
     return chart_views.table(headings, rows, sends="opened", short=True, note=note)
 
@@ -157,7 +157,7 @@ def missing_value_routing(details: NodeDetails, phrasing: Phrasing) -> MissingVa
     if missing_rows > 1e-9:
         summary = f"{name} is missing in {counted(missing_rows, 'training row')} here."
     else:
-        summary = f"No training row here lacks {name}."
+        summary = f"{name} has a value in every training row here."
 
     surrogates = []
     for rule, counts in zip(split.rules[1:], placed_by_rule[1:], strict=True):
@@ -171,15 +171,15 @@ def missing_value_routing(details: NodeDetails, phrasing: Phrasing) -> MissingVa
         shares = zip(missing_shares(details.tree, details.node), sides, strict=True)
         parts = [f"{percent(share, 2)} with “{side.test}”" for share, side in shares if share]
         if len(parts) > _MAX_SHARES_LISTED:
-            parts[_MAX_SHARES_LISTED:] = ["and so on, as the edges say"]
-        fallback = f"is shared out: {', '.join(parts)}"
+            parts[_MAX_SHARES_LISTED:] = ["and the rest with the other branches"]
+        fallback = f"is divided between the branches: {', '.join(parts)}"
     elif split.fallback in split.rules[0].branches:
         fallback = f"goes with “{sides[split.fallback].test}”"
     else:
         fallback = "has a branch of its own"
-    subject = "A row that none of them places" if surrogates else "A row without it"
+    subject = "A row with no value for any of them" if surrogates else "A row with no value for it"
     unplaced_rows = samples.shares[is_unplaced].sum()
-    count = f" ({counted(unplaced_rows, 'row')} did)" if surrogates and unplaced_rows else ""
+    count = f" ({counted(unplaced_rows, 'training row')})" if surrogates and unplaced_rows else ""
     return MissingValueRouting(summary, surrogates, f"{subject} {fallback}{count}.")
 
 
@@ -207,16 +207,16 @@ def stability_summary(
     sentence = f"{name} is chosen in {winners[at]} of {winners.total()} resamples."
     if span := threshold_range(stability, at):
         low, high = (phrasing.threshold(at, end) for end in span)
-        moves = f"stays at {low}" if low == high else f"lies from {low} to {high}"
-        sentence += f" Nine times in ten its best threshold {moves}."
+        moves = f"stays at {low}" if low == high else f"is between {low} and {high}"
+        sentence += f" In 90% of the resamples, its best threshold {moves}."
     elif others := stability.candidates.get(at):
         same = sum(_same_groups(details, candidate, other) for other in others)
-        sentence += f" Its best split groups these rows in the same way in {same}."
+        sentence += f" Its levels are grouped in the same way in {same} of them."
     table = [
         ["No split" if winner is None else columns[winner].name, str(count)]
         for winner, count in winners.most_common(5)
     ]
-    return sentence, [["Chosen", "Times"], *table]
+    return sentence, [["Column", "Times chosen"], *table]
 
 
 def _same_groups(details: NodeDetails, first: SplitCandidate, second: SplitCandidate) -> bool:

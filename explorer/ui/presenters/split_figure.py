@@ -10,7 +10,8 @@ from engine.grow.multiway.splitter import SplitCandidate
 from engine.inspection.node_details import NodeDetails
 from engine.native.arrays import Floats, Ints
 from engine.render import palette
-from engine.render.wording import cell_text, shortened
+from engine.render.names import short_names
+from engine.render.wording import cell_text
 from explorer.ui.presenters.figures import MILLISECONDS_A_DAY, escape_for_plotly
 
 _BINS = 32
@@ -53,7 +54,7 @@ def split_figure(
     if axis.names:
         x_axis |= {
             "tickvals": list(range(len(axis.names))),
-            "ticktext": [escape_for_plotly(shortened(name, 12)) for name in axis.names],
+            "ticktext": list(map(escape_for_plotly, short_names(axis.names, 12))),
             "showticklabels": len(axis.names) <= _MAX_LEVELS_NAMED,
         }
     y_axis = {"rangemode": "tozero", "nticks": 3, "fixedrange": True, "automargin": True}
@@ -166,6 +167,7 @@ def _threshold_shapes(axis: _SplitAxis, band: tuple[float, float] | None) -> lis
 
 def _title(text: str, height: float, color: str) -> dict[str, Any]:
     place = {"xref": "paper", "yref": "paper", "x": 1, "y": height, "yanchor": "top"}
+    place["xshift"] = -24  # clear of the download button
     return {"text": text, "showarrow": False, "font": {"size": 12, "color": color}, **place}
 
 
