@@ -57,13 +57,21 @@ def start(link: str) -> None:
         return
     attempt = workspace().attempt
     if not (attempt and attempt.link == link):
-        earlier = autosave.autosave_state().earlier
-        if saved := next((one for one in earlier if one.address.get(EXERCISE) == link), None):
-            autosave.bring_back(saved)
-        else:
-            autosave.replace_work(_starting_workspace(exercise, link), "link")
-            autosave.autosave_state().offer = None  # leaving the exercise brings that work back
+        if attempt:  # this keeps the work from before any exercise at the head of the earlier work
+            leave()
+        _open(exercise, link)
     view_state().learn.part = EXERCISES_PART
+
+
+def _open(exercise: Exercise, link: str) -> None:
+    state = autosave.autosave_state()
+    if state.current:  # even unchanged work is set aside, so that leaving returns to it
+        state.current = state.current._replace(is_changed=True)
+    if saved := next((one for one in state.earlier if one.address.get(EXERCISE) == link), None):
+        autosave.bring_back(saved)
+    else:
+        autosave.replace_work(_starting_workspace(exercise, link), "link")
+        state.offer = None
 
 
 def _starting_workspace(exercise: Exercise, link: str) -> Workspace:

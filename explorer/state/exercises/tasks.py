@@ -93,7 +93,7 @@ TASKS: dict[TaskName, Task] = {
     ),
     "prune": Task(
         title="Prune a tree",
-        statement="Prune the full tree to at most {} leaves.",
+        statement="Prune a large tree to at most {} leaves.",
         how="On Prune, compare the sizes by cross-validation, and use the tree that you prefer.",
         page="Prune",
         unit="leaves",

@@ -31,7 +31,7 @@ from explorer.ui.exercise_card import ask_for_table
 from explorer.ui.findings import show_finding
 from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.chart_types import TableRow
-from explorer.ui.text import html_table, notice, section, show, small_print
+from explorer.ui.text import html_table, notice, section, show, small_print, tag
 from explorer.ui.widgets import controlled_widget, download
 
 _LIST_PLAYBACK = views.Playback([0.0], 0, "marks")
@@ -145,9 +145,11 @@ def _exercise_menu(state: Marking) -> Exercise | None:
                 format_func=titles.__getitem__,
                 label_visibility="collapsed",
             )
+        else:
+            show(tag("p", exercise.title, kind="exercise-title"))
         small_print(
-            f"{quoted(exercise.title, 60)}: {tasks.statement(exercise)} It predicts "
-            f"{quoted(exercise.choices.target or '')} in {quoted(problems.table_title(exercise))}, "
+            f"{tasks.statement(exercise)} The target is {quoted(exercise.choices.target or '')} in "
+            f"{quoted(problems.table_title(exercise))}, "
             f"with {exercise.held_out_percent}% held out and seed {exercise.seed}."
         )
     return exercise
@@ -222,6 +224,7 @@ def _show_models(
             "message": {"option": at},
             "current": at == opened,
             "chosen": not row.file,
+            "tag": "" if meets_task(row) or not row.file else "task not met",
         }
         for at, row in enumerate(rows)
         if row.scores

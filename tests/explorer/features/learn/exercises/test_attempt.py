@@ -206,6 +206,18 @@ def test_leaving_brings_back_the_earlier_work_and_keeps_the_attempt():
     )
 
 
+def test_a_teacher_who_tries_many_exercises_returns_to_the_same_form():
+    app = go(start("grow", table="penguins"), "learn")
+    app.button_group(key="part").set_value("Exercises").run()
+    app.button_group(key="exercises:tab").set_value("Set your own").run()
+    link = teachers_link(app)
+    assert workspace(press(app, "Try it as a student")).attempt.link == link
+    for size in range(2, 8):
+        app = start("learn", storage_of(app), exercise=link_text(changed(BY_HAND, max_size=size)))
+        app.text_input(key="attempt:name").set_value("Student 1").run()
+    assert teachers_link(press(app, "Leave")) == link
+
+
 def test_the_file_holds_the_answers_and_the_model_and_is_final_once_downloaded():
     app = start("learn", exercise="titanic-by-hand")
     assert notices(press(app, "Hand in")) == ["Type your name before you hand in."]
