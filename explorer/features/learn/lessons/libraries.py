@@ -26,9 +26,7 @@ from explorer.features.libraries.overfitting import overfitting_view
 from explorer.features.libraries.race import race_view
 from explorer.features.libraries.race_trees import run_race
 from explorer.ui.presenters.pictures import columns_by_importance
-from explorer.ui.presenters.static_view import relative_change_text
-
-_FIGURE_HEIGHT = 450
+from explorer.ui.presenters.static_view import FIGURE_HEIGHT, relative_change_text
 
 
 def _race(problem: Problem, leaves: int) -> Slide:
@@ -37,7 +35,11 @@ def _race(problem: Problem, leaves: int) -> Slide:
     level, leaf = (grower.scores.loss.training[-1] for grower in (race.level_wise, race.leaf_wise))
     picture = race_view(race)
     stage = views.as_stage(picture.stage)
-    panes = [pane | {"queues": None, "subtitle": ""} for pane in views.canvas_panes(stage)]
+    # The step is about the trees' shapes, so they are shown whole.
+    panes = [
+        pane | {"queues": None, "subtitle": "", "unfolded": True}
+        for pane in views.canvas_panes(stage)
+    ]
     picture = replace(picture, stage=stage | {"panes": panes, "aside": None})
     change = relative_change_text(leaf, level)
     quiz = Quiz(
@@ -46,7 +48,7 @@ def _race(problem: Problem, leaves: int) -> Slide:
             "After one split",
             "there are two leaves. Which is split next?",
         ),
-        "Both libraries boost trees, but grow them in another order: XGBoost level-wise, "
+        "Both libraries boost trees, but grow them in a different order: XGBoost level-wise, "
         f"and LightGBM leaf-wise. Each may have {leaves} leaves.",
         "Which fits the training rows more closely?",
         ["Level-wise", "Leaf-wise", "Neither"],
@@ -54,11 +56,11 @@ def _race(problem: Problem, leaves: int) -> Slide:
         f"The leaf-wise tree’s training {loss_name(problem)} is {change}.",
     )
     text = (
-        "Leaf-wise growth spends its leaves where they gain most. Here it reaches depth "
-        f"{race.leaf_wise.tree.depth}, and level-wise {race.level_wise.tree.depth}. With no limit "
-        "on leaves both would end as the same tree."
+        "Leaf-wise growth splits wherever the gain is largest. Here it reaches depth "
+        f"{race.leaf_wise.tree.depth}, and level-wise growth reaches "
+        f"{race.level_wise.tree.depth}. With no limit on leaves both would end as the same tree."
     )
-    return Slide(picture, text, "Press Play, and find the first split at which they part.", quiz)
+    return Slide(picture, text, "Press Play, and find the first split at which they differ.", quiz)
 
 
 def _depth(problem: Problem, depth: int) -> Slide:
@@ -85,13 +87,13 @@ def _bins(problem: Problem, bins: int) -> Slide:
     }
     at = next(at for at, count in counts.items() if count > 2)
     text = (
-        f"{quoted(columns[at].name)} has {counts[at]:,} values. Both libraries get their speed by "
-        f"trying only the edges of bins, here {bins} of them at most. Only XGBoost’s older exact "
-        "method tries every cut, and that is the slow one. Both also take categories as they are."
+        f"{quoted(columns[at].name)} has {counts[at]:,} different values. Both libraries are fast "
+        f"because they group the values into bins, here at most {bins}, and try cuts only between "
+        "bins. XGBoost’s older exact method tries every cut, which is slower."
     )
     picture = cuts_view(first_round, at, bins)
-    picture.figures[0].update_layout(height=_FIGURE_HEIGHT)
-    return Slide(picture, text, "Add bins. How many reach the best gain?")
+    picture.figures[0].update_layout(height=FIGURE_HEIGHT)
+    return Slide(picture, text, "Add bins. How many does it take to reach the best gain?")
 
 
 LESSON = Lesson(
@@ -116,7 +118,7 @@ LESSON = Lesson(
             "boosting",
         ),
         LessonStep(
-            "Both cut at bins",
+            "Both libraries group values into bins",
             "credit",
             _bins,
             ("Bin",),
