@@ -93,6 +93,7 @@ PAGE_HELP = {
         (
             "Go through a lesson with Next and Back, or with Page Down and Page Up.",
             "Turn on Present for a projector, or Use my table to learn on your own data.",
+            "Under Exercises, start one, set your own for a class, or mark the class’s files.",
         ),
     ),
 }

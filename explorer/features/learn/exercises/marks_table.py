@@ -62,6 +62,6 @@ def marks_html(rows: list[MarkedRow], exercise: Exercise, scorer: Scorer) -> Mar
             cells.append(tag("td", scores.model, tag("small", scores.columns), note))
         else:
             cells.append(tag("td", note, colspan="3"))
-        cells += [tag("td", answer, kind="answer") for answer in _answers(row, exercise)]
+        cells += [tag("td", tag("p", answer, kind="answer")) for answer in _answers(row, exercise)]
         lines.append(tag("tr", *cells, kind="" if row.file else "reference"))
     return tag("div", tag("table", *lines), kind="marks", tabindex="0")
