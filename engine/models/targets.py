@@ -25,7 +25,9 @@ def read_labels(y: Any, rows: int) -> NDArray[Any]:
     if len(labels) != rows:
         raise InputError(f"There are {rows:,} rows but {len(labels):,} target values.")
     if missing := int(pd.isna(labels).sum()):
-        raise InputError(f"The target is missing (NaN) in {missing:,} rows. Leave those out.")
+        raise InputError(
+            f"The target is missing (NaN) in {missing:,} of {rows:,} rows. Leave those out."
+        )
     return labels
 
 

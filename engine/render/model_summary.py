@@ -35,7 +35,6 @@ from engine.render.view_types import (
     IntervalRow,
     IntervalView,
     Scene,
-    Score,
     SheetView,
 )
 from engine.render.wording import count_text, counted, isolated, number, percent, quoted
@@ -179,7 +178,7 @@ def _growth(model: SingleTree) -> views.AnimatedView:
         name = quoted(model.schema_.columns[tree.split_column(node)].name)
         captions.append((f"Split {step}", f"divides {counted(sizes[node], 'row')} by {name}."))
     marks = [f"split {step:,} of {steps.last:,}" for step in range(steps.last + 1)]
-    leaves: Score = {"label": "leaves", "values": [f"{n:,}" for n in steps.leaf_counts.tolist()]}
+    leaves = views.count_score("leaves", steps.leaf_counts.tolist())
     return views.AnimatedView(
         views.playback(steps.leaf_counts, steps.last),
         views.headline(type(model).__name__, f"Fitted to {counted(sizes[0], 'row')}.", [leaves]),

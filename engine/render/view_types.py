@@ -33,6 +33,7 @@ class Score(TypedDict):
 
     label: str
     values: Sequence[str]  # one for each step; the last also serves any later steps
+    singular: NotRequired[str]  # the label of a count, while that is 1
     help: NotRequired[str]
     primary: NotRequired[bool]  # whether it is shown in the accent colour
 

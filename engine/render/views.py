@@ -103,6 +103,12 @@ def fixed_score(label: str, value: str) -> Score:
     return {"label": label, "values": [value]}
 
 
+def count_score(plural: str, counts: Iterable[int]) -> Score:
+    """Return a score that counts something at each step, such as "leaves" or "rounds"."""
+    singular = "leaf" if plural == "leaves" else plural.removesuffix("s")
+    return {"label": plural, "singular": singular, "values": [f"{count:,}" for count in counts]}
+
+
 def baseline_score(problem: Problem) -> Score:
     """Return the held-out score of always predicting the commonest class, or the mean."""
     guess, error = baseline(problem)
@@ -138,7 +144,7 @@ def scores(
             "help": f"{meaning}, on the {training_rows} that it was fitted to.",
         },
         baseline_score(problem),
-        {"label": size_label, "values": [f"{size:,}" for size in sizes]},
+        count_score(size_label, sizes),
     ]
 
 

@@ -77,6 +77,13 @@ def test_page_down_turns_the_step_even_when_its_slider_has_the_focus(visit):
     expect(page.locator(".finding h2")).to_have_text(titles[0])
 
 
+def test_a_count_of_one_has_its_label_in_the_singular(visit):
+    page = visit()
+    expect(page.locator(".score").last).to_have_text("8leaves")
+    scrub(page, "Home")
+    expect(page.locator(".score").last).to_have_text("1leaf")
+
+
 def test_a_lesson_is_continued_on_its_page(visit):
     page = visit("learn?lesson=splits&step=3")
     page.get_by_role("link", name="Continue on Grow").click()

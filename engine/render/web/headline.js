@@ -6,19 +6,24 @@ import { explainedLabel } from "./terms.js";
 /** Builds a `HeadlineView`. */
 export function headline({ title, sentence, scores }, { playhead, signal }) {
   const figures = scores.map(() => html("b"));
+  const labels = scores.map(({ label, help }) =>
+    html("span", {}, help ? explainedLabel(label, help) : label),
+  );
   const show = () => {
-    scores.forEach(({ values }, at) => {
-      figures[at].textContent = values[Math.min(playhead.step, values.length - 1)];
+    scores.forEach(({ values, label, singular }, at) => {
+      const value = values[Math.min(playhead.step, values.length - 1)];
+      figures[at].textContent = value;
+      if (singular) labels[at].textContent = value === "1" ? singular : label;
     });
   };
   playhead.on("step", signal, show);
   show();
-  const cells = scores.map(({ label, help, primary }, at) =>
+  const cells = scores.map(({ primary }, at) =>
     html(
       "div",
       { class: primary ? "score primary" : "score" },
       figures[at],
-      help ? explainedLabel(label, help) : label,
+      labels[at],
     ),
   );
   const finding = [html("h2", {}, title), html("p", {}, sentence)];

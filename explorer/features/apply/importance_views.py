@@ -11,7 +11,7 @@ from engine.models.registry import family_of
 from engine.problem.problem import Fit
 from engine.render import palette, views
 from engine.render.score_text import score_text
-from engine.render.wording import cell_text, digits_for, number, percent, quoted
+from engine.render.wording import cell_text, counted, digits_for, number, percent, quoted
 from explorer.ui.presenters.figures import (
     apply_layout,
     axis_values,
@@ -83,7 +83,7 @@ def importance_view(fit: Fit, scorer: Scorer) -> StaticView:
         if has_splits
         else "This model has no splits of its own, so its terms or members are weighed.",
         Heading("Permutation"),
-        f"The column is shuffled {importance.SHUFFLES} times among {rows:,} held-out rows. "
+        f"The column is shuffled {importance.SHUFFLES} times among {counted(rows, 'held-out row')}. "
         "Whiskers are a standard deviation. Columns that say the same thing cover for each "
         "other, and both look weak.",
     ]

@@ -116,7 +116,7 @@ def summary_view(fit: Fit, label: int) -> StaticView:
     ]
     aside: list[TextBlock] = [
         Heading("Reading it"),
-        f"Each dot is one of {len(rows):,} held-out rows. Starting from "
+        f"Each dot is a held-out row, of {len(rows):,} in all. Starting from "
         f"{contributions.text(contributions.start)}, a row’s dots add up exactly to its "
         f"{contributions.subject}.",
         TextTable(table),

@@ -44,7 +44,7 @@ def _headline(before: Fit, after: Fit, sentence: str) -> HeadlineView:
     """Return a headline that counts the changed predictions, with both models' scores."""
     changed = changed_rows(before, after)
     problem = after.problem
-    title = f"{changed.sum():,} of {len(changed):,} rows change their prediction"
+    title = f"The prediction changes for {changed.sum():,} of {counted(len(changed), 'row')}"
     if not changed.any():
         title = "No row changes its prediction"
     elif not sentence:

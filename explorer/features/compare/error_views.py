@@ -11,7 +11,15 @@ from engine.native.arrays import Floats, Ints
 from engine.problem.problem import Fit, Problem, sample_rows
 from engine.render import palette, views
 from engine.render.score_text import score_text
-from engine.render.wording import count_text, number, percent, quoted, shortened, threshold_text
+from engine.render.wording import (
+    count_text,
+    counted,
+    number,
+    percent,
+    quoted,
+    shortened,
+    threshold_text,
+)
 from engine.statistics.metrics import mean_cost
 from explorer.ui.presenters.figures import (
     LABELLED_HEATMAP,
@@ -68,9 +76,7 @@ def confusion_view(fit: Fit) -> StaticView:
     true, predicted = np.unravel_index(wrong.argmax(), wrong.shape)
     names = [quoted(problem.classes[at], 16) for at in (true, predicted)]
     title = f"{names[0]} is most often taken for {names[1]}"
-    sentence = (
-        f"That is {count_text(wrong.max())} of the {count_text(wrong.sum())} held-out errors."
-    )
+    sentence = f"That is {count_text(wrong.max())} of {counted(wrong.sum(), 'held-out error')}."
     if not wrong.any():
         title = "No held-out row is predicted wrongly"
         sentence = ""

@@ -83,7 +83,7 @@ def models_view(
         finding = _finding(trials, ranked)
         if any(state in ("waiting", "fitting…") for state in pending.values()):
             finding = (
-                f"{len(trials)} of {len(trials) + len(pending)} models are scored",
+                f"Scored so far: {len(trials)} of {counted(len(trials) + len(pending), 'model')}",
                 "They are ranked as they finish.",
             )
     table_rows += [

@@ -157,7 +157,7 @@ def heatmap_view(
     simplest_x, simplest_y = ranked.simplest
     title = f"Best with {across.label} at {x} and {up.label} at {y}"
     sentence = (
-        f"{len(ranked.tied_with_best) - 1} of the other {len(scored) - 1} pairs are within the "
+        f"{counted(len(ranked.tied_with_best) - 1, 'other pair is', 'other pairs are')} within the "
         "noise of it."
     )
     aside: list[TextBlock] = [

@@ -76,7 +76,7 @@ def bundles_view(problem: Problem, settings: XGBSettings) -> StaticView:
         f"{counted(sum(map(len, groups)), 'sparse column')} fit in {counted(len(groups), 'bundle')}"
     )
     sentence = "Every prediction stays the same." if is_same else "Some predictions change."
-    scores = [fixed_score("columns", f"{widths[0]:,}"), fixed_score("stored", f"{widths[1]:,}")]
+    scores = [views.count_score("columns", widths[:1]), fixed_score("stored", f"{widths[1]:,}")]
     figure = apply_layout(figure, FIGURE_HEIGHT, y=f"{len(rows)} of the rows")
     return StaticView(
         views.headline(title, sentence, scores), [figure], aside, warning=divergence_in([bundled])

@@ -6,7 +6,7 @@ from engine.models.additive import divergence_note
 from engine.problem.problem import Problem, fit_model
 from engine.render import palette, views
 from engine.render.views import fixed_score
-from engine.render.wording import percent
+from engine.render.wording import counted, percent
 from explorer.features.libraries.boosting_fits import XGBSettings, lgbm_model
 from explorer.features.libraries.recoding import with_noise_column
 from explorer.ui.presenters.figures import apply_layout, names_axis
@@ -54,9 +54,7 @@ def importance_kinds_view(problem: Problem, settings: XGBSettings) -> StaticView
     title = f"Pure noise takes {percent(shares['splits'][noise])} of the splits"
     by_splits = ranks["splits"]
     by_gain = ranks["gain"]
-    sentence = (
-        f"Of {len(table):,} columns it is number {by_splits} by splits, and {by_gain} by gain."
-    )
+    sentence = f"Of {counted(len(table), 'column')} it is number {by_splits} by splits, and {by_gain} by gain."
     if not table["splits"][noise]:
         title = "No split is wasted on the noise"
         sentence = "With more rounds or leaves, some will be."

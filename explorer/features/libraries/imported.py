@@ -11,7 +11,6 @@ from engine.render.cards import step_cards
 from engine.render.phrasing import Phrasing
 from engine.render.scene import tree_scene
 from engine.render.view_types import HeadlineView, Scene, StageView
-from engine.render.views import fixed_score
 from engine.render.wording import counted, number, percent, quoted, shortened
 from engine.tree import timeline
 from engine.tree.routing import leaves_of
@@ -53,8 +52,8 @@ class ImportedPresenter:
     def headline(self) -> HeadlineView:
         saved = self.model.saved
         scores = [
-            fixed_score("rounds", f"{self.last:,}"),
-            fixed_score("columns", f"{len(saved.columns):,}"),
+            views.count_score("rounds", [self.last]),
+            views.count_score("columns", [len(saved.columns)]),
         ]
         return views.headline(
             f"A saved {saved.library} model: {saved.objective}", self._rows_note, scores

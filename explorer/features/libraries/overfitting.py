@@ -6,7 +6,7 @@ from engine.problem.problem import Problem
 from engine.render import palette, views
 from engine.render.view_types import Score, View
 from engine.render.views import AnimatedView
-from engine.render.wording import number
+from engine.render.wording import counted, number
 from explorer.features.libraries.boosting_fits import (
     XGBSettings,
     divergence_in,
@@ -52,7 +52,7 @@ def overfitting_view(problem: Problem, settings: XGBSettings, depth: int) -> Ani
     for at in rounds[1:]:
         trees = {growth: run.fit.model.ensemble_.rounds[at - 1] for growth, run in runs.items()}
         shapes = [
-            f"{growth}, {max(tree.leaf_count for tree in round_trees)} leaves "
+            f"{growth}, {counted(max(tree.leaf_count for tree in round_trees), 'leaf', 'leaves')} "
             f"and depth {max(tree.depth for tree in round_trees)}"
             for growth, round_trees in trees.items()
         ]

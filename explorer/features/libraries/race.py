@@ -57,7 +57,7 @@ def race_view(race: Race, colors: list[str] | None = None) -> AnimatedView:
         shown_scores.append({"label": f"{name} held-out", "values": values, "help": help})
     help = f"The held-out {loss_name} of giving every row the same prediction."
     shown_scores.append({"label": "with no split", "values": values[:1], "help": help})
-    shown_scores.append({"label": "leaves", "values": [str(count) for count in leaves]})
+    shown_scores.append(views.count_score("leaves", leaves))
 
     captions = [
         ("The root.", f"Both are fitted to the same gradients, those of round {race.number}.")

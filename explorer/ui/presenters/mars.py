@@ -62,7 +62,7 @@ class MARSPresenter:
                 )
             else:
                 sentence = "Every term is worth its penalty."
-            return views.headline(f"GCV keeps {kept} of the {grown} terms", sentence, scores)
+            return views.headline(f"GCV keeps {kept} of {counted(grown, 'term')}", sentence, scores)
         name = model.schema_.columns[model.forward_.terms[1][0].column].name
         title = f"{counted(grown, 'term')}, beginning with {quoted(name, 24)}"
         sentence = f"{_STOP_REASONS[model.forward_.stop]}. Pruning keeps {kept}."

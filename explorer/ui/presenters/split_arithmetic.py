@@ -144,7 +144,10 @@ def _significance_test(
             else f"1e{test.log_multiplier / math.log(10):.0f}"
         )
         merged = f"{len(test.levels):,} levels into {candidate.children:,} groups"
-        lines += [result, f"Bonferroni: × {ways} ways to merge {merged}"]
+        lines += [
+            result,
+            f"Bonferroni: × {ways} {'way' if str(ways) == '1' else 'ways'} to merge {merged}",
+        ]
         result = f"Adjusted p = {split_score_text(candidate)}"
     remark = (
         "" if candidate.is_eligible else "Its last two groups would merge too, so it cannot split."
