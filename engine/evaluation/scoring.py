@@ -1,17 +1,22 @@
 """Training and held-out error at every step of a tree's timeline, or as members are added.
 
 A weight column counts in every score. Balancing the classes changes the fit, but not the scoring.
+
+The error is the share of the rows that are misclassified, or the RMSE of a numeric target. With a
+rare class it is 1 − AUC, since a model that never predicts that class misclassifies few rows.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from engine import progress
 from engine.native.arrays import Floats, Ints
+from engine.problem.baseline import baseline
 from engine.problem.problem import Fit, Problem
 from engine.statistics import grouped, metrics
+from engine.statistics.stepwise_auc import auc_by_step
 from engine.tree.routing import LeafAssignments
 from engine.tree.stepwise import predictions_by_step
 from engine.tree.structure import Tree
@@ -33,7 +38,7 @@ class ScoreCurves:
     For a numeric target both are the root mean squared error.
     """
 
-    error: ErrorCurve  # the share of rows misclassified
+    error: ErrorCurve
     loss: ErrorCurve  # log loss
 
 
@@ -73,7 +78,36 @@ def tree_scores(
             loss = loss + timeline.over_spans(starts, ends, row_losses)
         errors.append(error)
         losses.append(loss)
-    return _scores(problem, errors, losses)
+    scores = _scores(problem, errors, losses)
+    if not problem.is_scored_by_auc:
+        return scores
+    areas = (
+        tree_auc(tree, assignments.of(part), outputs, timeline, problem.target, problem.weights)
+        for part in (problem.in_training, problem.held_out)
+    )
+    return replace(scores, error=ErrorCurve(*(1 - area for area in areas)))
+
+
+def tree_auc(
+    tree: Tree,
+    assignments: LeafAssignments,
+    outputs: Floats,
+    timeline: Timeline,
+    target: Floats,
+    weights: Floats,
+) -> Floats:
+    """Return the AUC of the assigned rows at every step of a tree's timeline."""
+    is_spread = np.bincount(assignments.rows, minlength=len(target)) > 1
+    rows, leaves, _ = assignments.of(~is_spread)
+    in_leaves = grouped.class_weights(leaves, target[rows], weights[rows], outputs.shape)
+    groups = [(timeline.leaf_from, timeline.leaf_until, outputs, tree.summed_upwards(in_leaves))]
+    for rows, *spans in predictions_by_step(tree, outputs, assignments.of(is_spread), timeline):
+        starts, ends, blends = spans
+        alone = np.arange(len(rows))
+        by_class = grouped.class_weights(alone, target[rows], weights[rows], blends.shape)
+        groups.append((starts, ends, blends, by_class))
+    starts, ends, probabilities, class_weights = map(np.concatenate, zip(*groups, strict=True))
+    return auc_by_step(starts, ends, probabilities, class_weights, timeline.last + 1)
 
 
 def _sums_by_node(
@@ -114,17 +148,28 @@ def staged_scores(problem: Problem, stages: Iterable[Floats], count: int = 1) ->
     """
     parts = np.array([problem.in_training, problem.held_out], np.float64)
     sums = []
+    auc_errors = []
     for outputs in stages:
+        if problem.is_scored_by_auc:
+            both = problem.training_rows, problem.held_out_rows
+            auc_errors.append([error_on(problem, rows, outputs[rows]) for rows in both])
         sums.append([parts @ by_row for by_row in _row_errors(problem, slice(None), outputs)])
         progress.report(len(sums) / count)
     errors, losses = np.transpose(sums, (1, 2, 0))
-    return _scores(problem, list(errors), list(losses))
+    scores = _scores(problem, list(errors), list(losses))
+    return replace(scores, error=ErrorCurve(*np.transpose(auc_errors))) if auc_errors else scores
+
+
+def baseline_error(problem: Problem) -> float:
+    """Return the held-out error of giving every row the same prediction."""
+    return 0.5 if problem.is_scored_by_auc else baseline(problem)[1]
 
 
 def model_error(fit: Fit) -> ErrorCurve:
     """Return a finished model's error, as a curve of one step."""
     outputs = fit.model.outputs(fit.features)
-    if fit.problem.classes:  # decide by the model's own threshold, if it has one
+    if fit.problem.classes and not fit.problem.is_scored_by_auc:
+        # This decides by the model's own threshold, if it has one.
         outputs = np.eye(outputs.shape[1])[fit.model.decide(outputs)]
     return staged_scores(fit.problem, [outputs]).error
 
@@ -133,5 +178,8 @@ def error_on(problem: Problem, rows: Ints, outputs: Floats) -> float:
     """Return the error of these rows' outputs, leaving out rows whose outputs are NaN."""
     is_known = ~np.isnan(outputs[:, 0])
     known, has_classes = rows[is_known], bool(problem.classes)
+    if problem.is_scored_by_auc:
+        target, weights = problem.target[known], problem.weights[known]
+        return 1 - metrics.auc(target, outputs[is_known], weights, "macro")
     predicted = metrics.predictions(outputs[is_known], has_classes)
     return metrics.mean_error(predicted, problem.target[known], problem.weights[known], has_classes)

@@ -1,6 +1,6 @@
 """Choosing a tree's size by cross-validating its pruning path on the training rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +8,10 @@ import numpy as np
 from engine.data.training import Training
 from engine.editing.edits import Edit, TreeEditor
 from engine.editing.steps import ALPHA_FUNCTIONS, PruningMethod, alpha_unit
+from engine.errors import InputError
+from engine.evaluation.scoring import tree_auc
 from engine.models.checks import narrow
-from engine.models.cross_validation import CrossValidatedErrors, cross_validate
+from engine.models.cross_validation import CrossValidatedErrors, FoldTree, fold_trees, summed_errors
 from engine.models.single_tree import SingleTree
 from engine.native.arrays import Floats
 from engine.problem.problem import Fit
@@ -33,7 +35,7 @@ class ValidatedPath:
     timeline: Timeline
     validated: CrossValidatedErrors
     folds: int
-    # The share misclassified or the root mean squared error, and one standard error either side.
+    # The problem's error, as `scoring` defines it, and one standard error either side.
     error: Floats
     low: Floats
     high: Floats
@@ -63,7 +65,11 @@ def cross_validate_paths(
         return editor.apply(editor.grow_unedited(), edits)[0].tree
 
     numbers = fold_numbers(fit.problem, folds)
-    results = cross_validate(training, numbers, grow, [ALPHA_FUNCTIONS[m] for m in methods], alphas)
+    trees = fold_trees(training, numbers, grow, [ALPHA_FUNCTIONS[m] for m in methods], alphas)
+    if fit.problem.is_scored_by_auc:
+        results, weight = _mean_auc_errors(training, trees), 1.0
+    else:
+        results, weight = summed_errors(training, trees), training.weights.sum()
     found = []
     for method, node_alphas, validated in zip(methods, node_alphas_by_method, results, strict=True):
         sums = validated.errors + np.outer([0, -1, 1], validated.spreads)
@@ -74,7 +80,27 @@ def cross_validate_paths(
                 timeline.pruning(tree, node_alphas, alphas),
                 validated,
                 len(np.unique(numbers)),
-                *reported_error_of_sums(sums, training.weights.sum(), bool(fit.problem.classes)),
+                *reported_error_of_sums(sums, weight, bool(fit.problem.classes)),
             )
         )
     return found
+
+
+def _mean_auc_errors(training: Training, trees: Iterable[FoldTree]) -> list[CrossValidatedErrors]:
+    """Return 1 − AUC at each step for each method, as a mean over the folds that have two classes.
+
+    The AUC is no sum over rows, so its standard error comes from the differences between folds.
+    """
+    by_fold = []
+    for tree, tested, assignments, timelines in trees:
+        target, weights = training.target[tested], training.weights[tested]
+        if np.ptp(target):
+            areas = [
+                tree_auc(tree, assignments, tree.value, steps, target, weights)
+                for steps in timelines
+            ]
+            by_fold.append(1 - np.array(areas))
+    if len(by_fold) < 2:
+        raise InputError("The rare class has too few training rows to cross-validate.")
+    spreads = np.std(by_fold, axis=0, ddof=1) / np.sqrt(len(by_fold))
+    return list(map(CrossValidatedErrors, np.mean(by_fold, axis=0), spreads))

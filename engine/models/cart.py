@@ -19,7 +19,7 @@ from engine.grow.exact.search_state import LeafLimits
 from engine.grow.multiway.splitter import Splitter
 from engine.grow.tree_builder import UNLIMITED
 from engine.models.base import Classifier, Regressor
-from engine.models.cross_validation import cross_validate, fold_numbers
+from engine.models.cross_validation import fold_numbers, fold_trees, summed_errors
 from engine.models.settings import (
     Control,
     IntegerRange,
@@ -167,7 +167,9 @@ class CART(SingleTree):
             np.append(node_alphas[~tree.is_leaf], model.cp * root_cost)
         )
         folds = fold_numbers(training, cv, self.random_state)
-        (validated,) = cross_validate(training, folds, grow, [alphas_of], alphas)
+        (validated,) = summed_errors(
+            training, fold_trees(training, folds, grow, [alphas_of], alphas)
+        )
         steps = timeline.pruning(tree, node_alphas, alphas)
         table = {
             "cp": alphas / root_cost,

@@ -1,9 +1,9 @@
 """Assigns rows to folds, and cross-validates the complexity penalty as rpart's cp table does."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.model_selection import check_cv
@@ -18,16 +18,17 @@ from engine.statistics.metrics import row_errors
 from engine.statistics.uncertainty import standard_error_of_sums
 from engine.tree import timeline
 from engine.tree.cost_complexity import AlphaFunction
-from engine.tree.routing import assign_leaves
+from engine.tree.routing import LeafAssignments, assign_leaves
 from engine.tree.stepwise import predictions_by_step
 from engine.tree.structure import Tree
+from engine.tree.timeline import Timeline
 
 
 @dataclass(frozen=True)
 class CrossValidatedErrors:
     """The errors over all folds, at each step of a rising complexity penalty."""
 
-    errors: Floats  # the weight misclassified, or the squared error
+    errors: Floats  # such as the weight misclassified, or the squared error
     spreads: Floats  # their standard errors
 
     @property
@@ -44,42 +45,63 @@ class CrossValidatedErrors:
         return int(np.flatnonzero(self.errors <= limit + 1e-9 * self.errors.max())[-1])
 
 
-def cross_validate(
+class FoldTree(NamedTuple):
+    """The tree that was grown without one fold, and where that fold's rows end up in it."""
+
+    tree: Tree
+    tested: Ints  # the fold's rows, among the training rows
+    assignments: LeafAssignments  # of those rows, numbered within the fold
+    timelines: list[Timeline]  # one for each method of pruning
+
+
+def fold_trees(
     training: Training,
     folds: Ints,
     grow: Callable[[Training], Tree],
     alpha_functions: list[AlphaFunction],
     alphas: Floats,
-) -> list[CrossValidatedErrors]:
-    """Grow a tree for each fold, and measure its errors under each method of pruning.
+) -> Iterator[FoldTree]:
+    """Grow a tree for each fold, and prune it step by step with each method.
 
     `folds` holds each row's fold, and `alphas` the penalty at which each step begins. A fold's tree
     is pruned at the geometric middle of a step, scaled by the fold's share of the weight.
     """
     middles = np.append(np.sqrt(alphas[:-1] * alphas[1:]), np.inf)
-    sums = np.zeros((len(alpha_functions), 2, len(alphas)))
-    weight = training.weights.sum()
     numbers = np.unique(folds)
-    has_classes = training.classes is not None
     for done, fold in enumerate(numbers):
         part, tested = training.only(np.flatnonzero(folds != fold)), np.flatnonzero(folds == fold)
         with progress.part(done, len(numbers)):
             tree = grow(part)
-        assignments = assign_leaves(tree, frozen(training.features[tested]))
-        for alphas_of, totals in zip(alpha_functions, sums, strict=True):
-            steps = timeline.pruning(tree, alphas_of(tree), middles * (part.weights.sum() / weight))
-            for rows, starts, ends, outputs in predictions_by_step(
-                tree, tree.value, assignments, steps
-            ):
-                errors = row_errors(outputs, training.target[tested[rows]], has_classes)
-                for power in (1, 2):
-                    amounts = training.weights[tested[rows]] * errors**power
-                    totals[power - 1] += steps.over_spans(starts, ends, amounts)
+        scaled = middles * (part.weights.sum() / training.weights.sum())
+        timelines = [
+            timeline.pruning(tree, alphas_of(tree), scaled) for alphas_of in alpha_functions
+        ]
+        yield FoldTree(
+            tree, tested, assign_leaves(tree, frozen(training.features[tested])), timelines
+        )
+
+
+def summed_errors(training: Training, trees: Iterable[FoldTree]) -> list[CrossValidatedErrors]:
+    """Add up the errors of the folds' trees at each step, for each method of pruning."""
+    has_classes = training.classes is not None
+
+    def sums_of(fold: FoldTree, steps: Timeline) -> Floats:
+        """Return the sums of the errors, and of their squares."""
+        sums = np.zeros((2, steps.last + 1))
+        spans = predictions_by_step(fold.tree, fold.tree.value, fold.assignments, steps)
+        for rows, starts, ends, outputs in spans:
+            errors = row_errors(outputs, training.target[fold.tested[rows]], has_classes)
+            for power in (1, 2):
+                amounts = training.weights[fold.tested[rows]] * errors**power
+                sums[power - 1] += steps.over_spans(starts, ends, amounts)
+        return sums
+
+    by_fold = [[sums_of(fold, steps) for steps in fold.timelines] for fold in trees]
     return [
         CrossValidatedErrors(
             np.maximum(errors, 0), standard_error_of_sums(errors, squares, training.weights)
         )
-        for errors, squares in sums
+        for errors, squares in np.sum(by_fold, axis=0)
     ]
 
 

@@ -16,6 +16,9 @@ from engine.problem.task_spec import TaskSpec, guess_positive, guess_task
 MIN_ROWS = 8
 MAX_CLASSES = 100
 
+# Once a class has more than this share of the rows, the other classes count as rare.
+_MAX_SHARE_FOR_ACCURACY = 2 / 3
+
 
 def build_problem(table: Table, task_spec: TaskSpec) -> Problem:
     """Select the table's usable rows and inputs, read its target, and hold some rows out."""
@@ -56,6 +59,8 @@ def build_problem(table: Table, task_spec: TaskSpec) -> Problem:
         guess = guess_positive(classes, np.bincount(target))
         positive = classes.index(task_spec.positive) if task_spec.positive in classes else guess
     weights = frame[task_spec.weight_column] if task_spec.weight_column else np.ones(len(frame))
+    training_weights = np.asarray(weights, np.float64) * ~held_out
+    commonest = np.bincount(target, training_weights).max() if has_classes else 0
     return Problem(
         task_spec=task_spec,
         inputs=frame[columns],
@@ -68,6 +73,7 @@ def build_problem(table: Table, task_spec: TaskSpec) -> Problem:
         excluded_rows=excluded_rows,
         split_values=None if split_values is None else frame[split_values.name],
         sampled_from=table.sampled_from,
+        is_scored_by_auc=bool(commonest > _MAX_SHARE_FOR_ACCURACY * training_weights.sum()),
     )
 
 

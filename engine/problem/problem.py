@@ -34,6 +34,8 @@ class Problem:
     split_values: pd.Series | None = None  # the dates or groups by which rows are held out
     validation: Flags | None = None  # rows that are used for pruning instead of growing
     sampled_from: int = 0  # if the table is a sample of a larger one, that one's number of rows
+    # Whether one class is so common that accuracy says little, and so the AUC is the leading score.
+    is_scored_by_auc: bool = False
 
     @property
     def target_name(self) -> str:
@@ -156,6 +158,11 @@ def subproblem(problem: Problem, rows: Ints, held_out: Flags) -> Problem:
         split_values=None if values is None else values.iloc[rows],
         validation=None,
     )
+
+
+def scored_by_accuracy(problem: Problem) -> Problem:
+    """Return the problem with misclassified rows as its error, however rare a class is."""
+    return replace(problem, is_scored_by_auc=False) if problem.is_scored_by_auc else problem
 
 
 def with_every_row(problem: Problem) -> Problem:

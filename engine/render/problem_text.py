@@ -6,7 +6,7 @@ import pandas as pd
 from engine.data.cells.text import label_of
 from engine.data.reading.notes import list_in_words
 from engine.problem.pitfalls import Pitfalls
-from engine.problem.problem import Problem
+from engine.problem.problem import Problem, scored_by_accuracy
 from engine.render.views import score_texts
 from engine.render.wording import counted, number, percent, quoted
 
@@ -49,7 +49,7 @@ def problem_warnings(problem: Problem, pitfalls: Pitfalls) -> list[str]:
     """Return a warning for each pitfall: target leakage, rare classes, many levels, duplicates."""
     warnings = []
     for name, error in pitfalls.leaking_columns.items():
-        (score,) = score_texts(problem, np.array([error]))
+        (score,) = score_texts(scored_by_accuracy(problem), np.array([error]))
         warnings.append(
             f"{quoted(name)} may give the target away: alone, it reaches a held-out "
             f"{'accuracy' if problem.classes else 'RMSE'} of {score}. If it is known only "

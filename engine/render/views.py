@@ -9,7 +9,7 @@ from typing import Unpack, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine.evaluation.scoring import ErrorCurve, model_error
+from engine.evaluation.scoring import ErrorCurve, baseline_error, model_error
 from engine.models.threshold import threshold_of
 from engine.native.arrays import Floats
 from engine.problem.baseline import baseline
@@ -35,6 +35,11 @@ from engine.render.wording import counted, number, percent, quoted, threshold_te
 _MAX_EVEN_STEPS = 24
 # With fewer held-out rows than this, a finding gets a caveat.
 _FEW_HELD_OUT_ROWS = 30
+_MEANINGS = {
+    "accuracy": "The share of rows predicted correctly",
+    "AUC": "How well the model ranks the rows, from 0.5 for guessing to 1 for perfect",
+    "RMSE": "The typical size of an error",
+}
 
 
 @dataclass(frozen=True)
@@ -82,16 +87,33 @@ def compact_floats(values: Floats) -> list[float | None]:
     return [float(f"{value:.7g}") if math.isfinite(value) else None for value in values.tolist()]
 
 
+def score_name(problem: Problem) -> str:
+    """Return the name of the problem's leading score."""
+    if problem.is_scored_by_auc:
+        return "AUC"
+    return "accuracy" if problem.classes else "RMSE"
+
+
+def error_name(problem: Problem) -> str:
+    """Return the name of what `error_text` writes."""
+    name = score_name(problem)
+    return "error" if name == "accuracy" else name
+
+
 def error_text(problem: Problem, error: float) -> str:
-    """Write an error as a percentage for classes, or as a number for a numeric target."""
+    """Write an error as a percentage of the rows, as an RMSE, or as the AUC that it stands for."""
     if math.isnan(error):
         return "–"
+    if problem.is_scored_by_auc:
+        return f"{1 - error:.3f}"
     return percent(error, 1) if problem.classes else number(error)
 
 
 def score_texts(problem: Problem, errors: Floats) -> list[str]:
-    """Write errors as accuracies for classes, or as they are (RMSE) for a numeric target."""
-    return [error_text(problem, 1 - e if problem.classes else e) for e in errors.tolist()]
+    """Write errors as the problem's leading score."""
+    if score_name(problem) == "accuracy":
+        errors = 1 - errors
+    return [error_text(problem, error) for error in errors.tolist()]
 
 
 def loss_name(problem: Problem) -> str:
@@ -105,23 +127,23 @@ def fixed_score(label: str, value: str) -> Score:
 
 def baseline_score(problem: Problem) -> Score:
     """Return the held-out score of always predicting the commonest class, or the mean."""
-    guess, error = baseline(problem)
-    if problem.classes:
-        label = f"always {quoted(problem.classes[int(guess)], 14)}"
+    if problem.is_scored_by_auc:
+        label = "guessing"
+    elif problem.classes:
+        label = f"always {quoted(problem.classes[int(baseline(problem)[0])], 14)}"
     else:
         label = "always the mean"
     help = "The held-out score of always giving the same answer. A model has to beat this."
-    return {"label": label, "values": score_texts(problem, np.array([error])), "help": help}
+    values = score_texts(problem, np.array([baseline_error(problem)]))
+    return {"label": label, "values": values, "help": help}
 
 
 def scores(
     problem: Problem, error: ErrorCurve, size_label: str, sizes: Iterable[int]
 ) -> list[Score]:
     """Return a headline's four usual scores by step: held out, training, baseline and size."""
-    measure = "accuracy" if problem.classes else "RMSE"
-    meaning = (
-        "The share of rows predicted rightly" if problem.classes else "Root mean squared error"
-    )
+    measure = score_name(problem)
+    meaning = _MEANINGS[measure]
     held_out_rows = counted(problem.held_out.sum(), "row")
     training_rows = counted(len(problem.training_rows), "row")
     return [
@@ -132,7 +154,7 @@ def scores(
             "primary": True,
         },
         {
-            "label": "training",
+            "label": "in training",
             "values": score_texts(problem, error.training),
             "help": f"{meaning}, on the {training_rows} that it was fitted to.",
         },
@@ -144,9 +166,9 @@ def scores(
 def final_scores(fit: Fit) -> list[Score]:
     """Return a finished model's held-out, training and baseline scores."""
     held_out, training, usual, _ = scores(fit.problem, model_error(fit), "", ())
-    if threshold := threshold_of(fit.model):
+    if (threshold := threshold_of(fit.model)) and score_name(fit.problem) == "accuracy":
         held_out["label"] = f"held out, at {threshold_text(threshold.chance)}"
-        held_out["help"] += " This is with the threshold that was chosen on Compare."
+        held_out["help"] += " This is with the threshold that you chose."
     return [held_out, training, usual]
 
 

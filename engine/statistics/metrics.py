@@ -5,12 +5,13 @@ Throughout, `target` holds each row's number or the index of its class. `outputs
 returns a value for each row, for callers that add rows up in their own way.
 """
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
-from sklearn.metrics import r2_score, roc_auc_score
+from sklearn.metrics import r2_score
 
-from engine.native.arrays import Floats, Ints
+from engine.native.arrays import Flags, Floats, Ints
 
 # A class or a number for each row, or a single one for all.
 Predicted = Floats | Ints | float
@@ -111,12 +112,44 @@ def auc(
     With three or more classes it is the mean of each class's area against the rest. In the
     "macro" mean all count alike, and in the "weighted" one each counts by the weight of its rows.
     """
-    if len(present := np.unique(target).astype(np.int64)) < 2:
-        return np.nan
-    labels = present[1:] if probabilities.shape[1] == 2 else present
-    areas = [roc_auc_score(target == k, probabilities[:, k], sample_weight=weights) for k in labels]
-    sizes = np.bincount(target.astype(np.int64), weights)[labels]
-    return float(np.average(areas, weights=sizes if average == "weighted" else None))
+    totals = np.bincount(target.astype(np.int64), weights, probabilities.shape[1])
+    labels = ranked_classes(totals)
+    areas = [_area(target == label, probabilities[:, label], weights) for label in labels]
+    return float(mean_of_areas(areas, totals[labels] if average == "weighted" else None))
+
+
+def ranked_classes(totals: Floats) -> Ints:
+    """Return the classes whose areas make up the AUC, given the weight of each class's rows."""
+    present = np.flatnonzero(totals)
+    if len(present) < 2:
+        return present[:0]
+    return present[1:] if len(totals) == 2 else present
+
+
+def mean_of_areas(areas: Sequence[Floats | float], weights: Floats | None = None) -> Floats:
+    """Return the mean over the classes of their areas under the ROC curve, or NaN without any."""
+    return np.average(np.array(areas), axis=0, weights=weights) if areas else np.array(np.nan)
+
+
+def _area(is_positive: Flags, scores: Floats, weights: Floats) -> float:
+    """Return the share of the pairs of a positive and a negative row that are ranked rightly.
+
+    A tie counts as half. It equals scikit-learn's `roc_auc_score`, which is too slow to be called
+    for every member of an ensemble.
+    """
+    positives, positive_weights = _sorted_with_weights(scores[is_positive], weights[is_positive])
+    negatives, negative_weights = _sorted_with_weights(scores[~is_positive], weights[~is_positive])
+    below = np.append(0, np.cumsum(negative_weights))
+    beaten = below[negatives.searchsorted(positives, "left")]
+    beaten_or_tied = below[negatives.searchsorted(positives, "right")]
+    return _mean((beaten + beaten_or_tied) / 2, positive_weights) / below[-1]
+
+
+def _sorted_with_weights(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    if not np.ptp(weights):  # sorting values is several times faster than sorting their indices
+        return np.sort(scores), weights
+    order = np.argsort(scores)
+    return scores[order], weights[order]
 
 
 def confusion_matrix(target: Floats, predicted: Ints, weights: Floats, classes: int) -> Floats:

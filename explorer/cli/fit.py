@@ -17,12 +17,11 @@ from engine.data.reading.notes import quote
 from engine.data.reading.table import Table
 from engine.distributed.cluster import connected
 from engine.evaluation.experiment import fit_with_steps
-from engine.evaluation.scoring import model_error
+from engine.evaluation.scoring import baseline_error, model_error
 from engine.models.base import Estimator
 from engine.models.registry import FAMILIES
 from engine.models.settings import checked_settings, settings_of
 from engine.problem.all_rows import ONLY_HISTOGRAMS, can_fit_all_rows, fit_all_rows
-from engine.problem.baseline import baseline
 from engine.problem.problem import Problem, with_every_row
 from engine.render import problem_text, views
 from engine.render.wording import counted
@@ -66,7 +65,7 @@ def _score_and_fit(options: Namespace, client: Any) -> Estimator:
     with showing_progress(f"Testing on held-out rows{of_sample}"):
         tested = fit_with_steps(problem, clone(model))
         scores = views.final_scores(tested)
-    if model_error(tested).held_out[0] >= baseline(problem)[1]:
+    if model_error(tested).held_out[0] >= baseline_error(problem):
         print_message(
             "Note: it does not beat always giving the same answer. Try a smaller model, with --set."
         )

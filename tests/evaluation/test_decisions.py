@@ -26,10 +26,10 @@ def test_curves_and_costs_equal_scikit_learns():
         taken = probabilities >= threshold
         assert predictions.gains(taken.mean()) == pytest.approx(metrics.recall_score(truth, taken))
     curve = decisions.cost_curve(problem, rows, outputs, ErrorCosts(miss=5, false_alarm=1))
-    for at in (9, 29, 49, 89):
+    for at in decisions.THRESHOLDS.searchsorted([0.002, 0.1, 0.3, 0.5, 0.9]):
         counts = metrics.confusion_matrix(truth, probabilities >= decisions.THRESHOLDS[at])
         assert curve[at] == pytest.approx((5 * counts[1, 0] + counts[0, 1]) / len(rows))
     decided = model.decide(outputs)
     wanted = metrics.confusion_matrix(problem.target[rows], decided)
     assert np.array_equal(decisions.confusion(problem, rows, decided), wanted)
-    assert decisions.cheapest_threshold(np.zeros(99), ErrorCosts(miss=4, false_alarm=1)) == 0.2
+    assert decisions.cheapest_threshold(0 * curve, ErrorCosts(miss=4, false_alarm=1)) == 0.2

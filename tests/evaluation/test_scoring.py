@@ -3,17 +3,21 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.metrics import root_mean_squared_error
+from sklearn.metrics import roc_auc_score, root_mean_squared_error
 
 import engine
-from engine.evaluation.scoring import tree_scores
+from engine.evaluation.scoring import staged_scores, tree_scores
 from engine.problem.baseline import baseline
+from engine.problem.building import build_problem
 from engine.problem.problem import fit_model
+from engine.problem.task_spec import TaskSpec
+from engine.render import views
 from engine.tree import cost_complexity, timeline
 from engine.tree.routing import assign_leaves
-from tests.helpers import sample_problem
+from tests.helpers import read, sample_problem
 
 
 def cart(problem, **settings):
@@ -68,3 +72,58 @@ def test_curves_of_a_tree_that_spreads_rows(name):
     for splits in (1, 2, 7, 24):
         smaller = cart(problem, missing="spread", max_leaf_nodes=splits + 1)
         assert_allclose(curve[splits], errors(smaller), atol=1e-9)
+
+
+def rare_problem(classes=2, weighted=False):
+    rng = np.random.default_rng(classes)
+    X = pd.DataFrame(rng.normal(size=(600, 3)).round(1), columns=list("abc"))
+    y = np.digitize(X["a"] + X["b"] + rng.normal(size=600), [1.5, 2.5][: classes - 1])
+    frame = X.mask(rng.random(X.shape) < 0.15).assign(w=rng.integers(1, 5, 600), y=y)
+    return build_problem(read(frame), TaskSpec("y", weight_column="w" if weighted else None))
+
+
+def areas(fitted):
+    problem = fitted.problem
+    probabilities = fitted.model.predict_proba(problem.inputs).round(12)
+    labels = range(len(problem.classes)) if len(problem.classes) > 2 else [1]
+    return [
+        np.mean(
+            [
+                roc_auc_score(
+                    problem.target[p] == k, probabilities[p, k], sample_weight=problem.weights[p]
+                )
+                for k in labels
+            ]
+        )
+        for p in (~problem.held_out, problem.held_out)
+    ]
+
+
+def test_only_a_table_with_a_rare_class_is_scored_by_auc():
+    names = ("credit", "titanic", "penguins", "fuel_economy")
+    assert [sample_problem(name).is_scored_by_auc for name in names] == [True, False, False, False]
+
+
+@pytest.mark.parametrize("missing", ["surrogate", "spread"])
+@pytest.mark.parametrize(("classes", "weighted"), [(2, False), (2, True), (3, True)])
+def test_a_rare_class_gives_scikit_learns_auc_at_each_step(classes, weighted, missing):
+    problem = rare_problem(classes, weighted)
+    whole = cart(problem, missing=missing, max_leaf_nodes=30)
+    curve = 1 - error_curve(whole, timeline.growth(whole.model.tree_))
+    assert_allclose(curve[0], 0.5)
+    for splits in (1, 2, 9, 29):
+        smaller = cart(problem, missing=missing, max_leaf_nodes=splits + 1)
+        assert_allclose(curve[splits], areas(smaller), atol=1e-9)
+
+
+@pytest.mark.parametrize(("classes", "weighted"), [(2, False), (3, True)])
+def test_an_ensemble_with_a_rare_class_is_scored_by_scikit_learns_auc(classes, weighted):
+    problem = rare_problem(classes, weighted)
+    fitted = fit_model(problem, engine.LGBMStyleClassifier(n_estimators=4))
+    error = staged_scores(problem, fitted.model.staged_outputs(fitted.features)).error
+    assert_allclose([1 - error.training[-1], 1 - error.held_out[-1]], areas(fitted))
+    assert views.final_scores(fitted)[0]["values"] == [f"{areas(fitted)[1]:.3f}"]
+    assert [score["label"] for score in views.final_scores(fitted)][::2] == [
+        "held-out AUC",
+        "guessing",
+    ]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeRegressor
 
 import engine
@@ -50,6 +51,27 @@ def test_cross_validation_equals_refitting_with_scikit_learn():
         lowest, simplest = path.validated.minimum, path.validated.one_standard_error
         assert path.error[lowest] == path.error.min()
         assert path.error[simplest] <= path.high[lowest] < path.error[simplest + 1 :].min()
+
+
+def test_a_rare_class_is_cross_validated_by_the_mean_auc_of_refitted_trees():
+    X, y = numeric_data(1, rows=800)
+    frame = pd.DataFrame(X).add_prefix("x").assign(y=y > np.quantile(y, 0.8))
+    problem = build_problem(read(frame), TaskSpec("y"))
+    fitted = fit_model(problem, engine.CARTClassifier(min_samples_leaf=30))
+    (X, y, _), folds = problem.training_data, fold_numbers(problem, 4)
+    (path,) = cross_validate_paths(fitted, (), ["impurity"], 4)
+    assert len(path.alphas) > 4
+    for step in range(1, len(path.alphas) - 1):
+        alpha = np.sqrt(path.alphas[step : step + 2].prod())
+        peer = engine.CARTClassifier(min_samples_leaf=30, ccp_alpha=alpha)
+        areas = [
+            roc_auc_score(
+                y[tested], peer.fit(X[~tested], y[~tested]).predict_proba(X[tested])[:, 1]
+            )
+            for tested in (folds == fold for fold in range(4))
+        ]
+        assert 1 - path.error[step] == pytest.approx(np.mean(areas))
+        assert path.high[step] - path.error[step] == pytest.approx(np.std(areas, ddof=1) / 2)
 
 
 @pytest.mark.parametrize("method", ["errors", "impurity", "early"])

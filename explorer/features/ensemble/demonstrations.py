@@ -34,7 +34,7 @@ def tree_correlation_view(fit: Fit) -> AnimatedView:
         chart_views.series("the forest", forest_errors, palette.ACCENT),
     ]
     correlation_lines = [
-        chart_views.series("correlation of two trees’ misses", correlations, palette.SECOND_ACCENT)
+        chart_views.series("correlation of two trees’ errors", correlations, palette.SECOND_ACCENT)
     ]
     rings = [(best, 1, "The best forest")]
     charts = chart_views.side_by_side(
@@ -55,16 +55,19 @@ def tree_correlation_view(fit: Fit) -> AnimatedView:
             "values": [f"{value:.2f}" for value in correlations],
             "primary": True,
         },
-        {"label": "tree’s error", "values": [views.error_text(problem, e) for e in tree_errors]},
         {
-            "label": "forest’s error",
+            "label": f"tree’s {views.error_name(problem)}",
+            "values": [views.error_text(problem, e) for e in tree_errors],
+        },
+        {
+            "label": f"forest’s {views.error_name(problem)}",
             "values": [views.error_text(problem, e) for e in forest_errors],
         },
     ]
     captions = [
         (
             f"{counted(count, 'column')} per split.",
-            "Fewer columns tend to make trees less alike, so more of their misses cancel, but each "
+            "Fewer columns tend to make trees less alike, so more of their errors cancel, but each "
             f"tree has poorer splits to choose from. Each forest has {diversity.TREES_COMPARED} "
             f"trees, is fitted to {_rows_used(problem.training_rows, 'training')} and is judged "
             f"on {_rows_used(problem.held_out_rows, 'held-out')}.",
@@ -73,7 +76,7 @@ def tree_correlation_view(fit: Fit) -> AnimatedView:
     ]
     title = f"The forest does best with {counted(counts[best], 'column')} per split"
     sentence = (
-        f"Two trees’ misses correlate {correlations[0]:.2f} with one column, "
+        f"The trees’ errors have a correlation of {correlations[0]:.2f} with one column, and "
         f"{correlations[-1]:.2f} with all."
     )
     if len(counts) == 1:

@@ -121,10 +121,10 @@ class ForestPresenter(EnsemblePresenter):
         )
         if forest_error >= 0.995 * tree_error:
             return f"{self.last} trees do no better than one", sentence
-        return (
-            f"{self.last} trees err {percent(1 - forest_error / tree_error)} less than one",
-            sentence,
-        )
+        if self.problem.is_scored_by_auc:
+            return f"{self.last} trees rank the rows better than one", sentence
+        fall = percent(1 - forest_error / tree_error)
+        return f"{self.last} trees have {fall} less error than one", sentence
 
     def caption(self, step: int) -> Caption:
         share = self.left_out_shares[step - 1]

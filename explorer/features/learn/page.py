@@ -5,6 +5,7 @@ from typing import Any, TypedDict
 
 import streamlit as st
 
+from engine.problem.problem import scored_by_accuracy
 from engine.render import views
 from engine.render.view_types import Message, View
 from explorer.features.learn import examples
@@ -75,6 +76,7 @@ def page() -> None:
         problem, key = own.problem, own.scoring_key(own.key, is_staged=True)
     else:
         problem, key = examples.problem_for(step.table), examples.key_for(step.table)
+    problem = scored_by_accuracy(problem)  # the lessons speak of misclassified rows
     slide = work.compute(
         key.plus("lesson", name, number, value), lambda: step.make(problem, value), "Preparing"
     )

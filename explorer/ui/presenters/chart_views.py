@@ -124,9 +124,23 @@ def error_curves(
     lines: list[CurveSeries],
     **options: Unpack[CurvesOptions],
 ) -> CurvesView:
-    """Return a line chart of the misclassification rate, or of the RMSE for a numeric target."""
+    """Return a line chart of errors: misclassified rows, the RMSE, or the AUC that they stand for."""
+    if problem.is_scored_by_auc:
+        if "level" in options:
+            options["level"] = 1 - options["level"]
+        return curves("AUC (higher is better)", x_name, x, list(map(_as_auc, lines)), **options)
     title = "Rows misclassified" if problem.classes else "Error (RMSE)"
     return curves(title, x_name, x, lines, **options) | {"percent": bool(problem.classes)}
+
+
+def _as_auc(errors: CurveSeries) -> CurveSeries:
+    def areas(values: Sequence[float | None]) -> list[float | None]:
+        return compact_floats(1 - np.array(values, np.float64))
+
+    line = errors | {"values": areas(errors["values"])}
+    if "low" in errors:
+        line["low"], line["high"] = areas(errors["high"]), areas(errors["low"])
+    return line
 
 
 def loss_curves(

@@ -191,7 +191,7 @@ class EnsemblePresenter:
 
     @property
     def error_name(self) -> str:
-        return "error" if self.problem.classes else "RMSE"
+        return views.error_name(self.problem)
 
     def describe_tree(self, tree: Tree) -> str:
         """Describe a tree by its root split and its size, as a phrase that begins with a verb."""

@@ -11,7 +11,7 @@ import pytest
 
 import engine
 from engine.export.saving.model_file import model_bytes
-from explorer.features.compare import search_panel
+from explorer.features.compare import search_panel, tuning_panel
 from explorer.runtime import work
 from explorer.ui import widgets
 from tests.explorer.driving import go, look, notices, press, rows, start, text_of, upload, view
@@ -46,8 +46,8 @@ def model_of(app, downloads):
     ("table", "family"), [("play_tennis", "c45"), ("penguins", "forest"), ("fuel_economy", "mars")]
 )
 def test_every_view_has_a_finding_of_its_own(table, family, monkeypatch):
-    monkeypatch.setattr(search_panel, "_MOST_ON_A_CURVE", 2)
-    monkeypatch.setattr(search_panel, "_SHARES", (0.5, 1.0))
+    monkeypatch.setattr(tuning_panel, "_MOST_ON_A_CURVE", 2)
+    monkeypatch.setattr(tuning_panel, "_SHARES", (0.5, 1.0))
     app = start("compare", table=table)
     titles = []
     app.selectbox(key="family:latest").set_value(family).run()
@@ -83,7 +83,7 @@ def test_a_pin_keeps_its_settings_and_its_columns():
 
 
 def test_a_sweep_of_two_settings_names_the_best_pair(monkeypatch):
-    monkeypatch.setattr(search_panel, "_MOST_ON_A_SIDE", 2)
+    monkeypatch.setattr(tuning_panel, "_MOST_ON_A_SIDE", 2)
     settings = {"sweep": "max_depth", "sweep2": "min_samples_leaf", "folds": "3"}
     app = start("compare", table="penguins", view="sweep", **settings)
     assert notices(app) == []
