@@ -14,6 +14,7 @@ class Rate:
     """Holds a share or a mean and its interval. They are NaN if there are too few rows."""
 
     rows: float
+    weight: float  # of the rows
     value: float
     low: float
     high: float
@@ -27,12 +28,18 @@ class Rate:
         """
         rows, shares = node_rows
         if not len(rows):
-            return cls(0.0, np.nan, np.nan, np.nan)
+            return cls(0.0, 0.0, np.nan, np.nan, np.nan)
         weights = problem.weights[rows] * shares
         target = problem.target[rows]
+        size = float(shares.sum()), float(weights.sum())
         if problem.classes:
-            return cls(float(shares.sum()), *wilson_interval((target == label) * 1.0, weights))
-        return cls(float(shares.sum()), *student_interval(target, weights))
+            return cls(*size, *wilson_interval((target == label) * 1.0, weights))
+        return cls(*size, *student_interval(target, weights))
+
+    @property
+    def total(self) -> float:
+        """The weight of the rows that are in the class, or the weighted sum of the target."""
+        return self.weight * self.value if self.weight else 0.0
 
     def differs_from(self, other: "Rate") -> bool:
         """Tell whether Newcombe's interval for the difference of the two rates excludes 0."""

@@ -14,11 +14,15 @@ from engine.tree.routing import LeafAssignments, NodeRows, assign_leaves
 from engine.tree.structure import Tree
 
 Conjunction = tuple[Condition, ...]  # conditions that must all hold, at most one for each column
-SegmentVerdict = Literal["holds", "unclear", "fails", "too few"]
+SegmentVerdict = Literal[
+    "confirmed", "confirmed low", "about average", "unclear", "not confirmed", "too few rows"
+]
 _FEWEST_HELD_OUT_ROWS = 5
 # A shift smaller than this many standard deviations of the target is no failure. With many rows,
 # even a shift that does not matter is statistically significant.
 _TOLERANCE = 0.1
+# A rate is near the average if their odds are within this factor.
+_NEAR_ODDS_RATIO = 1.5
 _MOST_RULES_TRIED = 50  # as partners to merge a rule with, which keeps huge trees quick
 
 
@@ -76,6 +80,14 @@ class Segmentation:
     listed: list[Segment]
     training: Rate
     held_out: Rate
+    has_shares: (
+        bool  # whether the target is never negative, so that a share of its total makes sense
+    )
+
+    @property
+    def above_average(self) -> list[Segment]:
+        """The segments that are reliably above the average in training."""
+        return [one for one in self.listed if one.training.low > self.training.value]
 
 
 def _rows_by_leaf(assignments: LeafAssignments, part: Flags, nodes: int) -> list[NodeRows]:
@@ -92,20 +104,34 @@ def _overall_rate(problem: Problem, rows: Ints, label: int) -> Rate:
 
 
 def _verdict(
-    training: Rate, held_out: Rate, overall: float, overall_held_out: float, tolerance: float
+    problem: Problem,
+    training: Rate,
+    held_out: Rate,
+    overall: float,
+    overall_held_out: float,
+    tolerance: float,
 ) -> SegmentVerdict:
-    """Judge whether a segment's training rate holds on the held-out rows.
+    """Say what the held-out rows show about a segment.
 
-    It fails if the rate moves significantly and by more than `tolerance`. It also fails if it
-    crosses the overall rate after standing clearly to one side of it.
+    It is not confirmed if its rate moves significantly and by more than `tolerance`, or crosses the
+    average after standing clearly to one side of it. It is confirmed, as high or as low, if the
+    held-out interval lies wholly on the side of the average on which the training rate is.
     """
     if held_out.rows < _FEWEST_HELD_OUT_ROWS or not training.rows:
-        return "too few"
+        return "too few rows"
     has_crossed = (training.value - overall) * (held_out.value - overall_held_out) < 0
     has_moved = held_out.differs_from(training) and abs(held_out.value - training.value) > tolerance
     if has_moved or (has_crossed and not training.low <= overall <= training.high):
-        return "fails"
-    return "unclear" if has_crossed else "holds"
+        return "not confirmed"
+    if not has_crossed and held_out.low > overall_held_out:
+        return "confirmed"
+    if not has_crossed and held_out.high < overall_held_out:
+        return "confirmed low"
+    is_near = abs(held_out.value - overall_held_out) <= 2 * tolerance
+    if problem.classes:
+        odds = held_out.value * (1 - overall_held_out), overall_held_out * (1 - held_out.value)
+        is_near = max(odds) <= _NEAR_ODDS_RATIO * min(odds)
+    return "about average" if is_near else "unclear"
 
 
 def segments_of(fit: Fit, label: int) -> Segmentation:
@@ -125,10 +151,12 @@ def segments_of(fit: Fit, label: int) -> Segmentation:
     tolerance = _TOLERANCE * float(problem.truth(label)[problem.training_rows].std())
     for number, (node, rule) in enumerate(leaf_rules(tree).items(), 1):
         training, held_out = (Rate.of(problem, part[node], label) for part in parts)
-        verdict = _verdict(training, held_out, overall.value, overall_held_out.value, tolerance)
+        verdict = _verdict(
+            problem, training, held_out, overall.value, overall_held_out.value, tolerance
+        )
         listed.append(Segment(number, node, rule, training, held_out, verdict))
     listed.sort(key=lambda one: -one.training.value if one.training.rows else np.inf)
-    return Segmentation(label, listed, overall, overall_held_out)
+    return Segmentation(label, listed, overall, overall_held_out, bool(problem.target.min() >= 0))
 
 
 def merge_agreeing_leaves(tree: Tree, decided: Ints) -> tuple[Tree, Ints]:

@@ -1,6 +1,7 @@
 """`import_model`, and the estimators that predict with trees from XGBoost or LightGBM."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from itertools import product
 from os import PathLike
@@ -28,6 +29,9 @@ _MAX_MIXED_UNDERSCORES = 3  # beyond this, SQL tries a name only with all or non
 
 _HOW_TO_SAVE = "Save the model with save_model: as .json from XGBoost, or as text from LightGBM."
 # What some files that cannot be imported are, by their first bytes.
+_MODEL_BEGINNING = re.compile(
+    rb'(\xef\xbb\xbf)?\s*(\{\s*"(learner|version)"\s*:\s*[{[]|tree\s+version=)|\{L\0|binf\0|\x80[\2-\5]'
+)
 _OTHER_FILES = {
     b"\x80": "a pickle, which could run code and is never opened",
     b"{L": "XGBoost's binary UBJSON",
@@ -169,6 +173,11 @@ def import_model(source: str | PathLike[str] | IO[bytes]) -> ImportedModel:
     model = kind(n_estimators=len(saved.ensemble.rounds), saved=saved)
     model.ensemble_ = saved.ensemble
     return model.knowing(Schema(saved.columns, saved.named), classes)
+
+
+def is_other_librarys_model(content: bytes) -> bool:
+    """Tell whether a file begins as XGBoost's or LightGBM's models do, in any of their formats."""
+    return bool(_MODEL_BEGINNING.match(content))
 
 
 def _check_size(size: int) -> None:

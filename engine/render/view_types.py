@@ -199,11 +199,15 @@ class IntervalRow(TypedDict):
 
     name: str
     cells: list[str]
+    badge: NotRequired[str]  # a number before the name
+    node: NotRequired[int]  # the node that it stands for, on a canvas of the same playback
+    marked: NotRequired[bool]  # whether it is one of those that the headline is about
     chips: NotRequired[list[tuple[str, str]]]  # each condition in short and in full
     joined: NotRequired[str]  # the word between the chips
     estimates: NotRequired[list[Estimate]]
     rug: NotRequired[list[float]]  # the positions of single observations, such as folds
     tag: NotRequired[str]
+    tagHelp: NotRequired[str]
     tone: NotRequired[str]  # the tag's colour: "good", "bad" or ""
     faint: NotRequired[bool]
     opens: NotRequired[bool]  # whether it starts a group of rows

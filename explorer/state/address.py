@@ -20,6 +20,7 @@ from explorer.state.autosave import BrowserStorage
 from explorer.state.choice import on_screen
 from explorer.state.link_format import (
     LEARN_PAGE,
+    MOVED_VIEWS,
     TABLE_PARAMETERS,
     packed,
     take_packed,
@@ -40,6 +41,12 @@ class _AddressState:
     page: str | None = None  # the title of the page that ran last
     written: dict[str, str] = field(default_factory=dict)
     followed: dict[str, str] | None = None  # an address that has been applied and not yet rewritten
+
+
+def redirect(page: str) -> None:
+    """Go on to another page with the same parameters, if the link's view has moved there."""
+    if title := MOVED_VIEWS.get((page, st.query_params.get("view", ""))):
+        st.switch_page(st.session_state["pages"][title], query_params=st.query_params.to_dict())
 
 
 def follow(page: str, storage: BrowserStorage | None) -> None:
@@ -143,6 +150,11 @@ def write(page: str) -> dict[str, str]:
     if state.written != st.query_params.to_dict():
         st.query_params.from_dict(state.written)
     return {name: text for name, text in shared.items() if name != "pin"}
+
+
+def current_page() -> str | None:
+    """Return the title of the page that is being run."""
+    return session_object(_AddressState).page
 
 
 def written() -> dict[str, str]:

@@ -27,6 +27,8 @@ PAGE_ROLES: dict[str, tuple[Role, ...]] = {
 }
 RACE_PAGE = "XGBoost vs LightGBM"
 LEARN_PAGE = "Learn"
+# Released links name these views on a page that no longer has them. Each maps to its present page.
+MOVED_VIEWS = {("Compare", "errors"): "Apply", ("Compare", "curves"): "Apply"}
 # The parameters that say which table is open and what is predicted. Back never changes these.
 TABLE_PARAMETERS = (
     *("table", "file", "rows", "noise", "data", "target", "task", "positive"),

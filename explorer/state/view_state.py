@@ -28,7 +28,7 @@ class PruneView(Struct):
 
     method: str | None = None
     folds: Literal[2, 3, 5, 10, 20] = 10
-    cost: Literal["errors", "impurity"] = "errors"
+    cost: Literal["errors", "impurity"] | None = None
     validation_percent: Annotated[int, Meta(ge=10, le=50)] = 30
     overgrow: bool = True
 
@@ -52,7 +52,7 @@ class TuningView(Struct):
 class CompareView(Struct):
     """The options of the Compare page's tabs."""
 
-    left_out: list[str] | None = None
+    ticked: dict[str, bool] = field(default_factory=dict)  # whether a model is compared
     against: str | None = None  # the key of the pin with which the current model is compared
     tuning: dict[str, TuningView] = field(default_factory=dict)  # by family
 
@@ -70,8 +70,8 @@ class OtherFiles(Struct):
     """The visitor's files that are not tables to learn from."""
 
     rows_to_score: FileReference | None = None
-    scoring_model: FileReference | None = None
-    imported_model: FileReference | None = None
+    model: FileReference | None = None  # one that this package, XGBoost or LightGBM saved
+    scores_with_model: bool = False  # whether Score uses that in place of the current model
 
 
 class LessonStepView(Struct):

@@ -8,7 +8,6 @@ import streamlit as st
 
 from engine import InputError
 from engine.data.reading.notes import list_in_words
-from engine.export.saving.model_file import MODEL_FORMAT
 from engine.render.wording import counted, quoted
 from explorer.runtime.environment import FILE_VARIABLE
 from explorer.runtime.hosting import host
@@ -18,6 +17,7 @@ from explorer.state.session import queue_message, session_object, workspace
 from explorer.state.sources import TOY_TITLES, TableSource
 from explorer.state.uploads import UserFile, open_path
 from explorer.state.workspace import MAX_TOY_NOISE, PROJECT, FileReference, TableChoices
+from explorer.ui.model_files import is_model, take_model
 from explorer.ui.text import notice, section, small_print
 from explorer.ui.uploader import uploader
 from explorer.ui.widgets import bound_widget
@@ -26,7 +26,7 @@ from explorer.ui.widgets import bound_widget
 @dataclass
 class _FormState:
     has_started: bool = False
-    # Tables are opened in the run and not in the uploader's callback, since reading shows progress.
+    # Files are opened in the run and not in the uploader's callback, since reading shows progress.
     arrived: UserFile | None = None
     absent_columns: tuple[str, ...] = ()  # those about which the visitor has been told
 
@@ -61,8 +61,10 @@ def _show_footnote(chosen: ChosenProblem, place: Any) -> None:
     """Draw the problem's size, and a link to the Data page if that has warnings."""
     problem = chosen.problem
     with place:
-        task = counted(len(problem.classes), "class", "classes") if problem.classes else "A number"
-        small_print(f"{task} · {len(problem.target):,} rows · {problem.held_out.sum():,} held out")
+        small_print(
+            f"{len(problem.target):,} rows: {len(problem.training_rows):,} to learn from, "
+            f"{len(problem.held_out_rows):,} held out to test"
+        )
         if problem.sampled_from:
             small_print(f"Every page shows a random sample of the {problem.sampled_from:,} rows.")
         link = st.empty()
@@ -82,8 +84,11 @@ def table_form() -> LoadResult:
         _ask_for_file()
     with st.sidebar:
         sheet_place = st.empty()
-        help = "CSV, Excel or Parquet; or a project that was saved on the Apply page."
-        uploader("Or drop in a table or a project", "upload", take_file, help=help)
+        help = (
+            "A table as CSV, Excel or Parquet; a project or a model that you saved here; or a "
+            "model that XGBoost or LightGBM saved."
+        )
+        uploader("Or drop a table, model or project", "upload", take_file, help=help)
         target_place = st.container()
         footnote = st.container()
     try:
@@ -116,17 +121,15 @@ def table_form() -> LoadResult:
 
 
 def take_file(upload: UserFile) -> None:
-    """Open a file as a project if it is one, and otherwise as a table."""
+    """Open a file as a project if it is one, and otherwise as a model or a table."""
     if PROJECT.is_in(upload.content):
         project.open_project(project.read_project(upload.content))
-    elif MODEL_FORMAT.is_in(upload.content):
-        raise InputError("It is a saved model. Open it on the Apply page, under Score.")
     else:
         session_object(_FormState).arrived = upload
 
 
 def _open_new_files() -> None:
-    """Open the command's file on a first run, and a table that has just been dropped in."""
+    """Open the command's file on a first run, and a file that has just been dropped in."""
     state = session_object(_FormState)
     if not state.has_started:
         state.has_started = True
@@ -134,7 +137,11 @@ def _open_new_files() -> None:
             open_path(path, _take_commands_file)
     if file := state.arrived:
         try:
-            own_tables.open_table(file)
+            if is_model(file):
+                state.arrived = None  # going to the model's page ends this run
+                take_model(file)
+            else:
+                own_tables.open_table(file)
         except InputError as error:
             queue_message(f"{quoted(file.name)} could not be opened. {error}")
         state.arrived = None

@@ -1,6 +1,6 @@
 """The frame that Compare and Apply share: the current model, its form, and the switch of tabs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -20,14 +20,16 @@ from explorer.state import candidates
 from explorer.state.candidates import Candidate
 from explorer.state.choice import ChosenProblem
 from explorer.state.links import Slug
-from explorer.state.session import view_state, workspace
+from explorer.state.session import workspace
 from explorer.ui.axes import class_picker
 from explorer.ui.data_form import data_form
 from explorer.ui.history_bar import show_edit_failures, steps_summary
 from explorer.ui.pins import pin_button, pin_model, pinned_model_form
+from explorer.ui.rare_class import offer_remedy
 from explorer.ui.settings_form import family_form
+from explorer.ui.tabs import view_switch
 from explorer.ui.text import notice, section, small_print
-from explorer.ui.widgets import bound_widget, controlled_widget, toolbar, view_switch
+from explorer.ui.widgets import bound_widget, controlled_widget, toolbar
 
 Result = TypeVar("Result")
 
@@ -72,7 +74,7 @@ class ModelPageContext:
     @property
     def surrogate_tree(self) -> SurrogateTree:
         """The model's own tree, or a small tree that imitates the model."""
-        return self.compute(surrogate_tree_for, "surrogate tree", doing="Summing the model up")
+        return self.compute(surrogate_tree_for, "surrogate tree", doing="Summarising the model")
 
     @property
     def leading_columns(self) -> list[int]:
@@ -89,7 +91,7 @@ class ModelPageContext:
         problem = self.chosen.problem
         if len(problem.classes) <= 2:
             return problem.positive
-        help = "The one that rates and probabilities speak of."
+        help = "The class whose rates and probabilities are shown."
         return class_picker(self.chosen, "Class", help, self.side)
 
     def scorer(self) -> Scorer:
@@ -122,16 +124,22 @@ class ModelPageContext:
             options=sorted({*THRESHOLDS.tolist(), self.threshold}),
             format_func=threshold_text,
             help=(
-                "The positive class is predicted from this probability on. Compare, under Errors, "
-                "finds the cheapest."
+                "A row is predicted to be in the positive class if its probability is at least "
+                "this. The Errors tab finds the cheapest threshold."
             ),
         )
 
 
+# The function that draws each view, by the title of its tab and then by its own name.
+ModelTabs = dict[str, dict[str, Callable[[ModelPageContext], None]]]
+
+
 def show_tabs(
-    page: str, tabs_for: Callable[[ChosenProblem], dict[str, Callable[[ModelPageContext], None]]]
+    page: str,
+    tabs_for: Callable[[ChosenProblem], ModelTabs],
+    labels: Mapping[str, str] | None = None,
 ) -> None:
-    """Draw a whole page. `tabs_for` gives the function that draws each tab, by the tab's title."""
+    """Draw a whole page. `labels` are those of the views that do not show their names."""
     chosen = data_form()
     top = st.container()
     bar = toolbar()
@@ -140,15 +148,16 @@ def show_tabs(
         candidate = _candidate_form(chosen)
         context = ModelPageContext(chosen, candidate, top, bar, st.container())
     with bar:
-        title = view_switch("View", view_state().tabs, page, list(tabs), f"{page}:tab")
+        view = view_switch(page, {title: list(views) for title, views in tabs.items()}, labels)
         st.space("stretch")
-    tabs[title](context)
+    next(views[view] for views in tabs.values() if view in views)(context)
     # Only some tabs fit the current model to all the training rows, and this must not cause a fit.
     if "edited" in vars(context):
         with top:
             show_edit_failures(context.edited)
             if warning := divergence_note(context.fit.model):
                 notice(warning)
+            offer_remedy(context.edited.fit, chosen, candidate.key(chosen))
 
 
 def _candidate_form(chosen: ChosenProblem) -> Candidate:

@@ -31,6 +31,7 @@ def _style() -> str:
 
 def show_page(page: st.Page) -> None:
     """Run a page, with any messages above it, and then write the address and the autosave."""
+    address.redirect(page.title)
     forget_other_pages_messages(page.title)
     st.html(_style())
     st.logo(ICON)

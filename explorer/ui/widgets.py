@@ -3,7 +3,7 @@
 `explorer.state.session` explains why the values are not left to Streamlit.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from mimetypes import guess_type
 from typing import Any
@@ -65,30 +65,6 @@ def toolbar() -> Any:
     """Return the container for the row of controls under a page's headline. A page has one."""
     return st.container(
         key="toolbar", horizontal=True, wrap=False, vertical_alignment="center", gap="xsmall"
-    )
-
-
-def view_switch(
-    label: str,
-    owner: Owner,
-    name: Any,
-    options: list[str],
-    key: str,
-    labels: Mapping[str, str] | None = None,
-) -> str:
-    """Draw the buttons that choose a page's view, and return it. The first is the default.
-
-    A button shows its option, unless `labels` has another text for it. Links hold the option.
-    """
-    shown = labels or {}
-    arguments = {
-        "options": options,
-        "format_func": lambda option: shown.get(option, option),
-        "required": True,
-        "label_visibility": "collapsed",
-    }
-    return bound_widget(
-        st.segmented_control, label, owner, name, options[0], key=key, link=VIEW, **arguments
     )
 
 

@@ -71,6 +71,14 @@ export function onResize(element, signal, callback) {
   if (document.fonts.status !== "loaded") document.fonts.ready.then(run);
 }
 
+/** Scrolls a table, but never the page, so that this row is in view under the table's head. */
+export function scrollToRow(scroller, row) {
+  const top = row.offsetTop - scroller.scrollTop;
+  const headHeight = scroller.querySelector("thead").offsetHeight;
+  const isSeen = top >= headHeight && top + row.offsetHeight <= scroller.clientHeight;
+  if (!isSeen) scroller.scrollTop = row.offsetTop - scroller.clientHeight / 2;
+}
+
 /** Measures, shortens and wraps text in an element's font. */
 export class TextMeasurer {
   constructor(element, size) {

@@ -1,6 +1,6 @@
 // A table in which each row has estimates with their intervals, all drawn on one scale.
 
-import { html } from "./dom.js";
+import { button, html, scrollToRow } from "./dom.js";
 
 const asPercent = (place) => `${(place * 100).toFixed(2)}%`;
 const spanStyle = (low, high) => `left: ${asPercent(low)}; width: ${asPercent(high - low)}`;
@@ -25,16 +25,20 @@ function scaleCell({ estimates = [], rug = [] }, { rule, band }) {
   );
 }
 
-function intervalRow(row, axis) {
+function intervalRow(row, axis, reveal) {
   const chips = (row.chips ?? []).flatMap(([text, fullText], at) => [
     at && row.joined && html("small", {}, row.joined),
     html("span", { class: "chip", title: fullText }, text),
   ]);
-  const tag = row.tag && html("small", { class: row.tone }, row.tag);
-  const name = html("div", { class: "named" }, row.name && html("b", {}, row.name), ...chips);
+  const tag = row.tag && html("small", { class: row.tone, title: row.tagHelp }, row.tag);
+  const onclick = row.node === undefined ? undefined : () => reveal(row.node);
+  const label = `Show segment ${row.badge} in the tree`;
+  const badge = row.badge && button(label, row.badge, () => {}, "badge");
+  const title = row.name && html("b", {}, row.name);
+  const name = html("div", { class: "named" }, badge, title, ...chips);
   return html(
     "tr",
-    { class: ["faint", "opens"].filter((flag) => row[flag]).join(" ") },
+    { class: ["faint", "opens", "marked"].filter((flag) => row[flag]).join(" "), onclick },
     html("th", { scope: "row" }, name),
     axis && scaleCell(row, axis),
     ...row.cells.map((text) => html("td", {}, text)),
@@ -43,13 +47,30 @@ function intervalRow(row, axis) {
 }
 
 /** Builds an `IntervalView`. */
-export function intervals({ headings, rows, axis, keys, note, wordy }) {
+export function intervals({ headings, rows, axis, keys, note, wordy }, { playhead, signal }) {
   const [first, ...rest] = headings.map((text) => html("th", { scope: "col" }, text));
   const ticks = axis?.ticks.map(([at, text]) =>
     html("span", { style: `left: ${asPercent(at)}` }, text),
   );
   const head = html("tr", {}, first, axis && html("th", { class: "scale" }, ...ticks), ...rest);
-  const body = html("tbody", {}, ...rows.map((row) => intervalRow(row, axis)));
+  const lines = rows.map((row) => intervalRow(row, axis, (node) => playhead.emit("reveal", node)));
+  const body = html("tbody", {}, ...lines);
+  const scroller = html(
+    "div",
+    { class: "scroller", tabindex: 0 },
+    html("table", {}, html("thead", {}, head), body),
+  );
+
+  /** Marks the rows of the leaves under the selected node, and scrolls to the first. */
+  function markLeaves(nodes) {
+    const isCurrent = rows.map((row) => Boolean(nodes?.has(row.node)));
+    lines.forEach((line, at) => {
+      line.setAttribute("aria-current", isCurrent[at]);
+    });
+    if (isCurrent.includes(true)) scrollToRow(scroller, lines[isCurrent.indexOf(true)]);
+  }
+
+  playhead.on("focus", signal, markLeaves);
   const legend = keys.map(({ label, color, hollow }) =>
     html(
       "span",
@@ -61,11 +82,7 @@ export function intervals({ headings, rows, axis, keys, note, wordy }) {
   return html(
     "div",
     { class: wordy ? "intervals wordy" : "intervals" },
-    html(
-      "div",
-      { class: "scroller", tabindex: 0 },
-      html("table", {}, html("thead", {}, head), body),
-    ),
+    scroller,
     html("div", { class: "intervals-foot" }, ...legend, html("p", {}, note)),
   );
 }

@@ -72,6 +72,7 @@ export function stage(view, context) {
 
   playhead.on("step", signal, showScenes);
   playhead.on("state", signal, showScenes);
+  playhead.on("reveal", signal, (node) => canvases[0]?.reveal?.(node));
   signal.addEventListener("abort", stopRequesting);
   context.onUpdate((newer) => {
     panes = panes.map((pane, at) => (pane.scenes ? newer.panes[at] : pane));

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from engine import InputError, import_model, load
+from engine import InputError
 from engine.data.reading import limits
-from engine.export.saving.model_file import MODEL_FORMAT
 from engine.export.scored_file import ScoredTable, score_file
 from engine.models.base import Estimator
 from engine.models.registry import family_of
@@ -18,20 +17,20 @@ from explorer.features.apply.row_views import new_rows_view
 from explorer.runtime import work
 from explorer.runtime.hosting import host
 from explorer.state import held_files
-from explorer.state.session import forget, set_choice, view_state
+from explorer.state.session import forget, view_state
 from explorer.state.uploads import UserFile
 from explorer.ui.findings import show_animated_view, show_finding
+from explorer.ui.model_files import open_model
 from explorer.ui.model_page_context import ModelPageContext
 from explorer.ui.text import section, show, small_print, tag
 from explorer.ui.uploader import uploader
-from explorer.ui.widgets import download
+from explorer.ui.widgets import bound_widget, download
 
 _PREVIEW_ROWS = 500
 
 
-def _keep_upload(slot: str, upload: UserFile) -> None:
-    """Choose an upload as the "rows_to_score" or as the "scoring_model"."""
-    set_choice(view_state().files, slot, held_files.hold(upload))
+def _keep_rows(upload: UserFile) -> None:
+    view_state().files.rows_to_score = held_files.hold(upload)
 
 
 def show_new_file(context: ModelPageContext) -> None:
@@ -41,23 +40,22 @@ def show_new_file(context: ModelPageContext) -> None:
         show_finding(context.top, "This host takes no uploads", sentence)
         return
     rows = held_files.find_or_name(view_state().files, "rows_to_score")
-    saved = held_files.find_or_name(view_state().files, "scoring_model")
+    with context.side:
+        saved = _saved_model_form()
     if not saved:
         context.threshold_form()
-    with context.side:
-        _sidebar_uploaders(rows, saved)
     key = work.Key(("saved model", saved.digest), private=True) if saved else context.key.unshared
-    model = (
-        work.compute(key, partial(_open_model, saved), "Opening") if saved else context.fit.model
-    )
+    model = open_model(saved) if saved else context.fit.model
     if not rows:
-        sentence = (
-            "It is read as the training file was. Columns match by name, and others are kept."
-        )
-        show_finding(context.top, "Score a new file", sentence)
+        title = f"Score a new file with {quoted(saved.name)}" if saved else "Score a new file"
+        sentence = "Columns are matched by name, and any other columns are kept."
+        show_finding(context.top, title, sentence)
         with st.container(key="drop"):
-            uploader("CSV, Excel or Parquet", "new rows", partial(_keep_upload, "rows_to_score"))
+            uploader("The rows to score, as CSV, Excel or Parquet", "new rows", _keep_rows)
         return
+    context.bar.button(
+        "Score another file", on_click=forget, args=(view_state().files, "rows_to_score")
+    )
     key = key.plus("scored", rows.digest)
     scored = work.compute(
         key.plus(rows.name), partial(_score_upload, model, rows), "Scoring", may_ask=False
@@ -85,27 +83,27 @@ def show_new_file(context: ModelPageContext) -> None:
             show(tag("ul", *(tag("li", note, kind="check") for note in notes), kind="notes"))
         elif not family_of(model).imported:  # an imported model's training values are unknown
             small_print(
-                "It has no unseen level and no new missing value, and its values are in range."
+                "Its values are like the training rows’: no new levels, and none out of range."
             )
 
 
-def _sidebar_uploaders(rows: UserFile | None, saved: UserFile | None) -> None:
-    """Offer to score another file, and to switch between the current model and a saved one."""
-    if rows:
-        uploader("Score another file", "new rows", partial(_keep_upload, "rows_to_score"))
-    if saved:
-        small_print(f"Scoring with {quoted(saved.name)}.")
-        st.button(
-            "Use the current model", on_click=forget, args=(view_state().files, "scoring_model")
-        )
-    else:
-        help = "One that Tree Explorer saved, or XGBoost’s JSON or LightGBM’s text."
-        uploader(
-            "Or score with a saved model",
-            "saved model",
-            partial(_keep_upload, "scoring_model"),
-            help=help,
-        )
+def _saved_model_form() -> UserFile | None:
+    """Offer to score with the model that was dropped in, and return its file if that is chosen."""
+    files = view_state().files
+    if not (saved := held_files.find_or_name(files, "model")):
+        small_print("To score with a saved model, drop its file above.")
+        return None
+    is_chosen = bound_widget(
+        st.selectbox,
+        "Score with",
+        files,
+        "scores_with_model",
+        False,
+        key="score with",
+        options=(False, True),
+        format_func=lambda is_saved: saved.name if is_saved else "The current model",
+    )
+    return saved if is_chosen else None
 
 
 def _show_preview(context: ModelPageContext, scored: ScoredTable) -> None:
@@ -124,15 +122,6 @@ def _show_preview(context: ModelPageContext, scored: ScoredTable) -> None:
     )
     if len(scored.outputs) > _PREVIEW_ROWS:
         small_print(f"The first {_PREVIEW_ROWS} are listed.")
-
-
-def _open_model(saved: UserFile) -> Estimator:
-    """Open a model that this package, XGBoost or LightGBM saved."""
-    try:
-        open_model = load if MODEL_FORMAT.is_in(saved.content) else import_model
-        return open_model(io.BytesIO(saved.content))
-    except InputError as error:
-        raise InputError(f"{quoted(saved.name)} could not be opened. {error}") from error
 
 
 def _score_upload(model: Estimator, rows: UserFile) -> ScoredTable:

@@ -1,79 +1,50 @@
 """The Apply page, which answers: what do I tell my manager, and how do I score new rows?"""
 
-from collections.abc import Callable
 from functools import partial
 
-from engine.export.spreadsheet import csv_bytes
-from engine.inspection.segments import segments_of
-from engine.problem.problem import Fit
-from engine.render import views
-from engine.render.phrasing import Phrasing
-from engine.render.segments import segments_finding, segments_view
-from engine.render.views import single_frame
-from explorer.features.apply import importance_views, segment_views
+from explorer.features.apply import importance_views
+from explorer.features.apply.errors_panel import show_curves, show_errors
 from explorer.features.apply.exports import show_exports
 from explorer.features.apply.new_file import show_new_file
 from explorer.features.apply.one_row import show_one_row
+from explorer.features.apply.segments_panel import show_rules, show_segments
 from explorer.features.apply.shap_views import summary_view
 from explorer.runtime import startup
 from explorer.state.choice import ChosenProblem
 from explorer.state.session import view_state
-from explorer.ui.findings import show_animated_view, show_static_view
-from explorer.ui.model_page_context import ModelPageContext, show_tabs
-from explorer.ui.widgets import bound_widget, download
+from explorer.ui.findings import show_static_view
+from explorer.ui.model_page_context import ModelPageContext, ModelTabs, show_tabs
+from explorer.ui.widgets import bound_widget
+
+_LABELS = {
+    "Segments": "Leaves",
+    "Rules": "Rules by class",
+    "Errors": "Mistakes",
+    "Dependence": "One column",
+}
 
 
 def page() -> None:
-    show_tabs("apply", _tabs)
+    show_tabs("apply", _tabs, _LABELS)
 
 
-def _tabs(chosen: ChosenProblem) -> dict[str, Callable[[ModelPageContext], None]]:
-    """Return the function that shows each tab, by the tab's name."""
-    return {
-        "Segments": _segments,
-        **({"Rules": _rules} if chosen.problem.classes else {}),
-        "Importance": _importance,
-        "Dependence": _dependence,
-        "SHAP": _shap,
-        "One row": show_one_row,
-        "Score": show_new_file,
-        "Export": show_exports,
+def _tabs(chosen: ChosenProblem) -> ModelTabs:
+    tabs: ModelTabs = {
+        "Segments": {"Segments": show_segments},
+        "Errors": {"Errors": show_errors},
+        "Explain": {
+            "Importance": _importance,
+            "Dependence": _dependence,
+            "SHAP": _shap,
+            "One row": show_one_row,
+        },
+        "Score": {"Score": show_new_file},
+        "Export": {"Export": show_exports},
     }
-
-
-def _phrasing(fit: Fit) -> Phrasing:
-    return Phrasing(fit.model.schema_, fit.features)
-
-
-def _segments(context: ModelPageContext) -> None:
-    """Show the leaves as segments, and offer them as a CSV file."""
-    label = context.class_index()
-    surrogate = context.surrogate_tree
-    fit = context.fit
-    segments = context.compute(lambda _: segments_of(surrogate.fit, label), "segments", label)
-
-    def make_view(fit: Fit) -> views.AnimatedView:
-        headline = views.headline(*segments_finding(fit.problem, segments), views.final_scores(fit))
-        return single_frame(headline, segments_view(surrogate, segments, _phrasing(fit)))
-
-    with context.bar:
-        download(
-            "Segments",
-            lambda: csv_bytes(segment_views.segments_table(fit.problem, segments, _phrasing(fit))),
-            "segments.csv",
-        )
-    show_animated_view(context.compute(make_view, "segments view", label), context.top)
-
-
-def _rules(context: ModelPageContext) -> None:
-    """Show the rules that predict each class."""
-    context.threshold_form()
-    surrogate = context.surrogate_tree
-    view = context.compute(
-        lambda fit: segment_views.rules_view(surrogate, _phrasing(fit), views.final_scores(fit)),
-        "rules",
-    )
-    show_animated_view(view, context.top)
+    if chosen.problem.classes:
+        tabs["Segments"]["Rules"] = show_rules
+        tabs["Errors"]["Curves"] = show_curves
+    return tabs
 
 
 def _importance(context: ModelPageContext) -> None:
@@ -115,5 +86,5 @@ def _shap(context: ModelPageContext) -> None:
     startup.wait_for("contributions")
     make_view = partial(summary_view, label=label)
     show_static_view(
-        context.compute(make_view, "shap", label, doing="Sharing out predictions"), context.top
+        context.compute(make_view, "shap", label, doing="Computing SHAP values"), context.top
     )

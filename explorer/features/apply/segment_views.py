@@ -98,15 +98,11 @@ def rules_view(
     count = sum(map(len, rules.values()))
     never_predicted = [c for at, c in enumerate(problem.classes) if at not in rules]
     title = (
-        f"{counted(model.tree_.leaf_count, 'leaf comes', 'leaves come')} down to "
-        f"{counted(count, 'rule')}"
+        f"{counted(model.tree_.leaf_count, 'leaf gives', 'leaves give')} {counted(count, 'rule')}"
     )
     sentence = "A row gets a class if it meets all the conditions of any one of its rules."
     if surrogate.fidelity is not None:
-        sentence = (
-            "These are a small stand-in’s rules, which follow the model by "
-            f"{percent(surrogate.fidelity)}."
-        )
+        sentence = "These are the rules of a small tree that imitates the model."
     elif never_predicted:
         others = f" or {len(never_predicted) - 1} more" if len(never_predicted) > 1 else ""
         sentence = f"No rule predicts {quoted(never_predicted[0], 20)}{others}."

@@ -1,4 +1,4 @@
-"""Cross-validates candidates, and caches their scores for the session.
+"""Cross-validates candidates, and caches their scores.
 
 The scores have a cache of their own because they are small enough to keep by the thousand.
 """
@@ -18,10 +18,13 @@ FOLDS = (3, 5, 10)
 
 
 class TrialCache(ResultCache):
-    """The session's cache of cross-validated scores."""
+    """A cache of cross-validated scores."""
 
     def __init__(self) -> None:
         super().__init__(capacity=3000)
+
+
+_shared = TrialCache()
 
 
 def fold_count() -> int:
@@ -44,8 +47,9 @@ def folds_form() -> int:
     )
 
 
-def _cache() -> ResultCache:
-    return session_object(TrialCache)
+def _cache_for(key: work.Key) -> ResultCache:
+    """Return the session's cache for a visitor's own table, and everyone's for a sample."""
+    return session_object(TrialCache) if key.private else _shared
 
 
 def _key(candidate: Candidate, chosen: ChosenProblem, share: float) -> work.Key:
@@ -55,7 +59,8 @@ def _key(candidate: Candidate, chosen: ChosenProblem, share: float) -> work.Key:
 def cached_scores(candidate: Candidate, chosen: ChosenProblem) -> FoldScores | str | None:
     """Return a candidate's scores, or the reason why it has none, or None if it is untried."""
     try:
-        return _cache().get(_key(candidate, chosen, 1.0))
+        key = _key(candidate, chosen, 1.0)
+        return _cache_for(key).get(key) or session_object(TrialCache).get(key)
     except InputError as error:
         return str(error)
 
@@ -73,12 +78,13 @@ def cross_validate(
         problem = candidate.problem_for(chosen).problem
         return cross_validate_model(problem, candidate.fitter(chosen), fold_count(), share)
 
-    return work.get_or_compute(_cache(), _key(candidate, chosen, share), attempt)
+    key = _key(candidate, chosen, share)
+    return work.get_or_compute(_cache_for(key), key, attempt)
 
 
 def record_failure(candidate: Candidate, chosen: ChosenProblem, reason: str) -> str:
-    """Cache the reason why a candidate has no scores, so that it is not tried again."""
-    _cache().put(_key(candidate, chosen, 1.0), reason)
+    """Cache the reason why a candidate has no scores, so that this visitor does not try it again."""
+    session_object(TrialCache).put(_key(candidate, chosen, 1.0), reason)
     return reason
 
 

@@ -12,7 +12,11 @@ from explorer.ui.presenters.ensemble_presenter import EnsemblePresenter
 # The tabs of the demonstrations. Links hold these names, so they stay when a label changes.
 TREE_CORRELATION = "Likeness"
 BIAS_AND_VARIANCE = "Bias and variance"
-TAB_LABELS = {TREE_CORRELATION: "Tree correlation"}
+TAB_LABELS = {
+    TREE_CORRELATION: "Tree correlation",
+    "Rows": "Rows drawn",
+    "Columns": "Columns drawn",
+}
 
 
 @dataclass(frozen=True)

@@ -68,10 +68,10 @@ class ForestPresenter(EnsemblePresenter):
         return {
             "Gallery": self._gallery_panes,
             TREES: None,
+            self.ROW_TAB: self._vote_panes,
+            "Averaging": self._averaging_panes,
             "Rows": self._rows_panes,
             "Columns": self._columns_panes,
-            "Averaging": self._averaging_panes,
-            self.ROW_TAB: self._vote_panes,
         }
 
     @cached_property

@@ -27,9 +27,13 @@ from explorer.ui.canvas import requested_step, set_message, show_view
 from explorer.ui.data_form import data_form
 from explorer.ui.findings import show_animated_view
 from explorer.ui.presenters.ensemble_presenter import TREES, EnsemblePresenter, ViewSelection
+from explorer.ui.rare_class import offer_remedy
 from explorer.ui.settings_form import model_form
+from explorer.ui.tabs import view_switch
 from explorer.ui.text import notice, small_print
-from explorer.ui.widgets import bound_widget, toolbar, view_switch
+from explorer.ui.widgets import bound_widget, toolbar
+
+_MAX_MAIN_TABS = 4
 
 
 def page() -> None:
@@ -43,9 +47,7 @@ def page() -> None:
     if constraints:
         spec = spec.with_settings(monotone_constraints=constraints)
     has_noise = spec.family.reweights_rows and _label_noise_toggle(chosen)
-    label = class_picker(
-        chosen, "Follow", "The class whose probability, or whose trees, are shown."
-    )
+    label = class_picker(chosen, "Class", "The class whose probability and trees are shown.")
 
     startup.wait_for(spec.kernels)
     add_noise = label_noise.with_label_noise if has_noise else None
@@ -61,8 +63,10 @@ def page() -> None:
 
     top = st.container()
     with (bar := toolbar()):
-        tabs = [*presenter.tabs, *family_views.demonstrations]
-        tab = view_switch("View", view_state().tabs, spec.family.view, tabs, "tab", TAB_LABELS)
+        names = [*presenter.tabs, *family_views.demonstrations]
+        main = list(presenter.tabs)[:_MAX_MAIN_TABS]
+        tabs = {name: [name] for name in main} | {"More": names[len(main) :]}
+        tab = view_switch(spec.family.view, tabs, TAB_LABELS)
         st.space("stretch")
         row = -1
         if tab == presenter.ROW_TAB:
@@ -74,9 +78,10 @@ def page() -> None:
         show_animated_view(demonstration, top)
     else:
         _show_presenter_tab(presenter, tab, row, chosen, key, top)
-    if warning := divergence_note(fit.model):
-        with top:
+    with top:
+        if warning := divergence_note(fit.model):
             notice(warning)
+        offer_remedy(fit, chosen, key)
     all_rows_button(bar, chosen, fit, key)
 
 

@@ -17,6 +17,7 @@ from explorer.ui.history_bar import history_bar, show_edit_failures
 from explorer.ui.inspector import node_rows, why_this_split
 from explorer.ui.mars_panel import show_mars
 from explorer.ui.presenters.tree_presenter import growth_presenter
+from explorer.ui.rare_class import offer_remedy
 from explorer.ui.settings_form import model_form
 from explorer.ui.text import show, small_print, tag
 from explorer.ui.tree_view import EDIT, ROWS, WHY, DisplayedTree, Tabs, show_tree
@@ -56,6 +57,7 @@ def _show_growth(session: TreeSession) -> None:
         show_view("grow-headline", presenter.playback, presenter.headline)
     with bar:
         show_edit_failures(edited)
+        offer_remedy(edited.fit, session.chosen, key)
         _suggest_missing_value_split(session)
     why = partial(why_this_split, rival_actions=split_instead)
     tabs: Tabs = {WHY: why, ROWS: node_rows, EDIT: edit_node}

@@ -1,43 +1,39 @@
-"""The Import tab, which opens a model that XGBoost or LightGBM saved."""
+"""The view that shows a model that XGBoost or LightGBM saved."""
 
-import io
 
 import streamlit as st
 
-from engine import import_model
+from engine.export.saving.model_file import MODEL_FORMAT
+from engine.models.checks import narrow
 from engine.models.imported import ImportedModel
 from explorer.features.libraries.imported import ImportedPresenter
 from explorer.features.libraries.page_context import LibrariesPageContext
 from explorer.runtime import work
 from explorer.state import held_files
 from explorer.state.session import view_state
-from explorer.state.uploads import UserFile
 from explorer.ui.canvas import requested_step, show_view
 from explorer.ui.findings import show_finding
+from explorer.ui.model_files import open_model
 from explorer.ui.text import section, small_print
-from explorer.ui.uploader import uploader
 from explorer.ui.widgets import bound_widget
 
 
 def show_imported(context: LibrariesPageContext) -> None:
-    """Ask for a saved model, and show its trees round by round."""
-    with st.sidebar:
-        section("Saved model")
-        uploader("XGBoost JSON or LightGBM text", "model", _keep_upload)
-    if not (upload := held_files.find_or_name(view_state().files, "imported_model")):
-        sentence = (
-            "Upload it in the sidebar. Pick its table too, and the trees will show those rows."
-        )
+    """Show a saved model's trees round by round, or else say how to bring one."""
+    upload = held_files.find_or_name(view_state().files, "model")
+    if not upload or MODEL_FORMAT.is_in(upload.content):
+        sentence = "Drop its file in the sidebar. Add its table, and the trees count those rows."
         show_finding(context.top, "Explore a model that you already have", sentence)
         st.code(
             'model.save_model("model.json")  # XGBoost\n'
             'model.booster_.save_model("model.txt")  # LightGBM'
         )
         return
-    model = _imported(upload)
+    model = narrow(open_model(upload), ImportedModel)
     output = 0
     chosen = context.chosen
     with st.sidebar:
+        section("Saved model")
         small_print(upload.name)
         if (outputs := model.ensemble_.loss.outputs) > 1:
             output = bound_widget(
@@ -61,14 +57,3 @@ def show_imported(context: LibrariesPageContext) -> None:
         presenter.playback,
         work.compute(presenter_key.plus(step), lambda: presenter.stage(step)),
     )
-
-
-def _imported(upload: UserFile) -> ImportedModel:
-    key = work.Key(("imported model", upload.digest), private=True)
-    return work.compute(key, lambda: import_model(io.BytesIO(upload.content)), "Opening")
-
-
-def _keep_upload(upload: UserFile) -> None:
-    """Choose an uploaded model. A bad file leaves the earlier model there."""
-    import_model(io.BytesIO(upload.content))
-    view_state().files.imported_model = held_files.hold(upload)

@@ -29,15 +29,34 @@ from explorer.state.session import session_object, view_state, workspace
 from explorer.ui.canvas import selected_node, show_view
 from explorer.ui.data_form import data_form
 from explorer.ui.findings import show_animated_view, show_blocks, show_figure, show_static_view
+from explorer.ui.model_files import IMPORTED_VIEW, LIBRARIES_PAGE
 from explorer.ui.presenters.pictures import columns_by_importance
 from explorer.ui.presenters.static_view import StaticView
+from explorer.ui.tabs import view_switch
 from explorer.ui.text import small_print
-from explorer.ui.widgets import bound_widget, toolbar, view_switch
+from explorer.ui.widgets import bound_widget, toolbar
 
 _MAIN_SETTINGS = ("n_estimators", "max_leaves", "learning_rate")
 _MORE_SETTINGS = ("max_depth", "max_bin")
-# Links hold the tabs' names, so a tab keeps its name when its label changes.
-_TAB_LABELS = {"Gaps": "Missing"}
+# The topics of the Differences tab, by the names that links hold.
+_TOPICS = {
+    "Cuts": "Exact cuts or bins",
+    "Gain": "Gain and regularization",
+    "GOSS": "Sampling rows by gradient (GOSS)",
+    "Bundles": "Bundling sparse columns",
+    "Categories": "Categories",
+    "Gaps": "Missing values",
+    "Importance": "Kinds of importance",
+    "Ranking": "Ranking search results",
+    IMPORTED_VIEW: "A model that you saved",
+}
+_TABS = {
+    "Race": ["Race"],
+    "Curves": ["Curves"],
+    "Differences": list(_TOPICS),
+    "Speed": ["Speed"],
+    "Settings": ["Settings"],
+}
 
 
 @dataclass
@@ -52,9 +71,9 @@ def page() -> None:
     chosen = data_form()
     top = st.container()
     with toolbar():
-        tab = view_switch("View", view_state().tabs, "styles", list(_TABS), "styles", _TAB_LABELS)
+        tab = view_switch(LIBRARIES_PAGE, _TABS, _TOPICS)
     startup.wait_for("boosting")
-    _TABS[tab](LibrariesPageContext(chosen, top, tab))
+    _VIEWS[tab](LibrariesPageContext(chosen, top, tab))
 
 
 def _race(context: LibrariesPageContext) -> None:
@@ -245,7 +264,7 @@ def _settings(context: LibrariesPageContext) -> None:
         tab.code(text)
 
 
-_TABS: dict[str, Callable[[LibrariesPageContext], None]] = {
+_VIEWS: dict[str, Callable[[LibrariesPageContext], None]] = {
     "Race": _race,
     "Curves": _curves,
     "Cuts": _cuts,
@@ -258,5 +277,5 @@ _TABS: dict[str, Callable[[LibrariesPageContext], None]] = {
     "Ranking": _ranking,
     "Speed": _speed,
     "Settings": _settings,
-    "Import": show_imported,
+    IMPORTED_VIEW: show_imported,
 }

@@ -14,7 +14,6 @@ from explorer.features.prune.presenters import PruningChoice, PruningPresenter
 from explorer.features.prune.pruning_form import (
     EARLY_STOPPING,
     PruningOptions,
-    method_switch,
     pruning_form,
 )
 from explorer.runtime import work
@@ -26,7 +25,7 @@ from explorer.ui.history_bar import show_edit_failures, steps_summary, undo_butt
 from explorer.ui.inspector import node_rows, why_this_split
 from explorer.ui.mars_panel import show_mars
 from explorer.ui.settings_form import model_form
-from explorer.ui.text import small_print
+from explorer.ui.text import show, small_print, tag
 from explorer.ui.tree_view import ROWS, TABLE, WHY, DisplayedTree, Tabs, show_tree
 from explorer.ui.widgets import toolbar
 
@@ -50,25 +49,26 @@ def _show_pruning(session: TreeSession) -> None:
     model_form("tree", session.chosen, hidden=session.overridden_settings(options.draft))
     top = st.container()
     bar = toolbar()
-    with bar:
-        method_switch(session.chosen)
-
     unpruned = session.edited_fit(history.edits, options.draft)
     key = session.key(history.edits, options.draft).plus(options)
     doing = "Cross-validating" if options.folds else "Pruning"
     presenter = work.compute(key, lambda: _presenter(unpruned.fit, history, options), doing)
-    tree = replace(presenter.tree, playback=_playback(presenter, history, options))
+    if presenter.sizing and (own := history.pruning) and replace(own, value=None) == options.draft:
+        presenter = presenters.opened_at(presenter, presenter.sizing.step_at(own.value))
+    tree = replace(presenter.tree, playback=_playback(presenter, history))
 
-    with st.sidebar:
-        small_print(f"{steps_summary(history.steps)} {unpruned.fit.model.remark()}")
+    if remark := unpruned.fit.model.remark():
+        with st.sidebar:
+            small_print(remark)
     with top:
         show_edit_failures(unpruned)
         show_view("prune-headline", tree.playback, tree.headline)
     with bar:
-        st.space("stretch")
+        show(tag("p", steps_summary(history.steps), kind="history"))
+        if history.can_undo:
+            undo_button(history)
         for choice in presenter.picks:
             _choice_button(choice, history)
-        undo_button(history)
     if (table := presenter.table) is None:
         show_view("prune-pair", tree.playback, tree.stage)
         return
@@ -100,25 +100,26 @@ def _presenter(fit: Fit, history: History, options: PruningOptions) -> PruningPr
     return presenters.cost_complexity_presenter(fit, path, draft)
 
 
-def _playback(presenter: PruningPresenter, history: History, options: PruningOptions) -> Playback:
-    """Return the playback, starting at the current tree if that is one of its steps.
+def _playback(presenter: PruningPresenter, history: History) -> Playback:
+    """Return the playback, which stays at the current tree if that is one of the choices.
 
     Its id changes with the history, so that the browser moves there again after each choice.
     """
     playback = presenter.tree.playback
-    pruning = history.pruning
-    start = next((pick.step for pick in presenter.picks if pick.pruning == pruning), playback.start)
-    if presenter.sizing and pruning and replace(pruning, value=None) == options.draft:
-        start = presenter.sizing.step_at(pruning.value)
-    return replace(playback, start=start, id=f"{playback.id}-{history.changes}")
+    steps = (pick.step for pick in presenter.picks if pick.pruning == history.pruning)
+    return replace(
+        playback, start=next(steps, playback.start), id=f"{playback.id}-{history.changes}"
+    )
 
 
 def _choice_button(choice: PruningChoice, history: History) -> None:
     is_current = choice.pruning == history.pruning
     st.button(
-        f":primary[**{choice.label}**]" if is_current else choice.label,
-        help=f"{choice.help}. It becomes the current tree on every page.",
+        f"Using {choice.label}" if is_current else f"Use {choice.label}",
+        type="primary",
+        help="It becomes the current tree on every page.",
         icon=":material/check:" if is_current else None,
+        disabled=is_current,
         on_click=_adopt,
         args=(history, choice.pruning),
     )

@@ -9,14 +9,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.editing.steps import Pruning, prune_bottom_up
+from engine.evaluation.scoring import tree_scores
 from engine.evaluation.validated_path import ValidatedPath
 from engine.native.arrays import Floats
-from engine.problem.problem import Fit, Problem
+from engine.problem.problem import Fit, Problem, scored_by_accuracy
 from engine.render import palette, views
 from engine.render.tree_context import TreeContext
 from engine.render.tree_growth import no_split_headline
 from engine.render.view_types import CanvasPane, Caption, Score
-from engine.render.wording import counted, isolated, number
+from engine.render.wording import counted, isolated, number, percent
 from engine.statistics.metrics import reported_error
 from engine.tree import timeline
 from engine.tree.reduced_error import PruningDecisions
@@ -28,10 +29,9 @@ from explorer.ui.presenters.tree_presenter import TreePresenter
 
 @dataclass(frozen=True)
 class PruningChoice:
-    """A pruned tree that the visitor can make the current one, with the text of its button."""
+    """A pruned tree that the visitor can make the current one."""
 
-    label: str
-    help: str
+    label: str  # it completes "Use …" on the button
     step: int
     pruning: Pruning
 
@@ -59,14 +59,9 @@ def cost_complexity_presenter(fit: Fit, path: ValidatedPath, draft: Pruning) -> 
     leaves = steps.leaf_counts
     error = context.errors(steps)
     lowest, simplest = path.validated.minimum, path.validated.one_standard_error
-    rules = {
-        "Minimum": (lowest, "The lowest cross-validated error"),
-        "One SE": (simplest, "The smallest tree within one standard error of the lowest"),
-    }
-    choices = [
-        PruningChoice(f"{name}: {_leaves(leaves[step])}", help, step, pruning_at(path, step, draft))
-        for name, (step, help) in rules.items()
-    ]
+    tags = {"best": lowest, "recommended": simplest}
+    label = f"the tree of {_leaves(leaves[simplest])}"
+    choice = PruningChoice(label, simplest, pruning_at(path, simplest, draft))
     lines = [
         _validated_series("cross-validated", path, palette.SECOND_ACCENT),
         *chart_views.held_out_and_training(error),
@@ -79,27 +74,43 @@ def cost_complexity_presenter(fit: Fit, path: ValidatedPath, draft: Pruning) -> 
         log=bool(leaves[0] > 8),
         tall=True,
         unfaded=True,
-        rings=[(choice.step, 0, choice.help) for choice in choices],
+        rings=[
+            (lowest, 0, "The best cross-validated score"),
+            (simplest, 0, "The smallest tree within one standard error of the best"),
+        ],
         level=float(path.high[lowest]),
     )
     title, sentence = _path_finding(problem, path) if steps.last else no_split_headline(context)
     presenter = TreePresenter(
         context,
         steps,
-        views.playback(leaves, 0),
+        views.playback(leaves, simplest),
         views.headline(title, sentence, views.scores(problem, error, "leaves", leaves)),
         views.stage(
             [{"scene": context.scene(steps)}],
             _path_captions(context, path),
             _penalty_marks(path),
             verb="Prune",
-            action="Use this tree",
+            action="Use this size instead",
         ),
         chart,
     )
-    tags = {name: step for name, (step, _) in rules.items()}
     table = _path_table(problem, path, error.training, tags)
-    return PruningPresenter(presenter, choices if steps.last else [], table, path)
+    return PruningPresenter(presenter, [choice] if steps.last else [], table, path)
+
+
+def opened_at(presenter: PruningPresenter, step: int) -> PruningPresenter:
+    """Return the views of cost-complexity pruning, opened at a step that the visitor has chosen."""
+    tree = presenter.tree
+    if step == tree.playback.start:
+        return presenter
+    chosen, recommended = tree.timeline.leaf_counts[[step, tree.playback.start]]
+    headline = tree.headline | {
+        "title": f"You chose the tree of {_leaves(chosen)}",
+        "sentence": f"The simplest tree that is about as good as the best has {recommended:,}.",
+    }
+    playback = replace(tree.playback, start=step)
+    return replace(presenter, tree=replace(tree, playback=playback, headline=headline))
 
 
 def _leaves(count: float) -> str:
@@ -131,18 +142,18 @@ def _path_table(
     rows: list[TableRow] = []
     for step in range(path.timeline.last, -1, -1):
         standard_error = (path.high[step] - path.low[step]) / 2
+        is_share = views.error_name(problem) == "error"
         cells = [
             number(path.alphas[step]) if step else "whole",
             f"{path.timeline.leaf_counts[step]:,}",
             views.error_text(problem, training_error[step]),
             views.error_text(problem, path.error[step]),
-            views.error_text(problem, standard_error),
+            percent(standard_error, 1) if is_share else number(standard_error, 2),
         ]
         tag = ", ".join(name for name, at in tags.items() if at == step)
         rows.append({"step": step, "cells": cells, "tag": tag})
     headings = penalty_symbol(path.method), "Leaves", "Training", "CV", "± SE"
-    measure = "Rows misclassified" if problem.classes else "RMSE"
-    note = f"{measure}, in training and by {path.folds}-fold cross-validation (CV)."
+    note = f"The {views.error_name(problem)} in training and by {path.folds}-fold cross-validation (CV)."
     return chart_views.table(headings, rows, note=note)
 
 
@@ -160,9 +171,9 @@ def _path_captions(context: TreeContext, path: ValidatedPath) -> list[Caption]:
     by_step = np.split(cut, np.searchsorted(steps.leaf_from[cut], np.arange(2, steps.last + 1)))
     for step, nodes in zip(range(1, steps.last + 1), by_step, strict=False):
         if len(nodes) > 1:
-            reason = f"{len(nodes)} equally weak branches no longer pay"
+            reason = f"{len(nodes)} equally weak branches are cut"
         else:
-            reason = f"The split of {_split_name(context, int(nodes[0]))} no longer pays"
+            reason = f"The split of {_split_name(context, int(nodes[0]))} is cut"
         sizes = f"{leaves[step - 1]:,} leaves become {leaves[step]:,}"
         captions.append((f"{marks[step]}.", f"{reason}: {sizes}."))
     return captions
@@ -172,13 +183,16 @@ def _path_finding(problem: Problem, path: ValidatedPath) -> tuple[str, str]:
     """Return a title and a sentence about the sizes that cross-validation prefers."""
     leaves = path.timeline.leaf_counts
     lowest, simplest = path.validated.minimum, path.validated.one_standard_error
-    title = f"Cross-validation keeps {leaves[simplest]:,} of {leaves[0]:,} leaves"
-    error = views.error_text(problem, path.error[lowest])
-    sentence = f"Its error is lowest with {_leaves(leaves[lowest])}: {error}"
-    if simplest != lowest:
-        return title, f"{sentence}. With {leaves[simplest]:,} it is within one standard error."
+    measure = views.score_name(problem)
+    whole, best, simple = views.score_texts(problem, path.error[[0, lowest, simplest]])
+    sentence = f"Its cross-validated {measure} is {simple}"
+    if simplest == lowest:
+        title = f"The best tree has {_leaves(leaves[lowest])}"
+    else:
+        title = f"Simplest tree that is about as good: {_leaves(leaves[simplest])}"
+        sentence += f". The best is {best}, with {_leaves(leaves[lowest])}"
     if lowest:
-        sentence += f", against {views.error_text(problem, path.error[0])} for the whole tree"
+        sentence += f". All {leaves[0]:,} leaves give {whole}"
     return title, f"{sentence}."
 
 
@@ -193,8 +207,14 @@ def early_stopping_presenter(
     problem = fit.problem
     context = TreeContext(fit, fit.model.tree_)
     methods = (
-        ("Stop early", "stopped", "a split must pay at once", early, palette.SECOND_ACCENT),
-        ("Prune afterwards", "pruned", "its branch may pay later", late, palette.ACCENT),
+        (
+            "Stop early",
+            "stopped",
+            "each split must be worth the penalty",
+            early,
+            palette.SECOND_ACCENT,
+        ),
+        ("Prune afterwards", "pruned", "each branch must be worth it", late, palette.ACCENT),
     )
     panes: list[CanvasPane] = []
     scores: list[Score] = []
@@ -208,9 +228,8 @@ def early_stopping_presenter(
         held_out = views.scores(problem, context.errors(steps), "", [])[0]
         scores.append(held_out | {"label": f"held-out, {adjective}", "primary": False})
         best = path.validated.minimum
-        label = f"Use {adjective}: {_leaves(steps.leaf_counts[best])}"
-        help = f"{name}, at its lowest cross-validated error"
-        choices.append(PruningChoice(label, help, best, pruning_at(path, best, draft)))
+        label = f"the {adjective} tree of {_leaves(steps.leaf_counts[best])}"
+        choices.append(PruningChoice(label, best, pruning_at(path, best, draft)))
     scores.append(views.baseline_score(problem))
 
     marks = _penalty_marks(late)
@@ -222,11 +241,11 @@ def early_stopping_presenter(
     # A penalty of zero has no place on a log scale, so it is drawn just before the smallest other.
     smallest = late.alphas[late.alphas > 0].min(initial=1.0)
     alphas = np.maximum(late.alphas, smallest / 2)
-    rings = [(choice.step, line, choice.help) for line, choice in enumerate(choices)]
+    rings = [(choice.step, line, "The best score") for line, choice in enumerate(choices)]
     chart = chart_views.error_curves(
         problem, "α", alphas, lines, log=True, wide=True, unfaded=True, rings=rings
     )
-    chart["title"] = "Cross-validated error"
+    chart["title"] = f"Cross-validated {views.error_name(problem)}"
     if late.timeline.last:
         title, sentence = _early_stopping_finding(problem, early, late)
     else:
@@ -264,18 +283,22 @@ def _early_stopping_finding(
 
     difference = early.error.min() - late.error.min()
     if abs(difference) <= (late.high - late.error)[late.validated.minimum]:
-        title = "The two are within one standard error here"
+        title = "Stopping early and pruning do about equally well"
     elif difference > 0:
         title = "Pruning afterwards does better here"
     else:
         title = "Stopping early does better here"
-    sentence = f"At best, stopping early errs by {at_best(early)}, and pruning by {at_best(late)}."
+    measure = views.error_name(problem)
+    sentence = (
+        f"The best {measure} is {at_best(early)} when stopping, {at_best(late)} when pruning."
+    )
     return title, sentence
 
 
 def bottom_up_presenter(fit: Fit, pruning: Pruning) -> PruningPresenter:
     """Show reduced-error or pessimistic pruning, with a step for each branch that is compared."""
-    problem = fit.problem
+    # Both methods count errors, so the chart does too, even if the headline has the AUC.
+    problem = scored_by_accuracy(fit.problem)
     decisions = prune_bottom_up(fit, pruning)
     context = TreeContext(fit, decisions.tree)
     order = decisions.order
@@ -284,7 +307,8 @@ def bottom_up_presenter(fit: Fit, pruning: Pruning) -> PruningPresenter:
     cut_at = np.where(decisions.cut, compared_at, timeline.NEVER)
     steps = timeline.cutting(context.tree, cut_at, len(order))
     leaves = steps.leaf_counts
-    error = context.errors(steps)
+    error = tree_scores(problem, context.tree, context.assignments, context.tree.value, steps).error
+    scores = views.scores(fit.problem, context.errors(steps), "leaves", leaves)
     scene = context.scene(steps)
     for node in order.tolist():
         scene["nodes"][node]["comparedAt"] = int(compared_at[node])
@@ -302,7 +326,7 @@ def bottom_up_presenter(fit: Fit, pruning: Pruning) -> PruningPresenter:
         opening = _pessimistic_opening(decisions)
     else:
         others = counted(is_scored.sum(), "other")
-        opening = f"Grown on {context.rows_text(0)}, it is judged on {others}."
+        opening = f"It was grown on {context.rows_text(0)}, and is tested on {others}."
     captions = [("The whole tree.", opening)]
     rows = []
     for step, node in enumerate(order.tolist(), 1):
@@ -316,7 +340,7 @@ def bottom_up_presenter(fit: Fit, pruning: Pruning) -> PruningPresenter:
         unraised = prune_bottom_up(fit, replace(pruning, may_raise=False))
         first_error = unraised.as_leaf[unraised.tree.is_leaf].sum() / total_weight
     if steps.last:
-        method = "Pessimistic pruning" if is_pessimistic else "The validation part"
+        method = "Pessimistic pruning" if is_pessimistic else "Reduced-error pruning"
         title = f"{method} keeps {leaves[-1]:,} of {fit.model.get_n_leaves():,} leaves"
         before, after = (views.error_text(problem, e) for e in (first_error, pruning_error[-1]))
         sentence = f"The {error_name} error goes from {before} to {after}."
@@ -333,13 +357,11 @@ def bottom_up_presenter(fit: Fit, pruning: Pruning) -> PruningPresenter:
         context,
         steps,
         views.playback(step_numbers, steps.last, even=True),
-        views.headline(title, sentence, views.scores(problem, error, "leaves", leaves)),
+        views.headline(title, sentence, scores),
         views.stage([{"scene": scene}], captions, marks, verb="Prune"),
         chart_views.error_curves(problem, "branches compared", step_numbers, lines),
     )
-    choice = PruningChoice(
-        f"Use the {_leaves(leaves[-1])}", "The tree after every comparison", steps.last, pruning
-    )
+    choice = PruningChoice(f"the tree of {_leaves(leaves[-1])}", steps.last, pruning)
     note = f"The {errors_name} of each branch, and of a leaf in its place."
     table = chart_views.table(("Split on", "Branch", "Leaf", ""), rows, note=note)
     return PruningPresenter(presenter, [choice] if steps.last else [], table)

@@ -7,17 +7,22 @@ import streamlit as st
 from engine import C45Classifier
 from engine.editing.steps import Pruning
 from engine.models.settings import settings_of
-from explorer.state import links
 from explorer.state.choice import ChosenProblem
-from explorer.state.session import choice_or_default, view_state
+from explorer.state.session import view_state
 from explorer.ui.settings_form import settings_form
-from explorer.ui.text import section
-from explorer.ui.widgets import VIEW, bound_widget, view_switch
+from explorer.ui.text import section, small_print
+from explorer.ui.widgets import VIEW, bound_widget
 
 CROSS_VALIDATION = "Cross-validation"
 REDUCED_ERROR = "Reduced error"
 PESSIMISTIC = "Pessimistic"
 EARLY_STOPPING = "Stop early or prune"
+_DESCRIPTIONS = {
+    CROSS_VALIDATION: "Tests each size of tree on parts of the training rows in turn.",
+    REDUCED_ERROR: "Cuts each branch that does not help on a part of the rows kept back.",
+    PESSIMISTIC: "Cuts each branch that a cautious estimate of its errors does not favour.",
+    EARLY_STOPPING: "Compares refusing weak splits with cutting weak branches afterwards.",
+}
 _COSTS = {"errors": "Errors, as in rpart", "impurity": "Impurity, as in scikit-learn"}
 
 
@@ -37,21 +42,30 @@ def _methods(chosen: ChosenProblem) -> list[str]:
     return [CROSS_VALIDATION, REDUCED_ERROR, EARLY_STOPPING]
 
 
-def method_switch(chosen: ChosenProblem) -> None:
-    """Draw the buttons that choose the method."""
-    view_switch("Way to prune", view_state().prune, "method", _methods(chosen), "way")
-
-
 def pruning_form(chosen: ChosenProblem) -> PruningOptions:
-    """Draw the settings of the chosen method, and return them."""
+    """Draw the menu of methods and the chosen one's settings, and return them."""
     choices = view_state().prune
-    # The switch is drawn after this form, so a link's choice of method has to be taken here.
-    links.bind(VIEW, choices, "method", _methods(chosen))
-    method = choice_or_default(choices, "method", CROSS_VALIDATION, _methods(chosen))
-    section(method)
+    section("Pruning")
+    method = bound_widget(
+        st.selectbox,
+        "Method",
+        choices,
+        "method",
+        CROSS_VALIDATION,
+        key="way",
+        link=VIEW,
+        options=_methods(chosen),
+        label_visibility="collapsed",
+    )
+    small_print(_DESCRIPTIONS[method])
+    with st.expander("Pruning settings"):
+        return _method_form(method, chosen)
+
+
+def _method_form(method: str, chosen: ChosenProblem) -> PruningOptions:
     folds = _folds_slider() if method in (CROSS_VALIDATION, EARLY_STOPPING) else 0
     if method == CROSS_VALIDATION:
-        draft = _cost_complexity_form()
+        draft = _cost_complexity_form(chosen)
     elif method == REDUCED_ERROR:
         draft = _reduced_error_form()
     elif method == PESSIMISTIC:
@@ -61,7 +75,7 @@ def pruning_form(chosen: ChosenProblem) -> PruningOptions:
     overgrown = bound_widget(
         st.toggle,
         "Grow without a depth limit",
-        choices,
+        view_state().prune,
         "overgrow",
         key="overgrow",
         link="overgrow",
@@ -83,17 +97,20 @@ def _folds_slider() -> int:
     )
 
 
-def _cost_complexity_form() -> Pruning:
+def _cost_complexity_form(chosen: ChosenProblem) -> Pruning:
+    # With a rare class few splits change a prediction, so counting errors would cut useful ones.
+    default = "impurity" if chosen.problem.is_scored_by_auc else "errors"
     cost = bound_widget(
         st.selectbox,
         "Cost",
         view_state().prune,
         "cost",
+        default,
         key="cost",
         link="cost",
         options=list(_COSTS),
         format_func=_COSTS.get,
-        help="What a branch has to save to earn its leaves.",
+        help="What a branch must reduce in order to be kept.",
     )
     return Pruning(cost)
 

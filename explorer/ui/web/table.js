@@ -1,6 +1,6 @@
 // A table whose rows can be clicked, either to move the playhead or to send the server a message.
 
-import { html, onResize } from "../../../engine/render/web/dom.js";
+import { html, onResize, scrollToRow } from "../../../engine/render/web/dom.js";
 
 /** Builds a `TableView`. */
 export function table({ headings, rows, note, sends, short }, { playhead, signal, send }) {
@@ -33,10 +33,7 @@ export function table({ headings, rows, note, sends, short }, { playhead, signal
     scroller.querySelector('[aria-current="true"]')?.setAttribute("aria-current", false);
     if (at < 0) return;
     lines[at].setAttribute("aria-current", true);
-    const top = lines[at].offsetTop - scroller.scrollTop;
-    const isSeen =
-      top >= head.offsetHeight && top + lines[at].offsetHeight <= scroller.clientHeight;
-    if (!isSeen) scroller.scrollTop = lines[at].offsetTop - scroller.clientHeight / 2;
+    scrollToRow(scroller, lines[at]);
   }
 
   playhead.on("step", signal, showStep);

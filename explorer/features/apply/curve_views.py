@@ -96,7 +96,7 @@ def curves_view(fits: Mapping[str, Fit], label: int) -> StaticView:
     if len(fits) == 1:
         aside.append("Pin a model to see its curves here beside the next one’s.")
     (top_gain,) = first.gains(np.array([_TOP_SHARE]))
-    title = f"The top {percent(_TOP_SHARE)} of rows hold {percent(top_gain)} of the {name}"
+    title = f"The top {percent(_TOP_SHARE)} of rows hold {percent(top_gain)} of the {name} cases"
     sentence = (
         f"That is {number(top_gain / _TOP_SHARE, 2)} times what a random pick would "
         f"find.{views.few_rows_caveat(problem)}"

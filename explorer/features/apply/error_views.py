@@ -29,6 +29,12 @@ from explorer.ui.presenters.static_view import (
 
 _MOST_CLASSES = 14
 _MOST_POINTS = 3000
+# These are translucent, so that the cells' text can be read in both themes.
+_CONFUSION_COLORS = [
+    "rgba(226, 110, 20, 0.7)",
+    "rgba(135, 146, 162, 0.06)",
+    "rgba(27, 148, 132, 0.6)",
+]
 
 
 def _share_text(part: float, whole: float) -> str:
@@ -42,7 +48,7 @@ def _held_out(fit: Fit) -> tuple[Ints, Floats]:
 
 
 def _add_confusion(figure: go.Figure, counts: Floats, names: list[str]) -> None:
-    """Draw a confusion matrix in the first subplot, coloured by the share of each true class."""
+    """Draw a confusion matrix in the first subplot, shaded by the share of each true class."""
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
 
     def cell_text(count: float, share: float) -> str:
@@ -50,7 +56,10 @@ def _add_confusion(figure: go.Figure, counts: Floats, names: list[str]) -> None:
         return f"{text}<br>{escape_for_plotly(percent(share))}" if len(names) <= 6 else text
 
     texts = [list(map(cell_text, *row)) for row in zip(counts, shares, strict=True)]
-    figure.add_heatmap(z=shares, text=texts, zmin=0, zmax=1, **LABELLED_HEATMAP, row=1, col=1)
+    # Right predictions are positive and wrong ones negative, so that each has its own colour.
+    signed = shares * (2 * np.eye(len(names)) - 1)
+    style = LABELLED_HEATMAP | {"colorscale": _CONFUSION_COLORS}
+    figure.add_heatmap(z=signed, text=texts, zmin=-1, zmax=1, **style, row=1, col=1)
     axis = names_axis(names, 14) | {"showgrid": False, "row": 1, "col": 1}
     figure.update_xaxes(title="predicted", **axis)
     figure.update_yaxes(title="true", autorange="reversed", **axis)
@@ -67,7 +76,7 @@ def confusion_view(fit: Fit) -> StaticView:
     wrong = counts * (1 - np.eye(len(counts)))
     true, predicted = np.unravel_index(wrong.argmax(), wrong.shape)
     names = [quoted(problem.classes[at], 16) for at in (true, predicted)]
-    title = f"{names[0]} is most often taken for {names[1]}"
+    title = f"{names[0]} is most often mistaken for {names[1]}"
     sentence = (
         f"That is {count_text(wrong.max())} of the {count_text(wrong.sum())} held-out errors."
     )
@@ -83,8 +92,8 @@ def confusion_view(fit: Fit) -> StaticView:
     ]
     aside: list[TextBlock] = [
         TextTable(table),
-        "Precision is how many of the rows called a class are of it. Recall is how many of the "
-        "class are found.",
+        "Precision is the share of a class’s predictions that are right. Recall is the share of "
+        "its rows that are found.",
     ]
     if problem.task_spec.weight_column:
         aside.append("The figures are weights, not rows.")
@@ -121,9 +130,9 @@ def threshold_view(fit: Fit, threshold: float, costs: ErrorCosts, cv_costs: Floa
         ("Recall", _share_text(true_positives, positives)),
         ("Specificity", _share_text(counts[1 - label, 1 - label], counts[1 - label].sum())),
         ("F1", f"{2 * true_positives / f1_denominator:.3f}" if f1_denominator else "–"),
-        ("Cost of a row", number(cost)),
-        (f"If none were {name}", number(rate * costs.miss)),
-        (f"If all were {name}", number((1 - rate) * costs.false_alarm)),
+        ("Mean cost per row", number(cost)),
+        (f"Cost if none is called {name}", number(rate * costs.miss)),
+        (f"Cost if all are called {name}", number((1 - rate) * costs.false_alarm)),
     ]
     aside: list[TextBlock] = [
         TextTable(table),
@@ -136,14 +145,15 @@ def threshold_view(fit: Fit, threshold: float, costs: ErrorCosts, cv_costs: Floa
         aside.insert(1, "On the held-out rows, giving every row the same answer would cost less.")
     title = f"It finds {percent(true_positives / (positives or 1))} of the {name} rows"
     precision = true_positives / (predicted_positives or 1)
-    sentence = f"{percent(precision)} of the rows that it calls {name} really are."
+    sentence = f"{percent(precision)} of the rows that it predicts to be {name} really are."
     if not predicted_positives:
-        sentence = f"It calls no held-out row {name}. "
-        sentence += (
-            "Lower the threshold."
-            if np.ptp(outputs[:, label])
-            else "It gives every row the same probability."
-        )
+        title = f"It predicts {name} for no held-out row"
+        if not np.ptp(outputs[:, label]):
+            sentence = "It gives every row the same probability."
+        elif best < threshold:
+            sentence = f"Lower the threshold: at these costs {threshold_text(best)} is cheapest."
+        else:
+            sentence = "At these costs, that is cheapest. Raise the cost of a miss to find some."
     headline = views.headline(
         title, sentence + views.few_rows_caveat(problem), views.final_scores(fit)
     )
@@ -268,7 +278,7 @@ def residuals_view(fit: Fit) -> StaticView:
         TextTable(table),
         Heading("Reading it"),
         "A curve in the residuals is a pattern that the model missed. A funnel means that some "
-        "predictions are surer than others.",
+        "predictions are more reliable than others.",
     ]
     if len(shown) < len(rows):
         aside.append(f"The dots are {len(shown):,} of the {len(rows):,} held-out rows.")
