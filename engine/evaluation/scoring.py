@@ -101,12 +101,13 @@ def tree_auc(
     rows, leaves, _ = assignments.of(~is_spread)
     in_leaves = grouped.class_weights(leaves, target[rows], weights[rows], outputs.shape)
     groups = [(timeline.leaf_from, timeline.leaf_until, outputs, tree.summed_upwards(in_leaves))]
-    for rows, *spans in predictions_by_step(tree, outputs, assignments.of(is_spread), timeline):
-        starts, ends, blends = spans
+    spread = predictions_by_step(tree, outputs, assignments.of(is_spread), timeline)
+    for rows, starts, ends, blends in spread:
         alone = np.arange(len(rows))
         by_class = grouped.class_weights(alone, target[rows], weights[rows], blends.shape)
         groups.append((starts, ends, blends, by_class))
-    starts, ends, probabilities, class_weights = map(np.concatenate, zip(*groups, strict=True))
+    by_field = zip(*groups, strict=True)
+    starts, ends, probabilities, class_weights = (np.concatenate(parts) for parts in by_field)
     return auc_by_step(starts, ends, probabilities, class_weights, timeline.last + 1)
 
 

@@ -59,7 +59,9 @@ def fidelity_note(surrogate: SurrogateTree) -> str:
         fidelity = f"gives the same class for {share} of the held-out rows"
     else:
         fidelity = f"explains {share} of the variation in its predictions"
-    return f" This model is not one tree, so these are the segments of a small tree that imitates it and {fidelity}."
+    return (
+        f" This model is not one tree, so these are the segments of a small tree that {fidelity}."
+    )
 
 
 def lift_text(value: float, average: float) -> str:
@@ -151,7 +153,7 @@ def _segment_row(
     scale: IntervalScale,
     shares_so_far: tuple[str, str],
 ) -> IntervalRow:
-    """Return one segment's row. Its figures are held out, and its tooltip adds the training ones."""
+    """Return one segment's row. Its figures are held out, and a tooltip adds training's."""
     rate = segment.held_out
     label = (
         f"Held out: {_interval_text(problem, rate)}. In training: "

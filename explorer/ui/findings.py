@@ -9,11 +9,9 @@ import streamlit as st
 from engine.render import views
 from engine.render.views import AnimatedView
 from explorer.ui.axes import COLUMN_WIDTHS
-from explorer.ui.canvas import show_view
+from explorer.ui.canvas import ONE_STEP, show_view
 from explorer.ui.presenters.static_view import Equation, Heading, StaticView, TextBlock, TextTable
 from explorer.ui.text import Markup, heading, html_table, notice, show, tag
-
-_ONE_STEP = views.playback([1], 0)
 
 
 def show_figure(figure: go.Figure, key: str) -> None:
@@ -37,7 +35,7 @@ def show_blocks(blocks: Iterable[TextBlock], kind: str = "") -> None:
 def show_finding(top: Any, title: str, sentence: str) -> None:
     """Draw a headline with no scores, in the container `top`."""
     with top:
-        show_view("headline", _ONE_STEP, views.headline(title, sentence, []), (title, sentence))
+        show_view("headline", ONE_STEP, views.headline(title, sentence, []), (title, sentence))
 
 
 def show_animated_view(view: AnimatedView, top: Any, key: str = "") -> None:

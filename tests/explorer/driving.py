@@ -5,6 +5,7 @@ import json
 import re
 from urllib.parse import parse_qsl
 
+from streamlit.components.v2.bidi_component.main import _make_trigger_id
 from streamlit.testing.v1 import AppTest
 
 from explorer.state.autosave import BrowserStorage
@@ -39,7 +40,10 @@ def script(name):
         title: st.Page(page_at(path), title=title, url_path=path) for title, path in names.items()
     }
     st.session_state["pages"] = pages
-    st.navigation(list(pages.values()))
+    # The navigation's choice changes only when the app itself goes to another page.
+    selected = names[st.navigation(list(pages.values())).title]
+    if selected != st.session_state.setdefault("test selection", selected):
+        st.session_state["test page"] = st.session_state["test selection"] = selected
     name = st.session_state.get("test page", name)
     title = next(title for title, path in names.items() if path == name)
     show_page(SimpleNamespace(title=title, run=page_at(name)))
@@ -120,11 +124,39 @@ def text_of(app):
     return html.unescape(re.sub("<[^>]*>", " ", bodies))
 
 
-def look(app, page, tab):
-    """Open a tab of Compare or Apply, and check that it shows no notice."""
-    go(app, page).button_group(key=f"{page}:tab").set_value(tab).run()
-    assert notices(app) == [], tab
+def look(app, page, name):
+    """Open a view of Data, Compare or Apply, and check that it shows no notice."""
+    app.session_state["Session"].view.tabs[page] = name
+    assert notices(go(app, page)) == [], name
     return app
+
+
+def every_view(app):
+    """Click through the page's tabs and their views, and yield the title of each as it opens."""
+
+    def switches(suffix):
+        return [w for w in (*app.button_group, *app.selectbox) if suffix in (w.key or "")]
+
+    for tab in switches(":tab")[0].options:
+        switches(":tab")[0].set_value(tab).run()
+        if not switches(":view:"):
+            yield tab
+            continue
+        for label in switches(":view:")[0].options:
+            switches(":view:")[0].set_value(label).run()
+            yield label
+
+
+def send(app, key, name, **message):
+    """Deliver a message from the view that is mounted under this key, as the browser does."""
+    (element,) = (one for one in app.get("bidi_component") if one.proto.id.endswith(key))
+    data = json.loads(element.proto.json)
+    playback = (json.loads(data) if isinstance(data, str) else data)["playback"]["id"]
+    states = app._tree.get_widget_states()
+    event = {"event": name, "value": message | {"playback": playback}}
+    trigger = states.widgets.add(id=_make_trigger_id(element.proto.id, "events"))
+    trigger.json_trigger_value = json.dumps([event])
+    return app._run(states)
 
 
 def press(app, label):

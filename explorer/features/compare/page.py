@@ -1,6 +1,5 @@
 """The Compare page, which answers: which model and settings are best?"""
 
-
 from explorer.features.compare import change_views, search_panel, tuning_panel
 from explorer.features.compare.models_panel import show_models
 from explorer.state import candidates

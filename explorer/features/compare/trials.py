@@ -83,7 +83,7 @@ def cross_validate(
 
 
 def record_failure(candidate: Candidate, chosen: ChosenProblem, reason: str) -> str:
-    """Cache the reason why a candidate has no scores, so that this visitor does not try it again."""
+    """Cache the reason why a candidate has no scores, so that it is not tried again."""
     session_object(TrialCache).put(_key(candidate, chosen, 1.0), reason)
     return reason
 

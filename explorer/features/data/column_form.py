@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from engine.data.reading.choices import KINDS, ColumnChoices
 from engine.data.reading.table import MODELLED_KINDS
 from engine.render.problem_text import value_text
-from engine.render.wording import percent
-from explorer.features.data.column_figure import column_summary, distribution_figure
+from explorer.features.data.column_figure import distribution_figure
+from explorer.features.data.column_list import show_columns
 from explorer.features.data.column_profile import ColumnProfile, profile_column
 from explorer.runtime import work
 from explorer.state.choice import OpenedTable
@@ -25,7 +24,7 @@ _DECIMALS = {".": "Point: 1,234.5", ",": "Comma: 1.234,5"}
 _DATE_ORDERS = {True: "Day first: 31/01", False: "Month first: 01/31"}
 
 
-def columns_panel(opened: OpenedTable, height: int) -> None:
+def columns_panel(opened: OpenedTable) -> None:
     """Draw the tab. At first it selects the first column about which there is a warning."""
     table = opened.table
     names = list(table.kinds)
@@ -38,65 +37,13 @@ def columns_panel(opened: OpenedTable, height: int) -> None:
         (note.column for note in table.remarks if note.is_warning and note.column), names[0]
     )
 
-    def pick() -> None:
-        if cells := st.session_state["overview"].selection.cells:
-            picked.column = names[cells[0][0]]
-
+    name = choice_or_default(picked, "column", first_warned, names)
     listing, editor = st.columns((5, 2))
-    listing.dataframe(
-        _overview(opened, profiles),
-        key="overview",
-        on_select=pick,
-        selection_mode="single-cell",
-        hide_index=True,
-        height=min(height, 32 * len(names) + 38),
-        row_height=32,
-        column_config={
-            "Column": st.column_config.TextColumn(width=150),
-            "Used": st.column_config.TextColumn(width=100),
-            "Distribution": st.column_config.BarChartColumn(width=90, y_min=0, color="#1b9484"),
-            "Distinct": st.column_config.NumberColumn(format="localized"),
-            "Values": st.column_config.TextColumn(width=150),
-        },
-    )
+    with listing.container(key="column-list"):
+        show_columns(opened, profiles, name)
     with editor.container(key="side-form"):
-        default = choice_or_default(picked, "column", first_warned, names)
-        name = bound_widget(
-            st.selectbox,
-            "Column",
-            picked,
-            "column",
-            default,
-            key="column",
-            options=names,
-            label_visibility="collapsed",
-        )
+        show(tag("p", name, kind="column-name"))
         _column_editor(opened, name, profiles[name])
-
-
-def _overview(opened: OpenedTable, profiles: dict[str, ColumnProfile]) -> pd.DataFrame:
-    """Return the overview, with a row for each column of the table."""
-    table = opened.table
-    task_spec = opened.task_spec
-    rows = []
-    for name, profile in profiles.items():
-        reason = table.left_out.get(name, "your choice").removeprefix("an ")
-        use = task_spec.role_of(name) or ("Yes" if task_spec.uses(table, name) else f"No: {reason}")
-        is_ordered = table.choices.columns[name].ordered
-        missing_share = percent(profile.missing / len(table.frame))
-        is_modelled = table.kinds[name] in MODELLED_KINDS
-        rows.append(
-            {
-                "Column": name,
-                "Kind": "ordered" if is_ordered else table.kinds[name],
-                "Used": use,
-                "Missing": f"{profile.missing:,} ({missing_share})" if profile.missing else "",
-                "Distinct": profile.distinct,
-                "Distribution": profile.bars.tolist() if is_modelled else None,
-                "Values": column_summary(table.frame[name], profile),
-            }
-        )
-    return pd.DataFrame(rows)
 
 
 def _column_editor(opened: OpenedTable, name: str, profile: ColumnProfile) -> None:
@@ -116,11 +63,7 @@ def _column_editor(opened: OpenedTable, name: str, profile: ColumnProfile) -> No
             widget, label, overrides, field, default, key=f"column:{field}", **arguments
         )
 
-    with st.container(horizontal=True, wrap=False, vertical_alignment="bottom"):
-        override(st.selectbox, "Kind", "kind", kind, options=KINDS)
-        if not (task_spec := opened.task_spec).role_of(name):
-            is_used = task_spec.uses(table, name)
-            bound_widget(st.toggle, "Used", opened.choices.used, name, is_used, key="column:used")
+    override(st.selectbox, "Kind", "kind", kind, options=KINDS)
     if kind in MODELLED_KINDS:
         missing = list(read_as.missing or ())
         suggestions = [
@@ -157,7 +100,7 @@ def _column_editor(opened: OpenedTable, name: str, profile: ColumnProfile) -> No
     if kind == "category":
         _level_choices(override, read_as)
     if overrides != ColumnOverrides():
-        label = "Let the reader decide again"
+        label = "Undo my choices for this column"
         st.button(label, on_click=forget, args=(overridden, name), type="tertiary")
 
 
@@ -176,4 +119,4 @@ def _level_choices(override: Callable[..., Any], read_as: ColumnChoices) -> None
             options=sorted(read_as.levels),
         )
         small_print(" < ".join(read_as.levels))
-    override(st.toggle, "Merge case and spacing", "merge", True)
+    override(st.toggle, "Ignore case and spacing", "merge", True)

@@ -1,4 +1,4 @@
-"""The forms of the File or paste tab: how a file is read, pasted rows, and a local path."""
+"""The forms of the Source tab: how a file is read, pasted rows, and a local path."""
 
 from dataclasses import dataclass, field
 from functools import partial

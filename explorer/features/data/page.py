@@ -13,8 +13,11 @@ from explorer.state.choice import OpenedTable
 from explorer.state.sources import TableSource
 from explorer.state.workspace import ColumnOverrides
 from explorer.ui.data_form import LoadResult, table_form
+from explorer.ui.tabs import view_switch
 from explorer.ui.text import notice, show, small_print, tag
+from explorer.ui.widgets import toolbar
 
+_TABS = ("Columns", "Preview", "Prepare", "Source")
 _PREVIEW_CELLS = 40_000
 _TABLE_HEIGHT = 486
 
@@ -32,20 +35,17 @@ def page() -> None:
         task_form.task_form(opened, loaded.chosen)
         task_form.hold_out_form(opened)
 
-    names = ["Columns", "Preview", "Weights and filter", "File or paste"]
-    columns, preview, rows, file = st.tabs(names, key="data:tabs", on_change="rerun")
-    if preview.open:
-        with preview:
-            _show_preview(opened)
-    elif rows.open:
-        with rows.container(width=520):
+    with toolbar():
+        view = view_switch("data", {name: [name] for name in _TABS})
+    if view == "Columns":
+        columns_panel(opened)
+    elif view == "Preview":
+        _show_preview(opened)
+    elif view == "Prepare":
+        with st.container(width=520):
             task_form.rows_form(opened)
-    elif file.open:
-        with file:
-            _file_forms(opened.source, opened.table)
     else:
-        with columns:
-            columns_panel(opened, _TABLE_HEIGHT)
+        _file_forms(opened.source, opened.table)
 
 
 def _file_forms(source: TableSource, table: Table | None) -> None:
@@ -122,4 +122,4 @@ def _show_preview(opened: OpenedTable) -> None:
         column_config=config,
         placeholder="",
     )
-    small_print(f"{len(shown):,} of {len(frame):,} rows, as they were understood.")
+    small_print(f"{len(shown):,} of {len(frame):,} rows, as they were read.")

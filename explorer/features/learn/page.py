@@ -7,9 +7,9 @@ import streamlit as st
 
 from engine.problem.problem import scored_by_accuracy
 from engine.render import views
+from engine.render.glossary import TERMS
 from engine.render.view_types import Message, View
 from explorer.features.learn import examples
-from explorer.features.learn.glossary import TERMS
 from explorer.features.learn.lessons import LESSONS
 from explorer.features.learn.structure import Lesson, LessonStep, Quiz, Slide
 from explorer.runtime import startup, work
@@ -20,6 +20,7 @@ from explorer.state.view_state import LearnView, LessonStepView
 from explorer.ui.canvas import show_view
 from explorer.ui.data_form import data_form
 from explorer.ui.findings import show_figure
+from explorer.ui.help import note_own_words
 from explorer.ui.presenters.static_view import StaticView
 from explorer.ui.text import small_print
 from explorer.ui.widgets import bound_widget, toolbar
@@ -77,6 +78,7 @@ def page() -> None:
     else:
         problem, key = examples.problem_for(step.table), examples.key_for(step.table)
     problem = scored_by_accuracy(problem)  # the lessons speak of misclassified rows
+    note_own_words((*problem.inputs, problem.target_name, *problem.classes))
     slide = work.compute(
         key.plus("lesson", name, number, value), lambda: step.make(problem, value), "Preparing"
     )
@@ -224,7 +226,7 @@ def _show_text(
         "type": "lesson",
         "text": slide.text,
         "exercise": slide.exercise,
-        "terms": [(term, TERMS[term]) for term in step.terms],
+        "terms": [(term, TERMS[term].definition) for term in step.terms],
         "quiz": None,
     }
     # An answer holds for one value of the control, so the quiz is left out at the others.

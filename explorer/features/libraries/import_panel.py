@@ -1,6 +1,5 @@
 """The view that shows a model that XGBoost or LightGBM saved."""
 
-
 import streamlit as st
 
 from engine.export.saving.model_file import MODEL_FORMAT

@@ -153,7 +153,8 @@ def _path_table(
         tag = ", ".join(name for name, at in tags.items() if at == step)
         rows.append({"step": step, "cells": cells, "tag": tag})
     headings = penalty_symbol(path.method), "Leaves", "Training", "CV", "± SE"
-    note = f"The {views.error_name(problem)} in training and by {path.folds}-fold cross-validation (CV)."
+    measure = views.error_name(problem)
+    note = f"The {measure} in training, and by {path.folds}-fold cross-validation (CV)."
     return chart_views.table(headings, rows, note=note)
 
 

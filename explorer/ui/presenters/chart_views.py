@@ -124,7 +124,7 @@ def error_curves(
     lines: list[CurveSeries],
     **options: Unpack[CurvesOptions],
 ) -> CurvesView:
-    """Return a line chart of errors: misclassified rows, the RMSE, or the AUC that they stand for."""
+    """Return a line chart of errors, as misclassified rows, as the RMSE, or as the AUC."""
     if problem.is_scored_by_auc:
         if "level" in options:
             options["level"] = 1 - options["level"]

@@ -3,9 +3,11 @@
 
 import { html } from "../../../engine/render/web/dom.js";
 import { mountView, REPORT_BUILDERS } from "../../../engine/render/web/mount.js";
+import { columns } from "./columns.js";
 import { curves } from "./curves.js";
 import { dots } from "./dots.js";
 import { gallery } from "./gallery.js";
+import { helpButton } from "./help.js";
 import { lesson } from "./lesson.js";
 import { matrix } from "./matrix.js";
 import { picture } from "./picture.js";
@@ -21,9 +23,11 @@ function stack({ views, across }, { build }) {
 
 const APP_BUILDERS = {
   ...REPORT_BUILDERS,
+  columns,
   curves,
   dots,
   gallery,
+  help: helpButton,
   lesson,
   matrix,
   picture,
