@@ -37,6 +37,8 @@ class Problem:
     sampled_from: int = 0  # if the table is a sample of a larger one, that one's number of rows
     # If the held-out rows have been taken out, the error message for whatever needs them.
     hold_out_hidden: str = ""
+    # Whether one class is so common that accuracy says little, and so the AUC is the leading score.
+    is_scored_by_auc: bool = False
 
     @property
     def target_name(self) -> str:
@@ -172,6 +174,9 @@ def without_held_out_rows(problem: Problem, message: str) -> Problem:
     """Return the problem on its training rows alone. What needs the others fails with `message`."""
     rows = np.flatnonzero(~problem.held_out)
     return replace(subproblem(problem, rows, np.zeros(len(rows), bool)), hold_out_hidden=message)
+def scored_by_accuracy(problem: Problem) -> Problem:
+    """Return the problem with misclassified rows as its error, however rare a class is."""
+    return replace(problem, is_scored_by_auc=False) if problem.is_scored_by_auc else problem
 
 
 def with_every_row(problem: Problem) -> Problem:

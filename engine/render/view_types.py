@@ -32,6 +32,16 @@ class Message(TypedDict, total=False):
     showsClasses: bool
     sideways: bool
     folded: list[int]
+    ticks: list[tuple[str, bool]]  # the keys of the checkboxes that were changed, with their states
+
+
+class Tick(TypedDict):
+    """A checkbox in a table's row."""
+
+    key: str
+    label: str  # for screen readers
+    on: bool
+    fixed: NotRequired[bool]  # whether it cannot be changed
 
 
 class Score(TypedDict):
@@ -238,11 +248,15 @@ class IntervalRow(TypedDict):
 
     name: str
     cells: list[str]
+    badge: NotRequired[str]  # a number before the name
+    node: NotRequired[int]  # the node that it stands for, on a canvas of the same playback
+    marked: NotRequired[bool]  # whether it is one of those that the headline is about
     chips: NotRequired[list[tuple[str, str]]]  # each condition in short and in full
     joined: NotRequired[str]  # the word between the chips
     estimates: NotRequired[list[Estimate]]
     rug: NotRequired[list[float]]  # the positions of single observations, such as folds
     tag: NotRequired[str]
+    tagHelp: NotRequired[str]
     tone: NotRequired[str]  # the tag's colour: "good", "bad" or ""
     faint: NotRequired[bool]
     opens: NotRequired[bool]  # whether it starts a group of rows

@@ -22,6 +22,7 @@ from explorer.state.exercises import attempt
 from explorer.state.link_format import (
     EXERCISE,
     LEARN_PAGE,
+    MOVED_VIEWS,
     TABLE_PARAMETERS,
     packed,
     take_packed,
@@ -43,6 +44,12 @@ class _AddressState:
     page: str | None = None  # the title of the page that ran last
     written: dict[str, str] = field(default_factory=dict)
     followed: dict[str, str] | None = None  # an address that has been applied and not yet rewritten
+
+
+def redirect(page: str) -> None:
+    """Go on to another page with the same parameters, if the link's view has moved there."""
+    if title := MOVED_VIEWS.get((page, st.query_params.get("view", ""))):
+        st.switch_page(st.session_state["pages"][title], query_params=st.query_params.to_dict())
 
 
 def follow(page: str, storage: BrowserStorage | None) -> None:
@@ -153,6 +160,11 @@ def write(page: str) -> dict[str, str]:
     if EXERCISE in shared:
         return {EXERCISE: shared[EXERCISE]}
     return {name: text for name, text in shared.items() if name != "pin"}
+
+
+def current_page() -> str | None:
+    """Return the title of the page that is being run."""
+    return session_object(_AddressState).page
 
 
 def written() -> dict[str, str]:

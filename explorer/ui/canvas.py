@@ -4,7 +4,7 @@ Each message names the playback that it is about. The last one of each name is k
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, cast
@@ -26,7 +26,10 @@ _MESSAGE_NAMES = (
     "opened",  # a row of a table, or a tree of a gallery, was clicked
     "taken",  # the stage's action button was pressed
     "download",  # the canvas asks for a picture of its tree
+    "ticked",  # a checkbox of a table was changed
 )
+# The playback of a view that does not move.
+ONE_STEP = views.playback([1], 0)
 # The bound on a link's `node`, where the tree is not known until the canvas asks for it.
 _MAX_LINKED_NODE = 10**6
 
@@ -132,6 +135,11 @@ def selected_node(playback: Playback, nodes: int) -> int:
     """Return the node that is selected in a tree of this many nodes, or else the root."""
     node = last_message("selected", playback).get("node")
     return node if isinstance(node, int) and 0 <= node < nodes else 0
+
+
+def ticks_in(message: Message, keys: Collection[str]) -> dict[str, bool]:
+    """Return the new states of the checkboxes that a message names, among those with these keys."""
+    return {key: bool(is_on) for key, is_on in message.get("ticks", ()) if key in keys}
 
 
 def forget_other_pages_messages(page: str) -> None:

@@ -10,12 +10,10 @@ from engine.render import views
 from engine.render.view_types import Legend
 from engine.render.views import AnimatedView
 from explorer.ui.axes import COLUMN_WIDTHS
-from explorer.ui.canvas import show_view
+from explorer.ui.canvas import ONE_STEP, show_view
 from explorer.ui.presenters.chart_types import FigureDownloadView
 from explorer.ui.presenters.static_view import Equation, Heading, StaticView, TextBlock, TextTable
 from explorer.ui.text import Markup, heading, html_table, notice, show, tag
-
-_ONE_STEP = views.playback([1], 0)
 
 
 def show_figure(figure: go.Figure, key: str, title: str = "", legend: Legend | None = None) -> None:
@@ -26,7 +24,7 @@ def show_figure(figure: go.Figure, key: str, title: str = "", legend: Legend | N
     with st.container(key=f"downloadable-{key}"):
         st.plotly_chart(figure, key=key, config={"displayModeBar": False})
         button = FigureDownloadView(type="figureDownload", title=title, key=legend)
-        show_view(f"{key}:download", _ONE_STEP, button, revision=(title, legend))
+        show_view(f"{key}:download", ONE_STEP, button, revision=(title, legend))
 
 
 def show_blocks(blocks: Iterable[TextBlock], kind: str = "") -> None:
@@ -45,7 +43,7 @@ def show_blocks(blocks: Iterable[TextBlock], kind: str = "") -> None:
 def show_finding(top: Any, title: str, sentence: str) -> None:
     """Draw a headline with no scores, in the container `top`."""
     with top:
-        show_view("headline", _ONE_STEP, views.headline(title, sentence, []), (title, sentence))
+        show_view("headline", ONE_STEP, views.headline(title, sentence, []), (title, sentence))
 
 
 def show_animated_view(view: AnimatedView, top: Any, key: str = "") -> None:

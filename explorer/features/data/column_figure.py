@@ -24,7 +24,8 @@ def column_summary(values: pd.Series, profile: ColumnProfile) -> str:
     is_ordered = isinstance(values.dtype, pd.CategoricalDtype)
     levels = (profile.bars if is_ordered else profile.commonest).index[:6]
     separator = " < " if is_ordered else ", "
-    return shortened(separator.join(isolated(shortened(str(level), 30)) for level in levels), 26)
+    more = "…" if profile.distinct > len(levels) else ""
+    return separator.join(isolated(shortened(str(level), 30)) for level in levels) + more
 
 
 def distribution_figure(profile: ColumnProfile) -> go.Figure:

@@ -46,7 +46,7 @@ def task_form(opened: OpenedTable, chosen: ChosenProblem | None) -> None:
             classes[chosen.problem.positive],
             key="positive",
             options=classes,
-            help="The class that rates and probabilities speak of.",
+            help="The class whose rate is shown, such as those who buy or default.",
         )
     if classes or choices.balanced:
         help = "Gives every class the same total weight in training. Scores are not reweighted."
@@ -141,7 +141,7 @@ def _levels_form(opened: OpenedTable, row_filter: Filter, key: str) -> None:
         label_visibility="collapsed",
     )
     if absent := [quoted(level) for level in row_filter.levels if level not in levels]:
-        notice(f"No row has {list_in_words(absent)} now. A value marked as missing is no level.")
+        notice(f"No row has {list_in_words(absent)} now. A value marked as missing is not a level.")
 
 
 def _range_form(opened: OpenedTable, row_filter: Filter, key: str) -> None:

@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 import plotly.graph_objects as go
 import streamlit as st
 
+from engine.problem.problem import scored_by_accuracy
 from engine.render import views
 from engine.render.glossary import TERMS
 from engine.render.view_types import Message, View
@@ -88,6 +89,7 @@ def _show_lesson() -> None:
         problem, key = own.problem, own.scoring_key(own.key, is_staged=True)
     else:
         problem, key = examples.problem_for(step.table), examples.key_for(step.table)
+    problem = scored_by_accuracy(problem)  # the lessons speak of misclassified rows
     note_own_words((*problem.inputs, problem.target_name, *problem.classes))
     slide = work.compute(
         key.plus("lesson", name, number, value), lambda: step.make(problem, value), "Preparing"

@@ -3,6 +3,7 @@
 
 import { html } from "../../../engine/render/web/dom.js";
 import { mountView, REPORT_BUILDERS } from "../../../engine/render/web/mount.js";
+import { columns } from "./columns.js";
 import { curves } from "./curves.js";
 import { dots } from "./dots.js";
 import { figureDownload } from "./figure-download.js";
@@ -23,6 +24,7 @@ function stack({ views, across }, { build }) {
 
 const APP_BUILDERS = {
   ...REPORT_BUILDERS,
+  columns,
   curves,
   dots,
   figureDownload,
