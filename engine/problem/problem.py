@@ -174,6 +174,8 @@ def without_held_out_rows(problem: Problem, message: str) -> Problem:
     """Return the problem on its training rows alone. What needs the others fails with `message`."""
     rows = np.flatnonzero(~problem.held_out)
     return replace(subproblem(problem, rows, np.zeros(len(rows), bool)), hold_out_hidden=message)
+
+
 def scored_by_accuracy(problem: Problem) -> Problem:
     """Return the problem with misclassified rows as its error, however rare a class is."""
     return replace(problem, is_scored_by_auc=False) if problem.is_scored_by_auc else problem

@@ -112,7 +112,9 @@ def auc(
     With three or more classes it is the mean of each class's area against the rest. In the
     "macro" mean all count alike, and in the "weighted" one each counts by the weight of its rows.
     """
-    totals = np.bincount(target.astype(np.int64), weights, probabilities.shape[1]).astype(np.float64)
+    totals = np.bincount(target.astype(np.int64), weights, probabilities.shape[1]).astype(
+        np.float64
+    )
     labels = ranked_classes(totals)
     areas = [_area(target == label, probabilities[:, label], weights) for label in labels]
     return float(mean_of_areas(areas, totals[labels] if average == "weighted" else None))

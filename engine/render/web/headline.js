@@ -19,12 +19,7 @@ export function headline({ title, sentence, scores }, { playhead, signal }) {
   playhead.on("step", signal, show);
   show();
   const cells = scores.map(({ primary }, at) =>
-    html(
-      "div",
-      { class: primary ? "score primary" : "score" },
-      figures[at],
-      labels[at],
-    ),
+    html("div", { class: primary ? "score primary" : "score" }, figures[at], labels[at]),
   );
   const finding = [html("h2", {}, title), html("p", {}, sentence)];
   const element = html(
