@@ -113,7 +113,7 @@ def save(address: dict[str, str]) -> bool:
     state.current = _listed(AUTOSAVE.written(body).decode(), body)
     tables = (session().workspace, work)
     in_use = [one.for_table(sources.current_name(one)).file for one in tables]
-    held_files.use_only([*in_use, *msgspec.structs.astuple(view.files)])
+    held_files.use_only([*in_use, view.files.rows_to_score, view.files.model])
     return has_changed
 
 

@@ -19,7 +19,8 @@ from tests.explorer.driving import go, mounted, notices, rows, start, text_of, u
 from tests.helpers import read
 
 ONE_WITH_A_PLURAL = re.compile(
-    r"(?<![\w.,/])1 (?:[a-z-]+ )?(?:leaves|trees|rows|rounds|terms|columns|splits|segments|models)\b"
+    r"(?<![\w.,/])1 (?:[a-z-]+ )?"
+    r"(?:leaves|trees|rows|rounds|terms|columns|splits|segments|models)\b"
 )
 
 

@@ -83,9 +83,9 @@ def importance_view(fit: Fit, scorer: Scorer) -> StaticView:
         if has_splits
         else "This model has no splits of its own, so its terms or members are weighed.",
         Heading("Permutation"),
-        f"The column is shuffled {importance.SHUFFLES} times among {counted(rows, 'held-out row')}. "
-        "Whiskers are a standard deviation. Columns that say the same thing cover for each "
-        "other, and both look weak.",
+        f"The column is shuffled {importance.SHUFFLES} times among "
+        f"{counted(rows, 'held-out row')}. Whiskers are a standard deviation. Columns that say "
+        "the same thing cover for each other, and both look weak.",
     ]
     if len(shown) < len(columns):
         others = "have no gain" if used == len(shown) else "gain less"

@@ -84,8 +84,8 @@ class GainPresenter:
         title = f"The penalties shrink a leaf by up to {percent(max(shrinkage, default=0), 1)}"
         stopped = int((tree.nodes["stop"] == StopReason.SMALL_GAIN).sum())
         sentence = (
-            f"In round {self.inspected.number}, {stopped} of {counted(tree.leaf_count, 'leaf', 'leaves')} "
-            "had no split that gained more than γ."
+            f"In round {self.inspected.number}, {stopped} of "
+            f"{counted(tree.leaf_count, 'leaf', 'leaves')} had no split that gained more than γ."
         )
         figures = {
             "λ": self._l2,

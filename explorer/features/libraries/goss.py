@@ -54,7 +54,8 @@ def goss_view(
     sampler = GossSampler.for_learning_rate(top_rate, other_rate, model.learning_rate)
     pairs = InspectedRound(goss.fit, last).pairs
     if not (sample := sampler.draw(model.seed, last - 1, pairs)):
-        sentence = f"It leaves {counted(sampler.warmup_rounds, 'round')} whole at the start. Raise Rounds or the rate."
+        warmup = counted(sampler.warmup_rounds, "round")
+        sentence = f"It uses every row in the first {warmup}. Raise Rounds or the learning rate."
         return StaticView(views.headline("GOSS has not begun yet", sentence, []), [], [])
     sizes = sampler.sizes(pairs)
     is_scaled = np.asarray(sample.is_scaled)

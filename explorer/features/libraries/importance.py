@@ -54,7 +54,8 @@ def importance_kinds_view(problem: Problem, settings: XGBSettings) -> StaticView
     title = f"Pure noise takes {percent(shares['splits'][noise])} of the splits"
     by_splits = ranks["splits"]
     by_gain = ranks["gain"]
-    sentence = f"Of {counted(len(table), 'column')} it is number {by_splits} by splits, and {by_gain} by gain."
+    columns = counted(len(table), "column")
+    sentence = f"Of {columns} it is number {by_splits} by splits, and {by_gain} by gain."
     if not table["splits"][noise]:
         title = "No split is wasted on the noise"
         sentence = "With more rounds or leaves, some will be."

@@ -9,7 +9,8 @@ from explorer.state.exercises import attempt
 from explorer.state.links import Slug
 from explorer.state.session import view_state
 from explorer.state.view_state import EXERCISES_PART, LESSONS_PART
-from explorer.ui.widgets import bound_widget, toolbar, view_switch
+from explorer.ui.tabs import view_switch
+from explorer.ui.widgets import bound_widget, toolbar
 
 _VIEWS = {"Ready-made": show_ready_made, "Set your own": show_setting_form, "Mark": show_marking}
 
@@ -39,6 +40,6 @@ def show_exercises() -> None:
         return
     top = st.container()
     with (bar := toolbar()):
-        title = view_switch("View", view_state().tabs, "exercises", list(_VIEWS), "exercises:tab")
+        title = view_switch("exercises", {title: [title] for title in _VIEWS})
         st.space("stretch")
     _VIEWS[title](top, bar)
