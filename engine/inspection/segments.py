@@ -87,7 +87,11 @@ class Segmentation:
     @property
     def above_average(self) -> list[Segment]:
         """The segments that are reliably above the average in training."""
-        return [one for one in self.listed if one.training.low > self.training.value]
+        return list(filter(self.is_above_average, self.listed))
+
+    def is_above_average(self, segment: Segment) -> bool:
+        """Return whether a segment's whole training interval lies above the average."""
+        return segment.training.low > self.training.value
 
 
 def _rows_by_leaf(assignments: LeafAssignments, part: Flags, nodes: int) -> list[NodeRows]:

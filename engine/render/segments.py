@@ -176,7 +176,7 @@ def _segment_row(
         "tag": segment.verdict.capitalize(),
         "tagHelp": VERDICT_MEANINGS[segment.verdict],
         "tone": "bad" if segment.verdict == "not confirmed" else "",
-        "marked": segment.training.low > segments.training.value,
+        "marked": segments.is_above_average(segment),
     }
 
 

@@ -32,9 +32,15 @@ def session_object(kind: type[Kept]) -> Kept:
 
     A module keeps in this way what it must remember between runs. Only `Session` is autosaved.
     """
-    if kind.__name__ not in st.session_state:
-        st.session_state[kind.__name__] = kind()
-    return st.session_state[kind.__name__]
+    key = key_of(kind)
+    if key not in st.session_state:
+        st.session_state[key] = kind()
+    return st.session_state[key]
+
+
+def key_of(kind: type) -> str:
+    """Return the key of a class's instance. Two modules may have classes of the same name."""
+    return f"{kind.__module__}.{kind.__qualname__}"
 
 
 def session() -> Session:

@@ -9,6 +9,7 @@ from streamlit.components.v2.bidi_component.main import _make_trigger_id
 from streamlit.testing.v1 import AppTest
 
 from explorer.state.autosave import BrowserStorage
+from explorer.state.session import key_of
 from explorer.ui import browser_storage
 
 
@@ -54,20 +55,28 @@ def start(page="grow", storage=None, **parameters):
     app = AppTest.from_function(script, args=(page,), default_timeout=120)
     app.query_params.update(parameters)
     if storage:
-        app.session_state["_Exchange"] = browser_storage._Exchange(True, storage)
+        exchange = browser_storage._Exchange(True, storage)
+        app.session_state[key_of(type(exchange))] = exchange
     return app.run()
+
+
+def kept(app, class_name):
+    """Return the session's one instance of the class of this name."""
+    state = app.session_state.filtered_state
+    (found,) = (state[key] for key in state if key.endswith(f".{class_name}"))
+    return found
 
 
 def storage_of(app, **changes):
     """Return what the tab's browser holds after the last run."""
     (sent,) = mounted(app, "tree_explorer_storage")
-    token = app.session_state["BrowserFiles"].token
+    token = kept(app, "BrowserFiles").token
     held = {"token": token, "current": sent["current"], "earlier": sent["earlier"]}
     return BrowserStorage(**held | changes)
 
 
 def address_of(app):
-    return dict(app.session_state["_AddressState"].written)
+    return dict(kept(app, "_AddressState").written)
 
 
 def link_of(app):
@@ -115,7 +124,7 @@ def go(app, page):
 
 
 def workspace(app):
-    return app.session_state["Session"].workspace
+    return kept(app, "Session").workspace
 
 
 def text_of(app):
@@ -126,7 +135,7 @@ def text_of(app):
 
 def look(app, page, name):
     """Open a view of Data, Compare or Apply, and check that it shows no notice."""
-    app.session_state["Session"].view.tabs[page] = name
+    kept(app, "Session").view.tabs[page] = name
     assert notices(go(app, page)) == [], name
     return app
 

@@ -33,7 +33,7 @@ function intervalRow(row, axis, reveal) {
   const tag = row.tag && html("small", { class: row.tone, title: row.tagHelp }, row.tag);
   const onclick = row.node === undefined ? undefined : () => reveal(row.node);
   const label = `Show segment ${row.badge} in the tree`;
-  const badge = row.badge && button(label, row.badge, () => {}, "badge");
+  const badge = row.badge && button(label, row.badge, () => {}, "row-number");
   const title = row.name && html("b", {}, row.name);
   const name = html("div", { class: "named" }, badge, title, ...chips);
   return html(

@@ -21,7 +21,7 @@ from explorer.features.libraries.importance import importance_kinds_view
 from explorer.features.libraries.overfitting import overfitting_view
 from explorer.features.libraries.page_context import LibrariesPageContext
 from explorer.features.libraries.race import race_view
-from explorer.features.libraries.race_trees import run_race
+from explorer.features.libraries.race_trees import contrasting_budget, run_race
 from explorer.features.libraries.ranking import ranking_view
 from explorer.features.libraries.speed import speed_view
 from explorer.runtime import startup, work
@@ -78,8 +78,10 @@ def page() -> None:
 
 def _race(context: LibrariesPageContext) -> None:
     """Show a level-wise and a leaf-wise tree growing side by side."""
-    settings = context.settings("max_leaves", "round", more=("max_bin",))
     problem, label = context.one_score()
+    budget_key = context.chosen.key.plus("contrasting budget", label)
+    budget = work.compute(budget_key, partial(contrasting_budget, problem), "Growing both trees")
+    settings = context.settings("max_leaves", "round", more=("max_bin",), max_leaves=budget)
     colors = None
     key = context.key(settings, label)
     round_number = settings.pop("round")

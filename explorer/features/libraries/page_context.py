@@ -27,16 +27,19 @@ class LibrariesPageContext:
     top: Container  # the place for the headline
     tab: str
 
-    def settings(self, *prominent: str, more: tuple[str, ...] = ()) -> dict[str, Any]:
+    def settings(
+        self, *prominent: str, more: tuple[str, ...] = (), **starts: int
+    ) -> dict[str, Any]:
         """Show these settings in the sidebar, and return their values under XGBoost's names.
 
-        Those in `more` go under "More settings".
+        Those in `more` go under "More settings". `starts` replace the usual starting values.
         """
         declared = {}
         for name in dict.fromkeys((*prominent, *more, *_COMMON_SETTINGS)):
             control = RACE_SETTINGS[name].control
             assert control
-            control = replace(control, prominent=name in prominent, needs=None)
+            start = starts.get(name, control.start)
+            control = replace(control, start=start, prominent=name in prominent, needs=None)
             declared[name] = replace(RACE_SETTINGS[name], control=control)
         with st.sidebar:
             section("Both styles")

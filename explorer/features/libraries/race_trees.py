@@ -17,6 +17,9 @@ from engine.tree.structure import Tree
 from engine.tree.timeline import Timeline
 from explorer.features.libraries.boosting_fits import InspectedRound, xgb_model
 
+# Smaller trees seldom differ in shape, and larger ones are hard to read side by side.
+_READABLE_BUDGETS = range(7, 14)
+
 
 @dataclass(frozen=True)
 class RaceTree:
@@ -37,6 +40,11 @@ class RaceTree:
         if self.fit.model.grow_policy == "lossguide":
             nodes = nodes[np.argsort(-self.candidates[nodes], kind="stable")]
         return nodes.tolist()
+
+    def depth_at(self, leaves: int) -> int:
+        """Return the depth that the tree had reached when it had this many leaves."""
+        split_depths = self.tree.nodes["depth"][self.tree.split_order[: leaves - 1]]
+        return int(split_depths.max(initial=-1)) + 1
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,15 @@ def run_race(problem: Problem, number: int = 1, **settings: float) -> Race:
                 )
             )
     return Race(trees[0], trees[1], number)
+
+
+def contrasting_budget(problem: Problem) -> int:
+    """Return the smallest readable number of leaves at which the two depths differ most."""
+    race = run_race(problem, max_leaves=_READABLE_BUDGETS[-1])
+    return max(
+        _READABLE_BUDGETS,
+        key=lambda leaves: race.leaf_wise.depth_at(leaves) - race.level_wise.depth_at(leaves),
+    )
 
 
 def _grow_tree(inspected: InspectedRound, model: NewtonBoosting) -> RaceTree:

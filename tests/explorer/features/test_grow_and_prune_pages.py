@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.explorer.driving import go, mounted, notices, rows, start, text_of, upload, view
+from tests.explorer.driving import go, kept, mounted, notices, rows, start, text_of, upload, view
 
 METHODS = ["Cross-validation", "Reduced error", "Pessimistic", "Stop early or prune"]
 
@@ -24,7 +24,7 @@ def inspect(app, node, tab, page="grow"):
     """Select a node as the canvas would, and open a tab."""
     sent = mounted(app)[0]
     selection = {"playback": sent["playback"]["id"], "node": node}
-    app.session_state["CanvasMessages"].by_name["selected"] = selection
+    kept(app, "CanvasMessages").by_name["selected"] = selection
     app.session_state[f"{page}:tabs"] = tab
     return app.run()
 

@@ -8,8 +8,9 @@ import pytest
 from engine import progress
 from engine.models.registry import FAMILIES
 from explorer.runtime import work
+from explorer.state.session import Session, key_of
 from explorer.state.sources import SAMPLES, TOY_TITLES
-from tests.explorer.driving import notices, rows, start, upload, view
+from tests.explorer.driving import kept, notices, rows, start, upload, view
 
 PAGES = ["grow", "prune", "ensemble", "race"]
 # The tests that sweep a page start from these link parameters, which make each fit small.
@@ -28,10 +29,10 @@ def test_every_table_on_every_page(page):
 @pytest.mark.parametrize("page", PAGES)
 def test_both_ends_of_every_setting(page):
     app = start(page, **SMALL_FITS.get(page, {}))
-    initial = deepcopy(app.session_state["Session"])
+    initial = deepcopy(kept(app, "Session"))
     for key in [w.key for w in [*app.select_slider, *app.selectbox]]:
         if key.startswith(("setting:", "family:", "target", "axis:")):
-            app.session_state["Session"], app.query_params = deepcopy(initial), {}
+            app.session_state[key_of(Session)], app.query_params = deepcopy(initial), {}
             app.run()
             for end in (0, -1):
                 widget = next(w for w in [*app.select_slider, *app.selectbox] if w.key == key)

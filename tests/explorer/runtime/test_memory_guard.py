@@ -24,7 +24,7 @@ from explorer.runtime.memory_guard import MemoryLimitExceeded
 from explorer.runtime.result_cache import ResultCache
 from explorer.state.session import Session
 from explorer.ui import widgets
-from tests.explorer.driving import go, notices, press, rows, start, upload, workspace
+from tests.explorer.driving import go, kept, notices, press, rows, start, upload, workspace
 
 MB = 2**20
 
@@ -56,11 +56,11 @@ def test_compare_marks_a_model_that_is_too_large_and_scores_the_others(hosted):
     hosted(peak_mb=505)
     app = upload(start("compare"), rows("a,b,y", lambda n: f"{n % 9},{n % 7},c{n % 12}", 120))
     left_out = [name for name in FAMILIES if name not in ("cart", "gradient", "linear")]
-    app.session_state["Session"].view.compare.left_out = left_out
+    kept(app, "Session").view.compare.left_out = left_out
     workspace(app).folds = 3
     workspace(app).settings["boosting:n_estimators"] = 200
     assert notices(press(app.run(), "Compare")) == []
-    reasons = list(map(app.session_state["TrialCache"].get, app.session_state["TrialCache"]))
+    reasons = list(map(kept(app, "TrialCache").get, kept(app, "TrialCache")))
     assert [one for one in reasons if isinstance(one, str)] == [MemoryLimitExceeded.summary]
     assert len(reasons) == 4
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from explorer.state.sources import SAMPLES
-from tests.explorer.driving import go, notices, rows, start, text_of, upload, view
+from tests.explorer.driving import go, kept, notices, rows, start, text_of, upload, view
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def overview(app):
 
 def problem(app):
     assert notices(app) == []
-    return app.session_state["OnScreen"].chosen.problem
+    return kept(app, "OnScreen").chosen.problem
 
 
 def test_every_sample_column_and_tab_opens_and_no_sample_raises_a_false_alarm():

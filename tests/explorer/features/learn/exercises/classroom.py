@@ -12,7 +12,7 @@ from explorer.runtime.paths import HOME
 from explorer.state.exercises.catalog import READY_MADE
 from explorer.state.exercises.records import SUBMISSION, ModelRecord, Submission
 from explorer.state.uploads import UserFile
-from tests.explorer.driving import go, press, start, workspace
+from tests.explorer.driving import go, kept, press, start, workspace
 
 BY_HAND = READY_MADE["titanic-by-hand"]
 BARE_ROOT = Edit((), "leaf")
@@ -79,5 +79,5 @@ def mark(files):
 
 def marks(app):
     """Return the marked rows, by their file's name or else by their own."""
-    job = app.session_state["Marking"].job
+    job = kept(app, "Marking").job
     return {row.file.name if row.file else row.name: row for row in job.rows(1)}

@@ -17,6 +17,7 @@ from explorer.state.workspace import TableChoices
 from tests.explorer.driving import (
     address_of,
     go,
+    kept,
     link_of,
     notices,
     press,
@@ -70,7 +71,7 @@ def test_the_teachers_link_holds_the_table_the_task_and_the_questions():
     assert notices(student) == []
     assert "Tune a booster of at most 30 rounds." in card(student)
     assert "2. &lt;b&gt;And" in "".join(one.proto.body for one in student.main.get("html"))
-    assert len(student.session_state["OnScreen"].chosen.problem.target) in (205, 206)  # of 342
+    assert len(kept(student, "OnScreen").chosen.problem.target) in (205, 206)  # of 342
 
 
 @pytest.mark.parametrize(
@@ -160,13 +161,13 @@ def test_the_table_the_target_and_the_hold_out_are_fixed():
     app = go(start("learn", exercise="titanic-by-hand"), "data")
     assert {"table", "target"}.isdisjoint(box.key for box in app.selectbox)
     tree_history(app).push(ONE_SPLIT)
-    before = app.run().session_state["OnScreen"].chosen.problem
+    before = kept(app.run(), "OnScreen").chosen.problem
     work = workspace(app)
     work.seed, work.held_out_percent, work.table = 5, 10, "credit"
     work.tables["titanic"].target, work.tables["titanic"].used = "sex", {"age": False}
     (message,) = notices(app.run())
     assert "that change was undone" in message
-    after = app.session_state["OnScreen"].chosen.problem
+    after = kept(app, "OnScreen").chosen.problem
     assert after.task_spec == before.task_spec
     assert after.inputs.equals(before.inputs)
     assert tree_history(app).steps == ONE_SPLIT

@@ -15,7 +15,7 @@ from explorer.state import sources
 from explorer.state.exercises.link import link_text
 from explorer.state.exercises.problems import WAITING
 from explorer.state.workspace import TableChoices
-from tests.explorer.driving import go, notices, start, view, workspace
+from tests.explorer.driving import go, kept, notices, start, view, workspace
 from tests.explorer.features.learn.exercises.classroom import (
     BY_HAND,
     card,
@@ -111,7 +111,7 @@ def test_a_view_of_held_out_rows_waits_and_opens_after_handing_in(attempt_on):
 
 def test_the_pages_get_neither_the_held_out_targets_nor_the_file(attempt_on):
     frame = table()
-    chosen = attempt_on(frame).session_state["OnScreen"].chosen
+    chosen = kept(attempt_on(frame), "OnScreen").chosen
     assert chosen.problem.labels.tolist() == frame["y"][~HELD_OUT].tolist()
     assert chosen.opened.table.frame["y"].isna().tolist() == HELD_OUT.tolist()
     with pytest.raises(ValueError, match="waits until you have handed in"):
@@ -120,7 +120,7 @@ def test_the_pages_get_neither_the_held_out_targets_nor_the_file(attempt_on):
 
 def test_a_lesson_waits_if_it_would_score_models_on_the_exercises_table():
     app = start("learn", exercise="titanic-by-hand")
-    learn = app.session_state["Session"].view.learn
+    learn = kept(app, "Session").view.learn
     learn.part, learn.lesson = "Lessons", "trees"
     (message,) = notices(app.run())
     assert "waits until you have handed in" in message

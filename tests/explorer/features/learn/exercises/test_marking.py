@@ -17,7 +17,7 @@ from explorer.runtime.memory_guard import MemoryLimitExceeded
 from explorer.runtime.paths import HOME
 from explorer.runtime.scheduling import TimeLimitExceeded
 from explorer.state.exercises.catalog import READY_MADE
-from tests.explorer.driving import notices, press, text_of, view
+from tests.explorer.driving import kept, notices, press, text_of, view
 from tests.explorer.features.learn.exercises.classroom import (
     BY_HAND,
     by_age,
@@ -153,7 +153,7 @@ def test_each_students_tree_can_be_looked_at():
     app.toggle(key="marking:models").set_value(True).run()
     names = [row["cells"][0] for row in view(app, "table")["rows"]]
     for name, nodes in (("Student 1", 3), ("Student 2", 5), ("Automatic tree", 11)):
-        app.session_state["Marking"].opened = names.index(name)
+        kept(app, "Marking").opened = names.index(name)
         assert len(view(app.run(), "stage")["panes"][0]["scene"]["nodes"]) == nodes
         assert name in text_of(app)
 

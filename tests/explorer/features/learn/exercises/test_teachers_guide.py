@@ -8,7 +8,7 @@ from engine.render.score_text import score_text
 from explorer.runtime.paths import HOME
 from explorer.state.exercises.catalog import READY_MADE
 from explorer.state.exercises.problems import scorer_of
-from tests.explorer.driving import go, start, workspace
+from tests.explorer.driving import go, kept, start, workspace
 from tests.explorer.features.learn.exercises.classroom import (
     ONE_SPLIT,
     by_age,
@@ -60,7 +60,7 @@ def test_the_guide_has_the_figures_of_the_card_and_of_the_marks(link):
         workspace(app).attempt.file = ""
         files[name] = write_file(app, name)
         cross_validated[name] = re.search(r"Cross-validated \w+ ?: (\S+)", card(app))[1]
-    scorer = scorer_of(READY_MADE[link], app.session_state["OnScreen"].chosen.problem)
+    scorer = scorer_of(READY_MADE[link], kept(app, "OnScreen").chosen.problem)
     rows = marks(mark(files))
     lines = []
     for name in (*files, "Automatic tree", "Baseline"):
