@@ -152,7 +152,7 @@ def staged_scores(problem: Problem, stages: Iterable[Floats], count: int = 1) ->
     auc_errors = []
     for outputs in stages:
         if problem.is_scored_by_auc:
-            both = problem.training_rows, problem.held_out_rows
+            both = map(np.flatnonzero, parts)
             auc_errors.append([error_on(problem, rows, outputs[rows]) for rows in both])
         sums.append([parts @ by_row for by_row in _row_errors(problem, slice(None), outputs)])
         progress.report(len(sums) / count)

@@ -3,6 +3,7 @@
 import ast
 from argparse import Namespace
 from contextlib import ExitStack
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from engine.models.base import Estimator
 from engine.models.registry import FAMILIES
 from engine.models.settings import checked_settings, settings_of
 from engine.problem.all_rows import ONLY_HISTOGRAMS, can_fit_all_rows, fit_all_rows
-from engine.problem.problem import Problem, with_every_row
+from engine.problem.problem import Fit, Problem, scored_by_accuracy, with_every_row
 from engine.render import problem_text, views
 from engine.render.wording import counted
 from explorer.cli.console import check_output_path, print_message, showing_progress
@@ -64,7 +65,9 @@ def _score_and_fit(options: Namespace, client: Any) -> Estimator:
     of_sample = " of the sample" if table.sampled_from else ""
     with showing_progress(f"Testing on held-out rows{of_sample}"):
         tested = fit_with_steps(problem, clone(model))
-        scores = views.final_scores(tested)
+        scores = _score_line(replace(tested, problem=scored_by_accuracy(problem)))
+        if problem.is_scored_by_auc:
+            print_message(f"Note: accuracy says little about a rare class; {_score_line(tested)}.")
     if model_error(tested).held_out[0] >= baseline_error(problem):
         print_message(
             "Note: it does not beat always giving the same answer. Try a smaller model, with --set."
@@ -76,8 +79,14 @@ def _score_and_fit(options: Namespace, client: Any) -> Estimator:
             model = fit_all_rows(large, problem, tested.model, client)
         else:
             fit_with_steps(with_every_row(problem), model)
-    print(", ".join(f"{score['label']}: {score['values'][0]}" for score in scores))
+    print(scores)
     return model
+
+
+def _score_line(fit: Fit) -> str:
+    """Write a fit's scores on one line. Scripts read it, so its labels must not change."""
+    scores = views.final_scores(fit)
+    return ", ".join(f"{one['label'].removeprefix('in ')}: {one['values'][0]}" for one in scores)
 
 
 def _read(options: Namespace) -> tuple[Table, LargeTable | None]:

@@ -11,6 +11,7 @@ from streamlit.testing.v1 import AppTest
 from explorer.state.autosave import BrowserStorage
 from explorer.state.session import key_of
 from explorer.ui import browser_storage
+from explorer.ui.model_files import LIBRARIES_PAGE
 
 
 def script(name):
@@ -62,7 +63,7 @@ def start(page="grow", storage=None, **parameters):
 
 def kept(app, class_name):
     """Return the session's one instance of the class of this name."""
-    state = app.session_state.filtered_state
+    state = app.session_state
     (found,) = (state[key] for key in state if key.endswith(f".{class_name}"))
     return found
 
@@ -133,11 +134,27 @@ def text_of(app):
     return html.unescape(re.sub("<[^>]*>", " ", bodies))
 
 
+def open_view(app, page, name):
+    """Open a page at the view of this name."""
+    kept(app, "Session").view.tabs[LIBRARIES_PAGE if page == "race" else page] = name
+    return go(app, page)
+
+
 def look(app, page, name):
-    """Open a view of Data, Compare or Apply, and check that it shows no notice."""
-    kept(app, "Session").view.tabs[page] = name
-    assert notices(go(app, page)) == [], name
+    """Open a view, and check that it shows no notice."""
+    assert notices(open_view(app, page, name)) == [], name
     return app
+
+
+def open_column(app, name):
+    """Click a column's row in the Data page's list."""
+    names = [row["name"] for row in view(app, "columns")["rows"]]
+    return send(app, "columns", "opened", column=names.index(name))
+
+
+def use_column(app, name, is_used):
+    """Click a column's checkbox in the Data page's list."""
+    return send(app, "columns", "ticked", ticks=[[name, is_used]])
 
 
 def every_view(app):

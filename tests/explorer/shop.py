@@ -5,7 +5,16 @@ from datetime import date
 from engine.editing.edits import Edit, NamedSplit
 from engine.editing.steps import Pruning
 from explorer.state.workspace import Filter
-from tests.explorer.driving import go, look, press, rows, upload, workspace
+from tests.explorer.driving import (
+    go,
+    look,
+    open_column,
+    press,
+    rows,
+    upload,
+    use_column,
+    workspace,
+)
 
 SHOP = rows(
     "day;visits;plan;note;left",
@@ -20,10 +29,9 @@ SHOP = rows(
 def worked_on(app):
     """Upload the table, and make a choice of every kind that a project or a script must keep."""
     go(upload(app, SHOP, "shop.csv"), "data")
-    app.selectbox(key="column").set_value("visits").run()
+    open_column(app, "visits")
     app.multiselect(key="column:missing").set_value(["-1"]).run()
-    app.selectbox(key="column").set_value("note").run()
-    app.toggle(key="column:used").set_value(False).run()
+    use_column(app, "note", False)
     app.toggle(key="balanced").set_value(True).run()
     app.number_input(key="seed").set_value(7).run()
     choices = workspace(app).tables["own:shop.csv"]
@@ -33,5 +41,5 @@ def worked_on(app):
     history.edit(Edit((), "split", NamedSplit("visits", "number", (2.5,), (), 2, 1), levels=3))
     history.prune(Pruning("errors", 0.01))
     press(go(app, "compare"), "Pin")
-    look(app, "compare", "Errors").select_slider(key="threshold").set_value(0.3).run()
+    look(app, "apply", "Errors").select_slider(key="threshold").set_value(0.3).run()
     return app

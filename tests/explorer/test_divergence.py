@@ -3,7 +3,7 @@
 import pytest
 
 from explorer.cli import main
-from tests.explorer.driving import go, notices, start, upload, view
+from tests.explorer.driving import go, notices, open_view, start, upload, view
 from tests.helpers import rare_class_data
 
 
@@ -33,8 +33,7 @@ def test_the_pages_say_so_until_the_remedy_is_taken(table):
     (note,) = notices(slide(app, "learning_rate", "0.5"))
     assert "diverged" in note and "L2 penalty" in note
     assert view(app, "headline")["title"] == "The fit diverges, on the training rows too"
-    go(app, "compare")
-    assert notices(app.button_group(key="compare:tab").set_value("Errors").run()) == [note]
-    app.button_group(key="compare:tab").set_value("Models").run()
+    assert notices(open_view(app, "apply", "Errors")) == [note]
+    open_view(app, "compare", "Search")
     assert app.selectbox(key="measure").options[:2] == ["accuracy", "macro AUC"]
     assert notices(slide(go(app, "ensemble"), "reg_lambda", "10")) == []

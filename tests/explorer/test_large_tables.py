@@ -4,14 +4,12 @@ import pytest
 
 from engine.data.reading import large
 from explorer.state import uploads
-from tests.explorer.driving import go, notices, press, start, view
+from tests.explorer.driving import go, notices, open_view, press, start, view
 from tests.helpers import drifting_table
 
 
 def open_by_path(app, path):
-    app.session_state["data:tabs"] = "File or paste"
-    app.run().text_input(key="path").set_value(f' "{path}" ')
-    app.session_state["data:tabs"] = "File or paste"
+    open_view(app, "data", "Source").text_input(key="path").set_value(f' "{path}" ')
     return press(app, "Open this path")
 
 

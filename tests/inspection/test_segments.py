@@ -51,7 +51,7 @@ def test_rules_read_by_hand_give_the_segments_and_the_classes(model):
         assert (met == (model.predict(problem.inputs) == model.classes_[label])).all()
 
 
-def test_a_segment_whose_rate_reverses_in_later_rows_fails():
+def test_a_segment_whose_rate_reverses_in_later_rows_is_not_confirmed():
     n = np.arange(1200)
     group, is_late = np.array(list("abc"))[n % 3], n >= 900
     rates = np.select([group == "a", group == "b"], [0.9, np.where(is_late, 0.2, 0.7)], 0.1)
@@ -60,7 +60,7 @@ def test_a_segment_whose_rate_reverses_in_later_rows_fails():
     problem = problem_of(columns, split="date", split_column="day", used=(("day", False),))
     found = segments_of(fit_model(problem, engine.CARTClassifier()), problem.positive).listed
     assert [(round(s.training.value, 1), s.verdict) for s in found] == [
-        (0.9, "holds"),
-        (0.7, "fails"),
-        (0.1, "holds"),
+        (0.9, "confirmed"),
+        (0.7, "not confirmed"),
+        (0.1, "confirmed low"),
     ]

@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from engine import CARTClassifier, InputError, read_table
 from engine.evaluation.scoring import tree_scores
 from engine.problem.building import build_problem
 from engine.problem.pitfalls import Pitfalls, find_pitfalls
-from engine.problem.problem import fit_model
+from engine.problem.problem import fit_model, scored_by_accuracy
 from engine.problem.task_spec import RowFilter, TaskSpec, guess_target
 from engine.tree import timeline
 from engine.tree.routing import assign_leaves
@@ -96,17 +97,15 @@ def test_weights_count_in_the_scores_and_balance_only_in_the_fit():
     model = fit_model(problem, CARTClassifier(max_depth=3)).model
     tree, held_out = model.tree_, problem.held_out
     assert tree.value[0] == pytest.approx([0.5, 0.5])
-    scores = tree_scores(
-        problem,
-        tree,
-        assign_leaves(tree, model.encode(problem.inputs)),
-        tree.value,
-        timeline.growth(tree),
+    leaves = assign_leaves(tree, model.encode(problem.inputs))
+    X, y, weights = problem.inputs[held_out], problem.labels[held_out], problem.weights[held_out]
+    accuracy = model.score(X, y, weights)
+    auc = roc_auc_score(
+        problem.target[held_out], model.predict_proba(X)[:, 1], sample_weight=weights
     )
-    expected = model.score(
-        problem.inputs[held_out], problem.labels[held_out], problem.weights[held_out]
-    )
-    assert scores.error.held_out[-1] == pytest.approx(1 - expected)
+    for scored, expected in ((scored_by_accuracy(problem), accuracy), (problem, auc)):
+        scores = tree_scores(scored, tree, leaves, tree.value, timeline.growth(tree))
+        assert scores.error.held_out[-1] == pytest.approx(1 - expected)
 
 
 def test_the_model_keeps_the_choices():

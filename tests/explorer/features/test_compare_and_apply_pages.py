@@ -11,10 +11,22 @@ import pytest
 
 import engine
 from engine.export.saving.model_file import model_bytes
-from explorer.features.compare import search_panel, tuning_panel
+from explorer.features.compare import models_panel, search_panel, tuning_panel
 from explorer.runtime import work
 from explorer.ui import widgets
-from tests.explorer.driving import go, look, notices, press, rows, start, text_of, upload, view
+from tests.explorer.driving import (
+    every_view,
+    go,
+    look,
+    notices,
+    press,
+    rows,
+    start,
+    text_of,
+    upload,
+    use_column,
+    view,
+)
 from tests.explorer.shop import SHOP, worked_on
 from tests.helpers import ROOT
 
@@ -53,22 +65,33 @@ def test_every_view_has_a_finding_of_its_own(table, family, monkeypatch):
     app.selectbox(key="family:latest").set_value(family).run()
     app.select_slider(key="compare:folds").set_value(3).run()
     for page in ("compare", "apply"):
-        for tab in go(app, page).button_group(key=f"{page}:tab").options:
-            assert notices(app.button_group(key=f"{page}:tab").set_value(tab).run()) == [], tab
+        for tab in every_view(go(app, page)):
+            assert notices(app) == [], tab
             titles.append(title(app))
     assert len(set(titles)) == len(titles) >= 13
 
 
-def test_one_click_scores_every_model_and_the_simplest_good_one_can_be_taken():
+def test_the_ticked_models_are_scored_unasked_and_the_simplest_good_one_can_be_taken():
     app = upload(start("compare"), rows("x,y", lambda n: f"{n % 10},{n % 10 > 4}", 60))
-    left_out = ["stacking", "bagging", "forest", "extra", "gradient"]
-    app.multiselect(key="left out").set_value(left_out).run()
+    usual = {"Do nothing", "Linear", "CART", "Random forest", "LightGBM style"}
+    assert {row["name"] for row in view(app, "intervals")["rows"]} == usual
+    app.button_group(key="compared").set_value(["cart", "id3", "mars"]).run()
     app.selectbox(key="family:latest").set_value("xgb").run()
-    lines = {row["name"]: row for row in view(press(app, "Compare 10 models"), "intervals")["rows"]}
+    lines = {row["name"]: row for row in view(app, "intervals")["rows"]}
+    assert set(lines) == {"Do nothing", "Linear", "CART", "ID3", "MARS", "XGBoost style"}
     assert lines["Do nothing"]["cells"][::2] == ["0.500 ± 0.000", "1"]
     assert lines["CART"]["cells"][::2] == ["1.000 ± 0.000", "2"]
     assert (lines["Do nothing"]["tag"], lines["XGBoost style"]["tag"]) == ("worse", "within noise")
     assert press(app, "Go on with").selectbox(key="family:latest").value != "xgb"
+
+
+def test_a_slow_comparison_waits_for_its_button(monkeypatch):
+    monkeypatch.setattr(models_panel, "_MAX_CELLS_UNASKED", 10)
+    app = upload(start("grow"), rows("x,y", lambda n: f"{n % 10},{n % 10 > 4}", 60))
+    cells = [row["cells"][0] for row in view(go(app, "compare"), "intervals")["rows"]]
+    assert not any("±" in cell for cell in cells)
+    cells = [row["cells"][0] for row in view(press(app, "Compare 5 models"), "intervals")["rows"]]
+    assert ["±" in cell for cell in cells] == [True] * 5
 
 
 def test_a_pin_keeps_its_settings_and_its_columns():
@@ -76,8 +99,7 @@ def test_a_pin_keeps_its_settings_and_its_columns():
     app.select_slider(key="setting:tree:max_depth").set_value("1").run()
     sentence = view(look(app, "compare", "Changes"), "headline")["sentence"]
     assert sentence == "1 split is the same, 0 moved, 0 added and 6 gone."
-    go(app, "data").selectbox(key="column").set_value("sex").run()
-    app.toggle(key="column:used").set_value(False).run()
+    use_column(go(app, "data"), "sex", False)
     pinned, now = (pane["scene"]["nodes"] for pane in view(go(app, "compare"), "stage")["panes"])
     assert (pinned[1]["edge"][0], now[1]["edge"][0]) == ("sex:", "passenger_class:")
 
@@ -111,7 +133,7 @@ def test_a_search_stops_at_its_budget(monkeypatch):
 
 
 def test_costs_choose_a_threshold_that_goes_with_the_saved_model(downloads):
-    app = look(start("compare"), "compare", "Errors")
+    app = start("apply", view="errors")
     app.text_input(key="miss").set_value("5").run()
     threshold = press(app, "Use the cheapest").select_slider(key="threshold").value
     assert 0.05 < threshold < 0.3
@@ -148,12 +170,13 @@ def test_a_new_file_is_scored_privately_by_the_current_or_a_saved_model(download
 
     (message,) = notices(send("bad.csv", new.drop(columns="age").to_csv().encode()))
     assert "“bad.csv” could not be scored. The table has no column “age”" in message
+    press(app, "Score another file")
     assert title(send("new.csv", new.to_csv(index=False).encode())) == "30 new rows are scored"
     assert not any("scored" in key.parts for key in work._shared)
     scored = downloads["new_scored.csv"]()
     app.selectbox(key="table").set_value("penguins").run()
     downloads.clear()
-    assert notices(send("model.json", content, "saved model")) == []
+    assert notices(send("model.json", content, "upload")) == []
     assert downloads["new_scored.csv"]() == scored
 
 

@@ -18,9 +18,15 @@ from engine.models.registry import FAMILIES
 from engine.problem.problem import fit_model
 from engine.render.phrasing import Phrasing
 from engine.render.segments import segments_finding, segments_view
-from explorer.features.apply import importance_views, row_views, segment_views, shap_views
-from explorer.features.compare import change_views, error_views, tuning_views
-from explorer.features.compare.curve_views import curves_view
+from explorer.features.apply import (
+    error_views,
+    importance_views,
+    row_views,
+    segment_views,
+    shap_views,
+)
+from explorer.features.apply.curve_views import curves_view
+from explorer.features.compare import change_views, tuning_views
 from explorer.features.compare.model_views import models_view
 from explorer.ui.presenters.static_view import StaticView
 from tests.helpers import ODD_PROBLEMS

@@ -2,7 +2,18 @@
 
 import pytest
 
-from tests.explorer.driving import go, kept, mounted, notices, rows, start, text_of, upload, view
+from tests.explorer.driving import (
+    go,
+    kept,
+    mounted,
+    notices,
+    rows,
+    send,
+    start,
+    text_of,
+    upload,
+    view,
+)
 
 METHODS = ["Cross-validation", "Reduced error", "Pessimistic", "Stop early or prune"]
 
@@ -64,8 +75,8 @@ def test_every_algorithm_explains_its_nodes_and_prunes_by_every_method(table, fa
     for tab in ("Rows", "Edit"):
         assert notices(inspect(app, last, tab)) == []
     assert go(app, "prune").select_slider(key="folds").value == 2
-    for method in app.segmented_control(key="way").options:
-        app.segmented_control(key="way").set_value(method).run()
+    for method in app.selectbox(key="way").options:
+        app.selectbox(key="way").set_value(method).run()
         assert notices(app) == [], method
         assert len(view(app, "stage")["captions"]) > 2
 
@@ -81,19 +92,27 @@ def test_only_algorithms_that_fit_the_target_are_offered_and_id3_says_what_it_ch
     ]
 
 
-@pytest.mark.parametrize(
-    ("method", "label"), [(0, "Minimum"), (0, "One SE"), (1, "Use the"), (2, "Use the")]
-)
-def test_the_pruned_tree_is_the_current_one_on_every_page(method, label):
+@pytest.mark.parametrize("method", METHODS[:3])
+def test_the_pruned_tree_is_the_current_one_on_every_page(method):
     app = start("prune")
-    app.segmented_control(key="way").set_value(METHODS[method]).run()
-    pruned = scores(press(app, label))
-    assert pruned["leaves"] in next(b.label for b in app.button if label in b.label)
+    app.selectbox(key="way").set_value(method).run()
+    opened_on = scores(app)
+    pruned = scores(press(app, f"Use the tree of {opened_on['leaves']} leaves"))
+    assert pruned == opened_on
     grown = scores(go(app, "grow"))
     assert grown.pop("automatic") == scores(start())["held-out accuracy"]
     assert grown == pruned
     assert scores(go(app, "ensemble"))["your tree"] == pruned["held-out accuracy"]
     assert scores(press(go(app, "grow"), "Back to automatic")) == scores(start())
+
+
+def test_any_other_size_can_be_used():
+    app = start("prune")
+    step = mounted(app)[0]["playback"]["start"] - 1
+    leaves = view(app, "headline")["scores"][-1]["values"][step]
+    assert leaves != scores(app)["leaves"]
+    assert scores(send(app, "prune-stage", "taken", step=step))["leaves"] == leaves
+    assert scores(go(app, "grow"))["leaves"] == leaves
 
 
 def test_building_a_tree_by_hand_with_undo_and_redo():

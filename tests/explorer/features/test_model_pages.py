@@ -101,7 +101,11 @@ def test_long_work_waits_for_a_button(monkeypatch):
     monkeypatch.setattr(work, "ASK_BEYOND_SECONDS", 0)
     app = start()
     assert "Growing the tree takes about" in notices(app)[0]
-    assert [part.key for part in app.get("bidi_component")] == ["browser-storage", "share-button"]
+    assert [part.key for part in app.get("bidi_component")] == [
+        "browser-storage",
+        "help-button",
+        "share-button",
+    ]
     app.button[0].click().run()
     assert notices(app) == []
     assert view(app, "stage")

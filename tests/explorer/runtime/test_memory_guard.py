@@ -24,7 +24,7 @@ from explorer.runtime.memory_guard import MemoryLimitExceeded
 from explorer.runtime.result_cache import ResultCache
 from explorer.state.session import Session
 from explorer.ui import widgets
-from tests.explorer.driving import go, kept, notices, press, rows, start, upload, workspace
+from tests.explorer.driving import go, kept, notices, rows, start, upload, workspace
 
 MB = 2**20
 
@@ -54,12 +54,12 @@ def test_a_model_that_would_not_fit_is_refused_by_its_cause(hosted):
 
 def test_compare_marks_a_model_that_is_too_large_and_scores_the_others(hosted):
     hosted(peak_mb=505)
-    app = upload(start("compare"), rows("a,b,y", lambda n: f"{n % 9},{n % 7},c{n % 12}", 120))
-    left_out = [name for name in FAMILIES if name not in ("cart", "gradient", "linear")]
-    kept(app, "Session").view.compare.left_out = left_out
+    app = upload(start("data"), rows("a,b,y", lambda n: f"{n % 9},{n % 7},c{n % 12}", 120))
+    ticked = {name: name in ("cart", "gradient") for name in FAMILIES}
+    kept(app, "Session").view.compare.ticked = ticked
     workspace(app).folds = 3
     workspace(app).settings["boosting:n_estimators"] = 200
-    assert notices(press(app.run(), "Compare")) == []
+    assert notices(go(app, "compare")) == []
     reasons = list(map(kept(app, "TrialCache").get, kept(app, "TrialCache")))
     assert [one for one in reasons if isinstance(one, str)] == [MemoryLimitExceeded.summary]
     assert len(reasons) == 4

@@ -10,7 +10,7 @@ from engine.editing import step_records
 from engine.editing.edits import Edit
 from explorer.state import link_format, links
 from explorer.ui.widgets import VIEW
-from tests.explorer.driving import go, link_of, notices, rows, start, upload, view
+from tests.explorer.driving import go, link_of, look, notices, rows, start, upload, view
 from tests.explorer.shop import SHOP, worked_on
 
 
@@ -23,7 +23,7 @@ def test_the_address_follows_the_view_under_these_names():
     app.selectbox(key="table").set_value("moons").run()
     app.selectbox(key="family:ensemble").set_value("xgb").run()
     app.select_slider(key="setting:boosting:learning_rate").set_value("0.3").run()
-    app.button_group(key="tab").set_value("One row").run()
+    look(app, "ensemble", "One row")
     go(app, "grow").select_slider(key="setting:tree:max_depth").set_value("no limit").run()
     wanted = {
         "table": "moons",
@@ -42,14 +42,15 @@ def test_the_address_follows_the_view_under_these_names():
     assert drawn(start("ensemble", **wanted)) == drawn(app)
 
 
+# Every view that a release has put in a link, by the page on which it is now.
 VIEWS = {
     "prune": "cross-validation reduced-error pessimistic stop-early-or-prune",
     "race": (
         "race curves cuts gain goss bundles categories gaps importance ranking speed settings "
         "import"
     ),
-    "compare": "models changes sweep learning-curve search errors curves",
-    "apply": "segments rules importance dependence shap one-row score export",
+    "compare": "models changes sweep learning-curve search",
+    "apply": "segments rules errors curves importance dependence shap one-row score export",
     "ensemble": "gallery trees rows columns averaging vote likeness bias-and-variance",
 }
 
@@ -59,7 +60,22 @@ def test_rewording_a_view_breaks_no_link(page, monkeypatch):
     accepted = {}
     monkeypatch.setattr(links, "take", lambda name, options: accepted.update({name: options}) or [])
     start(page)
-    assert [links.text_of(VIEW, option) for option in accepted[VIEW]] == VIEWS[page].split()
+    assert {links.text_of(VIEW, option) for option in accepted[VIEW]} == set(VIEWS[page].split())
+
+
+@pytest.mark.parametrize("name", ["errors", "curves"])
+def test_a_link_to_a_view_that_has_moved_opens_it_on_its_new_page(name):
+    link = {"table": "credit", "view": name, "threshold": "0.3", "max_depth": "2"}
+    moved, direct = start("compare", **link), start("apply", **link)
+    assert notices(moved) == []
+    assert view(moved, "headline") == view(direct, "headline")
+    assert link_of(moved) == link_of(direct)
+
+
+@pytest.mark.parametrize("page", ["data", "ensemble", "race", "compare", "apply"])
+def test_no_page_has_more_than_five_tabs(page):
+    (tabs,) = (one for one in start(page).button_group if one.key.endswith(":tab"))
+    assert 3 <= len(tabs.options) <= 5
 
 
 @pytest.mark.parametrize(

@@ -48,14 +48,14 @@ def test_the_best_settings_of_a_pin_keep_its_constraints_and_columns():
     first, second = table.targets["outcome"].pins
     assert workspace(app).model == "pin 2" and first.settings != second.settings
     assert second.directions == {"age": -1} and "passenger_class" not in second.inputs
-    shared = look(start("compare", **link_of(app)), "compare", "Errors")
-    assert view(shared, "headline") == view(look(app, "compare", "Errors"), "headline")
+    shared = look(start("compare", **link_of(app)), "apply", "Errors")
+    assert view(shared, "headline") == view(look(app, "apply", "Errors"), "headline")
 
 
 def test_settings_that_score_worse_than_the_pruned_tree_are_not_offered(monkeypatch):
     monkeypatch.setattr(search_panel, "_MOST_TRIES", 1)
-    app = press(start("prune", max_depth="1", folds="3"), "One SE")
-    look(app, "compare", "Models").button_group(key="compare:tab").set_value("Search").run()
+    app = press(start("prune", max_depth="1", folds="3"), "Use the tree")
+    look(app, "compare", "Search")
     assert "scores better than any of these settings" in notices(press(app, "Search"))[0]
     assert buttons(app)["Use the best"].disabled
 
@@ -65,7 +65,7 @@ def test_a_costly_miss_gets_a_threshold_below_one_per_cent():
     table = rows(
         "risky,y", lambda n: f"{n < 100},{'yes' if n < 50 or n % 150 == 0 else 'no'}", 3000
     )
-    app = look(upload(start(), table), "compare", "Errors")
+    app = look(upload(start(), table), "apply", "Errors")
     app.text_input(key="miss").set_value("500").run()
     assert press(app, "Use the cheapest").select_slider(key="threshold").value == 0.002
     assert view(app, "headline")["title"] == "It finds 100% of the “yes” rows"

@@ -5,7 +5,18 @@ import pandas as pd
 import pytest
 
 from explorer.state.sources import SAMPLES
-from tests.explorer.driving import go, kept, notices, rows, start, text_of, upload, view
+from tests.explorer.driving import (
+    go,
+    kept,
+    notices,
+    open_column,
+    rows,
+    start,
+    text_of,
+    upload,
+    use_column,
+    view,
+)
 
 
 @pytest.fixture
@@ -27,12 +38,11 @@ def app():
 
 
 def on_tab(app, name):
-    app.session_state["data:tabs"] = name
-    return app.run()
+    return app.button_group(key="data:tab").set_value(name).run()
 
 
 def overview(app):
-    return app.dataframe[0].value.set_index("Column")
+    return pd.DataFrame(view(app, "columns")["rows"]).set_index("name")
 
 
 def problem(app):
@@ -45,36 +55,38 @@ def test_every_sample_column_and_tab_opens_and_no_sample_raises_a_false_alarm():
     for name in SAMPLES.keys() - {"fuel_economy"}:  # which does hold duplicates
         app.selectbox(key="table").set_value(name).run()
         assert 'class="check"' not in " ".join(e.proto.body for e in app.get("html")), name
-        for column in app.selectbox(key="column").options[:3]:
-            assert notices(app.selectbox(key="column").set_value(column).run()) == []
-    for tab in ("Preview", "Weights and filter", "File or paste"):
+        for column in overview(app).index[:3]:
+            assert notices(open_column(app, column)) == []
+            assert overview(app).query("current").index.tolist() == [column]
+    for tab in ("Preview", "Prepare", "Source"):
         assert notices(on_tab(app, tab)) == []
 
 
 def test_the_overview(app):
     listed = overview(app)
-    assert listed["Used"].tolist() == ["No: identifier", *["Yes"] * 5, "Target"]
-    assert listed.loc["day", ["Kind", "Distinct", "Values"]].tolist() == [
+    assert [tick["on"] for tick in listed["tick"]] == [False, *[True] * 5, False]
+    assert listed["note"].tolist() == ["identifier", *[""] * 5, "target"]
+    assert listed.loc["day", ["kind", "distinct", "values"]].tolist() == [
         "date",
-        200,
+        "200",
         "2024-01-01 to 2024-07-18",
     ]
-    assert sum(listed.loc["level", "Distribution"]) == 200
+    counts = problem(app).inputs["size"].value_counts()
+    assert listed.loc["size", "bars"] == (counts / counts.max()).round(2).tolist()
 
 
 def test_a_sentinel_becomes_a_missing_value_only_when_asked(app):
-    assert overview(app).loc["level", "Missing"] == ""
+    assert overview(app).loc["level", "missing"] == ""
     app.main.button[0].click().run()
-    assert overview(app).loc["level", "Missing"] == "10 (5%)"
+    assert overview(app).loc["level", "missing"] == "10 (5%)"
     assert "may be a code" not in text_of(app)
 
 
 def test_kind_use_and_order_reach_the_tree_and_survive_page_changes(app):
-    app.selectbox(key="column").set_value("count").run()
+    open_column(app, "count")
     app.selectbox(key="column:kind").set_value("category").run()
-    app.selectbox(key="column").set_value("shop").run()
-    app.toggle(key="column:used").set_value(False).run()
-    app.selectbox(key="column").set_value("size").run()
+    use_column(app, "shop", False)
+    open_column(app, "size")
     app.toggle(key="column:ordered").set_value(True).run()
     app.multiselect(key="column:levels").set_value(["S", "M"]).run()
     app.selectbox(key="positive").set_value("no").run()
@@ -82,18 +94,18 @@ def test_kind_use_and_order_reach_the_tree_and_survive_page_changes(app):
     assert view(app, "stage")["panes"][0]["scene"]["nodes"][1]["edge"][:2] == ["size:", "S"]
     assert view(app, "headline")["sentence"].endswith("of the rest, are “no”.")
     listed = overview(go(app, "data"))
-    assert listed.loc[["count", "size"], "Kind"].tolist() == ["category", "ordered"]
-    assert listed.loc["size", "Values"] == "S < M < L"
+    assert listed.loc[["count", "size"], "kind"].tolist() == ["category", "ordered"]
+    assert listed.loc["size", "values"] == "S < M < L"
     assert list(problem(app).inputs) == ["level", "size", "day", "count"]
 
 
 def test_hold_out_weights_and_filter(app):
     app.selectbox(key="split").set_value("date").run()
     assert problem(app).held_out.tolist() == [False] * 150 + [True] * 50
-    on_tab(app, "Weights and filter").selectbox(key="weights").set_value("count")
-    on_tab(app, "Weights and filter").multiselect(key="filtered").set_value(["day"])
-    on_tab(app, "Weights and filter").text_input(key="filter:0:date:high").set_value("9 April 2024")
-    assert "100 outside the filter" in text_of(on_tab(app, "Weights and filter"))
+    on_tab(app, "Prepare").selectbox(key="weights").set_value("count").run()
+    app.multiselect(key="filtered").set_value(["day"]).run()
+    app.text_input(key="filter:0:date:high").set_value("9 April 2024").run()
+    assert "100 outside the filter" in text_of(app)
     assert set(problem(app).weights) == {1, 2, 3}
     for page in ("grow", "prune", "ensemble", "race"):
         assert notices(go(app, page)) == []
@@ -109,9 +121,8 @@ def test_an_unreadable_file_can_be_rescued_by_naming_its_encoding():
 
 
 def test_pasted_rows():
-    app = on_tab(start("data"), "File or paste")
+    app = on_tab(start("data"), "Source")
     app.text_area(key="pasted").set_value(rows("a\tb", lambda n: f"{n % 7},5\t{'xy'[n % 2]}"))
-    app.session_state["data:tabs"] = "File or paste"
     app.main.button[0].click().run()
     assert problem(app).inputs["a"].tolist()[:2] == [0.5, 1.5]
 
@@ -123,16 +134,19 @@ def test_choices_outlive_a_confirmed_header_and_a_corrected_file():
     app = upload(start("data"), file(40))
     app.selectbox(key="column:kind").set_value("identifier").run()
     app.selectbox(key="target").set_value("size").run()
-    on_tab(app, "File or paste").number_input(key="file:header_row").set_value(1)
-    on_tab(app, "File or paste")
+    on_tab(app, "Source").number_input(key="file:header_row").set_value(1).run()
     upload(app, file(30))
     assert (problem(app).target_name, problem(app).inputs.shape) == ("size", (30, 1))
 
 
 def test_a_column_that_is_used_is_not_said_to_be_left_out(app):
     assert "“id”: left out" in text_of(app)
-    app.selectbox(key="column").set_value("id").run()
-    assert "“id”: left out" not in text_of(app.toggle(key="column:used").set_value(True).run())
+    assert "“id”: left out" not in text_of(use_column(app, "id", True))
+
+
+def test_the_target_cannot_be_ticked_as_an_input(app):
+    assert overview(app).loc["bought", "tick"]["fixed"]
+    assert "bought" not in problem(use_column(app, "bought", True)).inputs
 
 
 def test_weighted_shares_are_called_so(app):

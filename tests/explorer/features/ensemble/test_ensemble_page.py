@@ -9,7 +9,13 @@ from engine.models.members import PresortedGrower
 from engine.models.registry import FAMILIES
 from explorer.features.ensemble.family_views import views_for
 from explorer.runtime import work
-from tests.explorer.driving import go, notices, start, view
+from tests.explorer.driving import (
+    every_view,
+    go,
+    notices,
+    start,
+    view,
+)
 
 ENSEMBLES = [name for name, family in FAMILIES.items() if family.role == "ensemble"]
 pytestmark = pytest.mark.usefixtures("small_presets")
@@ -32,8 +38,8 @@ def with_small_model(name, table="penguins"):
 def test_every_tab_opens(name, table):
     app = with_small_model(name, table)
     stages = []
-    for tab in app.button_group(key="tab").options:
-        app.button_group(key="tab").set_value(tab).run()
+    assert len(app.button_group(key="ensemble:tab").options) <= 5
+    for tab in every_view(app):
         assert notices(app) == [], tab
         assert view(app, "stage") not in stages
         stages.append(view(app, "stage"))
@@ -49,7 +55,7 @@ def test_an_unknown_view_key_is_an_error_that_names_the_family():
 def test_a_link_opens_the_tree_correlation_tab_by_its_stored_name():
     app = start("ensemble", table="play_tennis", model="extra", view="likeness")
     assert notices(app) == []
-    assert "Tree correlation" in app.button_group(key="tab").options
+    assert app.button_group(key="ensemble:tab").value == "More"
     assert view(app, "headline")["scores"][0]["label"] == "correlation"
 
 
@@ -72,7 +78,7 @@ def test_more_trees_grow_only_the_new_ones_and_another_tab_grows_none(monkeypatc
     app.select_slider(key="setting:forest:n_estimators").set_value("75").run()
     continued = view(app, "headline")
     app.select_slider(key="setting:forest:n_estimators").set_value("20").run()
-    app.button_group(key="tab").set_value("Vote").run()
+    app.button_group(key="ensemble:tab").set_value("Vote").run()
     assert len(grown) == 25
 
     monkeypatch.setattr(work, "cached", lambda _: None)
@@ -109,9 +115,9 @@ def test_other_ways_of_boosting_open_in_every_tab(name, key, value, words):
     app = with_model(name, "titanic")
     app.selectbox(key=f"setting:boosting:{key}").set_value(value).run()
     app.select_slider(key="setting:boosting:early_stopping_rounds").set_value("2").run()
-    for tab in app.button_group(key="tab").options[:-1]:
-        assert notices(app.button_group(key="tab").set_value(tab).run()) == [], tab
     assert words in view(app, "stage")["captions"][1][1]
+    for tab in every_view(app):
+        assert notices(app) == [], tab
 
 
 def test_a_monotone_constraint_reaches_the_model():

@@ -7,6 +7,7 @@ from functools import cache
 
 import pytest
 
+from engine.problem.problem import scored_by_accuracy
 from engine.render.glossary import TERMS
 from explorer.features.learn import examples
 from explorer.features.learn.lessons import LESSONS
@@ -85,7 +86,7 @@ def test_both_ends_of_each_control_and_any_table_that_suits(name):
         slides = [step.make(examples.problem_for(step.table), value) for value in values]
         assert all(map(slide_text, slides))
         has_quiz |= bool(slides[0].quiz)
-        for problem in odd_problems() if step.suits else ():
+        for problem in map(scored_by_accuracy, odd_problems()) if step.suits else ():
             assert not step.suits(problem) or slide_text(step.make(problem, values[-1]))
     assert has_quiz
 

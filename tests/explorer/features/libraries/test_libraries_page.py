@@ -5,23 +5,35 @@ import pytest
 
 from explorer.features.libraries import timing
 from explorer.runtime import work
-from tests.explorer.driving import notices, start, text_of, view
+from tests.explorer.driving import (
+    every_view,
+    notices,
+    start,
+    text_of,
+    upload,
+    view,
+)
 from tests.helpers import sample
 
 
 def open_tab(tab, table="titanic"):
-    app = start("race", table=table)
-    return app.button_group(key="styles").set_value(tab).run()
+    return start("race", table=table, view=tab.lower())
 
 
 @pytest.mark.parametrize("table", ["penguins", "fuel_economy"])
 def test_every_view_has_a_finding_of_its_own(table):
     app = open_tab("Race", table)
     titles = set()
-    for tab in (tabs := app.button_group(key="styles").options):
-        assert notices(app.button_group(key="styles").set_value(tab).run()) == [], tab
+    for tab in every_view(app):
+        assert notices(app) == [], tab
         titles.add(view(app, "headline")["title"])
-    assert len(titles) == len(tabs) == 13
+    assert len(titles) == 13
+
+
+@pytest.mark.parametrize(("table", "depths"), [("credit", (6, 4)), ("diamonds", (5, 3))])
+def test_the_race_opens_where_the_shapes_differ(table, depths):
+    sentence = view(open_tab("Race", table), "headline")["sentence"]
+    assert sentence.endswith("Leaf-wise reaches depth {}, and level-wise {}.".format(*depths))
 
 
 def test_a_table_without_numbers_has_nothing_to_cut():
@@ -40,11 +52,11 @@ def test_timing_waits_for_its_button_and_keeps_what_it_measured(monkeypatch):
 def test_a_saved_model_opens_privately_and_outlives_a_bad_file(monkeypatch):
     X, y = sample("titanic")
     model = lightgbm.LGBMClassifier(n_estimators=3, verbose=-1).fit(X[["age"]], y)
-    app = open_tab("Import")
+    app = start("grow")
     monkeypatch.setattr(work, "_shared", work.ResultCache(100))
-    app.file_uploader[1].upload("m.txt", model.booster_.model_to_string().encode()).run()
+    upload(app, model.booster_.model_to_string(), "m.txt")
     assert view(app, "stage")["panes"][0]["scenes"]["1"]["nodes"][0]["rows"] == 1309
     assert not any("imported" in key.parts for key in work._shared)
-    (message,) = notices(app.file_uploader[1].upload("m.pkl", b"\x80\x04K\x01.").run())
+    (message,) = notices(app.file_uploader[0].upload("m.pkl", b"\x80\x04K\x01.").run())
     assert "pickle" in message
     assert view(app, "headline")["title"] == "A saved LightGBM model: binary"

@@ -23,7 +23,7 @@ GUIDE = (HOME / "docs" / "teaching.md").read_text("utf-8")
 
 
 def use_the_recommended_pruning(app):
-    (button,) = (one for one in go(app, "prune").button if "One SE" in one.label)
+    (button,) = (one for one in go(app, "prune").button if "Use the tree of" in one.label)
     button.click().run()
 
 
