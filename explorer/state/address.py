@@ -47,9 +47,11 @@ class _AddressState:
 
 
 def redirect(page: str) -> None:
-    """Go on to another page with the same parameters, if the link's view has moved there."""
-    if title := MOVED_VIEWS.get((page, st.query_params.get("view", ""))):
-        st.switch_page(st.session_state["pages"][title], query_params=st.query_params.to_dict())
+    """Go on to another page with the same parameters, if a link's view has moved there."""
+    given = st.query_params.to_dict()
+    title = MOVED_VIEWS.get((page, given.get("view", "")))
+    if title and given != session_object(_AddressState).written:
+        st.switch_page(st.session_state["pages"][title], query_params=given)
 
 
 def follow(page: str, storage: BrowserStorage | None) -> None:

@@ -2,6 +2,10 @@
 
 from itertools import combinations
 
+from playwright.sync_api import expect
+
+from benchmarks.driving import choose
+
 BOXES = "parts => parts.map(part => part.getBoundingClientRect().toJSON())"
 TEXT_SIZES = """texts => texts.filter(text => text.getClientRects().length)
     .map(text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a)"""
@@ -32,9 +36,25 @@ def scrub(page, *keys):
         page.keyboard.press(key)
 
 
-def look_through(page, tab):
-    """Switch to the tab of this title in the toolbar."""
-    page.locator(".st-key-toolbar").get_by_text(tab, exact=True).click()
+def look_through(page, tab, view=None):
+    """Switch to the tab of this title in the toolbar, and then to one of its views."""
+    toolbar = page.locator(".st-key-toolbar")
+    button = toolbar.locator(".st-key-tabs").get_by_role("radio", name=tab, exact=True)
+    if not button.is_checked():
+        button.click()
+    if view:
+        switch = toolbar.locator(f'[class*="-view-{tab}"]')
+        switch.wait_for()
+        if switch.get_by_role("combobox").count():
+            choose(page, tab, view)
+        else:
+            switch.get_by_text(view, exact=True).click()
+
+
+def open_column(page, name):
+    """Click a column's name in the Data page's list."""
+    page.locator(".columns").get_by_role("button", name=name, exact=True).click()
+    expect(page.locator(".st-key-side-form")).to_contain_text(name)
 
 
 def assert_tidy(page):

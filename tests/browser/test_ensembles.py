@@ -81,8 +81,8 @@ def test_users_text_stays_text_in_the_gallery_the_vote_and_the_formula(visit, up
     with redrawing(page):
         upload(table_with(text, [text, "龥"]))
     expect(page.locator(".thumbnails")).to_contain_text(text)
-    for tab, part in (("Columns", ".matrix .axes"), ("Vote", ".sheet")):
-        look_through(page, tab)
+    for view, part in ((("More", "Columns drawn"), ".matrix .axes"), (("Vote",), ".sheet")):
+        look_through(page, *view)
         expect(page.locator(part)).to_contain_text(holding(text))
     with redrawing(page):
         page.get_by_role("link", name="Grow").click()
@@ -95,7 +95,7 @@ def test_the_note_that_names_a_charts_sample_is_shown_whole(page, visit):
     # On a busy machine the app expects a long wait, and asks first.
     page.add_locator_handler(page.get_by_role("button", name="Go ahead"), lambda it: it.click())
     visit("ensemble", table="Diamond prices")
-    look_through(page, "Bias and variance")
+    look_through(page, "More", "Bias and variance")
     notes = page.locator("p.note", has_text="typical values")
     expect(notes.first).to_be_visible(timeout=60_000)
     assert notes.evaluate_all("notes => notes.every(it => it.scrollWidth <= it.clientWidth)")

@@ -88,7 +88,10 @@ def test_clicking_a_node_shows_its_rule_its_gain_curve_and_its_rows(visit):
 
 def test_scrubbing_alpha_fades_the_pruned_branches(visit):
     page = visit("prune")
-    expect(page.locator(".node.pruned")).to_have_count(0)
+    expect(page.locator(".finding h2")).to_have_text(
+        "Simplest tree that is about as good: 5 leaves"
+    )
+    expect(page.locator(".node.grown")).to_have_count(9)
     shown = page.locator(".node").count()
     scrub(page, "End", "ArrowLeft")
     expect(page.locator(".node.grown")).to_have_count(3)

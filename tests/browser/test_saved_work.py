@@ -53,13 +53,13 @@ def test_a_reload_keeps_the_upload_pruning_edits_pins_threshold_and_costs(visit,
     with redrawing(page):
         upload(SHOP, "shop.csv")
     open_page(page, "Prune")
-    page.get_by_role("button", name="One SE").first.click()
+    press(page, "Use the tree of")
     expect(page.get_by_text("The current tree is pruned")).to_be_visible()
     with redrawing(page):
         open_page(page, "Grow")
     make_a_leaf(page, 1)
     tree = drawing(page)
-    open_page(page, "Compare")
+    open_page(page, "Apply")
     press(page, "Pin")
     expect(page.get_by_role("button", name="Pinned")).to_be_visible()
     look_through(page, "Errors")

@@ -45,7 +45,7 @@ def test_any_row_of_the_table_can_become_the_current_tree(visit):
     page.locator(".table tbody tr").nth(1).click()
     expect(page.locator(".node.grown")).to_have_count(3)
     with redrawing(page):
-        press(page, "Use this tree")
+        press(page, "Use this size instead")
     with redrawing(page):
         page.get_by_role("link", name="Grow").click()
     expect(page.locator(".node.grown")).to_have_count(3)
@@ -54,7 +54,7 @@ def test_any_row_of_the_table_can_become_the_current_tree(visit):
 def test_each_comparison_of_reduced_error_pruning_is_shown(visit):
     page = visit("prune")
     with redrawing(page):
-        page.get_by_text("Reduced error").click()
+        choose(page, "Method", "Reduced error")
     page.get_by_role("slider", name="Step").press("Home")
     press(page, "Step forward")
     expect(page.locator(".caption")).to_have_text(re.compile(r"(Cut|Kept)\..* and a leaf \d+\."))

@@ -18,10 +18,10 @@ def test_one_control_grows_both_trees_of_the_race(visit):
         expect(canvas.locator(".queue button")).to_have_count(3)
 
 
-def test_a_clicked_leaf_is_worked_out_and_a_saved_model_opens(visit):
+def test_a_clicked_leaf_is_worked_out_and_a_saved_model_opens(visit, upload):
     page = visit(PAGE)
     with redrawing(page):
-        look_through(page, "Gain")
+        look_through(page, "Differences", "Gain and regularization")
     page.locator('[data-node="4"] .card').click(force=True)
     expect(page.locator(".st-key-side")).to_contain_text("Its 181 rows")
     page.get_by_role("tab", name="The sum").click()
@@ -32,10 +32,7 @@ def test_a_clicked_leaf_is_worked_out_and_a_saved_model_opens(visit):
     X, y = sample("titanic")
     model = xgboost.XGBClassifier(n_estimators=200).fit(X[["age", "parents_children"]], y == "died")
     content = bytes(model.get_booster().save_raw("json"))
-    look_through(page, "Import")
-    expect(page.get_by_test_id("stFileUploaderDropzoneInput")).to_have_count(2)
-    file = {"name": "model.json", "mimeType": "application/json", "buffer": content}
-    page.get_by_test_id("stFileUploaderDropzoneInput").last.set_input_files(file)
+    upload(content, "model.json")
     expect(page.locator(".mark")).to_have_text("round 1 of 200")
     scrub(page, "End")
     expect(page.locator('[data-node="0"]')).to_contain_text("1,309 rows")
@@ -45,7 +42,7 @@ def test_users_text_stays_text_in_the_figures(visit, upload):
     page, text = visit(PAGE), "<b>%{x}$a$"
     with redrawing(page):
         upload(table_with(text, [text, "b", "c"]))
-    for tab, label in (("Importance", text), ("Bundles", f"{text} = b")):
-        look_through(page, tab)
+    for tab, label in (("Kinds of importance", text), ("Bundling", f"{text} = b")):
+        look_through(page, "Differences", tab)
         # The last view's figure lingers for a moment beside the new one.
         expect(page.get_by_test_id("stPlotlyChart").filter(has_text=label)).to_be_visible()

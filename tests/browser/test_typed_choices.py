@@ -6,7 +6,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from benchmarks.driving import choose, redrawing
-from tests.browser.looking import click_node, open_page, press, settle
+from tests.browser.looking import click_node, look_through, open_column, open_page, press, settle
 from tests.explorer.shop import SHOP
 
 FILES = Path(__file__).parent / "files"
@@ -48,7 +48,7 @@ def test_a_corrected_workbook_is_read_from_the_same_sheet(visit, upload):
         upload((FILES / "orders.xlsx").read_bytes(), "orders.xlsx")
     expect(sidebar).to_contain_text("Sheet “2023”, one of 2")
     open_page(page, "Data")
-    page.get_by_role("tab", name="File or paste").click()
+    look_through(page, "Source")
     choose(page, "Sheet", "2024")
     expect(page.locator(".te .lead")).to_contain_text("600 rows")
     upload((FILES / "orders_corrected.xlsx").read_bytes(), "orders.xlsx")
@@ -61,22 +61,22 @@ def test_a_missing_code_is_typed_as_the_file_writes_it_and_a_filter_stays_visibl
     with redrawing(page):
         upload((FILES / "kunden.csv").read_bytes(), "kunden.csv")
     open_page(page, "Data")
-    choose(page, "Column", "Einkommen")
+    open_column(page, "Einkommen")
     expect(page.locator(".st-key-side-form")).to_contain_text("99999 may be a code")
     choose(page, "Values that mean missing", "99.999")
     expect(page.locator(".st-key-side-form")).to_contain_text("“99999” marked as missing")
     expect(page.locator(".notes")).not_to_contain_text("99999 may be a code")
     page.keyboard.press("Escape")
 
-    page.get_by_role("tab", name="Weights and filter").click()
+    look_through(page, "Prepare")
     for label, option in (("Filter rows by", "Tarif"), ("Keep", "Basis")):
         choose(page, label, option)
         page.keyboard.press("Escape")
-    page.get_by_role("tab", name="Columns").click()
-    choose(page, "Column", "Tarif")
+    look_through(page, "Columns")
+    open_column(page, "Tarif")
     expect(page.get_by_text("The levels have an order")).to_be_visible()
     choose(page, "Values that mean missing", "Basis")
     page.keyboard.press("Escape")
-    page.get_by_role("tab", name="Weights and filter").click()
+    look_through(page, "Prepare")
     expect(page.get_by_text("No row has “Basis” now")).to_be_visible()
     expect(page.get_by_test_id("stMultiSelect").last).to_contain_text("Basis")

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.driving import choose, redrawing, wait_for_tree
+from tests.browser.looking import look_through
 
 LONG = "a very long name " * 7 + "!"
 # Several hazards to a name, since each name costs a visit to two pages.
@@ -58,7 +59,7 @@ def test_names_and_values(text, visit, upload):
 
     page.get_by_role("link", name="Data").first.click()
     expect(page.locator(".te h2")).to_contain_text(shown)
-    expect(page.get_by_role("combobox", name="Column", exact=True)).to_have_value(text)
+    expect(page.locator('.columns [aria-current="true"] th')).to_have_text(text)
     expect(page.get_by_role("combobox", name="Positive class")).to_have_value(
         re.compile(f"{shown.pattern}|龥")
     )
@@ -102,7 +103,7 @@ def test_a_workbook_and_its_second_sheet(visit, upload):
     with redrawing(page):
         upload(file.getvalue(), "book.xlsx")
     page.get_by_role("link", name="Data").first.click()
-    page.get_by_role("tab", name="File or paste").click()
+    look_through(page, "Source")
     choose(page, "Sheet", "_Second_")
     expect(page.locator(".te h2")).to_contain_text("two!")
     page.get_by_role("link", name="Grow").click()

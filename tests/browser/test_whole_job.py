@@ -37,15 +37,14 @@ def test_from_an_upload_to_segments_scores_sql_and_a_report(visit, upload):
     with redrawing(page):
         choose(page, "Predict", "left")
     page.get_by_role("link", name="Prune").click()
-    page.get_by_role("button", name="One SE").first.click()
+    press(page, "Use the tree of")
     expect(page.get_by_text("The current tree is pruned")).to_be_visible()
 
     page.get_by_role("link", name="Compare").click()
-    choose(page, "Leave out", "Stacking")
-    page.keyboard.press("Escape")
-    press(page, "Compare 14 models")
     expect(page.get_by_role("button", name="Go on with")).to_be_visible(timeout=90_000)
-    expect(page.locator(".intervals .centre")).to_have_count(14)
+    expect(page.locator(".intervals .centre")).to_have_count(5)
+    page.get_by_test_id("stSidebar").get_by_text("MARS", exact=True).click()
+    expect(page.locator(".intervals .centre")).to_have_count(6)
     expect(page.locator(".intervals tbody tr").last).to_contain_text("Do nothing")
 
     page.get_by_role("link", name="Apply").click()
@@ -53,7 +52,9 @@ def test_from_an_upload_to_segments_scores_sql_and_a_report(visit, upload):
     expect(page.locator(".intervals tbody tr").first.locator(".chip")).to_have_text(
         [f"{PLAN} is monthly", "months ≤ 19"]
     )
-    look_through(page, "SHAP")
+    expect(page.locator(".intervals .row-number")).to_have_count(3)
+    expect(page.locator(".intervals .row-number").first).to_have_css("opacity", "1")
+    look_through(page, "Explain", "SHAP")
     expect(page.get_by_test_id("stPlotlyChart")).to_contain_text(PLAN)
     expect(page.get_by_test_id("stPlotlyChart")).to_contain_text("it's <i>yearly")
 

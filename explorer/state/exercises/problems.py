@@ -12,7 +12,7 @@ from engine import InputError
 from engine.data.reading.notes import Note
 from engine.data.reading.table import Table
 from engine.evaluation.scorers import Scorer, scorers_for
-from engine.problem.problem import Problem, without_held_out_rows
+from engine.problem.problem import Problem, scored_by_accuracy, without_held_out_rows
 from engine.render.wording import counted, quoted
 from explorer.runtime import work
 from explorer.state import choice, held_files, sources
@@ -72,9 +72,15 @@ def whole_problem(exercise: Exercise, source: TableSource) -> ChosenProblem:
     ]:
         raise InputError(f"The exercise no longer fits its table. {opened.table.lacking(*absent)}")
     share = exercise.held_out_percent / 100
-    return choice.choose(
+    chosen = choice.choose(
         opened, replace(opened.task_spec, held_out_share=share, seed=exercise.seed)
     )
+    if exercise.measure != "accuracy" or not chosen.problem.is_scored_by_auc:
+        return chosen
+    # The pages must recommend what does best by the score that the teacher will mark.
+    key = chosen.key.plus("by accuracy")
+    problem = work.compute(key, lambda: scored_by_accuracy(chosen.problem), may_ask=False)
+    return ChosenProblem(opened, problem, key)
 
 
 def hidden_problem(whole: ChosenProblem) -> ChosenProblem:

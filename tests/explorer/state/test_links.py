@@ -10,7 +10,7 @@ from engine.editing import step_records
 from engine.editing.edits import Edit
 from explorer.state import link_format, links
 from explorer.ui.widgets import VIEW
-from tests.explorer.driving import go, link_of, look, notices, rows, start, upload, view
+from tests.explorer.driving import go, link_of, notices, rows, start, upload, view
 from tests.explorer.shop import SHOP, worked_on
 
 
@@ -23,7 +23,7 @@ def test_the_address_follows_the_view_under_these_names():
     app.selectbox(key="table").set_value("moons").run()
     app.selectbox(key="family:ensemble").set_value("xgb").run()
     app.select_slider(key="setting:boosting:learning_rate").set_value("0.3").run()
-    look(app, "ensemble", "One row")
+    app.button_group(key="boosting:tab").set_value("One row").run()
     go(app, "grow").select_slider(key="setting:tree:max_depth").set_value("no limit").run()
     wanted = {
         "table": "moons",

@@ -65,7 +65,7 @@ def test_every_sample_column_and_tab_opens_and_no_sample_raises_a_false_alarm():
 def test_the_overview(app):
     listed = overview(app)
     assert [tick["on"] for tick in listed["tick"]] == [False, *[True] * 5, False]
-    assert listed["note"].tolist() == ["identifier", *[""] * 5, "target"]
+    assert listed["note"].tolist() == ["an identifier", *[""] * 5, "target"]
     assert listed.loc["day", ["kind", "distinct", "values"]].tolist() == [
         "date",
         "200",

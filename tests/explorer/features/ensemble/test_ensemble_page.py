@@ -38,7 +38,7 @@ def with_small_model(name, table="penguins"):
 def test_every_tab_opens(name, table):
     app = with_small_model(name, table)
     stages = []
-    assert len(app.button_group(key="ensemble:tab").options) <= 5
+    assert len(app.button_group(key=f"{FAMILIES[name].view}:tab").options) <= 5
     for tab in every_view(app):
         assert notices(app) == [], tab
         assert view(app, "stage") not in stages
@@ -55,7 +55,7 @@ def test_an_unknown_view_key_is_an_error_that_names_the_family():
 def test_a_link_opens_the_tree_correlation_tab_by_its_stored_name():
     app = start("ensemble", table="play_tennis", model="extra", view="likeness")
     assert notices(app) == []
-    assert app.button_group(key="ensemble:tab").value == "More"
+    assert app.button_group(key="forest:tab").value == "More"
     assert view(app, "headline")["scores"][0]["label"] == "correlation"
 
 
@@ -78,7 +78,7 @@ def test_more_trees_grow_only_the_new_ones_and_another_tab_grows_none(monkeypatc
     app.select_slider(key="setting:forest:n_estimators").set_value("75").run()
     continued = view(app, "headline")
     app.select_slider(key="setting:forest:n_estimators").set_value("20").run()
-    app.button_group(key="ensemble:tab").set_value("Vote").run()
+    app.button_group(key="forest:tab").set_value("Vote").run()
     assert len(grown) == 25
 
     monkeypatch.setattr(work, "cached", lambda _: None)
