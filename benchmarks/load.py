@@ -70,9 +70,7 @@ async def _pupil(address: str, number: int, waits: list[float], errors: list[str
         while time.monotonic() + (pause := generator.uniform(*_PAUSE_SECONDS)) < until:
             await asyncio.sleep(pause)
             key = generator.choice(_PAGES[page][1])
-            waits.append(
-                await visitor.slide(key, generator.choice(visitor.widgets[key].options[:8]))
-            )
+            waits.append(await visitor.slide(key, generator.choice(visitor.options(key)[:8])))
             if visitor.pictures < 3:
                 errors.append("a page came without its pictures")
         errors += visitor.errors

@@ -40,11 +40,12 @@ _LARGEST: dict[str, Link] = {
     "linear": {},
 }
 _PAGES = {"tree": ("grow", "prune"), "ensemble": ("ensemble",), "baseline": ()}
-_SWITCHES = ("way", "tab", "styles", "compare:tab", "apply:tab")
+_SWITCHES = re.compile(r"way$|\w+:tab$")
+_SECOND_SWITCHES = re.compile(r"\w+:view:")
 # A page would otherwise open on the view of the last visit.
 _FIRST_VIEWS = {"prune": "cross-validation", "apply": "segments", "compare": "models"}
 # These views take nothing from the upload.
-_SKIPPED = ("Ranking", "Speed", "Settings", "Import")
+_SKIPPED = ("Ranking search results", "Speed", "Settings", "A model that you saved")
 _START_BUTTONS = re.compile(r"Go ahead|Compare \d|Score \d|Search$")
 
 
@@ -77,13 +78,23 @@ class Tour:
         visitor = self._visitor
         link = link | ({"view": _FIRST_VIEWS[page]} if page in _FIRST_VIEWS else {})
         await visitor.follow(page, urlencode({"file": _NAME, "target": "y", **link}))
+        if "compared" in visitor.widgets and name == "compare usual":
+            await visitor.slide("compared", *visitor.options("compared"))
         if await self._finish(name) and page in ("apply", "prune"):
             return  # every view needs the fit that was refused
-        for key in [key for key in _SWITCHES if key in visitor.widgets]:
-            for view in [option.content for option in visitor.widgets[key].options[1:]]:
+        await self._open_each(name, _SECOND_SWITCHES)
+        await self._open_each(name, _SWITCHES)
+
+    async def _open_each(self, name: str, switches: re.Pattern[str]) -> None:
+        """Choose each further option of the switches whose keys match, and each view under it."""
+        visitor = self._visitor
+        for key in list(filter(switches.match, visitor.widgets)):
+            for view in visitor.options(key)[1:]:
                 if key in visitor.widgets and view not in _SKIPPED:
                     await visitor.slide(key, view)
                     await self._finish(f"{name}, {view}")
+                    if switches is _SWITCHES:
+                        await self._open_each(name, _SECOND_SWITCHES)
 
     async def _finish(self, place: str) -> str:
         """Start any work that waits for a file or a button, then open each tab and download."""

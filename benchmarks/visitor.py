@@ -10,6 +10,7 @@ from typing import Any
 
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from streamlit.proto.Selectbox_pb2 import Selectbox
 from streamlit.proto.WidgetStates_pb2 import WidgetState
 from websockets.asyncio.client import ClientConnection, connect
 
@@ -71,9 +72,17 @@ class Visitor:
         if response.error_msg:
             self.errors.append(response.error_msg)
 
-    async def slide(self, key: str, value: str) -> float:
+    def options(self, key: str) -> list[str]:
+        """Return the labels of a slider's, a menu's or a row of buttons' options."""
+        return [getattr(option, "content", option) for option in self.widgets[key].options]
+
+    async def slide(self, key: str, *labels: str) -> float:
+        """Choose options by their labels, in a slider, a menu or a row of buttons."""
         change = WidgetState(id=self.widgets[key].id)
-        change.string_array_value.data.append(value)
+        if isinstance(self.widgets[key], Selectbox):
+            (change.string_value,) = labels
+        else:
+            change.string_array_value.data.extend(labels)
         return await self.run(change)
 
     async def press(self, label: str) -> float:
@@ -81,7 +90,7 @@ class Visitor:
 
     async def upload(self, name: str, content: bytes, uploader: str = "upload:") -> float:
         """Upload a file and rerun the page. The server must not ask for an XSRF token."""
-        widget = next(w for key, w in self.widgets.items() if key.startswith("upload:"))
+        widget = next(w for key, w in self.widgets.items() if key.startswith(uploader))
         message = BackMsg()
         message.file_urls_request.request_id = "1"
         message.file_urls_request.session_id = self._session

@@ -143,7 +143,8 @@ def evaluation_report(
     `surrogate` is the tree that is drawn, and `label` the class by which segments are ranked.
     """
     problem = fit.problem
-    growth = growth_animation(surrogate.fit)
+    # The table's rows refer to the nodes of the final tree, so that is the one to draw.
+    growth = growth_animation(surrogate.fit, shows_pruned=False)
     title = f"{model_title} for {quoted(problem.target_name)}"
     sentence = (
         f"Fitted to {counted(len(problem.training_rows), 'row')} of {table_title}, and tested on "

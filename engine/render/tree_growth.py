@@ -64,14 +64,17 @@ class TreeScores:
         return {"label": label, "values": [self.held_out], "help": help}
 
 
-def growth_animation(fit: Fit, automatic: TreeScores | None = None) -> GrowthAnimation:
+def growth_animation(
+    fit: Fit, automatic: TreeScores | None = None, *, shows_pruned: bool = True
+) -> GrowthAnimation:
     """Return the growth of a fitted single tree, paused at its last split.
 
     If the tree was edited or pruned, `automatic` gives the scores of the tree that the settings
-    alone would grow, for comparison.
+    alone would grow, for comparison. With `shows_pruned`, the branches that were cut are drawn
+    faintly, and the nodes are then numbered as in the grown tree.
     """
     model = fit.model
-    shows_pruned = len(model.grown_tree_) - len(model.tree_) <= _MAX_PRUNED_NODES_SHOWN
+    shows_pruned &= len(model.grown_tree_) - len(model.tree_) <= _MAX_PRUNED_NODES_SHOWN
     context = TreeContext(fit, model.grown_tree_ if shows_pruned else model.tree_)
     steps = timeline.growth(context.tree, model.pruned_ if shows_pruned else None)
     error = context.errors(steps)

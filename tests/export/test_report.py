@@ -13,7 +13,7 @@ from engine.export.report import evaluation_report
 from engine.inspection.surrogate_tree import surrogate_tree_for
 from engine.problem.problem import fit_model
 from tests.export import zoo
-from tests.helpers import problem_of
+from tests.helpers import problem_of, sample_problem
 
 
 def views_in(page):
@@ -46,6 +46,16 @@ def test_a_report_holds_no_row_and_runs_no_text():
             assert page.count("</script>") == 2
             assert name in str(views_in(page))
             assert not any(str(value) in page.replace(",", "") for value in secret)
+
+
+def test_a_segments_row_points_to_its_own_leaf_in_a_pruned_tree():
+    fitted = fit_model(sample_problem("titanic"), engine.C45Classifier())
+    assert 0 < len(fitted.model.grown_tree_) - len(fitted.model.tree_) <= 120
+    page = evaluation_report(fitted, surrogate_tree_for(fitted), 1, "C4.5", "Titanic")
+    by_type = {view["type"]: view for view in views_in(page)}
+    nodes = by_type["stage"]["panes"][0]["scene"]["nodes"]
+    leaves = set(range(len(nodes))) - {node["parent"] for node in nodes}
+    assert {row["node"] for row in by_type["intervals"]["rows"]} == leaves
 
 
 def test_a_threshold_is_shown_closely_enough_without_rows():

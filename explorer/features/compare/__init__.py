@@ -1,1 +1,1 @@
-"""The Compare page: cross-validated models, tuning, changes from a pinned model, and errors."""
+"""The Compare page: cross-validated models, tuning, and changes from a pinned model."""
