@@ -21,7 +21,8 @@ def show_figure(figure: go.Figure, key: str, title: str = "", legend: Legend | N
 
     The downloaded picture is headed by `title`, or else by the page's headline, and by `legend`.
     """
-    with st.container(key=f"downloadable-{key}"):
+    is_side_by_side = len({axis.domain for axis in figure.select_xaxes()}) > 1
+    with st.container(key=f"downloadable-{'panels-' if is_side_by_side else ''}{key}"):
         st.plotly_chart(figure, key=key, config={"displayModeBar": False})
         button = FigureDownloadView(type="figureDownload", title=title, key=legend)
         show_view(f"{key}:download", ONE_STEP, button, revision=(title, legend))

@@ -101,7 +101,7 @@ def test_a_threshold_is_dragged_on_a_projector(visit, page):
     assert min(page.locator(".axes text").evaluate_all(TEXT_SIZES)) > 13
     before, plot = (
         page.locator(".scores").inner_text(),
-        page.locator(".threshold svg").bounding_box(),
+        page.get_by_role("img", name="Drag the threshold").bounding_box(),
     )
     x, y = plot["x"] + 0.6 * plot["width"], plot["y"] + 99
     page.mouse.move(x - 200, y)

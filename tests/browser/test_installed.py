@@ -41,7 +41,7 @@ def test_a_wheel_runs_the_whole_app_from_another_folder(page, tmp_path):
         expect(page.get_by_text("Compiling the engine")).to_be_visible()
         wait_for_tree(page)
         expect(page.locator(".finding h2")).to_have_text("The first split is on a")
-        expect(page.locator("button.play")).to_have_css("background-color", "rgb(20, 121, 107)")
+        expect(page.locator("button.play")).to_have_css("background-color", "rgb(18, 115, 101)")
         with redrawing(page):
             choose(page, "Table", "Palmer penguins")
         expect(page.locator(".canvas .legend")).to_contain_text("Gentoo")

@@ -6,6 +6,7 @@ Each is drawn once, and the window is then resized around it.
 import time
 from pathlib import Path
 
+import pytest
 from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect
 
@@ -19,7 +20,9 @@ LAPTOP, PROJECTOR, PHONE = (1366, 768), (1280, 720), (390, 844)
 TABS = '[data-testid="stMain"] :is([role="tab"], .st-key-toolbar [role="radio"])'
 
 # The faults in Streamlit's own markup, which we cannot change: a rule, where, and why.
-STREAMLITS_FAULTS = []
+STREAMLITS_FAULTS = [
+    ("scrollable-region-focusable", "[data-testid=stCode] pre", "st.code takes no tabindex"),
+]
 
 # Plotly's drawings are left out, since axe-core cannot read their colours and they are large.
 AXE_FAULTS = """async ([rules, known]) => {
@@ -130,13 +133,14 @@ def test_every_lesson_step(visit):
     assert not inspection.faults, inspection.report()
 
 
-def test_every_page_and_tab(visit):
+# The pages are in two groups, so that two workers can share them.
+@pytest.mark.parametrize("titles", [list(PAGE_HELP)[:5], list(PAGE_HELP)[5:]], ids=", ".join)
+def test_every_page_and_tab(visit, titles):
     page = visit("learn")
     settle(page)
     inspection = Inspection(page)
     links = page.get_by_test_id("stTopNavLink")
-    titles = links.all_inner_texts()
-    assert titles == list(PAGE_HELP)
+    assert links.all_inner_texts() == list(PAGE_HELP)
     for title in titles:
         click(page, links.filter(has_text=title).first)
         inspection.look(title)

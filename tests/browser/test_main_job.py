@@ -33,7 +33,8 @@ def test_an_upload_and_a_slider_change_what_is_drawn(visit, upload):
     with redrawing(page):
         upload("width,shape\n" + "".join(f"{n % 40},{'abcd'[n % 40 // 10]}\n" for n in range(200)))
     expect(page.locator(".node.leaf .title")).to_have_count(4)
-    assert sorted(page.locator(".node.leaf .title").all_text_contents()) == list("abcd")
+    titles = page.locator(".node.leaf .title").all_text_contents()
+    assert sorted(map(str.strip, titles)) == list("abcd")
     with redrawing(page):
         drag_slider(page, "Depth", 0)
     expect(page.locator(".node")).to_have_count(3)
@@ -108,5 +109,5 @@ def test_the_table_target_and_settings_follow_from_page_to_page(visit):
     for name in ("Ensemble", "Grow"):
         with redrawing(page):
             page.get_by_role("link", name=name).click()
-    expect(page.locator(".finding h2")).to_contain_text("about “island”")
+    expect(page.locator(".finding h2")).to_have_text("The first split is on species")
     expect(page.locator(".node")).to_have_count(3)

@@ -91,8 +91,7 @@ def test_two_hundred_levels(visit, upload):
     with redrawing(page):
         upload("shop,sold\n" + "".join(f"Shop {n % 200:03},{n % 2 > 0}\n" for n in range(3000)))
     label = page.locator('[data-node="1"] .label').text_content()
-    assert label.count("Shop") <= 3
-    assert label.count("Shop") + int(re.search(r"(\d+) more$", label)[1]) == 100
+    assert re.fullmatch(r"shop: ?Shop 000, ?Shop 002, ?Shop 004, ?Shop 006 ?or ?96 more", label)
     assert_tidy(page)
     click_node(page, 1)
     page.get_by_text("The rule in full").click()

@@ -55,8 +55,9 @@ def test_from_an_upload_to_segments_scores_sql_and_a_report(visit, upload):
     expect(page.locator(".intervals .row-number")).to_have_count(3)
     expect(page.locator(".intervals .row-number").first).to_have_css("opacity", "1")
     look_through(page, "Explain", "SHAP")
-    expect(page.get_by_test_id("stPlotlyChart")).to_contain_text(PLAN)
-    expect(page.get_by_test_id("stPlotlyChart")).to_contain_text("it's <i>yearly")
+    # The last view's figure lingers for a moment beside the new one.
+    figure = page.get_by_test_id("stPlotlyChart").filter(has_text="it's <i>yearly")
+    expect(figure).to_contain_text(PLAN)
 
     look_through(page, "Score")
     new = customers(1, 50).drop(columns="left").assign(note="=1+1")

@@ -160,9 +160,13 @@ export class Canvas {
     const { x, y, width, height } = layout.places.get(id ?? 0);
     const start = (at, size) => 2 * MARGIN + size / 2 - at;
     const room = this.availableSize();
-    if (id) viewport.centre({ x, y }, 1);
-    else if (layout.sideways)
-      viewport.set(start(x, width), room.bar.height + room.height / 2 - y, 1);
+    const middle = room.bar.height + room.height / 2 - y;
+    if (id) {
+      // The top of the tree goes out of view only as far as is needed to show the rest.
+      const top = room.bar.height + MARGIN;
+      const highest = top + Math.min(0, room.height - layout.height);
+      viewport.set(viewport.width / 2 - x, clamp(middle, highest, top), 1);
+    } else if (layout.sideways) viewport.set(start(x, width), middle, 1);
     else viewport.set(viewport.width / 2 - x, room.bar.height + start(y, height), 1);
   }
 

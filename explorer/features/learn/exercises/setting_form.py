@@ -130,12 +130,13 @@ def _task_form(draft: ExerciseDraft, chosen: ChosenProblem) -> tuple[int, str]:
             width=120,
         )
         scorers = scorers_for(chosen.problem)
+        leads_with_accuracy = chosen.problem.classes and not chosen.problem.is_scored_by_auc
         measure = bound_widget(
             st.selectbox,
             "Score",
             draft,
             "measure",
-            next(iter(scorers)),
+            "accuracy" if leads_with_accuracy else next(iter(scorers)),
             key="draft:measure",
             options=list(scorers),
             format_func=lambda name: scorers[name].name,
