@@ -187,7 +187,7 @@ def _scores_view(fit: Fit) -> View:
         (scorer.name, *(score_text(scorer, scorer.on(problem, *part)) for part in parts))
         for scorer in scorers_for(problem).values()
     ]
-    table = views.number_table(("Measure", "held out", "training", "doing nothing"), cells)
+    table = views.number_table(("Measure", "held out", "training", "baseline"), cells)
     blocks: list[SheetBlock] = [table]
     if threshold_of(fit.model):
         blocks.append("Accuracies here are of the most probable class, without the threshold.")

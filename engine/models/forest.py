@@ -116,7 +116,7 @@ class Forest(TreeSettings, Staged):
     bootstrap: bool | str = setting(
         True,
         "Rows per tree",
-        "A bootstrap draws rows with replacement. Disjoint parts deal each row to one tree.",
+        "A bootstrap draws rows with replacement. Disjoint parts give each row to one tree.",
         BOOLEAN,
         "disjoint",
         control=menu({True: "A bootstrap", "disjoint": "A disjoint part", False: "All"}, True),

@@ -23,7 +23,7 @@ def _bins_setting(start: int, prominent: bool) -> Any:
     return setting(
         10,
         "Bins",
-        "A column of numbers or dates is cut into at most this many levels, of like size.",
+        "A column of numbers or dates is cut into at most this many levels, of similar size.",
         IntegerRange(2, 256),
         control=Control((*range(2, 11), 15, 20, 30), start, prominent=prominent),
     )

@@ -25,7 +25,7 @@ TRUE = _OnlyTrue()
 
 def depth_setting(default: int, no_limit: int) -> Any:
     """Declare `max_depth`. `no_limit` is the library's value for an unlimited depth."""
-    help = f"The most questions that one tree asks about a row; {no_limit} for no limit."
+    help = f"The most splits from a tree’s root to a leaf; {no_limit} for no limit."
     control = Control(tuple(range(1, 9)), 3, prominent=True)
     return setting(default, "Depth", help, IntegerRange(no_limit), control=control)
 

@@ -37,7 +37,7 @@ def depth_setting(start: int | None) -> Any:
     return setting(
         None,
         "Depth",
-        "The most questions asked about any row.",
+        "The most splits on the way from the root to a leaf.",
         IntegerRange(1),
         None,
         control=Control(DEPTHS, start, names=_NO_LIMIT, prominent=True),

@@ -168,7 +168,7 @@ class Stacking(Estimator):
     estimators: Any = setting(
         _DEFAULT_MEMBERS,
         "Members",
-        "The models whose predictions are joined. Unlike ones add most.",
+        "The models whose predictions are joined. Those that differ add most.",
         _MemberList(),
         control=Control(
             tuple(MEMBER_PRESETS),

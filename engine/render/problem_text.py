@@ -30,14 +30,16 @@ def problem_summary(problem: Problem) -> tuple[str, str]:
         target = f"{rows:,} rows fall into {len(problem.classes)} classes"
     else:
         low, high = number(problem.target.min()), number(problem.target.max())
-        target = f"In {rows:,} rows it runs from {low} to {high}"
+        target = f"It runs from {low} to {high} in {rows:,} rows"
     column = quoted(problem.task_spec.split_column or "")
     method = {
         "random": "at random",
-        "date": f"as the latest by {column}",
-        "group": f"as whole groups of {column}",
+        "date": f"the latest by {column}",
+        "group": f"in whole groups of {column}",
     }[problem.task_spec.split]
-    sentence = f"{target}. Held out: {problem.held_out.sum():,}, {method}."
+    sentence = (
+        f"{target}. {counted(problem.held_out.sum(), 'row is', 'rows are')} held out, {method}."
+    )
     if problem.hold_out_hidden:
         sentence = f"{target}. The held-out rows are hidden."
     if excluded := [f"{count:,} {reason}" for reason, count in problem.excluded_rows.items()]:

@@ -68,7 +68,7 @@ class ApprovalNeeded(Exception):
 
 
 def compute(
-    key: Key, work: Callable[[], Result], doing: str = "Working", may_ask: bool = True
+    key: Key, work: Callable[[], Result], doing: str = "Calculating", may_ask: bool = True
 ) -> Result:
     """Return the cached result under `key`, or else call `work` and cache what it returns.
 

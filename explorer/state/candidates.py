@@ -33,7 +33,7 @@ from explorer.state.tree_session import TreeSession
 from explorer.state.workspace import Pin
 
 MAX_PINS = 6
-DO_NOTHING = "Do nothing"
+BASELINE = "Baseline"
 _ROLES: tuple[Role, ...] = get_args(Role)
 
 
@@ -135,9 +135,9 @@ class Candidate:
         )
 
 
-def do_nothing() -> Candidate:
+def baseline() -> Candidate:
     """Return a tree that may not split, and so predicts the commonest class or the mean."""
-    return Candidate(DO_NOTHING, "cart", {"min_samples_split": 2**40}, balanced=False)
+    return Candidate(BASELINE, "cart", {"min_samples_split": 2**40}, balanced=False)
 
 
 def of_family(name: str, chosen: ChosenProblem) -> Candidate:

@@ -31,8 +31,10 @@ RACE_SETTINGS = {
     "max_leaves": _page_setting("Leaf budget", "Each tree stops at this many leaves.", _LEAVES, 8),
     # The same setting with a larger default, for the views that need larger trees.
     "num_leaves": _page_setting("Leaf budget", "Each tree stops at this many leaves.", _LEAVES, 32),
-    "max_depth": _page_setting("Depth", "The most questions about one row.", (*_DEPTHS, 0), 0),
-    "depth": _page_setting("Depth limit", "The most questions about one row.", _DEPTHS, 3),
+    "max_depth": _page_setting(
+        "Depth", "The most splits from the root to a leaf.", (*_DEPTHS, 0), 0
+    ),
+    "depth": _page_setting("Depth limit", "The most splits from the root to a leaf.", _DEPTHS, 3),
     "bins": _page_setting(
         "Bins", "The column’s max_bin.", (2, 3, 4, 6, 8, 12, 16, 32, 64, 128, 256), 8
     ),

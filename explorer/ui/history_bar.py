@@ -18,7 +18,7 @@ def steps_summary(steps: Steps, subject: str = "The current tree") -> str:
         clauses.append(f"is {pruning_text(pruning)}")
     if edits := len(steps) - (pruning is not None):
         clauses.append(f"has {counted(edits, 'edit')} by hand")
-    return f"{subject} {' and '.join(clauses) or 'is the automatic one'}."
+    return f"{subject} {' and '.join(clauses) or 'has no pruning or edits of yours'}."
 
 
 def undo_button(history: History) -> None:

@@ -81,7 +81,9 @@ class ModelPageContext:
         """The inputs' indices, from the most important."""
         return self.compute(lambda fit: columns_by_gain(fit.model).tolist(), "leading")
 
-    def compute(self, make: Callable[[Fit], Result], *names: Any, doing: str = "Working") -> Result:
+    def compute(
+        self, make: Callable[[Fit], Result], *names: Any, doing: str = "Calculating"
+    ) -> Result:
         """Return `make(fit)` for the current fit, cached under these further parts of the key."""
         fit = self.fit
         return work.compute(self.key.plus(*names), lambda: make(fit), doing)

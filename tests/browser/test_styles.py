@@ -11,7 +11,7 @@ PAGE = "xgboost-vs-lightgbm"
 
 def test_one_control_grows_both_trees_of_the_race(visit):
     page = visit(PAGE, table="Diamond prices")
-    expect(page.locator(".finding h2")).to_contain_text("lower")
+    expect(page.locator(".finding p")).to_contain_text("lower in training")
     scrub(page, "Home", "ArrowRight", "ArrowRight")
     for canvas in page.locator(".canvas").all():
         expect(canvas.locator(".node.grown")).to_have_count(5)

@@ -41,11 +41,11 @@ def test_from_an_upload_to_segments_scores_sql_and_a_report(visit, upload):
     expect(page.get_by_text("The current tree is pruned")).to_be_visible()
 
     page.get_by_role("link", name="Compare").click()
-    expect(page.get_by_role("button", name="Go on with")).to_be_visible(timeout=90_000)
+    expect(page.get_by_role("button", name="Continue with")).to_be_visible(timeout=90_000)
     expect(page.locator(".intervals .centre")).to_have_count(5)
     page.get_by_test_id("stSidebar").get_by_text("MARS", exact=True).click()
     expect(page.locator(".intervals .centre")).to_have_count(6)
-    expect(page.locator(".intervals tbody tr").last).to_contain_text("Do nothing")
+    expect(page.locator(".intervals tbody tr").last).to_contain_text("Baseline")
 
     page.get_by_role("link", name="Apply").click()
     expect(page.locator(".intervals .verdict")).to_have_count(3)

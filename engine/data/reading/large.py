@@ -20,7 +20,7 @@ from engine.data.reading.table import ChoicesSource, Table, check_named, choices
 from engine.errors import InputError
 from engine.native.arrays import Flags, Floats
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".parquet", ".pq")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".pq")
 SAMPLE_ROWS = 100_000
 _SAMPLE_CELLS = 3_000_000
 

@@ -288,7 +288,7 @@ def residuals_view(fit: Fit) -> StaticView:
     ]
     if len(shown) < len(rows):
         aside.append(f"The dots are {len(shown):,} of the {len(rows):,} held-out rows.")
-    title = f"Half the predictions are within {number(median_error)}"
+    title = f"Half the predictions are within {number(median_error)} of the actual value"
     sentence = f"Nine in ten are within {number(ninetieth_percentile)}."
     headline = views.headline(
         title, sentence + views.few_rows_caveat(problem), views.final_scores(fit)

@@ -71,7 +71,7 @@ def _show_downloads(context: ModelPageContext, label: int) -> None:
         "One offline page with the playable tree, the scores and the segments, and no rows. Any "
         "tree, there or in the app, saves as SVG or PNG from its own toolbar."
     )
-    section("For next month")
+    section("To use later")
     download("Model", partial(model_bytes, fit.model), "model.json", width="stretch")
     small_print("For Score on this page, tree-explorer predict, or engine.load.")
     can_hold_rows = source.key.private and not source.large
@@ -149,7 +149,9 @@ def _show_sql(context: ModelPageContext) -> None:
     names = tuple(part.strip() for part in table.split(".") if part.strip()) or ("t",)
     model = context.fit.model
     key = context.key.unshared.plus("sql", names, dialect, probabilities)
-    query = work.compute(key, lambda: to_sql(model, names, dialect, probabilities=probabilities))
+    write = partial(to_sql, model, names, dialect, probabilities=probabilities)
+    # The check has taken longer than this will, so the visitor is not asked a second time.
+    query = work.compute(key, write, "Writing the query", may_ask=False)
     text = sql_file(query, DIALECTS[dialect], problem, limits)
     with download_place:
         download("Download SQL", lambda: text, "model.sql", type="primary")
@@ -184,7 +186,7 @@ def _show_check(context: ModelPageContext, check: SQLCheck, total: int) -> bool:
 def _show_python(context: ModelPageContext) -> None:
     """Show the model as a Python function that needs no libraries."""
     _check_size(context)
-    code = context.compute(lambda fit: to_python(fit.model), "python", doing="Writing")
+    code = context.compute(lambda fit: to_python(fit.model), "python", doing="Writing the function")
     sentence = (
         "Give predict one row as a dict, typed or straight from a CSV file. It needs only Python."
     )

@@ -8,7 +8,8 @@ from engine.data.schema import Column
 from engine.evaluation.scorers import Scorer
 from engine.inspection import importance
 from engine.models.registry import family_of
-from engine.problem.problem import Fit
+from engine.native.arrays import Floats
+from engine.problem.problem import Fit, sample_rows
 from engine.render import palette, views
 from engine.render.score_text import score_text
 from engine.render.wording import cell_text, counted, digits_for, number, percent, quoted
@@ -111,6 +112,11 @@ def _value_phrase(column: Column, text: str, is_present: bool) -> str:
     return f"at about {text}" if is_present else "where it is missing"
 
 
+def _drawn_curves(dependence: importance.PartialDependence) -> Floats:
+    """Return a sample of the rows' curves. The first ones would all be from a sorted file's top."""
+    return dependence.curves[sample_rows(np.arange(len(dependence.curves)), _MOST_CURVES)]
+
+
 def dependence_view(fit: Fit, at: int, label: int) -> StaticView:
     """Show the partial dependence on column `at`, over the curves of individual rows."""
     dependence = importance.partial_dependence(fit, at, label)
@@ -118,7 +124,7 @@ def dependence_view(fit: Fit, at: int, label: int) -> StaticView:
     is_value = ~np.isnan(dependence.values)
     mean = dependence.mean
     values = dependence.values[is_value]
-    curves = dependence.curves[:_MOST_CURVES, is_value]
+    curves = _drawn_curves(dependence)[:, is_value]
     digits = digits_for(values if len(values) else np.zeros(1))
     texts = [_rounded_text(column, value, digits) for value in dependence.values.tolist()]
     figure = _dependence_figure(fit, at, dependence, texts)
@@ -133,9 +139,7 @@ def dependence_view(fit: Fit, at: int, label: int) -> StaticView:
         f"{quoted(column.name, 22)} moves the mean from {output_text(fit, mean[low])} to "
         f"{output_text(fit, mean[high])}"
     )
-    sentence = (
-        f"The mean {subject} is lowest {where[low]} and highest around {quoted(texts[high], 20)}."
-    )
+    sentence = f"The mean {subject} is lowest {where[low]} and highest {where[high]}."
     if np.ptp(dependence.curves, axis=1).max() <= 1e-12 * np.abs(mean).max():
         title = f"{quoted(column.name, 22)} moves no prediction"
         sentence = "Pick another column in the sidebar."
@@ -165,7 +169,7 @@ def _dependence_figure(
     is_value = ~np.isnan(dependence.values)
     mean = dependence.mean
     values = dependence.values[is_value]
-    curves = dependence.curves[:_MOST_CURVES, is_value]
+    curves = _drawn_curves(dependence)[:, is_value]
     x = np.arange(len(values)) * 1.0 if column.has_levels else axis_values(column, values)
     figure = go.Figure()
     faint = {"color": palette.NEUTRAL, "width": 1}

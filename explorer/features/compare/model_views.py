@@ -11,7 +11,7 @@ from engine.render.score_text import score_text
 from engine.render.view_types import IntervalRow, Score
 from engine.render.views import fixed_score, single_frame
 from engine.render.wording import counted, number, shortened
-from explorer.state.candidates import DO_NOTHING
+from explorer.state.candidates import BASELINE
 
 
 def spread_text(scorer: Scorer, trial: FoldScores) -> str:
@@ -32,17 +32,17 @@ def _finding(trials: Mapping[str, FoldScores], ranked: ModelRanking) -> tuple[st
     """Return a title and a sentence on the best model, and on the simplest that is as good."""
     best, simplest = (shortened(name, 28) for name in (ranked.ranking[0], ranked.simplest))
     others = len(ranked.tied_with_best) - 1
-    if DO_NOTHING in ranked.tied_with_best:
-        return "No model clearly beats doing nothing", "The folds differ more than the models do."
+    if BASELINE in ranked.tied_with_best:
+        return "No model clearly beats the baseline", "The folds differ more than the models do."
     if not others:
         return (
-            f"{best} is best, beyond the noise",
-            "It is also the simplest model that is this good.",
+            f"{best} is clearly the best",
+            "Its lead over every other model is too large to be chance.",
         )
-    ties = f"{counted(others, 'other model is', 'other models are')} within the noise of it."
+    ties = f"{counted(others, 'other model is', 'other models are')} about as good."
     if ranked.simplest == ranked.ranking[0]:
-        return f"{best} is best, and none simpler is as good", ties.capitalize()
-    return f"{simplest} is the simplest as good as the best", f"{best} scores best, but {ties}"
+        return f"{best} is the best, and no simpler model is as good", ties.capitalize()
+    return f"Simplest model that is about as good: {simplest}", f"{best} scores best, but {ties}"
 
 
 def models_view(
@@ -76,9 +76,9 @@ def models_view(
         scores = [
             fixed_score(f"best {scorer.name}", score_text(scorer, best_score)) | {"primary": True}
         ]
-        if DO_NOTHING in trials:
+        if BASELINE in trials:
             scores.append(
-                fixed_score("doing nothing", score_text(scorer, trials[DO_NOTHING].mean(scorer)))
+                fixed_score("baseline", score_text(scorer, trials[BASELINE].mean(scorer)))
             )
         finding = _finding(trials, ranked)
         if any(state in ("waiting", "fitting…") for state in pending.values()):
@@ -92,8 +92,8 @@ def models_view(
     ]
     note = (
         f"Mean ± standard deviation over the same {folds} folds of the {rows:,} training rows, "
-        "with a tick for each. The band is the noise below the best. Size is a fold’s leaves or "
-        "terms."
+        "with a tick for each. Scores in the band are about as good as the best. Size counts "
+        "leaves or terms."
     )
     counted_folds = min((len(trial.scores(scorer)) for trial in trials.values()), default=folds)
     if counted_folds < folds:
@@ -121,7 +121,7 @@ def _model_row(
     elif trial.divergence:
         tag = "diverged"
     else:
-        tag = "within noise" if is_good else "worse"
+        tag = "about as good" if is_good else "worse"
     return {
         "name": name,
         "estimates": scale.estimate(

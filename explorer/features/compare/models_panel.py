@@ -14,7 +14,7 @@ from explorer.runtime import work
 from explorer.runtime.memory_guard import MemoryLimitExceeded
 from explorer.runtime.scheduling import TimeLimitExceeded
 from explorer.state import candidates
-from explorer.state.candidates import DO_NOTHING, Candidate
+from explorer.state.candidates import BASELINE, Candidate
 from explorer.state.choice import ChosenProblem
 from explorer.state.model_settings import family_for
 from explorer.state.session import session_object, view_state
@@ -22,8 +22,8 @@ from explorer.ui.findings import show_animated_view
 from explorer.ui.model_page_context import ModelPageContext
 from explorer.ui.widgets import controlled_widget
 
-# Up to this many training cells, the usual models are scored within a few seconds, and so unasked.
-_MAX_CELLS_UNASKED = 150_000
+# Up to this many training cells, the usual models are scored in about five seconds, and so unasked.
+_MAX_CELLS_UNASKED = 600_000
 _USUAL_ENSEMBLES = ("forest", "lgbm")
 
 
@@ -47,7 +47,7 @@ def show_models(context: ModelPageContext) -> None:
         ticked = _models_form(chosen, {n: c for n, c in offered.items() if n not in baselines})
         scorer = context.scorer()
         folds = trials.folds_form()
-    listed = {DO_NOTHING: candidates.do_nothing()}
+    listed = {BASELINE: candidates.baseline()}
     listed |= {offered[name].title: offered[name] for name in (*baselines, *ticked)}
     results = {
         title: trials.cached_scores(candidate, chosen) for title, candidate in listed.items()
@@ -98,7 +98,7 @@ def show_models(context: ModelPageContext) -> None:
             (name for name, candidate in offered.items() if candidate.title == simplest), None
         )
         button_place.button(
-            f"Go on with {FAMILIES[name].title if name in FAMILIES else 'the simplest'}",
+            f"Continue with {FAMILIES[name].title if name in FAMILIES else 'the simplest'}",
             disabled=name in (None, candidates.current_name(chosen)),
             on_click=candidates.choose_model,
             args=(name,),

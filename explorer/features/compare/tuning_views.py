@@ -79,7 +79,7 @@ def _best_scores(scorer: Scorer, best: FoldScores, current: FoldScores | None) -
         | {"primary": True}
     ]
     if current:
-        scores.append(fixed_score("sliders as now", score_text(scorer, current.mean(scorer))))
+        scores.append(fixed_score("current settings", score_text(scorer, current.mean(scorer))))
     return scores
 
 
@@ -95,15 +95,13 @@ def validation_curve_view(
     at_best = {"x": [best], "y": [scored[best].mean(scorer)], "hoverinfo": "skip"}
     figure.add_scatter(**at_best, name="best", mode="markers", marker=ring)
     figure.update_xaxes(type="category")
-    sentence = "Every other value is worse, beyond the noise."
+    sentence = "Every other value is clearly worse."
     if ranked.simplest != best:
         sentence = (
-            f"The smallest model within the noise of it has {axis.label} at {ranked.simplest}."
+            f"The smallest model that is about as good has {axis.label} at {ranked.simplest}."
         )
     elif others := len(ranked.tied_with_best) - 1:
-        sentence = (
-            f"{counted(others, 'other value is', 'other values are')} within the noise of it."
-        )
+        sentence = f"{counted(others, 'other value is', 'other values are')} about as good."
     table = [(axis.label, scorer.name, "size")]
     table += [
         (
@@ -163,7 +161,7 @@ def heatmap_view(
     aside: list[TextBlock] = [
         Heading("Reading it"),
         f"Each cell is the mean {scorer.name} over the folds, and stronger colour is better. ★ "
-        "is the best, and • is within the noise of it.",
+        "is the best, and • is about as good.",
         Heading("The smallest as good"),
         f"{across.label} at {simplest_x} and {up.label} at {simplest_y}, of size "
         f"{scored[ranked.simplest].size:,.0f} against {scored[ranked.ranking[0]].size:,.0f}.",
@@ -221,7 +219,7 @@ def search_view(
     """
     if not tries:
         sentence = "Pick the settings and the time in the sidebar, and press Search."
-        return StaticView(views.headline("Let the settings be searched", sentence, []), [], [])
+        return StaticView(views.headline("Search for the best settings", sentence, []), [], [])
     means = np.array([trial.mean(scorer) for _, trial in tries])
     start, first = tries[0]
     settings, best = tries[int((scorer.sign * means).argmax())]
@@ -232,7 +230,7 @@ def search_view(
     if best is first:
         sentence = "None beats the settings that it began with."
     elif within_noise(best, first, scorer):
-        sentence = "Its gain on the first settings is within the noise."
+        sentence = "Its lead over the first settings may be chance."
     numbers = np.arange(1, len(tries) + 1)
     figure = go.Figure()
     hover = [

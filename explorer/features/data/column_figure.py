@@ -47,6 +47,6 @@ def distribution_figure(profile: ColumnProfile) -> go.Figure:
             "customdata": list(map(escape_for_plotly, names)),
             "hovertemplate": "%{customdata}: %{y:,} rows<extra></extra>",
         }
-    layout = {"height": 140, "margin": {"l": 0, "r": 0, "t": 4, "b": 0}, "bargap": 0.12}
+    layout = {"height": 160, "margin": {"l": 0, "r": 0, "t": 24, "b": 0}, "bargap": 0.12}
     y_axis = {"fixedrange": True, "automargin": True, "nticks": 3}
     return go.Figure(go.Bar(bar), layout | {"xaxis": x_axis, "yaxis": y_axis})

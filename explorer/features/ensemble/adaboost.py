@@ -165,7 +165,7 @@ class AdaBoostPresenter(EnsemblePresenter):
         # A point's area follows its weight.
         sizes = chart_views.pack_steps(np.sqrt(np.array(weights) * len(training.target)) * 20)
         return super().picture(selection) | {
-            "title": "Points swell with their weight",
+            "title": "Larger points have more weight",
             "sizes": sizes,
             "evenSize": 20,
             "ringed": self._is_noisy[rows].tolist(),
@@ -243,7 +243,7 @@ class AdaBoostPresenter(EnsemblePresenter):
         for row, weight in zip(summary.heaviest.tolist(), summary.weights.tolist(), strict=True):
             name = f"{self.row_name(row)}, noisy" if self._is_noisy[row] else self.row_name(row)
             cells.append((name, shortened(self.actual(row), 12), f"{number(weight, 2)}×"))
-        headings = "Heaviest now", "actual", "weight"
+        headings = "Heaviest rows", "actual", "weight"
         return views.number_table(
             headings, cells, bars=views.compact_floats(summary.weights / summary.weights[0])
         )

@@ -139,7 +139,7 @@ class ForestPresenter(EnsemblePresenter):
     def cards(self, tree: Tree, step: int) -> Cards:
         cards = super().cards(tree, step)
         if self.model.sampling(0).draws:
-            cards.legend["remark"] = "rows count once; figures count each draw"
+            cards.legend["remark"] = "a row that was drawn twice counts twice in the rates"
         return cards
 
     def curves(self) -> CurvesView:
@@ -172,7 +172,7 @@ class ForestPresenter(EnsemblePresenter):
                 }
             )
             progress.report(number / self.last)
-        title = f"Each tree’s first {_GALLERY_SPLITS} splits, under its first column"
+        title = f"Each tree’s first {_GALLERY_SPLITS} splits, with the column of the first"
         return [
             GalleryView(
                 type="gallery", title=title, trees=trees, colors=cards.colors, legend=cards.legend

@@ -185,7 +185,7 @@ class StackingPresenter(EnsemblePresenter):
             heading = "Same class"
         else:
             agreement = error_correlations(outputs, true_outputs(self.fit)[rows])
-            heading = "Misses correlate"
+            heading = "Correlation of errors"
         text = percent if self.problem.classes else "{:.2f}".format
         stacks = [stage[rows, self.label] for stage in self.stages(self.fit.features)]
         pages: list[list[SheetBlock]] = [["No member has joined yet."]]
@@ -207,7 +207,7 @@ class StackingPresenter(EnsemblePresenter):
                     views.number_table((heading, *names), pairs),
                     "Members that go wrong on different rows have the most to offer each other.",
                     views.number_table(
-                        (f"Most disputed: {self.subject}", *names, "Stack", "actual"), cells
+                        (f"Widest differences in {self.subject}", *names, "Stack", "actual"), cells
                     ),
                 ]
             )

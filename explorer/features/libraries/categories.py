@@ -164,10 +164,10 @@ def missing_values_view(problem: Problem, settings: XGBSettings) -> StaticView:
     fit = run.fit
     columns = run.fit.model.schema_.columns
     if not (sides := missing_value_sides(fit)):
-        sentence = "No split met a missing value in its column. Titanic passengers has some."
-        return StaticView(
-            views.headline("There is no side for missing values to learn", sentence, []), [], []
+        sentence = (
+            "To see where they are sent, choose a table with some, such as Titanic passengers."
         )
+        return StaticView(views.headline("No split meets a missing value", sentence, []), [], [])
     figure = go.Figure(layout={"barmode": "stack"})
     order = sorted(sides, key=lambda at: -sides[at].total())
     for side, color in _SIDES.items():

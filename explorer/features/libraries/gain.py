@@ -28,7 +28,7 @@ _FIGURE_HEIGHT = 230
 
 def _text(value: float) -> str:
     """Write a number with four digits, showing rounding noise as zero."""
-    return number(round(value, 10), 4)
+    return number(round(value, 7), 4)
 
 
 class GainPresenter:
@@ -88,10 +88,10 @@ class GainPresenter:
             f"{counted(tree.leaf_count, 'leaf', 'leaves')} had no split that gained more than γ."
         )
         figures = {
-            "λ": self._l2,
-            "α": self._l1,
-            "γ": self.model.gamma,
-            "rate": self.model.learning_rate,
+            "L2 penalty λ": self._l2,
+            "L1 penalty α": self._l1,
+            "least gain γ": self.model.gamma,
+            "learning rate": self.model.learning_rate,
         }
         marks = [f"split {step} of {steps.last}" for step in range(steps.last + 1)]
         return AnimatedView(

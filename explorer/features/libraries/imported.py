@@ -88,7 +88,7 @@ class ImportedPresenter:
             tree = self._tree(step)
             text = f"{counted(tree.leaf_count, 'leaf', 'leaves')}, to a depth of {tree.depth}."
             if len(tree) > 1:
-                text += f" It asks first about {quoted(columns[tree.split_column(0)].name)}."
+                text += f" It splits first on {quoted(columns[tree.split_column(0)].name)}."
             captions.append((f"Round {step}.", f"{text} {start}" if step == 1 else text))
         table = self.model.importances().sort_values("gain", ascending=False, kind="stable")
         shares = (table["gain"] / (table["gain"].sum() or 1))[:_MOST_COLUMNS_LISTED]

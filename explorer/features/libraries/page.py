@@ -70,10 +70,11 @@ def page() -> None:
     """Show the selected tab."""
     chosen = data_form()
     top = st.container()
-    with toolbar():
+    with (bar := toolbar()):
         tab = view_switch(LIBRARIES_PAGE, _TABS, _TOPICS)
+        st.space("stretch")
     startup.wait_for("boosting")
-    _VIEWS[tab](LibrariesPageContext(chosen, top, tab))
+    _VIEWS[tab](LibrariesPageContext(chosen, top, bar, tab))
 
 
 def _race(context: LibrariesPageContext) -> None:
@@ -220,7 +221,6 @@ def _ranking(context: LibrariesPageContext) -> None:
 
 def _speed(context: LibrariesPageContext) -> None:
     """Time each method on growing tables. Finished sizes are kept, so a stopped run can resume."""
-    place = st.sidebar.container()
     settings = context.settings("n_estimators", "depth")
     settings["max_depth"] = settings.pop("depth")
     seed = workspace().seed
@@ -228,8 +228,8 @@ def _speed(context: LibrariesPageContext) -> None:
     waiting = [rows for rows in timing.SIZES if rows not in done]
     label = "Run"
     if done:
-        label = "Go on" if waiting else "Run again"
-    is_running = place.button(label, type="primary", icon=":material/timer:", width="stretch")
+        label = "Continue" if waiting else "Run again"
+    is_running = context.bar.button(label, type="primary", icon=":material/timer:")
     if is_running and not waiting:
         done.clear()
     top = context.top.empty()

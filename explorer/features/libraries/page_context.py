@@ -25,6 +25,7 @@ class LibrariesPageContext:
 
     chosen: ChosenProblem
     top: Container  # the place for the headline
+    bar: Container  # the toolbar, to the right of the tabs
     tab: str
 
     def settings(

@@ -132,9 +132,8 @@ def _describe_split(grown: RaceTree, step: int) -> str:
     name = grown.fit.model.schema_.columns[grown.tree.split_column(node)].name
     where = f"{counted(node_record['rows'], 'row')} at depth {node_record['depth']}"
     before, after = grown.scores.loss.training[step - 1 : step + 1]
-    loss_name = views.loss_name(grown.fit.problem)
     change = number(abs(before - after), 2)
-    effect = f"{'lowering' if after <= before else 'raising'} training {loss_name} by {change}"
+    effect = f"{'lowering' if after <= before else 'raising'} the loss by {change}"
     return f"splits {where} on {name}, {effect}"
 
 
@@ -154,10 +153,10 @@ def _finding(race: Race) -> tuple[str, str]:
     training = relative_change_text(leaf.scores.loss.training[-1], level.scores.loss.training[-1])
     held_out = relative_change_text(leaf.scores.loss.held_out[-1], level.scores.loss.held_out[-1])
     name = views.loss_name(leaf.fit.problem)
-    depths = f"Leaf-wise reaches depth {leaf.tree.depth}, and level-wise {level.tree.depth}."
+    title = f"Leaf-wise reaches depth {leaf.tree.depth}, and level-wise {level.tree.depth}"
     if leaf.tree.depth == level.tree.depth:
-        depths = f"Both reach depth {leaf.tree.depth}."
-    title = f"At {size}, leaf-wise training {name} is {training}"
+        title = f"Both trees reach depth {leaf.tree.depth}, by different splits"
+    sentence = f"With {size}, the leaf-wise tree’s {name} is {training} in training"
     if leaf.fit.problem.hold_out_hidden:
-        return title, depths
-    return title, f"On held-out rows it is {held_out}. {depths}"
+        return title, f"{sentence}."
+    return title, f"{sentence}, and {held_out} on held-out rows."

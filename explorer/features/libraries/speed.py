@@ -49,7 +49,7 @@ def speed_view(timings: list[Timing]) -> StaticView:
         "Solid lines are our engine. Dotted ones are the real libraries, if they are installed.",
     ]
     title = "Time and accuracy, as the rows grow"
-    sentence = "Press Run. The lines are drawn as it goes."
+    sentence = "Press Run to time each method on larger and larger tables."
     if timings:
         last = {key: series[-1] for key, series in lines.items()}
         exact = last[OURS, "exact"]
@@ -59,7 +59,7 @@ def speed_view(timings: list[Timing]) -> StaticView:
         binned_accuracy = binned.accuracy
         title = f"At {exact.rows:,} rows, exact takes {ratio:.1f}× as long as histograms"
         sentence = (
-            f"In our engine. Accuracy is {percent(exact_accuracy, 1)} "
+            f"That is in our engine, whose accuracy is {percent(exact_accuracy, 1)} "
             f"against {percent(binned_accuracy, 1)}."
         )
         cells = [
@@ -70,6 +70,5 @@ def speed_view(timings: list[Timing]) -> StaticView:
             TextTable([("", "s", "accuracy"), *cells]),
             *aside,
         ]
-    return StaticView(
-        views.headline(title, sentence, []), [apply_layout(figure, FIGURE_HEIGHT)], aside
-    )
+    figures = [apply_layout(figure, FIGURE_HEIGHT)] if timings else []
+    return StaticView(views.headline(title, sentence, []), figures, aside)

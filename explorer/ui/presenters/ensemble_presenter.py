@@ -219,7 +219,7 @@ class EnsemblePresenter:
             return f"asks only whether {self.phrasing.sides(tree.split_rule(0), 2)[0].values_text}"
         name = self.model.schema_.columns[tree.split_column(0)].name
         size = counted(tree.leaf_count, "leaf", "leaves")
-        return f"asks first about {quoted(name, 24)} and has {size}"
+        return f"splits first on {quoted(name, 24)} and has {size}"
 
     @cached_property
     def phrasing(self) -> Phrasing:

@@ -23,9 +23,9 @@ from explorer.ui.presenters.pictures import (
 
 # Why the forward pass ended.
 _STOP_REASONS = {
-    "terms": "It reaches Most terms, of which each step uses two",
-    "gain": "It stops when no step gains enough",
-    "fit": "It stops with nothing left to explain",
+    "terms": "Stopped at the limit of {limit} terms, counting two for each step",
+    "gain": "Stopped because no further term helps enough",
+    "fit": "Stopped because the fit is all but perfect",
 }
 
 
@@ -61,11 +61,16 @@ class MARSPresenter:
                     f"GCV is {_gcv_text(model)} there, and {_gcv_text(self.models[0])} with all."
                 )
             else:
-                sentence = "Every term is worth its penalty."
-            return views.headline(f"GCV keeps {kept} of {counted(grown, 'term')}", sentence, scores)
+                sentence = "Dropping any term would make the model worse, by GCV."
+            return views.headline(
+                f"Pruning keeps {kept} of {counted(grown, 'term')}", sentence, scores
+            )
         name = model.schema_.columns[model.forward_.terms[1][0].column].name
         title = f"{counted(grown, 'term')}, beginning with {quoted(name, 24)}"
-        sentence = f"{_STOP_REASONS[model.forward_.stop]}. Pruning keeps {kept}."
+        # The constant is one term, and each step uses up two even if it adds only one.
+        limit = 2 * len(model.forward_.sizes) - 1
+        reason = _STOP_REASONS[model.forward_.stop].format(limit=limit)
+        sentence = f"{reason}. Pruning keeps {kept}."
         return views.headline(title, sentence, scores)
 
     def stage(self, column: int) -> StageView:
@@ -83,7 +88,9 @@ class MARSPresenter:
             picture_line(plane, tree_curves, palette.SECOND_ACCENT, "tree", thin=True),
             picture_line(plane, mars_curves, palette.ACCENT, "MARS"),
         ]
-        picture = curve_picture(plane, grid, lines) | {"title": "Hinges against steps"}
+        picture = curve_picture(plane, grid, lines) | {
+            "title": "MARS beside a tree of the same size"
+        }
         pages = [self._formula(step) for step in range(len(self.models))]
         formula = views.sheet("The formula", pages) | {"wide": True, "downloadable": True}
         captions = [self._caption(step) for step in range(len(self.models))]
@@ -124,8 +131,8 @@ class MARSPresenter:
         if not step and self._steps.is_backward:
             return (
                 "All the terms.",
-                "GCV is the training error, raised by 1 for each term and "
-                f"{number(model.knot_price)} for each knot. Here it is {_gcv_text(model)}.",
+                "GCV is the training error with a penalty for size, in which a term counts 1 and a "
+                f"knot {number(model.knot_price)}. Here it is {_gcv_text(model)}.",
             )
         if not step:
             return "The start.", "With only a constant, every row gets the same prediction."
@@ -136,8 +143,8 @@ class MARSPresenter:
         else:
             effect = "There are too few rows for GCV to allow this many terms."
         if self._steps.is_backward:
-            return f"Step {step}.", f"The term that adds least goes: {terms}. {effect}"
-        return f"Step {step}.", f"In comes {terms}. {effect}"
+            return f"Step {step}.", f"It drops the term that helps least, {terms}. {effect}"
+        return f"Step {step}.", f"It adds {terms}. {effect}"
 
     def _formula(self, step: int) -> list[SheetBlock]:
         """Return the formula at a step, with its new terms highlighted, and any footnote."""
@@ -168,9 +175,9 @@ class MARSPresenter:
         if any(factor.form in ("level", "missing") for factor in factors):
             notes.append("[…] is 1 if true, and otherwise 0.")
         if any(columns[at].scale == "date" for at in used):
-            notes.append("Dates differ by days.")
+            notes.append("Differences between dates are in days.")
         if any(columns[at].scale == "ordinal" for at in used):
-            notes.append("Ordered levels differ by their places.")
+            notes.append("Ordered levels count as their positions.")
         if fills := [
             f"{quoted(cell_text(columns[at], model.fills_[at]))} in {isolated(columns[at].name)}"
             for at in used

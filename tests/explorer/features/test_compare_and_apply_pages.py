@@ -73,16 +73,16 @@ def test_every_view_has_a_finding_of_its_own(table, family, monkeypatch):
 
 def test_the_ticked_models_are_scored_unasked_and_the_simplest_good_one_can_be_taken():
     app = upload(start("compare"), rows("x,y", lambda n: f"{n % 10},{n % 10 > 4}", 60))
-    usual = {"Do nothing", "Linear", "CART", "Random forest", "LightGBM style"}
+    usual = {"Baseline", "Linear", "CART", "Random forest", "LightGBM style"}
     assert {row["name"] for row in view(app, "intervals")["rows"]} == usual
     app.button_group(key="compared").set_value(["cart", "id3", "mars"]).run()
     app.selectbox(key="family:latest").set_value("xgb").run()
     lines = {row["name"]: row for row in view(app, "intervals")["rows"]}
-    assert set(lines) == {"Do nothing", "Linear", "CART", "ID3", "MARS", "XGBoost style"}
-    assert lines["Do nothing"]["cells"][::2] == ["0.500 ± 0.000", "1"]
+    assert set(lines) == {"Baseline", "Linear", "CART", "ID3", "MARS", "XGBoost style"}
+    assert lines["Baseline"]["cells"][::2] == ["0.500 ± 0.000", "1"]
     assert lines["CART"]["cells"][::2] == ["1.000 ± 0.000", "2"]
-    assert (lines["Do nothing"]["tag"], lines["XGBoost style"]["tag"]) == ("worse", "within noise")
-    assert press(app, "Go on with").selectbox(key="family:latest").value != "xgb"
+    assert (lines["Baseline"]["tag"], lines["XGBoost style"]["tag"]) == ("worse", "about as good")
+    assert press(app, "Continue with").selectbox(key="family:latest").value != "xgb"
 
 
 def test_a_slow_comparison_waits_for_its_button(monkeypatch):

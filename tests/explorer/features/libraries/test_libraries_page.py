@@ -8,6 +8,7 @@ from explorer.runtime import work
 from tests.explorer.driving import (
     every_view,
     notices,
+    press,
     start,
     text_of,
     upload,
@@ -32,8 +33,8 @@ def test_every_view_has_a_finding_of_its_own(table):
 
 @pytest.mark.parametrize(("table", "depths"), [("credit", (6, 4)), ("diamonds", (5, 3))])
 def test_the_race_opens_where_the_shapes_differ(table, depths):
-    sentence = view(open_tab("Race", table), "headline")["sentence"]
-    assert sentence.endswith("Leaf-wise reaches depth {}, and level-wise {}.".format(*depths))
+    title = view(open_tab("Race", table), "headline")["title"]
+    assert title == "Leaf-wise reaches depth {}, and level-wise {}".format(*depths)
 
 
 def test_a_table_without_numbers_has_nothing_to_cut():
@@ -44,7 +45,7 @@ def test_timing_waits_for_its_button_and_keeps_what_it_measured(monkeypatch):
     monkeypatch.setattr(timing, "SIZES", range(1000, 2001, 1000))
     app = open_tab("Speed")
     assert "Press Run" in view(app, "headline")["sentence"]
-    app.sidebar.button[0].click().run()
+    press(app, "Run")
     assert view(app.run(), "headline")["title"].startswith("At 2,000 rows")
     assert "Our engine, exact" in text_of(app)
 
