@@ -21,7 +21,7 @@ def click_node(page, node):
 
 def settle(page):
     """Wait until a run has drawn the whole page, and no other is under way."""
-    page.get_by_role("button", name="Share").wait_for()
+    page.get_by_role("button", name="Share", exact=True).wait_for()
     page.locator('[data-test-script-state="notRunning"]').wait_for()
 
 

@@ -232,3 +232,9 @@ def test_a_shared_link_has_the_threshold_and_answer_and_no_other_pages_node(visi
     page.evaluate("sessionStorage.clear()")
     page.goto(link)
     expect(page.locator(".answer")).to_have_text(answered)
+
+
+def test_an_old_link_to_the_errors_opens_them_on_apply(page, address):
+    page.goto(f"{address}/compare?table=credit&view=errors&threshold=0.3")
+    expect(page).to_have_url(re.compile(r"/apply\?.*table=credit.*view=errors"))
+    expect(page.get_by_test_id("stPlotlyChart")).to_contain_text("Held-out rows at 0.30")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from benchmarks.driving import choose, redrawing
+from benchmarks.driving import choose, drag_slider, redrawing
 from tests.browser.looking import click_node, look_through, open_column, open_page, press, settle
 from tests.explorer.shop import SHOP
 
@@ -80,3 +80,31 @@ def test_a_missing_code_is_typed_as_the_file_writes_it_and_a_filter_stays_visibl
     look_through(page, "Prepare")
     expect(page.get_by_text("No row has “Basis” now")).to_be_visible()
     expect(page.get_by_test_id("stMultiSelect").last).to_contain_text("Basis")
+
+
+def test_a_models_settings_stay_open_while_they_are_changed(visit):
+    page = visit()
+    open_page(page, "Compare")
+    press(page, "Settings")  # while the models are still being scored
+    settings = page.get_by_test_id("stPopoverBody")
+    drag_slider(page, "Depth", 0)
+    expect(page).to_have_url(re.compile("max_depth=1"))
+    settings.get_by_text("More settings").click()
+    # A menu closes if its box scrolls, as it does while the section is opening.
+    settings.locator("details").evaluate(
+        "one => Promise.allSettled(one.getAnimations().map(({ finished }) => finished))"
+    )
+    settings.get_by_role("combobox", name="Impurity").hover()
+    choose(page, "Impurity", "Entropy")
+    expect(page).to_have_url(re.compile("criterion=entropy"))
+    settle(page)
+    expect(settings.get_by_role("combobox", name="Impurity")).to_be_visible()
+
+
+def test_a_column_is_switched_off_in_the_list(visit):
+    page = visit()
+    open_page(page, "Data")
+    page.get_by_role("checkbox", name="Use sex").uncheck()
+    expect(page.locator(".te h2")).to_contain_text("from 4 columns")
+    open_page(page, "Grow")
+    expect(page.locator(".finding h2")).to_have_text("The first split is on passenger_class")

@@ -37,12 +37,8 @@ from explorer.ui.presenters.static_view import (
 
 _MOST_CLASSES = 14
 _MOST_POINTS = 3000
-# These are translucent, so that the cells' text can be read in both themes.
-_CONFUSION_COLORS = [
-    "rgba(226, 110, 20, 0.7)",
-    "rgba(135, 146, 162, 0.06)",
-    "rgba(27, 148, 132, 0.6)",
-]
+# Wrong, empty and right cells. They are light, so that their dark text is read in both themes.
+_CONFUSION_COLORS = ["#ee9a55", "#dfe4e9", "#5fc7b6"]
 
 
 def _share_text(part: float, whole: float) -> str:

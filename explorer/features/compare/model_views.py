@@ -114,7 +114,7 @@ def _model_row(
     mean = trial.mean(scorer)
     spread = trial.spread(scorer)
     is_good = name in ranked.tied_with_best
-    distinction = {ranked.simplest: "simplest as good", ranked.ranking[0]: "best"}.get(name)
+    distinction = {ranked.simplest: "simplest good one", ranked.ranking[0]: "best"}.get(name)
     color = palette.ACCENT if is_good else palette.NEUTRAL
     if distinction:
         tag = distinction

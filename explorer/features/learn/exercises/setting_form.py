@@ -204,9 +204,11 @@ def _questions(text: str) -> tuple[str, ...]:
 
 def _summary(exercise: Exercise, chosen: ChosenProblem) -> str:
     problem = chosen.problem
+    questions = len(exercise.questions)
+    answering = f", and answer {counted(questions, 'question')}" if questions else ""
     return (
         f"{tasks.statement(exercise)} Students predict {quoted(problem.target_name)} from "
-        f"{counted(len(problem.training_rows), 'row')} of {quoted(chosen.opened.source.title)}, "
-        f"and answer {counted(len(exercise.questions), 'question')}. Their models are scored on "
+        f"{counted(len(problem.training_rows), 'row')} of {quoted(chosen.opened.source.title)}"
+        f"{answering}. Their models are scored on "
         f"{counted(len(problem.held_out_rows), 'held-out row')}."
     )
