@@ -64,6 +64,10 @@ def cross_validate_paths(
         editor = TreeEditor(model, part)
         return editor.apply(editor.grow_unedited(), edits)[0].tree
 
+    if fit.problem.is_scored_by_auc:
+        # A fold has an AUC only if it holds a row outside the commonest class.
+        counts = np.bincount(training.target.astype(np.int64))
+        folds = min(folds, max(2, int(counts.sum() - counts.max())))
     numbers = fold_numbers(fit.problem, folds)
     trees = fold_trees(training, numbers, grow, [ALPHA_FUNCTIONS[m] for m in methods], alphas)
     if fit.problem.is_scored_by_auc:

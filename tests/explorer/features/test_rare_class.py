@@ -1,6 +1,16 @@
 """A rare class is scored by AUC, and a model that never predicts it offers the remedy."""
 
-from tests.explorer.driving import look, press, rows, start, text_of, upload, view, workspace
+from tests.explorer.driving import (
+    look,
+    notices,
+    press,
+    rows,
+    start,
+    text_of,
+    upload,
+    view,
+    workspace,
+)
 
 # One row in ten is a case: three in ten where x is 0, and one in twenty elsewhere.
 RARE = rows(
@@ -27,3 +37,10 @@ def test_only_the_segment_with_more_cases_is_confirmed_as_high():
         "rows"
     ]
     assert [row["tag"] for row in listed] == ["Confirmed", "Confirmed low"]
+
+
+def test_pruning_uses_no_more_folds_than_the_rare_class_has_rows():
+    app = start("prune", table="play_tennis", folds="10")  # 3 of the 10 training rows are "no"
+    assert notices(app) == []
+    app.session_state["prune:tabs"] = "Table"
+    assert "3-fold" in view(app.run(), "table")["note"]
