@@ -72,18 +72,27 @@ class DisplayedTree:
 Tabs = dict[str, Callable[[DisplayedTree], None]]
 
 
+def open_tab(page: str, title: str) -> None:
+    """Choose the tab that is open when this page's tree is next drawn."""
+    st.session_state[_tabs_key(page)] = title
+
+
+def _tabs_key(page: str) -> str:
+    return f"{page}:tabs"
+
+
 def show_tree(
     page: str, displayed: DisplayedTree, tabs: Tabs, **listeners: Callable[[Message], None]
 ) -> None:
     """Draw the canvas, and beside it the Charts tab followed by `tabs`. Only the open tab runs."""
     presenter = displayed.presenter
-    tabs_key = f"{page}:tabs"
+    tabs_key = _tabs_key(page)
 
     def open_inspector(message: Message) -> None:
         if message.get("node") is None:
-            st.session_state[tabs_key] = CHARTS
+            open_tab(page, CHARTS)
         elif st.session_state.get(tabs_key) not in (ROWS, EDIT):
-            st.session_state[tabs_key] = WHY
+            open_tab(page, WHY)
 
     main, side = st.columns(COLUMN_WIDTHS)
     with main:

@@ -51,6 +51,18 @@ def test_any_row_of_the_table_can_become_the_current_tree(visit):
     expect(page.locator(".node.grown")).to_have_count(3)
 
 
+def test_a_pruned_tree_is_edited_from_prune(visit):
+    page = visit()
+    page.get_by_role("tab", name="Rows").click()
+    with redrawing(page):
+        page.get_by_role("link", name="Prune").click()
+    expect(page.get_by_role("tab", name="Edit")).to_be_in_viewport(ratio=1)
+    page.get_by_role("tab", name="Edit").click()
+    press(page, "Use the tree of 5 leaves and edit it")
+    expect(page.get_by_role("button", name="Make a leaf")).to_be_visible()
+    expect(page.locator(".score").last).to_have_text("5leaves")
+
+
 def test_each_comparison_of_reduced_error_pruning_is_shown(visit):
     page = visit("prune")
     with redrawing(page):

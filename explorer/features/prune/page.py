@@ -1,6 +1,7 @@
 """The Prune page, which helps the visitor to choose how big the tree should be."""
 
 from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
@@ -26,7 +27,7 @@ from explorer.ui.inspector import node_rows, why_this_split
 from explorer.ui.mars_panel import show_mars
 from explorer.ui.settings_form import model_form
 from explorer.ui.text import show, small_print, tag
-from explorer.ui.tree_view import ROWS, TABLE, WHY, DisplayedTree, Tabs, show_tree
+from explorer.ui.tree_view import EDIT, ROWS, TABLE, WHY, DisplayedTree, Tabs, open_tab, show_tree
 from explorer.ui.widgets import toolbar
 
 
@@ -82,8 +83,22 @@ def _show_pruning(session: TreeSession) -> None:
         with st.container(key="steps"):
             show_view("prune-table", tree.playback, table)
 
-    tabs: Tabs = {TABLE: show_table, WHY: why_this_split, ROWS: node_rows}
+    edit = partial(_continue_to_editing, presenter.picks)
+    tabs: Tabs = {TABLE: show_table, WHY: why_this_split, ROWS: node_rows, EDIT: edit}
     show_tree("prune", DisplayedTree(session, tree, key), tabs, taken=adopt_step)
+
+
+def _continue_to_editing(picks: list[PruningChoice], displayed: DisplayedTree) -> None:
+    """Draw the Edit tab. An edit needs one tree, and this page shows a whole sequence of them."""
+    history = displayed.session.history
+    small_print("You edit one tree by hand, so its size is chosen first.")
+    choice = picks[0] if picks and not history.pruning else None
+    label = f"Use {choice.label} and edit it" if choice else "Edit the current tree"
+    if st.button(label, width="stretch"):
+        if choice:
+            history.prune(choice.pruning)
+        open_tab("grow", EDIT)
+        st.switch_page(st.session_state["pages"]["Grow"])
 
 
 def _presenter(fit: Fit, history: History, options: PruningOptions) -> PruningPresenter:
