@@ -28,7 +28,7 @@ from explorer.state.link_format import (
     take_packed,
 )
 from explorer.state.link_writing import parameters_for
-from explorer.state.session import queue_message, session_object, view_state, workspace
+from explorer.state.session import page_titled, queue_message, session_object, view_state, workspace
 from explorer.state.view_state import EXERCISES_PART
 from explorer.state.workspace import Project, Workspace
 
@@ -51,7 +51,7 @@ def redirect(page: str) -> None:
     given = st.query_params.to_dict()
     title = MOVED_VIEWS.get((page, given.get("view", "")))
     if title and given != session_object(_AddressState).written:
-        st.switch_page(st.session_state["pages"][title], query_params=given)
+        st.switch_page(page_titled(title), query_params=given)
 
 
 def follow(page: str, storage: BrowserStorage | None) -> None:

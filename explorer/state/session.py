@@ -58,6 +58,11 @@ def view_state() -> ViewState:
     return session().view
 
 
+def page_titled(title: str) -> st.Page:
+    """Return one of the pages that the entry script lists, to go to it or to link to it."""
+    return st.session_state["pages"][title]
+
+
 def queue_message(message: str) -> None:
     """Show a message once, at the top of the page. Unlike drawing, this works in a callback."""
     session().messages.append(message)

@@ -14,7 +14,7 @@ from explorer.runtime.hosting import host
 from explorer.state import choice, held_files, link_reading, own_tables, project, sources
 from explorer.state.choice import ChosenProblem, OpenedTable
 from explorer.state.exercises import attempt
-from explorer.state.session import queue_message, session_object, workspace
+from explorer.state.session import page_titled, queue_message, session_object, workspace
 from explorer.state.sources import TOY_TITLES, TableSource
 from explorer.state.uploads import UserFile, open_path
 from explorer.state.workspace import MAX_TOY_NOISE, PROJECT, FileReference, TableChoices
@@ -73,7 +73,7 @@ def _show_footnote(chosen: ChosenProblem, place: Any) -> None:
     reading_warnings = {note.text for note in chosen.opened.table.remarks if note.is_warning}
     if count := len(reading_warnings) + len(chosen.warnings()):
         label = f"{counted(count, 'thing')} to check"
-        link.page_link(st.session_state["pages"]["Data"], label=label, icon=":material/error:")
+        link.page_link(page_titled("Data"), label=label, icon=":material/error:")
 
 
 def table_form() -> LoadResult:

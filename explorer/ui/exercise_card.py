@@ -22,7 +22,7 @@ from explorer.state.candidates import Candidate
 from explorer.state.choice import ChosenProblem
 from explorer.state.exercises import attempt, problems, tasks
 from explorer.state.exercises.records import Exercise
-from explorer.state.session import view_state, workspace
+from explorer.state.session import page_titled, view_state, workspace
 from explorer.state.view_state import EXERCISES_PART
 from explorer.ui.text import Markup, heading, show, small_print, tag
 from explorer.ui.uploader import uploader
@@ -86,7 +86,7 @@ def _buttons() -> None:
         label = "Answer and hand in" if attempt.is_hiding() else "Your result"
         if st.button(label, key="exercise:questions", width="stretch"):
             view_state().learn.part = EXERCISES_PART
-            st.switch_page(st.session_state["pages"]["Learn"])
+            st.switch_page(page_titled("Learn"))
         help = "Your earlier work comes back. Open the exercise’s link again to go on with it."
         st.button("Leave", key="exercise:leave", type="tertiary", help=help, on_click=attempt.leave)
 

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from explorer.state import links
-from explorer.state.session import choice_or_default, set_choice, view_state
+from explorer.state.session import choice_or_default, page_titled, set_choice, view_state
 from explorer.ui.widgets import VIEW, controlled_widget
 
 _MAX_VIEWS_AS_BUTTONS = 4  # more are offered as a menu
@@ -58,4 +58,4 @@ def view_switch(
 def open_view(page_title: str, page: str, view: str) -> None:
     """Go to another page, and open one of its views. `page` is as for `view_switch`."""
     view_state().tabs[page] = view
-    st.switch_page(st.session_state["pages"][page_title])
+    st.switch_page(page_titled(page_title))

@@ -6,7 +6,7 @@ import streamlit as st
 
 from engine.render.wording import counted, quoted
 from explorer.state.choice import ChosenProblem, on_screen
-from explorer.state.session import session_object, view_state
+from explorer.state.session import page_titled, session_object, view_state
 from explorer.state.tree_session import tree_session_for
 from explorer.ui import browser_storage
 from explorer.ui.text import show, tag
@@ -31,7 +31,7 @@ def open_its_page(page: str) -> None:
     request = session_object(_Request)
     is_waiting, request.is_waiting = request.is_waiting, False
     if is_waiting and page != _PAGE:
-        st.switch_page(st.session_state["pages"][_PAGE])
+        st.switch_page(page_titled(_PAGE))
 
 
 def show_tour(page: str) -> None:

@@ -112,11 +112,6 @@ def _value_phrase(column: Column, text: str, is_present: bool) -> str:
     return f"at about {text}" if is_present else "where it is missing"
 
 
-def _drawn_curves(dependence: importance.PartialDependence) -> Floats:
-    """Return a sample of the rows' curves. The first ones would all be from a sorted file's top."""
-    return dependence.curves[sample_rows(np.arange(len(dependence.curves)), _MOST_CURVES)]
-
-
 def dependence_view(fit: Fit, at: int, label: int) -> StaticView:
     """Show the partial dependence on column `at`, over the curves of individual rows."""
     dependence = importance.partial_dependence(fit, at, label)
@@ -124,10 +119,12 @@ def dependence_view(fit: Fit, at: int, label: int) -> StaticView:
     is_value = ~np.isnan(dependence.values)
     mean = dependence.mean
     values = dependence.values[is_value]
-    curves = _drawn_curves(dependence)[:, is_value]
+    # The curves are sampled, since the first ones would all be from the top of a sorted file.
+    drawn = sample_rows(np.arange(len(dependence.curves)), _MOST_CURVES)
+    curves = dependence.curves[drawn][:, is_value]
     digits = digits_for(values if len(values) else np.zeros(1))
     texts = [_rounded_text(column, value, digits) for value in dependence.values.tolist()]
-    figure = _dependence_figure(fit, at, dependence, texts)
+    figure = _dependence_figure(fit, at, dependence, curves, texts)
     where = [
         _value_phrase(column, text, is_present)
         for text, is_present in zip(texts, is_value, strict=True)
@@ -162,14 +159,13 @@ def dependence_view(fit: Fit, at: int, label: int) -> StaticView:
 
 
 def _dependence_figure(
-    fit: Fit, at: int, dependence: importance.PartialDependence, texts: list[str]
+    fit: Fit, at: int, dependence: importance.PartialDependence, curves: Floats, texts: list[str]
 ) -> go.Figure:
-    """Plot the rows' curves and their mean. `texts` name the values that the column is set to."""
+    """Plot some rows' `curves`, and the mean of all. `texts` name the column's values."""
     column = fit.model.schema_.columns[at]
     is_value = ~np.isnan(dependence.values)
     mean = dependence.mean
     values = dependence.values[is_value]
-    curves = _drawn_curves(dependence)[:, is_value]
     x = np.arange(len(values)) * 1.0 if column.has_levels else axis_values(column, values)
     figure = go.Figure()
     faint = {"color": palette.NEUTRAL, "width": 1}

@@ -162,7 +162,7 @@ def heatmap_view(
         Heading("Reading it"),
         f"Each cell is the mean {scorer.name} over the folds, and stronger colour is better. ★ "
         "is the best, and • is about as good.",
-        Heading("The smallest as good"),
+        Heading("Smallest model that is about as good"),
         f"{across.label} at {simplest_x} and {up.label} at {simplest_y}, of size "
         f"{scored[ranked.simplest].size:,.0f} against {scored[ranked.ranking[0]].size:,.0f}.",
         _HELD_OUT_UNUSED_NOTE,

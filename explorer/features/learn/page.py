@@ -17,7 +17,7 @@ from explorer.features.learn.structure import Lesson, LessonStep, Quiz, Slide
 from explorer.runtime import startup, work
 from explorer.state import links
 from explorer.state.choice import ChosenProblem
-from explorer.state.session import choice_or_default, view_state
+from explorer.state.session import choice_or_default, page_titled, view_state
 from explorer.state.view_state import LearnView, LessonStepView
 from explorer.ui.canvas import show_view
 from explorer.ui.data_form import data_form
@@ -231,7 +231,7 @@ def _explorer_link(lesson: Lesson, chosen: ChosenProblem | None) -> None:
     if not chosen and (toy := examples.TOYS.get(lesson.table)):
         table |= {name: str(value) for name, value in toy._asdict().items()}
     st.page_link(
-        st.session_state["pages"][lesson.page],
+        page_titled(lesson.page),
         label=f"Continue on {lesson.page}",
         icon=":material/open_in_new:",
         query_params={**table, **lesson.link},

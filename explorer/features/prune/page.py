@@ -19,6 +19,7 @@ from explorer.features.prune.pruning_form import (
 )
 from explorer.runtime import work
 from explorer.state.history import History
+from explorer.state.session import page_titled
 from explorer.state.tree_session import TreeSession, tree_session_for
 from explorer.ui.canvas import show_view
 from explorer.ui.data_form import data_form
@@ -98,7 +99,7 @@ def _continue_to_editing(picks: list[PruningChoice], displayed: DisplayedTree) -
         if choice:
             history.prune(choice.pruning)
         open_tab("grow", EDIT)
-        st.switch_page(st.session_state["pages"]["Grow"])
+        st.switch_page(page_titled("Grow"))
 
 
 def _presenter(fit: Fit, history: History, options: PruningOptions) -> PruningPresenter:

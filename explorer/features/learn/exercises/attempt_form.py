@@ -22,7 +22,7 @@ from explorer.state.choice import ChosenProblem
 from explorer.state.exercises import attempt, problems, tasks
 from explorer.state.exercises.records import Exercise, Submission, read_submission
 from explorer.state.exercises.tasks import TASKS
-from explorer.state.session import workspace
+from explorer.state.session import page_titled, workspace
 from explorer.state.workspace import MAX_ANSWER_LENGTH, MAX_NAME_LENGTH, ExerciseAttempt
 from explorer.ui.canvas import show_view
 from explorer.ui.exercise_card import exercise_problem
@@ -55,7 +55,7 @@ def _show_form(exercise: Exercise, state: ExerciseAttempt, chosen: ChosenProblem
     show_finding(st.container(), tasks.statement(exercise).rstrip("."), sentence)
     with toolbar():
         if st.button(f"Go to {task.page}", type="primary", icon=":material/arrow_forward:"):
-            st.switch_page(st.session_state["pages"][task.page])
+            st.switch_page(page_titled(task.page))
         show(tag("p", task.how))
     main, side = st.columns(_WIDTHS, gap="medium")
     candidate = attempt.candidate_for(exercise, chosen)

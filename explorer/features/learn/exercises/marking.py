@@ -141,7 +141,7 @@ def references(exercise: Exercise, chosen: ChosenProblem) -> list[Candidate]:
         booster = starting("Untuned booster", task.family)
         rounds = min(booster.values["n_estimators"], exercise.max_size)
         found = [starting("Automatic tree", "cart"), booster.with_settings(n_estimators=rounds)]
-    return [*found, replace(candidates.baseline(), title="Baseline")]
+    return [*found, candidates.baseline()]
 
 
 def score_model(exercise: Exercise, candidate: Candidate, chosen: ChosenProblem) -> ModelScores:
