@@ -21,11 +21,14 @@ from explorer.state.sources import SAMPLES
 _STOPWATCH = """(patience) => {
   const roots = () => [...document.querySelectorAll('[data-testid="stMain"] div')]
     .flatMap((host) => host.shadowRoot?.querySelector(".root") ?? []);
-  const before = roots()[0].dataset.playback;
-  const count = roots().length;
-  const isNew = (root) => root.dataset.playback !== before;
-  const isDrawn = () => roots().filter(isNew).length === count
-    && roots().some((root) => root.querySelector(".node, .wall button, .board"));
+  const stage = () => roots().find((root) => root.matches(".holds-stage"));
+  const showing = (id) => roots().filter((root) => root.dataset.playback === id).length;
+  // Only the views of the stage's model are counted, since Help and Share are never redrawn.
+  const before = stage().dataset.playback;
+  const count = showing(before);
+  const isDrawn = () => stage()?.querySelector(".node, .view-pane")
+    && stage().dataset.playback !== before
+    && showing(stage().dataset.playback) === count;
   window.waited = new Promise((resolve, reject) => addEventListener("pointerup", () => {
     const began = performance.now();
     setTimeout(() => reject(new Error("The picture never changed")), patience);
@@ -49,7 +52,7 @@ def _start_to_tree(browser: Browser, env: dict[str, str]) -> float:
     return seconds
 
 
-def _slider_seconds(page: Page, shares: list[float]) -> float:
+def slider_seconds(page: Page, shares: list[float]) -> float:
     """Return the median wait after moving the depth slider to each share of its length.
 
     Each depth is new to the server, so nothing comes from its cache.
@@ -86,7 +89,7 @@ def report() -> None:
                     if name != "titanic":
                         with driving.redrawing(page):
                             driving.choose(page, "Table", title)
-                    waits.append(f"{_slider_seconds(page, shares):.2f}")
+                    waits.append(f"{slider_seconds(page, shares):.2f}")
                     page.close()
                 print_row(title, *waits)
         _report_large(browser, env, shares)
@@ -107,6 +110,6 @@ def _report_large(browser: Browser, env: dict[str, str], shares: list[float]) ->
                 driving.wait_for_tree(page)
                 # The depths rise, so that no tree can be cut from a deeper one that is cached.
                 positions = [depth / 7 for depth in (0, 1, 3, 4, 5)] if route else shares
-                waits.append(f"{_slider_seconds(page, positions):.2f}")
+                waits.append(f"{slider_seconds(page, positions):.2f}")
                 page.close()
     print_row("100,000 × 20", *waits)
