@@ -21,7 +21,7 @@ _POLL_SECONDS = 0.2
 _PAUSE_STEP_SECONDS = 0.01
 _MAX_PAUSE_SECONDS = 0.3
 
-_queue: list["ScheduledTask"] = []  # the long tasks, of which the first `host().fits` may run
+_queue: list[int] = []  # the threads with long work, of which the first `host().fits` may run
 _interactive_threads: set[int] = set()  # those that run a page and have met no long work yet
 
 
@@ -45,6 +45,28 @@ def serving() -> Iterator[None]:
         _interactive_threads.discard(threading.get_ident())
 
 
+@contextmanager
+def waiting() -> Iterator[None]:
+    """Mark this thread as waiting for another visitor's work, which must not wait for it in turn.
+
+    No work pauses for the thread, and it gives up its place in the queue.
+    """
+    thread = threading.get_ident()
+    was_interactive = thread in _interactive_threads
+    _interactive_threads.discard(thread)
+    _leave_queue()
+    try:
+        yield
+    finally:
+        if was_interactive:
+            _interactive_threads.add(thread)
+
+
+def _leave_queue() -> None:
+    if threading.get_ident() in _queue:
+        _queue.remove(threading.get_ident())
+
+
 def _processor_clock() -> Callable[[], float]:
     """Return the clock that measures this thread's work.
 
@@ -64,11 +86,13 @@ class ScheduledTask:
         self._clock = _processor_clock()
         self._began = self._clock()
         self._last_pause = time.thread_time()
+        # A task inside a queued task shares its place, or it would wait behind it for ever.
+        self._shares_a_place = threading.get_ident() in _queue
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self in _queue:
-            _queue.remove(self)
+        if not self._shares_a_place:
+            _leave_queue()
 
     def restart(self) -> None:
         """Count the task's time from now."""
@@ -88,10 +112,11 @@ class ScheduledTask:
         used = self._clock() - self._began
         if used < YIELD_AFTER_SECONDS or host().is_local:
             return
-        _interactive_threads.discard(threading.get_ident())
-        if used >= QUEUE_AFTER_SECONDS and self not in _queue:
-            _queue.append(self)
-        while self in _queue and _queue.index(self) >= host().fits:
+        thread = threading.get_ident()
+        _interactive_threads.discard(thread)
+        if used >= QUEUE_AFTER_SECONDS and thread not in _queue:
+            _queue.append(thread)
+        while thread in _queue and _queue.index(thread) >= host().fits:
             while_waiting()
             time.sleep(_POLL_SECONDS)
         self._pause_for_pages()
@@ -101,8 +126,11 @@ class ScheduledTask:
 
         The pause is at most four times the work done since the last one, so the task still ends.
         """
-        worked = time.thread_time() - self._last_pause
-        until = time.monotonic() + min(4 * worked, _MAX_PAUSE_SECONDS)
-        while _interactive_threads and time.monotonic() < until:
-            time.sleep(_PAUSE_STEP_SECONDS)
+        seconds = min(4 * (time.thread_time() - self._last_pause), _MAX_PAUSE_SECONDS)
+        # Checkpoints can be microseconds apart, and no sleep is that short, so the work adds up.
+        if seconds < _PAUSE_STEP_SECONDS:
+            return
+        until = time.monotonic() + seconds
+        while _interactive_threads and (remaining := until - time.monotonic()) > 0:
+            time.sleep(min(remaining, _PAUSE_STEP_SECONDS))
         self._last_pause = time.thread_time()

@@ -17,7 +17,7 @@ from engine import InputError, memory, progress
 from explorer.runtime.hosting import host
 from explorer.runtime.limits import within_limits
 from explorer.runtime.result_cache import ResultCache
-from explorer.runtime.scheduling import HostLimitExceeded
+from explorer.runtime.scheduling import HostLimitExceeded, waiting
 
 Result = TypeVar("Result")
 
@@ -121,8 +121,9 @@ def _one_computation_of(key: Key) -> Iterator[None]:
         return
     mine = threading.Event()
     while (other := _in_progress.setdefault(key, mine)) is not mine:
-        other.wait(_REDRAW_SECONDS)
-        _allow_cancelling()
+        with waiting():
+            while not other.wait(_REDRAW_SECONDS):
+                _allow_cancelling()
     try:
         yield
     finally:

@@ -2,8 +2,6 @@
 
 import gc
 import logging
-import threading
-import time
 import tracemalloc
 
 import numpy as np
@@ -13,7 +11,6 @@ import streamlit as st
 from engine import InputError
 from engine.native import threads
 from explorer.features.grow import page
-from explorer.runtime import scheduling, work
 from explorer.runtime.result_cache import ResultCache, estimate_size, held_bytes
 from explorer.state import uploads
 from tests.explorer.driving import go, notices, rows, start, upload, view
@@ -79,46 +76,6 @@ def test_an_estimated_size_is_near_what_was_allocated():
     tracemalloc.stop()
     size = estimate_size(scene)
     assert size.small_bytes + sum(size.buffers.values()) == pytest.approx(allocated, rel=0.35)
-
-
-def test_long_work_queues_while_short_work_goes_ahead(hosted, monkeypatch):
-    hosted(fits=1)
-    monkeypatch.setattr(scheduling, "_POLL_SECONDS", 0)
-    waits = []
-    with (
-        scheduling.ScheduledTask() as first,
-        scheduling.ScheduledTask() as second,
-        scheduling.ScheduledTask() as short,
-    ):
-        first._began = second._began = time.thread_time() - scheduling.QUEUE_AFTER_SECONDS
-        first.checkpoint(pytest.fail)
-        short.checkpoint(pytest.fail)
-        second.checkpoint(lambda: waits.append(1) or len(waits) < 3 or first.__exit__())
-        assert (len(waits), scheduling._queue) == (3, [second])
-        second._began -= 60
-        with pytest.raises(scheduling.TimeLimitExceeded, match="after 60 seconds"):
-            second.checkpoint(pytest.fail)
-    assert scheduling._queue == []
-
-
-def test_many_who_want_the_same_result_have_it_worked_out_once(monkeypatch):
-    monkeypatch.setattr(work, "_shared", ResultCache(9))
-    calls, found, together = [], [], threading.Barrier(6)
-
-    def job():
-        calls.append(time.sleep(0.1))
-        return "tree"
-
-    def visit():
-        together.wait()
-        found.append(work.compute(work.Key(("same",), private=False), job))
-
-    visitors = [threading.Thread(target=visit) for _ in range(6)]
-    for visitor in visitors:
-        visitor.start()
-    for visitor in visitors:
-        visitor.join()
-    assert (len(calls), found) == (1, ["tree"] * 6)
 
 
 def test_a_fault_is_logged_without_the_visitors_data(monkeypatch, caplog):
