@@ -20,6 +20,7 @@ from benchmarks.measuring import cpu_ticks
 REPORTS = {
     "boosting": fitting.report_boosting,
     "tables": fitting.report_other_tables,
+    "losses": fitting.report_losses,
     "exact": fitting.report_exact,
     "predicting": fitting.report_predicting,
     "growth": fitting.report_growth,

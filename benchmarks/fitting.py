@@ -25,6 +25,13 @@ from benchmarks.side_by_side import (
 
 _THREADS = {1: "1 thread", 2: "2 threads"}
 _SHAP_ROWS = 2000
+_LOSSES = (
+    ("Poisson", "count:poisson", "poisson"),
+    ("Gamma", "reg:gamma", "gamma"),
+    ("Tweedie", "reg:tweedie", "tweedie"),
+    ("Huber", "reg:pseudohubererror", "huber"),
+    ("Absolute error", "reg:absoluteerror", "l1"),
+)
 
 
 def boosters(leaf_wise: bool, threads: int, task: str = "Classifier") -> list[ModelConfig]:
@@ -76,6 +83,18 @@ def report_other_tables() -> None:
                     True, threads, "Regressor" if data[1].dtype.kind == "f" else "Classifier"
                 )
                 print_result(f"{name}, {thread_text}", configs, measure_in_turns(path, configs))
+
+
+def report_losses() -> None:
+    """Compare boosting under the losses for counts, amounts and outliers with its own library."""
+    print_headings()
+    with saved_to_disk(tables.amounts(100_000, 20)) as path:
+        for label, xgb_name, lgbm_name in _LOSSES:
+            for leaf_wise, name in ((False, xgb_name), (True, lgbm_name)):
+                ours, xgb, lgbm = boosters(leaf_wise, 1, "Regressor")
+                loss = {"objective": name} | ({"huber_slope": 10} if "pseudo" in name else {})
+                configs = [(kind, own | loss) for kind, own in (ours, lgbm if leaf_wise else xgb)]
+                print_result(label, configs, measure_in_turns(path, configs))
 
 
 def report_exact() -> None:

@@ -26,6 +26,12 @@ def generated(rows: int, columns: int, classes: int = 2) -> Data:
     return np.ascontiguousarray(X.astype(np.float32), np.float64), y
 
 
+def amounts(rows: int, columns: int) -> Data:
+    """Generate a table whose target is above 0, and spreads in proportion to its mean."""
+    X, y = generated(rows, columns)
+    return X, np.random.default_rng(0).gamma(4, np.exp(y + np.tanh(X[:, 0] * X[:, 1] / 4)) / 4)
+
+
 def sample(name: str, target: str) -> Data:
     """Return one of the sample tables, shuffled, with its text columns as categories."""
     frame = engine.read_table(ROOT / "sample_data" / f"{name}.csv").frame.sample(

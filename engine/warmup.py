@@ -35,8 +35,8 @@ def _sorting() -> None:
     sort_columns(features, schema.level_counts)
 
 
-def _explaining() -> None:
-    model = CARTRegressor(missing="next_best").fit(_X, _Y)
+def _explaining(criterion: str = "squared_error") -> None:
+    model = CARTRegressor(criterion=criterion, missing="next_best").fit(_X, _Y)
     splitter = model.splitter(model.prepare(_X, _Y))
     samples = splitter.samples(all_rows(len(_Y)))
     splitter.curve(samples, 0)
@@ -66,6 +66,11 @@ def _ensembles() -> None:
     AdaBoostRegressor(n_estimators=2, random_state=0).fit(_X, _Y).predict(_X)
 
 
+def _quantile_trees() -> None:
+    CARTRegressor(criterion="absolute_error").fit(_X, _Y)
+    _explaining("absolute_error")
+
+
 STAGES: dict[str, Callable[[], object]] = {
     "sorting": _sorting,
     "split search": lambda: CARTRegressor().fit(_X, _Y),
@@ -79,6 +84,7 @@ STAGES: dict[str, Callable[[], object]] = {
     "splines": lambda: MARSRegressor().fit(_X, _Y),
     "contributions": lambda: shap_values(CARTRegressor().fit(_X, _Y), _X),
     "extra trees": lambda: ExtraTreesRegressor(1, random_state=0).fit(_X, _Y),
+    "medians and quantiles": _quantile_trees,
     "boosting in parts": _distributed_boosting,
 }
 

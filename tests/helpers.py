@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import xlogy
 
 import engine
 from engine import read_table
@@ -96,6 +97,11 @@ def grouping(leaves):
 
 def cost(y, weights, criterion):
     """Weight × impurity, straight from the definitions."""
+    if criterion == "poisson":
+        return weights @ xlogy(y, y / np.average(y, weights=weights)) if y.any() else np.inf
+    if criterion in ("absolute_error", "quantile"):  # the least is at one of the values
+        least = (np.abs(y - y[:, None]) @ weights).min()
+        return least / 2 if criterion == "quantile" else least
     if criterion == "squared_error":
         return (weights * (y - np.average(y, weights=weights)) ** 2).sum()
     shares = np.bincount(y, weights) / weights.sum()

@@ -1,7 +1,7 @@
 """The kernel that computes each row's gradient and hessian for Newton boosting.
 
 Compiled code cannot call the methods of a `Loss`, so each loss that has a kernel names a branch of
-`_row_derivatives` by a `KernelCode`. No other module compares those codes.
+`_fill_pairs` by a `KernelCode`. No other module compares those codes.
 """
 
 from enum import IntEnum
@@ -25,6 +25,13 @@ class KernelCode(IntEnum):
     SQUARED_ERROR = 0
     LOGISTIC = 1
     SOFTMAX = 2
+    POISSON = 3
+    GAMMA = 4
+    TWEEDIE = 5
+    ABSOLUTE_ERROR = 6
+    QUANTILE = 7
+    HUBER = 8
+    PSEUDO_HUBER = 9
 
 
 class KernelLoss(NamedTuple):
@@ -34,6 +41,7 @@ class KernelLoss(NamedTuple):
     outputs: int
     hessian_factor: float
     has_classes: bool
+    parameter: float  # the quantile, Huber's δ, or Tweedie's power
 
 
 class _Rows(NamedTuple):
@@ -56,17 +64,51 @@ def compute_derivatives(
 
 
 @inline
-def _row_derivatives(
-    loss: KernelLoss, value: float, target: float, label: int
-) -> tuple[float, float]:
-    """Return one row's gradient and hessian, before its weight.
+def _fill_pairs(
+    loss: KernelLoss, values: Floats, target: Floats, label: int, pairs: Floats
+) -> None:
+    """Write each row's gradient and hessian, before its weight.
 
-    `value` is the raw score in regression, and the probability of the class `label` otherwise.
+    `values` are the raw scores in regression, and the probabilities of the class `label` otherwise.
+    Each loss has a loop of its own, so that the compiler can vectorise it.
     """
-    if loss.code == KernelCode.SQUARED_ERROR.value:
-        return value - target, 1.0
-    hessian = max(loss.hessian_factor * value * (1 - value), _MIN_HESSIAN)
-    return value - 1.0 * (target == label), hessian
+    rows, parameter = range(len(pairs)), loss.parameter
+    if loss.has_classes:
+        for row in rows:
+            hessian = max(loss.hessian_factor * values[row] * (1 - values[row]), _MIN_HESSIAN)
+            pairs[row, 0], pairs[row, 1] = values[row] - 1.0 * (target[row] == label), hessian
+    elif loss.code == KernelCode.SQUARED_ERROR.value:
+        for row in rows:
+            pairs[row, 0], pairs[row, 1] = values[row] - target[row], 1.0
+    elif loss.code == KernelCode.POISSON.value:
+        for row in rows:
+            mean = exp(values[row])
+            pairs[row, 0], pairs[row, 1] = mean - target[row], mean * loss.hessian_factor
+    elif loss.code == KernelCode.GAMMA.value:
+        for row in rows:
+            ratio = target[row] * exp(-values[row])
+            pairs[row, 0], pairs[row, 1] = 1 - ratio, ratio
+    elif loss.code == KernelCode.TWEEDIE.value:
+        for row in rows:
+            actual = target[row] * exp((1 - parameter) * values[row])
+            predicted = exp((2 - parameter) * values[row])
+            hessian = (2 - parameter) * predicted - (1 - parameter) * actual
+            pairs[row, 0], pairs[row, 1] = predicted - actual, hessian
+    elif loss.code == KernelCode.ABSOLUTE_ERROR.value:
+        for row in rows:
+            pairs[row, 0], pairs[row, 1] = np.sign(values[row] - target[row]), 1.0
+    elif loss.code == KernelCode.QUANTILE.value:
+        for row in rows:
+            pairs[row, 0], pairs[row, 1] = (values[row] >= target[row]) - parameter, 1.0
+    elif loss.code == KernelCode.HUBER.value:
+        for row in rows:
+            capped = min(max(values[row] - target[row], -parameter), parameter)
+            pairs[row, 0], pairs[row, 1] = capped, 1.0
+    else:
+        for row in rows:
+            error = values[row] - target[row]
+            shrinkage = parameter / np.sqrt(parameter * parameter + error * error)
+            pairs[row, 0], pairs[row, 1] = error * shrinkage, shrinkage * shrinkage * shrinkage
 
 
 @helper
@@ -108,12 +150,12 @@ def _differentiate_blocks(
             _fill_probabilities(loss, rows.scores, start, count, tiles[block])
         for output in range(loss.outputs):
             values = tiles[block, output] if loss.has_classes else rows.scores[output][start:]
-            pairs = as_pairs(rows.pairs[output])[start:]
+            pairs = as_pairs(rows.pairs[output][start : start + count])
             # The one score of two classes is that of the second.
             label = output + (loss.code == KernelCode.LOGISTIC.value)
+            _fill_pairs(loss, values, target, label, pairs)
             for row in range(count):
-                gradient, hessian = _row_derivatives(loss, values[row], target[row], label)
-                gradient, hessian = weights[row] * gradient, weights[row] * hessian
+                gradient, hessian = weights[row] * pairs[row, 0], weights[row] * pairs[row, 1]
                 pairs[row, 0], pairs[row, 1] = gradient, hessian
                 largest_gradient = vector_max(largest_gradient, abs(gradient))
                 largest_hessian = vector_max(largest_hessian, hessian)

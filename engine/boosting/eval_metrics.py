@@ -4,14 +4,16 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import gammaln
 
 from engine.data.training import Training
 from engine.errors import InputError
 from engine.native.arrays import Floats
 from engine.statistics import curves, metrics
+from engine.statistics.measures import GAMMA_DEVIANCE, ErrorMeasure, PinballLoss
 from engine.statistics.ndcg import mean_ndcg
 
 
@@ -64,12 +66,12 @@ def _average_precision(target: Floats, probabilities: Floats, weights: Floats) -
     return float(np.mean(precisions))
 
 
-_MetricsByNames = dict[tuple[str, ...], Callable[[Floats, Floats, Floats], float]]
+_Metric = Callable[[Floats, Floats, Floats], float]
+_MetricsByNames = dict[tuple[str, ...], _Metric]
 _FOR_NUMBERS: _MetricsByNames = {
     ("rmse",): metrics.root_mean_squared_error,
     ("l2", "mse"): metrics.mean_squared_error,
     ("mae", "l1"): metrics.mean_absolute_error,
-    ("mape",): metrics.mean_absolute_percentage_error,
     ("rmsle",): metrics.root_mean_squared_log_error,
     ("r2",): metrics.r2,
 }
@@ -83,23 +85,62 @@ _FOR_CLASSES: _MetricsByNames = {
 _HIGHER_IS_BETTER = ("auc", "aucpr", "average_precision", "r2")
 
 
-def metric_for(
-    given: str | Callable[..., Any], training: Training, mape_floor: float = 0.0
-) -> EvalMetric:
-    """Return the metric for a name or a function, if it suits the task of these rows.
+class MetricParameters(NamedTuple):
+    """The settings of a model on which some metrics depend."""
 
-    `mape` divides each error by the target's size, or by `mape_floor` if that is larger.
-    """
+    quantile: float
+    delta: float  # of Huber's loss
+    power: float  # Tweedie's
+    mape_floor: float  # `mape` divides an error by the target's size, or by this if it is larger
+
+
+def _with_parameters(parameters: MetricParameters) -> _MetricsByNames:
+    """Return the metrics for numbers that belong to a loss, or that depend on a setting."""
+
+    def mean_of(by_row: Callable[[Floats, Floats], Floats]) -> _Metric:
+        return lambda target, outputs, weights: metrics.weighted_mean(
+            by_row(outputs[:, 0], target), weights
+        )
+
+    quantile, delta, power, mape_floor = parameters
+    log_losses = metrics.tweedie_log_losses
+    return {
+        ("mape",): partial(metrics.mean_absolute_percentage_error, least_size=mape_floor),
+        ("quantile",): PinballLoss(quantile),
+        ("huber",): mean_of(lambda guess, y: metrics.huber_losses(y - guess, delta)),
+        ("mphe",): mean_of(lambda guess, y: metrics.pseudo_huber_losses(y - guess, delta)),
+        ("poisson",): mean_of(partial(log_losses, power=1)),
+        ("poisson-nloglik",): mean_of(lambda guess, y: log_losses(guess, y, 1) + gammaln(y + 1)),
+        ("gamma", "gamma-nloglik"): mean_of(partial(log_losses, power=2)),
+        ("gamma-deviance",): GAMMA_DEVIANCE,
+        # LightGBM's is the sum over the rows.
+        ("gamma_deviance",): lambda y, outputs, weights: (
+            GAMMA_DEVIANCE(y, outputs, weights) * weights.sum()
+        ),
+        ("tweedie", f"tweedie-nloglik@{power:g}"): mean_of(partial(log_losses, power=power)),
+    }
+
+
+def metric_for(
+    given: str | Callable[..., Any], training: Training, parameters: MetricParameters
+) -> EvalMetric:
+    """Return the metric for a name or a function, if it suits the task of these rows."""
+    if isinstance(given, ErrorMeasure):
+        return lambda rows, outputs: MetricValue(
+            given.name, given(rows.target, outputs, rows.weights)
+        )
     if callable(given):
         return lambda rows, outputs: _call_custom(given, rows, outputs)
     if training.queries is not None:
         return _ranking_metric(given)
-    known = _FOR_NUMBERS if training.classes is None else _FOR_CLASSES
+    if found := re.fullmatch(r"tweedie-nloglik@(1(?:\.\d+)?)", given):
+        parameters = parameters._replace(power=float(found[1]))
+    known = _FOR_CLASSES
+    if training.classes is None:
+        known = _FOR_NUMBERS | _with_parameters(parameters)
     if not (metric := next((known[names] for names in known if given in names), None)):
         listed = ", ".join(repr(name) for names in known for name in names)
         raise InputError(f"eval_metric must be a function or one of {listed}, not {given!r}.")
-    if given == "mape":
-        metric = partial(metrics.mean_absolute_percentage_error, least_size=mape_floor)
     return lambda rows, outputs: MetricValue(
         given, metric(rows.target, outputs, rows.weights), given in _HIGHER_IS_BETTER
     )

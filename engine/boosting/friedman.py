@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.native.arrays import Floats, Ints
+from engine.statistics.quantiles import weighted_quantiles
 from engine.tree.routing import assign_leaves
 from engine.tree.structure import Tree
 
@@ -20,6 +21,7 @@ class Residuals(NamedTuple):
     """How far the rows' current predictions are from their target."""
 
     target: Floats
+    scores: Floats
     # (outputs, rows): the target less the prediction, or 1 or 0 less a class's probability.
     values: Floats
     huber_delta: float = np.inf  # the size at which Huber's loss turns linear
@@ -65,16 +67,3 @@ class NodeResiduals:
         """Return a weighted quantile of each node's residuals."""
         _, nodes, weights = self._entries
         return weighted_quantiles(self.values, weights, share, nodes)
-
-
-def weighted_quantiles(
-    values: Floats, weights: Floats, share: float, groups: Ints | None = None
-) -> Floats:
-    """Return each group's lowest value that has this share of its weight at or below it."""
-    groups = np.zeros(len(values), np.int64) if groups is None else groups
-    order = np.lexsort((values, groups))
-    totals = np.bincount(groups, weights)
-    # Each group's weights are scaled to add up to 1, so that a light group loses no precision.
-    cumulative = np.cumsum((weights / totals[groups])[order])
-    positions = np.searchsorted(cumulative, np.cumsum(totals > 0) - 1 + max(share - 1e-9, 1e-9))
-    return values[order[np.minimum(positions, len(order) - 1)]]

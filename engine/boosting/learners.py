@@ -5,6 +5,7 @@ The linear booster is in `linear_booster.py`, and the learner for rows that are 
 """
 
 from collections import ChainMap
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -19,7 +20,7 @@ from engine.grow.histogram.grower import HistogramGrower, TreeInput
 from engine.grow.histogram.rows import gradient_scale_for
 from engine.grow.histogram.state import HistogramSettings
 from engine.native import threads
-from engine.native.arrays import Floats
+from engine.native.arrays import Floats, RowIds
 from engine.tree.structure import Tree
 
 
@@ -47,6 +48,8 @@ class TreeRules:
     growth: HistogramSettings
     sampler: RowSampler = BaggingSampler()
     directions: tuple[int, ...] = ()  # monotone constraints by column, or empty if there are none
+    # If given, each leaf's step is this function of its rows' residuals and weights.
+    leaf_step: Callable[[Floats, Floats | None], float] | None = None
 
     def grower(
         self, training: Training, binning: Binning, binned: BinnedRows, thread_count: int
@@ -75,6 +78,9 @@ class TreeLearner:
     def __init__(self, training: Training, rules: TreeRules, seed: int, n_jobs: int | None) -> None:
         self._sampler = rules.sampler
         self._seed = seed
+        self._leaf_step = rules.leaf_step
+        self._target = training.target
+        self._weights = training.unequal_weights if rules.leaf_step else None
         self.binning, self.binned = cached_binned_rows(training, rules.binning, seed, n_jobs)
         available = threads.thread_count(n_jobs)
         if threads_share_rows(training):
@@ -96,16 +102,24 @@ class TreeLearner:
             order, sampled = sample.apply(current.pairs)
             largest = largest * sample.factor
         scale = gradient_scale_for(largest[0], largest[1], sampled)
-        growers = len(self._growers)
+        growers, step_of = len(self._growers), self._step_function(scores)
 
         def grow_with(index: int) -> dict[int, Tree]:
             """Grow the trees of the outputs that fall to one grower."""
             trees = {}
             for output in range(index, len(scores), growers):
                 seed = tree_seed(self._seed, current, output)
-                given = TreeInput(current.pairs[output], scale, order, sampled, seed)
+                given = TreeInput(current.pairs[output], scale, order, sampled, seed, step_of)
                 trees[output] = self._growers[index].grow(given, scores[output], current.threads)
             return trees
 
         trees = ChainMap(*threads.map_in_order(grow_with, range(growers), growers))
         return tuple(trees[output] for output in range(len(scores)))
+
+    def _step_function(self, scores: Floats) -> Callable[[RowIds], float] | None:
+        """Return what gives some rows their step in this round, if the Newton step does not."""
+        leaf_step, weights = self._leaf_step, self._weights
+        if not leaf_step:
+            return None
+        residuals = self._target - scores[0]
+        return lambda rows: leaf_step(residuals[rows], None if weights is None else weights[rows])

@@ -13,6 +13,8 @@ from engine.native.arrays import Floats
 # one score, while "sigmoid" makes one probability from each score on its own.
 Link = Literal["identity", "logistic", "softmax", "exponential", "sigmoid"]
 
+_MAX_EXPONENT = 700.0  # a diverged fit must not overflow
+
 
 @dataclass(frozen=True)
 class LinkFunction:
@@ -31,7 +33,7 @@ def _identity(scores: Floats) -> Floats:
 
 
 def _exponential(scores: Floats) -> Floats:
-    return np.exp(scores).T.copy()
+    return np.exp(np.minimum(scores, _MAX_EXPONENT)).T.copy()
 
 
 def _sigmoids(scores: Floats) -> Floats:

@@ -42,6 +42,11 @@ class Training:
         return 1 if self.classes is None else len(self.classes)
 
     @property
+    def unequal_weights(self) -> Floats | None:
+        """The weights, or None if every row has the same."""
+        return self.weights if np.ptp(self.weights) else None
+
+    @property
     def has_cache(self) -> bool:
         """Whether there is a cache that was made for these very features."""
         return self.cache is not None and self.cache.features is self.features

@@ -27,7 +27,7 @@ from engine.errors import InputError
 from engine.grow.histogram.commands import PartialSums, TreeCommand
 from engine.grow.histogram.grower import TreeInput
 from engine.grow.histogram.rows import GradientScale, gradient_scale_for
-from engine.native.arrays import Floats, frozen
+from engine.native.arrays import Floats, Ints, frozen
 from engine.tree.structure import Tree
 
 _COLUMNS_AT_ONCE = 8
@@ -77,6 +77,11 @@ class DistributedTraining(Training):
             first_rows=dict(zip(keys, first_rows, strict=True)),
             class_factors=np.ones(len(target)),
         )
+
+    def lowest_and_mean(self) -> tuple[Floats, Ints]:
+        """Return the lowest target and the mean, and the former's position among the rows used."""
+        lowest, row = self.statistics.lowest_target
+        return np.array([lowest, self.target[0]]), np.array([row, row])
 
 
 class DistributedLearner:

@@ -7,7 +7,7 @@ gives one schema, to which each batch is then recoded.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +32,7 @@ class PartitionStatistics(NamedTuple):
     weight_range: tuple[float, float]  # the lowest and highest weight of a row
     # The sum of weight × target, and its rounding error, so that sums of these are exact.
     target_sum: tuple[float, float]
+    lowest_target: tuple[float, int]  # with the position of its row
     warnings: Sequence[Note]  # from reading the file
 
     @classmethod
@@ -50,6 +51,7 @@ class PartitionStatistics(NamedTuple):
             weights=np.bincount(codes, rows.weights, rows.outputs),
             weight_range=(rows.weights.min(), rows.weights.max()),
             target_sum=(total, math.fsum(chain(products, [-total]))),
+            lowest_target=(float(rows.target.min()), int(rows.target.argmin())),
             warnings=warnings,
         )
 
@@ -72,6 +74,8 @@ def merge_statistics(batches: Sequence[PartitionStatistics]) -> PartitionStatist
         if len({isinstance(label, str) for label in classes}) > 1:
             raise InputError("The target mixes numbers and text. Use one or the other.")
     weight_ranges = [batch.weight_range for batch in batches]
+    first_rows = accumulate((batch.rows for batch in batches), initial=0)
+    lowest = (batch.lowest_target for batch in batches)
     return PartitionStatistics(
         replace(schemas[0], columns=columns),
         classes,
@@ -79,6 +83,9 @@ def merge_statistics(batches: Sequence[PartitionStatistics]) -> PartitionStatist
         weights=np.bincount(codes, np.concatenate([batch.weights for batch in batches])),
         weight_range=(np.min(weight_ranges), np.max(weight_ranges)),
         target_sum=(math.fsum(part for batch in batches for part in batch.target_sum), 0.0),
+        lowest_target=min(
+            (value, first + at) for (value, at), first in zip(lowest, first_rows, strict=False)
+        ),
         warnings=without_repeats(note for batch in batches for note in batch.warnings),
     )
 

@@ -76,9 +76,8 @@ def prune_bottom_up(fit: Fit, pruning: Pruning) -> PruningDecisions:
     tree = fit.model.tree_
     if problem.validation is not None:
         assignments = assign_leaves(tree, fit.features).of(problem.validation)
-        has_classes = bool(problem.classes)
         return reduced_error(
-            tree, assignments, problem.target, problem.fitting_weights, has_classes
+            tree, assignments, problem.target, problem.fitting_weights, problem.measure
         )
     assert pruning.value
     root = all_rows(len(fit.training.target))

@@ -13,13 +13,22 @@ from engine.editing.step_records import from_data
 from engine.errors import InputError
 from engine.evaluation.final_model import refitted_to_all_rows
 from engine.evaluation.fitting import fit_with_steps
+from engine.evaluation.scoring import model_error
 from engine.models.base import Estimator
 from engine.models.checks import narrow
 from engine.models.registry import family_of
+from engine.models.settings import NumberRange
 from engine.native.arrays import Floats, Ints
 from engine.problem.building import build_problem
-from engine.problem.problem import Fit
-from engine.problem.task_spec import HoldOutMethod, RowFilter, Task, TaskSpec
+from engine.problem.problem import Fit, scored_by_accuracy
+from engine.problem.task_spec import (
+    DEFAULT_QUANTILE,
+    RATE_TASKS,
+    HoldOutMethod,
+    RowFilter,
+    Task,
+    TaskSpec,
+)
 
 Model = TypeVar("Model", bound=Estimator)
 
@@ -37,8 +46,9 @@ class Experiment:
         The column to predict.
     inputs : sequence of str, optional
         The columns to predict it from. By default, all that the reader does not leave out.
-    task : {"classes", "number"}, optional
-        Whether a target that holds numbers is classified or regressed. By default it is guessed.
+    task : {"classes", "number", "count", "amount", "quantile"}, optional
+        What a target that holds numbers is. By default it is guessed to be classes or any number.
+        It decides the measure of `error`. The model's own settings decide its loss.
     filters : mapping, optional
         The rows to keep. It maps a column to a list of levels, or to `{"low": …, "high": …}`.
     weight_column : str, optional
@@ -53,6 +63,11 @@ class Experiment:
         The column of dates or groups. It is needed unless `split` is "random".
     seed : int, default=0
         The seed for choosing the held-out rows.
+    quantile : float, default=0.9
+        The quantile to predict, if that is the task.
+    exposure_column : str, optional
+        For a count or an amount, the column that it is per unit of, such as years insured. y is
+        then the target divided by it, and the weights are multiplied by it.
 
     Attributes
     ----------
@@ -91,8 +106,12 @@ class Experiment:
         split: HoldOutMethod = "random",
         split_column: str | None = None,
         seed: int = 0,
+        quantile: float = DEFAULT_QUANTILE,
+        exposure_column: str | None = None,
     ) -> None:
-        roles = [name for name in (weight_column, split_column) if name is not None]
+        roles = [
+            name for name in (weight_column, split_column, exposure_column) if name is not None
+        ]
         for name in (target, *roles, *(inputs or ()), *(filters or ())):
             if name not in table.kinds:
                 raise InputError(table.lacking(name))
@@ -105,8 +124,14 @@ class Experiment:
                 "held_out_share lies between 0 and 1, and split_column goes with a split by date "
                 "or group."
             )
-        if task == "number" and table.kinds[target] != "number":
+        if task not in (None, "classes") and table.kinds[target] != "number":
             raise InputError(f"{quote(target)} does not hold numbers, so it has to be classes.")
+        if not (shares := NumberRange(0, 1, above=True, below=True)).admits(quantile):
+            raise InputError(f"quantile must be {shares}, not {quantile!r}.")
+        if exposure_column and (task not in RATE_TASKS or table.kinds[exposure_column] != "number"):
+            raise InputError(
+                "An exposure is a column of numbers, and needs a count or an amount as the task."
+            )
         task_spec = TaskSpec(
             target,
             task,
@@ -118,6 +143,8 @@ class Experiment:
             split=split,
             split_column=split_column,
             seed=seed,
+            quantile=float(quantile),
+            exposure_column=exposure_column,
         )
         self.problem = build_problem(table, task_spec)
 
@@ -146,6 +173,14 @@ class Experiment:
         if steps and not family_of(model).editable:
             raise InputError("Only a single tree takes steps.")
         return narrow(fit_with_steps(self.problem, model, from_data(steps)).model, type(model))
+
+    def error(self, model: Estimator) -> float:
+        """Return a fitted model's error on the held-out rows, by the measure that suits the task.
+
+        That is the share misclassified, the RMSE, the deviance or the pinball loss.
+        """
+        fit = Fit(scored_by_accuracy(self.problem), model, model.encode(self.problem.inputs))
+        return float(model_error(fit).held_out[0])
 
     def refit(self, model: Model) -> Model:
         """Return a copy of a fitted model that has learnt from the held-out rows too.

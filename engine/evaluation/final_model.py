@@ -43,6 +43,8 @@ def held_out_scores(fit: Fit) -> tuple[HeldOutScore, ...]:
     held_out, training = problem.held_out_rows, problem.training_rows
     known = training if problem.has_training_rows else held_out
     constant = np.average(problem.perfect_outputs[known], axis=0, weights=problem.weights[known])
+    if not problem.classes:
+        constant[0] = problem.measure.best_constant(problem.target[known], problem.weights[known])
     scores = {}
     for key, scorer in scorers_for(problem).items():
         name, predicted = scorer.name, outputs
@@ -56,7 +58,13 @@ def held_out_scores(fit: Fit) -> tuple[HeldOutScore, ...]:
             scorer.on(problem, training, predicted[training]) if len(training) else np.nan,
             scorer.on(problem, held_out, np.tile(constant, (len(held_out), 1))),
         )
-    leading = "AUC" if problem.is_scored_by_auc else "accuracy" if problem.classes else "RMSE"
+    leading = (
+        "AUC"
+        if problem.is_scored_by_auc
+        else "accuracy"
+        if problem.classes
+        else problem.measure.name
+    )
     return scores.pop(leading), *scores.values()
 
 
@@ -89,4 +97,6 @@ def tree_with_training_rates(fit: Fit) -> Tree:
         codes = problem.target[rows].astype(np.int64)
         weights = weights * model.class_factors(classes, np.bincount(codes))[codes]
     features = frozen(fit.features[rows])
-    return with_values_from(model.tree_, features, problem.perfect_outputs[rows], weights)
+    return with_values_from(
+        model.tree_, features, problem.perfect_outputs[rows], weights, model._measure
+    )

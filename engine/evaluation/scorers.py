@@ -7,6 +7,7 @@ from functools import partial
 from engine.native.arrays import Floats, Ints
 from engine.problem.problem import Problem
 from engine.statistics import metrics
+from engine.statistics.measures import PinballLoss
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,12 @@ def scorers_for(problem: Problem) -> dict[str, Scorer]:
     With two classes the default is AUC, since accuracy cannot tell models apart if one is rare.
     """
     if not problem.classes:
-        return {scorer.name: scorer for scorer in _FOR_NUMBERS}
+        measure = problem.measure
+        matching = {measure.name: Scorer(measure.name, f"{measure.meaning}.", -1, measure)}
+        usual = {scorer.name: scorer for scorer in _FOR_NUMBERS}
+        if isinstance(measure, PinballLoss):  # the usual ones are for the middle of the target
+            return matching
+        return matching | usual
     first = {"AUC": _AUC, "accuracy": _ACCURACY}
     if len(problem.classes) > 2:
         first = {"accuracy": _ACCURACY, "AUC": _MACRO_AUC}

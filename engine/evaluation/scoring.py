@@ -2,8 +2,9 @@
 
 A weight column counts in every score. Balancing the classes changes the fit, but not the scoring.
 
-The error is the share of the rows that are misclassified, or the RMSE of a numeric target. With a
-rare class it is 1 − AUC, since a model that never predicts that class misclassifies few rows.
+The error is the share of the rows that are misclassified, or the measure that matches the kind of
+number. With a rare class it is 1 − AUC, since a model that never predicts that class misclassifies
+few rows.
 """
 
 from collections.abc import Iterable
@@ -16,7 +17,9 @@ from engine.native.arrays import Floats, Ints
 from engine.problem.baseline import baseline
 from engine.problem.problem import Fit, Problem
 from engine.statistics import grouped, metrics
+from engine.statistics.measures import RMSE
 from engine.statistics.stepwise_auc import auc_by_step
+from engine.tree.reduced_error import errors_as_leaves
 from engine.tree.routing import LeafAssignments
 from engine.tree.stepwise import predictions_by_step
 from engine.tree.structure import Tree
@@ -35,7 +38,7 @@ class ErrorCurve:
 class ScoreCurves:
     """Holds two kinds of error by step.
 
-    For a numeric target both are the root mean squared error.
+    For a numeric target both are the problem's measure.
     """
 
     error: ErrorCurve
@@ -48,11 +51,10 @@ def _scores(problem: Problem, error_sums: list[Floats], loss_sums: list[Floats])
     Each list has the training, then the held-out sums.
     """
     sizes = [problem.weights[part].sum() for part in (problem.in_training, problem.held_out)]
-    has_classes = bool(problem.classes)
 
     def curve(sums: list[Floats]) -> ErrorCurve:
         parts = zip(sums, sizes, strict=True)
-        return ErrorCurve(*(metrics.reported_error_of_sums(*part, has_classes) for part in parts))
+        return ErrorCurve(*(problem.measure.of_sums(*part) for part in parts))
 
     return ScoreCurves(curve(error_sums), curve(loss_sums))
 
@@ -126,6 +128,11 @@ def _sums_by_node(
         return grouped.misclassified(by_class, outputs), grouped.summed_log_losses(
             by_class, outputs
         )
+    if problem.measure != RMSE:  # which alone follows from a few sums
+        error = errors_as_leaves(
+            tree, outputs, assignments, problem.target, problem.weights, problem.measure
+        )
+        return error, error
     centre = outputs[0, 0]  # the root's mean, so that a large offset costs no precision
     in_leaves = grouped.moments(assignments.leaves, target - centre, weights, len(tree))
     error = grouped.summed_squared_errors(tree.summed_upwards(in_leaves), outputs[:, 0] - centre)
@@ -136,7 +143,7 @@ def _row_errors(problem: Problem, rows: Ints | slice, outputs: Floats) -> tuple[
     """Return the weighted error and the weighted loss of each of these rows."""
     target = problem.target[rows]
     weights = problem.weights[rows]
-    error = loss = metrics.row_errors(outputs, target, bool(problem.classes))
+    error = loss = problem.measure.row_errors(outputs, target)
     if problem.classes:
         loss = metrics.log_losses(outputs, target)
     return error * weights, loss * weights
@@ -178,9 +185,7 @@ def model_error(fit: Fit) -> ErrorCurve:
 def error_on(problem: Problem, rows: Ints, outputs: Floats) -> float:
     """Return the error of these rows' outputs, leaving out rows whose outputs are NaN."""
     is_known = ~np.isnan(outputs[:, 0])
-    known, has_classes = rows[is_known], bool(problem.classes)
+    target, weights = problem.target[rows[is_known]], problem.weights[rows[is_known]]
     if problem.is_scored_by_auc:
-        target, weights = problem.target[known], problem.weights[known]
         return 1 - metrics.auc(target, outputs[is_known], weights, "macro")
-    predicted = metrics.predictions(outputs[is_known], has_classes)
-    return metrics.mean_error(predicted, problem.target[known], problem.weights[known], has_classes)
+    return problem.measure(target, outputs[is_known], weights)

@@ -16,7 +16,6 @@ from engine.models.single_tree import SingleTree
 from engine.native.arrays import Floats
 from engine.problem.problem import Fit
 from engine.problem.splits import fold_numbers
-from engine.statistics.metrics import reported_error_of_sums
 from engine.tree import timeline
 from engine.tree.cost_complexity import alpha_steps
 from engine.tree.structure import Tree
@@ -73,7 +72,10 @@ def cross_validate_paths(
     if fit.problem.is_scored_by_auc:
         results, weight = _mean_auc_errors(training, trees), 1.0
     else:
-        results, weight = summed_errors(training, trees), training.weights.sum()
+        results, weight = (
+            summed_errors(training, trees, fit.problem.measure.row_errors),
+            training.weights.sum(),
+        )
     found = []
     for method, node_alphas, validated in zip(methods, node_alphas_by_method, results, strict=True):
         sums = validated.errors + np.outer([0, -1, 1], validated.spreads)
@@ -84,7 +86,7 @@ def cross_validate_paths(
                 timeline.pruning(tree, node_alphas, alphas),
                 validated,
                 len(np.unique(numbers)),
-                *reported_error_of_sums(sums, weight, bool(fit.problem.classes)),
+                *fit.problem.measure.of_sums(sums, weight),
             )
         )
     return found

@@ -137,9 +137,9 @@ class ReportContent:
             scene = self._tree_context.scene(steps)
         else:
             model = gains.surrogate.fit.model
-            scene = model_scene(model, gains.tree, steps, 0, problem.target_name, self._label)
+            scene = model_scene(model, gains.tree, steps, 0, problem.predicted_name, self._label)
         if gains.surrogate.holds_predictions:
-            subject = problem.target_name
+            subject = problem.predicted_name
             if self._label is not None:
                 subject = f"probability of {quoted(problem.classes[self._label])}"
             scene["legend"] = scene["legend"] | {"title": f"Mean predicted {isolated(subject)}"}
@@ -201,7 +201,7 @@ class ReportContent:
 
     @property
     def _target_text(self) -> str:
-        name = self.fit.problem.target_name
+        name = self.fit.problem.predicted_name
         return quoted(name) if name else "the target"
 
     @cached_property

@@ -15,6 +15,7 @@ from engine.models.checks import class_names
 from engine.native.arrays import frozen
 from engine.problem.building import build_problem, usable_rows
 from engine.problem.given_rows import fit_on_given_rows
+from engine.problem.numeric_target import weighted_target
 from engine.problem.problem import Fit
 from engine.problem.provenance import fingerprint_of, provenance_of
 from engine.problem.task_spec import TaskSpec
@@ -36,8 +37,7 @@ def report_on_table(
     provenance = provenance_of(model)
     spec = provenance.task_spec if provenance else TaskSpec("")
     spec = replace(spec, target=target or spec.target or likely_target(model, table))
-    needed = [spec.target, spec.weight_column, *(one.column for one in spec.filters)]
-    if absent := [name for name in needed if name and name not in table.kinds]:
+    if absent := [name for name in spec.needed_columns if name not in table.kinds]:
         advice = " Name the true outcomes with --target." if spec.target in absent else ""
         raise InputError(table.lacking(*absent) + advice)
     tested = _as_tested(model, table, spec)
@@ -51,8 +51,7 @@ def report_on_table(
     if not len(frame):
         raise InputError(f"No row of the file has a value of {quote(spec.target)} to measure by.")
     features = encode_table(model, replace(table, frame=frame))
-    weights = frame[spec.weight_column] if spec.weight_column else None
-    fit = fit_on_given_rows(model, features, frame[spec.target], weights, spec.target)
+    fit = fit_on_given_rows(model, features, *weighted_target(frame, spec), spec.target)
     notes = [f"Set aside: {count:,} {reason}." for reason, count in excluded.items()]
     return ReportContent(fit, gains_for(fit, positive), heading, bool(tested)), notes
 
@@ -64,7 +63,7 @@ def _as_tested(model: Estimator, table: Table, spec: TaskSpec) -> Fit | None:
     if not (provenance and {*inputs, spec.split_column or spec.target} <= set(table.kinds)):
         return None
     used = tuple((name, name in inputs) for name in table.kinds)
-    spec = replace(spec, used=used, task="classes" if class_names(model) else "number")
+    spec = replace(spec, used=used, task="classes" if class_names(model) else spec.task or "number")
     with suppress(InputError):  # a table that cannot be divided is another table
         problem = build_problem(table, spec)
         if fingerprint_of(problem) == provenance.fingerprint:

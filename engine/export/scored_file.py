@@ -67,6 +67,15 @@ class ScoredTable:
         return segment_numbers(tree)[leaves_of(tree, self.features)]
 
     @property
+    def _exposure(self) -> Floats | None:
+        """Each row's exposure, if the model predicts a rate and the file has that column."""
+        provenance = provenance_of(self.model)
+        name = provenance and provenance.task_spec.exposure_column
+        if not name or self.table.kinds.get(name) != "number":
+            return None
+        return self.table.frame[name].to_numpy(np.float64)
+
+    @property
     def is_outside_filters(self) -> Flags:
         """Marks the rows that a filter of the model excludes, if they have its column."""
         frame = self.table.frame
@@ -103,6 +112,8 @@ class ScoredTable:
                 columns[f"probability_{label}"] = probabilities
         if calibration := calibration_of(model):
             columns["lower"], columns["upper"] = calibration.intervals(self.outputs[:, 0]).T
+        if (exposure := self._exposure) is not None:
+            columns["expected"] = self.outputs[:, 0] * exposure
         if (segments := self.segments) is not None:
             columns["segment"] = segments
             if names := segment_names_of(model):

@@ -95,7 +95,14 @@ def script_for(
             for name, choices in asked.columns.items()
             if name in table.choices.columns
         }
-    task_fields = ["weight_column", "balanced", "split", "split_column"]
+    task_fields = [
+        "weight_column",
+        "balanced",
+        "split",
+        "split_column",
+        "quantile",
+        "exposure_column",
+    ]
     experiment = _changed(task_spec, TaskSpec(task_spec.target), task_fields)
     left_out = task_spec.left_out(table)
     default_inputs = [
@@ -104,7 +111,7 @@ def script_for(
     if list(problem.inputs) != default_inputs:
         experiment["inputs"] = list(problem.inputs)
     if table.kinds[task_spec.target] == "number":
-        experiment["task"] = "classes" if problem.classes else "number"
+        experiment["task"] = "classes" if problem.classes else task_spec.task or "number"
     if task_spec.filters:
         experiment["filters"] = {test.column: _filter(test) for test in task_spec.filters}
     experiment |= {"held_out_share": task_spec.held_out_share, "seed": task_spec.seed}
@@ -127,8 +134,10 @@ def script_for(
     if threshold := threshold_of(model):
         label = model.classes_.tolist()[threshold.label]
         lines.append(f"model = model.with_threshold({label!r}, {threshold.chance!r})")
-    measure = "accuracy" if problem.classes else "R²"
-    lines.append(f"\nprint('Held-out {measure}:', model.score(*experiment.held_out))")
+    measure, score = "accuracy" if problem.classes else "R²", "model.score(*experiment.held_out)"
+    if problem.measure.loss_key:
+        measure, score = problem.measure.name, "experiment.error(model)"
+    lines.append(f"\nprint('Held-out {measure}:', {score})")
     if uses_all_rows:
         lines.append("\n# The final model learns from the held-out rows too.")
         lines.append("model = experiment.refit(model)")

@@ -252,7 +252,7 @@ class CARTSplitter(Splitter):
         any_weight = options._replace(limits=LeafLimits(leaf.rows, 0.0))
         if leaf.weight and self._search_all_columns(samples, any_weight):
             return StopReason.LEAF_WEIGHT
-        return StopReason.LEAF_SIZE
+        return StopReason(policy.stop_without_split(samples.targets))
 
     def score_split(self, samples: NodeSamples, candidate: SplitCandidate) -> SplitCandidate:
         if candidate.missing_child is None and self.missing == "learn":
@@ -265,7 +265,7 @@ class CARTSplitter(Splitter):
         groups = self.count_branches(samples, candidate)[0].without_missing()
         gain = 0.0
         if len(groups.ranks) > 1:
-            before, after = self.impurities(samples, groups)
+            before, after = self.impurities(samples, candidate, groups)
             gain = max(0.0, float(groups.weights @ (before - after)))
         return replace(candidate, gain=gain, score=gain / samples.summary.weight)
 

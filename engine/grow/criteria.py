@@ -5,22 +5,24 @@ growers, the ensembles and the inspector's arithmetic all read that table, so a 
 needs no change outside this file.
 
 A split's gain is the fall in cost, where a node's cost is its weight times its impurity. The split
-search finds it from running sums, which are of two kinds:
+search needs something different for each of three kinds:
 
 - A `ClassCriterion` needs the weight of each class, and a leaf predicts the classes' shares.
 - A `MeanCriterion` needs the sum of the target, and a leaf predicts the mean.
+- A `QuantileCriterion` needs the targets in order, and a leaf predicts a quantile.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from scipy.special import entr
 
+from engine.grow.running_quantile import RunningQuantile, new_running_quantile
 from engine.native.arrays import Floats, all_whole
 from engine.native.jit import inline, switch
+from engine.statistics.measures import ERROR_RATE, POISSON_DEVIANCE, RMSE, ErrorMeasure, PinballLoss
 
 CriterionTask = Literal["classification", "regression"]
 
@@ -35,10 +37,14 @@ class Targets(NamedTuple):
     by_mean: bool  # whether the search keeps one sum of the target, rather than one per class
     variance_factor: float  # impurity over the target's variance, or 0 if that is no constant
     count_entropy: Floats  # n log2 n for each whole n; empty unless the weights are counts
+    needs_positive_mean: bool  # whether a split may not make a leaf of only zeros
+    # None unless a leaf predicts a quantile. numba drops a branch that tests an argument for None,
+    # so the other criteria do not wait for that search to be compiled.
+    quantile: RunningQuantile | None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Criterion(ABC):
+class Criterion:
     """What every criterion states."""
 
     task: ClassVar[CriterionTask]
@@ -49,10 +55,24 @@ class Criterion(ABC):
     # Set where the impurity is this multiple of the target's variance (for a class criterion, of
     # two classes coded 0 and 1). The search then takes a faster path to the same gains.
     variance_factor: float = 0.0
+    # The errors that rpart's `cp` and its cross-validation count are `scale` times this measure's.
+    measure: ErrorMeasure = ERROR_RATE
+    scale: float = 1.0
+    is_in_menu: bool = True  # otherwise the app chooses it by the kind of target
 
-    @abstractmethod
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The settings of a CART model that ask for this criterion."""
+        return {"criterion": self.name}
+
+    def row_costs(self, outputs: Floats, target: Floats) -> Floats:
+        """Return what each row's prediction gets wrong."""
+        return self.scale * self.measure.row_errors(outputs, target)
+
     def root_cost(self, target: Floats, weights: Floats) -> float:
         """Return what a tree without splits gets wrong, of which rpart's `cp` is a share."""
+        constant = self.measure.best_constant(target, weights)
+        return self.scale * float(weights @ self.measure.errors(constant, target))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,25 +109,64 @@ class MeanCriterion(Criterion):
     `deviance(residual, mean)` is the loss of predicting `mean` for the target `mean + residual`.
     It must be a loss that the mean minimises (a Bregman divergence), as the squared error and
     the Poisson deviance are. A split's gain is then the deviance of its children's means from
-    the parent's. The function is `inline`, and must also take an array of residuals.
+    the parent's. The function is `inline`.
     """
 
     task: ClassVar[CriterionTask] = "regression"
 
-    deviance: Callable[[Any, float], Any]
+    deviance: Callable[[float, float], float]
+    needs_positive_mean: bool = False
 
-    def root_cost(self, target: Floats, weights: Floats) -> float:
-        mean = float(np.average(target, weights=weights))
-        return float(weights @ self.deviance(target - mean, mean))
+
+@dataclass(frozen=True, kw_only=True)
+class QuantileCriterion(Criterion):
+    """A criterion for a numeric target, whose impurity is `scale` times the mean pinball loss."""
+
+    task: ClassVar[CriterionTask] = "regression"
+
+    measure: PinballLoss
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"criterion": self.name, "quantile": self.measure.quantile}
 
 
 @inline
-def _squared_error(residual: Any, mean: float) -> Any:
+def _squared_error(residual: float, mean: float) -> float:
     return residual * residual
 
 
 SQUARED_ERROR = MeanCriterion(
-    name="squared_error", label="Squared error", deviance=_squared_error, variance_factor=1.0
+    name="squared_error",
+    label="Squared error",
+    measure=RMSE,
+    deviance=_squared_error,
+    variance_factor=1.0,
+)
+
+
+@inline
+def _half_poisson_deviance(residual: float, mean: float) -> float:
+    if mean <= 0 or residual <= -mean:
+        return -residual
+    return (mean + residual) * np.log1p(residual / mean) - residual
+
+
+# As in scikit-learn, the impurity is half the deviance, and no leaf may predict 0.
+POISSON = MeanCriterion(
+    name="poisson",
+    label="Half the Poisson deviance",
+    measure=POISSON_DEVIANCE,
+    scale=0.5,
+    is_in_menu=False,
+    deviance=_half_poisson_deviance,
+    needs_positive_mean=True,
+)
+ABSOLUTE_ERROR = QuantileCriterion(
+    name="absolute_error", label="Absolute error", measure=PinballLoss(0.5), scale=2.0
+)
+QUANTILE = QuantileCriterion(
+    name="quantile", label="Pinball loss", measure=PinballLoss(0.5), is_in_menu=False
 )
 
 
@@ -168,11 +227,13 @@ ENTROPY = ClassCriterion(
 )
 
 # The first criterion of each task is its default.
-CRITERIA: tuple[Criterion, ...] = (SQUARED_ERROR, GINI, ENTROPY)
+CRITERIA: tuple[Criterion, ...] = (SQUARED_ERROR, GINI, ENTROPY, ABSOLUTE_ERROR, POISSON, QUANTILE)
 
 
-def criterion_named(name: str) -> Criterion:
-    """Return the criterion that a valid `criterion` setting names."""
+def criterion_named(name: str, quantile: float = 0.5) -> Criterion:
+    """Return the criterion that valid `criterion` and `quantile` settings describe."""
+    if name == QUANTILE.name:
+        return replace(QUANTILE, measure=PinballLoss(float(quantile)))
     return {key: one for one in CRITERIA for key in (one.name, *one.aliases)}[name]
 
 
@@ -183,14 +244,19 @@ def new_targets(target: Floats, weights: Floats, criterion: Criterion, outputs: 
     # Looking a logarithm up is several times faster than computing it.
     are_counts = criterion is ENTROPY and weights.sum() <= len(target) and all_whole(weights)
     counts = np.arange(len(target) + 1.0 if are_counts else 0.0)
+    quantile = None
+    if isinstance(criterion, QuantileCriterion):
+        quantile = new_running_quantile(criterion.measure.quantile, criterion.scale, len(target))
     return Targets(
         pairs=np.column_stack([target, weights]),
-        criterion=CRITERIA.index(criterion),
+        criterion=[one.name for one in CRITERIA].index(criterion.name),
         has_classes=has_classes,
         outputs=outputs,
         by_mean=bool(variance_factor) or not has_classes,
         variance_factor=float(variance_factor),
         count_entropy=counts * np.log2(np.maximum(counts, 1)),
+        needs_positive_mean=isinstance(criterion, MeanCriterion) and criterion.needs_positive_mean,
+        quantile=quantile,
     )
 
 

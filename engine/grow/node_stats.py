@@ -7,9 +7,13 @@ import numpy as np
 
 from engine.data.sorting import row_of
 from engine.grow.criteria import Targets, class_cost, class_purity, class_term, deviance
+from engine.grow.running_quantile import RunningQuantile, quantile_of, row_cost
 from engine.grow.tree_builder import TIE
 from engine.native.arrays import Floats, Ints
 from engine.native.jit import helper, inline
+
+# A side with less than this share of the node's total holds only zeros, but for rounding.
+_ZERO_SHARE = 1e-11
 
 
 class NodeStats(NamedTuple):
@@ -17,7 +21,7 @@ class NodeStats(NamedTuple):
 
     rows: int
     weight: float
-    mean: float
+    mean: float  # or the quantile, under a criterion that predicts one
     cost: float  # weight × impurity; exactly 0 when every target is the same
     purity: float  # see `ClassCriterion`
     tie: float  # two gains that differ by no more than this are equal
@@ -55,14 +59,28 @@ def summarise(entries: Ints, targets: Targets, class_weights: Floats) -> NodeSta
         purity = class_purity(targets.criterion, targets, terms, weight)
         cost = class_cost(targets.criterion, purity, weight)
     else:
-        for entry in entries:
-            row = row_of(entry)
-            residual = targets.pairs[row, 0] - mean
-            cost += targets.pairs[row, 1] * deviance(targets.criterion, residual, mean)
+        mean, cost = _numeric_leaf(entries, targets, mean, targets.quantile)
     cost = 0.0 if is_pure else max(cost, 0.0)
     tie = TIE * (weight if targets.has_classes else cost)
     rescale = math.ldexp(1.0, -math.frexp(weight)[1])
     return NodeStats(len(entries), weight, mean, cost, purity, tie, rescale)
+
+
+@inline
+def _numeric_leaf(
+    entries: Ints, targets: Targets, mean: float, quantile: RunningQuantile | None
+) -> tuple[float, float]:
+    """Return what a leaf of these rows predicts for a numeric target, and its cost."""
+    pairs, cost = targets.pairs, 0.0
+    if quantile is not None:
+        value = quantile_of(quantile, pairs, entries)
+        for entry in entries:
+            cost += pairs[row_of(entry), 1] * row_cost(quantile, pairs[row_of(entry), 0] - value)
+        return value, cost
+    for entry in entries:
+        residual = pairs[row_of(entry), 0] - mean
+        cost += pairs[row_of(entry), 1] * deviance(targets.criterion, residual, mean)
+    return mean, cost
 
 
 @inline
@@ -77,6 +95,9 @@ def gain_by_mean(targets: Targets, node: NodeStats, left_sum: float, left_weight
     """Return a split's gain from the left side's sum of weight × (target − the node's mean)."""
     right_weight = node.weight - left_weight
     if not targets.variance_factor:
+        lower_total = min(node.mean * left_weight + left_sum, node.mean * right_weight - left_sum)
+        if targets.needs_positive_mean and lower_total <= _ZERO_SHARE * node.mean * node.weight:
+            return -np.inf
         left = deviance(targets.criterion, left_sum / left_weight, node.mean)
         right = deviance(targets.criterion, -left_sum / right_weight, node.mean)
         return left_weight * left + right_weight * right

@@ -39,6 +39,7 @@ from engine.models.targets import (
 from engine.models.threshold import Threshold, threshold_of
 from engine.native.arrays import Features, Floats, Ints, frozen
 from engine.statistics.conformal import DEFAULT_COVERAGE, Calibration
+from engine.statistics.measures import ERROR_RATE, RMSE, ErrorMeasure
 from engine.statistics.metrics import most_probable_class
 from engine.tree.shapley import expected_value
 
@@ -108,8 +109,19 @@ class Estimator(BaseEstimator):
 
     def fit_prepared(self, training: Training) -> Self:
         """Fit the model to rows that `prepare` has already encoded and weighted."""
-        self._fit(training, checked_settings(self))
+        settings = checked_settings(self)
+        self._check_target(training)
+        self._fit(training, settings)
         return self.knowing(training.schema, training.classes)
+
+    @property
+    def _measure(self) -> ErrorMeasure:
+        """The measure nearest to the loss that it lowers. It knows what the model predicts."""
+        return ERROR_RATE if isinstance(self, Classifier) else RMSE
+
+    def _check_target(self, training: Training) -> None:
+        """Refuse a target that the model's loss is not defined for, such as a negative count."""
+        self._measure.check_target(training.target, training.places)
 
     def knowing(self, schema: Schema, classes: NDArray[Any] | None) -> Self:
         """Record a fit's columns and classes, drop what an earlier one left, and return self."""

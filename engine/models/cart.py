@@ -13,7 +13,7 @@ from sklearn.utils import Bunch
 from engine.data.training import Training
 from engine.errors import InputError
 from engine.grow.cart import CARTSplitter
-from engine.grow.criteria import CRITERIA, CriterionTask, criterion_named
+from engine.grow.criteria import CRITERIA, Criterion, CriterionTask, criterion_named
 from engine.grow.exact.policy import ExactSettings
 from engine.grow.exact.search_state import LeafLimits
 from engine.grow.multiway.splitter import Splitter
@@ -35,6 +35,7 @@ from engine.models.settings import (
 )
 from engine.models.single_tree import ROW_COUNTS, SingleTree, as_limit
 from engine.native.arrays import Flags, Floats
+from engine.statistics.measures import ErrorMeasure
 from engine.tree import cost_complexity, timeline
 from engine.tree.routing import NodeRows, all_rows
 from engine.tree.structure import StopReason, Tree
@@ -50,6 +51,10 @@ _MISSING_TREATMENTS = {
 _SMALL_NUMBERS = (0.0, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
 # Squared error is in the target's units, so its thresholds span many powers of ten.
 _ANY_SCALE = (0.0, *(10.0**power for power in range(-4, 10)))
+SPREAD_HELP = (
+    "How the spread in a node is measured. With absolute error a leaf predicts the median, which "
+    "outliers do not pull on."
+)
 
 
 def _min_gain_setting(stops: tuple[float, ...]) -> Any:
@@ -57,13 +62,12 @@ def _min_gain_setting(stops: tuple[float, ...]) -> Any:
     return setting(0.0, "Least gain", help, NumberRange(), control=Control(stops, 0.0))
 
 
-def _criterion_setting(task: CriterionTask, help: str) -> Any:
-    """Declare `criterion`, which accepts every criterion of the task and defaults to the first."""
-    criteria = [criterion for criterion in CRITERIA if criterion.task == task]
+def criterion_setting(task: CriterionTask, help: str, without: Criterion | None = None) -> Any:
+    """Declare `criterion`, which accepts the criteria of the task and defaults to the first."""
+    criteria = [one for one in CRITERIA if one.task == task and one is not without]
     names = [name for criterion in criteria for name in (criterion.name, *criterion.aliases)]
-    labels = {criterion.name: criterion.label for criterion in criteria}
-    control = menu(labels) if len(labels) > 1 else None
-    return setting(names[0], "Impurity", help, *names, control=control)
+    labels = {criterion.name: criterion.label for criterion in criteria if criterion.is_in_menu}
+    return setting(names[0], "Impurity", help, *names, control=menu(labels))
 
 
 def _pruning_setting(stops: tuple[float, ...]) -> Any:
@@ -156,6 +160,7 @@ class CART(SingleTree):
         checked_settings(self)
         model = clone(self).set_params(ccp_alpha=0.0, cp=self.cp or 0.0)
         training = model.prepare(X, y, sample_weight)
+        model._check_target(training)
 
         def grow(part: Training) -> Tree:
             return model.splitter(part).grow(all_rows(len(part.target)))
@@ -174,7 +179,9 @@ class CART(SingleTree):
         )
         folds = fold_numbers(training, cv, self.random_state)
         (validated,) = summed_errors(
-            training, fold_trees(training, folds, grow, [alphas_of], alphas)
+            training,
+            fold_trees(training, folds, grow, [alphas_of], alphas),
+            self._criterion.row_costs,
         )
         steps = timeline.pruning(tree, node_alphas, alphas)
         table = {
@@ -220,7 +227,11 @@ class CART(SingleTree):
             seed=draw_seed(self.random_state),
             must_gain=self.cp is not None,
         )
-        return CARTSplitter(training, growth, criterion_named(self.criterion), self.missing)
+        return CARTSplitter(training, growth, self._criterion, self.missing)
+
+    @property
+    def _criterion(self) -> Criterion:
+        return criterion_named(self.criterion)
 
     def grown(self, splitter: Splitter, portion: NodeRows, depth: int = 0) -> tuple[Tree, Flags]:
         """Grow a tree on these rows. Return it, and the nodes that `ccp_alpha` or `cp` cuts.
@@ -252,7 +263,7 @@ class CARTClassifier(Classifier, CART):
     Breiman, Friedman, Olshen and Stone, "Classification and Regression Trees", 1984.
     """
 
-    criterion: str = _criterion_setting(
+    criterion: str = criterion_setting(
         "classification", "How the mix of classes in a node is measured."
     )
     class_weight: Any = class_weight_setting()
@@ -270,9 +281,23 @@ class CARTRegressor(Regressor, CART):
     Breiman, Friedman, Olshen and Stone, "Classification and Regression Trees", 1984.
     """
 
-    criterion: str = _criterion_setting("regression", "How the spread in a node is measured.")
+    criterion: str = criterion_setting("regression", SPREAD_HELP)
+    quantile: float = setting(
+        0.5,
+        "Quantile",
+        "The one that the leaves predict, with `criterion='quantile'`.",
+        NumberRange(0, 1, above=True, below=True),
+    )
     min_impurity_decrease: float = _min_gain_setting(_ANY_SCALE)
     ccp_alpha: float = _pruning_setting(_ANY_SCALE)
+
+    @property
+    def _criterion(self) -> Criterion:
+        return criterion_named(self.criterion, self.quantile)
+
+    @property
+    def _measure(self) -> ErrorMeasure:
+        return self._criterion.measure
 
 
 def _row_count(size: float, rows: int) -> int:

@@ -14,7 +14,6 @@ from engine.data.training import Training
 from engine.errors import InputError
 from engine.models.settings import draw_seed
 from engine.native.arrays import Floats, Ints, frozen
-from engine.statistics.metrics import row_errors
 from engine.statistics.uncertainty import standard_error_of_sums
 from engine.tree import timeline
 from engine.tree.cost_complexity import AlphaFunction
@@ -81,16 +80,20 @@ def fold_trees(
         )
 
 
-def summed_errors(training: Training, trees: Iterable[FoldTree]) -> list[CrossValidatedErrors]:
-    """Add up the errors of the folds' trees at each step, for each method of pruning."""
-    has_classes = training.classes is not None
+def summed_errors(
+    training: Training, trees: Iterable[FoldTree], row_errors: Callable[[Floats, Floats], Floats]
+) -> list[CrossValidatedErrors]:
+    """Add up the errors of the folds' trees at each step, for each method of pruning.
+
+    `row_errors` takes some rows' outputs and their target.
+    """
 
     def sums_of(fold: FoldTree, steps: Timeline) -> Floats:
         """Return the sums of the errors, and of their squares."""
         sums = np.zeros((2, steps.last + 1))
         spans = predictions_by_step(fold.tree, fold.tree.value, fold.assignments, steps)
         for rows, starts, ends, outputs in spans:
-            errors = row_errors(outputs, training.target[fold.tested[rows]], has_classes)
+            errors = row_errors(outputs, training.target[fold.tested[rows]])
             for power in (1, 2):
                 amounts = training.weights[fold.tested[rows]] * errors**power
                 sums[power - 1] += steps.over_spans(starts, ends, amounts)

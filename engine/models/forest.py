@@ -15,9 +15,17 @@ from sklearn.utils.validation import check_is_fitted
 from engine import progress
 from engine.data.training import Training
 from engine.errors import InputError
+from engine.grow.criteria import QUANTILE, criterion_named
 from engine.grow.exact.policy import columns_seen
 from engine.models import members
-from engine.models.cart import CART, CARTClassifier, CARTRegressor, column_count
+from engine.models.cart import (
+    CART,
+    SPREAD_HELP,
+    CARTClassifier,
+    CARTRegressor,
+    column_count,
+    criterion_setting,
+)
 from engine.models.formula import Formula, FormulaTree
 from engine.models.library_arguments import verbosity_setting
 from engine.models.members import PresortedGrower, TreeSettings, member_seed
@@ -44,6 +52,7 @@ from engine.models.staged import (
 )
 from engine.native import threads
 from engine.native.arrays import Floats, Ints, as_shares, frozen
+from engine.statistics.measures import ErrorMeasure
 from engine.statistics.metrics import error_rate, most_probable_class, r2
 from engine.tree.compact import CompactTree
 from engine.tree.routing import leaves_of, values_of
@@ -374,12 +383,17 @@ class ForestRegressor(StagedRegressor, Forest):
     """
 
     max_features: float | str | None = _columns_setting(1.0, 0.5)
-    criterion: str = setting_from(CARTRegressor, "criterion")
+    # The mean of the trees' quantiles would not be that quantile of the target.
+    criterion: str = criterion_setting("regression", SPREAD_HELP, without=QUANTILE)
     min_impurity_decrease: float = setting_from(CARTRegressor, "min_impurity_decrease")
     ccp_alpha: float = setting_from(CARTRegressor, "ccp_alpha")
 
     def _member(self) -> CART:
         return self._template(CARTRegressor, criterion=self.criterion)
+
+    @property
+    def _measure(self) -> ErrorMeasure:
+        return criterion_named(self.criterion).measure
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -12,8 +12,16 @@ from engine import progress
 from engine.boosting.divergence import is_checkpoint, total_loss
 from engine.boosting.ensemble import Ensemble, check_gradient
 from engine.boosting.friedman import NodeResiduals, Residuals
-from engine.boosting.losses import LOSSES, Loss, SoftmaxLoss
+from engine.boosting.losses import (
+    AbsoluteError,
+    HuberLoss,
+    Loss,
+    QuantileLoss,
+    SoftmaxLoss,
+    SquaredError,
+)
 from engine.data.training import Training
+from engine.errors import InputError
 from engine.models import members
 from engine.models.additive import AdditiveClassifier, AdditiveModel
 from engine.models.cart import CART, CARTRegressor
@@ -32,12 +40,12 @@ from engine.models.settings import (
 )
 from engine.models.staged import StagedRegressor, warm_start_setting
 from engine.native.arrays import Floats, Ints, as_shares
+from engine.statistics.measures import ErrorMeasure
 from engine.tree.routing import values_of
 from engine.tree.structure import Tree
 
-_REGRESSION_LOSSES = {
-    name: loss for name, loss in LOSSES.items() if loss.task == "regression" and loss.can_be_fitted
-}
+_LOSSES_IN_MENU = SquaredError, AbsoluteError, HuberLoss
+_REGRESSION_LOSSES = {loss.name: loss for loss in (*_LOSSES_IN_MENU, QuantileLoss)}
 
 
 class _ScoredRows:
@@ -233,12 +241,13 @@ class GradientBoostingRegressor(StagedRegressor, GradientBoosting):
         "Loss",
         "Absolute error and Huber’s loss are pulled less by outliers than squared error is.",
         *_REGRESSION_LOSSES,
-        control=menu({name: loss.label for name, loss in _REGRESSION_LOSSES.items()}, True),
+        control=menu({loss.name: loss.label for loss in _LOSSES_IN_MENU}, True),
     )
     alpha: float = setting(
         0.9,
         "Huber’s quantile",
-        "Residuals beyond this quantile of their sizes count as outliers.",
+        "Residuals beyond this quantile of their sizes count as outliers. With `loss='quantile'`, "
+        "it is the quantile to predict.",
         NumberRange(0, 1, above=True),
         control=Control((0.5, 0.7, 0.8, 0.9, 0.95, 0.99), 0.9, needs=("loss", "huber")),
     )
@@ -246,4 +255,10 @@ class GradientBoostingRegressor(StagedRegressor, GradientBoosting):
     ccp_alpha: float = setting_from(CARTRegressor, "ccp_alpha")
 
     def _regression_loss(self) -> Loss:
+        if self.loss == QuantileLoss.name and self.alpha == 1:
+            raise InputError("alpha must be below 1 for a quantile.")
         return _REGRESSION_LOSSES[self.loss](quantile=float(self.alpha))
+
+    @property
+    def _measure(self) -> ErrorMeasure:
+        return self._regression_loss().measure

@@ -1,5 +1,6 @@
 """The arguments of LightGBM's estimators that the LightGBM style takes besides its own settings."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,6 +43,7 @@ LGBM_ADVICE = {
         boosting_type="boost",
         metric="metrics metric_types",
         max_bin="max_bins",
+        max_delta_step="max_tree_output max_leaf_output",
         num_class="num_classes",
         is_unbalance="unbalance unbalanced_sets",
     ),
@@ -58,7 +60,10 @@ LGBM_ADVICE = {
         ("pos_bagging_fraction", "neg_bagging_fraction"),
         "Write scale_pos_weight or class_weight instead.",
     ),
-    **dict.fromkeys(("interaction_constraints", "label_gain", "sigmoid"), _ONLY_IN_LIGHTGBM),
+    **dict.fromkeys(
+        ("interaction_constraints", "label_gain", "sigmoid", "reg_sqrt", "fair_c"),
+        _ONLY_IN_LIGHTGBM,
+    ),
     "early_stopping_min_delta": "Give fit lightgbm.early_stopping(rounds, min_delta=...).",
 }
 
@@ -92,6 +97,12 @@ class LGBMArguments:
         True, "Start", "Start from the best constant, and not from raw scores of 0.", BOOLEAN
     )
     num_class: int | None = class_count_setting()
+    max_delta_step: float = library_setting(
+        0.0,
+        "Largest step",
+        "The largest size of a leaf's value before the learning rate; 0 or less for no limit.",
+        NumberRange(-math.inf),
+    )
 
     min_data_in_leaf: int | None = alias_setting("min_child_samples", IntegerRange(0))
     min_sum_hessian_in_leaf: float | None = alias_setting("min_child_weight", NumberRange())
@@ -126,7 +137,6 @@ class LGBMArguments:
         EqualTo(200_000),
     )
     monotone_constraints: Any = monotone_setting()
-    max_delta_step: float | None = _off("Largest step", "`reg_lambda` shrinks the steps.", 0)
     path_smooth: float | None = _off("Path smoothing", off=0)
     extra_trees: bool | None = _off("Random cuts")
     linear_tree: bool | None = _off("Linear leaves", "Every leaf is a constant.")

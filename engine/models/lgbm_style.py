@@ -1,7 +1,8 @@
 """Newton boosting with LightGBM's settings and behaviour. Trees grow leaf-wise."""
 
+import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -9,7 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.boosting.learners import TreeRules
-from engine.boosting.losses import LogisticLoss, Loss, RankingLoss, SoftmaxLoss, SquaredError
+from engine.boosting.losses import (
+    AbsoluteError,
+    FixedHuberLoss,
+    GammaLoss,
+    LogisticLoss,
+    Loss,
+    PoissonLoss,
+    QuantileLoss,
+    RankingLoss,
+    SoftmaxLoss,
+    SquaredError,
+    TweedieLoss,
+)
 from engine.boosting.sampling import BaggingSampler, GossSampler, RowSampler
 from engine.data.binning import BinningRules
 from engine.data.training import Training
@@ -23,7 +36,14 @@ from engine.models.lgbm_arguments import LGBM_ADVICE, LGBMArguments, unweighted_
 from engine.models.lgbm_metrics import lightgbm_metrics
 from engine.models.library_arguments import Advice, library_setting
 from engine.models.monitoring import Monitoring, RoundResults, StoppingRule
-from engine.models.newton_boosting import LibraryNames, Settings
+from engine.models.newton_losses import (
+    POISSON_MAX_DELTA_STEP,
+    LibraryNames,
+    Settings,
+    delta_setting,
+    objective_setting,
+    power_setting,
+)
 from engine.models.newton_predicting import NewtonClassifier, NewtonPredictor, NewtonRegressor
 from engine.models.ranking import Ranker
 from engine.models.settings import (
@@ -38,6 +58,7 @@ from engine.models.settings import (
     switch_setting,
 )
 from engine.native.arrays import Floats
+from engine.statistics.quantiles import QuantileRule, lightgbm_quantile
 
 _WITH_GOSS, _WITH_BAGGING = ("data_sample_strategy", "goss"), ("data_sample_strategy", "bagging")
 
@@ -66,10 +87,17 @@ class LGBMStyle(LGBMArguments, NewtonPredictor):
     _DIVERGENCE_ADVICE: ClassVar[str] = (
         "Raise the L2 penalty (reg_lambda) to 1 or more, or lower learning_rate."
     )
-    _LOSS_NAMES: ClassVar[dict[type[Loss], LibraryNames]] = {
+    _QUANTILE: ClassVar[QuantileRule] = lightgbm_quantile
+    _LOSS_NAMES: ClassVar[Mapping[type[Loss], LibraryNames]] = {
         SquaredError: LibraryNames(
             ("regression", "l2", "mse", "regression_l2", "mean_squared_error"), "l2"
         ),
+        PoissonLoss: LibraryNames(("poisson",), "poisson", ("poisson_max_delta_step",)),
+        GammaLoss: LibraryNames(("gamma",), "gamma"),
+        TweedieLoss: LibraryNames(("tweedie",), "tweedie", ("tweedie_variance_power",)),
+        AbsoluteError: LibraryNames(("regression_l1", "l1", "mae", "mean_absolute_error"), "l1"),
+        QuantileLoss: LibraryNames(("quantile",), "quantile", ("alpha",)),
+        FixedHuberLoss: LibraryNames(("huber",), "huber", ("alpha",)),
         LogisticLoss: LibraryNames(("binary",), "binary_logloss"),
         SoftmaxLoss: LibraryNames(("multiclass", "softmax"), "multi_logloss"),
         RankingLoss: LibraryNames(("lambdarank",), "ndcg@5"),
@@ -183,6 +211,7 @@ class LGBMStyle(LGBMArguments, NewtonPredictor):
                 unseen_missing_is_zero=True,
                 categories=categories,
                 drops_columns=True,
+                max_step=float(max(settings["max_delta_step"], 0) or math.inf),
             ),
             columns=(
                 by_tree,
@@ -313,9 +342,32 @@ class LGBMStyleClassifier(NewtonClassifier, LGBMStyle):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class LGBMStyleRegressor(NewtonRegressor, LGBMStyle):
-    """Boosted trees for squared error, with the settings of LightGBM's `LGBMRegressor`."""
+    """Boosted trees for a number, with the settings and losses of LightGBM's `LGBMRegressor`."""
 
+    objective: Any = objective_setting("regression_l1", "huber")
+    alpha: float = delta_setting(
+        0.9, "huber", " With `objective='quantile'`, it is the quantile to predict."
+    )
+    tweedie_variance_power: float = power_setting()
+    poisson_max_delta_step: float = setting(
+        POISSON_MAX_DELTA_STEP,
+        "Poisson safeguard",
+        "The Poisson hessian is multiplied by e to this power, which shortens the steps.",
+        NumberRange(0, 700, above=True),
+    )
     class_weight: Any = unweighted_setting()
+
+    def _with_numbers(self, kind: type[Loss]) -> Loss:
+        settings = checked_settings(self)
+        alpha = float(settings["alpha"])
+        if kind is QuantileLoss and alpha >= 1:
+            raise InputError(f"alpha must be below 1 for a quantile, not {alpha:g}.")
+        return kind(
+            hessian_factor=math.exp(settings["poisson_max_delta_step"] * (kind is PoissonLoss)),
+            quantile=alpha,
+            delta=alpha,
+            power=float(settings["tweedie_variance_power"]),
+        )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -1,11 +1,10 @@
-"""Newton boosting as an estimator: fitting, eval sets, early stopping and cross-validation.
+"""Newton boosting as an estimator: fitting, eval sets and early stopping.
 
 The XGBoost and LightGBM styles share all of this. A style declares its settings, translates them
 to `TreeRules`, and states its library's names and conventions.
 """
 
 import warnings
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -16,28 +15,23 @@ import pandas as pd
 from sklearn.base import clone
 
 from engine import progress
-from engine.boosting import objectives
 from engine.boosting.divergence import is_checkpoint
 from engine.boosting.early_stopping import EarlyStopping
 from engine.boosting.ensemble import Ensemble
 from engine.boosting.eval_metrics import EvalMetric, metric_for
 from engine.boosting.learners import Learner, TreeLearner, TreeRules
 from engine.boosting.loop import Booster
-from engine.boosting.losses import Loss, SquaredError
 from engine.data.binning import EDGE_SAMPLE_ROWS
 from engine.data.encoding import encode
 from engine.data.frames import as_frame
-from engine.data.holdout import group_folds
 from engine.data.schema import Schema
 from engine.data.training import Training
 from engine.distributed.learner import DistributedLearner, DistributedTraining
 from engine.distributed.pool import READING_SHARE
 from engine.distributed.sources import PartitionSource, source_of
 from engine.errors import InputError
-from engine.models.additive import AdditiveModel
 from engine.models.base import Classifier, Regressor
 from engine.models.callbacks import LibraryCallbacks
-from engine.models.cross_validation import fold_numbers
 from engine.models.declared_columns import declared_frame, is_declared
 from engine.models.fit_arguments import (
     FIT_ADVICE,
@@ -58,6 +52,8 @@ from engine.models.monitoring import (
     StoppingRule,
     by_eval_set,
 )
+from engine.models.newton_cv import cross_validate_rounds
+from engine.models.newton_losses import NewtonLosses, Settings
 from engine.models.newton_settings import PENALTIES
 from engine.models.settings import (
     Control,
@@ -72,19 +68,9 @@ from engine.models.settings import (
 )
 from engine.native.arrays import Features, Floats, frozen
 
-Settings = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class LibraryNames:
-    """What a library calls one loss, and which metric it reports for that loss by default."""
-
-    objectives: tuple[str, ...]
-    metric: str
-
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class NewtonBoosting(AdditiveModel):
+class NewtonBoosting(NewtonLosses):
     """Boosting that fits each round to the gradients and hessians of the loss.
 
     Attributes
@@ -96,10 +82,6 @@ class NewtonBoosting(AdditiveModel):
     _KEEPS_SPARSE: ClassVar[bool] = True
     _NONE_IS_DEFAULT: ClassVar[bool] = True
     _CALLBACKS: ClassVar[LibraryCallbacks]
-    # `mape` divides an error by the target's size, or by this if it is larger.
-    _MAPE_FLOOR: ClassVar[float] = 0.0
-    # The losses that the style offers.
-    _LOSS_NAMES: ClassVar[dict[type[Loss], LibraryNames]]
     # The keys of `evals_result_` are this with a number.
     _EVAL_SET_PREFIX: ClassVar[str]
 
@@ -118,14 +100,6 @@ class NewtonBoosting(AdditiveModel):
         IntegerRange(1),
         None,
         control=Control((None, 2, 3, 5, 10, 20, 50), None, names={None: "never"}),
-    )
-    objective: Any = setting(
-        None,
-        "Objective",
-        "The library's name for the task's own loss, or `f(y_true, raw_scores)` that returns "
-        "gradients and hessians.",
-        NAME_OR_FUNCTION,
-        None,
     )
     eval_metric: Any = setting(
         None,
@@ -220,7 +194,7 @@ class NewtonBoosting(AdditiveModel):
     @property
     def takes_parts(self) -> bool:
         """Whether it can be fitted to rows that are not all in memory."""
-        return True
+        return not self._regression_loss().has_quantile_leaves
 
     @property
     def seed(self) -> int:
@@ -241,11 +215,13 @@ class NewtonBoosting(AdditiveModel):
         return replace(training, schema=replace(training.schema, named=named))
 
     def _fit_monitored(self, training: Training, monitoring: Monitoring) -> Self:
+        self._check_target(training)
         self._boost(training, checked_settings(self), True, monitoring)
         return self.knowing(training.schema, training.classes)
 
     def _check_takes_parts(self) -> None:
         """Refuse the settings that need all the rows in memory."""
+        self._check_loss_takes_parts()
         if not self.takes_parts:
             raise InputError("Rows in parts need booster='gbtree' and tree_method='hist'.")
 
@@ -288,6 +264,7 @@ class NewtonBoosting(AdditiveModel):
         """Return a booster that is ready to add the first round, or the next after `earlier`."""
         settings, loss = checked_settings(self), self._loss(training)
         self._check_objective(loss)
+        self._warn_of_unused_settings(loss)
         if settings["num_class"] not in (None, loss.outputs, loss.class_count):
             raise InputError(
                 f"num_class is {settings['num_class']}, but the target has "
@@ -311,30 +288,6 @@ class NewtonBoosting(AdditiveModel):
             )
         return Booster(training, earlier, remote.differentiate, remote, 1, remote.mean_loss)
 
-    def _regression_loss(self) -> Loss:
-        for loss, names in self._LOSS_NAMES.items():
-            if loss.task == "regression" and self.objective in names.objectives:
-                return loss()
-        return SquaredError()
-
-    def _check_objective(self, loss: Loss) -> None:
-        """Refuse an objective's name unless it is that of a loss that suits the target."""
-        known = [
-            name
-            for other, names in self._LOSS_NAMES.items()
-            if other is type(loss) or other.task == loss.task == "regression"
-            for name in names.objectives
-        ]
-        if isinstance(self.objective, str) and self.objective not in known:
-            listed = " or ".join(map(repr, known))
-            raise InputError(f"objective must be {listed} here, not {self.objective!r}.")
-
-    def _objective(self, training: Training) -> objectives.Objective:
-        """Return what computes these rows' gradients and hessians."""
-        if callable(self.objective):
-            return objectives.weighted(objectives.custom(self.objective, training), training)
-        return objectives.built_in(self._loss(training), training)
-
     def tree_rules(self, training: Training, settings: Settings) -> TreeRules:
         """Translate the style's settings to the rules by which trees are grown."""
         raise NotImplementedError
@@ -344,22 +297,17 @@ class NewtonBoosting(AdditiveModel):
         raise NotImplementedError
 
     def _learner(self, training: Training, settings: Settings, earlier: Ensemble) -> Learner:
-        rules = self.tree_rules(training, settings)
+        rules = self._with_leaf_step(self.tree_rules(training, settings), earlier.loss)
         return TreeLearner(training, rules, self.seed, settings["n_jobs"])
 
     def _class_factors(self, training: Training, settings: Settings) -> Floats | None:
         """Return any further weight that the style gives each class's gradients and hessians."""
         return None
 
-    def _starting_scores(self, loss: Loss, training: Training) -> Floats:
-        if callable(self.objective):
-            return np.zeros(loss.outputs)
-        return loss.starting_scores(training.target, training.weights)
-
     def _metric_list(self, training: Training, monitoring: Monitoring) -> Sequence[Any]:
         """Return the names and functions to measure, by default the library's for the loss."""
         given = monitoring.metrics or listed_metrics(self.eval_metric)
-        return given or [self._LOSS_NAMES[type(self._loss(training))].metric]
+        return given or [self._default_metric(self._loss(training))]
 
     def _eval_metrics(self, training: Training, monitoring: Monitoring) -> list[EvalMetric]:
         listed = self._metric_list(training, monitoring)
@@ -367,7 +315,7 @@ class NewtonBoosting(AdditiveModel):
             raise InputError("Early stopping needs a metric, and metric is 'None'.")
         if len(monitoring.stopping.min_deltas) not in (1, len(listed)):
             raise InputError("min_delta must be one number, or have one for each metric.")
-        return [metric_for(item, training, self._MAPE_FLOOR) for item in listed]
+        return [metric_for(item, training, self._metric_parameters()) for item in listed]
 
     def _grow(self, training: Training, settings: Settings, from_scratch: bool) -> None:
         self._boost(training, settings, from_scratch, self._monitoring())
@@ -443,49 +391,4 @@ class NewtonBoosting(AdditiveModel):
 
     def cv_prepared(self, training: Training, cv: Any) -> pd.DataFrame:
         """Do as `cv_by_round` does, on rows that are already encoded and weighted."""
-        monitoring, rounds = self._monitoring(), checked_settings(self)["n_estimators"]
-        rule = monitoring.stopping
-        stopping = EarlyStopping(rule.patience, rounds)
-        folds = fold_numbers(training, cv, self.random_state)
-        if training.queries is not None and isinstance(cv, int):
-            folds = group_folds(pd.Series(training.queries), cv, self.seed)
-        if not np.ptp(folds):
-            raise InputError("Cross-validation needs two queries or more.")
-        metrics = self._eval_metrics(training, monitoring)
-        boosters = []
-        for fold in np.unique(folds):
-            fitted = training.only(np.flatnonzero(folds != fold))
-            tested = training.only(np.flatnonzero(folds == fold))
-            boosters.append(self.begin(replace(fitted, eval_sets=(tested,))))
-        lines = []
-        for number in range(rounds):
-            line, deciding = self._advance_folds(boosters, metrics, rule)
-            lines.append(line)
-            progress.report((number + 1) / rounds)
-            costs = np.mean([[one.metric.cost for one in fold] for fold in deciding], axis=0)
-            if stopping.should_stop(costs.tolist(), rule.min_deltas_of(deciding[0])):
-                break
-        table = pd.DataFrame(lines, pd.RangeIndex(1, len(lines) + 1, name="round"))
-        return table if stopping.best is None else table[: stopping.best + 1]
-
-    def _advance_folds(
-        self, boosters: list[Booster], metrics: list[EvalMetric], rule: StoppingRule
-    ) -> tuple[dict[str, float], list[RoundResults]]:
-        """Add a round in every fold. Return its line of the table, and the results that decide."""
-        by_name, deciding = defaultdict[str, list[float]](list), []
-        for booster in boosters:
-            booster.advance()
-            outputs = self._loss(booster.training).predict(booster.scores)
-            ((tested, test_outputs),) = booster.eval_outputs()
-            on_training = [metric(booster.training, outputs) for metric in metrics]
-            on_test = [metric(tested, test_outputs) for metric in metrics]
-            for part, values in (("train", on_training), ("test", on_test)):
-                for item in values:
-                    by_name[f"{part}-{item.name}"].append(item.value)
-            results = [EvalResult("test", item) for item in on_test]
-            deciding.append(self._stopping_results(results, rule))
-        line = {}
-        for name, by_fold in by_name.items():
-            line[f"{name}-mean"] = float(np.mean(by_fold))
-            line[f"{name}-std"] = float(np.std(by_fold))
-        return line, deciding
+        return cross_validate_rounds(self, training, cv)

@@ -14,6 +14,7 @@ from engine.models.newton_boosting import NewtonBoosting
 from engine.models.settings import IntegerRange
 from engine.models.staged import StagedRegressor
 from engine.native.arrays import Floats
+from engine.statistics.measures import ErrorMeasure
 
 PREDICT_ADVICE = {
     "pred_contrib": "Use engine.shap_values.",
@@ -117,3 +118,7 @@ class NewtonRegressor(StagedRegressor):
     """Lets a `NewtonPredictor` for numbers keep its own `predict`."""
 
     predict = NewtonPredictor.predict
+
+    @property
+    def _measure(self) -> ErrorMeasure:
+        return self._regression_loss().measure

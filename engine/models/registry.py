@@ -7,9 +7,10 @@ therefore needs only its own file, one entry in `FAMILIES`, and its names in `en
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 from engine.errors import InputError
+from engine.grow.criteria import CRITERIA, QuantileCriterion
 from engine.models.adaboost import AdaBoostClassifier, AdaBoostRegressor
 from engine.models.base import Estimator
 from engine.models.cart import CARTClassifier, CARTRegressor
@@ -28,6 +29,7 @@ from engine.models.mars import MARSClassifier, MARSRegressor
 from engine.models.multiway import C45Classifier, CHAIDClassifier, CHAIDRegressor, ID3Classifier
 from engine.models.stacking import StackingClassifier, StackingRegressor
 from engine.models.xgb_style import XGBStyleClassifier, XGBStyleRanker, XGBStyleRegressor
+from engine.statistics.measures import ErrorMeasure, LossKey, PinballLoss
 
 Role = Literal["tree", "ensemble", "baseline"]
 T = TypeVar("T")
@@ -47,6 +49,11 @@ class Family:
     group: str
     # Settings that define the family. The app does not offer them.
     fixed: Mapping[str, Any] = field(default_factory=dict)
+
+    # The settings that fit it to a count, an amount with or without zeros, or a quantile. The app
+    # offers it only for the kinds of number that are listed.
+    losses: Mapping[LossKey, Mapping[str, Any]] = field(default_factory=dict)
+    quantile_setting: str = ""  # the setting that says which quantile
 
     # Keys that the higher layers resolve.
     view: str  # how pages and reports draw it
@@ -78,8 +85,21 @@ class Family:
         """Return the class for this kind of target, or None if the family cannot predict it."""
         return self.classifier if has_classes else self.regressor
 
+    def loss_settings(self, measure: ErrorMeasure) -> dict[str, Any] | None:
+        """Return the settings that fit it to what this measure scores, or None if none do."""
+        if not measure.loss_key:
+            return {}
+        if measure.loss_key not in self.losses:
+            return None
+        which = (
+            {self.quantile_setting: measure.quantile} if isinstance(measure, PinballLoss) else {}
+        )
+        return {**self.losses[measure.loss_key], **which}
+
     def kernels_for(self, settings: Mapping[str, Any]) -> str:
         """Return the last warm-up stage that a model with these settings needs."""
+        if self.record in ("tree", "forest") and settings.get("criterion") in _QUANTILE_CRITERIA:
+            return "medians and quantiles"
         has_mars_member = self.has_meta_model and "mars" in settings.get("estimators", ())
         return FAMILIES["mars"].kernels if has_mars_member else self.kernels
 
@@ -100,7 +120,16 @@ class Family:
         return table[key]
 
 
-_CART = Family(
+def _objectives(*names: str) -> dict[LossKey, dict[str, str]]:
+    return {key: {"objective": name} for key, name in zip(get_args(LossKey), names, strict=True)}
+
+
+_QUANTILE_CRITERIA = [one.name for one in CRITERIA if isinstance(one, QuantileCriterion)]
+# The Poisson criterion estimates the mean of any amount, and never predicts 0.
+_POISSON_TREES: dict[LossKey, dict[str, str]] = {
+    key: {"criterion": "poisson"} for key in ("poisson", "gamma", "tweedie")
+}
+_TREE = Family(
     title="CART",
     classifier=CARTClassifier,
     regressor=CARTRegressor,
@@ -115,6 +144,7 @@ _CART = Family(
 )
 _FOREST = Family(
     title="Random forest",
+    losses=_POISSON_TREES,
     classifier=RandomForestClassifier,
     regressor=RandomForestRegressor,
     role="ensemble",
@@ -129,6 +159,8 @@ _FOREST = Family(
 )
 _GRADIENT = Family(
     title="Gradient boosting",
+    losses={"quantile": {"loss": "quantile"}},
+    quantile_setting="alpha",
     classifier=GradientBoostingClassifier,
     regressor=GradientBoostingRegressor,
     role="ensemble",
@@ -147,10 +179,14 @@ _NEWTON = replace(
 # The families that the app and the command can fit, in the order of their menus. Each key is the
 # value of `model` in links and of `--model` in the command.
 FAMILIES: dict[str, Family] = {
-    "cart": _CART,
-    "id3": replace(_CART, title="ID3", classifier=ID3Classifier, regressor=None),
-    "c45": replace(_CART, title="C4.5", classifier=C45Classifier, regressor=None),
-    "chaid": replace(_CART, title="CHAID", classifier=CHAIDClassifier, regressor=CHAIDRegressor),
+    "cart": replace(
+        _TREE,
+        losses=_POISSON_TREES | {"quantile": {"criterion": "quantile"}},
+        quantile_setting="quantile",
+    ),
+    "id3": replace(_TREE, title="ID3", classifier=ID3Classifier, regressor=None),
+    "c45": replace(_TREE, title="C4.5", classifier=C45Classifier, regressor=None),
+    "chaid": replace(_TREE, title="CHAID", classifier=CHAIDClassifier, regressor=CHAIDRegressor),
     "mars": Family(
         title="MARS",
         classifier=MARSClassifier,
@@ -191,6 +227,8 @@ FAMILIES: dict[str, Family] = {
         regressor=XGBStyleRegressor,
         ranker=XGBStyleRanker,
         monotone=True,
+        losses=_objectives("count:poisson", "reg:gamma", "reg:tweedie", "reg:quantileerror"),
+        quantile_setting="quantile_alpha",
     ),
     "lgbm": replace(
         _NEWTON,
@@ -198,6 +236,7 @@ FAMILIES: dict[str, Family] = {
         classifier=LGBMStyleClassifier,
         regressor=LGBMStyleRegressor,
         ranker=LGBMStyleRanker,
+        losses=_objectives("poisson", "gamma", "tweedie", "quantile"),
     ),
     "stacking": Family(
         title="Stacking",

@@ -48,14 +48,20 @@ class NumberRange:
     low: float = 0
     high: float = math.inf
     above: bool = False  # whether `low` itself is refused
+    below: bool = False  # whether `high` itself is refused
 
     def admits(self, value: Any) -> bool:
         if not isinstance(value, Real) or isinstance(value, bool) or not math.isfinite(value):
             return False
-        return self.low <= float(value) <= self.high and not (self.above and value == self.low)
+        is_refused_end = (self.above and value == self.low) or (self.below and value == self.high)
+        return self.low <= float(value) <= self.high and not is_refused_end
 
     def __str__(self) -> str:
-        end = f" up to {self.high:g}" if self.high < math.inf else ""
+        end = (
+            f" {'and below' if self.below else 'up to'} {self.high:g}"
+            if self.high < math.inf
+            else ""
+        )
         start = f" {'above' if self.above else 'from'} {self.low:g}" if self.low > -math.inf else ""
         return f"a number{start}{end}"
 

@@ -69,6 +69,14 @@ class XGBArguments:
         None,
     )
     num_class: int | None = class_count_setting()
+    max_delta_step: float | None = library_setting(
+        None,
+        "Largest step",
+        "The largest size of a leaf's value before the learning rate; 0 for no limit. None is 0.7 "
+        "for `count:poisson`, whose hessian it also enlarges, and otherwise 0.",
+        NumberRange(),
+        None,
+    )
 
     eta: float | None = alias_setting("learning_rate", NumberRange(above=True))
     alpha: float | None = alias_setting("reg_alpha", NumberRange())
@@ -84,9 +92,6 @@ class XGBArguments:
     device: str | None = device_setting()
     gpu_id: int | None = fixed_setting(
         None, "GPU", "Models are fitted on the CPU.", EqualTo(-1), None
-    )
-    max_delta_step: float | None = fixed_setting(
-        None, "Largest step", "Steps are not capped. `reg_lambda` shrinks them.", EqualTo(0), None
     )
     num_parallel_tree: int | None = fixed_setting(
         None, "Trees per round", "For bagged trees, use a random forest.", EqualTo(1), None

@@ -1,21 +1,36 @@
 """Newton boosting with XGBoost's settings and behaviour. Trees grow level-wise by default."""
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 
 from engine.boosting.ensemble import Ensemble
 from engine.boosting.learners import Learner, TreeRules
 from engine.boosting.linear_booster import LinearLearner
-from engine.boosting.losses import LogisticLoss, Loss, RankingLoss, SoftmaxLoss, SquaredError
+from engine.boosting.losses import (
+    AbsoluteError,
+    GammaLoss,
+    LogisticLoss,
+    Loss,
+    PoissonLoss,
+    PseudoHuberLoss,
+    QuantileLoss,
+    RankingLoss,
+    SoftmaxLoss,
+    SquaredError,
+    TweedieLoss,
+)
 from engine.boosting.sampling import BaggingSampler
 from engine.data.binning import BinningRules
 from engine.data.schema import Schema
 from engine.data.training import Training
+from engine.distributed.learner import DistributedTraining
 from engine.errors import InputError
 from engine.grow.histogram.gain import CategoryRules, SplitRules
 from engine.grow.histogram.state import HistogramSettings
@@ -26,7 +41,14 @@ from engine.models.formula import Formula, HingeTerms
 from engine.models.library_arguments import Advice
 from engine.models.missing_code import knows_missing_code, sparse_without_code, with_missing_code
 from engine.models.monitoring import Monitoring, RoundResults, StoppingRule
-from engine.models.newton_boosting import LibraryNames, Settings
+from engine.models.newton_losses import (
+    POISSON_MAX_DELTA_STEP,
+    LibraryNames,
+    Settings,
+    delta_setting,
+    objective_setting,
+    power_setting,
+)
 from engine.models.newton_predicting import NewtonClassifier, NewtonPredictor, NewtonRegressor
 from engine.models.ranking import Ranker
 from engine.models.settings import (
@@ -42,6 +64,7 @@ from engine.models.settings import (
 from engine.models.xgb_arguments import XGB_ADVICE, XGBArguments, unweighted_setting
 from engine.native.arrays import Features, Floats, as_shares
 from engine.splines.terms import Factor, Term
+from engine.statistics.quantiles import QuantileRule, xgboost_quantile
 
 _MIN_GAIN = 1e-6  # XGBoost makes no split that gains less, even with gamma=0
 # For each `importance_type`: its column of `importances()`, and whether it is a mean per split.
@@ -81,8 +104,17 @@ class XGBStyle(XGBArguments, NewtonPredictor):
     _DIVERGENCE_ADVICE: ClassVar[str] = (
         "Raise the L2 penalty (reg_lambda) and min_child_weight, or lower learning_rate."
     )
-    _LOSS_NAMES: ClassVar[dict[type[Loss], LibraryNames]] = {
+    _QUANTILE: ClassVar[QuantileRule] = xgboost_quantile
+    _LOSS_NAMES: ClassVar[Mapping[type[Loss], LibraryNames]] = {
         SquaredError: LibraryNames(("reg:squarederror", "reg:linear"), "rmse"),
+        PoissonLoss: LibraryNames(("count:poisson",), "poisson-nloglik"),
+        GammaLoss: LibraryNames(("reg:gamma",), "gamma-deviance"),
+        TweedieLoss: LibraryNames(
+            ("reg:tweedie",), "tweedie-nloglik@{power}", ("tweedie_variance_power",)
+        ),
+        AbsoluteError: LibraryNames(("reg:absoluteerror",), "mae"),
+        PseudoHuberLoss: LibraryNames(("reg:pseudohubererror",), "mphe", ("huber_slope",)),
+        QuantileLoss: LibraryNames(("reg:quantileerror",), "quantile", ("quantile_alpha",)),
         LogisticLoss: LibraryNames(("binary:logistic",), "logloss"),
         # XGBClassifier's default is binary:logistic, which it replaces for three or more classes.
         SoftmaxLoss: LibraryNames(
@@ -207,7 +239,14 @@ class XGBStyle(XGBArguments, NewtonPredictor):
 
     @property
     def takes_parts(self) -> bool:
-        return self.booster != "gblinear" and self.tree_method != "exact"
+        return self.booster != "gblinear" and self.tree_method != "exact" and super().takes_parts
+
+    @property
+    def _max_step(self) -> float:
+        """The value of `max_delta_step`, or its default for the objective. 0 is no limit."""
+        if self.max_delta_step is None:
+            return POISSON_MAX_DELTA_STEP if self.objective == "count:poisson" else 0.0
+        return float(self.max_delta_step)
 
     @property
     def _missing_code(self) -> float | None:
@@ -253,6 +292,10 @@ class XGBStyle(XGBArguments, NewtonPredictor):
             )
         if self.booster != "gblinear":
             return super()._learner(training, settings, earlier)
+        if earlier.loss.has_quantile_leaves:
+            raise InputError(
+                f"objective={self.objective!r} needs trees, and booster is 'gblinear'."
+            )
         for declared in fields(self):
             name = declared.name
             if declared.metadata.get("of_trees") and settings[name] != declared.default:
@@ -295,6 +338,7 @@ class XGBStyle(XGBArguments, NewtonPredictor):
                 missing_left_first=False,
                 unseen_missing_is_zero=False,
                 categories=categories,
+                max_step=self._max_step or math.inf,
             ),
             columns=(by_tree, by_level, max(1, int(settings["colsample_bynode"] * by_level))),
             prune_below=float(settings["gamma"]) if is_exact else 0.0,
@@ -448,9 +492,45 @@ class XGBStyleClassifier(NewtonClassifier, XGBStyle):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class XGBStyleRegressor(NewtonRegressor, XGBStyle):
-    """Newton boosting for squared error, with the settings of XGBoost's `XGBRegressor`."""
+    """Newton boosting for a number, with the settings and losses of XGBoost's `XGBRegressor`."""
 
+    objective: Any = objective_setting("reg:absoluteerror", "reg:pseudohubererror")
+    huber_slope: float = delta_setting(1.0, "reg:pseudohubererror")
+    quantile_alpha: float | None = setting(
+        None,
+        "Quantile",
+        "The one that `reg:quantileerror` predicts.",
+        NumberRange(0, 1, above=True, below=True),
+        None,
+        advice="For several quantiles, fit a model to each.",
+    )
+    tweedie_variance_power: float = power_setting()
     scale_pos_weight: float | None = unweighted_setting()
+
+    def _with_numbers(self, kind: type[Loss]) -> Loss:
+        settings = checked_settings(self)
+        if kind is QuantileLoss and settings["quantile_alpha"] is None:
+            raise InputError("reg:quantileerror needs quantile_alpha, such as 0.9.")
+        return kind(
+            hessian_factor=math.exp(min(self._max_step, 700)) if kind is PoissonLoss else 1.0,
+            quantile=float(settings["quantile_alpha"] or 0.5),
+            delta=float(settings["huber_slope"]),
+            power=float(settings["tweedie_variance_power"]),
+        )
+
+    def _starting_scores(self, loss: Loss, training: Training) -> Floats:
+        if not isinstance(loss, PseudoHuberLoss) or self.base_score is not None:
+            return super()._starting_scores(loss, training)
+        if isinstance(training, DistributedTraining):
+            raise InputError("With rows in parts, reg:pseudohubererror needs a base_score.")
+        start = super()._starting_scores(loss, training)
+        if not training.target.min() <= start[0] <= training.target.max():
+            message = (
+                f"As in XGBoost, reg:pseudohubererror starts from {start[0]:.3g}, outside the "
+                "target's range, and may never get back. Raise huber_slope, or set base_score."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return start
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -1,9 +1,9 @@
 """Fitting a model that was explored on a sample to every row of a large table."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
@@ -13,12 +13,13 @@ from engine.errors import InputError
 from engine.models.base import Estimator
 from engine.models.registry import family_of
 from engine.problem.building import class_labels, usable_rows
+from engine.problem.numeric_target import weighted_target
 from engine.problem.problem import Problem
 from engine.problem.task_spec import TaskSpec
 
 ONLY_HISTOGRAMS = (
     "Only XGBoost-style and LightGBM-style boosting, with trees and histograms, can be fitted to "
-    "a table that is read in chunks."
+    "a table that is read in chunks, and not for a quantile or with absolute error."
 )
 
 
@@ -52,12 +53,7 @@ def fit_all_rows(
     task_spec = problem.task_spec
     inputs = list(problem.inputs)
     model = with_its_rounds(sample_model)
-    others = [
-        task_spec.target,
-        task_spec.weight_column,
-        *(row_filter.column for row_filter in task_spec.filters),
-    ]
-    names = list(dict.fromkeys([*inputs, *filter(None, others)]))
+    names = list(dict.fromkeys([*inputs, *task_spec.needed_columns]))
     # Classes are balanced by their shares in the sample.
     factors = problem.fitting_weights / problem.weights
     class_factors = (
@@ -80,12 +76,9 @@ def _to_batch(
 ) -> Batch:
     """Turn one chunk of the table into the X, y and weights of its usable rows."""
     frame, _ = usable_rows(frame, task_spec)
-    labels = class_labels(frame[task_spec.target]) if has_classes else frame[task_spec.target]
-    weights = (
-        frame[task_spec.weight_column].to_numpy(np.float64)
-        if task_spec.weight_column
-        else np.ones(len(frame))
-    )
+    # The fit itself refuses a negative count, and knows its row in the whole table.
+    values, weights = weighted_target(frame, replace(task_spec, task=None), "one of its chunks")
+    labels = class_labels(values) if has_classes else values
     if class_factors:
         weights = weights * pd.Series(labels).map(class_factors).fillna(1.0).to_numpy()
     return frame[inputs], labels, weights

@@ -10,9 +10,11 @@ from engine.data.cells.text import label_of
 from engine.data.table import Table
 from engine.errors import InputError
 from engine.native.arrays import Floats
+from engine.problem.numeric_target import measure_for, weighted_target
 from engine.problem.problem import Problem
 from engine.problem.splits import hold_out
 from engine.problem.task_spec import TaskSpec, guess_positive, guess_task
+from engine.statistics.measures import ERROR_RATE
 
 MIN_ROWS = 8
 MAX_CLASSES = 100
@@ -38,13 +40,15 @@ def build_problem(table: Table, task_spec: TaskSpec) -> Problem:
     has_classes = (
         values.dtype.kind not in "fiu" or (task_spec.task or guess_task(values)) == "classes"
     )
+    values, weights = weighted_target(frame, task_spec, "the sample" if table.sampled_from else "")
     labels = class_labels(values) if has_classes else values.to_numpy(np.float64)
     target = pd.factorize(labels, sort=True)[0] if has_classes else labels
     split_values = None if task_spec.split == "random" else frame[task_spec.split_column]
     held_out = hold_out(split_values, task_spec, task_spec.held_out_share, target, has_classes)
     if has_classes and not (is_known := np.isin(target, target[~held_out])).all():
         excluded_rows["of a class that training never sees"] = int((~is_known).sum())
-        frame, labels, held_out = frame[is_known], labels[is_known], held_out[is_known]
+        frame, labels = frame[is_known], labels[is_known]
+        held_out, weights = held_out[is_known], weights[is_known]
     if not held_out.any() or len(np.unique(labels[~held_out])) < (2 if has_classes else 1):
         raise InputError(
             f"The rows cannot be divided so that both parts have values of “{name}” to compare. "
@@ -59,8 +63,8 @@ def build_problem(table: Table, task_spec: TaskSpec) -> Problem:
     if len(classes) == 2:
         guess = guess_positive(classes, np.bincount(target))
         positive = classes.index(task_spec.positive) if task_spec.positive in classes else guess
-    weights = frame[task_spec.weight_column] if task_spec.weight_column else np.ones(len(frame))
-    training_weights = np.asarray(weights, np.float64) * ~held_out
+    measure = ERROR_RATE if has_classes else measure_for(task_spec, labels)
+    measure.check_target(target[~held_out])
     return Problem(
         task_spec=task_spec,
         inputs=frame[columns],
@@ -68,12 +72,13 @@ def build_problem(table: Table, task_spec: TaskSpec) -> Problem:
         target=np.asarray(target, np.float64),
         classes=classes,
         positive=positive,
-        weights=np.asarray(weights, np.float64),
+        weights=weights,
         held_out=held_out,
         excluded_rows=excluded_rows,
         split_values=None if split_values is None else frame[split_values.name],
         sampled_from=table.sampled_from,
-        is_scored_by_auc=has_classes and has_rare_class(target, training_weights),
+        is_scored_by_auc=has_classes and has_rare_class(target, weights * ~held_out),
+        numeric_measure=measure,
     )
 
 

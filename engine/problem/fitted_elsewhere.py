@@ -18,7 +18,10 @@ from engine.models.registry import family_of
 from engine.models.single_tree import SingleTree
 from engine.native.arrays import Floats
 from engine.problem.problem import Fit, Problem
+from engine.problem.provenance import provenance_of
 from engine.tree.estimating import with_values_from
+from engine.tree.reduced_error import errors_as_leaves
+from engine.tree.routing import assign_leaves
 from engine.tree.structure import StopReason
 
 
@@ -49,6 +52,13 @@ def pair_model(model: Estimator, problem: Problem, table: pd.DataFrame) -> Paire
     if bool(class_names(model)) != bool(problem.classes):
         own, given = ("classes", "a number") if class_names(model) else ("a number", "classes")
         raise InputError(f"It predicts {own}, and {quote(problem.target_name)} is set to {given}.")
+    provenance = provenance_of(model)
+    if (
+        provenance
+        and (exposure := provenance.task_spec.exposure_column) != problem.task_spec.exposure_column
+    ):
+        needed = f"{quote(exposure)} as the exposure" if exposure else "no exposure"
+        raise InputError(f"It was fitted with {needed}. Choose the same on the Data page.")
     rows = table.iloc[problem.inputs.index] if model.schema_.named else problem.inputs
     assumptions = [] if model.schema_.named else ["Its columns are matched by their position."]
     if family_of(model).imported:
@@ -71,8 +81,12 @@ def pair_model(model: Estimator, problem: Problem, table: pd.DataFrame) -> Paire
         labels = problem.labels[np.unique(problem.target, return_index=True)[1]]
         model = with_classes(model, order, labels)
         assumptions += about_classes
+    elif (own := model._measure.statistic) != (
+        wanted := problem.measure.statistic
+    ) and problem.measure.loss_key:
+        assumptions.append(f"It predicts the {own}, and is scored as if that were the {wanted}.")
     is_weighted, is_balanced = _weighting(model)
-    if is_weighted and not is_balanced:
+    if is_weighted and not (is_balanced or problem.task_spec.exposure_column):
         assumptions.append("It was fitted with weights, which edits and pruning do not repeat.")
     changed = replace(
         problem,
@@ -166,13 +180,15 @@ def recounted(fit: Fit) -> Fit:
     """
     model, training = narrow(fit.model, SingleTree), fit.training
     outputs = fit.problem.perfect_outputs[fit.problem.training_rows]
-    tree = with_values_from(model.tree_, training.features, outputs, training.weights)
+    splitter = model.splitter(training)
+    measure = splitter.criterion.measure
+    tree = with_values_from(model.tree_, training.features, outputs, training.weights, measure)
     if fit.problem.classes:
-        impurity = model.splitter(training).impurity_of(tree.value)
+        impurity = splitter.impurity_of(tree.value)
     else:
-        mean = outputs.mean()  # taken off first, so that large values lose no digits
-        squares = with_values_from(tree, training.features, (outputs - mean) ** 2, training.weights)
-        impurity = np.maximum(squares.value - (tree.value - mean) ** 2, 0)[:, 0]
+        rows = assign_leaves(tree, training.features), training.target, training.weights
+        costs = splitter.criterion.scale * errors_as_leaves(tree, tree.value, *rows, measure)
+        impurity = costs / np.where(costs > 0, tree.nodes["weight"], 1)
     totals = impurity * tree.nodes["weight"]
     below = np.bincount(tree.nodes["parent"][1:], totals[1:], len(tree))
     gains = np.where(tree.is_leaf, 0, np.maximum(totals - below, 0))

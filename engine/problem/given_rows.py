@@ -18,6 +18,7 @@ from engine.models.targets import read_labels, read_numeric_target, read_weights
 from engine.models.threshold import threshold_of
 from engine.native.arrays import Features, Floats, frozen
 from engine.problem.building import has_rare_class
+from engine.problem.numeric_target import measure_for
 from engine.problem.problem import Fit, Problem
 from engine.problem.provenance import provenance_of
 from engine.problem.task_spec import TaskSpec, guess_positive
@@ -39,7 +40,14 @@ def fit_on_given_rows(
         raise InputError(str(error)) from error
     provenance = provenance_of(model)
     task_spec = provenance.task_spec if provenance else TaskSpec(_name_of(y))
+    if task_spec.exposure_column and sample_weight is None:
+        raise InputError(
+            f"This model predicts a rate per {quote(task_spec.exposure_column)}. Divide y by that "
+            "column, and give the column as sample_weight, or open the model in the app."
+        )
     rows = np.flatnonzero(weights)
+    measure = measure_for(task_spec, values[rows]) if provenance else model._measure
+    measure.check_target(values[rows], rows)
     positive = 0
     if len(classes) == 2:
         counts = np.bincount(values.astype(np.int64), minlength=2)
@@ -58,6 +66,7 @@ def fit_on_given_rows(
         held_out=np.ones(len(rows), bool),
         excluded_rows={},
         is_scored_by_auc=bool(classes) and has_rare_class(values[rows], weights[rows]),
+        numeric_measure=measure,
     )
     dense = features.toarray() if sparse.issparse(features) else features
     return Fit(problem, model, frozen(dense[rows]))

@@ -8,8 +8,7 @@ import pandas as pd
 from engine import progress
 from engine.models.cart import CARTClassifier, CARTRegressor
 from engine.problem.baseline import baseline
-from engine.problem.problem import Fit, Problem
-from engine.statistics.metrics import mean_error
+from engine.problem.problem import Fit, Problem, as_any_number
 from engine.tree.cost_complexity import impurity_costs
 
 _SAMPLED_ROWS = 4000
@@ -49,7 +48,7 @@ def _sample(problem: Problem) -> Problem:
 
 def _leaking_columns(whole: Problem) -> dict[str, float]:
     """Find the columns that leak the target: a small tree on one removes nearly all the error."""
-    problem = _sample(whole)
+    problem = as_any_number(_sample(whole))
     if problem.held_out.sum() < _FEWEST_HELD_OUT:
         return {}
     X, y, weights = problem.training_data
@@ -67,9 +66,7 @@ def _leaking_columns(whole: Problem) -> dict[str, float]:
     for name in suspects[:_MOST_SUSPECTS]:
         tree = tree_class(max_leaf_nodes=max(32, 2 * len(problem.classes)), missing="learn")
         predicted = tree.fit(X[[name]], y, weights).predict(held_out)
-        error = mean_error(
-            predicted, truth, problem.weights[problem.held_out], bool(problem.classes)
-        )
+        error = problem.measure.of_predictions(predicted, truth, problem.weights[problem.held_out])
         if error < (0.05 if problem.classes else 0.15) * baseline_error:
             found[name] = error
     return found
@@ -121,7 +118,7 @@ def informative_missing_column(fit: Fit) -> int | None:
         return None
     is_missing = np.isnan(training.features)
     tree_class = CARTClassifier if fit.problem.classes else CARTRegressor
-    stump = tree_class(max_depth=1, criterion=fit.model.splitter(training).criterion.name)
+    stump = tree_class(max_depth=1, **fit.model.splitter(training).criterion.settings)
     labels = fit.problem.labels[fit.problem.training_rows]
     best = stump.fit(is_missing, labels, training.weights).tree_
     # The second term keeps noise from passing in a table where no split gains much.

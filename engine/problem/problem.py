@@ -17,6 +17,7 @@ from engine.models.base import Classifier, Estimator, Regressor
 from engine.native.arrays import Flags, Floats, Ints
 from engine.problem import memory_needs
 from engine.problem.task_spec import TaskSpec
+from engine.statistics.measures import ERROR_RATE, RMSE, ErrorMeasure
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +42,22 @@ class Problem:
     is_scored_by_auc: bool = False
     # Whether its model was not fitted here, and so may have learnt from the held-out rows too.
     is_fitted_elsewhere: bool = False
+    numeric_measure: ErrorMeasure = RMSE  # matches the kind of number
+
+    @property
+    def measure(self) -> ErrorMeasure:
+        """The measure by which predictions are scored."""
+        return ERROR_RATE if self.classes else self.numeric_measure
 
     @property
     def target_name(self) -> str:
         return self.task_spec.target
+
+    @property
+    def predicted_name(self) -> str:
+        """The name of what is predicted: the target, or the target per unit of its exposure."""
+        exposure = self.task_spec.exposure_column
+        return f"{self.target_name} per {exposure}" if exposure else self.target_name
 
     @property
     def is_weighted(self) -> bool:
@@ -191,6 +204,11 @@ def without_held_out_rows(problem: Problem, message: str) -> Problem:
 def scored_by_accuracy(problem: Problem) -> Problem:
     """Return the problem with misclassified rows as its error, however rare a class is."""
     return replace(problem, is_scored_by_auc=False) if problem.is_scored_by_auc else problem
+
+
+def as_any_number(problem: Problem) -> Problem:
+    """Return the problem with the RMSE as its error, whatever kind of number its target is."""
+    return problem if problem.measure.loss_key is None else replace(problem, numeric_measure=RMSE)
 
 
 def with_every_row(problem: Problem) -> Problem:

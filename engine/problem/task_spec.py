@@ -10,8 +10,12 @@ from engine.data.table import Table
 from engine.errors import InputError
 from engine.native.arrays import Flags, Ints
 
-Task = Literal["classes", "number"]
+Task = Literal["classes", "number", "count", "amount", "quantile"]
 HoldOutMethod = Literal["random", "date", "group"]
+
+# The tasks whose target can be divided by an exposure.
+RATE_TASKS: tuple[Task, ...] = ("count", "amount")
+DEFAULT_QUANTILE = 0.9
 
 _MOST_CODED_CLASSES = 10
 _TARGET_NAMES = ("target", "label", "outcome", "churn", "survived")
@@ -64,11 +68,26 @@ class TaskSpec:
     split: HoldOutMethod = "random"
     split_column: str | None = None
     seed: int = 0
+    quantile: float = DEFAULT_QUANTILE  # used only if that is the task
+    # Such as years insured. The model then predicts the target per unit of it.
+    exposure_column: str | None = None
+
+    @property
+    def needed_columns(self) -> list[str]:
+        """The columns that the target, the weights and the filters are read from."""
+        names = (
+            self.target,
+            self.weight_column,
+            self.exposure_column,
+            *(one.column for one in self.filters),
+        )
+        return list(filter(None, names))
 
     def role_of(self, name: str) -> str | None:
-        """Return the column's role if it is the target, the weights or the groups, or else None."""
+        """Return the column's role if it has one, such as the target or the weights."""
         groups = self.split_column if self.split == "group" else None
-        return {groups: "Groups", self.weight_column: "Weights", self.target: "Target"}.get(name)
+        roles = {groups: "Groups", self.weight_column: "Weights", self.exposure_column: "Exposure"}
+        return (roles | {self.target: "Target"}).get(name)
 
     def uses(self, table: Table, name: str) -> bool:
         """Tell whether the column is one of the model's inputs."""
@@ -112,6 +131,13 @@ def guess_task(values: pd.Series) -> Task:
         return "classes"
     is_few = distinct <= min(_MOST_CODED_CLASSES, len(values) / 5)
     return "classes" if is_few and (values % 1 == 0).all() else "number"
+
+
+def looks_like_count(values: pd.Series) -> bool:
+    """Tell whether numbers are whole, begin at 0 or 1, and have the long upper tail of counts."""
+    if values.dtype.kind not in "fiu" or values.nunique() <= 3:
+        return False
+    return bool(values.min() in (0, 1) and (values % 1 == 0).all() and values.skew() > 0.5)
 
 
 def guess_positive(classes: tuple[str, ...], counts: Ints) -> int:

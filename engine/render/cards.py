@@ -1,5 +1,6 @@
 """Writes the card of each node of a tree, and chooses the cards' colours and their legend."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -114,14 +115,14 @@ def rate_title(name: str, is_weighted: bool = False) -> str:
 
 
 def mean_cards(
-    means: Floats, target: str, scale: ColorScale, title: str, card_title: str = "mean"
+    means: Floats, target: str, scale: ColorScale, title: str, statistic: str = "mean"
 ) -> Cards:
-    """Return cards that show each node's mean, coloured by it around the average."""
+    """Return cards that show each node's mean or other statistic, coloured around the root's."""
     colors = palette.diverging_tints()
     digits = digits_for(np.array([scale.low, scale.high]))
     cards: list[Card] = [
         {
-            "title": card_title,
+            "title": re.sub(r"(.+)% quantile", r"P\1", statistic),  # the legend spells it out
             "figure": number(mean, digits),
             "color": shade,
             "bar": [],
@@ -131,6 +132,8 @@ def mean_cards(
     ]
     texts = [number(value, digits) for value in (scale.low, scale.average, scale.high)]
     legend = _ramp_legend(colors, title, texts, means, scale)
+    if statistic not in ("mean", "rate"):
+        legend["middle"] = f"all rows {texts[1]}"
     return Cards(cards, colors, legend, target, title_first=True)
 
 

@@ -126,7 +126,7 @@ def gains_finding(gains: Gains) -> tuple[str, str]:
         name = quoted(problem.classes[gains.segments.label], 16)
         whole, result = f"the {name} cases", f"{rate} of them are {name}"
     else:
-        name = f"{quoted(problem.target_name, 20)} " if problem.target_name else ""
+        name = f"{quoted(problem.predicted_name, 20)} " if problem.predicted_name else ""
         whole, result = "the total", f"their mean {name}is {rate}"
     if not math.isnan(ticked.share_of_target):
         title += f" and {share_text(ticked.share_of_target)} of {whole}"

@@ -199,6 +199,21 @@ TERMS = {
         "better.",
         "MAE",
     ),
+    "Deviance": Term(
+        "The error of a predicted count or amount. It allows larger misses where the prediction is "
+        "larger. A perfect model scores 0, and lower is better.",
+        "Poisson deviance, gamma deviance, Tweedie deviance",
+    ),
+    "Pinball loss": Term(
+        "The error of a predicted quantile. For the 90% quantile, a prediction that is too low "
+        "costs nine times as much as one that is too high. Lower is better.",
+        "pinball loss",
+    ),
+    "Exposure": Term(
+        "How much opportunity a row had, such as years insured or hours open. The model predicts "
+        "the target per unit of it.",
+        "exposure",
+    ),
     "R²": Term(
         "The share of the target’s variance that the model explains. Always predicting the mean "
         "scores about 0, and a perfect model 1.",

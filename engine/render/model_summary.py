@@ -135,7 +135,9 @@ def member_cards(
     rows = tree.nodes["rows"]
     if not classes:
         scale = ColorScale.of_nodes(values, rows, (float(values.min()), float(values.max())))
-        return mean_cards(values, target, scale, f"Mean of {isolated(target) or 'the target'}")
+        statistic = model._measure.statistic
+        title = f"{statistic.capitalize()} of {isolated(target) or 'the target'}"
+        return mean_cards(values, target, scale, title, statistic)
     # An ensemble's threshold applies to its combined probability, not to any one tree's.
     threshold = threshold_of(model) if family_of(model).single_tree else None
     if label is None and len(classes) == 2:

@@ -77,13 +77,13 @@ class SceneMaker:
         if not (problem := self.problem):
             return member_cards(self.model, own, output)
         label = problem.positive if len(problem.classes) == 2 else None
-        predicted = member_cards(self.model, own, output, problem.target_name, label)
+        predicted = member_cards(self.model, own, output, problem.predicted_name, label)
         if family_of(self.model).additive:
             label = output if label is None else label
             for card, value in zip(predicted.faces, observed.value[:, label].tolist(), strict=True):
                 card["detail"] += f". {self._observation(value, label)}"
             return predicted
-        cards = member_cards(self.model, observed, output, problem.target_name, label)
+        cards = member_cards(self.model, observed, output, problem.predicted_name, label)
         if title := cards.legend.get("title"):
             cards.legend["title"] = title.replace("training rows", "these rows")
         sizes = observed.nodes["rows"].tolist()

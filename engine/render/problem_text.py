@@ -22,7 +22,9 @@ def problem_summary(problem: Problem) -> tuple[str, str]:
     """Return a title that names the target, and sentences on its values and the hold-out."""
     rows = len(problem.target)
     inputs = counted(problem.inputs.shape[1], "column")
-    title = f"Predicting {quoted(problem.target_name)} from {inputs}"
+    title = f"Predicting {quoted(problem.predicted_name)} from {inputs}"
+    if problem.measure.loss_key == "quantile":
+        title = title.replace(" ", f" the {problem.measure.statistic} of ", 1)
     if len(problem.classes) == 2:
         share = percent(float(np.mean(problem.target == problem.positive)))
         target = f"{share} of {rows:,} rows are {quoted(problem.classes[problem.positive])}"
@@ -99,6 +101,13 @@ def scope_notes(problem: Problem) -> list[str]:
         notes.append(f"It was fitted to a sample of the {problem.sampled_from:,} rows.")
     if spec.balanced and problem.classes:
         notes.append("The classes were balanced, so its probabilities are not true rates.")
+    if spec.exposure_column:
+        notes.append(
+            f"It predicts a rate per unit of {quoted(spec.exposure_column)}. "
+            f"Multiply by that to get {quoted(spec.target)}."
+        )
+    if problem.measure.loss_key == "quantile":
+        notes.append(f"It predicts the {problem.measure.statistic}, and not the mean.")
     if spec.weight_column:
         notes.append(f"Rows are weighted by {quoted(spec.weight_column)}.")
     return notes

@@ -42,6 +42,11 @@ def overall_scale(fit: Fit) -> ColorScale:
     return ColorScale(min(low, average), average, max(high, average))
 
 
+def _statistic_of(fit: Fit) -> str:
+    """Name what a tree's nodes hold for a numeric target, such as "mean" or "rate"."""
+    return "rate" if fit.problem.task_spec.exposure_column else fit.model._measure.statistic
+
+
 def prediction_cards(
     fit: Fit, tree: Tree, label: int | None = None, scale: ColorScale | None = None
 ) -> Cards:
@@ -54,9 +59,13 @@ def prediction_cards(
     target, rows = problem.target_name, tree.nodes["rows"]
     if not problem.classes:
         means = tree.value[:, 0]
-        title = f"{'Weighted mean' if problem.is_weighted else 'Mean'} of {isolated(target)}"
+        statistic = _statistic_of(fit)
+        title = f"{'weighted ' * problem.is_weighted}{statistic}".capitalize()
+        title += f" of {isolated(target)}"
+        if problem.task_spec.exposure_column:
+            title = f"Rate: {isolated(problem.predicted_name)}"
         scale = scale or ColorScale.of_nodes(means, rows, value_range(fit))
-        return mean_cards(means, target, scale, title)
+        return mean_cards(means, target, scale, title, statistic)
     threshold = threshold_of(fit.model)
     by_class = class_cards(tree.value, problem.classes, target, problem.positive, threshold)
     if problem.is_weighted:
@@ -91,11 +100,13 @@ class TreeContext:
 
     @cached_property
     def cards(self) -> Cards:
-        """The nodes' cards, which also give each node's weight if the rows are weighted."""
+        """The nodes' cards, which also give each node's weight or exposure, if any."""
         cards = prediction_cards(self.fit, self.tree, self.label)
-        if self.fit.problem.is_weighted:
+        problem = self.fit.problem
+        if problem.is_weighted or problem.task_spec.exposure_column:
+            name = "Weight" if problem.is_weighted else "Exposure"
             for card, weight in zip(cards.faces, self.tree.nodes["weight"].tolist(), strict=True):
-                card["detail"] = f"Weight {number(weight)}. {card['detail']}"
+                card["detail"] = f"{name} {number(weight)}. {card['detail']}"
         return cards
 
     @cached_property
@@ -146,6 +157,17 @@ class TreeContext:
         classes = self.fit.problem.classes
         return dict(zip(classes, short_names(classes, 30), strict=True))
 
+    @property
+    def statistic(self) -> str:
+        """The name of what the nodes hold for a numeric target."""
+        return _statistic_of(self.fit)
+
+    @property
+    def _numeric_subject(self) -> str:
+        """What the cards show of a numeric target, such as "the mean of price"."""
+        name = isolated(shortened(self.fit.problem.target_name, 30))
+        return f"the {self.statistic} of {name}"
+
     def rows_text(self, node: int) -> str:
         """Return a node's size, such as "12 rows"."""
         return counted(self.tree.nodes["rows"][node], "row")
@@ -176,7 +198,7 @@ class TreeContext:
         first, second = self.cards.faces[named], self.cards.faces[rest]
         clause = _clause(phrases[named])
         if not self.fit.problem.classes:
-            opening = f"the mean of {isolated(shortened(self.fit.problem.target_name, 30))} is"
+            opening = f"{self._numeric_subject} is"
             return (
                 f"{opening} {first['figure']} where {clause}, and {second['figure']} elsewhere",
                 f"{opening} {first['figure']} on one side, and {second['figure']} on the other",
@@ -202,7 +224,7 @@ class TreeContext:
         children = list(conditions)
         values = self.tree.value[children]
         if not problem.classes:
-            label, subject = 0, f"the mean of {isolated(shortened(problem.target_name, 30))}"
+            label, subject = 0, self._numeric_subject
         else:
             label = int(np.ptp(values, axis=0).argmax())
             if self.cards.class_view:

@@ -107,7 +107,8 @@ def _captions(context: TreeContext, steps: Timeline) -> list[Caption]:
             f"tree predicts {context.class_text(predicted)} for every row."
         )
     else:
-        opening = f"With no split, the tree predicts the mean of all {rows}, {root['figure']}."
+        prediction = f"the {context.statistic} of all {rows}, {root['figure']}"
+        opening = f"With no split, the tree predicts {prediction}."
     order = np.argsort(steps.split_from, kind="stable")[: steps.last].tolist()
     splits = [
         (

@@ -38,7 +38,6 @@ _FEW_HELD_OUT_ROWS = 30
 _MEANINGS = {
     "accuracy": "The share of rows predicted correctly",
     "AUC": "How well the model ranks the rows, from 0.5 for guessing to 1 for perfect",
-    "RMSE": "The typical size of an error",
 }
 
 
@@ -91,7 +90,7 @@ def score_name(problem: Problem) -> str:
     """Return the name of the problem's leading score."""
     if problem.is_scored_by_auc:
         return "AUC"
-    return "accuracy" if problem.classes else "RMSE"
+    return "accuracy" if problem.classes else problem.measure.name
 
 
 def error_name(problem: Problem) -> str:
@@ -101,7 +100,7 @@ def error_name(problem: Problem) -> str:
 
 
 def error_text(problem: Problem, error: float) -> str:
-    """Write an error as a percentage of the rows, as an RMSE, or as the AUC that it stands for."""
+    """Write an error as a percentage of the rows, as a number, or as the AUC that it stands for."""
     if math.isnan(error):
         return "–"
     if problem.is_scored_by_auc:
@@ -117,7 +116,7 @@ def score_texts(problem: Problem, errors: Floats) -> list[str]:
 
 
 def loss_name(problem: Problem) -> str:
-    return "log loss" if problem.classes else "RMSE"
+    return "log loss" if problem.classes else problem.measure.name
 
 
 def fixed_score(label: str, value: str) -> Score:
@@ -132,13 +131,13 @@ def count_score(plural: str, counts: Iterable[int]) -> Score:
 
 
 def baseline_score(problem: Problem) -> Score:
-    """Return the held-out score of always predicting the commonest class, or the mean."""
+    """Return the held-out score of always predicting the commonest class, or the best number."""
     if problem.is_scored_by_auc:
         label = "guessing"
     elif problem.classes:
         label = f"always {quoted(problem.classes[int(baseline(problem)[0])], 14)}"
     else:
-        label = "always the mean"
+        label = f"always the {problem.measure.statistic}"
     help = "The held-out score of always giving the same answer. A model has to beat this."
     values = score_texts(problem, np.array([baseline_error(problem)]))
     return {"label": label, "values": values, "help": help}
@@ -149,7 +148,7 @@ def scores(
 ) -> list[Score]:
     """Return a headline's four usual scores by step: held out, training, baseline and size."""
     measure = score_name(problem)
-    meaning = _MEANINGS[measure]
+    meaning = _MEANINGS.get(measure, problem.measure.meaning)
     held_out_rows = counted(problem.held_out.sum(), "row")
     training_rows = counted(len(problem.training_rows), "row")
     hidden = problem.hold_out_hidden

@@ -30,6 +30,7 @@ STOP_REASONS = {
     StopReason.NOT_SIGNIFICANT: "No column’s groups differ significantly.",
     StopReason.BY_HAND: "It was left as a leaf by hand.",
     StopReason.IMPORTED: "The saved model does not say why it stopped here.",
+    StopReason.ONLY_ZEROS: "Every split would make a leaf with too few rows, or with only zeros.",
 }
 
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+from scipy.special import xlogy
 from sklearn.metrics import r2_score
 
 from engine.native.arrays import Flags, Floats, Ints
@@ -18,6 +19,7 @@ Predicted = Floats | Ints | float
 
 _TIE_TOLERANCE = 1e-10
 _MIN_PROBABILITY = np.finfo(np.float64).eps  # as in scikit-learn
+_MIN_MEAN = 1e-30
 
 
 def most_probable_class(probabilities: Floats) -> Ints:
@@ -66,31 +68,56 @@ def absolute_errors(outputs: Floats, target: Floats) -> Floats:
     return np.abs(outputs[:, 0] - target)
 
 
-def reported_error(mean_errors: Floats, has_classes: bool) -> Floats:
-    """Turn means of `row_errors` into what is reported: the error rate, or the RMSE."""
-    return mean_errors if has_classes else np.sqrt(mean_errors)
+def deviances(predicted: Predicted, target: Floats, power: float) -> Floats:
+    """Return each row's Tweedie deviance. A `power` of 1 is Poisson's, and 2 is the gamma deviance.
+
+    A prediction of 0 or less counts as barely above 0, so that the result is finite.
+    """
+    mean = np.maximum(predicted, _MIN_MEAN)
+    if power == 1:
+        return 2 * (xlogy(target, target / mean) - target + mean)
+    if power == 2:
+        return 2 * (target / mean - np.log(target / mean) - 1)
+    of_perfect = tweedie_log_losses(np.maximum(target, _MIN_MEAN), target, power)
+    return 2 * np.maximum(tweedie_log_losses(mean, target, power) - of_perfect, 0)
 
 
-def reported_error_of_sums(sums: Floats, weight: float, has_classes: bool) -> Floats:
-    """Return the `reported_error` from weighted sums of errors, over rows of this total weight."""
-    # A sum that was found by subtraction can be rounded to below zero.
-    return reported_error(np.maximum(sums, 0) / (weight or np.nan), has_classes)
+def tweedie_log_losses(predicted: Predicted, target: Floats, power: float) -> Floats:
+    """Return minus each row's Tweedie log-likelihood, without the terms of the target alone."""
+    mean = np.maximum(predicted, _MIN_MEAN)
+    if power == 1:
+        return mean - target * np.log(mean)
+    if power == 2:
+        return target / mean + np.log(mean)
+    return mean ** (1 - power) * (mean / (2 - power) - target / (1 - power))
 
 
-def mean_error(predicted: Predicted, target: Floats, weights: Floats, has_classes: bool) -> float:
-    """Return the error rate of predicted classes, or the RMSE of predicted numbers."""
-    mean = _mean(prediction_errors(predicted, target, has_classes), weights)
-    return float(reported_error(np.asarray(mean), has_classes))
+def pinball_losses(predicted: Predicted, target: Floats, quantile: float) -> Floats:
+    """Return each row's error, times `quantile` if the prediction is too low, or else the rest."""
+    residuals = target - predicted
+    return residuals * (quantile - (residuals < 0))
+
+
+def huber_losses(residuals: Floats, delta: float) -> Floats:
+    """Return half the square of each residual up to `delta`, continued as a straight line."""
+    sizes = np.abs(residuals)
+    capped = np.minimum(sizes, delta)
+    return capped * (sizes - capped / 2)
+
+
+def pseudo_huber_losses(residuals: Floats, delta: float) -> Floats:
+    """Return the smooth form of `huber_losses`: δ² (√(1 + (residual / δ)²) − 1)."""
+    return residuals**2 / (np.hypot(1, residuals / delta) + 1)
 
 
 def error_rate(target: Floats, probabilities: Floats, weights: Floats) -> float:
     """Return the share of the rows whose most probable class is wrong."""
-    return _mean(row_errors(probabilities, target, True), weights)
+    return weighted_mean(row_errors(probabilities, target, True), weights)
 
 
 def accuracy(target: Floats, probabilities: Floats, weights: Floats) -> float:
     """Return the share of the rows whose most probable class is right."""
-    return _mean(most_probable_class(probabilities) == target, weights)
+    return weighted_mean(most_probable_class(probabilities) == target, weights)
 
 
 def balanced_accuracy(target: Floats, probabilities: Floats, weights: Floats) -> float:
@@ -101,7 +128,7 @@ def balanced_accuracy(target: Floats, probabilities: Floats, weights: Floats) ->
 
 def log_loss(target: Floats, probabilities: Floats, weights: Floats) -> float:
     """Return the mean of the rows' `log_losses`."""
-    return _mean(log_losses(probabilities, target), weights)
+    return weighted_mean(log_losses(probabilities, target), weights)
 
 
 def auc(
@@ -144,7 +171,7 @@ def _area(is_positive: Flags, scores: Floats, weights: Floats) -> float:
     below = np.append(0, np.cumsum(negative_weights))
     beaten = below[negatives.searchsorted(positives, "left")]
     beaten_or_tied = below[negatives.searchsorted(positives, "right")]
-    return _mean((beaten + beaten_or_tied) / 2, positive_weights) / below[-1]
+    return weighted_mean((beaten + beaten_or_tied) / 2, positive_weights) / below[-1]
 
 
 def _sorted_with_weights(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -169,7 +196,7 @@ def mean_cost(confusion: Floats, positive: int, miss: float, false_alarm: float)
 
 def mean_squared_error(target: Floats, outputs: Floats, weights: Floats) -> float:
     """Return the mean of the squared differences between predictions and target."""
-    return _mean(row_errors(outputs, target, False), weights)
+    return weighted_mean(row_errors(outputs, target, False), weights)
 
 
 def root_mean_squared_error(target: Floats, outputs: Floats, weights: Floats) -> float:
@@ -179,7 +206,7 @@ def root_mean_squared_error(target: Floats, outputs: Floats, weights: Floats) ->
 
 def mean_absolute_error(target: Floats, outputs: Floats, weights: Floats) -> float:
     """Return the mean distance between predictions and target."""
-    return _mean(absolute_errors(outputs, target), weights)
+    return weighted_mean(absolute_errors(outputs, target), weights)
 
 
 def mean_absolute_percentage_error(
@@ -191,7 +218,7 @@ def mean_absolute_percentage_error(
     """
     with np.errstate(divide="ignore", invalid="ignore"):
         shares = absolute_errors(outputs, target) / np.maximum(np.abs(target), least_size)
-    return _mean(shares, weights)
+    return weighted_mean(shares, weights)
 
 
 def root_mean_squared_log_error(target: Floats, outputs: Floats, weights: Floats) -> float:
@@ -207,6 +234,6 @@ def r2(target: Floats, outputs: Floats, weights: Floats) -> float:
     return float(r2_score(target, outputs[:, 0], sample_weight=weights))
 
 
-def _mean(values: np.ndarray, weights: Floats) -> float:
+def weighted_mean(values: np.ndarray, weights: Floats) -> float:
     """Return the weighted mean, or NaN if there are no rows."""
     return float(np.average(values, weights=weights)) if weights.any() else np.nan

@@ -10,7 +10,7 @@ import numpy as np
 
 from engine import progress
 from engine.native.arrays import Flags, Floats, Ints
-from engine.statistics.metrics import row_errors
+from engine.statistics.measures import ErrorMeasure
 from engine.tree.routing import LeafAssignments
 from engine.tree.structure import Tree
 
@@ -47,17 +47,30 @@ def deepest_first(tree: Tree) -> Ints:
     return inner[np.argsort(-tree.nodes["depth"][inner], kind="stable")]
 
 
+def errors_as_leaves(
+    tree: Tree,
+    outputs: Floats,
+    assignments: LeafAssignments,
+    target: Floats,
+    weights: Floats,
+    measure: ErrorMeasure,
+) -> Floats:
+    """Return the summed error of each node's rows, if the node predicted its row of `outputs`."""
+    sums = np.zeros(len(tree))
+    for rows, nodes, shares in assignments.upwards(tree):
+        errors = measure.row_errors(outputs[nodes], target[rows]) * weights[rows] * shares
+        sums += np.bincount(nodes, errors, len(tree))
+    return sums
+
+
 def reduced_error(
-    tree: Tree, assignments: LeafAssignments, target: Floats, weights: Floats, has_classes: bool
+    tree: Tree, assignments: LeafAssignments, target: Floats, weights: Floats, measure: ErrorMeasure
 ) -> PruningDecisions:
     """Cut each branch that does no better than a leaf on the rows in `assignments`.
 
     A spread row counts at each node by the share of it that is there.
     """
-    as_leaf = np.zeros(len(tree))
-    for rows, nodes, shares in assignments.upwards(tree):
-        errors = row_errors(tree.value[nodes], target[rows], has_classes) * weights[rows] * shares
-        as_leaf += np.bincount(nodes, errors, len(tree))
+    as_leaf = errors_as_leaves(tree, tree.value, assignments, target, weights, measure)
     as_branch, remaining = as_leaf.copy(), as_leaf.copy()
     cut = np.zeros(len(tree), bool)
     for node in deepest_first(tree).tolist():

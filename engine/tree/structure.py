@@ -49,6 +49,7 @@ class StopReason(IntEnum):
     NOT_SIGNIFICANT = 13
     BY_HAND = 14
     IMPORTED = 15  # the imported file does not give a reason
+    ONLY_ZEROS = 16  # under the Poisson criterion, which refuses a leaf that would predict 0
 
 
 class Mark(IntEnum):

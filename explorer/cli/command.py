@@ -140,7 +140,15 @@ def _subcommand_parser() -> argparse.ArgumentParser:
         help="the model’s settings, as in max_depth=4",
     )
     fit.add_argument(
-        "--task", choices=("classes", "number"), help="default: guessed from the target"
+        "--task",
+        choices=("classes", "number", "count", "amount", "quantile"),
+        help="what a target of numbers is, which sets the loss (default: classes or any number)",
+    )
+    fit.add_argument(
+        "--quantile", type=float, metavar="SHARE", help="the quantile to predict, as in 0.9"
+    )
+    fit.add_argument(
+        "--exposure", metavar="COLUMN", help="predict a count or an amount per unit of this column"
     )
     fit.add_argument(
         "--drop",

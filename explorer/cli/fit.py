@@ -55,7 +55,9 @@ def _score_and_fit(options: Namespace, client: Any) -> Estimator:
     if unknown := [name for name in (options.target, *options.drop) if name not in table.kinds]:
         raise InputError(table.lacking(*unknown))
     inputs = [name for name in table.kinds if name not in (*table.left_out, *options.drop)]
-    problem = engine.Experiment(table, options.target, inputs=inputs, task=options.task).problem
+    problem = engine.Experiment(
+        table, options.target, inputs=inputs, **_kind_of_target(options)
+    ).problem
     model = _build_model(options.model, options.set, problem)
     if options.coverage is not None and problem.classes:
         raise InputError(f"--coverage is for a number, and {quote(options.target)} has classes.")
@@ -96,6 +98,18 @@ def _score_and_fit(options: Namespace, client: Any) -> Estimator:
     return with_provenance(model, provenance_for(tested, "beyond the sample" if large else "all"))
 
 
+def _kind_of_target(options: Namespace) -> dict[str, Any]:
+    """Return the arguments of `Experiment` that say what kind of target it is."""
+    if options.quantile is None:
+        return {
+            "task": options.task or (options.exposure and "count"),
+            "exposure_column": options.exposure,
+        }
+    if options.exposure or options.task not in (None, "quantile"):
+        raise InputError("--quantile goes with neither another --task nor --exposure.")
+    return {"task": "quantile", "quantile": options.quantile}
+
+
 def _score_line(fit: Fit) -> str:
     """Write a fit's scores on one line. Scripts read it, so its labels must not change."""
     scores = views.final_scores(fit)
@@ -126,6 +140,12 @@ def _build_model(family_name: str, given: list[tuple[str, str]], problem: Proble
         raise InputError(
             f"{family.title} predicts classes, and {quote(problem.target_name)} is a number."
         )
+    if (loss := family.loss_settings(problem.measure)) is None:
+        able = [name for name, other in FAMILIES.items() if other.loss_settings(problem.measure)]
+        raise InputError(
+            f"{family.title} cannot lower the {problem.measure.name}. "
+            f"Use --model {' or '.join(able)}."
+        )
     declared = settings_of(estimator)
     for name, _ in given:
         if name not in declared:
@@ -135,7 +155,7 @@ def _build_model(family_name: str, given: list[tuple[str, str]], problem: Proble
             )
     seed = {"random_state": 0} if "random_state" in declared else {}
     values = {name: _parse_value(text) for name, text in given}
-    model = estimator(**{**seed, **family.fixed, **values})
+    model = estimator(**{**seed, **family.fixed, **loss, **values})
     checked_settings(model)
     return model
 

@@ -176,7 +176,7 @@ class SavedCandidate(Candidate):
 
 
 def baseline() -> Candidate:
-    """Return a tree that may not split, and so predicts the commonest class or the mean."""
+    """Return a tree that may not split, and so predicts the best constant."""
     return Candidate(BASELINE, "cart", {"min_samples_split": 2**40}, balanced=False)
 
 
@@ -227,10 +227,16 @@ def choose_model(name: str) -> None:
         workspace().families[FAMILIES[name].role] = name
 
 
-def pins(chosen: ChosenProblem) -> dict[str, Pin]:
-    """Return the pins that were made for the present target and task, by their keys."""
+def all_pins(chosen: ChosenProblem) -> list[Pin]:
+    """Return the pins that were made for the present target, as classes or as a number."""
     has_classes = bool(chosen.problem.classes)
-    return {pin.key: pin for pin in chosen.target_choices.pins if pin.has_classes == has_classes}
+    return [pin for pin in chosen.target_choices.pins if pin.has_classes == has_classes]
+
+
+def pins(chosen: ChosenProblem) -> dict[str, Pin]:
+    """Return those of them whose family can be fitted to its kind of number, by their keys."""
+    offered = families_for(chosen, *_ROLES)
+    return {pin.key: pin for pin in all_pins(chosen) if pin.family in offered}
 
 
 def pinned(chosen: ChosenProblem) -> dict[str, Candidate]:
@@ -240,7 +246,7 @@ def pinned(chosen: ChosenProblem) -> dict[str, Candidate]:
 
 def add_pin(candidate: Candidate, chosen: ChosenProblem, name: str) -> Pin:
     """Pin a candidate, under the lowest number that is free."""
-    taken = {pin.number for pin in pins(chosen).values()}
+    taken = {pin.number for pin in all_pins(chosen)}
     pin = candidate.as_pin(next(n for n in count(1) if n not in taken), name, chosen)
     chosen.target_choices.pins.append(pin)
     return pin

@@ -16,7 +16,14 @@ from engine.problem import memory_needs
 from engine.problem.building import build_problem
 from engine.problem.pitfalls import find_pitfalls
 from engine.problem.problem import Problem
-from engine.problem.task_spec import HoldOutMethod, RowFilter, TaskSpec, guess_target
+from engine.problem.task_spec import (
+    DEFAULT_QUANTILE,
+    RATE_TASKS,
+    HoldOutMethod,
+    RowFilter,
+    TaskSpec,
+    guess_target,
+)
 from engine.render import problem_text
 from engine.render.wording import quoted
 from explorer.runtime import startup, work
@@ -96,6 +103,12 @@ class OpenedTable:
         return [one for one in self.choices.filters if kinds.get(one.column) == one.kind]
 
     @property
+    def takes_exposure(self) -> bool:
+        """Whether the target is a count or an amount, which can be per unit of another column."""
+        is_number = self.table.kinds[self.target] == "number"
+        return is_number and self.choices.for_target(self.target).task in RATE_TASKS
+
+    @property
     def task_spec(self) -> TaskSpec:
         """The task as chosen. A choice that no longer fits the table gives way to its default."""
         choices = self.choices
@@ -104,10 +117,13 @@ class OpenedTable:
         columns = self.split_columns(split)
         first_column = columns[0] if columns else None
         used = [(name, choices.used[name]) for name in self.table.kinds if name in choices.used]
+        own = choices.for_target(target)
+        exposures = self.columns_of("number") if self.takes_exposure else []
+        percent = own.quantile_percent if own.task == "quantile" else None
         return TaskSpec(
             target=target,
-            task=choices.for_target(target).task,
-            positive=choices.for_target(target).positive,
+            task=own.task,
+            positive=own.positive,
             used=tuple(used),
             filters=tuple(map(_row_filter, self.filters)),
             weight_column=choice_or_default(
@@ -118,6 +134,8 @@ class OpenedTable:
             split=split,
             split_column=choice_or_default(choices, "split_column", first_column, columns),
             seed=workspace().seed,
+            quantile=percent / 100 if percent else DEFAULT_QUANTILE,
+            exposure_column=own.exposure_column if own.exposure_column in exposures else None,
         )
 
 

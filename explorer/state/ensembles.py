@@ -13,7 +13,7 @@ from engine.render import views
 from engine.render.view_types import Score
 from explorer.runtime import work
 from explorer.state.choice import ChosenProblem
-from explorer.state.model_settings import ModelSpec, spec_for
+from explorer.state.model_settings import ModelSpec, families_for, spec_for
 from explorer.state.session import choice_or_default
 from explorer.state.tree_session import tree_session_for
 
@@ -84,6 +84,8 @@ def reference_scores(chosen: ChosenProblem) -> list[Score]:
     if session.has_tree:
         tree_scores = session.scores(session.history.steps, session.history.pruning)
         scores.append(tree_scores.score("your tree"))
+    if not families_for(chosen, "baseline"):
+        return scores
     key = chosen.key.plus("linear")
     return scores + work.compute(key, lambda: _linear_scores(chosen), may_ask=False)
 

@@ -34,7 +34,17 @@ MOVED_VIEWS = {("Compare", "errors"): "Apply", ("Compare", "curves"): "Apply"}
 # The parameters that say which table is open and what is predicted. Back never changes these.
 TABLE_PARAMETERS = (
     *("table", "file", "rows", "noise", "data", "target", "task", "positive"),
-    *("weights", "balanced", "seed", "holdout", "split", "split_by", EXERCISE),
+    *(
+        "weights",
+        "balanced",
+        "seed",
+        "holdout",
+        "split",
+        "split_by",
+        "quantile",
+        "exposure",
+        EXERCISE,
+    ),
 )
 _MAX_UNPACKED_BYTES = 200_000
 DECODING_ERRORS = (

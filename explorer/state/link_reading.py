@@ -5,13 +5,14 @@ default is used in its place.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from engine import InputError
 from engine.data.cells.text import label_of
 from engine.editing import step_records
 from engine.evaluation.decisions import LARGEST_COST
 from engine.models.registry import FAMILIES
+from engine.problem.task_spec import Task
 from explorer.state import checks, held_files, links, sources
 from explorer.state.choice import ChosenProblem, OpenedTable, open_source
 from explorer.state.file_reference import FileReference
@@ -28,6 +29,7 @@ from explorer.state.workspace import (
     MAX_SEED,
     MAX_TOY_NOISE,
     Decision,
+    QuantilePercent,
     SegmentChoices,
     TableChoices,
 )
@@ -119,7 +121,9 @@ def _apply_columns(opened: OpenedTable) -> None:
     target = choices.for_target(opened.target)
     first_labels = list(map(label_of, opened.table.frame[opened.target].dropna().unique()[:3]))
     for name, owner, field, options in (
-        ("task", target, "task", ("classes", "number")),
+        ("task", target, "task", get_args(Task)),
+        ("quantile", target, "quantile_percent", get_args(QuantilePercent)),
+        ("exposure", target, "exposure_column", opened.columns_of("number")),
         ("positive", target, "positive", first_labels),
         ("split_by", choices, "split_column", opened.split_columns(choices.split)),
         ("weights", choices, "weight_column", opened.columns_of("number")),

@@ -64,6 +64,8 @@ def _table_values(chosen: ChosenProblem, pin: Candidate | None) -> dict[str, Any
     work = workspace()
     optional = {
         "task": task_spec.task,
+        "quantile": round(100 * task_spec.quantile) if task_spec.task == "quantile" else None,
+        "exposure": task_spec.exposure_column,
         "positive": task_spec.positive,
         "holdout": work.held_out_percent if is_chosen(work, "held_out_percent") else None,
         "split": None if task_spec.split == "random" else task_spec.split,

@@ -69,12 +69,19 @@ class SettingControl(NamedTuple):
 
 def families_for(chosen: ChosenProblem, *roles: Role) -> list[str]:
     """Return the names of the families in these roles that can predict the chosen target."""
-    has_classes = bool(chosen.problem.classes)
+    problem = chosen.problem
     return [
         name
         for name, family in FAMILIES.items()
-        if family.role in roles and family.estimator(has_classes)
+        if family.role in roles
+        and family.estimator(bool(problem.classes))
+        and family.loss_settings(problem.measure) is not None
     ]
+
+
+def loss_settings(family_name: str, problem: Problem) -> dict[str, Any]:
+    """Return the settings that the problem's kind of number fixes for this family."""
+    return FAMILIES[family_name].loss_settings(problem.measure) or {}
 
 
 def family_for(role: Role, chosen: ChosenProblem) -> str:
@@ -117,12 +124,18 @@ def offers(control: Control, value: Any) -> bool:
 
 
 def family_settings(family_name: str, chosen: ChosenProblem) -> dict[str, Setting]:
-    """Return the declarations of a family's settings, without those that the family fixes."""
+    """Return the declarations of a family's settings, without those that are fixed."""
     family = FAMILIES[family_name]
     estimator = family.estimator(bool(chosen.problem.classes))
     assert estimator
     declared = within_host_limits(settings_of(estimator))
-    return {name: setting for name, setting in declared.items() if name not in family.fixed}
+    fixed = {*family.fixed, *loss_settings(family_name, chosen.problem)}
+    return {
+        name: setting
+        for name, setting in declared.items()
+        if name not in fixed
+        and not (setting.control and setting.control.needs and setting.control.needs[0] in fixed)
+    }
 
 
 def family_values(family_name: str, chosen: ChosenProblem) -> dict[str, Any]:
@@ -131,13 +144,15 @@ def family_values(family_name: str, chosen: ChosenProblem) -> dict[str, Any]:
 
 
 def spec_of(family_name: str, values: Mapping[str, Any], problem: Problem) -> ModelSpec:
-    """Return the model of this family with these values, the problem's seed, and what it fixes."""
+    """Return the model of this family with these values, and the problem's seed and loss."""
     family = FAMILIES[family_name]
     estimator = family.estimator(bool(problem.classes))
     assert estimator
     takes_seed = "random_state" in settings_of(estimator)
     seed = {"random_state": problem.task_spec.seed} if takes_seed else {}
-    return ModelSpec(estimator, {**values, **seed, **family.fixed})
+    return ModelSpec(
+        estimator, {**values, **seed, **family.fixed, **loss_settings(family_name, problem)}
+    )
 
 
 def spec_for(role: Role, chosen: ChosenProblem) -> ModelSpec:

@@ -187,6 +187,8 @@ def _follow(choices: TableChoices, old: str, new: str | None) -> None:
     for field in ("target", "weight_column", "split_column"):
         if getattr(choices, field) == old:
             setattr(choices, field, new)
+    for target in choices.targets.values():
+        target.exposure_column = new if target.exposure_column == old else target.exposure_column
     if (is_used := choices.used.pop(old, None)) is not None and new:
         choices.used[new] = is_used
     if new and old in choices.targets:

@@ -3,6 +3,7 @@
 import io
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import cast, get_args
 
 from engine import InputError, import_model, load
 from engine.data.cells.levels import label_key
@@ -22,6 +23,7 @@ from explorer.state.choice import ChosenProblem, OpenedTable
 from explorer.state.column_overrides import ColumnOverrides
 from explorer.state.session import view_state, workspace
 from explorer.state.uploads import UserFile
+from explorer.state.workspace import QuantilePercent
 
 # What `Workspace.model` and a link's `model` hold while the saved model is the current one.
 SAVED = "saved"
@@ -84,7 +86,14 @@ def choose_task_for(file: UserFile, opened: OpenedTable) -> None:
             choices.reading.columns.setdefault(
                 column.name, ColumnOverrides(missing=[], merge=False)
             )
-    choices.for_target(opened.target).task = "classes" if class_names(model) else "number"
+    target = choices.for_target(opened.target)
+    target.task = "classes" if class_names(model) else "number"
+    if not class_names(model) and (provenance := provenance_of(model)):
+        spec = provenance.task_spec
+        target.task, target.exposure_column = spec.task or "number", spec.exposure_column
+        percent = round(100 * spec.quantile)
+        if spec.task == "quantile" and percent in get_args(QuantilePercent):
+            target.quantile_percent = cast(QuantilePercent, percent)
 
 
 def on_table(chosen: ChosenProblem) -> SavedModel | str:

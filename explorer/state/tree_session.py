@@ -66,7 +66,8 @@ class TreeSession:
 
         It starts from the longest run of these steps that is cached, so a new edit costs one step.
         """
-        startup.wait_for("split explanations")
+        is_usual = self.spec.kernels == self.spec.family.kernels
+        startup.wait_for("split explanations" if is_usual else self.spec.kernels)
         counts = range(len(steps), 0, -1)
         done = next((n for n in counts if work.cached(self.key(steps[:n], pruning))), 0)
         start = work.compute(

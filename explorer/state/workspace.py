@@ -20,7 +20,7 @@ from engine.export.report_content import MAX_NOTES_LENGTH, MAX_TITLE_LENGTH
 from engine.export.saving.envelope import FileFormat
 from engine.inspection.segment_rules import NamedRule, SegmentRule
 from engine.models.registry import Role
-from engine.problem.task_spec import HoldOutMethod
+from engine.problem.task_spec import HoldOutMethod, Task
 from explorer.state.column_overrides import ColumnOverrides
 from explorer.state.file_reference import FileReference
 from explorer.state.history import History
@@ -33,11 +33,12 @@ Cost = Annotated[float, Meta(ge=0, le=LARGEST_COST)]
 ToySize = Literal[20, 50, 100, 200, 400, 1000, 2000, 5000]
 LeastRows = Literal[10, 20, 50, 100, 200, 500, 1000, 2000, 5000]
 CoveragePercent = Literal[50, 80, 90, 95, 99]
+QuantilePercent = Literal[1, 5, 10, 20, 25, 30, 40, 50, 60, 70, 75, 80, 90, 95, 99]
 LARGEST_AMOUNT = 1e12
 Amount = Annotated[float, Meta(ge=0, le=LARGEST_AMOUNT)]
 
-# The same records read version 2, after which `with_first_reading_rules` migrates it.
-PROJECT = FileFormat("project", version=3)
+# The same records read versions 2 and 3. `with_first_reading_rules` then migrates version 2.
+PROJECT = FileFormat("project", version=4)
 MAX_PIN_NAME_LENGTH = 60
 MAX_URL_LENGTH = 2000
 MAX_QUERY_LENGTH = 20_000
@@ -140,13 +141,15 @@ class ReportChoices(Struct, omit_defaults=True):
 class TargetChoices(Struct):
     """What has been chosen and built for one target, which is kept while another is predicted."""
 
-    task: Literal["classes", "number"] | None = None
+    task: Task | None = None
     positive: str | None = None
     trees: dict[str, History] = field(default_factory=dict)  # by the estimator's class name
     pins: Annotated[list[Pin], Meta(max_length=100)] = field(default_factory=list)
     decisions: dict[str, Decision] = field(default_factory=dict)  # by the positive class
     segments: SegmentChoices = field(default_factory=SegmentChoices)
     report: ReportChoices = field(default_factory=ReportChoices)
+    quantile_percent: QuantilePercent | None = None  # from here on, new in version 4
+    exposure_column: str | None = None
 
 
 class TableChoices(Struct):
@@ -175,6 +178,7 @@ class TableChoices(Struct):
     def named_columns(self) -> list[str]:
         """Return the columns that these choices are about."""
         names = [self.target, self.weight_column, self.split_column, *self.rising, *self.falling]
+        names += [target.exposure_column for target in self.targets.values()]
         names += [row_filter.column for row_filter in self.filters]
         names += [*self.used, *compacted(self.reading).columns]
         return list(dict.fromkeys(name for name in names if name))

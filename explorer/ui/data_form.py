@@ -8,16 +8,18 @@ import streamlit as st
 
 from engine import InputError
 from engine.data.reading.notes import list_in_words
+from engine.problem.task_spec import looks_like_count
 from engine.render.wording import counted, quoted, shortened
 from explorer.runtime.environment import FILE_VARIABLE
 from explorer.runtime.hosting import host
+from explorer.runtime.work import compute
 from explorer.state import choice, held_files, link_reading, own_tables, project, sources
 from explorer.state.choice import ChosenProblem, OpenedTable
 from explorer.state.exercises import attempt
 from explorer.state.file_reference import FileReference
 from explorer.state.preparation import take_second_file
 from explorer.state.saved_model import is_model
-from explorer.state.session import page_titled, queue_message, session_object, workspace
+from explorer.state.session import page_titled, queue_message, session_object, set_choice, workspace
 from explorer.state.sources import TOY_TITLES, TableSource
 from explorer.state.uploads import UserFile, open_path
 from explorer.state.workspace import MAX_TOY_NOISE, PROJECT, TableChoices
@@ -133,9 +135,29 @@ def table_form() -> LoadResult:
         chosen = choice.choose(opened)
     except InputError as error:
         return LoadResult(source, opened, None, str(error), footnote)
+    with target_place:
+        _suggest_count(chosen)
     choice.put_on_screen(chosen)
     link_reading.apply_deferred(chosen)
     return LoadResult(source, opened, chosen, "", footnote)
+
+
+def _suggest_count(chosen: ChosenProblem) -> None:
+    """Offer to predict a target as a count, if it looks like one and its kind is not chosen."""
+    target, problem = chosen.target_choices, chosen.problem
+    if target.task:
+        return
+    values = chosen.opened.table.frame[problem.target_name]
+    if compute(chosen.key.plus("is count"), lambda: looks_like_count(values.dropna())):
+        st.button(
+            "Looks like a count. Predict it as one",
+            type="tertiary",
+            icon=":material/lightbulb:",
+            key="suggest-count",
+            help="Predictions are then never negative. The Data page has other kinds of number.",
+            on_click=set_choice,
+            args=(target, "task", "count"),
+        )
 
 
 def _with_description(opened: OpenedTable, name: str) -> str:

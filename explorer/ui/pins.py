@@ -24,7 +24,7 @@ def pin_button(candidate: Candidate, chosen: ChosenProblem) -> bool:
         icon=":material/keep:",
         key="pin",
         width="stretch",
-        disabled=is_pinned or len(pins) >= MAX_PINS,
+        disabled=is_pinned or len(candidates.all_pins(chosen)) >= MAX_PINS,
         help=(
             "Keep this model, with its settings, edits and columns, to compare with later "
             f"ones. Up to {MAX_PINS}."

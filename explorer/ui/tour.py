@@ -82,7 +82,7 @@ def _steps(chosen: ChosenProblem) -> list[tuple[str, str]]:
     return [
         (
             "Choose your data.",
-            f"The model predicts {quoted(problem.target_name)} from the other columns of "
+            f"The model predicts {quoted(problem.predicted_name)} from the other columns of "
             f"{quoted(chosen.opened.source.title)}. In the sidebar you can choose another table "
             "or column, or drop in a file of your own.",
         ),

@@ -209,7 +209,7 @@ def test_queries_by_sizes_ids_or_a_column_and_ndcg_as_scikit_learn_has_it(style)
 @pytest.mark.parametrize(
     ("model", "arguments", "message"),
     [
-        (XGBStyleRegressor(objective="reg:gamma"), {}, "reg:squarederror"),
+        (XGBStyleRegressor(objective="survival:cox"), {}, "reg:squarederror"),
         (XGBStyleRegressor(objective=lambda y, s: (s[:3], s)), {}, "each of shape"),
         (XGBStyleRegressor(objective=lambda y, s: (s, -np.ones(400))), {}, "not negative"),
         (XGBStyleRegressor(eval_metric="auc"), {}, "eval_metric"),

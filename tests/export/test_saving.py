@@ -235,3 +235,11 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
     assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("model.json", "old")]
     with pytest.raises(InputError, match="cannot be written"):
         engine.save(zoo.fitted("learn", 2), tmp_path / "no" / "model.json")
+
+
+@pytest.mark.parametrize(
+    "path", sorted(OLD_FILES.glob("model-4-*.json")), ids=lambda path: path.stem
+)
+def test_files_of_format_version_4_score_a_file_as_they_did(path):
+    scored = score_file(engine.load(path), OLD_FILES / "rows-4.csv")
+    pd.testing.assert_frame_equal(scored.added(), pd.read_csv(path.with_suffix(".csv")))

@@ -44,6 +44,12 @@ def unfitted(classes):
             "votes": engine.RandomForestClassifier(voting="hard", max_depth=3, **FEW),
             "spread votes": engine.AdaBoostClassifier(engine.C45Classifier(max_depth=2), **FEW),
         }
+    else:
+        models |= {
+            "median": engine.CARTRegressor(criterion="absolute_error", max_depth=3),
+            "quantile": engine.LGBMStyleRegressor(objective="quantile", num_leaves=6, **FEW),
+            "counts": engine.XGBStyleRegressor(objective="count:poisson", max_depth=3, **FEW),
+        }
     return models
 
 
@@ -57,7 +63,8 @@ def training(classes):
 
 @cache
 def fitted(name, classes):
-    return unfitted(classes)[name].fit(*training(classes))
+    X, y = training(classes)
+    return unfitted(classes)[name].fit(X, np.abs(y) if name == "counts" else y)
 
 
 def hard_rows(model):

@@ -1,5 +1,7 @@
 """Every record in `CRITERIA` agrees with its kernel code, and every estimator honours it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -8,7 +10,7 @@ import engine
 from engine.grow.criteria import CRITERIA, ENTROPY, GINI
 from engine.models.settings import settings_of
 from engine.tree.routing import all_rows
-from tests.helpers import mixed_data, rows_through
+from tests.helpers import cost, mixed_data, rows_through
 
 CASES = [
     pytest.param(criterion, classes, id=f"{criterion.name}-{classes}")
@@ -30,7 +32,7 @@ def table(classes):
 def impurity(criterion, y, classes):
     if classes:
         return criterion.impurity(np.bincount(y, minlength=classes) / len(y))
-    return np.mean(criterion.deviance(y - y.mean(), y.mean()))
+    return cost(y, np.ones(len(y)), criterion.name) / len(y)
 
 
 @pytest.mark.parametrize(("criterion", "classes"), CASES)
@@ -44,6 +46,10 @@ def impurity(criterion, y, classes):
 )
 def test_impurities_and_gains_are_those_of_the_record(family, settings, criterion, classes):
     X, y = table(classes)
+    if criterion.name == "quantile" and family != "CART":
+        with pytest.raises(engine.InputError, match="criterion must be"):
+            estimator(family, classes)(criterion="quantile").fit(X, y)
+        return
     shared = {"criterion": criterion.name, "missing": "learn", "max_depth": 3, "random_state": 0}
     model = estimator(family, classes)(**shared, **settings).fit(X, y)
     model = getattr(model, "estimators_", [model])[0]
@@ -74,7 +80,10 @@ def test_a_split_that_is_given_scores_as_it_did_in_the_search(criterion, classes
 @pytest.mark.parametrize("classes", [0, 2])
 def test_forests_accept_what_cart_does_and_hand_it_to_their_trees(family, classes):
     forest, cart = estimator(family, classes), estimator("CART", classes)
-    assert settings_of(forest)["criterion"] == settings_of(cart)["criterion"]
+    own, of_cart = settings_of(forest)["criterion"], settings_of(cart)["criterion"]
+    assert own == replace(
+        of_cart, accepts=tuple(one for one in of_cart.accepts if one != "quantile")
+    )
     assert forest(criterion="a new one")._member().criterion == "a new one"
 
 

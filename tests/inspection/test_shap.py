@@ -58,6 +58,7 @@ def test_values_add_up_to_the_raw_score(name, classes):
             engine.shap_values(model, X)
         return
     raw = getattr(model, "decision_function", getattr(model, "predict_proba", model.predict))(X)
+    raw = np.log(raw) if name == "counts" else raw
     values = engine.shap_values(model, X)
     assert values.shape == (*X.shape, *raw.shape[1:])
     np.testing.assert_allclose(values.sum(axis=1) + model.expected_value_, raw, atol=1e-11)

@@ -44,7 +44,7 @@ def test_an_argument_that_is_no_setting_gets_advice(estimator, name, advice):
     ("model", "arguments", "message"),
     [
         (XGBStyleClassifier(device="cuda"), {}, "device .* on the CPU"),
-        (XGBStyleClassifier(max_delta_step=1), {}, "max_delta_step .*reg_lambda"),
+        (XGBStyleClassifier(num_parallel_tree=4), {}, "num_parallel_tree .*random forest"),
         (XGBStyleClassifier(num_parallel_tree=4), {}, "num_parallel_tree .* forest"),
         (XGBStyleClassifier(tree_method="approx"), {}, "tree_method"),
         (XGBStyleClassifier(eta=0.1, learning_rate=0.2), {}, "eta is another name"),

@@ -16,7 +16,7 @@ from engine.models.base import Estimator
 from engine.models.registry import family_of
 from engine.native.arrays import Floats
 from engine.problem.provenance import HeldOutScore, Provenance
-from engine.problem.task_spec import RowFilter, TaskSpec
+from engine.problem.task_spec import DEFAULT_QUANTILE, RowFilter, Task, TaskSpec
 from engine.statistics.conformal import Calibration
 
 _Count = Annotated[int, Meta(ge=0, le=2**53)]
@@ -117,6 +117,9 @@ class SavedProvenance(SavedRecord, frozen=True):
     sampled_from: _Count
     fingerprint: str
     scores: Annotated[list[_SavedScore], Meta(max_length=50)]
+    task: Task | None = None  # these three are new in version 4
+    quantile: Annotated[float, Meta(gt=0, lt=1)] = DEFAULT_QUANTILE
+    exposure_column: str | None = None
 
     @classmethod
     def of(cls, provenance: Provenance) -> "SavedProvenance":
@@ -137,12 +140,16 @@ class SavedProvenance(SavedRecord, frozen=True):
             provenance.sampled_from,
             provenance.fingerprint,
             [_SavedScore(*score) for score in provenance.scores],
+            spec.task,
+            spec.quantile,
+            spec.exposure_column,
         )
 
     def restored(self) -> Provenance:
         require((self.split == "random") == (not self.split_column), "its hold-out has no column")
         spec = TaskSpec(
             self.target,
+            self.task,
             positive=self.positive,
             filters=tuple(one.restored() for one in self.filters),
             weight_column=self.weight_column,
@@ -151,6 +158,8 @@ class SavedProvenance(SavedRecord, frozen=True):
             split=self.split,
             split_column=self.split_column,
             seed=self.seed,
+            quantile=self.quantile,
+            exposure_column=self.exposure_column,
         )
         return Provenance(
             spec,

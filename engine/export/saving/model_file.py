@@ -43,7 +43,7 @@ from engine.native.arrays import Floats, Ints, frozen
 from engine.problem.provenance import provenance_of, with_provenance
 
 # Each version only adds to the one before it, so the same records read them all.
-MODEL_FORMAT = FileFormat("model", version=3)
+MODEL_FORMAT = FileFormat("model", version=4)
 
 
 class _SavedColumn(SavedRecord, frozen=True):

@@ -144,18 +144,21 @@ class _SavedEnsemble(SavedRecord, frozen=True):
     start: Floats
     trees: list[list[SavedTree]] = []  # noqa: RUF012  (msgspec copies an empty default)
     slopes: list[Floats] = []  # noqa: RUF012  (of the linear booster, with the constants first)
+    delta: float = 1.0  # these two are new in version 4
+    power: float = 1.5
 
     @classmethod
     def of(cls, ensemble: Ensemble) -> "_SavedEnsemble":
         loss = ensemble.loss
         head = loss.name, loss.hessian_factor, loss.centred_start, loss.quantile, ensemble.start
         if not ensemble.is_linear:
-            return cls(*head, trees=[list(map(SavedTree.of, trees)) for trees in ensemble.trees])
+            saved = [list(map(SavedTree.of, trees)) for trees in ensemble.trees]
+            return cls(*head, trees=saved, delta=loss.delta, power=loss.power)
         slopes = [
             np.array([[update.constant, *update.slopes] for update in updates])
             for updates in ensemble.linear_updates
         ]
-        return cls(*head, slopes=slopes)
+        return cls(*head, slopes=slopes, delta=loss.delta, power=loss.power)
 
     def restored(self, model: Estimator) -> Ensemble:
         schema = model.schema_
@@ -179,7 +182,9 @@ class _SavedEnsemble(SavedRecord, frozen=True):
                 for slopes in self.slopes
             ]
         require(set(map(len, rounds)) == {outputs}, "a round lacks a member")
-        loss = kind(outputs, self.hessian_factor, self.centred_start, self.quantile)
+        loss = kind(
+            outputs, self.hessian_factor, self.centred_start, self.quantile, self.delta, self.power
+        )
         return Ensemble(loss, self.start, tuple(rounds))
 
 

@@ -51,7 +51,9 @@ def _add_bars(slide: Any, area: Area, gains: Gains) -> None:
         title = f"Rate of {quoted(problem.classes[gains.segments.label])}"
         number_format = "0%" if largest >= 0.1 else "0.0%"
     else:
-        title = f"Mean of {quoted(problem.target_name) if problem.target_name else 'the target'}"
+        title = (
+            f"Mean of {quoted(problem.predicted_name) if problem.predicted_name else 'the target'}"
+        )
         number_format = "#,##0" if largest >= 100 else "0.00" if largest >= 0.1 else "0.00E+00"
     data = CategoryChartData(number_format)
     # Each label starts with a number, so the chart's own workbook never takes it for a formula.

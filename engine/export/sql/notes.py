@@ -90,7 +90,7 @@ def sql_file(
     """Return the text of a file that holds the query, below comments on how to use it."""
     provenance = provenance_of(model)
     lines = [
-        f"Predicts {quote(problem.target_name)}.",
+        f"Predicts {quote(problem.predicted_name)}.",
         *([provenance.sentence] if provenance else []),
         *scope_notes(problem),
         "Columns may be typed or hold text. Each cell is read as the training file was, and a cell "

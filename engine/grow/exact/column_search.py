@@ -8,9 +8,11 @@ import numpy as np
 
 from engine.data.sorting import rank_of, row_of
 from engine.grow.criteria import Targets
+from engine.grow.exact.quantile_search import best_quantile_subset, best_quantile_threshold
 from engine.grow.exact.search_state import BestCut, SearchBuffers, SearchOptions, clear, is_allowed
 from engine.grow.exact.subset_search import best_subset
 from engine.grow.node_stats import NodeStats, gain_by_class, gain_by_mean, skip_threshold, summarise
+from engine.grow.running_quantile import RunningQuantile
 from engine.grow.sorted_columns import count_present
 from engine.native.arrays import Floats, Ints
 from engine.native.intrinsics import PREFETCH_DISTANCE, prefetch
@@ -33,14 +35,38 @@ def best_cut(
         return BestCut(-np.inf, 0, 0)
     if judged < len(entries):
         node = summarise_present(entries[:judged], targets, buffers)
-    if is_category:
-        cut = best_subset(entries[:judged], targets, node, options.limits, buffers, trace)
-    else:
-        sums = buffers.class_weights, buffers.left_sums
-        cut = _best_threshold(entries[:judged], targets, node, options, sums, trace)
+    cut = _search(
+        entries[:judged], is_category, targets, node, options, buffers, trace, targets.quantile
+    )
     if judged < len(entries):
         restore_class_weights(buffers)
     return cut
+
+
+@inline
+def _search(
+    entries: Ints,
+    is_category: bool,
+    targets: Targets,
+    node: NodeStats,
+    options: SearchOptions,
+    buffers: SearchBuffers,
+    trace: Floats,
+    quantile: RunningQuantile | None,
+) -> BestCut:
+    """Run the search that suits the column and the criterion."""
+    if quantile is not None:
+        if is_category:
+            return best_quantile_subset(
+                quantile, entries, targets, node, options.limits, buffers, trace
+            )
+        return best_quantile_threshold(
+            quantile, entries, targets.pairs, node, options.limits, trace
+        )
+    if is_category:
+        return best_subset(entries, targets, node, options.limits, buffers, trace)
+    sums = buffers.class_weights, buffers.left_sums
+    return _best_threshold(entries, targets, node, options, sums, trace)
 
 
 @inline

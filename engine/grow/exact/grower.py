@@ -172,7 +172,7 @@ def _search_node(
         record, rows, targets, node, options, settings, buffers
     ):
         return StopReason.LEAF_WEIGHT.value
-    return StopReason.LEAF_SIZE.value
+    return policy.stop_without_split(targets)
 
 
 @helper

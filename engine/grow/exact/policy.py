@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from engine.grow.criteria import Targets
 from engine.grow.exact.search_state import LeafLimits
 from engine.grow.node_stats import NodeStats
 from engine.grow.tree_builder import UNLIMITED
@@ -59,6 +60,14 @@ def stop_after_search(settings: ExactSettings, node: NodeStats, gain: float) -> 
     if (settings.must_gain and gain <= node.tie) or gain + node.tie < settings.min_gain:
         return StopReason.SMALL_GAIN.value
     return 0
+
+
+@inline
+def stop_without_split(targets: Targets) -> int:
+    """Return why no cut is allowed in a node whose rows differ, if their weight is not to blame."""
+    return (
+        StopReason.ONLY_ZEROS.value if targets.needs_positive_mean else StopReason.LEAF_SIZE.value
+    )
 
 
 @inline

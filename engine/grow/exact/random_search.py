@@ -10,9 +10,11 @@ import numpy as np
 from engine.data.sorting import row_of
 from engine.grow.criteria import Targets
 from engine.grow.exact.column_search import add_row, restore_class_weights, summarise_present
+from engine.grow.exact.quantile_search import fill_threshold_gains, subset_gain
 from engine.grow.exact.search_state import BestCut, SearchBuffers, SearchOptions, clear
 from engine.grow.exact.subset_search import gather_groups, move_left, split_gain, subset_cut
 from engine.grow.node_stats import NodeStats
+from engine.grow.running_quantile import RunningQuantile
 from engine.grow.sorted_columns import SortedRows, count_present, entries_of
 from engine.native.arrays import Ints, Record
 from engine.native.jit import helper, inline
@@ -38,10 +40,12 @@ def random_cut(
         node = summarise_present(judged, targets, buffers)
     if rows.level_counts[column]:
         key = _column_key(record, column, rows)
-        cut = _cut_at_random_subset(judged, key, targets, node, options, buffers)
+        cut = _cut_at_random_subset(judged, key, targets, node, options, buffers, targets.quantile)
     else:
         threshold = random_threshold(record, column, rows)
-        cut = _cut_at(threshold, judged, column, rows, targets, node, options, buffers)
+        cut = _cut_at(
+            threshold, judged, column, rows, targets, node, options, buffers, targets.quantile
+        )
     if len(judged) < len(entries):
         restore_class_weights(buffers)
     return cut
@@ -77,6 +81,7 @@ def _cut_at(
     node: NodeStats,
     options: SearchOptions,
     buffers: SearchBuffers,
+    quantile: RunningQuantile | None,
 ) -> BestCut:
     """Measure the cut at a threshold, with the missing rows on whichever side gains more."""
     present = count_present(entries)
@@ -100,7 +105,14 @@ def _cut_at(
         left_rows += len(added)
         if targets.by_mean:
             sums[0] = total
-        gain = split_gain(targets, node, options.limits, buffers, left_rows, weight)
+        if quantile is not None:
+            left_missing = missing * missing_go_left
+            fill_threshold_gains(
+                quantile, entries, left_missing, targets.pairs, node, options.limits
+            )
+            gain = quantile.gains[left_rows]
+        else:
+            gain = split_gain(targets, node, options.limits, buffers, left_rows, weight)
         if gain > best.gain + node.tie:
             goes_left = missing_go_left > 0 if missing else 2 * left_rows > node.rows
             best = BestCut(gain, position, 0 if goes_left else 1)
@@ -115,6 +127,7 @@ def _cut_at_random_subset(
     node: NodeStats,
     options: SearchOptions,
     buffers: SearchBuffers,
+    quantile: RunningQuantile | None,
 ) -> BestCut:
     """Toss a coin for the side of each level, and of the missing rows, until both sides have some.
 
@@ -130,6 +143,9 @@ def _cut_at_random_subset(
             buffers.group_side[group] = draw_below(key, tosses, 2)
             right_groups += buffers.group_side[group]
             tosses += 1
+    if quantile is not None:
+        gain = subset_gain(quantile, entries, groups, targets.pairs, node, options.limits, buffers)
+        return subset_cut(gain, groups, node, buffers)
     clear(buffers.left_sums)
     left_rows, left_weight = 0, 0.0
     for group in range(groups):

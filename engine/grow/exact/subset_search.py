@@ -93,7 +93,7 @@ def _move_classes(
 
 
 @inline
-def _put_in_order(groups: int, output: int, by_mean: bool, buffers: SearchBuffers) -> None:
+def put_in_order(groups: int, output: int, by_mean: bool, buffers: SearchBuffers) -> None:
     """Sort the groups by their mean of this output, into `buffers.group_order`.
 
     The groups that have none of a class come first, and need no sorting.
@@ -163,7 +163,7 @@ def _try_orders(
             if has_tried_absent:  # every class that is absent gives the same order
                 continue
             has_tried_absent = True
-        _put_in_order(groups, output, targets.by_mean, buffers)
+        put_in_order(groups, output, targets.by_mean, buffers)
         clear(buffers.left_sums)
         best_size, left_rows, left_weight = 0, 0, 0.0
         left_terms, right_terms = slack, whole_terms + slack

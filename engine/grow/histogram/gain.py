@@ -42,6 +42,7 @@ class SplitRules(NamedTuple):
     unseen_missing_is_zero: bool
     categories: CategoryRules
     drops_columns: bool = False  # a column that offers a node no gain is not tried below it
+    max_step: float = np.inf  # the largest size of a node's value, before the learning rate
 
 
 class NodeTotals(NamedTuple):
@@ -51,7 +52,7 @@ class NodeTotals(NamedTuple):
     hessian: int
     rows: int
     scale: GradientScale
-    # Under monotone constraints: the range of a step, and whether the steps must rise (1) or fall
+    # The range of a step, and under a monotone constraint whether the steps must rise (1) or fall
     # (−1) along the column being searched.
     low: float = -np.inf
     high: float = np.inf

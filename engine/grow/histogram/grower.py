@@ -51,6 +51,8 @@ class TreeInput(NamedTuple):
     order: RowIds | None
     sampled: int  # how many rows are sampled
     seed: int
+    # If given, it sets each node's step from the node's rows, in place of the Newton step.
+    step_of: Callable[[RowIds], float] | None = None
 
 
 class SplitReplies(NamedTuple):
@@ -117,7 +119,9 @@ class HistogramGrower:
 
         If workers hold the rows, `ask_workers` is called for the root and then for open leaves.
         """
-        store = self._store.for_tree(given.gradients, scores, threads)
+        # The kernel adds the Newton steps, which are not wanted if others replace them.
+        newton_scores = np.zeros_like(scores) if given.step_of else scores
+        store = self._store.for_tree(given.gradients, newton_scores, threads)
         if given.order is not None:
             store.order[:] = given.order
         exact = self.state.exact
@@ -138,10 +142,24 @@ class HistogramGrower:
                 self.state = state = state._replace(builder=builder, buffers=buffers)
             elif ask_workers:
                 replies = ask_workers()
+        if given.step_of:
+            self._replace_steps(given.step_of, scores)
         tree = tree_builder.to_tree(state.builder, self._level_counts)
         if state.settings.prune_below:
             return tree.keeping(tree.nodes["stop"] != nodes.REMOVED)
         return tree
+
+    def _replace_steps(self, step_of: Callable[[RowIds], float], scores: Floats) -> None:
+        """Give every node of the finished tree its step, and add the leaves' steps to `scores`."""
+        builder, order = self.state.builder, self._store.order
+        records = builder.records[: builder.used[0]]
+        for node in np.flatnonzero(records["stop"] != nodes.REMOVED).tolist():
+            record, outside = records[node], self.state.buffers.sums[node]
+            rows = order[record["start"] : record["end"]]
+            builder.values[node] = step = step_of(rows) * self.state.settings.learning_rate
+            if not record["first_child"]:
+                scores[rows] += step
+                scores[order[outside["start"] : outside["end"]]] += step
 
     @property
     def offered_gains(self) -> Floats:
@@ -218,7 +236,8 @@ def _add_root(
     zero = state.builder.used[0] - 1  # a literal 0 would compile each helper a second time
     for slot in range(len(free_slots)):
         free_slots[slot] = len(free_slots) - 1 - slot
-    root.low, root.high, root.reply = -np.inf, np.inf, -1
+    max_step = state.settings.split.max_step
+    root.low, root.high, root.reply = -max_step, max_step, -1
     if not len(replies.left_rows):
         if sampled == len(store.order):
             reset_row_order(store)

@@ -101,11 +101,13 @@ def _scan(
     rows = _accumulate(bins, node, rules.min_rows > 0, downwards, scan)
     first, end = _allowed_cuts(bins, rows, node, rules, downwards, scan)
     sums = node.gradient, node.hessian, node.rows, node.scale
-    if node.direction or node.low > -np.inf or node.high < np.inf:
+    if node.direction:
         direction = -node.direction if downwards else node.direction
         constrained = NodeTotals(*sums, node.low, node.high, direction)
         return _score_cuts(scan, first, end, constrained, rules)
-    # With the bounds as constants, the loop loses its branches and is vectorised.
+    # With the constraints as constants, the loop loses its branches and is vectorised.
+    if node.low > -np.inf or node.high < np.inf:
+        return _score_cuts(scan, first, end, NodeTotals(*sums, node.low, node.high, 0), rules)
     return _score_cuts(scan, first, end, NodeTotals(*sums, -np.inf, np.inf, 0), rules)
 
 
@@ -193,7 +195,8 @@ def _step_difference(gradient: int, hessian: int, node: NodeTotals, rules: Split
 def cut_gains(bins: Ints, rows: int, scale: GradientScale, rules: SplitRules) -> Floats:
     """Return the gain of a cut after each number of bins, for pages that show the search."""
     gradient, hessian = bins.sum(axis=0).tolist()
-    node, scores = NodeTotals(gradient, hessian, rows, scale), np.full(len(bins), -np.inf)
+    node = NodeTotals(gradient, hessian, rows, scale, -rules.max_step, rules.max_step)
+    scores = np.full(len(bins), -np.inf)
     parent_score = _score_every_cut(bins, node, rules, new_scan_buffers(len(bins)), scores)
     return scores - parent_score
 

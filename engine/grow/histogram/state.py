@@ -21,7 +21,7 @@ _NODE_SUMS = np.dtype(
         ("left_gradient", np.int64),  # under the node's best split
         ("left_hessian", np.int64),
         ("child_l2", np.float64),  # the λ of the children's values
-        ("low", np.float64),  # the range of its value, under monotone constraints
+        ("low", np.float64),  # the range of its value, under `max_step` and monotone constraints
         ("high", np.float64),
         ("start", np.int64),  # its slice of the rows that are outside the sample
         ("end", np.int64),

@@ -23,7 +23,6 @@ from engine.grow.criteria import (
     SQUARED_ERROR,
     ClassCriterion,
     Criterion,
-    MeanCriterion,
     new_targets,
 )
 from engine.grow.exact.search_state import (
@@ -209,32 +208,39 @@ class Splitter(ABC):
         )
         return groups_in(self.buffers, count), gain
 
-    def count_branches(
-        self, samples: NodeSamples, candidate: SplitCandidate
-    ) -> tuple[GroupSums, float]:
-        """Do as `count_levels` for a split's children. Rows that get no child count as missing."""
+    def _branches(self, samples: NodeSamples, candidate: SplitCandidate) -> Ints:
+        """Return the child to which a split sends each row, or MISSING_RANK if it has none."""
         rule, missing_child = candidate.rule, candidate.missing_child
         # A split that names a child for missing values sends them there, rather than imputing.
         features = self.features if missing_child is None else self.training.features
         answers = rule.answers(features[samples.rows, rule.column])
         answers[answers == NO_ANSWER] = MISSING_RANK if missing_child is None else missing_child
+        return answers
+
+    def count_branches(
+        self, samples: NodeSamples, candidate: SplitCandidate
+    ) -> tuple[GroupSums, float]:
+        """Do as `count_levels` for a split's children. Rows that get no child count as missing."""
+        answers = self._branches(samples, candidate)
         entries = np.sort(answers << 32 | np.arange(len(answers)))
         buffers = new_search_buffers(self.training.outputs, candidate.children)
         targets = samples.targets._replace(by_mean=not samples.targets.has_classes)
         count, gain = count_groups(entries, targets, samples.summary, buffers, True)
         return groups_in(buffers, count), gain
 
-    def impurities(self, samples: NodeSamples, groups: GroupSums) -> tuple[float, Floats]:
-        """Return the impurity of some groups of a node's rows taken together, and that of each."""
+    def impurities(
+        self, samples: NodeSamples, candidate: SplitCandidate, groups: GroupSums
+    ) -> tuple[float, Floats]:
+        """Return the impurity of some of a split's branches taken together, and that of each."""
         weights = np.append(groups.weights.sum(), groups.weights)
-        means = np.vstack([groups.sums.sum(axis=0), groups.sums]) / weights[:, None]
-        if isinstance(self.criterion, MeanCriterion):
-            # A group's deviance from the node's mean is its own plus that of its mean.
-            from_node = np.append(groups.deviances.sum(), groups.deviances) / weights
-            found = from_node - self.criterion.deviance(means[:, 0], samples.summary.mean)
-            found = np.where(found > 1e-12 * from_node, found, 0)
+        if isinstance(self.criterion, ClassCriterion):
+            sums = np.vstack([groups.sums.sum(axis=0), groups.sums])
+            found = self.impurity_of(sums / weights[:, None])
         else:
-            found = self.impurity_of(means)
+            branches, pairs = self._branches(samples, candidate), samples.targets.pairs
+            parts = [np.isin(branches, groups.ranks), *(branches == one for one in groups.ranks)]
+            found = np.array([self.criterion.root_cost(*pairs[part].T) for part in parts]) / weights
+            found = np.where(found > 1e-12 * found[0], found, 0)
         return float(found[0]), found[1:]
 
     def curve(self, samples: NodeSamples, column: int) -> GainCurve:

@@ -261,7 +261,7 @@ def residuals_view(fit: Fit) -> StaticView:
         row=2,
         col=2,
     )
-    name = escape_for_plotly(shortened(problem.target_name, 24))
+    name = escape_for_plotly(shortened(problem.predicted_name, 24))
     for row, col, x, y in [
         (1, 1, f"actual {name}", "predicted"),
         (1, 2, "predicted", "actual − predicted"),
@@ -286,6 +286,10 @@ def residuals_view(fit: Fit) -> StaticView:
         aside.append(f"The dots are {len(shown):,} of the {len(rows):,} held-out rows.")
     title = f"Half the predictions are within {number(median_error)} of the actual value"
     sentence = f"Nine in ten are within {number(ninetieth_percentile)}."
+    if problem.measure.loss_key == "quantile":
+        below = percent(float(np.average(residuals <= 0, weights=weights)), 1)
+        title = f"{below} of the actual values are at or below their prediction"
+        sentence = f"The model aims at the {problem.measure.statistic}."
     headline = views.headline(
         title, sentence + views.few_rows_caveat(problem), views.final_scores(fit)
     )

@@ -31,7 +31,7 @@ def output_name(fit: Fit, label: int) -> str:
     problem = fit.problem
     if problem.classes:
         return f"probability of {quoted(problem.classes[label], 16)}"
-    return f"predicted {quoted(problem.target_name, 22)}"
+    return f"predicted {quoted(problem.predicted_name, 22)}"
 
 
 def output_text(fit: Fit, value: float) -> str:

@@ -53,7 +53,7 @@ def ranges_view(fit: Fit, calibration: Calibration, dates: pd.Series | None) -> 
         aside.append(f"The chart has {len(shown):,} of the {counted(len(rows), 'held-out row')}.")
     figure = _figure(along[shown], predicted[shown], intervals[shown], actual[shown])
     x = "predicted" if dates is None else escape_for_plotly(shortened(str(dates.name), 24))
-    y = escape_for_plotly(shortened(problem.target_name, 24))
+    y = escape_for_plotly(shortened(problem.predicted_name, 24))
     return StaticView(headline, [apply_layout(figure, FIGURE_HEIGHT, x, y)], aside)
 
 

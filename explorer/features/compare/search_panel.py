@@ -189,7 +189,7 @@ def _reason_against(context: ModelPageContext, best: Candidate, scorer: Scorer) 
     current = context.candidate
     if current.key(chosen) == best.key(chosen):
         return ""
-    if current.inputs and len(candidates.pins(chosen)) >= MAX_PINS:
+    if current.inputs and len(candidates.all_pins(chosen)) >= MAX_PINS:
         return "The best settings would become a new pin. Unpin one of the others first."
     if not current.steps:  # the search began from it, so the best is at least as good
         return ""

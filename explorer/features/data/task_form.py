@@ -1,20 +1,26 @@
 """The forms that define the problem: the task, the hold-out, weights and row filters."""
 
-from typing import Any
+from typing import Any, get_args
 
 import streamlit as st
 
 from engine.data.reading.notes import list_in_words
-from engine.problem.task_spec import guess_task
+from engine.problem.task_spec import DEFAULT_QUANTILE, guess_task
 from engine.render.wording import quoted
 from explorer.state.choice import ChosenProblem, OpenedTable
 from explorer.state.session import workspace
-from explorer.state.workspace import MAX_SEED, Filter
+from explorer.state.workspace import MAX_SEED, Filter, QuantilePercent
 from explorer.ui.text import notice, section, small_print
 from explorer.ui.typed_values import date_format, number_format, typed_input
 from explorer.ui.widgets import bound_widget, controlled_widget
 
-_TASKS = {"classes": "Classes", "number": "A number"}
+_TASKS = {
+    "classes": "Labels of classes",
+    "number": "Any number",
+    "count": "A count",
+    "amount": "A positive amount",
+    "quantile": "A quantile of it",
+}
 _SPLITS = {"random": "At random", "date": "The latest dates", "group": "Whole groups"}
 _MAX_FILTER_LEVELS = 1000
 
@@ -27,15 +33,18 @@ def task_form(opened: OpenedTable, chosen: ChosenProblem | None) -> None:
     if opened.table.kinds[target] == "number":
         bound_widget(
             st.selectbox,
-            "Task",
+            "What kind of number is this?",
             choices.for_target(target),
             "task",
             guess_task(values),
             key="task",
             options=list(_TASKS),
             format_func=_TASKS.get,
-            help="Whether the target’s values are labels for classes, or amounts.",
+            help="A count or an amount is never predicted to be negative, and is scored by its "
+            "deviance. A quantile is a value that the target seldom exceeds, or seldom falls "
+            "below. For these three, the menus list only the models that can be fitted to them.",
         )
+        _number_form(opened)
     classes = chosen.problem.classes if chosen else ()
     if chosen and len(classes) == 2:
         bound_widget(
@@ -52,6 +61,36 @@ def task_form(opened: OpenedTable, chosen: ChosenProblem | None) -> None:
         help = "Gives every class the same total weight in training. Scores are not reweighted."
         bound_widget(
             st.toggle, "Balance the classes", choices, "balanced", key="balanced", help=help
+        )
+
+
+def _number_form(opened: OpenedTable) -> None:
+    """Draw the choice of exposure or of quantile, if the kind of number has one."""
+    target = opened.choices.for_target(opened.target)
+    if opened.takes_exposure:
+        bound_widget(
+            st.selectbox,
+            "Exposure",
+            target,
+            "exposure_column",
+            "",
+            key="exposure",
+            options=["", *opened.columns_of("number")],
+            format_func=lambda name: name or "None: every row had the same",
+            help="Such as years insured or hours open. "
+            "The model then predicts a rate per unit of it.",
+        )
+    elif target.task == "quantile":
+        bound_widget(
+            st.select_slider,
+            "Quantile",
+            target,
+            "quantile_percent",
+            round(100 * DEFAULT_QUANTILE),
+            key="quantile",
+            options=get_args(QuantilePercent),
+            format_func="{}%".format,
+            help="This share of the actual values should be at or below the prediction.",
         )
 
 

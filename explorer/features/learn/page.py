@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 import plotly.graph_objects as go
 import streamlit as st
 
-from engine.problem.problem import scored_by_accuracy
+from engine.problem.problem import as_any_number, scored_by_accuracy
 from engine.render import views
 from engine.render.glossary import TERMS
 from engine.render.view_types import Message, View
@@ -86,7 +86,7 @@ def _show_lesson() -> None:
     startup.wait_for(step.stage)
     if own:
         own.problem.require_hold_out()
-        problem, key = own.problem, own.scoring_key(own.key, is_staged=True)
+        problem, key = as_any_number(own.problem), own.scoring_key(own.key, is_staged=True)
     else:
         problem, key = examples.problem_for(step.table), examples.key_for(step.table)
     problem = scored_by_accuracy(problem)  # the lessons speak of misclassified rows

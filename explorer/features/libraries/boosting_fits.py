@@ -19,9 +19,11 @@ from engine.models.additive import divergence_note
 from engine.models.base import Estimator
 from engine.models.lgbm_style import LGBMStyleClassifier, LGBMStyleRegressor
 from engine.models.newton_boosting import NewtonBoosting
+from engine.models.settings import checked_settings
 from engine.models.xgb_style import XGBStyleClassifier, XGBStyleRegressor
 from engine.native.arrays import Flags, Floats, Ints
 from engine.problem.problem import Fit, Problem, fit_model
+from explorer.state.model_settings import loss_settings
 
 XGBSettings = Mapping[str, Any]  # under XGBoost's names
 
@@ -45,13 +47,15 @@ def for_lightgbm(settings: XGBSettings) -> dict[str, Any]:
 def xgb_model(problem: Problem, settings: XGBSettings, **more: Any) -> NewtonBoosting:
     """Build an XGBoost-style model for the problem. `more` overrides the settings."""
     model_class = XGBStyleClassifier if problem.classes else XGBStyleRegressor
+    settings = {**settings, **loss_settings("xgb", problem)}
     return model_class(**{**settings, "random_state": problem.task_spec.seed, **more})
 
 
 def lgbm_model(problem: Problem, settings: XGBSettings, **more: Any) -> NewtonBoosting:
     """Build a LightGBM-style model for the problem. `more` is under LightGBM's own names."""
     model_class = LGBMStyleClassifier if problem.classes else LGBMStyleRegressor
-    return model_class(**{**for_lightgbm(settings), "random_state": problem.task_spec.seed, **more})
+    settings = for_lightgbm(settings) | loss_settings("lgbm", problem)
+    return model_class(**{**settings, "random_state": problem.task_spec.seed, **more})
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +145,7 @@ class InspectedRound:
         """
         model = self.fit.model
         sums = self.histogram(column, edges)
-        rules = model.tree_rules(self.fit.training, model.get_params()).growth.split
+        rules = model.tree_rules(self.fit.training, checked_settings(model)).growth.split
         scale = gradient_scale_for(np.abs(sums[:, 0]).max(), sums[:, 1].max(), len(sums))
         bins = (sums / scale).astype(np.int64)
         rows = len(self.fit.training.target)

@@ -15,6 +15,7 @@ from engine.render.phrasing import Phrasing
 from engine.render.scene import tree_scene
 from engine.render.views import AnimatedView, fixed_score
 from engine.render.wording import STOP_REASONS, as_operand, counted, number, percent, quoted
+from engine.statistics.measures import RMSE
 from engine.tree import timeline
 from engine.tree.routing import assign_leaves, rows_at_node
 from engine.tree.structure import StopReason
@@ -24,6 +25,7 @@ from explorer.ui.presenters.figures import apply_layout
 from explorer.ui.presenters.static_view import Equation, Heading, TextBlock, TextTable
 
 _FIGURE_HEIGHT = 230
+_FARTHEST = 1.5  # the largest step in a logarithm that is drawn
 
 
 def _text(value: float) -> str:
@@ -46,6 +48,8 @@ class GainPresenter:
         self._assignments = assign_leaves(self.tree, fit.training.features)
         self._l1 = self.model.reg_alpha
         self._l2 = self.model.l2_penalty
+        self._loss = self.model.ensemble_.loss
+        self._max_step = self.model._max_step or np.inf
 
     def rows(self, node: int) -> Ints:
         """Return the rows that reach a node, as indices among the training rows."""
@@ -53,12 +57,24 @@ class GainPresenter:
 
     def sums(self, node: int) -> tuple[float, float]:
         """Return the sums of the gradients and of the hessians at a node: G and H."""
-        gradient, hessian = self.inspected.pairs[0, self.rows(node)].sum(axis=0).tolist()
-        return self._sign * gradient, hessian
+        pairs = self.inspected.pairs[0, self.rows(node)]
+        gradient, hessian = pairs.sum(axis=0).tolist()
+        is_rounding = abs(gradient) < 1e-12 * np.abs(pairs[:, 0]).sum()
+        return 0.0 if is_rounding else self._sign * gradient, hessian
 
     def _soft_threshold(self, gradient: float) -> float:
         """Move a gradient sum towards zero by the L1 penalty."""
         return gradient - float(np.clip(gradient, -self._l1, self._l1))
+
+    def _newton_step(self, gradient: float, hessian: float) -> float:
+        """Return −T(G) / (H + λ), kept within the largest step."""
+        step = -self._soft_threshold(gradient) / (hessian + self._l2)
+        return float(np.clip(step, -self._max_step, self._max_step))
+
+    def _score(self, gradient: float, hessian: float) -> float:
+        """Return a node's part in a gain. It is T(G)² / (H + λ), unless its step is cut."""
+        step = self._newton_step(gradient, hessian)
+        return -step * (2 * self._soft_threshold(gradient) + (hessian + self._l2) * step)
 
     @cached_property
     def tree_view(self) -> AnimatedView:
@@ -82,6 +98,8 @@ class GainPresenter:
                     1 - self._soft_threshold(gradient) / gradient * hessian / (hessian + self._l2)
                 )
         title = f"The penalties shrink a leaf by up to {percent(max(shrinkage, default=0), 1)}"
+        if self._loss.has_quantile_leaves:
+            title = f"Each leaf takes the {self._loss.measure.statistic} of its residuals"
         stopped = int((tree.nodes["stop"] == StopReason.SMALL_GAIN).sum())
         sentence = (
             f"In round {self.inspected.number}, {stopped} of "
@@ -112,9 +130,7 @@ class GainPresenter:
         name = "T(G)" if self._l1 else "G"
         step = -shrunk_gradient / (hessian + self._l2)
         by_weight = ", by weight" if self.problem.is_weighted else ""
-        terms = "prediction − actual", "1"
-        if self.problem.classes:
-            terms = "p − y", "p(1 − p)"
+        terms = self._loss.derivative_texts
         blocks: list[TextBlock] = [
             Heading(f"Its {counted(len(self.rows(node)), 'row')}{by_weight}"),
             Equation(f"G = Σ ({terms[0]}) = {_text(gradient)}"),
@@ -126,14 +142,18 @@ class GainPresenter:
                     f"T(G) = G moved α = {_text(self._l1)} towards 0 = {_text(shrunk_gradient)}"
                 )
             )
-        blocks += [
-            Heading("Its value"),
-            Equation(
-                f"−{name} / (H + λ) = {_text(-shrunk_gradient)} / ({_text(hessian)} + {l2}) "
-                f"= {_text(step)}"
-            ),
-            Equation(f"× the rate, {_text(rate)}, = {_text(step * rate)}"),
+        lines = [
+            f"−{name} / (H + λ) = {_text(-shrunk_gradient)} / ({_text(hessian)} + {l2}) "
+            f"= {_text(step)}"
         ]
+        if self._loss.has_quantile_leaves:
+            step = self.tree.value[node, 0] / rate
+            lines = [f"The {self._loss.measure.statistic} of its residuals = {_text(step)}"]
+        elif abs(step) > self._max_step:
+            step = self._newton_step(gradient, hessian)
+            lines.append(f"Cut to the largest step: {_text(step)}")
+        lines.append(f"× the rate, {_text(rate)}, = {_text(step * rate)}")
+        blocks += [Heading("Its value"), *map(Equation, lines)]
         if self.tree.is_leaf[node]:
             return [
                 *blocks,
@@ -145,7 +165,8 @@ class GainPresenter:
             "Right": self.sums(self.tree.children(node)[1]),
         }
         parts["This node"] = gradient, hessian
-        scores = [self._soft_threshold(g) ** 2 / (h + self._l2) for g, h in parts.values()]
+        scores = [self._score(*pair) for pair in parts.values()]
+        is_cut = any(abs(self._newton_step(*pair)) == self._max_step for pair in parts.values())
         cells = [
             (part, *map(_text, (*pair, score)))
             for (part, pair), score in zip(parts.items(), scores, strict=True)
@@ -154,7 +175,8 @@ class GainPresenter:
         return [
             *blocks,
             Heading("Its split"),
-            TextTable([("", "G", "H", f"{name}² / (H + λ)"), *cells]),
+            TextTable([("", "G", "H", "Score" if is_cut else f"{name}² / (H + λ)"), *cells]),
+            *[f"A step w that was cut scores −w(2{name} + (H + λ)w)."] * is_cut,
             Equation(
                 f"Gain = {_text(left)} + {_text(right)} − {_text(score)} "
                 f"= {_text(left + right - score)}"
@@ -169,11 +191,11 @@ class GainPresenter:
         truth = self.problem.truth(self.problem.positive)[rows]
 
         def loss(moved: Floats) -> float:
-            row_losses = (
-                np.logaddexp(0, moved) - truth * moved
-                if self.problem.classes
-                else (moved - truth) ** 2 / 2
-            )
+            if self.problem.classes:
+                row_losses = np.logaddexp(0, moved) - truth * moved
+            else:  # a squared error or a deviance is twice the loss that is differentiated
+                halved = 1 if self._loss.has_quantile_leaves else 0.5
+                row_losses = halved * self._loss.metric_by_row(moved[None], truth)
             return float(self.problem.fitting_weights[rows] @ row_losses)
 
         return np.array([loss(scores + step) for step in steps]) - loss(scores)
@@ -183,9 +205,13 @@ class GainPresenter:
         gradient, hessian = self.sums(node)
         weight = self.inspected.fit.training.weights[self.rows(node)].sum()
         step_by_method = {
-            "Newton": -self._soft_threshold(gradient) / (hessian + self._l2),
+            "Newton": self._newton_step(gradient, hessian),
             "Gradient": -gradient / weight,
         }
+        if self._loss.has_quantile_leaves:
+            step_by_method["Quantile"] = self.tree.value[node, 0] / self.model.learning_rate
+        elif self.model.link == "exponential":  # a mean gradient can be far too large a logarithm
+            step_by_method["Gradient"] = np.clip(step_by_method["Gradient"], -_FARTHEST, _FARTHEST)
         step_range = np.linspace(-0.4, 2.2, 53) * (max(step_by_method.values(), key=abs) or 1.0)
         changes = self._loss_change(node, np.array(list(step_by_method.values())))
         parabola = gradient * step_range + hessian * step_range**2 / 2
@@ -199,9 +225,9 @@ class GainPresenter:
         figure.add_scatter(
             x=step_range, y=parabola, name="parabola", line={"color": palette.ACCENT, "dash": "dot"}
         )
-        colors = palette.ACCENT, palette.SECOND_ACCENT
+        colors = palette.ACCENT, palette.SECOND_ACCENT, palette.NEUTRAL
         for (name, step), change, color in zip(
-            step_by_method.items(), changes, colors, strict=True
+            step_by_method.items(), changes, colors, strict=False
         ):
             marker = {"size": 11, "color": color}
             place = "top right" if name == "Gradient" else "bottom center"
@@ -222,7 +248,13 @@ class GainPresenter:
             "A gradient step goes by the mean slope alone. Newton’s also uses the curvature, and "
             "jumps to the bottom of the parabola, less what the penalties take."
         )
-        if not self.problem.classes:
+        if self._loss.has_quantile_leaves:
+            explanation += " This loss has no curvature, so a leaf takes a quantile instead."
+        elif abs(gradient / weight) > _FARTHEST and self.model.link == "exponential":
+            explanation += (
+                f" The gradient step is really {_text(-gradient / weight)}, off the chart."
+            )
+        elif self.problem.measure == RMSE:
             explanation += (
                 " Squared error is that parabola, so here only the penalties set them apart."
             )
@@ -247,7 +279,9 @@ class GainPresenter:
         figure = go.Figure(
             go.Bar(x=np.arange(len(increments)) + 1, y=increments, **bars, hoverinfo="skip")
         )
-        name = "log-odds" if self.problem.classes else "prediction"
+        name = {"logistic": "log-odds", "exponential": "logarithm"}.get(
+            self.model.link, "prediction"
+        )
         later = increments[at + 1 :]
         parts = {
             "The start": start,
@@ -268,5 +302,9 @@ class GainPresenter:
             blocks.append(
                 "The trees do not vote. Their leaves add up, and only the sum becomes a "
                 "probability."
+            )
+        elif self.model.link == "exponential":
+            blocks.append(
+                Equation(f"Prediction = exp({_text(running[-1])}) = {_text(np.exp(running[-1]))}")
             )
         return apply_layout(figure, _FIGURE_HEIGHT, "rounds", name), blocks

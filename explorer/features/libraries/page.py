@@ -260,7 +260,7 @@ def _settings(context: LibrariesPageContext) -> None:
     main, side = st.columns((5, 3), gap="medium")
     with main:
         show_blocks(view.aside, kind="wordy roomy")
-    code = translation.library_code(settings, bool(context.chosen.problem.classes))
+    code = translation.library_code(settings, context.chosen.problem)
     for tab, text in zip(
         side.tabs(["Code for XGBoost", "Code for LightGBM"]), code.values(), strict=True
     ):

@@ -94,7 +94,7 @@ def _pane(grown: RaceTree, colors: list[str] | None, race: Race) -> CanvasPane:
     """Return one tree's canvas, with its queue of open leaves at each step."""
     fit = grown.fit
     problem = grown.fit.problem
-    outputs, target = _predictions(grown), problem.target_name
+    outputs, target = _predictions(grown), problem.predicted_name
     if race.number > 1:  # a leaf's rows no longer share one prediction
         cards = member_cards(fit, fit.model, grown.tree, problem.positive)
     elif problem.classes:

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from engine.problem.problem import Problem
 from engine.render import views
 from explorer.features.libraries.boosting_fits import XGBSettings, for_lightgbm
+from explorer.state.model_settings import loss_settings
 from explorer.ui.presenters.static_view import StaticView, TextTable
 
 # For each setting: its meaning, XGBoost's name, LightGBM's name, and the alias in LightGBM's docs.
@@ -66,13 +68,14 @@ def translation_view(settings: XGBSettings) -> StaticView:
     return StaticView(views.headline(title, sentence, []), [], [table])
 
 
-def library_code(settings: XGBSettings, has_classes: bool) -> dict[str, str]:
+def library_code(settings: XGBSettings, problem: Problem) -> dict[str, str]:
     """Return code that fits each real library with these settings, by its module's name.
 
     It holds no text from the table, so there is nothing in it to escape.
     """
-    task = "Classifier" if has_classes else "Regressor"
+    task = "Classifier" if problem.classes else "Regressor"
     xgb, lgbm = equivalent_settings(settings)
+    xgb, lgbm = xgb | loss_settings("xgb", problem), lgbm | loss_settings("lgbm", problem)
     libraries = {"xgboost": ("XGB", xgb | {"enable_categorical": True}), "lightgbm": ("LGBM", lgbm)}
     code = {}
     for module, (prefix, arguments) in libraries.items():
@@ -80,7 +83,7 @@ def library_code(settings: XGBSettings, has_classes: bool) -> dict[str, str]:
         lines += [f"    {name}={value!r}," for name, value in arguments.items()]
         lines += [")", 'text = X.select_dtypes(["object", "string"])']
         lines += ['X = X.astype(dict.fromkeys(text, "category"))']
-        if has_classes:
+        if problem.classes:
             lines.append('y = y.astype("category").cat.codes')
         code[module] = "\n".join([*lines, "model.fit(X, y)"])
     return code

@@ -18,7 +18,7 @@ from engine.render.tree_context import TreeContext
 from engine.render.tree_growth import no_split_headline
 from engine.render.view_types import CanvasPane, Caption, Score
 from engine.render.wording import counted, isolated, number, percent
-from engine.statistics.metrics import reported_error
+from engine.statistics.measures import RMSE
 from engine.tree import timeline
 from engine.tree.reduced_error import PruningDecisions
 from explorer.ui.presenters import chart_views
@@ -318,10 +318,9 @@ def bottom_up_presenter(fit: Fit, pruning: Pruning) -> PruningPresenter:
     is_pessimistic = problem.validation is None
     is_scored = problem.in_training if problem.validation is None else problem.validation
     total_weight = problem.fitting_weights[is_scored].sum()
-    pruning_error = steps.over_leaves(decisions.as_leaf) / total_weight
-    pruning_error = reported_error(np.maximum(pruning_error, 0), bool(problem.classes))
+    pruning_error = problem.measure.of_sums(steps.over_leaves(decisions.as_leaf), total_weight)
     error_name = "estimated" if is_pessimistic else "validation"
-    errors_name = f"{error_name} {'errors' if problem.classes else 'squared errors'}"
+    errors_name = f"{error_name} {'squared errors' if problem.measure == RMSE else 'errors'}"
 
     if is_pessimistic:
         opening = _pessimistic_opening(decisions)

@@ -28,8 +28,8 @@ from explorer.state.workspace import (
 
 TaskName = Literal["build", "prune", "tune"]
 
-# Version 2 only adds to version 1, so the same records read both.
-SUBMISSION = FileFormat("submission", version=2)
+# Each version only adds to the one before it, so the same records read them all.
+SUBMISSION = FileFormat("submission", version=3)
 MAX_SUBMISSION_BYTES = 250_000
 MAX_TITLE_LENGTH = 60
 MAX_QUESTION_LENGTH = 300
@@ -95,7 +95,13 @@ def fixed_choices(choices: TableChoices) -> TableChoices:
     """Return a copy of those choices about a table that an exercise fixes: the Data page's."""
     copy = compacted(choices)
     target = copy.for_target(copy.target or "")
-    copy.targets = {copy.target or "": TargetChoices(target.task, target.positive)}
+    kind = TargetChoices(
+        target.task,
+        target.positive,
+        quantile_percent=target.quantile_percent,
+        exposure_column=target.exposure_column,
+    )
+    copy.targets = {copy.target or "": kind}
     copy.rising, copy.falling, copy.query = [], [], None
     return compacted(copy)
 

@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 from engine import progress
 from engine.boosting.divergence import describe_divergence
+from engine.boosting.losses import HuberLoss, SquaredError
 from engine.errors import InputError
 from engine.evaluation.scoring import staged_scores
 from engine.models.additive import AdditiveModel
@@ -39,7 +40,9 @@ _FOLDS = 5
 def member_cards(fit: Fit, model: AdditiveModel, tree: Tree, label: int) -> Cards:
     """Return the cards of one of a boosted model's trees, showing what it adds for this class."""
     problem = fit.problem
-    adds_to = f"predicted {problem.target_name}"
+    adds_to = f"predicted {problem.predicted_name}"
+    if model.link == "exponential":
+        adds_to = f"the logarithm of {adds_to}"
     colors = palette.ramp(2)
     if problem.classes:
         scale = "log-odds" if len(problem.classes) == 2 else "score"
@@ -50,7 +53,7 @@ def member_cards(fit: Fit, model: AdditiveModel, tree: Tree, label: int) -> Card
     first = model.ensemble_.trees[0][output]
     largest = float(max(np.abs(first.value).max(), np.abs(tree.value).max())) or 1.0
     cards = step_cards(sign * tree.value[:, 0], largest, adds_to, colors)
-    return replace(cards, subject=problem.target_name)
+    return replace(cards, subject=problem.predicted_name)
 
 
 def output_for(fit: Fit, label: int) -> tuple[int, int]:
@@ -85,10 +88,8 @@ class BoostingPresenter(EnsemblePresenter):
         return self.model.ensemble_.loss.predict(self.model.ensemble_.start[:, None])[0]
 
     def start_text(self) -> str:
-        is_robust = self.model.ensemble_.loss.is_robust
-        return (
-            f"the median, {self.output_text(self.start[0])}" if is_robust else super().start_text()
-        )
+        loss, start = self.model.ensemble_.loss, self.output_text(self.start[self.label])
+        return f"{loss.start_label}, {start}" if loss.start_label else super().start_text()
 
     @property
     def tree_count(self) -> int:
@@ -185,7 +186,7 @@ class BoostingPresenter(EnsemblePresenter):
         to.
         """
         ensemble = self.model.ensemble_
-        if not ensemble.loss.is_robust:
+        if not isinstance(ensemble.loss, HuberLoss):
             return [np.inf] * len(self.steps)
         rows = self.fit.training.only(self.model.growing_rows(self.fit.training)[0])
         stages = ensemble.staged_scores(rows.features)
@@ -211,6 +212,7 @@ class BoostingPresenter(EnsemblePresenter):
             (0.0, 1.0) if self.problem.classes else (plane.output_axis.low, plane.output_axis.high)
         )
         unit = ", in log-odds" if len(self.problem.classes) == 2 else ""
+        unit = ", in logarithms" if self.model.link == "exponential" else unit
         charts = [
             dot_plot(
                 plane,
@@ -255,7 +257,9 @@ class BoostingPresenter(EnsemblePresenter):
         actual = self.problem.truth(self.label)[selection.row]
         classes = len(self.problem.classes)
         name = "Log-odds" if classes == 2 else "Score" if classes else "Prediction"
-        spread = 1.0 if classes else float(np.ptp(self.problem.target)) or 1.0
+        is_logarithm = self.model.link == "exponential"
+        name = "Logarithm" if is_logarithm else name
+        spread = 1.0 if classes or is_logarithm else float(np.ptp(self.problem.target)) or 1.0
 
         def text(value: float) -> str:
             """Round every value to the same decimal place, so that the sums add up."""
@@ -273,7 +277,7 @@ class BoostingPresenter(EnsemblePresenter):
             lines = [
                 f"Residual: {text(actual)} − {as_operand(text(before))} = {text(actual - before)}"
             ]
-            if self.model.ensemble_.loss.is_robust:
+            if self._gradient_label != SquaredError.gradient_label:
                 lines.append(f"Negative gradient: {text(gradients[step - 1])}")
             lines += [
                 f"The {self._member_name} predicts {text(increment / rate)}",
@@ -281,7 +285,11 @@ class BoostingPresenter(EnsemblePresenter):
                 f"{name}: {text(scores[step - 1])} + {as_operand(text(increment))} "
                 f"= {text(scores[step])}",
             ]
-            if classes:
+            if is_logarithm:
+                lines.append(
+                    f"Prediction: exp({text(scores[step])}) = {self.output_text(predictions[step])}"
+                )
+            elif classes:
                 lines.append(f"The {self.subject} is now {self.output_text(predictions[step])}")
             pages.append([views.equations(*lines), *held_out_note, values])
         chart = self.row_curves(
@@ -319,8 +327,9 @@ class BoostingPresenter(EnsemblePresenter):
     def _cross_validation_panes(self, _: ViewSelection) -> list[Pane]:
         """Return the cross-validated loss by round, and the number of rounds that it picks."""
         problem = self.problem
-        name = "logloss" if self.problem.classes else "rmse"
-        model = clone(self.model).set_params(n_estimators=self.last, eval_metric=name)
+        name = "logloss" if problem.classes else problem.measure.name
+        metric = name if problem.classes else problem.measure
+        model = clone(self.model).set_params(n_estimators=self.last, eval_metric=metric)
         splits = inner_splits(problem, _FOLDS)
         table = model.set_params(early_stopping_rounds=None).cv_prepared(self.fit.training, splits)
         mean, spread = (np.append(np.nan, table[f"test-{name}-{part}"]) for part in ("mean", "std"))

@@ -124,12 +124,12 @@ def error_curves(
     lines: list[CurveSeries],
     **options: Unpack[CurvesOptions],
 ) -> CurvesView:
-    """Return a line chart of errors, as misclassified rows, as the RMSE, or as the AUC."""
+    """Return a line chart of errors, as misclassified rows, as the AUC, or for a number."""
     if problem.is_scored_by_auc:
         if "level" in options:
             options["level"] = 1 - options["level"]
         return curves("AUC (higher is better)", x_name, x, list(map(_as_auc, lines)), **options)
-    title = "Rows misclassified" if problem.classes else "Error (RMSE)"
+    title = "Rows misclassified" if problem.classes else f"Error ({problem.measure.name})"
     return curves(title, x_name, x, lines, **options) | {"percent": bool(problem.classes)}
 
 
@@ -150,5 +150,6 @@ def loss_curves(
     lines: list[CurveSeries],
     **options: Unpack[CurvesOptions],
 ) -> CurvesView:
-    """Return a line chart of the log loss, or of the RMSE for a numeric target."""
-    return curves("Log loss" if problem.classes else "Loss (RMSE)", x_name, x, lines, **options)
+    """Return a line chart of the log loss, or of the error of a numeric target."""
+    title = "Log loss" if problem.classes else f"Loss ({problem.measure.name})"
+    return curves(title, x_name, x, lines, **options)

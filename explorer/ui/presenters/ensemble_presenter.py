@@ -180,7 +180,7 @@ class EnsemblePresenter:
         """Describe the constant prediction of step 0, such as "the mean, 23.5"."""
         output = self.output_text(self.start[self.label])
         if not self.problem.classes:
-            return f"the mean, {output}"
+            return f"the {self.model._measure.statistic}, {output}"
         article = "a weighted" if self.problem.is_weighted else "a"
         return f"{article} {output} {self.subject}"
 
@@ -255,7 +255,7 @@ class EnsemblePresenter:
         """Return a table of a row's target and its values in the most important columns."""
         columns = self.model.schema_.columns
         values = self.fit.features[row]
-        cells = [(self.problem.target_name, self.actual(row))]
+        cells = [(self.problem.predicted_name, self.actual(row))]
         for at in self.important_columns[:_MOST_COLUMNS_LISTED]:
             is_new = np.isnan(values[at]) and self.problem.inputs.iloc[[row], at].notna().all()
             cells.append(

@@ -320,7 +320,11 @@ def _empty_regions_picture(plane: FeaturePlane) -> PictureView:
         average = np.array(overall_scale(plane.fit).average)
         view["ramp"] = palette.diverging_ramp(float(_ramp_position(plane, average)))
         low, high = map(number, value_range(plane.fit))
-        view["key"] = {"ramp": view["ramp"][::4], "ends": (low, high), "note": problem.target_name}
+        view["key"] = {
+            "ramp": view["ramp"][::4],
+            "ends": (low, high),
+            "note": problem.predicted_name,
+        }
         view["points"]["level"] = _ramp_position(plane, target).round(3).tolist()
     return view
 
@@ -329,7 +333,7 @@ def _empty_curve_picture(plane: FeaturePlane, others: str) -> PictureView:
     """Return the axes and rows of a picture of curves. A class is jittered around 0 or 1."""
     problem = plane.fit.problem
     values = problem.truth(plane.label)[plane.rows]
-    name = problem.target_name
+    name = problem.predicted_name
     if problem.classes:
         name = f"probability of {quoted(problem.classes[plane.label], 20)}"
         values = values + np.random.default_rng(0).uniform(-0.05, 0.05, len(values))

@@ -99,7 +99,7 @@ def _gain_lines(node: NodeDetails, candidate: SplitCandidate) -> tuple[list[str]
     groups = splitter.count_branches(node.samples, candidate)[0].without_missing()
     if not len(groups.ranks):
         return ["No row here has a value."], "0"
-    before, after = splitter.impurities(node.samples, groups)
+    before, after = splitter.impurities(node.samples, candidate, groups)
     weight = float(groups.weights.sum())
     name = splitter.criterion.label
     if isinstance(splitter.criterion, ClassCriterion):

@@ -161,7 +161,7 @@ def test_the_code_runs_and_the_translation_grows_the_same_trees(table):
     }
     X, y = sample(table)
     found = []
-    for code in translation.library_code(settings, y.dtype.kind not in "fi").values():
+    for code in translation.library_code(settings, sample_problem(table)).values():
         exec(code, scope := {"X": X, "y": y})
         assert scope["model"].score(scope["X"], scope["y"]) > 0.8
         numbers, target = numeric_data(0, 900, classes=2 * (table == "titanic"), distinct=9)

@@ -115,7 +115,7 @@ def test_a_link_that_is_cut_or_altered_is_refused_or_means_the_same():
         (link_text(BY_HAND)[:-40], "This exercise link is damaged."),
         ("a" * (MAX_LINK_LENGTH + 1), "it has 4,001 characters, and the limit is 4,000"),
         (base64.urlsafe_b64encode(zlib.compress(b" " * 10**6)).decode(), "is damaged"),
-        (packed({"version": 3, "exercise": {}}), "set with a newer Tree Explorer"),
+        (packed({"version": 99, "exercise": {}}), "set with a newer Tree Explorer"),
         (link_text(changed(BY_HAND, table="staff.csv")), "“staff.csv”, which this app does not"),
         (link_text(changed(BY_HAND, questions=("Why?",) * 7)), "is damaged"),
         (link_text(changed(BY_HAND, choices=TableChoices())), "it has no target"),

@@ -60,7 +60,7 @@ def test_scores_are_those_of_the_rules_on_the_held_out_rows(titanic):
     assert view(app, "headline")["title"] == "2 of 2 files meet the task"
 
 
-@pytest.mark.parametrize("name", ["submission-1.json", "submission-2.json"])
+@pytest.mark.parametrize("name", ["submission-1.json", "submission-2.json", "submission-3.json"])
 def test_a_saved_file_of_each_version_is_still_marked(titanic, name):
     row = marks(mark({name: SAVED.with_name(name).read_bytes()}))[name]
     assert (row.name, row.file.submission.answers[0]) == ("Student 1", "Sex, since it gains most.")
@@ -80,7 +80,7 @@ def test_each_bad_file_gets_its_own_cause_and_stops_no_other():
         "e.csv": (b"a,b\n1,2", "This is not a submission"),
         "f.json": (SAVED.with_name("project-2.json").read_bytes(), "This is a project file"),
         "g.json": (good + b" " * 250_000, "may have up to 250 kB"),
-        "h.json": (good.replace(b'"version":2', b'"version":3'), "Upgrade Tree Explorer"),
+        "h.json": (good.replace(b'"version":3', b'"version":99'), "Upgrade Tree Explorer"),
         "i.json": (
             submission("Student 2", (), READY_MADE["credit-pruning"]),
             "another exercise, “Prune",
