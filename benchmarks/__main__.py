@@ -12,6 +12,7 @@ from benchmarks import (
     intervals,
     load,
     memory,
+    optimal,
     preparing,
     reading,
 )
@@ -26,6 +27,7 @@ REPORTS = {
     "growth": fitting.report_growth,
     "bundling": fitting.report_bundling,
     "multiway": fitting.report_multiway,
+    "optimal": optimal.report,
     "disk": beyond_memory.report,
     "cluster": cluster.report,
     "reading": reading.report,

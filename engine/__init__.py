@@ -37,6 +37,7 @@ from engine.models.lgbm_style import LGBMStyleClassifier, LGBMStyleRanker, LGBMS
 from engine.models.linear import LinearRegressor, LogisticClassifier
 from engine.models.mars import MARSClassifier, MARSRegressor
 from engine.models.multiway import C45Classifier, CHAIDClassifier, CHAIDRegressor, ID3Classifier
+from engine.models.optimal import OptimalTreeClassifier, OptimalTreeRegressor
 from engine.models.registry import FAMILIES as _FAMILIES
 from engine.models.stacking import StackingClassifier, StackingRegressor
 from engine.models.xgb_style import XGBStyleClassifier, XGBStyleRanker, XGBStyleRegressor
@@ -66,6 +67,8 @@ __all__ = [
     "LogisticClassifier",
     "MARSClassifier",
     "MARSRegressor",
+    "OptimalTreeClassifier",
+    "OptimalTreeRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "StackingClassifier",

@@ -23,6 +23,7 @@ from engine.models.forest import RandomForestRegressor
 from engine.models.lgbm_style import LGBMStyleRanker
 from engine.models.mars import MARSRegressor
 from engine.models.multiway import C45Classifier, CHAIDClassifier, ID3Classifier
+from engine.models.optimal import OptimalTreeRegressor
 from engine.models.xgb_style import XGBStyleRegressor
 from engine.native.cache import cache_folder
 from engine.tree.routing import all_rows
@@ -81,6 +82,7 @@ STAGES: dict[str, Callable[[], object]] = {
     "other algorithms": _other_algorithms,
     "ensembles": _ensembles,  # late, since it needs the split search that a server is compiling
     "boosting": _boosting,
+    "optimal trees": lambda: OptimalTreeRegressor(max_cuts=2).fit(_X, _Y),
     "splines": lambda: MARSRegressor().fit(_X, _Y),
     "contributions": lambda: shap_values(CARTRegressor().fit(_X, _Y), _X),
     "extra trees": lambda: ExtraTreesRegressor(1, random_state=0).fit(_X, _Y),

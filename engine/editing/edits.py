@@ -149,6 +149,19 @@ def path_to(tree: Tree, node: int, splitter: Splitter) -> SplitPath:
     )
 
 
+def edits_making(tree: Tree, splitter: Splitter) -> tuple[Edit, ...]:
+    """Return the edits that turn any tree on the splitter's rows into this one."""
+    schema = splitter.training.schema
+    return tuple(
+        Edit(
+            path_to(tree, node, splitter),
+            "split",
+            NamedSplit.of(candidate_at(tree, node, splitter), schema),
+        )
+        for node in tree.split_order.tolist()
+    )
+
+
 def _has_split(tree: Tree, node: int, candidate: SplitCandidate) -> bool:
     return (
         len(tree.children(node)) == candidate.children and tree.split_rule(node) == candidate.rule

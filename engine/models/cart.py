@@ -217,9 +217,9 @@ class CART(SingleTree):
     def splitter(self, training: Training) -> Splitter:
         rows, weight = training.given_rows, float(training.weights.sum())
         growth = ExactSettings(
-            *self._limits(_row_count(self.min_samples_split, rows)),
+            *self._limits(row_count(self.min_samples_split, rows)),
             leaf=LeafLimits(
-                _row_count(self.min_samples_leaf, rows),
+                row_count(self.min_samples_leaf, rows),
                 float(self.min_weight_fraction_leaf * weight),
             ),
             min_gain=float(self.min_impurity_decrease * weight),
@@ -300,7 +300,7 @@ class CARTRegressor(Regressor, CART):
         return self._criterion.measure
 
 
-def _row_count(size: float, rows: int) -> int:
+def row_count(size: float, rows: int) -> int:
     """Return a size setting as rows. A float is a share of all the rows."""
     return int(min(size, UNLIMITED)) if isinstance(size, Integral) else math.ceil(size * rows)
 

@@ -27,6 +27,7 @@ from engine.models.lgbm_style import LGBMStyleClassifier, LGBMStyleRanker, LGBMS
 from engine.models.linear import LinearRegressor, LogisticClassifier
 from engine.models.mars import MARSClassifier, MARSRegressor
 from engine.models.multiway import C45Classifier, CHAIDClassifier, CHAIDRegressor, ID3Classifier
+from engine.models.optimal import OptimalTreeClassifier, OptimalTreeRegressor
 from engine.models.stacking import StackingClassifier, StackingRegressor
 from engine.models.xgb_style import XGBStyleClassifier, XGBStyleRanker, XGBStyleRegressor
 from engine.statistics.measures import ErrorMeasure, LossKey, PinballLoss
@@ -64,6 +65,7 @@ class Family:
     leaf_cap: int | None = None  # the app's limit on each tree's leaves; the engine has none
     single_tree: bool = False  # is one tree, held in `tree_`
     editable: bool = False  # can be edited and pruned by hand
+    searches_whole_trees: bool = False  # is not greedy, and has `alternatives`
     staged: bool = False  # has `member_count` and `staged_outputs`
     resizable: bool = False  # can add or drop members without a new fit, through `resized`
     bagged: bool = False  # averages trees that are grown independently, each on its own sample
@@ -187,6 +189,16 @@ FAMILIES: dict[str, Family] = {
     "id3": replace(_TREE, title="ID3", classifier=ID3Classifier, regressor=None),
     "c45": replace(_TREE, title="C4.5", classifier=C45Classifier, regressor=None),
     "chaid": replace(_TREE, title="CHAID", classifier=CHAIDClassifier, regressor=CHAIDRegressor),
+    "optimal": replace(
+        _TREE,
+        title="Optimal tree",
+        classifier=OptimalTreeClassifier,
+        regressor=OptimalTreeRegressor,
+        group="optimal",
+        searches_whole_trees=True,
+        kernels="optimal trees",
+        leaf_cap=None,
+    ),
     "mars": Family(
         title="MARS",
         classifier=MARSClassifier,

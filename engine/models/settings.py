@@ -103,6 +103,7 @@ class Control:
     stops: tuple[Any, ...]  # a slider's values, or a menu's
     start: Any  # the app's default, which can differ from the estimator's
     tiny_start: Any = None  # replaces `start` on a table too small for it to allow a split
+    rare_start: Any = None  # replaces it if the target has a rare class
     names: Mapping[Any, str] = field(default_factory=dict)  # labels for some of the stops
     menu: bool = False  # a menu, and not a slider
     several: bool = False  # the value is a tuple of stops

@@ -66,6 +66,8 @@ class SingleTree(Estimator):
 
     # The settings that switch the algorithm's own pruning off.
     UNPRUNED: ClassVar[dict[str, Any]] = {}
+    # Those that make the tree as large as it can usefully be, before it is pruned.
+    OVERGROWN: ClassVar[dict[str, Any]] = {"max_depth": None}
 
     max_depth: int | None = depth_setting(3)
     max_leaf_nodes: int | None = setting(
@@ -163,6 +165,7 @@ class SingleTree(Estimator):
         model._take(tree, pruned)
         for name in (
             "calibration_",
+            "search_",
             "_chosen_segments",
             "_provenance",
         ):  # they describe the other tree

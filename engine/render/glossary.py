@@ -199,6 +199,11 @@ TERMS = {
         "better.",
         "MAE",
     ),
+    "Optimal tree": Term(
+        "The tree with the least training loss within a depth and a number of leaves. All its "
+        "splits are chosen together, where a greedy search takes one at a time.",
+        "optimal tree(s)",
+    ),
     "Deviance": Term(
         "The error of a predicted count or amount. It allows larger misses where the prediction is "
         "larger. A perfect model scores 0, and lower is better.",

@@ -31,6 +31,7 @@ STOP_REASONS = {
     StopReason.BY_HAND: "It was left as a leaf by hand.",
     StopReason.IMPORTED: "The saved model does not say why it stopped here.",
     StopReason.ONLY_ZEROS: "Every split would make a leaf with too few rows, or with only zeros.",
+    StopReason.NO_BETTER_TREE: "The search found no better tree within the limits that splits it.",
 }
 
 

@@ -163,15 +163,46 @@ def mean_of_areas(areas: Sequence[Floats | float], weights: Floats | None = None
 def _area(is_positive: Flags, scores: Floats, weights: Floats) -> float:
     """Return the share of the pairs of a positive and a negative row that are ranked rightly.
 
-    A tie counts as half. It equals scikit-learn's `roc_auc_score`, which is too slow to be called
-    for every member of an ensemble.
+    It equals scikit-learn's `roc_auc_score`, which is too slow to be called for every member of an
+    ensemble.
     """
     positives, positive_weights = _sorted_with_weights(scores[is_positive], weights[is_positive])
-    negatives, negative_weights = _sorted_with_weights(scores[~is_positive], weights[~is_positive])
-    below = np.append(0, np.cumsum(negative_weights))
-    beaten = below[negatives.searchsorted(positives, "left")]
-    beaten_or_tied = below[negatives.searchsorted(positives, "right")]
-    return weighted_mean((beaten + beaten_or_tied) / 2, positive_weights) / below[-1]
+    beaten = _shares_below(positives, scores[~is_positive], weights[~is_positive])
+    return weighted_mean(beaten, positive_weights)
+
+
+def _shares_below(scores: Floats, others: Floats, weights: Floats) -> Floats:
+    """Return the share of the others' weight that lies below each score. A tie counts as half."""
+    others, weights = _sorted_with_weights(others, weights)
+    below = np.append(0, np.cumsum(weights))
+    beaten, beaten_or_tied = (
+        below[others.searchsorted(scores, side)] for side in ("left", "right")
+    )
+    return (beaten + beaten_or_tied) / 2 / below[-1]
+
+
+def auc_contributions(target: Floats, probabilities: Floats, weights: Floats) -> Floats:
+    """Return values by row whose mean is the macro AUC, and whose spread gives its uncertainty.
+
+    They are DeLong's placement values, scaled by the size of each row's class.
+    """
+    labels = ranked_classes(
+        np.bincount(target.astype(np.int64), weights, probabilities.shape[1]).astype(np.float64)
+    )
+    found = np.full(len(target), 0.0 if len(labels) else np.nan)
+    for label in labels:
+        for is_own, sign in ((target == label, 1), (target != label, -1)):
+            scores = sign * probabilities[:, label]
+            placements = _shares_below(scores[is_own], scores[~is_own], weights[~is_own])
+            area = weighted_mean(placements, weights[is_own])
+            found[is_own] += area + (placements - area) * weights.sum() / weights[is_own].sum()
+    return found / max(len(labels), 1)
+
+
+def brier_losses(probabilities: Floats, target: Floats) -> Floats:
+    """Return each row's squared errors, summed over the classes. Two classes count once."""
+    errors = probabilities - (target[:, None] == np.arange(probabilities.shape[1]))
+    return (errors**2).sum(axis=1) / (2 if probabilities.shape[1] == 2 else 1)
 
 
 def _sorted_with_weights(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:

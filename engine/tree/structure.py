@@ -50,6 +50,7 @@ class StopReason(IntEnum):
     BY_HAND = 14
     IMPORTED = 15  # the imported file does not give a reason
     ONLY_ZEROS = 16  # under the Poisson criterion, which refuses a leaf that would predict 0
+    NO_BETTER_TREE = 17  # the search for the best tree found no use for a split here
 
 
 class Mark(IntEnum):

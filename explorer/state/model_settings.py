@@ -207,6 +207,8 @@ def starting_values(
                 continue
         is_tiny = len(chosen.problem.training_rows) < _TINY_TABLE_ROWS
         start = control.tiny_start if is_tiny and control.tiny_start is not None else control.start
+        if chosen.problem.is_scored_by_auc and control.rare_start is not None:
+            start = control.rare_start
         value = (given or {}).get(name, start)
         values[name] = value if offers(control, value) else start
         if control.several:

@@ -6,7 +6,7 @@ from typing import Any, cast
 from engine import progress
 from engine.editing.steps import EditedFit, Pruning, apply_step
 from engine.models.checks import narrow
-from engine.models.registry import family_of
+from engine.models.registry import FAMILIES, family_of
 from engine.models.single_tree import DEPTHS, SingleTree
 from engine.problem.fitted_elsewhere import recounted
 from engine.problem.problem import fit_model
@@ -54,7 +54,7 @@ class TreeSession:
         if pruning is None:
             return {}
         estimator = cast(type[SingleTree], self.spec.estimator)  # the family is editable
-        return estimator.UNPRUNED | ({"max_depth": None} if pruning.overgrown else {})
+        return estimator.UNPRUNED | (estimator.OVERGROWN if pruning.overgrown else {})
 
     def key(self, steps: Steps, pruning: Pruning | None) -> work.Key:
         """Return the cache key of `edited_fit(steps, pruning)`."""
@@ -66,7 +66,7 @@ class TreeSession:
 
         It starts from the longest run of these steps that is cached, so a new edit costs one step.
         """
-        is_usual = self.spec.kernels == self.spec.family.kernels
+        is_usual = self.spec.kernels == FAMILIES["cart"].kernels
         startup.wait_for("split explanations" if is_usual else self.spec.kernels)
         counts = range(len(steps), 0, -1)
         done = next((n for n in counts if work.cached(self.key(steps[:n], pruning))), 0)

@@ -15,6 +15,8 @@ LESSONS_PART = "Lessons"
 EXERCISES_PART = "Exercises"
 MAX_BEST_ROWS = 10_000_000
 
+TolerancePercent = Literal[1, 2, 3, 5, 10, 20]
+
 
 class TableView(Struct):
     """The columns and the row of one table that the pages show."""
@@ -27,6 +29,10 @@ class TableView(Struct):
     ranges_along: str | None = None  # a date, or "" for the prediction
     row: int | None = None  # counted from 1
     is_typing_row: bool = False
+    # For the other good trees of an optimal tree.
+    banned_columns: list[str] = field(default_factory=list)
+    required_column: str | None = None
+    tolerance_percent: TolerancePercent = 3
 
 
 class PruneView(Struct):

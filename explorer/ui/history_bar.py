@@ -1,5 +1,7 @@
 """Saying what has been done to the current tree, and the buttons that take it back."""
 
+from typing import Any
+
 import streamlit as st
 
 from engine.data.reading.notes import list_in_words
@@ -25,12 +27,15 @@ def undo_button(history: History) -> None:
     st.button("Undo", icon=":material/undo:", disabled=not history.can_undo, on_click=history.undo)
 
 
-def history_bar(history: History) -> None:
-    """Draw the summary with its buttons, unless nothing has ever been done to the tree."""
+def history_bar(history: History, bar: Any = None) -> None:
+    """Draw the summary with its buttons, unless nothing has ever been done to the tree.
+
+    `bar` is the page's toolbar, if it has one already.
+    """
     if len(history.states) == 1:
         return
-    with toolbar():
-        note = " Edits are kept when a setting changes." if history.edits else ""
+    with bar or toolbar():
+        note = " Edits are kept when a setting changes." if history.edits and not bar else ""
         show(tag("p", steps_summary(history.steps) + note, kind="history"))
         undo_button(history)
         st.button(

@@ -98,7 +98,8 @@ def why_this_split(
         rival_actions(displayed, split)
     missing_values = _missing_values(details, phrasing) if is_own_split else []
     show(*_arithmetic(details, split, phrasing), *missing_values)
-    _show_stability(displayed, split, stability)
+    if not displayed.session.spec.family.searches_whole_trees:  # the resamples are split greedily
+        _show_stability(displayed, split, stability)
 
 
 def _show_status(displayed: DisplayedTree) -> None:
@@ -113,6 +114,10 @@ def _show_status(displayed: DisplayedTree) -> None:
         show(tag("p", tag("b", "Why it is a leaf. "), reason))
     elif mark := Mark(tree.nodes["mark"][node]):
         small_print(_MARK_NOTES[mark])
+    elif displayed.session.spec.family.searches_whole_trees:
+        small_print(
+            "It was chosen together with the splits below it, so it need not gain the most."
+        )
 
 
 def _stability_if_asked(displayed: DisplayedTree) -> SplitStability | None:

@@ -52,6 +52,8 @@ def test_scikit_learns_checks_pass(estimator):
     reason = next((why for start, why in WEIGHT_IS_NOT_REPEAT.items() if name.startswith(start)), 0)
     kinds = ("dense", "sparse") if reason else ()
     excused = {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in kinds}
+    if family.searches_whole_trees:
+        excused["check_class_weight_classifiers"] = "for a tree, it sets min_weight_fraction_leaf"
     assert len(check_estimator(model, expected_failed_checks=excused, on_skip=None)) > 45
 
 

@@ -17,6 +17,7 @@ from engine.boosting.linear_update import LinearUpdate
 from engine.boosting.losses import LOSSES
 from engine.export.saving.envelope import SavedRecord, require, require_finite
 from engine.export.saving.trees import SavedTree
+from engine.grow.optimal.search import SearchReport
 from engine.importing.parsed_model import ParsedModel
 from engine.models.adaboost import AdaBoost
 from engine.models.base import Estimator
@@ -50,14 +51,23 @@ class SavedSingleTree(SavedRecord, frozen=True, tag="tree"):
 
     tree: SavedTree
     pruned: Ints  # the nodes that are made leaves
+    # New in version 4: whether an optimal tree's search finished and had all cuts, with its
+    # columns and its steps.
+    search: tuple[bool, bool, tuple[int, ...], int] | None = None
 
     @classmethod
     def of(cls, model: SingleTree) -> "SavedSingleTree":
-        return cls(SavedTree.of(model.grown_tree_), np.flatnonzero(model.pruned_))
+        return cls(
+            SavedTree.of(model.grown_tree_),
+            np.flatnonzero(model.pruned_),
+            getattr(model, "search_", None),
+        )
 
     def restore(self, model: SingleTree) -> None:
         (tree,) = _restored_trees([self.tree], model)
         model._take(tree, np.isin(np.arange(len(tree)), self.pruned))
+        if self.search:
+            model.search_ = SearchReport(*self.search)
 
 
 class _SavedSampling(SavedRecord, frozen=True):

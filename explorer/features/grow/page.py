@@ -1,6 +1,7 @@
 """The Grow page, which shows how a tree comes about and why each split was chosen."""
 
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -9,6 +10,12 @@ from engine.grow.multiway.splitter import SplitCandidate
 from engine.problem.pitfalls import informative_missing_column
 from engine.render.wording import quoted
 from explorer.features.grow.editor import edit_node, split_instead
+from explorer.features.grow.optimal_panel import (
+    TREE,
+    greedy_comparison,
+    optimal_tabs,
+    show_optimal_tab,
+)
 from explorer.runtime import work
 from explorer.state.tree_session import TreeSession, tree_session_for
 from explorer.ui.canvas import show_view
@@ -41,24 +48,36 @@ def _show_growth(session: TreeSession) -> None:
     tree_form(session, history.pruning)
     top = st.container()
     bar = st.container()
+    is_optimal = session.spec.family.searches_whole_trees and not session.saved
+    with bar:
+        tabs_bar: Any = toolbar() if is_optimal else None
+    if tabs_bar and (tab := optimal_tabs(tabs_bar)) != TREE:
+        show_optimal_tab(session, tab, top)
+        return
     # This is drawn before any long work, so that an edit that proves too slow can be undone.
     with bar:
-        history_bar(history)
+        history_bar(history, tabs_bar)
     edited = session.current()
     automatic = session.scores() if history.steps else None
     key = session.key(history.steps, history.pruning).plus("grow", automatic)
     presenter = work.compute(key, lambda: growth_presenter(edited.fit, automatic))
     with st.sidebar:
-        if history.pruning and history.pruning.overgrown and not session.saved:
+        if "max_depth" in session.overridden_settings(history.pruning) and not session.saved:
             small_print("The pruning sets this tree’s size, in place of Depth.")
-        if remark := edited.fit.model.remark():
-            small_print(remark)
+    if remark := edited.fit.model.remark():
+        is_in_bar = tabs_bar and len(history.states) == 1
+        with tabs_bar if is_in_bar else st.sidebar:
+            show(tag("p", remark, kind="proof" if is_in_bar else "small"))
+    headline = presenter.headline
+    if is_optimal and not history.steps:
+        headline = greedy_comparison(session).added_to(headline)
     with top:
-        show_view("grow-headline", presenter.playback, presenter.headline)
+        show_view("grow-headline", presenter.playback, headline)
     with bar:
         show_edit_failures(edited)
         offer_remedy(edited.fit, session.chosen, key)
-        _suggest_missing_value_split(session)
+        if not is_optimal:  # which has tried that split
+            _suggest_missing_value_split(session)
     why = partial(why_this_split, rival_actions=split_instead)
     tabs: Tabs = {WHY: why, ROWS: node_rows, EDIT: edit_node}
     show_tree("grow", DisplayedTree(session, presenter, key), tabs)

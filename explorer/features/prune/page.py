@@ -47,7 +47,8 @@ def page() -> None:
 def _show_pruning(session: TreeSession) -> None:
     history = session.history
     with st.sidebar:
-        options = pruning_form(session.chosen, can_regrow=not session.saved)
+        can_regrow = not (session.saved or session.spec.family.searches_whole_trees)
+        options = pruning_form(session.chosen, can_regrow)
     tree_form(session, options.draft)
     top = st.container()
     bar = toolbar()

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine import CARTRegressor, progress
-from engine.problem.problem import Fit, Problem
+from engine import CARTRegressor, OptimalTreeClassifier, progress
+from engine.problem.problem import Fit, Problem, fit_model
 from engine.render import palette, views
 from engine.render.wording import counted, number, percent
 from explorer.features.compare.change_views import changed_rows, tree_diff_view
@@ -76,6 +76,7 @@ def _xor(problem: Problem, depth: int) -> Slide:
     before = float(fitted.model.tree_.nodes["impurity"][0])
     presenter = growth_presenter(fitted)
     stopped_early = slide_views.fit_cart(problem, min_impurity_decrease=before / 100)
+    optimal = fit_model(problem, OptimalTreeClassifier(max_depth=2))
     options = [number(before), number(before / 2), "0"]
     quiz = Quiz(
         slide_views.still_slide([slide_views.finished_picture(stopped_early, "XOR")]),
@@ -90,12 +91,17 @@ def _xor(problem: Problem, depth: int) -> Slide:
         "A greedy search cannot see that a cut in the middle would pay off later, so it cuts "
         f"anywhere. At depth {depth} its held-out accuracy is "
         f"{slide_views.held_out_score(fitted)}. If each split must gain something, it stops at "
-        f"{counted(stopped_early.model.get_n_leaves(), 'leaf', 'leaves')}."
+        f"{counted(stopped_early.model.get_n_leaves(), 'leaf', 'leaves')}. A search of whole trees "
+        f"finds what it missed, and reaches {slide_views.held_out_score(optimal)} at depth 2."
+    )
+    pictures = chart_views.side_by_side(
+        slide_views.regions_picture(presenter) | {"title": f"Greedy, depth {depth}"},
+        slide_views.finished_picture(optimal, "Optimal tree, depth 2"),
     )
     return Slide(
-        slide_views.with_panes(presenter, slide_views.regions_picture(presenter)),
+        slide_views.with_panes(presenter, pictures),
         text,
-        "Raise the depth until the tree finds the pattern.",
+        "Raise the depth until the greedy tree finds the pattern too.",
         quiz,
     )
 
