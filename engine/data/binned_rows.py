@@ -27,6 +27,8 @@ from engine.native.jit import kernel
 from engine.native.threads import block_bounds, block_count, claim, in_blocks
 
 _TILE_ROWS = 256
+# With more cells than this, the memory of the copy by column matters more than its speed.
+MAX_CELLS_BY_COLUMN = 2**26
 # Edges are found on several threads only for tables of this size. With more rows, finding them in
 # a sample is 1% of a fit, and not worth the memory that each thread would take.
 _ROWS_FOR_THREADED_EDGES = range(20_000, 500_000)
@@ -43,7 +45,9 @@ class BinnedRows(NamedTuple):
     """Every row's bins. A slot is one byte of a row, and a bin index is a place in a histogram."""
 
     by_row: Bytes  # (rows, slots): a leaf's histograms read its rows
-    by_column: Bytes  # (slots, rows): a partition reads one column, and the root all of them
+    # (slots, rows): a partition reads one column, and the root all of them. A very large table has
+    # no such copy, and then `by_row` is read instead.
+    by_column: Bytes
     first_bins: RowIds  # by slot: the bin index that a byte of 0 stands for
     wide: RowIds  # (WIDE columns, rows): bin indexes
     # The non-zeros of the SPARSE columns, by row. Both are empty if there is no such column.
@@ -96,9 +100,10 @@ def bin_rows(
     first_bins = np.full(len(columns_in_slot), np.iinfo(np.int64).max)
     np.minimum.at(first_bins, slots[has_slot], binning.columns["first_bin"][has_slot])
     is_inferred = (slots == SPARSE) | np.isin(slots, np.flatnonzero(columns_in_slot > 1))
+    has_copy = rows * len(columns_in_slot) <= MAX_CELLS_BY_COLUMN or len(sparse_columns.columns) > 0
     binned = BinnedRows(
         np.empty((rows, len(columns_in_slot)), np.uint8),
-        np.empty((len(columns_in_slot), rows), np.uint8),
+        np.empty((len(columns_in_slot) * has_copy, rows), np.uint8),
         first_bins.astype(np.uint32),
         _wide_bins(features, binning),
         *_sparse_bins(sparse_columns, binning),
@@ -119,7 +124,8 @@ def bin_rows(
                 binned.by_column[slot] = binning.columns["zero_bin"][column]
             filled_rows, values = sparse_columns.rows_and_values(index)
             binned.by_column[slot, filled_rows] = offset + binning.bins_of(column, values)
-    binned.by_row[:, len(dense) :] = binned.by_column[len(dense) :].T
+    if len(binned.by_column) > len(dense):
+        binned.by_row[:, len(dense) :] = binned.by_column[len(dense) :].T
     return binned
 
 
@@ -169,7 +175,7 @@ def _bin_blocks(
     for tile in range(start, end, _TILE_ROWS):
         for slot in range(len(dense.columns)):
             source, edges = np.uint64(dense.columns[slot]), dense.edges[slot]
-            column, bins = binning.columns[source], out.by_column[slot]
+            column = binning.columns[source]
             for row in range(np.uint64(tile), np.uint64(min(tile + _TILE_ROWS, end))):
                 value, node = dense.features[row, source], np.uint64(1)
                 if np.isnan(value):
@@ -180,7 +186,9 @@ def _bin_blocks(
                     for _ in range(_SEARCH_STEPS):
                         node += node + np.uint64(edges[node] < value)
                     number = np.int64(node) - MAX_BINS
-                bins[row] = out.by_row[row, slot] = number
+                out.by_row[row, slot] = number
+                if len(out.by_column):
+                    out.by_column[slot, row] = number
 
 
 @kernel

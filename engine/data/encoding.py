@@ -30,6 +30,8 @@ _SCALES: dict[str, Scale] = {
     **dict.fromkeys(("timedelta64", "timedelta", "time"), "duration"),
 }
 _TIME_TYPES = {("date", "M"), ("duration", "m")}  # pairs of a scale and a NumPy dtype kind
+_ROWS_AS_ONE = 64
+_CELLS_AT_ONCE = 2**17
 
 
 def learn_encoding(X: Any, keep_sparse: bool = False) -> tuple[Schema, Features]:
@@ -50,9 +52,9 @@ def learn_encoding(X: Any, keep_sparse: bool = False) -> tuple[Schema, Features]
     else:
         columns = [Column(name) for name in names]
     features = to_matrix(table, [CellReader(c.name, c.scale, c.levels) for c in columns])
-    lows, highs = features.min(axis=0), features.max(axis=0)
+    lows, highs = _by_column(np.minimum, features), _by_column(np.maximum, features)
     if (has_missing := np.isnan(lows)).any():
-        lows, highs = np.fmin.reduce(features), np.fmax.reduce(features)
+        lows, highs = _by_column(np.fmin, features), _by_column(np.fmax, features)
     ends = zip(lows.tolist(), highs.tolist(), strict=True)
     spans = [(low, high) if low <= high else None for low, high in ends]
     columns = [
@@ -67,6 +69,15 @@ def learn_encoding(X: Any, keep_sparse: bool = False) -> tuple[Schema, Features]
     reading = X.attrs.get(FRAME_ATTRIBUTE) if named else None
     reading = reading and _without_codes_in_use(reading, columns, features)
     return Schema(tuple(columns), named, reading), features
+
+
+def _by_column(reduction: np.ufunc, features: Floats) -> Floats:
+    """Reduce each column. NumPy is slow along short rows, so many rows are first taken as one."""
+    whole = len(features) // _ROWS_AS_ONE * _ROWS_AS_ONE
+    if not whole:
+        return reduction.reduce(features)
+    joined = reduction.reduce(features[:whole].reshape(-1, _ROWS_AS_ONE * features.shape[1]))
+    return reduction.reduce(np.vstack([joined.reshape(_ROWS_AS_ONE, -1), features[whole:]]))
 
 
 def _without_codes_in_use(reading: str, columns: list[Column], features: Floats) -> str:
@@ -175,8 +186,10 @@ def to_matrix(table: Any, readers: Sequence[CellReader], warn: bool = False) -> 
             encode_column(reader, column_at(frame, at), warn) for at, reader in enumerate(readers)
         ]
         features = frozen(np.array(encoded).T)
-    # Checking the minimum and the maximum avoids an array of flags as large as the table.
-    if any(np.isinf(end.reduce(features, None, initial=0)) for end in (np.fmin, np.fmax)):
+    # Checking a block at a time avoids an array of flags as large as the table.
+    cells = features.reshape(-1)
+    starts = range(0, len(cells), _CELLS_AT_ONCE)
+    if any(np.isinf(cells[start : start + _CELLS_AT_ONCE]).any() for start in starts):
         raise infinity_error(readers[int(np.isinf(features).any(axis=0).argmax())].name)
     return features
 

@@ -9,18 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.native.arrays import (
-    Flags,
     Floats,
     Ints,
     Record,
     Records,
     Sides,
     as_bytes,
-    run_members,
-    run_starts,
 )
 from engine.native.heap import Heap, new_heap, pop, push
-from engine.native.jit import helper, inline
+from engine.native.jit import helper, inline, kernel
 from engine.native.keyed_random import derive_key
 from engine.tree.level_table import FULL, LISTED, Branches, is_worth_listing, listed_child
 from engine.tree.structure import NODE, RULE, StopReason, Tree
@@ -197,52 +194,61 @@ def next_leaf(builder: TreeBuilder, max_leaves: int) -> int:
     return -1
 
 
-def _splits(builder: TreeBuilder, is_split: Flags) -> Records:
-    """Return a SURROGATE record of each node's own split, followed by those of its surrogates."""
-    primary = np.zeros(is_split.sum(), SURROGATE)
-    primary["node"] = np.flatnonzero(is_split)
-    fields = ["column", "threshold", "first_side", "side_count"]
-    primary[fields] = builder.records.take(primary["node"])[fields]
-    if not builder.used[2]:
-        return primary
-    parts = primary, builder.surrogates[: builder.used[2]]
-    splits = np.concatenate([as_bytes(part) for part in parts]).view(SURROGATE)
-    return splits.take(np.argsort(splits["node"], kind="stable"))
-
-
 def to_tree(builder: TreeBuilder, level_counts: Ints) -> Tree:
     """Copy the builder's nodes and splits into an immutable `Tree`."""
-    records = builder.records[: builder.used[0]]
-    is_split = records["first_child"] > 0
-    nodes = np.zeros(len(records), NODE)
-    fields = ["parent", "first_child", "depth", "stop", "weight", "impurity"]
-    nodes[fields] = records[fields]
-    nodes["rows"] = records["end"] - records["start"]
-    splits = _splits(builder, is_split)
-    nodes["child_count"] = np.where(is_split, 2, 0)
-    nodes["rule_count"] = np.bincount(splits["node"], minlength=len(records))
-    nodes["first_rule"] = run_starts(nodes["rule_count"])
-    nodes["fallback"] = np.where(is_split, records["missing_side"], 0)
-    nodes["gain"] = np.where(is_split, records["gain"], 0.0)
+    count, sides, surrogates = builder.used.tolist()
+    most_rules = count // 2 + surrogates
+    nodes, rules = np.zeros(count, NODE), np.zeros(most_rules, RULE)
+    cuts, branches = np.empty(most_rules), np.empty(2 * most_rules + sides, np.int32)
+    sizes = _write_tree(builder, level_counts, nodes, rules, cuts, branches)
+    filled = (part[:size] for part, size in zip((rules, cuts, branches), sizes, strict=True))
+    return Tree(nodes, builder.values[:count].copy(), *filled)
 
-    levels = level_counts[splits["column"]]
-    has_cut = (levels == 0) & np.isfinite(splits["threshold"])
-    rules = np.zeros(len(splits), RULE)
-    rules["column"] = splits["column"]
-    rules["cut_count"] = has_cut
-    rules["branch_count"] = 1 + has_cut
-    if builder.used[1]:
-        lengths = np.where(levels, splits["side_count"], 0)
-        rules["on_category"] = np.where(lengths < levels, LISTED, np.where(levels, FULL, 0))
-        rules["branch_count"] = np.where(levels, lengths, 1 + has_cut)
-    rules["agreement"], rules["adjusted"] = splits["agreement"], splits["adjusted"]
-    rules["first_cut"] = run_starts(rules["cut_count"])
-    rules["first_branch"] = run_starts(rules["branch_count"])
-    branches = np.zeros(rules["branch_count"].sum(), np.int32)
-    lows, low_sides = rules["first_branch"][has_cut], splits["low_side"][has_cut]
-    branches[lows], branches[lows + 1] = low_sides, 1 - low_sides
-    if builder.used[1]:
-        tables = builder.sides[run_members(splits["first_side"], lengths)]
-        branches[run_members(rules["first_branch"], lengths)] = tables
-    values = builder.values[: len(records)].copy()
-    return Tree(nodes, values, rules, splits["threshold"][has_cut], branches)
+
+@kernel
+def _write_tree(
+    builder: TreeBuilder,
+    level_counts: Ints,
+    nodes: Records,
+    rules: Records,
+    cuts: Floats,
+    branches: Branches,
+) -> tuple[int, int, int]:
+    """Fill a tree's arrays. Return how many of its rules, cuts and branches there are."""
+    for at in range(builder.used[2]):
+        # A node's surrogates were added together. For now `first_rule` marks where they end.
+        node = nodes[builder.surrogates[at].node]
+        node.rule_count, node.first_rule = node.rule_count + 1, at + 1
+    rule_count = cut_count = branch_count = 0
+    for index in range(len(nodes)):
+        node, record = nodes[index], builder.records[index]
+        node.parent, node.first_child, node.depth = record.parent, record.first_child, record.depth
+        node.stop, node.weight, node.impurity = record.stop, record.weight, record.impurity
+        first_surrogate = node.first_rule - node.rule_count
+        node.rows, node.first_rule = record.end - record.start, rule_count
+        if record.first_child:
+            node.child_count, node.fallback, node.gain = 2, record.missing_side, record.gain
+            node.rule_count += 1
+        for number in range(node.rule_count):
+            rule, low_side = rules[rule_count], 0
+            rule.column, threshold = record.column, record.threshold
+            first_side, side_count = record.first_side, record.side_count
+            if number:
+                other = builder.surrogates[first_surrogate + number - 1]
+                rule.column, threshold, low_side = other.column, other.threshold, other.low_side
+                first_side, side_count = other.first_side, other.side_count
+                rule.agreement, rule.adjusted = other.agreement, other.adjusted
+            rule.first_cut, rule.first_branch = cut_count, branch_count
+            if level_counts[rule.column]:
+                rule.on_category = LISTED if side_count < level_counts[rule.column] else FULL
+                rule.branch_count = side_count
+                for at in range(side_count):
+                    branches[branch_count + at] = builder.sides[first_side + at]
+            elif np.isfinite(threshold):
+                rule.cut_count, rule.branch_count, cuts[cut_count] = 1, 2, threshold
+                branches[branch_count], branches[branch_count + 1] = low_side, 1 - low_side
+            else:
+                rule.branch_count, branches[branch_count] = 1, 0
+            rule_count += 1
+            cut_count, branch_count = cut_count + rule.cut_count, branch_count + rule.branch_count
+    return rule_count, cut_count, branch_count

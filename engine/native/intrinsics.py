@@ -7,6 +7,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from engine.native.numba_internals import (
+    as_one_run,
     data_pointer,
     element_pointer,
     llvm_function,
@@ -56,6 +57,17 @@ def as_pairs(typing_context: Any, pairs: Any) -> Any:
         return with_constant_width(context, builder, pairs, arguments[0], 2)
 
     return pairs(pairs), generate
+
+
+@intrinsic
+def flattened(typing_context: Any, pairs: Any) -> Any:
+    """Return a contiguous array of two columns as one run of numbers, without copying it."""
+    flat = pairs.copy(ndim=1, layout="C")
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return as_one_run(context, builder, pairs, flat, arguments[0])
+
+    return flat(pairs), generate
 
 
 @intrinsic

@@ -133,6 +133,23 @@ def with_constant_width(context: Any, builder: Any, array_type: Any, array: Any,
     return view._getvalue()
 
 
+def as_one_run(context: Any, builder: Any, array_type: Any, flat_type: Any, array: Any) -> Any:
+    """Generate a one-dimensional view of a contiguous array."""
+    view, flat = (
+        context.make_array(array_type)(context, builder, array),
+        context.make_array(flat_type)(context, builder),
+    )
+    context.populate_array(
+        flat,
+        data=view.data,
+        shape=[view.nitems],
+        strides=[view.itemsize],
+        itemsize=view.itemsize,
+        meminfo=None,
+    )
+    return flat._getvalue()
+
+
 def llvm_function(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
     """Declare one of LLVM's own functions in the module that is being generated."""
     return cgutils.get_or_insert_function(builder.module, ir.FunctionType(result, arguments), name)

@@ -2,7 +2,8 @@
 
 A scan passes the value bins from one end, and scores a cut after each. The missing values, in the
 last bin, stay with the bins that have not been passed. So scanning upwards tries them on the right,
-and scanning downwards tries them on the left.
+and scanning downwards tries them on the left. Empty bins, which are most of a deep node's, only
+repeat a cut and are left out.
 """
 
 from typing import NamedTuple
@@ -22,13 +23,13 @@ from engine.grow.histogram.gain import (
     node_score,
 )
 from engine.grow.histogram.rows import GradientScale
-from engine.native.arrays import Floats, Ints
+from engine.native.arrays import Floats, Ints, signed
 from engine.native.intrinsics import vector_max
 from engine.native.jit import inline, kernel
 
 
 class ScanBuffers(NamedTuple):
-    """The running sums and the score after each bin, in the order of a scan."""
+    """The running sums and the score after each bin that has rows, in the order of a scan."""
 
     gradients: Ints
     hessians: Ints
@@ -56,21 +57,21 @@ def best_cut(
     best = no_split()
     for attempt in range(1 + (bins[value_bins, 1] > 0)):
         downwards = missing_left_first != (attempt == 1)
-        score = _scan(bins, node, rules, downwards, scan)
+        score, cut, _ = _scan(bins, node, rules, downwards, scan)
         if not beats(score, best.score):
             continue
-        cut = 0
         while locates and beats(score, scan.scores[cut]):
             cut += 1
         gradient, hessian = scan.gradients[cut], scan.hessians[cut]
+        passed = _bins_passed(bins, hessian, downwards) if locates else 0
         if hessian + bins[value_bins, 1] == node.hessian:
             # "Present against missing" always keeps the present values on the left.
             best = BinSplit(score, value_bins, 1, gradient, hessian, rules.l2)
         elif downwards:
             gradient, hessian = node.gradient - gradient, node.hessian - hessian
-            best = BinSplit(score, value_bins - 1 - cut, 0, gradient, hessian, rules.l2)
+            best = BinSplit(score, value_bins - passed, 0, gradient, hessian, rules.l2)
         else:
-            best = BinSplit(score, cut + 1, 1, gradient, hessian, rules.l2)
+            best = BinSplit(score, passed, 1, gradient, hessian, rules.l2)
     return best
 
 
@@ -96,76 +97,101 @@ def best_score_of_few_bins(
 @inline
 def _scan(
     bins: Ints, node: NodeTotals, rules: SplitRules, downwards: bool, scan: ScanBuffers
-) -> float:
-    """Fill `scan` for one direction, and return the best score."""
-    rows = _accumulate(bins, node, rules.min_rows > 0, downwards, scan)
-    first, end = _allowed_cuts(bins, rows, node, rules, downwards, scan)
+) -> tuple[float, int, int]:
+    """Fill `scan` for one direction. Return the best score, and the range of the allowed cuts."""
+    cuts = _accumulate(bins, downwards, scan)
+    first, end = _allowed_cuts(scan.hessians[:cuts], bins[-1, 1], node, rules, downwards)
     sums = node.gradient, node.hessian, node.rows, node.scale
+    # With the constraints as constants, the loop loses its branches and is vectorised.
     if node.direction:
         direction = -node.direction if downwards else node.direction
-        constrained = NodeTotals(*sums, node.low, node.high, direction)
-        return _score_cuts(scan, first, end, constrained, rules)
-    # With the constraints as constants, the loop loses its branches and is vectorised.
-    if node.low > -np.inf or node.high < np.inf:
-        return _score_cuts(scan, first, end, NodeTotals(*sums, node.low, node.high, 0), rules)
-    return _score_cuts(scan, first, end, NodeTotals(*sums, -np.inf, np.inf, 0), rules)
+        best = _score_cuts(
+            scan, first, end, NodeTotals(*sums, node.low, node.high, direction), rules
+        )
+    elif node.low > -np.inf or node.high < np.inf:
+        best = _score_cuts(scan, first, end, NodeTotals(*sums, node.low, node.high, 0), rules)
+    else:
+        best = _score_cuts(scan, first, end, NodeTotals(*sums, -np.inf, np.inf, 0), rules)
+    return best, first, end
 
 
 @inline
-def _accumulate(
-    bins: Ints, node: NodeTotals, needs_rows: bool, downwards: bool, scan: ScanBuffers
-) -> int:
-    """Write the running sums. Return the estimated rows of all the value bins, if needed."""
-    gradient = hessian = rows = 0
+def _accumulate(bins: Ints, downwards: bool, scan: ScanBuffers) -> int:
+    """Write the running sums after each value bin that has rows, and count those bins."""
+    gradient = hessian = 0
+    cuts = np.uint64(0)
     index, step = (len(bins) - 2, -1) if downwards else (0, 1)
-    for cut in range(len(bins) - 1):
-        gradient += bins[np.uint64(index), 0]
-        hessian += bins[np.uint64(index), 1]
-        scan.gradients[cut], scan.hessians[cut] = gradient, hessian
+    for _ in range(len(bins) - 1):
+        added = bins[np.uint64(index), 1]
+        gradient, hessian = gradient + bins[np.uint64(index), 0], hessian + added
+        # After an empty bin, the next one overwrites these. That needs no branch.
+        scan.gradients[cuts], scan.hessians[cuts] = gradient, hessian
+        cuts += np.uint64(added != 0)
         index += step
-    if needs_rows:  # from the running sums, which unlike the bins lie side by side in memory
-        rows = estimated_rows(scan.hessians[0], node)
-        for cut in range(len(bins) - 2):
-            rows += estimated_rows(scan.hessians[cut + 1] - scan.hessians[cut], node)
+    return signed(cuts)
+
+
+@inline
+def _bins_passed(bins: Ints, hessian: int, downwards: bool) -> int:
+    """Count the value bins that a scan has passed when its running sum reaches this hessian."""
+    passed = 0
+    while hessian > 0:
+        hessian -= bins[len(bins) - 2 - passed if downwards else passed, 1]
+        passed += 1
+    return passed
+
+
+@inline
+def _rows_between(hessians: Ints, first: int, end: int, node: NodeTotals) -> int:
+    """Add up the estimated rows of a range of bins, given the running sums of their hessians."""
+    rows = estimated_rows(hessians[0], node) if first == 0 < end else 0
+    for cut in range(np.uint64(max(first, 1)), np.uint64(end)):
+        rows += estimated_rows(hessians[cut] - hessians[cut - np.uint64(1)], node)
     return rows
 
 
 @inline
-def _bin_before(cut: int, value_bins: int, downwards: bool) -> np.uint64:
-    """Return the last bin that a scan passes before this cut."""
-    return np.uint64(value_bins - 1 - cut if downwards else cut)
+def _first_reaching(hessians: Ints, least: int) -> int:
+    """Return the first place at which the rising sums are at least this, or else their length."""
+    low, high = 0, len(hessians)
+    while low < high:
+        middle = (low + high) >> 1
+        is_below = hessians[np.uint64(middle)] < least
+        low, high = (middle + 1, high) if is_below else (low, middle)
+    return low
 
 
 @inline
 def _allowed_cuts(
-    bins: Ints, rows: int, node: NodeTotals, rules: SplitRules, downwards: bool, scan: ScanBuffers
+    hessians: Ints, missing_hessian: int, node: NodeTotals, rules: SplitRules, downwards: bool
 ) -> tuple[int, int]:
-    """Return the range of cuts that leave both children large enough, and rule out the others.
+    """Return the range of cuts that leave both children large enough.
 
-    It is one range because the child that has been passed only grows along a scan. Empty bins at
-    either end are left out too, since they only repeat a cut.
+    It is one range because the child that has been passed only grows along a scan.
     """
-    value_bins = len(bins) - 1
+    # The scale is a power of two, so this limit is exact.
+    least = max(int(np.ceil(min(rules.min_hessian / node.scale.hessian, 2.0**62))), 1)
+    first, end = (
+        _first_reaching(hessians, least),
+        _first_reaching(hessians, node.hessian - least + 1),
+    )
+    if not rules.min_rows or first >= end:
+        return first, end
+    before, after = (
+        _rows_between(hessians, 0, first + 1, node),
+        _rows_between(hessians, end, len(hessians), node),
+    )
+    up_to_last = before + _rows_between(hessians, first + 1, end, node)
     # As in LightGBM, the right child's count is the sum over its bins, and the left has the rest.
-    passed = 0 if downwards else node.rows - rows - estimated_rows(bins[value_bins, 1], node)
-    rows += passed
-    first, end = 0, value_bins
-    while first < end:
-        hessian = bins[_bin_before(first, value_bins, downwards), 1]
-        if hessian:
-            passed += estimated_rows(hessian, node)
-            if is_allowed(scan.hessians[np.uint64(first)], passed, node, rules):
-                break
-        scan.scores[np.uint64(first)] = -np.inf
+    if not downwards:
+        uncounted = node.rows - up_to_last - after - estimated_rows(missing_hessian, node)
+        before, up_to_last = before + uncounted, up_to_last + uncounted
+    while first < end and before < rules.min_rows:
         first += 1
-    while first < end:
-        hessian = bins[_bin_before(end - 1, value_bins, downwards), 1]
-        if hessian:
-            if is_allowed(scan.hessians[np.uint64(end - 1)], rows, node, rules):
-                break
-            rows -= estimated_rows(hessian, node)
+        before += _rows_between(hessians, first, min(first + 1, end), node)
+    while first < end and node.rows - up_to_last < rules.min_rows:
         end -= 1
-        scan.scores[np.uint64(end)] = -np.inf
+        up_to_last -= _rows_between(hessians, end, end + 1, node)
     return first, end
 
 
@@ -208,10 +234,9 @@ def _score_every_cut(
     """Write each cut's score, with missing values on the better side. Return the node's own."""
     for attempt in range(1 + (bins[-1, 1] > 0)):
         downwards = rules.missing_left_first != (attempt == 1)
-        _scan(bins, node, rules, downwards, scan)
-        for cut in range(len(bins) - 1):
-            index = len(bins) - 2 - cut if downwards else cut
-            if bins[index, 1]:
-                left_bins = index if downwards else index + 1
-                scores[left_bins] = max(scores[left_bins], scan.scores[cut])
+        _, first, end = _scan(bins, node, rules, downwards, scan)
+        for cut in range(first, end):
+            passed = _bins_passed(bins, scan.hessians[cut], downwards)
+            left_bins = len(bins) - 1 - passed if downwards else passed
+            scores[left_bins] = max(scores[left_bins], scan.scores[cut])
     return node_score(node.gradient, node.hessian, node, rules.l1, rules.l2)

@@ -20,6 +20,7 @@ from engine.native.intrinsics import (
     add_pair,
     as_pairs,
     fetch_and_increment,
+    flattened,
     prefetch,
 )
 from engine.native.jit import helper, inline
@@ -167,7 +168,7 @@ def _add_by_row(
 def _add_tile(store: RowStore, start: int, end: int, is_root: bool, histogram: Ints) -> None:
     """Add up a slice of the row order: its bytes, its wide categories and its sparse entries."""
     pairs, order = as_pairs(store.pairs), store.order
-    if is_root:
+    if is_root and len(store.by_column):
         _add_by_column(store.by_column, store.first_bins, pairs, start, end, histogram)
     elif len(store.first_bins):
         _add_by_row(store.by_row, store.first_bins, pairs, order[start:], end - start, histogram)
@@ -202,9 +203,12 @@ def _add_tiles(store: RowStore, start: int, end: int, histogram: Ints) -> None:
 
 @inline
 def _combine(histogram: Ints, other: Ints, subtracts: bool) -> None:
-    for index in range(len(histogram)):
-        for part in range(2):
-            histogram[index, part] += -other[index, part] if subtracts else other[index, part]
+    # One loop each, over plain runs of numbers, is what the compiler vectorises.
+    numbers, others = flattened(histogram), flattened(other)
+    for index in range(len(numbers) if subtracts else 0):
+        numbers[index] -= others[index]
+    for index in range(0 if subtracts else len(numbers)):
+        numbers[index] += others[index]
 
 
 @inline
@@ -213,13 +217,24 @@ def _partition_block(store: RowStore, start: int, end: int, slot: int) -> int:
 
     Return the number of left rows.
     """
-    cells = store.by_column[slot] if slot >= 0 else store.marks
-    left, right = np.uint64(start), np.uint64(end - 1)
-    for row in store.order[start:end]:
-        goes_right = np.uint64(store.bin_sides[cells[row]])
-        store.spare[left] = store.spare[right] = row  # the wrong one is overwritten: no branch
-        left, right = left + (goes_right ^ np.uint64(1)), right - goes_right
-    return signed(left) - start
+    if slot >= 0 and not len(store.by_column):
+        return _partition_by(store, start, end, store.by_row[:, slot], True)
+    return _partition_by(
+        store, start, end, store.by_column[slot] if slot >= 0 else store.marks, False
+    )
+
+
+@inline
+def _partition_by(store: RowStore, start: int, end: int, cells: Bytes, are_far_apart: bool) -> int:
+    rows, lefts = store.order[start:end], np.uint64(0)
+    spare, last = store.spare[start:end], np.uint64(len(rows) - 1)
+    for index in range(np.uint64(len(rows))):
+        if are_far_apart:
+            prefetch(cells, (rows[min(index + np.uint64(4 * PREFETCH_DISTANCE), last)],))
+        # The wrong one of the two is overwritten later, which needs no branch.
+        spare[lefts] = spare[last - index + lefts] = row = rows[index]
+        lefts += np.uint64(store.bin_sides[cells[row]] == 0)
+    return signed(lefts)
 
 
 @inline

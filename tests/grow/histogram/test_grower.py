@@ -8,12 +8,13 @@ from scipy import sparse
 from sklearn.base import clone
 
 from engine import LGBMStyleClassifier, LGBMStyleRegressor, XGBStyleClassifier, XGBStyleRegressor
+from engine.data import binned_rows
 from engine.data.binning import histogram_size
 from engine.grow.histogram import grower
 from engine.native import threads
 from engine.tree.routing import leaves_of
 from engine.tree.structure import StopReason
-from tests.helpers import grouping, mixed_data, numeric_data, threshold_splits
+from tests.helpers import assert_same_ensemble, grouping, mixed_data, numeric_data, threshold_splits
 
 
 def naive_tree(X, gradients, hessians, leaves, best_first, l2):
@@ -156,3 +157,14 @@ def test_a_leaf_of_identical_rows_says_so(method):
     X, y = np.repeat([[0.0, 5], [1, 5]], 30, axis=0), np.arange(60.0)
     tree = XGBStyleRegressor(n_estimators=1, tree_method=method).fit(X, y).ensemble_.rounds[0][0]
     assert tree.nodes["stop"][tree.is_leaf].tolist() == [StopReason.IDENTICAL_ROWS] * 2
+
+
+@pytest.mark.parametrize("style", [XGBStyleRegressor, LGBMStyleRegressor])
+def test_a_table_without_its_copy_by_column_gives_the_same_trees(style, monkeypatch):
+    monkeypatch.setattr(threads, "MIN_SHARED_CELLS", 0)
+    X, y = wide_table("mixed")
+    model = style(n_estimators=4, subsample=0.7, n_jobs=2)
+    with_copy = clone(model).fit(X, y)
+    monkeypatch.setattr(binned_rows, "MAX_CELLS_BY_COLUMN", 0)
+    assert not model.begin(model.prepare(X, y)).learner.binned.by_column.size
+    assert_same_ensemble(model.fit(X, y), with_copy)
