@@ -185,16 +185,16 @@ class InputWarnings:
         for at, column in enumerate(self._columns):
             if column.name in absent:
                 continue
-            values, encoded = inputs.iloc[:, at], scored.features[:, at]
+            values, encoded = inputs.iloc[:, at], np.ascontiguousarray(scored.features[:, at])
             is_missing = values.isna().to_numpy()
             is_other = column.has_other_level & (encoded == len(column.levels) - 1)
-            unseen = values[(np.isnan(encoded) | is_other) & ~is_missing].value_counts()
-            self._unseen[at].update({label_of(level): n for level, n in unseen.items() if n})
-            self._missing[at] += is_missing.sum()
+            if (is_unseen := (np.isnan(encoded) | is_other) & ~is_missing).any():
+                unseen = values[is_unseen].value_counts()
+                self._unseen[at].update({label_of(level): n for level, n in unseen.items() if n})
+            self._missing[at] += np.count_nonzero(is_missing)
             if column.span and not column.has_levels:
-                self._out_of_range[at] += (
-                    (encoded < column.span[0]) | (encoded > column.span[1])
-                ).sum()
+                is_outside = (encoded < column.span[0]) | (encoded > column.span[1])
+                self._out_of_range[at] += np.count_nonzero(is_outside)
         remarks = scored.table.remarks
         used = steps_for(scored.table.choices.steps, set(inputs))[1]
         relevant = [n for n in remarks if not n.column or (n.is_warning and n.column in used)]

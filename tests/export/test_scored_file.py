@@ -106,3 +106,33 @@ def test_only_what_could_run_gets_an_apostrophe():
     ]
     _, *rows = cells(csv_bytes(pd.DataFrame({"x": safe + runs})))
     assert [row[0] for row in rows] == safe + [f"'{text}" for text in runs]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", "|"])
+def test_any_text_is_written_as_the_standard_library_writes_it(separator):
+    rng = np.random.default_rng(0)
+    for width in (1, 3):
+        letters = rng.choice(
+            ["a", "é", "1", ",", ";", "|", '"', "\n", "\r\n", " ", ""], (300, width, 2)
+        )
+        rows = [["".join(cell) for cell in row] for row in letters]
+        rows = [row for row in rows if not any(cell.startswith("\r") for cell in row)]
+        names, expected = ["a;b", 'c,"d"', "e"][:width], io.StringIO()
+        csv.writer(expected, delimiter=separator).writerows([names, *rows[5:]])
+        frame = pd.DataFrame(rows, columns=names)[5:]  # a slice shares its parent's bytes
+        assert csv_bytes(frame, separator) == expected.getvalue().encode("utf-8-sig")
+
+
+@pytest.mark.parametrize("text", ["-2-3", "-", "-.", "--1", "-1.", "-1-"])
+def test_a_formula_is_found_among_plain_numbers(text):
+    frame = pd.DataFrame({"x": ["1-", "-1.5", text, "-7", "2"]})
+    assert cells(csv_bytes(frame[1:]))[1:] == [["-1.5"], [f"'{text}"], ["-7"], ["2"]]
+    assert cells(csv_bytes(pd.DataFrame({"x": ["-1.5", text]})))[2] == [f"'{text}"]
+
+
+def test_numbers_dates_and_missing_values_are_written_in_full():
+    days = pd.to_datetime(["2024-01-31", None])
+    frame = pd.DataFrame({"n": [1 / 3, np.nan], "day": days, "is": [True, False], "i": [-1, 2**60]})
+    expected = "0,3333333333333333;2024-01-31;True;-1\r\n;;False;1152921504606846976\r\n"
+    assert csv_bytes(frame, ";", ",", has_header=False) == expected.encode()
+    assert csv_bytes(frame[:0]) == "n,day,is,i\r\n".encode("utf-8-sig")
