@@ -14,7 +14,7 @@ from benchmarks import tables
 from benchmarks.fitting import boosters
 from benchmarks.measuring import print_row
 from benchmarks.side_by_side import REPEATS, ModelConfig, build_model
-from engine.distributed import cluster
+from engine.distributed import dask_pool
 
 ROWS = 400_000
 WORKERS = 2
@@ -28,8 +28,8 @@ def _loopback_bytes() -> int:
 def _fit(config: ModelConfig, rounds: int, X: Any, y: Any) -> tuple[Any, float, int, int]:
     """Fit a model, and return it with the seconds, the bytes sent, and our own round trips."""
     model = build_model((config[0], config[1] | {"n_estimators": rounds}))
-    call = cluster._DaskPool.call
-    with mock.patch.object(cluster._DaskPool, "call", autospec=True, side_effect=call) as trips:
+    call = dask_pool._DaskPool.call
+    with mock.patch.object(dask_pool._DaskPool, "call", autospec=True, side_effect=call) as trips:
         sent = _loopback_bytes()
         began = time.perf_counter()
         model.fit(X, y)

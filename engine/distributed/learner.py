@@ -15,13 +15,13 @@ from engine.boosting.learners import BoostingRound, TreeRules, tree_seed
 from engine.boosting.losses import Loss
 from engine.boosting.objectives import Objective
 from engine.data.binned_rows import bin_rows
-from engine.data.binning import learn_binning, sparse_columns_of
+from engine.data.binning import Binning, learn_binning, sparse_columns_of
 from engine.data.edges import ValueCounts
 from engine.data.reading.notes import sentences
 from engine.data.training import Training
 from engine.distributed.coordinator import Coordinator
 from engine.distributed.partition_statistics import PartitionStatistics, merge_statistics
-from engine.distributed.pool import WorkerPool
+from engine.distributed.pool import WorkerPool, retrying
 from engine.distributed.worker import BatchKey, BoostingPlan, TableDescription, Worker, add_up
 from engine.errors import InputError
 from engine.grow.histogram.commands import PartialSums, TreeCommand
@@ -51,7 +51,7 @@ class DistributedTraining(Training):
         """Merge the statistics of a pool's batches, and issue the warnings from reading them."""
         by_key = {
             key: batch
-            for of_worker in pool.call(Worker.batch_statistics)
+            for of_worker in retrying(lambda: pool.call(Worker.batch_statistics), pool.restart)
             for key, batch in of_worker.items()
         }
         if not by_key:
@@ -85,7 +85,11 @@ class DistributedTraining(Training):
 
 
 class DistributedLearner:
-    """A `TreeLearner` for rows that workers hold. `differentiate` is the loop's objective."""
+    """A `TreeLearner` for rows that workers hold. `differentiate` is the loop's objective.
+
+    When a worker is lost, the rows are read and binned again, their scores are computed from the
+    finished rounds, and the interrupted step is repeated. That gives the very same model.
+    """
 
     def __init__(
         self,
@@ -99,26 +103,47 @@ class DistributedLearner:
         """Learn the bins from the workers' value counts, and have the workers bin their rows."""
         self._pool = training.pool
         self._seed = seed
-        self._round = 0
+        self._finished: list[tuple[Tree, ...]] = []  # the trees of each round
         self._sampled = 0
         # The last tree's leaf values. They go with the next call, which saves a round trip.
         self._pending_steps = TreeCommand()
-
-        table = TableDescription(training.statistics, training.first_rows, class_factors, seed)
-        with progress.portion(0, 0):
-            self._pool.call(Worker.align, table)
-        weights_differ = bool(np.ptp(training.statistics.weight_range) or np.ptp(class_factors))
-        counts_of = self._value_counter(
-            len(training.schema.columns), rules.binning.is_weighted and weights_differ
+        self._table = TableDescription(
+            training.statistics, training.first_rows, class_factors, seed
         )
+        weights_differ = bool(np.ptp(training.statistics.weight_range) or np.ptp(class_factors))
+        is_weighted = rules.binning.is_weighted and weights_differ
         # Bundles would need to see every row at once, and change no result.
         no_rows = training.features[:0]
         none_sparse = sparse_columns_of(no_rows, bundles=False)
         binning_rules = rules.binning._replace(bundles=False)
-        self.binning = learn_binning(training.schema, counts_of, none_sparse, binning_rules, 1)
-        self._pool.call(Worker.bin, BoostingPlan(self.binning, start, objective_for, rules.sampler))
+
+        def agree_on_bins() -> Binning:
+            self._align()
+            counts_of = self._value_counter(len(training.schema.columns), is_weighted)
+            return learn_binning(training.schema, counts_of, none_sparse, binning_rules, 1)
+
+        self.binning = retrying(agree_on_bins, self._pool.restart)
+        self._plan = BoostingPlan(self.binning, start, objective_for, rules.sampler)
+        retrying(self._bin, self._read_again)
         binned = bin_rows(no_rows, none_sparse, self.binning, 1)
         self.grower = rules.grower(training, self.binning, binned, 1)
+
+    def _align(self) -> None:
+        with progress.portion(0, 0):
+            self._pool.call(Worker.align, self._table)
+
+    def _bin(self) -> None:
+        self._pool.call(Worker.bin, self._plan, self._finished)
+
+    def _read_again(self) -> None:
+        self._pool.restart()
+        self._align()
+
+    def _restore(self) -> None:
+        """Bring new workers to the end of the last finished round."""
+        self._pending_steps = TreeCommand()
+        self._read_again()
+        self._bin()
 
     def _value_counter(self, columns: int, is_weighted: bool) -> Callable[[int], ValueCounts]:
         """Return a function that gives a column's value counts. It fetches several at a time."""
@@ -141,21 +166,36 @@ class DistributedLearner:
 
     def differentiate(self, *_: object) -> Floats:
         """Start a round on every worker, and return the largest gradient and hessian."""
-        results = self._pool.call(Worker.start_round, self._take_pending_steps(), self._round)
-        self._round += 1
+        return retrying(self._start_round, self._restore)
+
+    def _start_round(self) -> Floats:
+        number = len(self._finished)
+        results = self._pool.call(Worker.start_round, self._take_pending_steps(), number)
         self._sampled = sum(sampled for _, sampled in results)
         if not self._sampled:
-            raise InputError(f"Round {self._round} drew no row. Raise subsample.")
+            raise InputError(f"Round {number + 1} drew no row. Raise subsample.")
         return np.max([largest for largest, _ in results], axis=0)
 
     def mean_loss(self, loss: Loss) -> float:
         """Return the mean training loss over all the workers' rows."""
-        results = self._pool.call(Worker.loss_and_weight, self._take_pending_steps(), loss)
+        results = retrying(
+            lambda: self._pool.call(Worker.loss_and_weight, self._take_pending_steps(), loss),
+            self._restore,
+        )
         total, weight = np.sum(results, axis=0)
         return float(total / weight)
 
     def fit(self, current: BoostingRound, scores: Floats) -> tuple[Tree, ...]:
         """Grow a tree for each output. The real scores are the workers', so `scores` is unused."""
+
+        def restore_round() -> None:
+            self._restore()
+            self._start_round()
+
+        self._finished.append(retrying(partial(self._grow, current, scores), restore_round))
+        return self._finished[-1]
+
+    def _grow(self, current: BoostingRound, scores: Floats) -> tuple[Tree, ...]:
         scale = gradient_scale_for(current.largest[0], current.largest[1], self._sampled)
         trees = []
         for output in range(len(scores)):

@@ -5,10 +5,11 @@ the whole table's schema, and are binned into chunks. Then each round calls `sta
 `start_tree`, and each group of splits `execute`.
 """
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import groupby
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,9 +17,10 @@ import pandas as pd
 
 from engine import progress
 from engine.boosting.divergence import total_loss
+from engine.boosting.ensemble import predict_member
 from engine.boosting.losses import Loss
 from engine.boosting.objectives import Objective
-from engine.boosting.sampling import RowSampler
+from engine.boosting.sampling import GossSampler, RowSampler
 from engine.data.binned_rows import BinnedRows, bin_rows
 from engine.data.binning import Binning, edge_sample, sparse_columns_of
 from engine.data.edges import ValueCounts
@@ -30,6 +32,7 @@ from engine.grow.histogram.commands import SPAN_SHAPE, PartialSums, TreeCommand,
 from engine.grow.histogram.rows import GradientScale, new_row_store
 from engine.native import threads
 from engine.native.arrays import Floats, Ints, frozen
+from engine.tree.structure import Tree
 
 # Batches are joined into chunks of about this size, which are worked on one at a time.
 CHUNK_BYTES = 48 * 2**20
@@ -138,21 +141,31 @@ class Worker:
             for column, values in zip(columns, by_column, strict=True)
         ]
 
-    def bin(self, plan: BoostingPlan) -> None:
-        """Replace the batches by chunks of binned rows."""
+    def bin(self, plan: BoostingPlan, finished: Sequence[Sequence[Tree]]) -> None:
+        """Replace the batches by chunks of binned rows, with their scores after these rounds."""
         self._plan = plan
-        row_bytes = 2 * len(plan.binning.columns) + 24 * len(plan.start) + 32
-        keys = sorted(self._statistics)
-        bytes_so_far = np.cumsum([self._statistics[key].rows for key in keys]) * row_bytes
-        chunk_numbers = dict(zip(keys, (bytes_so_far // CHUNK_BYTES).tolist(), strict=True))
-        for number, members in groupby(keys, chunk_numbers.__getitem__):
-            self._chunks.append(self._make_chunk(number, list(members)))
-            progress.report(number * CHUNK_BYTES / bytes_so_far[-1])
+        for number, keys in enumerate(groups := self._batches_by_chunk()):
+            self._chunks.append(self._make_chunk(number, keys, finished))
+            progress.report(number / len(groups))
 
-    def _make_chunk(self, number: int, keys: list[BatchKey]) -> _Chunk:
-        """Bin these batches, and store them as one chunk with its starting scores."""
+    def _batches_by_chunk(self) -> list[list[BatchKey]]:
+        """Return the keys of the batches that each chunk is made of."""
+        plan = self._plan
+        chunk_rows = CHUNK_BYTES / (2 * len(plan.binning.columns) + 24 * len(plan.start) + 32)
+        groups, rows_so_far = defaultdict[tuple[int, float], list[BatchKey]](list), Counter[int]()
+        for key, batch in sorted(self._statistics.items()):
+            # GOSS compares the rows of a chunk, and which partitions a worker holds is chance.
+            part = key[0] if isinstance(plan.sampler, GossSampler) else 0
+            rows_so_far[part] += batch.rows
+            groups[part, rows_so_far[part] // chunk_rows].append(key)
+        return list(groups.values())
+
+    def _make_chunk(
+        self, number: int, keys: list[BatchKey], finished: Sequence[Sequence[Tree]]
+    ) -> _Chunk:
+        """Bin these batches, and store them as one chunk with its scores."""
         store, schema = self._store, self._table.statistics.schema
-        narrow, wide = [], []
+        narrow, wide, scores = [], [], []
         for key in keys:
             store.pop(("edge sample", *key))
             features = store.pop(("features", *key))
@@ -162,14 +175,17 @@ class Worker:
                 binned = bin_rows(features, none_sparse, self._plan.binning, count)
             narrow.append(binned.by_row)
             wide.append(binned.wide)
+            scores.append(np.repeat(self._plan.start[:, None], len(features), axis=1))
+            for trees in finished:  # one by one, as in the fit, so that rounding is the same
+                scores[-1] += [predict_member(tree, features) for tree in trees]
         by_row = np.vstack(narrow)
         store.put(("wide", number), np.hstack(wide))
         store.put(("by row", number), by_row)
         store.put(("by column", number), np.ascontiguousarray(by_row.T))
         for name in ("target", "weights"):
             store.put((name, number), np.hstack([store.pop((name, *key)) for key in keys]))
-        for output, start in enumerate(self._plan.start):
-            store.put(("scores", number, output), np.full(len(by_row), start))
+        for output, of_output in enumerate(np.hstack(scores)):
+            store.put(("scores", number, output), of_output)
         no_bins = by_row[:0].copy()
         emptied = binned._replace(by_row=no_bins, by_column=no_bins, wide=binned.wide[:0].copy())
         spans = np.zeros((1, *SPAN_SHAPE), np.int64)
@@ -263,9 +279,4 @@ class Worker:
 
 def add_up(results: Iterable[PartialSums]) -> PartialSums:
     """Return the sum of one or more results, holding only one of them at a time."""
-    remaining = iter(results)
-    counts, histograms = (array.copy() for array in next(remaining))
-    for result in remaining:
-        counts += result.counts
-        histograms += result.histograms
-    return PartialSums(counts, histograms)
+    return reduce(lambda total, result: PartialSums(*map(np.add, total, result)), results)

@@ -43,6 +43,10 @@ def frames_and_arrays_give_the_single_process_model(client):
     ]:
         with pytest.raises(InputError, match=message):
             model.fit(blocks, wrong)
+    # A function that only this process has goes to the workers, and their error comes back.
+    model.set_params(objective=lambda truth, scores: (scores - truth, np.zeros(3)))
+    with pytest.raises(InputError, match="objective must return"):
+        model.fit(blocks, da.from_array(y, 700))
 
 
 def a_folder_of_parquet_files_with_many_levels(folder):
@@ -79,21 +83,32 @@ def the_command_has_the_workers_read_the_file(client, folder):
     assert_same_ensemble(*(engine.load(folder / f"{name}.json") for name in ("here", "there")))
 
 
-def a_lost_worker_fails_the_fit_and_the_next_one_is_whole(client):
-    X, y = numeric_data(1, rows=3000)
-    parts = client.persist([da.from_array(X, 300), da.from_array(y, 300)])
-    model, processes = XGBStyleRegressor(n_estimators=6), list(client.run(os.getpid).values())
+def ending_a_worker(client):
+    """Return a context in which a worker's process is killed when a fit is 60% done."""
+    client.wait_for_workers(2)
+    processes = list(client.run(os.getpid).values())
 
     def end_a_worker(done):
         if done > 0.6 and len(processes) == 2:
             assert all(client.run(lambda dask_worker: len(dask_worker.state.actors)).values())
             os.kill(processes.pop(), signal.SIGKILL)
 
-    with pytest.raises(InputError, match="worker was lost"), progress.listening(end_a_worker):
+    return progress.listening(end_a_worker), processes
+
+
+def a_fit_that_loses_a_worker_goes_on_unless_the_rows_change(client):
+    X, y = numeric_data(1, rows=3000)
+    parts = client.persist([da.from_array(X, 300), da.from_array(y, 300)])
+    model, (ending, survivors) = XGBStyleRegressor(n_estimators=6), ending_a_worker(client)
+    with ending:
         model.fit(*parts)
-    assert not hasattr(model, "ensemble_")
-    model.fit(da.from_array(X, 300), da.from_array(y, 300))
+    assert len(survivors) == 1
     assert_same_ensemble(model, clone(model).fit(X, y))
+
+    unseeded = da.from_array(X, 300).map_blocks(lambda x: x + np.random.default_rng().random())
+    with pytest.raises(InputError, match="not the same when"), ending_a_worker(client)[0]:
+        (model := clone(model)).fit(unseeded, da.from_array(y, 300))
+    assert not hasattr(model, "ensemble_")
     held = partial(client.run, lambda dask_worker: len(dask_worker.state.actors))
     assert any(not any(held().values()) or time.sleep(0.1) for _ in range(100))
 
@@ -108,4 +123,4 @@ def test_on_two_worker_processes(tmp_path):
         frames_and_arrays_give_the_single_process_model(client)
         a_folder_of_parquet_files_with_many_levels(tmp_path)
         the_command_has_the_workers_read_the_file(client, tmp_path)
-        a_lost_worker_fails_the_fit_and_the_next_one_is_whole(client)
+        a_fit_that_loses_a_worker_goes_on_unless_the_rows_change(client)
