@@ -21,6 +21,7 @@ from benchmarks.measuring import cpu_ticks
 REPORTS = {
     "boosting": fitting.report_boosting,
     "tables": fitting.report_other_tables,
+    "largest": fitting.report_largest,
     "losses": fitting.report_losses,
     "exact": fitting.report_exact,
     "predicting": fitting.report_predicting,
@@ -31,6 +32,7 @@ REPORTS = {
     "disk": beyond_memory.report,
     "cluster": cluster.report,
     "reading": reading.report,
+    "scoring": reading.report_scoring,
     "preparing": preparing.report,
     "documents": documents.report,
     "intervals": intervals.report,

@@ -1,6 +1,10 @@
-"""Measuring fitting and predicting, beside scikit-learn, XGBoost, LightGBM and Yggdrasil."""
+"""Measuring fitting and predicting, beside scikit-learn, the boosting libraries and Yggdrasil.
+
+`python -m benchmarks.fitting FILE TARGET ...` compares boosting on other tables.
+"""
 
 import statistics
+import sys
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -48,6 +52,14 @@ def boosters(leaf_wise: bool, threads: int, task: str = "Classifier") -> list[Mo
     return [ours, (f"xgboost.XGB{task}", xgb), (f"lightgbm.LGBM{task}", lgbm | {"verbose": -1})]
 
 
+def _with_every_peer(leaf_wise: bool, threads: int, task: str = "Classifier") -> list[ModelConfig]:
+    """Return `boosters`, LightGBM with quantized gradients, and CatBoost if it is installed."""
+    configs = boosters(leaf_wise, threads, task)
+    names = ["quantized_lightgbm", *["CatBoost"] * bool(find_spec("catboost"))]
+    settings = configs[-1][1] | {"task": task}
+    return configs + [(f"benchmarks.other_boosters.{name}", settings) for name in names]
+
+
 def _trees(depth: int | None) -> list[ModelConfig]:
     settings = {"max_depth": depth, "random_state": 0}
     return [("engine.CARTClassifier", settings), ("sklearn.tree.DecisionTreeClassifier", settings)]
@@ -63,7 +75,7 @@ def report_boosting() -> None:
                     work = (
                         f"{rows:,} × 28, {'31 leaves' if leaf_wise else 'depth 6'}, {thread_text}"
                     )
-                    configs = boosters(leaf_wise, threads)
+                    configs = _with_every_peer(leaf_wise, threads)
                     print_result(work, configs, measure_in_turns(path, configs))
 
 
@@ -77,12 +89,23 @@ def report_other_tables() -> None:
         "Sparse, 50,000 × 10,000": partial(tables.word_counts, 50_000, 10_000),
     }
     for name, make in makers.items():
-        with saved_to_disk(data := make()) as path:
-            for threads, thread_text in _THREADS.items():
-                configs = boosters(
-                    True, threads, "Regressor" if data[1].dtype.kind == "f" else "Classifier"
-                )
-                print_result(f"{name}, {thread_text}", configs, measure_in_turns(path, configs))
+        _compare_on(name, make())
+
+
+def _compare_on(name: str, data: tables.Data) -> None:
+    task = "Regressor" if data[1].dtype.kind == "f" else "Classifier"
+    with saved_to_disk(data) as path:
+        for threads, thread_text in _THREADS.items():
+            configs = _with_every_peer(True, threads, task)
+            print_result(f"{name}, {thread_text}", configs, measure_in_turns(path, configs))
+
+
+def report_largest() -> None:
+    """Compare memory with XGBoost's on five million rows. It does not grow with more rounds."""
+    print_headings()
+    with saved_to_disk(tables.generated(5_000_000, 28)) as path:
+        configs = [(name, own | {"n_estimators": 5}) for name, own in boosters(True, 2)[:2]]
+        print_result("5,000,000 × 28, 5 trees, 2 threads", configs, measure_in_turns(path, configs))
 
 
 def report_losses() -> None:
@@ -107,7 +130,7 @@ def report_exact() -> None:
         for threads, thread_text in _THREADS.items():
             names = ["engine.RandomForestClassifier", "sklearn.ensemble.RandomForestClassifier"]
             if find_spec("ydf"):
-                names.append("benchmarks.yggdrasil.YggdrasilForest")
+                names.append("benchmarks.yggdrasil.Yggdrasil")
             settings = {"n_estimators": 100, "n_jobs": threads, "random_state": 0}
             configs = [(name, settings) for name in names]
             results = measure_in_turns(path, configs)
@@ -216,3 +239,9 @@ def report_multiway() -> None:
         model.fit(X, y)
         seconds = statistics.median(timed(partial(model.fit, X, y))[0] for _ in range(REPEATS))
         print_row(type(model).__name__, f"{seconds:.2f}")
+
+
+if __name__ == "__main__":
+    print_headings()
+    for file, target in zip(map(Path, sys.argv[1::2]), sys.argv[2::2], strict=True):
+        _compare_on(file.stem, tables.from_file(file, target))

@@ -1,8 +1,9 @@
-"""Measuring `read_table` beside `pandas.read_csv`, on long and wide files, plain and European."""
+"""Measuring `read_table` beside `pandas.read_csv`, and scoring a file beside reading it."""
 
 import io
 import statistics
 import tempfile
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -12,6 +13,7 @@ import pandas as pd
 
 from benchmarks.measuring import in_new_process, print_row, timed
 from engine import read_table
+from explorer.cli import main
 
 REPEATS = 5
 
@@ -72,3 +74,44 @@ def report() -> None:
                 f"{ours[1]:.0f} / {peer[1]:.0f}",
                 f"{ours_on_european[0]:.2f}",
             )
+
+
+def _score(model: Path, table: Path) -> tuple[float, float]:
+    def run(path: Path) -> None:
+        with redirect_stderr(io.StringIO()):
+            main(["predict", str(model), str(path), "--out", str(model.with_name("scored.csv"))])
+
+    run(model.with_suffix(".csv"))  # finishes imports and loads the kernels
+    return timed(lambda: run(table))
+
+
+def report_scoring() -> None:
+    """Print the time of `tree-explorer predict` with 100 trees, against that of reading."""
+    print_row("File", "Reading, s", "Scoring, s", "Against reading", "Peak MB", heading=True)
+    frame = generated_frame(1_000_000)
+    with tempfile.TemporaryDirectory() as folder:
+        table, model = Path(folder) / "rows.csv", Path(folder) / "model.json"
+        frame.to_csv(table, index=False)
+        frame[:20_000].dropna().to_csv(training := model.with_suffix(".csv"), index=False)
+        with redirect_stderr(io.StringIO()), redirect_stdout(io.StringIO()):
+            main(
+                [
+                    "fit",
+                    str(training),
+                    "--target",
+                    "amount0",
+                    "--model",
+                    "lgbm",
+                    "--out",
+                    str(model),
+                ]
+            )
+        repeats = [
+            (in_new_process(_read, table, True)[0], *in_new_process(_score, model, table))
+            for _ in range(REPEATS)
+        ]
+    reading, scoring, peak = np.median(repeats, axis=0)
+    ratio = statistics.median(repeat[1] / repeat[0] for repeat in repeats)
+    print_row(
+        "1,000,000 × 20", f"{reading:.2f}", f"{scoring:.2f}", f"**{ratio:.1f}×**", f"{peak:.0f}"
+    )

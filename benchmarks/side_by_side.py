@@ -19,6 +19,7 @@ from benchmarks.tables import Data
 REPEATS = 3
 _LEAST_SECONDS = 4.0
 _WARM_UP_ROWS = 3000
+_LOSS_MARGIN = 1.01
 
 
 ModelConfig = tuple[str, dict[str, Any]]  # a class's dotted name, and its settings
@@ -111,21 +112,39 @@ def _seconds_in(repeats: list[list[Measurement]]) -> float:
 
 
 def print_headings() -> None:
-    headings = "Work", "Peer", "Seconds", "Speed", "Held-out loss", "Peak MB"
+    headings = (
+        "Work",
+        "Peer",
+        "Seconds",
+        "Speed",
+        "Held-out loss",
+        "Peak MB",
+        "Other peers, s (loss)",
+    )
     print_row(*headings, heading=True)
 
 
+def _peer_name(config: ModelConfig) -> str:
+    """Return the library's name, or that of the wrapper if it has one here."""
+    first, *_, last = config[0].split(".")
+    return last.lower().replace("_", " ") if first == "benchmarks" else first
+
+
 def print_result(work: str, configs: Sequence[ModelConfig], results: Sequence[Measurement]) -> None:
-    """Print a row that compares the first model with the fastest of the others."""
-    own = results[0]
-    peer, (name, _) = min(
-        zip(results[1:], configs[1:], strict=True), key=lambda pair: pair[0].seconds
+    """Print a row that compares the first model with the fastest peer of about as low a loss."""
+    own, peers = results[0], list(zip(results[1:], map(_peer_name, configs[1:]), strict=True))
+    peer, name = min(
+        peers, key=lambda pair: (pair[0].loss > own.loss * _LOSS_MARGIN, pair[0].seconds)
+    )
+    others = (
+        f"{label} {other.seconds:.2f} ({other.loss:.4g})" for other, label in peers if label != name
     )
     print_row(
         work,
-        name.split(".")[-2 if name.startswith("benchmarks") else 0],
+        name,
         f"{own.seconds:.2f} / {peer.seconds:.2f}",
         f"**{peer.seconds / own.seconds:.2f}×**",
         f"{own.loss:.4g} / {peer.loss:.4g}",
         f"{own.megabytes:.0f} / {peer.megabytes:.0f}",
+        ", ".join(others),
     )

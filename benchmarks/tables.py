@@ -1,5 +1,6 @@
 """The tables that the benchmarks fit. The last fifth of each is held out."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,12 +34,18 @@ def amounts(rows: int, columns: int) -> Data:
 
 
 def sample(name: str, target: str) -> Data:
-    """Return one of the sample tables, shuffled, with its text columns as categories."""
-    frame = engine.read_table(ROOT / "sample_data" / f"{name}.csv").frame.sample(
-        frac=1, random_state=0
-    )
+    """Return one of the sample tables."""
+    return from_file(ROOT / "sample_data" / f"{name}.csv", target)
+
+
+def from_file(path: Path, target: str) -> Data:
+    """Return a file's rows shuffled, with its text columns as categories and without its dates."""
+    table = engine.read_table(path)
+    frame = table.frame.drop(columns=list(table.left_out)).select_dtypes(exclude="datetime")
+    frame = frame.dropna(subset=target).sample(frac=1, random_state=0)
     frame = frame.astype(dict.fromkeys(frame.select_dtypes("str"), "category"))
     y = frame.pop(target)
+    frame.columns = [f"x{at}" for at in range(frame.shape[1])]  # LightGBM refuses many names
     return frame, y.cat.codes.to_numpy() if y.dtype == "category" else y.to_numpy(np.float64)
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 
-class YggdrasilForest:
+class Yggdrasil:
     """Wraps the forest in the part of scikit-learn's interface that the benchmarks use."""
 
     def __init__(self, n_estimators: int, n_jobs: int, random_state: int) -> None:

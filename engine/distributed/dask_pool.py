@@ -27,6 +27,8 @@ from engine.errors import InputError
 _POLL_SECONDS = 0.5
 # How long a cluster without workers gets to start one, as it does in place of a lost one.
 _NEW_WORKER_SECONDS = 30
+# A smaller buffer is sent faster inside its message than after it.
+_LEAST_FRAME_BYTES = 2**15
 # The name under which a Dask worker accepts a connection to one of our actors.
 _OPERATION = "tree_explorer_calls"
 
@@ -65,10 +67,15 @@ class _Actor:
         """Return each partition's checksum, which shows whether a second reading is the same."""
         return self._checksums
 
-    def answer(self, request: bytes) -> bytes:
-        """Call a method of the worker. The request and the result are pickled, as Dask's are."""
+    def answer(self, request: bytes) -> list[Any]:
+        """Call a method of the worker. The request and the result are pickled, as Dask's are.
+
+        The result's arrays follow its pickle as buffers, which spares copying them.
+        """
         method, arguments = pickle.loads(request)
-        return pickle.dumps(method(self._worker, *arguments), pickle.HIGHEST_PROTOCOL)
+        buffers: list[pickle.PickleBuffer] = []
+        rest = pickle.dumps(method(self._worker, *arguments), 5, buffer_callback=buffers.append)
+        return [rest, *(buffer.raw() for buffer in buffers)]
 
 
 async def _answer_calls(host: Any, comm: Any, key: str) -> None:
@@ -82,7 +89,9 @@ async def _answer_calls(host: Any, comm: Any, key: str) -> None:
         while True:
             request = await comm.read()
             result = await host.loop.run_in_executor(host.executors["actor"], actor.answer, request)
-            await comm.write(to_serialize(result))
+            await comm.write(
+                [part if len(part) < _LEAST_FRAME_BYTES else to_serialize(part) for part in result]
+            )
 
 
 class _DaskPool:
@@ -156,9 +165,9 @@ class _DaskPool:
         import cloudpickle
 
         replies = self._run(self._exchange(cloudpickle.dumps((method, arguments))))
-        return list(map(pickle.loads, replies))
+        return [pickle.loads(rest, buffers=buffers) for rest, *buffers in replies]
 
-    async def _exchange(self, request: bytes) -> list[bytes]:
+    async def _exchange(self, request: bytes) -> list[Any]:
         from distributed.core import clean_exception
 
         for connection in (connections := self._connections.copy()):
