@@ -22,9 +22,10 @@ def candidate_columns(features: Floats) -> Ints:
     is_set = features[:: 1 + len(features) // _SAMPLE_ROWS] != 0
     shares = is_set.mean(axis=0)
     columns = np.flatnonzero(shares < 1)
-    sample = is_set[:, columns].astype(np.float32)
+    # A matrix product would do, but its threads keep spinning afterwards and slow the fit down.
+    bits = np.packbits(np.ascontiguousarray(is_set[:, columns].T), axis=1)
     is_dense = shares[columns] > _MAX_SPARSE_SHARE
-    overlaps_all = (sample[:, is_dense].T @ sample).all(axis=1)
+    overlaps_all = np.array([(bits & own).any(axis=1).all() for own in bits[is_dense]], bool)
     columns = np.setdiff1d(columns, columns[is_dense][overlaps_all])
     return columns if len(columns) > 1 else columns[:0]
 
