@@ -20,6 +20,8 @@ REPEATS = 3
 _LEAST_SECONDS = 4.0
 _WARM_UP_ROWS = 3000
 _LOSS_MARGIN = 1.01
+# A peer that takes this many times as long as another is run only once.
+_FAR_SLOWER = 2.5
 
 
 ModelConfig = tuple[str, dict[str, Any]]  # a class's dotted name, and its settings
@@ -85,19 +87,15 @@ def measure_in_turns(
     """
     with ExitStack() as stack:
         workers = [(stack.enter_context(new_process()), config) for config in configs]
-        repeats: list[list[Measurement]] = []
-        while len(repeats) < REPEATS or _seconds_in(repeats) < _LEAST_SECONDS:
-            repeats.append(
-                [
-                    pool.submit(work, path, _seeded(config, len(repeats))).result()
-                    for pool, config in workers
-                ]
-            )
+        runs: list[list[Measurement]] = [[] for _ in configs]  # by model
+        while (repeat := len(runs[0])) < REPEATS or _seconds_in(runs) < _LEAST_SECONDS:
+            fastest_peer = min((own[0].seconds for own in runs[1:] if own), default=np.inf)
+            for own, (pool, config) in zip(runs, workers, strict=True):
+                if not own or own is runs[0] or own[0].seconds < _FAR_SLOWER * fastest_peer:
+                    own.append(pool.submit(work, path, _seeded(config, repeat)).result())
     return [
         Measurement(min(seconds), megabytes[0], float(np.mean(losses)))
-        for seconds, megabytes, losses in (
-            zip(*of_model, strict=True) for of_model in zip(*repeats, strict=True)
-        )
+        for seconds, megabytes, losses in (zip(*own, strict=True) for own in runs)
     ]
 
 
@@ -107,8 +105,8 @@ def _seeded(config: ModelConfig, repeat: int) -> ModelConfig:
     return name, settings | ({"random_state": repeat} if "random_state" in settings else {})
 
 
-def _seconds_in(repeats: list[list[Measurement]]) -> float:
-    return sum(result.seconds for repeat in repeats for result in repeat)
+def _seconds_in(runs: list[list[Measurement]]) -> float:
+    return sum(result.seconds for own in runs for result in own)
 
 
 def print_headings() -> None:
