@@ -4,12 +4,16 @@ The engine calls `report` or `checkpoint` as it works. A caller follows the work
 and cancels it by raising an exception from the listener.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import TypeVar
 
 Listener = Callable[[float], None]
+Item = TypeVar("Item")
+
+_ITEMS_PER_CHECKPOINT = 128
 
 
 @dataclass(slots=True)
@@ -62,6 +66,14 @@ def checkpoint() -> None:
         check()
     elif relay := _listener.get():
         relay(relay.share_done)
+
+
+def with_checkpoints(items: Iterable[Item]) -> Iterator[Item]:
+    """Yield the items of a long loop whose steps are too short to have a checkpoint each."""
+    for count, item in enumerate(items, 1):
+        if not count % _ITEMS_PER_CHECKPOINT:
+            checkpoint()
+        yield item
 
 
 def report(share_done: float) -> None:

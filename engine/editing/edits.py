@@ -6,7 +6,6 @@ or the rows change and the new tree has other splits, those on the edit's path a
 
 from collections.abc import Iterable
 from copy import copy
-from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -14,6 +13,7 @@ import msgspec
 import numpy as np
 
 from engine import progress
+from engine.caching import cached_property
 from engine.data.schema import Column, Schema
 from engine.data.training import Training
 from engine.errors import InputError

@@ -2,9 +2,9 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
+from engine.caching import cached_property
 from engine.inspection.chosen_segments import Campaign, ChosenSegments
 from engine.inspection.segments import Segment, Segmentation
 from engine.inspection.surrogate_tree import SurrogateTree

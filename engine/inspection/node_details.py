@@ -2,11 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from engine import progress
+from engine.caching import cached_property
 from engine.editing.edits import candidate_at
 from engine.evaluation.rates import Rate
 from engine.grow.multiway.node_samples import NodeSamples

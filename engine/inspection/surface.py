@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine import progress
 from engine.data.schema import Column
 from engine.native.arrays import Flags, Floats
 from engine.tree.conditions import Condition, missing_shares, rule_conditions
@@ -159,12 +160,12 @@ def patches(tree: Tree, timeline: Timeline, amounts: Floats, axes: list[Axis]) -
     drawn = {axis.column: (at, axis.cell_values) for at, axis in enumerate(axes)}
     merged: dict[tuple[Rectangle, int, int], Floats] = defaultdict(lambda: np.zeros(1))
     reached: dict[int, Region] = {0: {((1 << CELLS) - 1,) * len(axes): 1.0}}
-    for node in tree.split_order.tolist():
+    for node in progress.with_checkpoints(tree.split_order.tolist()):
         if region := reached.get(node):
             parts = _divide_region(tree, node, region, drawn)
             reached.update(zip(tree.children(node), parts, strict=True))
     firsts, untils = timeline.leaf_from.tolist(), timeline.leaf_until.tolist()
-    for node, region in reached.items():
+    for node, region in progress.with_checkpoints(reached.items()):
         for cells, share in region.items() if firsts[node] < untils[node] else ():
             key = cells, firsts[node], untils[node]
             merged[key] = merged[key] + share * amounts[node]

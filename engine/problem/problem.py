@@ -1,7 +1,6 @@
 """`Problem`, the rows that every page fits its models to, and `Fit`, a model fitted to them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from engine import memory, progress
+from engine.caching import cached_property
 from engine.data.encoding import encode
 from engine.data.training import Training
 from engine.errors import InputError

@@ -120,9 +120,10 @@ def mean_cards(
     """Return cards that show each node's mean or other statistic, coloured around the root's."""
     colors = palette.diverging_tints()
     digits = digits_for(np.array([scale.low, scale.high]))
+    short_name = re.sub(r"(.+)% quantile", r"P\1", statistic)  # the legend spells it out
     cards: list[Card] = [
         {
-            "title": re.sub(r"(.+)% quantile", r"P\1", statistic),  # the legend spells it out
+            "title": short_name,
             "figure": number(mean, digits),
             "color": shade,
             "bar": [],

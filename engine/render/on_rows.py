@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from engine.caching import cached_property
 from engine.inspection.split_histograms import SplitHistogram, split_histograms
 from engine.models.base import Estimator
 from engine.models.checks import class_names

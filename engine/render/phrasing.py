@@ -1,14 +1,16 @@
 """Writes a tree's conditions in the user's own terms, exactly enough to be followed by hand."""
 
 import math
+import weakref
+from array import array
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
-from functools import cached_property
 
 import numpy as np
 
+from engine.caching import cached_property
 from engine.data.schema import Schema
 from engine.native.arrays import Floats, all_whole, run_members
 from engine.render.names import calendar_places, short_names
@@ -65,6 +67,26 @@ class Phrase:
         return isolated(self.name), self.test
 
 
+@dataclass
+class _KnownValues:
+    """What has been found out about the columns of one matrix of features."""
+
+    distinct: dict[int, Sequence[float]] = field(default_factory=dict)
+    whole_columns: set[int] = field(default_factory=set)
+
+
+_known_by_matrix: dict[int, _KnownValues] = {}  # by `id`, for as long as the matrix lives
+
+
+def _known_values(features: Floats) -> _KnownValues:
+    """Return the record that all trees on a read-only matrix share, so that it is sorted once."""
+    if features.flags.writeable:
+        return _KnownValues()
+    if id(features) not in _known_by_matrix:
+        weakref.finalize(features, _known_by_matrix.pop, id(features), None)
+    return _known_by_matrix.setdefault(id(features), _KnownValues())
+
+
 class Phrasing:
     """Writes conditions on the columns of a schema.
 
@@ -77,8 +99,7 @@ class Phrasing:
         self._typed_cuts = set() if tree is None else _typed_cuts(tree)
         self._columns = schema.columns
         self._features = features
-        self._distinct_values: dict[int, list[float]] = {}
-        self._whole_number_columns: set[int] = set()
+        self._known = _known_values(features)
         self._short_levels: dict[int, list[str]] = {}
 
     @classmethod
@@ -93,11 +114,11 @@ class Phrasing:
         cuts = tree.cuts[run_members(rules["first_cut"], rules["cut_count"])]
         for at in np.unique(rules["column"]).tolist():
             column_cuts = cuts[(cut_columns == at) & np.isfinite(cuts)].tolist()
-            phrasing._distinct_values[at] = sorted(
+            phrasing._known.distinct[at] = sorted(
                 [0.0, *(value for cut in column_cuts for value in _guard_values(cut))]
             )
             if schema.columns[at].whole or schema.columns[at].levels:
-                phrasing._whole_number_columns.add(at)
+                phrasing._known.whole_columns.add(at)
         return phrasing
 
     def phrase(
@@ -273,16 +294,17 @@ class Phrasing:
     def _is_whole(self, at: int) -> bool:
         """Tell whether a column holds only whole numbers, which `_values` finds out."""
         self._values(at)
-        return at in self._whole_number_columns
+        return at in self._known.whole_columns
 
-    def _values(self, at: int) -> list[float]:
+    def _values(self, at: int) -> Sequence[float]:
         """Return a column's distinct values in order, with NaN last if any are missing."""
-        if at not in self._distinct_values:
-            values = np.unique(self._features[:, at])
-            self._distinct_values[at] = values.tolist()
+        known = self._known
+        if at not in known.distinct:
+            values = np.unique(self._features[:, at]).astype(np.float64, copy=False)
             if all_whole(values):
-                self._whole_number_columns.add(at)
-        return self._distinct_values[at]
+                known.whole_columns.add(at)
+            known.distinct[at] = array("d", values.tobytes())
+        return known.distinct[at]
 
     def threshold(self, at: int, threshold: float) -> str:
         """Write a threshold on the column `at` as the largest value that goes to the low side."""

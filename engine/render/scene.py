@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from engine import progress
 from engine.native.arrays import Floats
 from engine.render.cards import Cards
 from engine.render.names import short_names
@@ -106,7 +107,7 @@ def _label_edges(
     for child, condition in conditions.items():
         levels = bits_of(condition.levels or ()) | bits_of(condition.unrouted)
         arriving[nodes[child]["parent"]] |= levels
-    for child, condition in conditions.items():
+    for child, condition in progress.with_checkpoints(conditions.items()):
         node = nodes[child]
         phrase = phrasing.edge_phrase(condition, arriving[node["parent"]])
         node["edge"] = phrase.label

@@ -1,10 +1,10 @@
 """A fitted tree together with what its views share: cards, wording, and each row's leaf."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from engine.caching import cached_property
 from engine.evaluation.scoring import ErrorCurve, tree_scores
 from engine.models.threshold import threshold_of
 from engine.native.arrays import Floats

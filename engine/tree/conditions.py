@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from engine import progress
 from engine.tree.level_sets import Levels, among, bits_of, from_bits, level_set
 from engine.tree.level_table import LevelTable
 from engine.tree.structure import NO_ANSWER, SPREAD, Rule, Tree
@@ -31,6 +32,11 @@ class Condition:
     def admits_missing(self) -> bool:
         """Whether a row with a missing value may pass."""
         return bool(self.missing_share or self.surrogate)
+
+    def with_missing(self, share: float, surrogate: "Condition | None" = None) -> "Condition":
+        """Return the same test of values, with another treatment of a missing value."""
+        tested = self.column, self.low, self.high, self.levels
+        return Condition(*tested, share, self.unrouted, surrogate)
 
     def within(self, other: "Condition") -> "Condition":
         """Return the condition that passes what both do. It names only one of their surrogates."""
@@ -95,13 +101,11 @@ def branch_conditions(tree: Tree, node: int) -> list[Condition]:
     if tree.nodes["rule_count"][node] > 1:
         surrogates = rule_conditions(tree.split_rule(node, surrogate=1), len(shares))
         return [
-            replace(test, missing_share=share, surrogate=surrogate)
+            test.with_missing(share, surrogate)
             for test, share, surrogate in zip(primary, shares, surrogates, strict=True)
         ]
     if tree.nodes["fallback"][node] == SPREAD:
-        return [
-            replace(test, missing_share=share) for test, share in zip(primary, shares, strict=True)
-        ]
+        return [test.with_missing(share) for test, share in zip(primary, shares, strict=True)]
     conditions = []
     for test, share in zip(primary, shares, strict=True):
         # The unrouted levels all go to the fallback child, so they can be listed among its own.
@@ -119,7 +123,7 @@ def edge_conditions(tree: Tree) -> dict[int, Condition]:
     """
     edges: dict[int, Condition] = {}
     known: dict[int, dict[int, Condition]] = {0: {}}
-    for node in tree.split_order.tolist():
+    for node in progress.with_checkpoints(tree.split_order.tolist()):
         above = known.pop(node)
         for child, edge in zip(tree.children(node), branch_conditions(tree, node), strict=True):
             edges[child] = both = edge
@@ -138,7 +142,7 @@ def _reachable(edge: Condition, earlier: Condition) -> Condition:
         )
     if earlier.admits_missing or edge.unrouted:
         return edge
-    return replace(edge, missing_share=0.0, surrogate=None)
+    return edge.with_missing(0.0)
 
 
 def path_conditions(tree: Tree, node: int) -> list[Condition]:

@@ -19,6 +19,7 @@ AlphaFunction = Callable[[Tree], Floats]
 
 # Two values of α that differ by less than this share are the same but for rounding.
 ALPHA_TOLERANCE = 1e-9
+_NODES_PER_CHECKPOINT = 251  # odd, so that both left and right children count
 
 
 def impurity_costs(tree: Tree) -> Floats:
@@ -73,27 +74,32 @@ def alphas_by_errors(tree: Tree, floor: float = 0.0) -> Floats:
     means = tree.value @ np.arange(tree.value.shape[1]) if tree.value.shape[1] > 1 else tree.value
     order = means.ravel().tolist()
     min_alpha = floor + ALPHA_TOLERANCE * 1e-4 * costs[0]
+    firsts = tree.nodes["first_child"]
+    children = list(map(range, firsts.tolist(), (firsts + tree.nodes["child_count"]).tolist()))
     done: dict[int, _RpartBranch] = {}
 
     def enter(node: int, ceiling: float) -> _RpartBranch:
-        children = tree.children(node) if min(costs[node], ceiling) > min_alpha else range(0)
-        return _RpartBranch(node, ceiling, sorted(children, key=order.__getitem__, reverse=True))
+        if not children[node] or min(costs[node], ceiling) <= min_alpha:
+            return _RpartBranch(node, ceiling, [])
+        if not node % _NODES_PER_CHECKPOINT:
+            progress.checkpoint()
+        waiting = sorted(children[node], key=order.__getitem__, reverse=True)
+        return _RpartBranch(node, ceiling, waiting)
 
     path = [enter(0, costs[0])]
     while path:
-        progress.checkpoint()
         branch = path[-1]
         leaf_cost = costs[branch.node]
         if branch.waiting:
             best_case = (leaf_cost - branch.cost) / branch.leaves if branch.leaves else leaf_cost
-            visited_costs = [
-                costs[child] for child in tree.children(branch.node)[:2] if child in done
-            ]
-            ceiling = min(max(best_case, leaf_cost - sum(visited_costs)), branch.ceiling)
+            visited_cost = 0.0
+            for child in children[branch.node][:2]:
+                visited_cost += costs[child] if child in done else 0.0
+            ceiling = min(max(best_case, leaf_cost - visited_cost), branch.ceiling)
             path.append(enter(branch.waiting.pop(), ceiling - floor))
             continue
         if branch.leaves:
-            for child in sorted(tree.children(branch.node), key=alphas.__getitem__):
+            for child in sorted(children[branch.node], key=alphas.__getitem__):
                 is_cut_first = (leaf_cost - branch.cost) / (branch.leaves - 1) > alphas[child]
                 if is_cut_first:
                     branch.cost += costs[child] - done[child].cost

@@ -19,6 +19,7 @@ If that is SPREAD, a fraction of the row goes to each child, in proportion to th
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from enum import IntEnum
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -219,7 +220,8 @@ class Tree:
     def generations(self) -> list[Ints]:
         """Return the nodes at each depth below the root, shallowest first."""
         by_depth = np.argsort(self.nodes["depth"], kind="stable")
-        return np.split(by_depth, np.cumsum(np.bincount(self.nodes["depth"]))[:-1])[1:]
+        ends = np.bincount(self.nodes["depth"]).cumsum().tolist()
+        return [by_depth[start:end] for start, end in pairwise(ends)]
 
     def summed_upwards(self, amounts: NDArray[Any]) -> Floats:
         """Return each node's amount plus the amounts of all the nodes below it."""
@@ -263,17 +265,19 @@ class Tree:
     def pruned(self, as_leaf: Flags, reason: StopReason = StopReason.PRUNED) -> "Tree":
         """Return the tree with the marked nodes made leaves, and the nodes below them dropped."""
         nodes = self.nodes.copy()
-        cut = as_leaf & ~self.is_leaf
-        for field in ("child_count", "rule_count", "fallback", "gain", "mark"):
-            nodes[field][cut] = 0
-        nodes["stop"][cut] = reason
+        _make_leaves(nodes, as_leaf & ~self.is_leaf, reason)
         return replace(self, nodes=nodes).keeping(~self.below(as_leaf))
 
     def first_splits(self, count: int) -> "Tree":
         """Return the tree as it was after this many splits."""
-        as_leaf = np.zeros(len(self), bool)
-        as_leaf[self.split_order[count:]] = True
-        return self.pruned(as_leaf)
+        later = self.split_order[count:]
+        if not len(later):
+            return self
+        # Children are appended in the order of splitting, so that tree is the start of this one.
+        size = self.nodes["first_child"][later[0]]
+        nodes = self.nodes[:size].copy()
+        _make_leaves(nodes, later[later < size], StopReason.PRUNED)
+        return self._of_nodes(nodes, self.value[:size])
 
     def keeping(self, kept: Flags) -> "Tree":
         """Return the tree of the `kept` nodes, none of which may point to a dropped one."""
@@ -281,9 +285,19 @@ class Tree:
         nodes = self.nodes[kept]
         nodes["parent"][1:] = new_ids[nodes["parent"][1:]]
         nodes["first_child"] = np.where(nodes["child_count"] > 0, new_ids[nodes["first_child"]], 0)
+        return self._of_nodes(nodes, self.value[kept])
+
+    def _of_nodes(self, nodes: Records, value: Floats) -> "Tree":
+        """Return the tree of these nodes, with only those of this tree's rules that they use."""
         rules = _repack(self.rules, nodes, "rule")
         cuts, branches = _repack(self.cuts, rules, "cut"), _repack(self.branches, rules, "branch")
-        return Tree(nodes, self.value[kept], rules, cuts, branches)
+        return Tree(nodes, value, rules, cuts, branches)
+
+
+def _make_leaves(nodes: Records, cut: Flags | Ints, reason: StopReason) -> None:
+    for field in ("first_child", "child_count", "rule_count", "fallback", "gain", "mark"):
+        nodes[field][cut] = 0
+    nodes["stop"][cut] = reason
 
 
 def _repack(items: NDArray[Any], owners: Records, name: str) -> NDArray[Any]:

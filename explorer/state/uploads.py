@@ -4,10 +4,10 @@ import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from engine import InputError, memory
+from engine.caching import cached_property
 from engine.data.reading import limits
 from engine.data.reading.content import read_content
 from engine.data.reading.large import files_in

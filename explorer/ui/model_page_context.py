@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
 
+from engine.caching import cached_property
 from engine.editing.steps import EditedFit
 from engine.evaluation.decisions import THRESHOLDS
 from engine.evaluation.scorers import Scorer, scorers_for

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import streamlit as st
 
+from engine.caching import cached_property
 from engine.editing.edits import nearest_node
 from engine.inspection.node_details import NodeDetails
 from engine.render import views

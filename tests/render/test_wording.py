@@ -1,10 +1,13 @@
 """The printed conditions and numbers: readable, and exact enough to follow by hand."""
 
+import weakref
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from engine import CARTClassifier, CARTRegressor, XGBStyleRegressor
+from engine.native.arrays import frozen
 from engine.render.phrasing import Phrasing
 from engine.render.wording import STOP_REASONS, number, percent
 from engine.tree.conditions import edge_conditions, path_conditions
@@ -95,3 +98,15 @@ def test_numbers_and_shares():
 
 def test_every_reason_to_stop_has_words():
     assert set(STOP_REASONS) == set(StopReason) - {StopReason.NONE}
+
+
+def test_a_matrix_is_sorted_once_for_all_its_trees_and_then_forgotten():
+    X = np.arange(8.0)[:, None] / 3
+    schema = CARTRegressor().fit(X, X[:, 0]).schema_
+    features, other = frozen(X.copy()), frozen(X + 1)
+    values = Phrasing(schema, features)._values(0)
+    assert Phrasing(schema, features)._values(0) is values
+    assert list(Phrasing(schema, other)._values(0)) == other[:, 0].tolist()
+    kept = weakref.ref(values)
+    del features, values
+    assert kept() is None

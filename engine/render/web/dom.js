@@ -32,9 +32,12 @@ export function clamp(value, low, high) {
   return Math.min(Math.max(value, low), high);
 }
 
+// `toLocaleString` would build a formatter on every call, and each card has a count.
+const COUNT_FORMAT = new Intl.NumberFormat("en-US");
+
 /** Writes a count with commas between the thousands. */
 export function formatCount(count) {
-  return count.toLocaleString("en-US");
+  return COUNT_FORMAT.format(count);
 }
 
 /** Writes a number with about `digits` significant digits, short enough for a tick label. */

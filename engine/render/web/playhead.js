@@ -104,7 +104,7 @@ export function nearestIndex(values, wanted) {
   return best;
 }
 
-// Each mount may run its own copy of this script, so the state that they share is a global.
+// A page may run more than one copy of this script, so the state that they share is a global.
 globalThis.treeExplorer ??= { playheads: new Map(), sideways: new Set() };
 export const pageState = globalThis.treeExplorer;
 

@@ -1,10 +1,10 @@
 """The visitor's ticks and names as they apply to the current model, and the final model."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import msgspec
 
+from engine.caching import cached_property
 from engine.evaluation.final_model import provenance_for, refitted_to_all_rows
 from engine.inspection.chosen_segments import Campaign, ChosenSegments, with_chosen_segments
 from engine.inspection.gains import Gains, proposed_segments

@@ -1,11 +1,11 @@
 """Shows a forest: what makes its trees differ, and what averaging them gains."""
 
-from functools import cached_property
 from typing import ClassVar, TypedDict
 
 import numpy as np
 
 from engine import progress
+from engine.caching import cached_property
 from engine.evaluation.scoring import error_on
 from engine.models.forest import Forest
 from engine.native.arrays import Floats, frozen
@@ -89,7 +89,11 @@ class ForestPresenter(EnsemblePresenter):
         """The held-out error of each tree on its own."""
         rows = self.problem.held_out_rows
         outputs = self.model.member_outputs(frozen(self.fit.features[rows]))
-        return np.array([error_on(self.problem, rows, tree_outputs) for tree_outputs in outputs])
+        errors = []
+        for tree_outputs in outputs:
+            errors.append(error_on(self.problem, rows, tree_outputs))
+            progress.checkpoint()
+        return np.array(errors)
 
     @cached_property
     def left_out_shares(self) -> Floats:

@@ -1,10 +1,10 @@
 """Shows a stack: what its members predict, how far they agree, and the weight that each gets."""
 
-from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
+from engine.caching import cached_property
 from engine.evaluation.scoring import error_on, staged_scores
 from engine.models.additive import AdditiveModel
 from engine.models.base import Estimator

@@ -1,11 +1,11 @@
 """The views of an optimal tree: beside the greedy tree, by size, and among other good trees."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from engine.caching import cached_property
 from engine.data.reading.notes import list_in_words
 from engine.evaluation.greedy_gap import greedy_fit, held_out_lead, loss_by_size, search_loss
 from engine.export.common import free_name

@@ -1,9 +1,8 @@
 """A threshold to drag along one column, showing the impurity that each cut leaves."""
 
-from functools import cached_property
-
 import numpy as np
 
+from engine.caching import cached_property
 from engine.inspection.surface import Axis
 from engine.models.cart import CARTClassifier
 from engine.native.arrays import Floats

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.base import clone
 
 from engine import progress
 from engine.boosting.ensemble import Ensemble
+from engine.caching import cached_property
 from engine.data.edges import ValueCounts
 from engine.evaluation.scoring import ScoreCurves, staged_scores
 from engine.grow.histogram.numeric_splits import cut_gains

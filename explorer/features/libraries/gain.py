@@ -1,12 +1,11 @@
 """Works out a boosted tree's numbers: a node's gain and value, its Newton step, and a row's sum."""
 
-from functools import cached_property
-
 import numpy as np
 import plotly.graph_objects as go
 from scipy import special
 
 from engine.boosting.ensemble import predict_member
+from engine.caching import cached_property
 from engine.models.additive import divergence_note
 from engine.native.arrays import Floats, Ints, frozen
 from engine.problem.problem import Fit

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from engine import progress
 from engine.editing.steps import Pruning, prune_bottom_up
 from engine.evaluation.scoring import tree_scores
 from engine.evaluation.validated_path import ValidatedPath
@@ -140,12 +141,13 @@ def _path_table(
 ) -> TableView:
     """Return rpart's table of the path, from the root to the whole tree. `tags` name some steps."""
     rows: list[TableRow] = []
-    for step in range(path.timeline.last, -1, -1):
+    leaves = path.timeline.leaf_counts
+    is_share = views.error_name(problem) == "error"
+    for step in progress.with_checkpoints(range(path.timeline.last, -1, -1)):
         standard_error = (path.high[step] - path.low[step]) / 2
-        is_share = views.error_name(problem) == "error"
         cells = [
             number(path.alphas[step]) if step else "whole",
-            f"{path.timeline.leaf_counts[step]:,}",
+            f"{leaves[step]:,}",
             views.error_text(problem, training_error[step]),
             views.error_text(problem, path.error[step]),
             percent(standard_error, 1) if is_share else number(standard_error, 2),

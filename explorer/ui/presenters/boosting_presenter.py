@@ -1,7 +1,6 @@
 """Shows gradient boosting of any kind: the residuals, and each tree's step towards them."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -10,6 +9,7 @@ from sklearn.base import clone
 from engine import progress
 from engine.boosting.divergence import describe_divergence
 from engine.boosting.losses import HuberLoss, SquaredError
+from engine.caching import cached_property
 from engine.errors import InputError
 from engine.evaluation.scoring import staged_scores
 from engine.models.additive import AdditiveModel

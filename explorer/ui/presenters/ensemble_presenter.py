@@ -6,11 +6,12 @@ members.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
+from engine import progress
+from engine.caching import cached_property
 from engine.evaluation.scoring import staged_scores
 from engine.models.base import Estimator
 from engine.native.arrays import Floats, frozen
@@ -174,7 +175,11 @@ class EnsemblePresenter:
     def _captions(self) -> list[Caption]:
         start = "The start.", f"With no {self.UNIT} yet, every row is given {self.start_text()}."
         caption = self._training_caption if self.problem.hold_out_hidden else self.caption
-        return [start, *map(caption, range(1, self.last + 1))]
+        captions = [start]
+        for step in range(1, self.last + 1):
+            captions.append(caption(step))
+            progress.checkpoint()
+        return captions
 
     def start_text(self) -> str:
         """Describe the constant prediction of step 0, such as "the mean, 23.5"."""

@@ -7,12 +7,13 @@ prediction at the points of a grid, at each step.
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Unpack
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from engine import progress
+from engine.caching import cached_property
 from engine.data.schema import Column
 from engine.inspection.prediction_grid import (
     CorrelatedColumns,
@@ -56,6 +57,9 @@ _AT_TYPICAL_VALUES = "{} at typical values"
 
 # A function from some rows to the model's outputs for them at each step.
 StagedOutputs = Callable[[Floats], Iterable[Floats]]
+
+# Every run of a page asks for its fit's order, which takes a pass over all the trees.
+_column_orders: WeakKeyDictionary[Fit, list[int]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -133,6 +137,12 @@ def columns_by_importance(fit: Fit) -> list[int]:
     Two categories make a dull picture, so the best continuous column that the model uses leads.
     Categories with too many levels to draw come last.
     """
+    if fit not in _column_orders:
+        _column_orders[fit] = _order_columns(fit)
+    return list(_column_orders[fit])
+
+
+def _order_columns(fit: Fit) -> list[int]:
     columns = fit.model.schema_.columns
     importances = fit.model.feature_importances_
     if family_of(fit.model).single_tree:

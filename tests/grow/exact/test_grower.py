@@ -85,6 +85,8 @@ def test_the_first_splits_are_the_tree_with_that_many_leaves():
         later = np.isin(np.arange(len(whole)), whole.split_order[splits:])
         small = CARTRegressor(max_leaf_nodes=splits + 1, **settings).fit(X, y).tree_
         assert np.array_equal(whole.pruned(later).value, small.value)
+        for name, array in vars(whole.first_splits(splits)).items():
+            assert array.tolist() == getattr(whole.pruned(later), name).tolist()
 
 
 @pytest.mark.parametrize(
