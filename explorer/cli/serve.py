@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from explorer import server
-from explorer.runtime import handover
+from explorer.runtime import handover, private_apis
 from explorer.runtime.environment import (
     FILE_VARIABLE,
     LOCAL_VARIABLE,
@@ -34,6 +34,7 @@ def run(
     options = ["--server.address", "127.0.0.1", "--logger.hideWelcomeMessage", "false"]
     if port:
         options += ["--server.port", str(port)]
+    private_apis.send_without_delay()
     server.run(options)
 
 

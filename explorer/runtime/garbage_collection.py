@@ -12,18 +12,23 @@ import time
 import pyarrow as pa
 
 _INTERVAL_SECONDS = 15
+# A release stops every visitor, so a slow one is followed by a longer interval.
+_INTERVAL_PER_SECOND_SPENT = 200
+# Python would look for cycles after every 700 new objects, and a view has many thousands.
+_NEW_OBJECTS_PER_COLLECTION = 10_000
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 # Options of glibc's `mallopt`, from malloc.h.
 _M_ARENA_MAX = -8
 _M_MMAP_THRESHOLD = -3
 
-_last_release = time.monotonic()
+_next_release = time.monotonic() + _INTERVAL_SECONDS
 
 
 def tune_for_server() -> None:
     """Prepare a long-running server, once its libraries have been imported."""
     gc.collect()
     gc.freeze()  # imported objects live for good, so no collection need look at them again
+    gc.set_threshold(_NEW_OBJECTS_PER_COLLECTION)
     if _GLIBC:
         # Every rerun is a new thread, and each would otherwise keep a heap of its own.
         _GLIBC.mallopt(_M_ARENA_MAX, 2)
@@ -39,11 +44,14 @@ def tune_for_streaming() -> None:
 
 def release_if_due() -> None:
     """Release memory, unless that was done within the last few seconds."""
-    global _last_release
-    if time.monotonic() < _last_release + _INTERVAL_SECONDS:
+    global _next_release
+    if time.monotonic() < _next_release:
         return
-    _last_release = time.monotonic()
+    _next_release = time.monotonic() + _INTERVAL_SECONDS
+    began = time.thread_time()
     release()
+    spent = time.thread_time() - began
+    _next_release += max(0, _INTERVAL_PER_SECOND_SPENT * spent - _INTERVAL_SECONDS)
 
 
 def release() -> None:

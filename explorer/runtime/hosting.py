@@ -21,6 +21,9 @@ from explorer.runtime import loopback, private_apis
 from explorer.runtime.environment import LOCAL_VARIABLE
 from explorer.runtime.host_settings import given_settings
 
+# A run with nothing to fit ends sooner, and so reaches the browser in one piece.
+_BATCH_SECONDS = 0.1
+
 
 @dataclass(frozen=True)
 class Host:
@@ -106,6 +109,8 @@ def _default_peak_mb(settings: Host) -> float:
 def host() -> Host:
     """Return the settings in force. The first call reads them, and applies them to the server."""
     private_apis.forbid_address_lookup()
+    private_apis.keep_menus_from_copying_state()
+    private_apis.batch_messages(_BATCH_SECONDS)
     settings = read_host()
     # A widget's limit is checked only in the browser. This one is enforced by the server.
     private_apis.set_server_option(

@@ -1,7 +1,8 @@
 """Holding work to the host's limits on time and memory.
 
-This module combines the three mechanisms: `scheduling` times and queues work, `memory_guard`
-admits or refuses what it is about to allocate, and `watchdog` interrupts it between checkpoints.
+This module combines the mechanisms: `turns` shares the processor, `scheduling` times and queues
+work, `memory_guard` admits or refuses what it is about to allocate, and `watchdog` interrupts it
+between checkpoints.
 """
 
 import math
@@ -10,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 
 from engine import memory, progress
-from explorer.runtime import watchdog
+from explorer.runtime import turns, watchdog
 from explorer.runtime.hosting import host
 from explorer.runtime.memory_guard import MemoryGuard
 from explorer.runtime.scheduling import ScheduledTask
@@ -55,7 +56,12 @@ def within_limits(
         if is_guarded:
             guard.check()
 
-    with ScheduledTask() as task, MemoryGuard(doing) as guard, ExitStack() as stack:
+    with (
+        turns.taking_turns(),
+        ScheduledTask() as task,
+        MemoryGuard(doing) as guard,
+        ExitStack() as stack,
+    ):
         stack.enter_context(progress.checking(checkpoint))
         stack.enter_context(progress.listening(lambda _: checkpoint()))
         if is_guarded:

@@ -24,6 +24,11 @@ from explorer.runtime.private_apis import pandas_bytes
 _LARGE_BUFFER_BYTES = 2**16
 _ARRAY_HEADER_BYTES = 112
 _SAMPLED_ITEMS = 12
+# Most objects are of these types, which refer to nothing.
+_SCALARS = frozenset((bool, float, int, str, type(None)))
+_SHARED_CODE = (type, ModuleType, FunctionType)
+_PANDAS = (pd.DataFrame, pd.Series)
+_SEQUENCES = (list, tuple)
 
 
 class SizeEstimate(NamedTuple):
@@ -46,13 +51,13 @@ def estimate_size(result: Any) -> SizeEstimate:
         item, multiplier = pending.pop()
         while isinstance(item, np.ndarray) and isinstance(item.base, np.ndarray):
             item = item.base  # a view keeps its whole array alive
-        if id(item) in seen or isinstance(item, type | ModuleType | FunctionType):
+        if id(item) in seen or isinstance(item, _SHARED_CODE):
             continue
         seen.add(id(item))
         referents: list[Any] = []
         if isinstance(item, np.ndarray):
             size = item.nbytes + _ARRAY_HEADER_BYTES
-        elif isinstance(item, pd.DataFrame | pd.Series):
+        elif isinstance(item, _PANDAS):
             size = pandas_bytes(item)
         else:
             size = sys.getsizeof(item)
@@ -61,11 +66,16 @@ def estimate_size(result: Any) -> SizeEstimate:
             buffers[id(item)] = size
         else:
             small_bytes += size * multiplier
-        if isinstance(item, list | tuple) and len(referents) > 2 * _SAMPLED_ITEMS:
+        if isinstance(item, _SEQUENCES) and len(referents) > 2 * _SAMPLED_ITEMS:
             sample = referents[:: len(referents) // _SAMPLED_ITEMS]
             multiplier = multiplier * len(referents) / len(sample)
             referents = sample
-        pending += ((referent, multiplier) for referent in referents)
+        for referent in referents:
+            if type(referent) not in _SCALARS:
+                pending.append((referent, multiplier))
+            elif id(referent) not in seen:
+                seen.add(id(referent))
+                small_bytes += referent.__sizeof__() * multiplier
     return SizeEstimate(small_bytes, buffers)
 
 

@@ -30,6 +30,7 @@ _UNINTERRUPTED = (
     "explorer.runtime.private_apis",
     "explorer.runtime.result_cache",
     "explorer.runtime.scheduling",
+    "explorer.runtime.turns",
     "explorer.runtime.watchdog",
     "explorer.runtime.work",
 )

@@ -7,6 +7,7 @@ with other choices than the visitor's.
 import secrets
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from explorer.state import autosave, held_files
 from explorer.state.autosave import BrowserStorage
 from explorer.state.link_format import TABLE_PARAMETERS
 from explorer.state.session import session_object
+from explorer.ui.components import component
+from explorer.ui.presenters import browser_code
 
 _KEY = "browser-storage"
 
@@ -31,14 +34,13 @@ class _Exchange:
     has_seen_tour: bool = False
 
 
-@st.cache_resource(show_spinner=False, scope="session")
-def _component() -> Any:
-    script = (Path(__file__).parent / "web" / "storage.js").read_text("utf-8")
-    return st.components.v2.component("tree_explorer_storage", js=script)
+@cache
+def _script() -> str:
+    return (Path(__file__).parent / "web" / "storage.js").read_text("utf-8")
 
 
 def _mount(**data: Any) -> None:
-    _component()(
+    component("tree_explorer_storage", _script())(
         key=_KEY,
         data=data | {"table_parameters": TABLE_PARAMETERS},
         on_stored_change=lambda: receive(st.session_state[_KEY].get("stored")),
@@ -52,8 +54,13 @@ def is_ready() -> bool:
 
 
 def request() -> None:
-    """Ask the browser for what it holds. Its answer starts the next run."""
-    _mount(request=secrets.token_hex(4), forget=session_object(_Exchange).should_forget)
+    """Send the code that draws views, and ask what the browser holds. Its answer starts a run."""
+    _mount(
+        request=secrets.token_hex(4),
+        forget=session_object(_Exchange).should_forget,
+        script=browser_code.script(),
+        styles=browser_code.styles(),
+    )
 
 
 def receive(message: object) -> None:

@@ -3,12 +3,12 @@
 Each message names the playback that it is about. The last one of each name is kept in the session.
 """
 
-import json
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, cast
 
+import msgspec
 import streamlit as st
 
 from engine import InputError
@@ -18,7 +18,7 @@ from engine.render.view_types import Message, View
 from engine.render.views import Playback
 from explorer.state import links
 from explorer.state.session import session_object
-from explorer.ui.presenters import browser_code
+from explorer.ui.components import component
 
 _MESSAGE_NAMES = (
     "selected",  # a node of the canvas was selected
@@ -28,10 +28,24 @@ _MESSAGE_NAMES = (
     "download",  # the canvas asks for a picture of its tree
     "ticked",  # a checkbox of a table was changed
 )
+# Streamlit sends a component's script with every mount on every run. The code that draws is
+# therefore sent only once, by `browser_storage.request`.
+_SCRIPT = "export default (component) => globalThis.treeExplorerDraw(component);\n"
 # The playback of a view that does not move.
 ONE_STEP = views.playback([1], 0)
 # The bound on a link's `node`, where the tree is not known until the canvas asks for it.
 _MAX_LINKED_NODE = 10**6
+
+
+def _as_builtin(value: object) -> object:
+    """Convert an instance of a subclass, such as NumPy's float, which msgspec would refuse."""
+    for kind in (float, str):
+        if isinstance(value, kind):
+            return kind(value)
+    raise TypeError(f"A view cannot hold a {type(value).__name__}.")
+
+
+_ENCODER = msgspec.json.Encoder(enc_hook=_as_builtin)
 
 
 @dataclass
@@ -41,13 +55,6 @@ class CanvasMessages:
     page: str = ""
     by_name: dict[str, Message] = field(default_factory=dict)
     downloading: str | None = None  # the key of the view that is waiting for a picture
-
-
-@st.cache_resource(show_spinner=False, scope="session")
-def _component() -> Any:
-    return st.components.v2.component(
-        "tree_explorer", js=browser_code.script(), css=browser_code.styles()
-    )
 
 
 def show_view(
@@ -78,9 +85,9 @@ def show_view(
         if session_object(CanvasMessages).downloading == key:
             content["download"] = _requested_picture(view)
     # It is sent as one string, which Streamlit passes on without walking through it.
-    data = json.dumps(content, separators=(",", ":"), allow_nan=False)
+    data = _ENCODER.encode(content).decode()
     callbacks = {f"on_{name}_change": partial(receive, name) for name in _MESSAGE_NAMES}
-    _component()(key=key, data=data, **callbacks)
+    component("tree_explorer", _SCRIPT)(key=key, data=data, **callbacks)
 
 
 def _requested_picture(stage: View) -> dict[str, object]:

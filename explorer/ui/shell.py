@@ -1,6 +1,7 @@
 """What surrounds every page: the style sheet, the address, the autosave, Help and errors."""
 
 import logging
+import re
 import traceback
 from functools import cache
 from pathlib import Path
@@ -10,7 +11,7 @@ import streamlit as st
 
 from engine import InputError
 from engine.render import assets
-from explorer.runtime import garbage_collection, handover, result_cache, scheduling, startup, work
+from explorer.runtime import garbage_collection, handover, result_cache, startup, turns, work
 from explorer.runtime.hosting import check_visitor
 from explorer.runtime.limits import timed_page
 from explorer.state import address, autosave
@@ -33,7 +34,10 @@ ICON = str(_FOLDER / "icon.svg")
 @cache
 def _style() -> str:
     sheets = (_FOLDER / "style.css", Path(assets.__file__).parent / "web" / "terms.css")
-    return f"<style>{''.join(sheet.read_text('utf-8') for sheet in sheets)}</style>"
+    rules = "".join(sheet.read_text("utf-8") for sheet in sheets)
+    # Streamlit goes through the text several times on every run, and line by line.
+    short = " ".join(re.sub(r"/\*.*?\*/", "", rules, flags=re.DOTALL).split())
+    return f"<style>{short}</style>"
 
 
 def show_page(page: st.Page) -> None:
@@ -49,6 +53,12 @@ def show_page(page: st.Page) -> None:
     except InputError as error:  # or the host's settings cannot be read
         notice(str(error))
         return
+    with turns.taking_turns():
+        _show_to_visitor(page, storage_place)
+        garbage_collection.release_if_due()
+
+
+def _show_to_visitor(page: st.Page, storage_place: Any) -> None:
     st.html(f"<style>{limit_style()}</style>")
     if not browser_storage.is_ready():
         startup.begin()
@@ -59,9 +69,8 @@ def show_page(page: st.Page) -> None:
     top = st.container()
     work.reserve_status()
     result_cache.begin_run()
-    with scheduling.serving():
-        failure = _run(page, top)
-        link = address.write(page.title)
+    failure = _run(page, top)
+    link = address.write(page.title)
     has_changed = autosave.save(address.written())
     with storage_place:
         browser_storage.store(page.title, is_latest=has_changed)
@@ -75,7 +84,6 @@ def show_page(page: st.Page) -> None:
             notice(message)
         offer_earlier_work()
     messages.clear()
-    garbage_collection.release_if_due()
 
 
 def _run(page: st.Page, top: Any) -> str:

@@ -10,7 +10,7 @@ _WEB = Path(__file__).parents[1] / "web"
 
 @cache
 def script() -> str:
-    """Return the JavaScript module whose default export draws any of the app's views."""
+    """Return the JavaScript module whose default export takes `styles`, to draw any view."""
     return assets.join_modules(_WEB / "app.js")
 
 

@@ -40,7 +40,13 @@ const APP_BUILDERS = {
   threshold,
 };
 
-/** Draws one view, and returns a function that removes it. */
-export default function mount(component) {
-  return mountView(component, APP_BUILDERS);
+/** Returns the function that draws a view with this style sheet. Its result removes the view. */
+export default function drawingWith(css) {
+  const styles = new CSSStyleSheet();
+  styles.replaceSync(css);
+  return (component) => {
+    const { adoptedStyleSheets } = component.parentElement;
+    if (!adoptedStyleSheets.includes(styles)) adoptedStyleSheets.push(styles);
+    return mountView(component, APP_BUILDERS);
+  };
 }

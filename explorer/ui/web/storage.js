@@ -115,13 +115,22 @@ function install() {
   mergeHistoryEntries();
 }
 
+/** Runs the script that draws the views. Each view's own script only calls what this defines. */
+async function loadDrawingCode({ script, styles }) {
+  const address = URL.createObjectURL(new Blob([script], { type: "text/javascript" }));
+  const { default: drawingWith } = await import(address);
+  URL.revokeObjectURL(address);
+  globalThis.treeExplorerDraw = drawingWith(styles);
+}
+
 /** Answers a new session's request for what is stored, or stores a running session's autosave. */
 export default function mount({ data, setTriggerValue }) {
   shared.send = setTriggerValue;
   shared.tableParameters = data.table_parameters;
   if (!shared.isInstalled) install();
   if (data.request) {
-    setTriggerValue("stored", stored(data.forget));
+    // No view is sent before the answer, so none can arrive before its code.
+    loadDrawingCode(data).then(() => setTriggerValue("stored", stored(data.forget)));
   } else {
     store(data);
     history.replaceState({ ...history.state, isWritten: true }, "");

@@ -1,4 +1,4 @@
-"""Sharing a host between visitors: the queue, pausing for pages, and waiting for shared work."""
+"""Sharing a host between visitors: the queue, taking turns, and waiting for shared work."""
 
 import threading
 import time
@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from explorer.runtime import scheduling, work
+from explorer.runtime import scheduling, turns, work
 from explorer.runtime.result_cache import ResultCache
 
 KEY = work.Key(("same",), private=False)
@@ -72,45 +72,101 @@ def test_long_work_inside_long_work_does_not_queue_behind_it():
     assert scheduling._queue == []
 
 
-@pytest.mark.parametrize("seconds_between_checkpoints", [1e-5, 1e-3, 0.05])
-def test_work_pauses_four_times_as_long_as_it_runs(monkeypatch, seconds_between_checkpoints):
-    worked, slept = [0.0], [0.0]
+def wait_until(is_done):
+    while not is_done():
+        time.sleep(0.001)
 
-    def sleep(seconds):
-        slept[0] += seconds + 0.0005  # a sleep always lasts a little longer than was asked
 
+@pytest.fixture
+def worked(monkeypatch):
+    """The processor time of each thread, which a test sets. No turn ends unless it is offered."""
+    seconds = threading.local()
     clocks = SimpleNamespace(
-        thread_time=lambda: worked[0], monotonic=lambda: worked[0] + slept[0], sleep=sleep
+        monotonic=time.monotonic, thread_time=lambda: getattr(seconds, "total", 0)
     )
-    monkeypatch.setattr(scheduling, "time", clocks)
-    monkeypatch.setattr(scheduling, "_interactive_threads", {-1})
-    with scheduling.ScheduledTask() as task:
-        lengthen(task, scheduling.YIELD_AFTER_SECONDS)
-        while worked[0] < 0.2:
-            worked[0] += seconds_between_checkpoints
-            task.checkpoint(pytest.fail)
-    assert slept[0] == pytest.approx(4 * worked[0], rel=0.1)
+    monkeypatch.setattr(turns, "time", clocks)
+    monkeypatch.setattr(turns, "_LEASE_SECONDS", 1000)
+    monkeypatch.setattr(turns, "_SLICE_SECONDS", -1)
+    return seconds
 
 
-def test_a_visitor_who_waits_for_shared_work_does_not_hold_it_up(monkeypatch):
+def take_a_turn(order, name):
+    """Start a visitor who notes its name in its turn, and return once it stands in the line."""
+
+    def visit():
+        with turns.taking_turns():
+            order.append(name)
+
+    before = len(turns._line.waiting)
+    visitor = another_visitor(visit)
+    wait_until(lambda: len(turns._line.waiting) > before or not visitor.is_alive())
+    return visitor
+
+
+@pytest.mark.parametrize(
+    ("seconds", "expected"), [(0, ["fit", "first", "second"]), (2, ["first", "second", "fit"])]
+)
+def test_pages_go_in_order_and_ahead_of_work_that_has_had_its_share(worked, seconds, expected):
+    order = []
+    with turns.taking_turns(), scheduling.ScheduledTask() as task:
+        visitors = [take_a_turn(order, name) for name in ("first", "second")]
+        worked.total = seconds
+        task.checkpoint(pytest.fail)
+        order.append("fit")
+    for visitor in visitors:
+        visitor.join()
+    assert order == expected
+    assert (turns._line.holder, turns._line.waiting, turns._claims) == (None, [], {})
+
+
+def test_work_that_has_waited_long_enough_goes_ahead_of_new_pages(worked):
+    order = []
+    with turns.taking_turns():
+        visitor = take_a_turn(order, "page")
+        worked.total = 2
+        turns._claims[threading.get_ident()].arrived -= 2 * turns._SECONDS_BACK_PER_SECOND
+        turns.offer_turn()
+        order.append("fit")
+    visitor.join()
+    assert order == ["fit", "page"]
+
+
+def test_a_thread_that_passes_no_checkpoint_loses_its_turn():
+    order = []
+    with turns.taking_turns():
+        take_a_turn(order, "page").join(60)
+        assert order == ["page"]
+
+
+def test_work_that_fails_passes_its_turn_on(worked):
+    order = []
+    with pytest.raises(ZeroDivisionError), turns.taking_turns():
+        visitor = take_a_turn(order, "page")
+        raise ZeroDivisionError
+    visitor.join(60)
+    assert order == ["page"]
+
+
+def test_a_visitor_who_waits_for_shared_work_does_not_hold_it_up(monkeypatch, worked):
     is_waiting, found = threading.Event(), []
 
     def want_the_same():
-        with scheduling.serving(), scheduling.ScheduledTask():
+        with turns.taking_turns(), scheduling.ScheduledTask():
             scheduling._queue.append(threading.get_ident())
             found.append(work.compute(KEY, pytest.fail))
-            found.append(threading.get_ident() in scheduling._interactive_threads)
+            found.append(turns._line.holder is turns._claims[threading.get_ident()])
 
     def job():
-        visitors.append(another_visitor(want_the_same))
-        is_waiting.wait()
-        return set(scheduling._interactive_threads), list(scheduling._queue)
+        with turns.standing_aside():
+            visitors.append(another_visitor(want_the_same))
+            is_waiting.wait()
+            return turns._line.holder, list(scheduling._queue)
 
     visitors = []
     monkeypatch.setattr(work, "_allow_cancelling", is_waiting.set)
-    assert work.compute(KEY, job) == (set(), [])
+    assert work.compute(KEY, job) == (None, [])
     visitors[0].join()
-    assert found == [(set(), []), True]
+    assert found == [(None, []), True]
 
 
 def test_many_who_want_the_same_result_have_it_worked_out_once():
