@@ -108,6 +108,9 @@ def _report_large(browser: Browser, env: dict[str, str], shares: list[float]) ->
                 page = driving.new_page(browser)
                 page.goto(f"{address}/{route}")
                 driving.wait_for_tree(page)
+                if route:  # a link that names no table opens the first sample
+                    with driving.redrawing(page):
+                        driving.choose(page, "Table", path.name)
                 # The depths rise, so that no tree can be cut from a deeper one that is cached.
                 positions = [depth / 7 for depth in (0, 1, 3, 4, 5)] if route else shares
                 waits.append(f"{slider_seconds(page, positions):.2f}")

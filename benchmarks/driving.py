@@ -19,6 +19,7 @@ from playwright.sync_api import Browser, BrowserContext, Page, expect, sync_play
 ROOT = Path(__file__).parents[1]
 COMMAND = (sys.executable, "-c", "from explorer.cli import main; main()")
 AS_A_HOST = (sys.executable, "-m", "streamlit", "run", "app.py")
+BEHIND_NGINX = (sys.executable, "-m", "explorer.proxy")  # two servers
 # The shell is Chromium without its windows, and needs a third less processor time.
 _BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser")
 CHROMIUM = next(filter(None, map(shutil.which, _BROWSERS)), None)

@@ -4,8 +4,10 @@ import asyncio
 import random
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ from benchmarks import driving
 from benchmarks.measuring import megabytes, print_row
 from benchmarks.visitor import visiting
 from engine import warmup
+from explorer.proxy import find_nginx
 from explorer.state.sources import SAMPLES
 
 SECONDS = 60
@@ -37,22 +40,35 @@ _PAGES = {
 }
 
 
-@contextmanager
-def hosting(**settings: object) -> Iterator[driving.Address]:
-    """Start the server with these host settings, and yield its address.
+class Class(NamedTuple):
+    """One run of the benchmark."""
 
-    Each page is visited once, so that no measured visit is its first.
+    size: int
+    with_forest: bool = False  # whether one more visitor fits large forests
+    is_behind_nginx: bool = False
+
+
+_CLASSES = Class(30), Class(30, with_forest=True), Class(100), Class(100, is_behind_nginx=True)
+
+
+@contextmanager
+def hosting(is_behind_nginx: bool = False, **settings: object) -> Iterator[driving.Address]:
+    """Start one server, or two behind nginx, with these host settings, and yield the address.
+
+    Each page is visited once on each server, so that no measured visit is its first.
     """
 
     async def first_visit() -> None:
         for page in _PAGES:
-            async with visiting(address, page, "") as visitor:
-                await visitor.run()
+            for _ in range(2 if is_behind_nginx else 1):
+                async with visiting(address, page, "") as visitor:
+                    await visitor.run()
 
     warmup.compile_all()
     env = {f"TREE_EXPLORER_{name.upper()}": str(value) for name, value in settings.items()}
     env["STREAMLIT_SERVER_ENABLE_XSRF_PROTECTION"] = "false"
-    with driving.serving(driving.AS_A_HOST, env=env) as address:
+    command = driving.BEHIND_NGINX if is_behind_nginx else driving.AS_A_HOST
+    with driving.serving(command, env=env) as address:
         asyncio.run(first_visit())
         yield address
 
@@ -100,10 +116,18 @@ async def _classroom(address: str, size: int, with_forest: bool) -> tuple[list[f
     return waits, errors + [repr(outcome) for outcome in outcomes if outcome]
 
 
-def report(runs: tuple[tuple[int, bool], ...] = ((30, False), (30, True), (100, False))) -> None:
+def process_tree(process_id: int) -> list[int]:
+    """Return the ids of a process and of all that it has started, on Linux."""
+    lists = Path(f"/proc/{process_id}/task").glob("*/children")
+    children = [int(child) for path in lists for child in path.read_text().split()]
+    return [process_id, *(below for child in children for below in process_tree(child))]
+
+
+def report(classes: Sequence[Class] = _CLASSES) -> None:
     """Print the waits and the peak memory for each size of class."""
     print_row(
         "Visitors",
+        "Servers",
         "Updates",
         "Median, s",
         "95%, s",
@@ -112,13 +136,17 @@ def report(runs: tuple[tuple[int, bool], ...] = ((30, False), (30, True), (100, 
         "Peak MB",
         heading=True,
     )
-    for size, with_forest in runs:
-        with hosting() as address:
+    for size, with_forest, is_behind_nginx in classes:
+        if is_behind_nginx and not find_nginx():
+            print("<!-- Skipped: nginx is not installed. -->")
+            continue
+        with hosting(is_behind_nginx) as address:
             waits, errors = asyncio.run(_classroom(address, size, with_forest))
-            peak = megabytes("VmHWM", address.process_id)
+            peak = sum(megabytes("VmHWM", one) for one in process_tree(address.process_id))
         slow_wait = float(np.quantile(waits, 0.95))
         print_row(
             f"{size}, and one fitting large forests" if with_forest else size,
+            2 if is_behind_nginx else 1,
             len(waits),
             f"{statistics.median(waits):.2f}",
             f"**{slow_wait:.2f}**",
