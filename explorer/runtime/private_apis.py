@@ -110,7 +110,7 @@ def batch_messages(seconds: float) -> None:
     @wraps(report)
     def on_event(session: AppSession, sender: Any, event: Any, *more: Any, **named: Any) -> None:
         report(session, sender, event, *more, **named)
-        # The browser must have moved to a new page's path before that page writes its parameters.
+        # The browser should move to a new page at once, and not when that page is ready.
         message = named.get("forward_msg")
         if event not in held_back or (message and message.HasField("navigation")):
             deliver_after(session, 0)

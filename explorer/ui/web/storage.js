@@ -94,14 +94,20 @@ function watchConnection() {
  */
 function mergeHistoryEntries() {
   const push = history.pushState.bind(history);
+  let lastStep = null; // the parameters of the last call, if that added an entry on the same page
   history.pushState = (state, title, address) => {
     const from = new URL(location.href);
     const to = new URL(address, from);
-    if (to.pathname !== from.pathname) return push(state, title, address);
+    // A fast page writes its parameters before Streamlit has moved to its path. Both are one step.
+    const completesStep = to.pathname !== from.pathname && to.search === lastStep;
+    lastStep = null;
+    if (to.pathname !== from.pathname && !completesStep) return push(state, title, address);
     const differs = (name) => to.searchParams.get(name) !== from.searchParams.get(name);
     const isStep = history.state?.isWritten && to.search && !shared.tableParameters.some(differs);
     const written = { ...state, isWritten: Boolean(to.search) };
-    return isStep ? push(written, title, address) : history.replaceState(written, title, address);
+    if (!isStep || completesStep) return history.replaceState(written, title, address);
+    lastStep = to.search;
+    return push(written, title, address);
   };
 }
 

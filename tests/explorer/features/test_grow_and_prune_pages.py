@@ -88,6 +88,7 @@ def test_only_algorithms_that_fit_the_target_are_offered_and_id3_says_what_it_ch
     assert choose(app, table="diamonds").selectbox(key="family:tree").options == [
         "CART",
         "CHAID",
+        "Optimal tree",
         "MARS",
     ]
 
