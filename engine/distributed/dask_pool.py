@@ -234,5 +234,5 @@ def _wait_for_partitions(client: Any, futures: list[Any]) -> None:
         if future.status == "cancelled":
             raise WorkerLostError
         if future.status == "error":
-            error = future.exception()
-            raise WorkerLostError() if isinstance(error, distributed.KilledWorker) else error
+            cause = future.exception()
+            raise WorkerLostError() if isinstance(cause, distributed.KilledWorker) else cause

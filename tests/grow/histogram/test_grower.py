@@ -159,11 +159,13 @@ def test_a_leaf_of_identical_rows_says_so(method):
     assert tree.nodes["stop"][tree.is_leaf].tolist() == [StopReason.IDENTICAL_ROWS] * 2
 
 
-@pytest.mark.parametrize("style", [XGBStyleRegressor, LGBMStyleRegressor])
-def test_a_table_without_its_copy_by_column_gives_the_same_trees(style, monkeypatch):
+@pytest.mark.parametrize(
+    ("style", "sampling"), [(XGBStyleRegressor, {"subsample": 0.7}), (LGBMStyleRegressor, {})]
+)
+def test_a_table_without_its_copy_by_column_gives_the_same_trees(style, sampling, monkeypatch):
     monkeypatch.setattr(threads, "MIN_SHARED_CELLS", 0)
     X, y = wide_table("mixed")
-    model = style(n_estimators=4, subsample=0.7, n_jobs=2)
+    model = style(n_estimators=4, n_jobs=2, **sampling)
     with_copy = clone(model).fit(X, y)
     monkeypatch.setattr(binned_rows, "MAX_CELLS_BY_COLUMN", 0)
     assert not model.begin(model.prepare(X, y)).learner.binned.by_column.size
