@@ -181,7 +181,7 @@ def test_the_checks_find_planted_faults(visit):
     restyle = """(roots, css) => roots.forEach((root) => {
       const sheet = new CSSStyleSheet();
       sheet.replaceSync(css);
-      root.getRootNode().adoptedStyleSheets = [sheet];
+      root.getRootNode().adoptedStyleSheets[1] = sheet; // after the app's own
     })"""
     assert inspection.layout_faults(LAPTOP) == []
     for css, fault in PLANTED.items():
