@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import TypeVar, cast
 
 import numpy as np
 
 from engine.boosting.linear_update import LinearUpdate
 from engine.boosting.losses import Loss
+from engine.caching import cached_property
 from engine.errors import InputError
 from engine.native.arrays import Features, Floats
 from engine.tree.routing import values_of

@@ -6,11 +6,11 @@ then takes the value that suits the loss: a mean, a median, Huber's estimate or 
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from engine.caching import cached_property
 from engine.native.arrays import Floats, Ints
 from engine.statistics.quantiles import weighted_quantiles
 from engine.tree.routing import assign_leaves

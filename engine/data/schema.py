@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from engine.caching import cached_property
 from engine.data.cells.numbers import OTHER_MARK
 from engine.data.cells.reader import CellReader
 from engine.data.reading.choices import Choices, ColumnChoices, ModelKind

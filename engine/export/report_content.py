@@ -1,11 +1,11 @@
 """What a report says, whether it is then written as slides, a workbook, a page or a picture."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from engine.caching import cached_property
 from engine.data.preparing.steps import Derive, steps_for
 from engine.evaluation.final_model import held_out_scores, provenance_for, tree_with_training_rates
 from engine.inspection.chosen_segments import ChosenSegments, chosen_segments_of

@@ -8,11 +8,11 @@ the same column search and the rules in `exact.policy`, and a test compares thei
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from engine import progress
+from engine.caching import cached_property
 from engine.data.sorting import MISSING_RANK
 from engine.data.training import Training
 from engine.errors import InputError

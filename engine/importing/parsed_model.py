@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from heapq import heappop, heappush
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from engine.boosting.ensemble import Ensemble
 from engine.boosting.losses import Loss
+from engine.caching import cached_property
 from engine.data.reading.notes import quote
 from engine.data.schema import Column, Schema
 from engine.errors import InputError

@@ -1,8 +1,8 @@
 """What a model's steps start from: how each column is read, and what each formula means."""
 
 from collections.abc import Iterable
-from functools import cached_property
 
+from engine.caching import cached_property
 from engine.data.cells.reader import CellReader
 from engine.data.preparing.expressions import Expression, ValueType, as_column, type_of_kind
 from engine.data.preparing.steps import Derive, Join, Step, steps_for

@@ -1,9 +1,9 @@
 """A formula's raw scores and probabilities as SQL expressions."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 
 from engine import progress
+from engine.caching import cached_property
 from engine.export.formulas import meta_schema, passed_outputs
 from engine.export.sql.decisions import most_probable
 from engine.export.sql.dialects.base import Dialect

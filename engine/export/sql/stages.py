@@ -7,8 +7,8 @@ as columns, and drop them at the end.
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from functools import cached_property
 
+from engine.caching import cached_property
 from engine.errors import InputError
 from engine.export.sql.cleaning import Cleaning
 from engine.export.sql.layout import CLEANED, ROW, named, nested, select, summed

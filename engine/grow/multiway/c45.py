@@ -6,10 +6,10 @@ so that a fraction of a row counts as that fraction.
 
 import math
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
+from engine.caching import cached_property
 from engine.data.sorting import MISSING_RANK, row_of
 from engine.data.training import Training
 from engine.grow.exact.search_state import LeafLimits, SearchOptions

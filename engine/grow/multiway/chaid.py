@@ -5,12 +5,13 @@ In the tests of significance, a weight counts as that many rows.
 
 import math
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from engine import progress
+from engine.caching import cached_property
 from engine.data.sorting import MISSING_RANK
 from engine.data.training import Training
 from engine.grow.multiway.chaid_merging import (

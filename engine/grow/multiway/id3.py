@@ -1,10 +1,10 @@
 """ID3, which makes a branch for every level of the column with the highest information gain."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
+from engine.caching import cached_property
 from engine.data.sorting import MISSING_RANK
 from engine.grow.multiway.level_splitter import LevelSplitter
 from engine.grow.multiway.node_samples import NodeSamples, count_groups

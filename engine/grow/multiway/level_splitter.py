@@ -1,9 +1,8 @@
 """The base of ID3 and CHAID, which see every column as levels and so put numbers into bins."""
 
-from functools import cached_property
-
 import numpy as np
 
+from engine.caching import cached_property
 from engine.data.edges import midpoint_edges
 from engine.data.training import Training
 from engine.grow.multiway.splitter import GrowthLimits, Splitter

@@ -10,12 +10,12 @@ import heapq
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from engine import progress
+from engine.caching import cached_property
 from engine.data.sorting import MISSING_RANK, rank_column, row_of
 from engine.data.training import Training
 from engine.grow.criteria import (

@@ -7,11 +7,11 @@ otherwise the sum of their squares over the leaf's weight.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from engine.caching import cached_property
 from engine.data.sorting import MISSING_RANK, row_of
 from engine.grow.sorted_columns import sort_columns
 from engine.native.arrays import Flags, Floats, Ints

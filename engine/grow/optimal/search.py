@@ -1,12 +1,12 @@
 """The whole search: exact to depth 3 over the candidate cuts, refined, and deeper by lookahead."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from engine import memory
+from engine.caching import cached_property
 from engine.grow.optimal.cuts import CandidateCuts
 from engine.grow.optimal.refining import refined, trimmed
 from engine.grow.optimal.root_search import Budget, CutScorer, RootSearch, steps_to_solve
