@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -26,6 +25,7 @@ from engine.models.base import Estimator
 from engine.models.checks import class_names
 from engine.models.targets import read_labels
 from explorer.runtime.environment import HANDOVER_VARIABLE
+from explorer.runtime.ports import free_ports, is_listening
 
 _PATIENCE_SECONDS = 120
 _MOST_CLASSES = 1000
@@ -44,9 +44,7 @@ class RunningApp:
     def __init__(
         self, folder: Path, arguments: list[str], model: Estimator | None, labels: list[Any]
     ) -> None:
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self._port = probe.getsockname()[1]
+        (self._port,) = free_ports(1)
         self.url = f"http://127.0.0.1:{self._port}"
         self._folder, self._given, self._labels = folder, model, labels
         # The server finds both packages where this process found them.
@@ -69,7 +67,7 @@ class RunningApp:
             )
         _running.add(self)
         try:
-            self._wait_until(self._is_listening)
+            self._wait_until(lambda: is_listening(self._port))
         except BaseException:
             self.stop()
             raise
@@ -119,10 +117,6 @@ class RunningApp:
         if names and len(set(filter(None, names))) == len(names):
             model.classes_ = pd.Series([by_name[str(name)] for name in names]).to_numpy()
         return model
-
-    def _is_listening(self) -> bool:
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self._port)) == 0
 
     def _wait_until(self, is_done: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _PATIENCE_SECONDS

@@ -7,17 +7,16 @@ loopback, and nginx in front of them, which keeps each visitor on one server.
 import argparse
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
 from pathlib import Path
 from string import Template
 from tempfile import TemporaryDirectory
 
-_LOOPBACK = "127.0.0.1"
+from explorer.runtime.ports import LOOPBACK, free_ports, is_listening
+
 _POLL_SECONDS = 0.1
 
 
@@ -32,7 +31,7 @@ def find_nginx() -> str | None:
 
 def configuration(listen: str, ports: Sequence[int]) -> str:
     """Return nginx's configuration, for the servers on these ports of loopback."""
-    addresses = {f"server{number}": f"{_LOOPBACK}:{port}" for number, port in enumerate(ports)}
+    addresses = {f"server{number}": f"{LOOPBACK}:{port}" for number, port in enumerate(ports)}
 
     def servers(first: str | None = None) -> str:
         return " ".join(
@@ -50,27 +49,15 @@ def configuration(listen: str, ports: Sequence[int]) -> str:
     )
 
 
-def _free_ports(count: int) -> list[int]:
-    with ExitStack() as stack:
-        probes = [stack.enter_context(socket.create_server((_LOOPBACK, 0))) for _ in range(count)]
-        return [probe.getsockname()[1] for probe in probes]
-
-
-def _is_listening(port: int) -> bool:
-    with suppress(OSError), socket.create_connection((_LOOPBACK, port)):
-        return True
-    return False
-
-
 def _server_command(port: int) -> list[str]:
     """Return the command of one server. Being headless makes it a host, with a host's limits."""
-    options = ("--server.headless=true", f"--server.address={_LOOPBACK}", f"--server.port={port}")
+    options = ("--server.headless=true", f"--server.address={LOOPBACK}", f"--server.port={port}")
     return [sys.executable, "-m", "explorer.server", *options]
 
 
 def run(nginx: str, listen: str, count: int) -> None:
     """Run the servers and nginx until one of them ends, and then end the others."""
-    ports = _free_ports(count)
+    ports = free_ports(count)
     processes: list[subprocess.Popen[bytes]] = []
 
     def are_running() -> bool:
@@ -82,7 +69,7 @@ def run(nginx: str, listen: str, count: int) -> None:
         path.write_text(configuration(listen, ports), "utf-8")
         try:
             processes += (subprocess.Popen(_server_command(port)) for port in ports)
-            while not all(map(_is_listening, ports)):
+            while not all(map(is_listening, ports)):
                 if not are_running():
                     return
             processes.append(subprocess.Popen([nginx, "-e", "stderr", "-p", folder, "-c", path]))
@@ -99,7 +86,7 @@ def main(arguments: Sequence[str]) -> None:
     """Serve until told to end."""
     parser = argparse.ArgumentParser(prog="python -m explorer.proxy", description=__doc__)
     parser.add_argument("--servers", type=int, default=2, help="one for each core (default: 2)")
-    parser.add_argument("--address", default=_LOOPBACK, help="0.0.0.0 lets other computers in")
+    parser.add_argument("--address", default=LOOPBACK, help="0.0.0.0 lets other computers in")
     parser.add_argument("--port", type=int, default=8501)
     options = parser.parse_args(arguments)
     if options.servers < 1:
