@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from engine.native.arrays import Floats, Ints, RowIds
-from engine.native.jit import helper, inline, kernel
+from engine.native.arrays import Floats, Ints, RowIds, signed
+from engine.native.jit import helper, inline, interpretable_kernel
 
 MISSING_RANK = 2**31 - 1
 
@@ -86,7 +86,7 @@ def _sort_by_upper_half(entries: Ints, spare: Ints, counts: RowIds) -> None:
         entries[at] = source[at]
 
 
-@kernel
+@interpretable_kernel
 def _rank(
     values: Floats, bits: Ints, is_category: bool, entries: Ints, spare: Ints, counts: RowIds
 ) -> None:
@@ -121,5 +121,5 @@ def _rank(
         for at in range(len(run)):
             rank += rank_of(run[at]) != previous
             previous, row = rank_of(run[at]), row_of(run[at])
-            run[at] = (int(values[row]) if is_category else rank) << 32 | row
+            run[at] = (int(values[row]) if is_category else rank) << 32 | signed(row)
         start = end

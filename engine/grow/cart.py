@@ -33,7 +33,7 @@ from engine.grow.multiway.node_samples import NodeSamples, scan_column
 from engine.grow.multiway.splitter import GrowthLimits, SplitCandidate, Splitter, first_best
 from engine.grow.sorted_columns import cached_sorted_columns, midpoint, select_entries
 from engine.native.arrays import Floats, Ints, Sides, frozen
-from engine.native.jit import kernel
+from engine.native.jit import interpretable_kernel
 from engine.tree.level_table import LevelTable
 from engine.tree.routing import NodeRows
 from engine.tree.structure import NO_ANSWER, SPREAD, Rule, Split, StopReason, Tree
@@ -47,13 +47,13 @@ _SMALLEST_WEIGHT = 1e-120  # gains square the weights, and that must not underfl
 _ColumnSearch = Callable[[NodeSamples, SearchOptions], list[SplitCandidate]]
 
 
-@kernel
+@interpretable_kernel
 def _number_surrogate(entries: Ints, primary: PrimarySplit) -> tuple[float, int, int]:
     agreed = threshold_surrogate(entries, primary, np.inf)[0]
     return threshold_surrogate(entries, primary, agreed) if agreed else (0.0, 0, 0)
 
 
-@kernel
+@interpretable_kernel
 def _category_surrogate(
     entries: Ints, primary: PrimarySplit, levels: Ints, sides: Sides
 ) -> tuple[float, int]:

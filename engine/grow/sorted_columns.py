@@ -12,7 +12,7 @@ from engine import progress
 from engine.data.sorting import MISSING_RANK, rank_column, rank_of, row_of
 from engine.data.training import Training
 from engine.native.arrays import Bytes, Floats, Ints, Record, signed
-from engine.native.jit import helper, inline, kernel, slicer
+from engine.native.jit import helper, inline, interpretable_kernel, slicer
 
 _TILE_CELLS = 2**15
 
@@ -60,7 +60,7 @@ def select_entries(entries: Ints, rows: Ints) -> Ints:
     return kept[:-1].reshape(len(entries), -1)
 
 
-@kernel
+@interpretable_kernel
 def _copy_kept(entries: Ints, is_kept: Bytes, out: Ints) -> None:
     """Copy the kept rows' entries. The loop has no branch, so `out` needs one spare place."""
     filled = np.uint64(0)

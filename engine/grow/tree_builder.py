@@ -17,7 +17,7 @@ from engine.native.arrays import (
     as_bytes,
 )
 from engine.native.heap import Heap, new_heap, pop, push
-from engine.native.jit import helper, inline, kernel
+from engine.native.jit import helper, inline, interpretable_kernel
 from engine.native.keyed_random import derive_key
 from engine.tree.level_table import FULL, LISTED, Branches, is_worth_listing, listed_child
 from engine.tree.structure import NODE, RULE, StopReason, Tree
@@ -205,7 +205,7 @@ def to_tree(builder: TreeBuilder, level_counts: Ints) -> Tree:
     return Tree(nodes, builder.values[:count].copy(), *filled)
 
 
-@kernel
+@interpretable_kernel
 def _write_tree(
     builder: TreeBuilder,
     level_counts: Ints,

@@ -10,6 +10,7 @@ from engine.native.numba_internals import (
     as_one_run,
     data_pointer,
     element_pointer,
+    intrinsic_or,
     llvm_function,
     with_constant_width,
 )
@@ -70,7 +71,7 @@ def flattened(typing_context: Any, pairs: Any) -> Any:
     return flat(pairs), generate
 
 
-@intrinsic
+@intrinsic_or(lambda array, place: None)
 def prefetch(typing_context: Any, array: Any, place: Any) -> Any:
     """Start loading `array[place]` and its neighbours into the processor's cache."""
 
@@ -85,7 +86,7 @@ def prefetch(typing_context: Any, array: Any, place: Any) -> Any:
     return types.void(array, place), generate
 
 
-@intrinsic
+@intrinsic_or(max)
 def vector_max(typing_context: Any, first: Any, second: Any) -> Any:
     """Return the larger of two floats that are not NaN. Unlike `max`, it lets a loop vectorise."""
 

@@ -3,7 +3,7 @@
 Kernels allocate nothing: Python hands them every buffer. That lets numba leave out reference
 counting, which otherwise dominates in small nodes and slows compilation.
 
-A `helper` or an `inline` function is still plain Python when Python calls it.
+A `helper`, a `slicer` or an `inline` function is still plain Python when Python calls it.
 """
 
 from collections.abc import Callable, Mapping
@@ -13,12 +13,14 @@ import numba
 from numba.extending import register_jitable
 
 from engine.native.cache import CacheLocator
+from engine.native.interpreting import interpreted_or
 from engine.native.numba_internals import (
     LEAN_OPTIONS,
     PARALLEL_OPTIONS,
     HelperCompiler,
     InlineCompiler,
     KernelCompiler,
+    pasted_into_callers,
     using_cache_locator,
 )
 
@@ -37,6 +39,11 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, nogil=True, **_KERNEL_OPTIONS)(function))
 
 
+def interpretable_kernel(function: Function) -> Function:
+    """Compile a kernel that can also run as plain Python. See `interpreting`."""
+    return cast(Function, interpreted_or(kernel(function), function))
+
+
 def helper(function: Function) -> Function:
     """Compile a function into the kernels that call it."""
     return cast(Function, register_jitable(**_HELPER_OPTIONS)(function))
@@ -52,7 +59,7 @@ def slicer(function: Function) -> Function:
 
     Without reference counting, numba allows that only if it pastes the body into the caller.
     """
-    return cast(Function, numba.njit(inline="always")(function))
+    return cast(Function, pasted_into_callers(helper(function)))
 
 
 def parallel(function: Function) -> Function:

@@ -18,6 +18,7 @@ from numba import types
 from numba.core import cgutils
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.extending import _Intrinsic
 from numba.core.typed_passes import NopythonRewrites
 from numba.core.untyped_passes import InlineClosureLikes
 from numba.extending import intrinsic
@@ -111,6 +112,26 @@ class InlineCompiler(HelperCompiler):
     def define_pipelines(self) -> Any:
         self.state.flags.forceinline = True
         return super().define_pipelines()
+
+
+def pasted_into_callers(function: Any) -> Any:
+    """Mark a plain function as numba marks one that it pastes in before it infers types."""
+    function.targetoptions, function.py_func = {"inline": "always"}, function
+    return function
+
+
+def intrinsic_or(plain: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Return a decorator like `intrinsic`, whose result calls `plain` when Python calls it."""
+
+    class WithPlainForm(_Intrinsic):
+        __call__ = staticmethod(plain)
+
+    def decorate(definition: Callable[..., Any]) -> Any:
+        made = WithPlainForm(definition.__name__, definition)
+        made._register()
+        return made
+
+    return decorate
 
 
 def data_pointer(context: Any, builder: Any, array_type: Any, array: Any) -> Any:

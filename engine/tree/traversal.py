@@ -18,7 +18,7 @@ from engine.native.arrays import (
     frozen,
     signed,
 )
-from engine.native.jit import inline, kernel
+from engine.native.jit import inline, interpretable_kernel, kernel
 from engine.tree.level_table import LISTED, listed_child
 from engine.tree.structure import NO_ANSWER, SPREAD, Tree
 
@@ -150,7 +150,7 @@ def _descend_tile(traversal: _Traversal, number: int, features: Floats, places: 
             count += np.uint64(fast_nodes[place].first_child > 0)
 
 
-@kernel
+@interpretable_kernel
 def _descend(traversal: _Traversal, features: Floats, places: Ints) -> None:
     _fill_fast_nodes(traversal)
     for tile in range(0, len(places), _TILE_ROWS):

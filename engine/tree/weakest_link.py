@@ -11,7 +11,7 @@ import numpy as np
 
 from engine.native.arrays import Flags, Floats, Ints, Records
 from engine.native.heap import Heap, new_heap, pop, push
-from engine.native.jit import inline, kernel
+from engine.native.jit import inline, interpretable_kernel
 from engine.tree.structure import Tree
 
 
@@ -61,7 +61,7 @@ def _is_removed(nodes: Records, branches: _Branches, node: int) -> bool:
     return node >= 0
 
 
-@kernel
+@interpretable_kernel
 def _cut_weakest_links(
     nodes: Records, branches: _Branches, queue: Heap, alphas: Floats, costs: Floats, order: Ints
 ) -> int:

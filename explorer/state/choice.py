@@ -178,7 +178,7 @@ class ChosenProblem:
 
     def warnings(self) -> list[str]:
         """Return a sentence for each pitfall of the problem, such as a leak or duplicate rows."""
-        startup.wait_for("split explanations")
+        startup.prepare_for_tree(self.problem.inputs.size)
         key = self.key.plus("pitfalls")
         pitfalls = work.compute(key, lambda: find_pitfalls(self.problem), "Checking", may_ask=False)
         return problem_text.problem_warnings(self.problem, pitfalls)

@@ -66,8 +66,10 @@ class TreeSession:
 
         It starts from the longest run of these steps that is cached, so a new edit costs one step.
         """
-        is_usual = self.spec.kernels == FAMILIES["cart"].kernels
-        startup.wait_for("split explanations" if is_usual else self.spec.kernels)
+        if self.spec.kernels == FAMILIES["cart"].kernels and pruning is None:
+            startup.prepare_for_tree(self.chosen.problem.inputs.size)
+        else:
+            startup.wait_for(self.spec.kernels)
         counts = range(len(steps), 0, -1)
         done = next((n for n in counts if work.cached(self.key(steps[:n], pruning))), 0)
         start = work.compute(

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.driving import ROOT, choose, redrawing, serving, wait_for_tree
+from benchmarks.driving import PATIENCE_MS, ROOT, choose, redrawing, serving, wait_for_tree
 from engine.native.cache import CACHE_VARIABLE
 
 
@@ -38,11 +38,13 @@ def test_a_wheel_runs_the_whole_app_from_another_folder(page, tmp_path):
         command, elsewhere, {CACHE_VARIABLE: str(tmp_path / "cache"), **without_openmp}
     ) as address:
         page.goto(address)
-        expect(page.get_by_text("Compiling the engine")).to_be_visible()
         wait_for_tree(page)
+        assert not list((tmp_path / "cache").glob("*/split search.compiled"))
         expect(page.locator(".finding h2")).to_have_text("The first split is on a")
         expect(page.locator("button.play")).to_have_css("background-color", "rgb(18, 115, 101)")
         with redrawing(page):
             choose(page, "Table", "Palmer penguins")
         expect(page.locator(".canvas .legend")).to_contain_text("Gentoo")
+        choose(page, "Table", "Diamond prices")  # which is too large to interpret
+        expect(page.locator(".finding h2")).to_contain_text("carat", timeout=PATIENCE_MS)
     assert sorted(home.rglob("*")) == installed  # so its folder may be read-only

@@ -25,6 +25,7 @@ PRIVATE_NAMES = {
         "Compiler.compile_extra",
         "Flags.forceinline",
     ],
+    "numba.core.extending": ["_Intrinsic._register"],
     "numba.core.typed_passes": ["NopythonRewrites"],
     "numba.core.untyped_passes": ["InlineClosureLikes"],
     "numba.core.codegen": [
@@ -72,6 +73,7 @@ def test_numba_still_has(module, name):
         ("numba.core.codegen", "self._codegen ="),
         ("numba.core.typed_passes", "state.library is None"),
         ("numba.core.compiler", "pipeline.compile_extra("),
+        ("numba.core.untyped_passes", "val.py_func"),
         ("numba.core.caching", "._py_file"),
     ],
 )

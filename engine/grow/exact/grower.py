@@ -38,7 +38,7 @@ from engine.grow.node_stats import NodeStats, summarise, write_leaf_value
 from engine.grow.sorted_columns import SortedRows, entries_of, midpoint, partition, sort_rows
 from engine.grow.tree_builder import TreeBuilder
 from engine.native.arrays import Floats, Ints, Record, signed
-from engine.native.jit import helper, inline, kernel
+from engine.native.jit import helper, inline, interpretable_kernel
 from engine.native.keyed_random import shuffle_step
 from engine.tree.structure import NO_ANSWER, StopReason, Tree
 
@@ -77,7 +77,7 @@ def grow_exact(
     return tree_builder.to_tree(builder, level_counts)
 
 
-@kernel
+@interpretable_kernel
 def _grow_some(
     builder: TreeBuilder,
     rows: SortedRows,

@@ -14,7 +14,7 @@ from engine.grow.exact.search_state import LeafLimits
 from engine.grow.node_stats import NodeStats
 from engine.grow.tree_builder import UNLIMITED
 from engine.native.arrays import Ints
-from engine.native.jit import inline, kernel
+from engine.native.jit import inline, interpretable_kernel
 from engine.native.keyed_random import derive_key, shuffle_step
 from engine.tree.structure import StopReason, Tree
 
@@ -112,7 +112,7 @@ def column_order(seed: int, path: tuple[int, ...], columns: int) -> Ints:
     return order
 
 
-@kernel
+@interpretable_kernel
 def _shuffle_at(order: Ints, seed: int, path: Ints) -> None:
     key = np.uint64(seed)
     for side in path:

@@ -67,6 +67,8 @@ def threshold_surrogate(
     """
     signed_weights = primary.signed_weights
     present = count_present(entries)
+    if not present:
+        return 0.0, 0, 0
     left, right = _present_weights(entries, present, primary)
     # As in rpart, at least two of the rows that the primary split placed must go each way.
     first, last = 0, present

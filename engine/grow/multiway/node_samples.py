@@ -17,7 +17,7 @@ from engine.grow.exact.search_state import SearchBuffers, SearchOptions
 from engine.grow.exact.subset_search import gather_groups
 from engine.grow.node_stats import NodeStats, summarise, term, write_leaf_value
 from engine.native.arrays import Floats, Ints, run_starts
-from engine.native.jit import kernel
+from engine.native.jit import interpretable_kernel
 from engine.tree.routing import NodeRows, distribute_rows
 from engine.tree.structure import SPREAD
 
@@ -135,7 +135,7 @@ def split_samples(samples: NodeSamples, answers: Ints, children: int) -> list[No
     return found
 
 
-@kernel
+@interpretable_kernel
 def _summarise(
     entries: Ints, targets: Targets, class_weights: Floats, value: Floats
 ) -> tuple[Any, ...]:
@@ -145,7 +145,7 @@ def _summarise(
     return node[:]
 
 
-@kernel
+@interpretable_kernel
 def _distribute_entries(
     entries: Ints, answers: Ints, numbers: Ints, sizes: Ints, cursors: Ints, out: Ints
 ) -> None:
@@ -163,7 +163,7 @@ def _distribute_entries(
                     cursors[child] += 1
 
 
-@kernel
+@interpretable_kernel
 def scan_column(
     entries: Ints,
     is_category: bool,
@@ -177,7 +177,7 @@ def scan_column(
     return best_cut(entries, is_category, targets, node, options, buffers, trace)[:]
 
 
-@kernel
+@interpretable_kernel
 def count_groups(
     entries: Ints, targets: Targets, node: NodeStats, buffers: SearchBuffers, skips_missing: bool
 ) -> tuple[int, float]:
