@@ -84,10 +84,9 @@ def csv_bytes(
     names = _cells(pd.Series(frame.columns, dtype="str"), separator, decimal).to_pylist()
     header = codecs.BOM_UTF8 + f"{separator.join(names)}\r\n".encode()
     columns = [values for _, values in frame.items()]
-    cells = by_column(lambda at: _cells(columns[at], separator, decimal), len(columns))
-    rows = _joined(*cells, separator=separator)
-    # A reader would skip an empty line, so a row of one empty cell gets quotes.
-    rows = pc.if_else(pc.equal(rows, ""), '""', rows) if len(names) == 1 else rows
-    lines = _joined(rows, "\r\n")
+    *cells, last = by_column(lambda at: _cells(columns[at], separator, decimal), len(columns))
+    if not cells:  # A reader would skip an empty line, so a row of one empty cell gets quotes.
+        last = pc.if_else(pc.equal(last.fill_null(""), ""), '""', last)
+    lines = _joined(*cells, _joined(last, "\r\n"), separator=separator)
     text = lines.buffers()[2][: pc.sum(pc.binary_length(lines), min_count=0).as_py()]
     return b"".join([header * has_header, text])

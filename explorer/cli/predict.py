@@ -3,16 +3,16 @@
 import codecs
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
 
 import engine
 from engine.export.files import atomic_write
 from engine.export.row_list import ListOptions, label_for, listed_rows, require_ticks
-from engine.export.scored_file import InputWarnings, ScoredTable, scored_pieces
+from engine.export.scored_file import InputWarnings, scored_pieces
 from engine.export.second_tables import read_second_tables
 from engine.inspection.chosen_segments import chosen_segments_of
+from engine.native.threads import map_in_order
 from engine.problem.provenance import provenance_of
 from engine.render.reasons import require_reasons
 from engine.render.wording import counted
@@ -35,22 +35,26 @@ def run(options: Namespace) -> None:
         kept = ListOptions(label_for(model, options.positive), options.ticked, options.best)
     reasons_for = kept.label if options.reasons else None
     input_warnings = InputWarnings(model)
-    first = None  # the first chunk, which alone has the header
-    rows = 0
     with (
         showing_progress(),
         nullcontext(sys.stdout.buffer) if is_piped else atomic_write(options.out) as file,
     ):
-        pieces: Iterable[ScoredTable] = scored_pieces(
-            model, Path(options.file), input_warnings, others
-        )
+        pieces = scored_pieces(model, Path(options.file), input_warnings, others)
         if kept.selects_rows or is_workbook:
-            pieces = [listed_rows(pieces, kept)]
-        for scored in pieces:
-            text = scored.xlsx(reasons_for) if is_workbook else scored.csv(reasons_for, first)
-            first = first or scored
-            rows += len(scored.outputs)
-            file.write(text.removeprefix(codecs.BOM_UTF8) if is_piped else text)
+            pieces = iter([listed_rows(pieces, kept)])
+        first = next(pieces)  # which alone has the header
+        text = first.xlsx(reasons_for) if is_workbook else first.csv(reasons_for)
+        file.write(text.removeprefix(codecs.BOM_UTF8) if is_piped else text)
+        rows = len(first.outputs)
+        # One piece is turned into text while the next is read and scored. Reasons take long, and
+        # can be interrupted only on this thread.
+        for text, count in map_in_order(
+            lambda scored: (scored.csv(reasons_for, after=first), len(scored.outputs)),
+            pieces,
+            n_jobs=1 if options.reasons else 2,
+        ):
+            file.write(text)
+            rows += count
         file.flush()
     for note in input_warnings.notes:
         print_message(f"Note: {note}")
