@@ -1,6 +1,10 @@
-"""The estimators, with one model family in each file.
+"""The estimators. Each model family has a file of its own.
 
 `base.py` holds what all estimators share, `settings.py` how they declare their parameters, and
 `registry.py` the list of families with what each can do. `targets.py` reads the target and the
 weights that are given to `fit`.
+
+The XGBoost and LightGBM styles take several files. The `newton_` modules hold what the two share.
+For each library, `_style.py` has the estimators, `_settings.py` their settings, and `_arguments.py`
+the further arguments that they accept so that code for that library runs.
 """

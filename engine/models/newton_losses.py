@@ -1,6 +1,6 @@
 """How Newton boosting's `objective` setting becomes a loss, its start and its leaves' values.
 
-A style lists its library's names for the losses, and says which settings hold their numbers.
+A style lists its library's names for the losses, and says which settings hold their parameters.
 """
 
 import warnings
@@ -79,19 +79,19 @@ class NewtonLosses(AdditiveModel):
 
     objective: Any = objective_setting()
 
-    def _with_numbers(self, kind: type[Loss]) -> Loss:
-        """Return a loss of this kind, with the numbers that the style's settings give it."""
+    def _loss_of_kind(self, kind: type[Loss]) -> Loss:
+        """Return a loss of this kind, with the parameters that the style's settings give it."""
         return kind()
 
     def _regression_loss(self) -> Loss:
         for kind, names in self._LOSS_NAMES.items():
             if kind.task == "regression" and self.objective in names.objectives:
-                return self._with_numbers(kind)
+                return self._loss_of_kind(kind)
         return SquaredError()
 
     def _metric_parameters(self) -> MetricParameters:
-        numbers = self._with_numbers(SquaredError)
-        return MetricParameters(numbers.quantile, numbers.delta, numbers.power, self._MAPE_FLOOR)
+        loss = self._loss_of_kind(SquaredError)  # any kind carries all the parameters
+        return MetricParameters(loss.quantile, loss.delta, loss.power, self._MAPE_FLOOR)
 
     def _default_metric(self, loss: Loss) -> str:
         return self._LOSS_NAMES[type(loss)].metric.format(power=f"{loss.power:g}")

@@ -1,9 +1,12 @@
-"""Newton boosting with XGBoost's settings and behaviour. Trees grow level-wise by default."""
+"""The XGBoost-style estimators: Newton boosting that behaves as XGBoost does.
+
+`xgb_settings.py` declares the settings that they share, and `xgb_linear.py` has the linear booster.
+"""
 
 import math
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +15,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 from engine.boosting.ensemble import Ensemble
 from engine.boosting.learners import Learner, TreeRules
-from engine.boosting.linear_booster import LinearLearner
 from engine.boosting.losses import (
     AbsoluteError,
     GammaLoss,
@@ -35,59 +37,40 @@ from engine.errors import InputError
 from engine.grow.histogram.gain import CategoryRules, SplitRules
 from engine.grow.histogram.state import HistogramSettings
 from engine.models import newton_settings as shared
+from engine.models import xgb_linear
 from engine.models.additive import learning_rate_setting
 from engine.models.callbacks import XGBOOST_CALLBACKS, LibraryCallbacks
-from engine.models.formula import Formula, HingeTerms
+from engine.models.formula import Formula
 from engine.models.library_arguments import Advice
 from engine.models.missing_code import knows_missing_code, sparse_without_code, with_missing_code
 from engine.models.monitoring import Monitoring, RoundResults, StoppingRule
 from engine.models.newton_losses import (
-    POISSON_MAX_DELTA_STEP,
     LibraryNames,
     Settings,
     delta_setting,
     objective_setting,
     power_setting,
 )
-from engine.models.newton_predicting import NewtonClassifier, NewtonPredictor, NewtonRegressor
+from engine.models.newton_predicting import NewtonClassifier, NewtonRegressor
 from engine.models.ranking import Ranker
 from engine.models.settings import (
-    BOOLEAN,
     Control,
-    InstanceOf,
     IntegerRange,
     NumberRange,
     checked_settings,
-    menu,
     setting,
 )
-from engine.models.xgb_arguments import XGB_ADVICE, XGBArguments, unweighted_setting
+from engine.models.xgb_arguments import XGB_ADVICE, unweighted_setting
+from engine.models.xgb_settings import IMPORTANCE_TYPES, XGBSettings, max_leaf_step
 from engine.native.arrays import Features, Floats, as_shares
-from engine.splines.terms import Factor, Term
 from engine.statistics.quantiles import QuantileRule, xgboost_quantile
 
 _MIN_GAIN = 1e-6  # XGBoost makes no split that gains less, even with gamma=0
-# For each `importance_type`: its column of `importances()`, and whether it is a mean per split.
-_IMPORTANCES = {
-    "gain": ("gain", True),
-    "cover": ("cover", True),
-    "weight": ("splits", False),
-    "total_gain": ("gain", False),
-    "total_cover": ("cover", False),
-}
-
-
-def _for_trees(declared: Any) -> Any:
-    """Mark a setting as one for trees, which the linear booster refuses and the app hides."""
-    about = declared.metadata["setting"]
-    control = about.control and replace(about.control, needs=("booster", "gbtree"))
-    metadata = {"setting": replace(about, control=control), "of_trees": True}
-    return field(default=declared.default, metadata=metadata)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class XGBStyle(XGBArguments, NewtonPredictor):
-    """The settings and behaviour that the XGBoost-style estimators share.
+class XGBStyle(XGBSettings):
+    """The behaviour that the XGBoost-style estimators share.
 
     Attributes
     ----------
@@ -123,135 +106,9 @@ class XGBStyle(XGBArguments, NewtonPredictor):
         RankingLoss: LibraryNames(("rank:ndcg",), "ndcg@32"),
     }
 
-    learning_rate: float = learning_rate_setting(0.3)
-    booster: str = setting(
-        "gbtree",
-        "Booster",
-        "Each round adds a tree, or adjusts the coefficients of one linear model.",
-        "gbtree",
-        "gblinear",
-        control=menu({"gbtree": "Trees", "gblinear": "Linear"}),
-    )
-    tree_method: str = _for_trees(
-        setting(
-            "hist",
-            "Split search",
-            "Try only the edges of bins, or every cut in columns that are sorted beforehand. "
-            "'auto' is 'hist'.",
-            "hist",
-            "exact",
-            "auto",
-            control=menu({"hist": "Histogram", "exact": "Exact"}),
-        )
-    )
-    max_depth: int = _for_trees(shared.depth_setting(6, no_limit=0))
-    grow_policy: str = _for_trees(
-        setting(
-            "depthwise",
-            "Growth",
-            "Level-wise splits every leaf of a level in turn; leaf-wise, the one that gains most.",
-            "depthwise",
-            "lossguide",
-            control=menu({"depthwise": "Level-wise", "lossguide": "Leaf-wise"}),
-        )
-    )
-    max_leaves: int = _for_trees(
-        setting(
-            0,
-            "Most leaves",
-            "The most leaves in one tree; 0 for no limit.",
-            IntegerRange(0),
-            control=Control((*shared.LEAF_COUNTS, 0), 0, names={0: "no limit"}),
-        )
-    )
-    min_child_weight: float = _for_trees(
-        setting(
-            1.0,
-            "Leaf weight",
-            "The smallest hessian sum in a leaf. For squared error that is its number of rows.",
-            NumberRange(),
-            control=Control(shared.PENALTIES, 1.0, tiny_start=0.0),
-        )
-    )
-    gamma: float = _for_trees(shared.min_gain_setting())
-    reg_lambda: float | None = setting(
-        None,
-        "L2 penalty",
-        f"{shared.L2_HELP} None is 1 for trees, and 0 for the linear booster.",
-        NumberRange(),
-        None,
-        control=Control((None, *shared.PENALTIES), None, names={None: "usual"}),
-    )
-    max_bin: int = _for_trees(shared.bins_setting(256))
-    subsample: float = _for_trees(
-        shared.share_setting("Share of rows", "Each row's probability of being drawn in a round.")
-    )
-    colsample_bytree: float = _for_trees(
-        shared.share_setting("Columns per tree", "The share that is drawn.")
-    )
-    colsample_bylevel: float = _for_trees(
-        shared.share_setting("Columns per level", "A share of the tree's.")
-    )
-    colsample_bynode: float = _for_trees(
-        shared.share_setting("Columns per split", "A share of the level's.")
-    )
-    monotone_constraints: Any = _for_trees(
-        setting(
-            None,
-            "Directions",
-            "1 where the prediction may only rise along a column, −1 to fall, and 0 for neither.",
-            InstanceOf((tuple, list, str), "a sequence with an item for each column"),
-            InstanceOf(Mapping, "a dict by column name"),
-            None,
-        )
-    )
-    max_cat_to_onehot: int = _for_trees(
-        setting(4, "Few levels", "With fewer levels, one is split from the rest.", IntegerRange(1))
-    )
-    max_cat_threshold: int = _for_trees(
-        setting(64, "Most levels", "Fewer levels than this go to one side.", IntegerRange(2))
-    )
-    enable_categorical: bool = setting(
-        True, "Categories", "It has no effect. They are always split as categories.", BOOLEAN
-    )
-    base_score: float | None = setting(
-        None,
-        "Start",
-        "Before any round. None is the best constant; with a custom objective, 0.5.",
-        NumberRange(-np.inf),
-        None,
-    )
-    importance_type: str = _for_trees(
-        setting(
-            "gain",
-            "Importance",
-            "What `feature_importances_` shares out. Gain and cover are means per split.",
-            *_IMPORTANCES,
-        )
-    )
-
-    @property
-    def l2_penalty(self) -> float:
-        """The value of `reg_lambda`, or its default for the booster."""
-        if self.reg_lambda is None:
-            return 0.0 if self.booster == "gblinear" else 1.0
-        return float(self.reg_lambda)
-
     @property
     def takes_parts(self) -> bool:
         return self.booster != "gblinear" and self.tree_method != "exact" and super().takes_parts
-
-    @property
-    def _max_step(self) -> float:
-        """The value of `max_delta_step`, or its default for the objective. 0 is no limit."""
-        if self.max_delta_step is None:
-            return POISSON_MAX_DELTA_STEP if self.objective == "count:poisson" else 0.0
-        return float(self.max_delta_step)
-
-    @property
-    def _missing_code(self) -> float | None:
-        """The number that stands for a missing value, if one does."""
-        return None if self.missing is None or math.isnan(self.missing) else float(self.missing)
 
     def prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Training:
         checked_settings(self)
@@ -292,16 +149,7 @@ class XGBStyle(XGBArguments, NewtonPredictor):
             )
         if self.booster != "gblinear":
             return super()._learner(training, settings, earlier)
-        if earlier.loss.has_quantile_leaves:
-            raise InputError(
-                f"objective={self.objective!r} needs trees, and booster is 'gblinear'."
-            )
-        for declared in fields(self):
-            name = declared.name
-            if declared.metadata.get("of_trees") and settings[name] != declared.default:
-                raise InputError(f"{name} is a setting of trees, and booster is 'gblinear'.")
-        rate, l1 = float(settings["learning_rate"]), float(settings["reg_alpha"])
-        return LinearLearner(training, rate, l1, self.l2_penalty, _slopes(earlier))
+        return xgb_linear.learner(self, training, settings, earlier)
 
     def tree_rules(self, training: Training, settings: Settings) -> TreeRules:
         is_exact = settings["tree_method"] == "exact"
@@ -338,7 +186,7 @@ class XGBStyle(XGBArguments, NewtonPredictor):
                 missing_left_first=False,
                 unseen_missing_is_zero=False,
                 categories=categories,
-                max_step=self._max_step or math.inf,
+                max_step=max_leaf_step(self) or math.inf,
             ),
             columns=(by_tree, by_level, max(1, int(settings["colsample_bynode"] * by_level))),
             prune_below=float(settings["gamma"]) if is_exact else 0.0,
@@ -398,39 +246,29 @@ class XGBStyle(XGBArguments, NewtonPredictor):
 
     def _importances(self) -> Floats:
         if self.booster == "gblinear":
-            counts = np.maximum(self.schema_.level_counts, 1)
-            sizes = np.abs(_slopes(self.ensemble_)).sum(axis=0)
-            return as_shares(np.add.reduceat(sizes, np.cumsum(counts) - counts))
+            return xgb_linear.importances(self.ensemble_, self.schema_)
         table = self.importances()
-        name, is_mean = _IMPORTANCES[self.importance_type or "gain"]
+        name, is_mean = IMPORTANCE_TYPES[self.importance_type or "gain"]
         amounts = table[name] / (table["splits"].clip(lower=1) if is_mean else 1)
         return as_shares(amounts.to_numpy())
 
     def _formula(self) -> Formula:
         if self.booster != "gblinear":
             return super()._formula()
-        counts, terms = self.schema_.level_counts, list[Term]()
-        for column, count in enumerate(counts.tolist()):
-            levels = [(Factor(column, "level", float(level)),) for level in range(count)]
-            terms += levels or [(Factor(column, "linear"),)]
-        hinges = HingeTerms(terms, _slopes(self.ensemble_).T, np.where(counts, -1.0, 0.0))
-        return Formula(self.intercept_, link=self.link, hinges=hinges)
+        return xgb_linear.formula(self.ensemble_, self.schema_)
 
     @property
     def coef_(self) -> Floats:
         """The linear booster's coefficient of each number and each level."""
         self._check_linear()
-        slopes = _slopes(self.ensemble_)
+        slopes = xgb_linear.slopes(self.ensemble_)
         return slopes[0] if len(slopes) == 1 else slopes
 
     @property
     def intercept_(self) -> Floats:
         """The linear booster's constant for each output."""
         self._check_linear()
-        constants = [
-            [update.constant for update in updates] for updates in self.ensemble_.linear_updates
-        ]
-        return self.ensemble_.start + np.sum(constants, axis=0)
+        return xgb_linear.intercepts(self.ensemble_)
 
     def _check_linear(self) -> None:
         if self.booster != "gblinear":
@@ -453,13 +291,6 @@ class XGBStyle(XGBArguments, NewtonPredictor):
         if not self._best:
             raise AttributeError("best_score needs early_stopping_rounds.")
         return self._best[1][-1][-1].value
-
-
-def _slopes(ensemble: Ensemble) -> Any:
-    """Return the linear booster's slopes by output and term, or 0 if it has no rounds yet."""
-    return sum(
-        np.array([update.slopes for update in updates]) for updates in ensemble.linear_updates
-    )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -507,12 +338,12 @@ class XGBStyleRegressor(NewtonRegressor, XGBStyle):
     tweedie_variance_power: float = power_setting()
     scale_pos_weight: float | None = unweighted_setting()
 
-    def _with_numbers(self, kind: type[Loss]) -> Loss:
+    def _loss_of_kind(self, kind: type[Loss]) -> Loss:
         settings = checked_settings(self)
         if kind is QuantileLoss and settings["quantile_alpha"] is None:
             raise InputError("reg:quantileerror needs quantile_alpha, such as 0.9.")
         return kind(
-            hessian_factor=math.exp(min(self._max_step, 700)) if kind is PoissonLoss else 1.0,
+            hessian_factor=math.exp(min(max_leaf_step(self), 700)) if kind is PoissonLoss else 1.0,
             quantile=float(settings["quantile_alpha"] or 0.5),
             delta=float(settings["huber_slope"]),
             power=float(settings["tweedie_variance_power"]),

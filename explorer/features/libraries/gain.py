@@ -7,6 +7,7 @@ from scipy import special
 from engine.boosting.ensemble import predict_member
 from engine.caching import cached_property
 from engine.models.additive import divergence_note
+from engine.models.xgb_settings import max_leaf_step
 from engine.native.arrays import Floats, Ints, frozen
 from engine.problem.problem import Fit
 from engine.render import palette, views
@@ -48,7 +49,7 @@ class GainPresenter:
         self._l1 = self.model.reg_alpha
         self._l2 = self.model.l2_penalty
         self._loss = self.model.ensemble_.loss
-        self._max_step = self.model._max_step or np.inf
+        self._max_step = max_leaf_step(self.model) or np.inf
 
     def rows(self, node: int) -> Ints:
         """Return the rows that reach a node, as indices among the training rows."""
