@@ -19,6 +19,7 @@ from benchmarks import tables
 from benchmarks.measuring import print_row
 from benchmarks.side_by_side import REPEATS
 from benchmarks.tables import Data
+from engine.models.optimal import greedy_model
 
 _PEER_SECONDS = 120
 
@@ -60,7 +61,7 @@ def report(more: Mapping[str, Data] = {}) -> None:
             )
         gaps.append(accuracy - peer_accuracy)
         ratios.append(peer_seconds / seconds)
-        accuracies = _fit(model._greedy(), data, 1)[0], accuracy, peer_accuracy
+        accuracies = _fit(greedy_model(model), data, 1)[0], accuracy, peer_accuracy
         print_row(
             name,
             *(f"{one:.2%}" for one in accuracies),

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from engine.evaluation.fitting import fit_with_steps
 from engine.evaluation.scorers import scorers_for
 from engine.models.base import Estimator
-from engine.models.checks import classes_of, narrow
+from engine.models.checks import classes_of, measure_of, narrow
 from engine.models.registry import family_of
 from engine.models.single_tree import SingleTree
 from engine.models.threshold import threshold_of
@@ -79,7 +79,7 @@ def refitted_to_all_rows(tested: Fit) -> tuple[Estimator, FittedTo]:
     if family_of(model).single_tree:
         single = narrow(model, SingleTree)
         tree = tree_with_training_rates(replace(tested, problem=problem))
-        return single.with_tree(tree, np.zeros(len(tree), bool)), "rates"
+        return single.with_tree(tree), "rates"
     stopped_early = getattr(model, "early_stopping_rounds", None)
     again = with_its_rounds(model) if stopped_early else clone(model)
     fit_with_steps(problem, again)
@@ -98,5 +98,5 @@ def tree_with_training_rates(fit: Fit) -> Tree:
         weights = weights * model.class_factors(classes, np.bincount(codes))[codes]
     features = frozen(fit.features[rows])
     return with_values_from(
-        model.tree_, features, problem.perfect_outputs[rows], weights, model._measure
+        model.tree_, features, problem.perfect_outputs[rows], weights, measure_of(model)
     )

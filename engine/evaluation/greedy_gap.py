@@ -7,8 +7,9 @@ from sklearn.base import clone
 
 from engine import progress
 from engine.evaluation.scoring import ErrorCurve
+from engine.grow.optimal.rows import SearchLoss
 from engine.models.checks import narrow
-from engine.models.optimal import OptimalTree
+from engine.models.optimal import OptimalTree, greedy_model, search_loss_of
 from engine.models.registry import FAMILIES
 from engine.native.arrays import Floats, Ints
 from engine.problem.problem import Fit, fit_model
@@ -30,7 +31,7 @@ class LossBySize(NamedTuple):
 def greedy_fit(fit: Fit, leaves: int | None = None) -> Fit:
     """Fit CART within the optimal tree's limits, and with no more leaves than that one has."""
     model = narrow(fit.model, OptimalTree)
-    greedy = model._greedy().set_params(max_leaf_nodes=leaves or max(model.get_n_leaves(), 2))
+    greedy = greedy_model(model).set_params(max_leaf_nodes=leaves or max(model.get_n_leaves(), 2))
     return fit_model(fit.problem, greedy)
 
 
@@ -53,10 +54,10 @@ def held_out_lead(fit: Fit, other: Fit) -> int:
     return int(low > 1e-12) - int(high < -1e-12)
 
 
-def search_loss(fit: Fit, loss: str) -> tuple[float, float]:
-    """Return an optimal tree's `loss`, or the RMSE, on the training and on the held-out rows.
+def measure_loss(fit: Fit, loss: SearchLoss) -> tuple[float, float]:
+    """Return any model's value of a search's loss, on the training and on the held-out rows.
 
-    On the training rows it is weighted as the fit is.
+    Squared error is reported as the RMSE. The training rows are weighted as in the fit.
     """
     problem = fit.problem
     outputs, target = fit.model.outputs(fit.features), problem.target
@@ -76,19 +77,17 @@ def loss_by_size(fit: Fit) -> LossBySize:
     """Fit both kinds of tree at each number of leaves that the depth allows."""
     model, problem = narrow(fit.model, OptimalTree), fit.problem
     sizes = [size for size in _SIZES if size <= 2**model.max_depth]
+    loss = search_loss_of(model)
     optimal, greedy = [], []
     for at, size in enumerate(sizes):
         with progress.part(at, len(sizes) + 1):
-            optimal.append(
-                search_loss(
-                    fit_model(problem, clone(model).set_params(max_leaf_nodes=size)), model._loss
-                )
-            )
+            smaller = clone(model).set_params(max_leaf_nodes=size)
+            optimal.append(measure_loss(fit_model(problem, smaller), loss))
         with progress.portion(0, 0):
-            greedy.append(search_loss(greedy_fit(fit, size), model._loss))
+            greedy.append(measure_loss(greedy_fit(fit, size), loss))
     booster = FAMILIES["lgbm"].estimator(bool(problem.classes))
     assert booster
     with progress.part(len(sizes), len(sizes) + 1):
         boosted = fit_model(problem, booster(num_leaves=8, reg_lambda=1.0))
     curves = ErrorCurve(*np.transpose(optimal)), ErrorCurve(*np.transpose(greedy))
-    return LossBySize(np.array(sizes), *curves, search_loss(boosted, model._loss)[1])
+    return LossBySize(np.array(sizes), *curves, measure_loss(boosted, loss)[1])

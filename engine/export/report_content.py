@@ -63,7 +63,7 @@ def gains_for(fit: Fit, positive: object = None) -> Gains:
     provenance = provenance_of(model)
     if provenance and provenance.fitted_to == "rates" and problem.has_training_rows:
         tree = tree_with_training_rates(fit)  # the tree as it was tested
-        fit = fit.of(model.with_tree(tree, np.zeros(len(tree), bool)))
+        fit = fit.of(model.with_tree(tree))
     surrogate = surrogate_tree_for(fit)
     segments = segments_of(surrogate.fit, label)
     if not (chosen and chosen.label == label):

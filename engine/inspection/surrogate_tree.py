@@ -82,7 +82,7 @@ def surrogate_tree_for(fit: Fit, least_rows: int | None = None) -> SurrogateTree
 def _as_fit(fit: Fit, tree: Tree) -> Fit:
     """Return the tree as a fitted model, with the columns, classes and threshold of `fit`."""
     estimator = CARTClassifier if fit.problem.classes else CARTRegressor
-    model = estimator().with_tree(tree, np.zeros(len(tree), bool))
+    model = estimator().with_tree(tree)
     model.knowing(fit.model.schema_, classes_of(fit.model))
     if threshold := threshold_of(fit.model):
         model.threshold_ = threshold

@@ -94,10 +94,7 @@ class AdaBoost(Staged):
 
         `X`, `y` and `sample_weight` must be those that the model was fitted to.
         """
-        check_is_fitted(self, "schema_")
-        training = self.prepare(X, y, sample_weight)
-        if training.schema != self.schema_:
-            raise InputError("Row weights need the rows that the model was fitted to.")
+        training = self._prepare_again(X, y, sample_weight, "Row weights")
         return (
             training.expand_to_given_rows(weights, 0.0) for weights, _ in self.replayed(training)
         )

@@ -43,6 +43,9 @@ from engine.statistics.measures import ERROR_RATE, RMSE, ErrorMeasure
 from engine.statistics.metrics import most_probable_class
 from engine.tree.shapley import expected_value
 
+# The attributes that are added to a fitted model afterwards, and that hold only for that fit.
+ATTACHED_TO_FIT = ("calibration_", "_chosen_segments", "_provenance")
+
 
 class Estimator(BaseEstimator):
     """The base class of every model.
@@ -116,7 +119,7 @@ class Estimator(BaseEstimator):
 
     @property
     def _measure(self) -> ErrorMeasure:
-        """The measure nearest to the loss that it lowers. It knows what the model predicts."""
+        """The measure that is nearest to the model's loss. Other packages call `measure_of`."""
         return ERROR_RATE if isinstance(self, Classifier) else RMSE
 
     def _check_target(self, training: Training) -> None:
@@ -127,20 +130,18 @@ class Estimator(BaseEstimator):
         """Record a fit's columns and classes, drop what an earlier one left, and return self."""
         self.schema_ = schema
         self.n_features_in_ = len(schema.columns)
-        for name in (
-            "feature_names_in_",
-            "threshold_",
-            "calibration_",
-            "_chosen_segments",
-            "_provenance",
-        ):
-            self.__dict__.pop(name, None)
+        self._forget("feature_names_in_", "threshold_", *ATTACHED_TO_FIT)
         if schema.named:
             self.feature_names_in_ = np.array([column.name for column in schema.columns], object)
         if classes is not None:
             self.classes_ = classes
             self.n_classes_ = len(classes)
         return self
+
+    def _forget(self, *names: str) -> None:
+        """Delete those of these attributes that the model has."""
+        for name in names:
+            vars(self).pop(name, None)
 
     def class_weighted(self, training: Training) -> Training:
         """Apply this model's `class_weight` to rows that another model prepared."""
@@ -153,6 +154,14 @@ class Estimator(BaseEstimator):
     def prepare(self, X: Any, y: Any, sample_weight: Any = None) -> Training:
         """Return the encoded and weighted rows, exactly as `fit` would use them."""
         return self._prepared(*learn_encoding(X, self._KEEPS_SPARSE), y, sample_weight)
+
+    def _prepare_again(self, X: Any, y: Any, sample_weight: Any, results: str) -> Training:
+        """Prepare the rows of the fit again, or say that these `results` need those very rows."""
+        check_is_fitted(self, "schema_")
+        training = self.prepare(X, y, sample_weight)
+        if training.schema != self.schema_:
+            raise InputError(f"{results} need the rows that the model was fitted to.")
+        return training
 
     def _prepared(self, schema: Schema, features: Features, y: Any, sample_weight: Any) -> Training:
         """Join encoded inputs with a validated target and weights, and drop rows of no weight."""

@@ -212,7 +212,7 @@ class CART(SingleTree):
         tree = tree.pruned(is_last).with_nodes(
             stop=np.where(is_last, StopReason.MAX_DEPTH, stops)[tree.nodes["depth"] <= depth]
         )
-        return self.with_tree(tree, np.zeros(len(tree), bool)).set_params(max_depth=depth)
+        return self.with_tree(tree).set_params(max_depth=depth)
 
     def splitter(self, training: Training) -> Splitter:
         rows, weight = training.given_rows, float(training.weights.sum())

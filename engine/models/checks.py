@@ -1,4 +1,4 @@
-"""Checks of a model's type and fitted state, for code that works with any model."""
+"""What code that works with any model asks of it: its type, fitted state, classes and measure."""
 
 from typing import Any, TypeVar
 
@@ -8,6 +8,7 @@ from engine.data.cells.text import label_of
 from engine.data.reading.notes import quote
 from engine.errors import InputError
 from engine.models.base import Estimator
+from engine.statistics.measures import ErrorMeasure
 
 EstimatorT = TypeVar("EstimatorT", bound=Estimator)
 
@@ -31,6 +32,11 @@ def class_names(model: Estimator) -> tuple[str, ...]:
     """Return the names of a classifier's classes, and none for any other model."""
     classes = classes_of(model)
     return () if classes is None else tuple(map(label_of, classes))
+
+
+def measure_of(model: Estimator) -> ErrorMeasure:
+    """Return the measure that is nearest to the model's loss. It names what the model predicts."""
+    return model._measure
 
 
 def positive_index(model: Estimator, positive: object) -> int:

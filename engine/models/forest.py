@@ -307,8 +307,7 @@ class Forest(TreeSettings, Staged):
             progress.report(done / len(numbers))
         self._members: list[tuple[CompactTree, RowSampling]] = grown
         self._places: Ints | None = training.places
-        for name in [name for name in vars(self) if name.startswith("oob_") and name.endswith("_")]:
-            delattr(self, name)
+        self._forget("oob_score_", "oob_scores_", "oob_decision_function_", "oob_prediction_")
         if self.oob_score:
             self._score_out_of_bag(training)
 

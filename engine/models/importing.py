@@ -148,7 +148,7 @@ def _from_estimator(fitted: Any) -> Estimator:
         kind = CARTRegressor if classes is None else CARTClassifier
         template = kind(**{name: getattr(fitted, name) for name in _TREE_SETTINGS})
         grown = sklearn_trees.read_tree(fitted)
-        model = template.with_tree(grown, np.zeros(len(grown), bool))
+        model = template.with_tree(grown)
         return model.knowing(sklearn_trees.schema_of(fitted), classes)
     if isinstance(fitted, _FORESTS):
         trees = list(map(sklearn_trees.read_tree, fitted.estimators_))

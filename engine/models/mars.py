@@ -97,7 +97,7 @@ class MARS(Estimator):
     def with_terms(self, training: Training, subset: Subset) -> Self:
         """Return a copy that has other terms of the forward pass, fitted to the same rows."""
         model = copy(self)
-        model._take(training, subset)
+        model._set_terms(training, subset)
         return model
 
     def _gcv(self, training: Training, subset: Subset) -> float:
@@ -114,9 +114,9 @@ class MARS(Estimator):
         scores = np.array([self._gcv(training, subset) for subset in self.subsets_])
         # Take the smallest subset whose score is the best but for rounding.
         is_best = scores <= scores.min() + 1e-12 * scores[-1]
-        self._take(training, self.subsets_[np.flatnonzero(is_best)[-1]])
+        self._set_terms(training, self.subsets_[np.flatnonzero(is_best)[-1]])
 
-    def _take(self, training: Training, subset: Subset) -> None:
+    def _set_terms(self, training: Training, subset: Subset) -> None:
         """Make this subset of the forward pass's terms the fitted model."""
         self.subset_ = subset
         self.terms_ = [self.forward_.terms[at] for at in subset]

@@ -105,5 +105,5 @@ def as_estimator(
     template: TreeModel, tree: Tree, ensemble: Estimator, classes: NDArray[Any] | None = None
 ) -> TreeModel:
     """Return one of an ensemble's trees as a fitted model of its own."""
-    model = template.with_tree(tree, np.zeros(len(tree), bool))
+    model = template.with_tree(tree)
     return model.knowing(ensemble.schema_, classes)

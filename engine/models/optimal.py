@@ -4,10 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from engine import progress
 from engine.data.reading.notes import quote
@@ -43,6 +42,13 @@ from engine.tree.structure import Tree
 MAX_DEPTH = 8
 DEFAULT_TOLERANCE = 0.03
 _DEFAULT_STEPS = 6 * 10**9
+_LESS_LOSS: dict[SearchLoss, str] = {
+    "errors": "fewer errors",
+    "brier": "a lower Brier score",
+    "squared_error": "less squared error",
+}
+
+Model = TypeVar("Model", bound="OptimalTree")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -100,13 +106,6 @@ class OptimalTree(SingleTree):
         ),
     )
 
-    def _greedy(self) -> CART:
-        """Return the unfitted CART tree with the same limits, from which the search starts."""
-        kind = CARTClassifier if isinstance(self, Classifier) else CARTRegressor
-        names = "max_depth", "max_leaf_nodes", "min_samples_leaf", "class_weight"
-        shared = {name: value for name, value in self.get_params().items() if name in names}
-        return kind(**shared, missing="learn", random_state=0)
-
     def alternatives(
         self,
         X: Any,
@@ -138,42 +137,10 @@ class OptimalTree(SingleTree):
         trees : list of fitted trees
             The best by training loss is first. The list is empty if no split lowers that loss.
         """
-        check_is_fitted(self, "tree_")
-        training = self.prepare(X, y, sample_weight)
-        if training.schema != self.schema_:
-            raise InputError("Alternatives need the rows that the model was fitted to.")
+        training = self._prepare_again(X, y, sample_weight, "Alternatives")
         if not (IntegerRange(1).admits(n) and NumberRange().admits(tolerance)):
             raise InputError(f"n must be {IntegerRange(1)}, and tolerance {NumberRange()}.")
-        return self._alternatives(training, n, tolerance, without, using)
-
-    def _alternatives(
-        self,
-        training: Training,
-        count: int,
-        tolerance: float,
-        without: Sequence[str],
-        using: str | None,
-    ) -> list[Self]:
-        names = [column.name for column in self.schema_.columns]
-        without = [without] if isinstance(without, str) else without
-        if unknown := [name for name in (*without, using) if name not in (*names, None)]:
-            raise InputError(f"The model has no column {quote(str(unknown[0]))}.")
-        if using in without or {*without} == {*names}:
-            raise InputError("Leave some column to use, and do not both ban and require one.")
-        table, limits = (
-            self._search_rows(training, all_rows(len(training.target))),
-            self._search_limits(0),
-        )
-        known, required = (
-            table.as_node(self.tree_) if hasattr(self, "search_") else None,
-            None if using is None else names.index(using),
-        )
-        columns = search_columns(
-            table, limits, known, [names.index(name) for name in without], required
-        )
-        trees = good_trees(table, limits, columns, known, count, tolerance, required)
-        finished = (finished_tree(table, tree, limits.depth) for tree in trees)
-        return [self.with_tree(tree, np.zeros(len(tree), bool)) for tree in finished]
+        return alternatives_on(self, training, n, tolerance, without, using)
 
     def remark(self) -> str:
         """Say what the search has proved, and over which cuts."""
@@ -193,9 +160,7 @@ class OptimalTree(SingleTree):
             return "Not proved best: the budget ran out, and this is the best tree so far."
         if min(limits.depth, limits.leaves - 1) > EXACT_DEPTH:
             return f"Not proved best: beyond depth {EXACT_DEPTH} the search only looks ahead."
-        less = {"errors": "fewer errors", "brier": "a lower Brier score"}.get(
-            self._loss, "less squared error"
-        )
+        less = _LESS_LOSS[search_loss_of(self)]
         proof = f"Proved: no tree within these limits has {less} in training"
         if report.has_all_cuts:
             return f"{proof}, over every possible cut."
@@ -206,20 +171,16 @@ class OptimalTree(SingleTree):
             "thresholds were then refined on the rows."
         )
 
-    @property
-    def _loss(self) -> SearchLoss:
-        return "squared_error"
-
     def splitter(self, training: Training) -> Splitter:
-        return self._greedy().splitter(training)
+        return greedy_model(self).splitter(training)
 
     def grown(self, splitter: Splitter, portion: NodeRows, depth: int = 0) -> tuple[Tree, Flags]:
-        tree = self._searched(splitter.training, portion, depth)[0]
+        tree = self._search(splitter.training, portion, depth)[0]
         return tree, np.zeros(len(tree), bool)
 
     def _fit(self, training: Training, settings: dict[str, Any]) -> None:
-        tree, self.search_ = self._searched(training, all_rows(len(training.target)), 0)
-        self._take(tree, np.zeros(len(tree), bool))
+        tree, self.search_ = self._search(training, all_rows(len(training.target)), 0)
+        self._set_tree(tree)
 
     def _search_limits(self, depth: int) -> SearchLimits:
         """Return the limits for a tree whose root lies at this depth."""
@@ -238,11 +199,11 @@ class OptimalTree(SingleTree):
             rows.target,
             rows.weights,
             rows.outputs,
-            self._loss,
+            search_loss_of(self),
             least,
         )
 
-    def _searched(
+    def _search(
         self, training: Training, portion: NodeRows, depth: int
     ) -> tuple[Tree, SearchReport]:
         """Search for the best tree on these rows, below a node at this depth."""
@@ -253,7 +214,7 @@ class OptimalTree(SingleTree):
             return grow_greedy(table.all, depth, leaves)
 
         def grow_greedy(rows: Ints, depth: int, leaves: int) -> Node | None:
-            cart = self._greedy().set_params(max_depth=depth, max_leaf_nodes=leaves)
+            cart = greedy_model(self).set_params(max_depth=depth, max_leaf_nodes=leaves)
             with progress.portion(0, 0):
                 return table.as_node(
                     cart.splitter(training).grow(NodeRows(portion.rows[rows], portion.shares[rows]))
@@ -292,10 +253,6 @@ class OptimalTreeClassifier(Classifier, OptimalTree):
     )
     class_weight: Any = class_weight_setting()
 
-    @property
-    def _loss(self) -> SearchLoss:
-        return self.loss
-
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class OptimalTreeRegressor(Regressor, OptimalTree):
@@ -304,3 +261,41 @@ class OptimalTreeRegressor(Regressor, OptimalTree):
     CART takes the best next split, and can miss a pair of splits that only help together. This
     searches whole trees. It starts from CART's tree, and is never worse than that in training.
     """
+
+
+def search_loss_of(model: OptimalTree) -> SearchLoss:
+    """Return the name of the loss that the model's search lowers."""
+    return model.loss if isinstance(model, OptimalTreeClassifier) else "squared_error"
+
+
+def greedy_model(model: OptimalTree) -> CART:
+    """Return the unfitted CART tree with the same limits, from which the search starts."""
+    kind = CARTClassifier if isinstance(model, Classifier) else CARTRegressor
+    names = "max_depth", "max_leaf_nodes", "min_samples_leaf", "class_weight"
+    shared = {name: value for name, value in model.get_params().items() if name in names}
+    return kind(**shared, missing="learn", random_state=0)
+
+
+def alternatives_on(
+    model: Model,
+    training: Training,
+    count: int,
+    tolerance: float,
+    without: Sequence[str],
+    using: str | None,
+) -> list[Model]:
+    """Do as `model.alternatives` does, on rows that are already encoded and weighted."""
+    names = [column.name for column in model.schema_.columns]
+    without = [without] if isinstance(without, str) else without
+    if unknown := [name for name in (*without, using) if name not in (*names, None)]:
+        raise InputError(f"The model has no column {quote(str(unknown[0]))}.")
+    if using in without or {*without} == {*names}:
+        raise InputError("Leave some column to use, and do not both ban and require one.")
+    banned = [names.index(name) for name in without]
+    required = None if using is None else names.index(using)
+    table = model._search_rows(training, all_rows(len(training.target)))
+    limits = model._search_limits(0)
+    known = table.as_node(model.tree_) if hasattr(model, "search_") else None
+    columns = search_columns(table, limits, known, banned, required)
+    trees = good_trees(table, limits, columns, known, count, tolerance, required)
+    return [model.with_tree(finished_tree(table, tree, limits.depth)) for tree in trees]

@@ -14,7 +14,7 @@ from engine.data.training import Training
 from engine.errors import InputError
 from engine.grow.multiway.splitter import GrowthLimits, SplitCandidate, Splitter
 from engine.grow.tree_builder import UNLIMITED
-from engine.models.base import Estimator
+from engine.models.base import ATTACHED_TO_FIT, Estimator
 from engine.models.formula import Formula, FormulaTree
 from engine.models.settings import Control, IntegerRange, setting
 from engine.native.arrays import Flags, Floats, Ints, as_shares
@@ -115,9 +115,7 @@ class SingleTree(Estimator):
         chosen.
         """
         self._check_node(node)
-        training = self.prepare(X, y, sample_weight)
-        if training.schema != self.schema_:
-            raise InputError("Rival splits need the rows that the model was fitted to.")
+        training = self._prepare_again(X, y, sample_weight, "Rival splits")
         splitter = self.splitter(training)
         portion = rows_at_node(self.tree_, assign_leaves(self.tree_, training.features), node)
         candidates = (
@@ -159,17 +157,14 @@ class SingleTree(Estimator):
         tree = splitter.grow(portion, depth)
         return tree, np.zeros(len(tree), bool)
 
-    def with_tree(self, tree: Tree, pruned: Flags) -> Self:
-        """Return a copy of the model with another tree, such as one edited by hand."""
+    def with_tree(self, tree: Tree, pruned: Flags | None = None) -> Self:
+        """Return a copy of the model with another tree, such as one edited by hand.
+
+        `pruned` marks the nodes that are made leaves. By default there are none.
+        """
         model = copy(self)
-        model._take(tree, pruned)
-        for name in (
-            "calibration_",
-            "search_",
-            "_chosen_segments",
-            "_provenance",
-        ):  # they describe the other tree
-            model.__dict__.pop(name, None)
+        model._set_tree(tree, pruned)
+        model._forget("search_", *ATTACHED_TO_FIT)
         return model
 
     def shallower(self, depth: int) -> Self | None:
@@ -182,13 +177,14 @@ class SingleTree(Estimator):
     def _limits(self, split_rows: int = 0) -> GrowthLimits:
         return GrowthLimits(as_limit(self.max_depth), as_limit(self.max_leaf_nodes), split_rows)
 
-    def _take(self, tree: Tree, pruned: Flags) -> None:
-        """Make this tree, with these nodes cut, the fitted model."""
+    def _set_tree(self, tree: Tree, pruned: Flags | None = None) -> None:
+        """Make this tree, with any `pruned` nodes cut, the fitted model."""
+        pruned = np.zeros(len(tree), bool) if pruned is None else pruned
         self.grown_tree_, self.pruned_ = tree, pruned
         self.tree_ = tree.pruned(pruned) if pruned.any() else tree
 
     def _fit(self, training: Training, settings: dict[str, Any]) -> None:
-        self._take(*self.grown(self.splitter(training), all_rows(len(training.target))))
+        self._set_tree(*self.grown(self.splitter(training), all_rows(len(training.target))))
 
     def outputs(self, features: Floats) -> Floats:
         return values_of(self.tree_, features)

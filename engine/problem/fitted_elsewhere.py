@@ -12,7 +12,7 @@ from engine.data.schema import Column, Schema
 from engine.errors import InputError
 from engine.models.assembling import with_classes
 from engine.models.base import Estimator
-from engine.models.checks import class_names, narrow
+from engine.models.checks import class_names, measure_of, narrow
 from engine.models.raw_terms import in_terms_of
 from engine.models.registry import family_of
 from engine.models.single_tree import SingleTree
@@ -81,10 +81,8 @@ def pair_model(model: Estimator, problem: Problem, table: pd.DataFrame) -> Paire
         labels = problem.labels[np.unique(problem.target, return_index=True)[1]]
         model = with_classes(model, order, labels)
         assumptions += about_classes
-    elif (own := model._measure.statistic) != (
-        wanted := problem.measure.statistic
-    ) and problem.measure.loss_key:
-        assumptions.append(f"It predicts the {own}, and is scored as if that were the {wanted}.")
+    else:
+        assumptions += _other_statistic(model, problem)
     is_weighted, is_balanced = _weighting(model)
     if is_weighted and not (is_balanced or problem.task_spec.exposure_column):
         assumptions.append("It was fitted with weights, which edits and pruning do not repeat.")
@@ -95,6 +93,14 @@ def pair_model(model: Estimator, problem: Problem, table: pd.DataFrame) -> Paire
         is_fitted_elsewhere=True,
     )
     return PairedModel(model, changed, tuple(assumptions), tuple(order))
+
+
+def _other_statistic(model: Estimator, problem: Problem) -> list[str]:
+    """Say so if the problem's kind of number asks for another statistic than the model predicts."""
+    own, wanted = measure_of(model).statistic, problem.measure.statistic
+    if own == wanted or not problem.measure.loss_key:
+        return []
+    return [f"It predicts the {own}, and is scored as if that were the {wanted}."]
 
 
 def _weighting(model: Estimator) -> tuple[bool, bool]:
@@ -196,4 +202,4 @@ def recounted(fit: Fit) -> Fit:
     tree = tree.with_nodes(impurity=impurity, gain=gains).pruned(
         tree.nodes["rows"] == 0, StopReason.NO_ROWS
     )
-    return fit.of(model.with_tree(tree, np.zeros(len(tree), bool)))
+    return fit.of(model.with_tree(tree))

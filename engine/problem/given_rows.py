@@ -13,7 +13,7 @@ from engine.data.cells.text import label_of
 from engine.data.reading.notes import examples, quote
 from engine.errors import InputError
 from engine.models.base import Estimator
-from engine.models.checks import class_names, positive_index
+from engine.models.checks import class_names, measure_of, positive_index
 from engine.models.targets import read_labels, read_numeric_target, read_weights
 from engine.models.threshold import threshold_of
 from engine.native.arrays import Features, Floats, frozen
@@ -46,7 +46,7 @@ def fit_on_given_rows(
             "column, and give the column as sample_weight, or open the model in the app."
         )
     rows = np.flatnonzero(weights)
-    measure = measure_for(task_spec, values[rows]) if provenance else model._measure
+    measure = measure_for(task_spec, values[rows]) if provenance else measure_of(model)
     measure.check_target(values[rows], rows)
     positive = 0
     if len(classes) == 2:

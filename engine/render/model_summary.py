@@ -12,7 +12,7 @@ import numpy as np
 from engine.inspection.importance import gain_shares
 from engine.inspection.segments import leaf_rules
 from engine.models.base import Estimator
-from engine.models.checks import class_names, narrow
+from engine.models.checks import class_names, measure_of, narrow
 from engine.models.formula import Formula
 from engine.models.registry import family_of
 from engine.models.single_tree import SingleTree
@@ -135,7 +135,7 @@ def member_cards(
     rows = tree.nodes["rows"]
     if not classes:
         scale = ColorScale.of_nodes(values, rows, (float(values.min()), float(values.max())))
-        statistic = model._measure.statistic
+        statistic = measure_of(model).statistic
         title = f"{statistic.capitalize()} of {isolated(target) or 'the target'}"
         return mean_cards(values, target, scale, title, statistic)
     # An ensemble's threshold applies to its combined probability, not to any one tree's.

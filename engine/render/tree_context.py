@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.caching import cached_property
 from engine.evaluation.scoring import ErrorCurve, tree_scores
+from engine.models.checks import measure_of
 from engine.models.threshold import threshold_of
 from engine.native.arrays import Floats
 from engine.problem.problem import Fit
@@ -44,7 +45,7 @@ def overall_scale(fit: Fit) -> ColorScale:
 
 def _statistic_of(fit: Fit) -> str:
     """Name what a tree's nodes hold for a numeric target, such as "mean" or "rate"."""
-    return "rate" if fit.problem.task_spec.exposure_column else fit.model._measure.statistic
+    return "rate" if fit.problem.task_spec.exposure_column else measure_of(fit.model).statistic
 
 
 def prediction_cards(

@@ -65,7 +65,7 @@ class SavedSingleTree(SavedRecord, frozen=True, tag="tree"):
 
     def restore(self, model: SingleTree) -> None:
         (tree,) = _restored_trees([self.tree], model)
-        model._take(tree, np.isin(np.arange(len(tree)), self.pruned))
+        model._set_tree(tree, np.isin(np.arange(len(tree)), self.pruned))
         if self.search:
             model.search_ = SearchReport(*self.search)
 

@@ -9,7 +9,7 @@ from engine import InputError
 from engine.editing.edits import edits_making
 from engine.export.spreadsheet import csv_bytes
 from engine.models.checks import narrow
-from engine.models.optimal import OptimalTree
+from engine.models.optimal import OptimalTree, alternatives_on
 from engine.render.view_types import Message
 from engine.render.wording import counted
 from explorer.features.grow.optimal_views import GoodTrees, GreedyComparison, size_view
@@ -65,7 +65,7 @@ def _show_other_trees(session: TreeSession, key: work.Key, top: Any) -> None:
     model = narrow(fit.model, OptimalTree)
 
     def search() -> GoodTrees:
-        found = model._alternatives(fit.training, _MOST_TREES, tolerance, banned, required)
+        found = alternatives_on(model, fit.training, _MOST_TREES, tolerance, banned, required)
         if not found:
             raise InputError(
                 "No split lowers the training loss on these columns and within these limits."

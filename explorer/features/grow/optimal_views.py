@@ -7,8 +7,11 @@ import pandas as pd
 
 from engine.caching import cached_property
 from engine.data.reading.notes import list_in_words
-from engine.evaluation.greedy_gap import greedy_fit, held_out_lead, loss_by_size, search_loss
+from engine.evaluation.greedy_gap import greedy_fit, held_out_lead, loss_by_size, measure_loss
 from engine.export.common import free_name
+from engine.grow.optimal.rows import SearchLoss
+from engine.models.checks import narrow
+from engine.models.optimal import OptimalTree, search_loss_of
 from engine.native.arrays import Flags, Floats
 from engine.problem.problem import Fit
 from engine.render import palette, views
@@ -36,8 +39,12 @@ def _scene(fit: Fit) -> Scene:
     return TreeContext(fit, fit.model.tree_).scene(timeline.whole(fit.model.tree_))
 
 
-def _loss_text(fit: Fit, loss: float) -> str:
-    return percent(loss, 1) if fit.model._loss == "errors" else number(loss, 4)
+def _search_loss(fit: Fit) -> SearchLoss:
+    return search_loss_of(narrow(fit.model, OptimalTree))
+
+
+def _loss_text(loss: SearchLoss, value: float) -> str:
+    return percent(value, 1) if loss == "errors" else number(value, 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +79,10 @@ class GreedyComparison:
             scene = _scene(fit)
             scene["legend"] = {}
             panes.append({"scene": scene, "title": title, "subtitle": size, "color": color})
-        own, other = (search_loss(fit, self.optimal.model._loss)[0] for fit in fits.values())
-        name = _LOSS_NAMES[self.optimal.model._loss]
-        before, after = _loss_text(self.optimal, other), _loss_text(self.optimal, own)
-        title = f"The search lowers the training {name} from {before} to {after}"
+        loss = _search_loss(self.optimal)
+        own, other = (measure_loss(fit, loss)[0] for fit in fits.values())
+        before, after = _loss_text(loss, other), _loss_text(loss, own)
+        title = f"The search lowers the training {_LOSS_NAMES[loss]} from {before} to {after}"
         if own >= other * (1 - 1e-9):
             title = "The greedy tree does as well in training"
         headline = self.added_to(views.headline(title, "", views.final_scores(self.optimal)))
@@ -90,7 +97,8 @@ class GreedyComparison:
 def size_view(fit: Fit) -> AnimatedView:
     """Show the loss of both kinds of tree by their number of leaves."""
     fit.problem.require_hold_out()
-    found, name = loss_by_size(fit), _LOSS_NAMES[fit.model._loss]
+    loss = _search_loss(fit)
+    found, name = loss_by_size(fit), _LOSS_NAMES[loss]
     leaves = found.leaves
     charts: list[CurvesView] = []
     for title, own, other in (
@@ -112,17 +120,17 @@ def size_view(fit: Fit) -> AnimatedView:
             )
         charts.append(
             chart_views.curves(title, "most leaves", leaves, lines, unfaded=True)
-            | {"percent": name == "error"}
+            | {"percent": loss == "errors"}
         )
     enough = leaves[np.argmax(found.optimal.training <= found.greedy.training[-1] * (1 + 1e-9))]
     title = f"The search needs {enough} leaves to match the greedy tree’s {leaves[-1]} in training"
-    boosted = _loss_text(fit, found.boosted)
+    boosted = _loss_text(loss, found.boosted)
     sentence = f"A boosted model shows about what is possible: a held-out {name} of {boosted}."
     captions = [
         (
             f"{size} leaves.",
-            f"The held-out {name} is {_loss_text(fit, own)} for the optimal tree, and "
-            f"{_loss_text(fit, other)} for the greedy one.",
+            f"The held-out {name} is {_loss_text(loss, own)} for the optimal tree, and "
+            f"{_loss_text(loss, other)} for the greedy one.",
         )
         for size, own, other in zip(
             leaves, found.optimal.held_out, found.greedy.held_out, strict=True
@@ -213,13 +221,13 @@ class GoodTrees:
     @cached_property
     def table(self) -> TableView:
         """The list of the trees, in which a click shows one."""
-        best = self.fits[0]
-        losses = [_loss_text(best, search_loss(fit, best.model._loss)[0]) for fit in self.fits]
+        loss = _search_loss(self.fits[0])
+        texts = [_loss_text(loss, measure_loss(fit, loss)[0]) for fit in self.fits]
         rows: list[TableRow] = [
-            {"cells": [f"{at + 1}. {self._difference(at)}", loss], "step": at}
-            for at, loss in enumerate(losses)
+            {"cells": [f"{at + 1}. {self._difference(at)}", text], "step": at}
+            for at, text in enumerate(texts)
         ]
-        note = f"By training {_LOSS_NAMES[best.model._loss]}. Held-out rows have no part in it."
+        note = f"By training {_LOSS_NAMES[loss]}. Held-out rows have no part in it."
         return chart_views.table(("Columns", "loss"), rows, note=note)
 
     def view(self) -> AnimatedView:

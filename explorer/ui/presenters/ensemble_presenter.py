@@ -14,6 +14,7 @@ from engine import progress
 from engine.caching import cached_property
 from engine.evaluation.scoring import staged_scores
 from engine.models.base import Estimator
+from engine.models.checks import measure_of
 from engine.native.arrays import Floats, frozen
 from engine.problem.problem import Fit
 from engine.render import views
@@ -185,7 +186,7 @@ class EnsemblePresenter:
         """Describe the constant prediction of step 0, such as "the mean, 23.5"."""
         output = self.output_text(self.start[self.label])
         if not self.problem.classes:
-            return f"the {self.model._measure.statistic}, {output}"
+            return f"the {measure_of(self.model).statistic}, {output}"
         article = "a weighted" if self.problem.is_weighted else "a"
         return f"{article} {output} {self.subject}"
 

@@ -9,6 +9,7 @@ import pytest
 from pycontree import ConTree
 
 import engine
+from engine.models.optimal import greedy_model
 from tests.helpers import assert_same_tree, mixed_data, numeric_data, sample, threshold_splits
 
 LOSSES = [("errors", 2), ("errors", 3), ("brier", 2), ("brier", 3), ("squared_error", 0)]
@@ -136,7 +137,7 @@ def test_it_is_never_worse_than_cart_and_always_the_same(loss, classes, settings
     model = model_for(loss, min_samples_leaf=3, **settings).fit(X, y)
     assert (
         training_loss(model, loss, X, y)
-        <= training_loss(model._greedy().fit(X, y), loss, X, y) + 1e-9
+        <= training_loss(greedy_model(model).fit(X, y), loss, X, y) + 1e-9
     )
     assert model.get_n_leaves() <= settings.get("max_leaf_nodes", 99)
     assert model.tree_.nodes["rows"].min() >= 3 and model.get_depth() <= model.max_depth
@@ -149,7 +150,7 @@ def test_it_finds_a_pattern_that_no_single_split_shows():
     X = np.random.default_rng(0).normal(size=(600, 6))
     y = (X[:, 2] > 0) ^ (X[:, 4] > 0)
     model = engine.OptimalTreeClassifier(max_depth=2).fit(X, y)
-    assert model.score(X, y) == 1 and model._greedy().fit(X, y).score(X, y) < 0.8
+    assert model.score(X, y) == 1 and greedy_model(model).fit(X, y).score(X, y) < 0.8
 
 
 def test_a_wide_table_is_narrowed_with_a_note():
