@@ -1,7 +1,7 @@
 """The Streamlit app, the `tree-explorer` command, and `explore`, which opens the app from Python.
 
-Imports run one way, down this list: `notebook`, `cli`, `server`, `features`, `ui`, `state`,
-`runtime`.
+Imports run one way, down this list: `notebook`, `cli`, `proxy`, `server`, `features`, `ui`,
+`state`, `runtime`.
 """
 
 from importlib import import_module

@@ -1,4 +1,4 @@
-"""Calibrating a model's intervals within the training rows, and testing them on the held-out."""
+"""Calibrating a model's intervals within the training rows, and testing them on held-out rows."""
 
 from typing import NamedTuple
 
@@ -11,12 +11,12 @@ from engine.problem.problem import Problem
 from engine.statistics.conformal import Calibration, even_bins
 
 _GROUPS = 5
-# A shortfall is named if it is this unlikely by chance, and also large enough to matter.
+# Too low a coverage is reported if it is significant at this level, and also beyond the tolerance.
 _SIGNIFICANCE, _TOLERANCE = 0.01, 0.02
 
 
 class Coverage(NamedTuple):
-    """How the intervals of some rows did."""
+    """How many of some rows lie within their intervals, and how wide those are."""
 
     rows: int
     covered: int

@@ -21,7 +21,7 @@ from engine.tree.structure import Tree
 
 
 def provenance_for(tested: Fit, fitted_to: FittedTo) -> Provenance:
-    """Return the provenance of a model that was tested as `tested`, and then fitted as is said."""
+    """Return the provenance of a model that was tested as `tested`. `fitted_to` names its rows."""
     problem = tested.problem
     held_out = int(problem.held_out.sum())
     positive = problem.classes[problem.positive] if len(problem.classes) == 2 else None
@@ -58,18 +58,14 @@ def held_out_scores(fit: Fit) -> tuple[HeldOutScore, ...]:
             scorer.on(problem, training, predicted[training]) if len(training) else np.nan,
             scorer.on(problem, held_out, np.tile(constant, (len(held_out), 1))),
         )
-    leading = (
-        "AUC"
-        if problem.is_scored_by_auc
-        else "accuracy"
-        if problem.classes
-        else problem.measure.name
-    )
+    leading = problem.measure.name
+    if problem.classes:
+        leading = "AUC" if problem.is_scored_by_auc else "accuracy"
     return scores.pop(leading), *scores.values()
 
 
 def refitted_to_all_rows(tested: Fit) -> tuple[Estimator, FittedTo]:
-    """Return the model after it has learnt from every row, and how it has.
+    """Return the model after it has learnt from every row, and its provenance's `fitted_to`.
 
     A single tree keeps its splits, which may have been edited, named and tested, and updates its
     rates. Any other model is fitted again. Either keeps its threshold.

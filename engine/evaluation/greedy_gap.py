@@ -38,7 +38,7 @@ def greedy_fit(fit: Fit, leaves: int | None = None) -> Fit:
 def held_out_lead(fit: Fit, other: Fit) -> int:
     """Return 1 or −1 if a fit's held-out score is better or worse beyond noise, and otherwise 0.
 
-    It is a paired test at the 5% level, on the rows' parts in the problem's leading score.
+    It is a paired test at the 5% level, on each row's contribution to the problem's leading score.
     """
     problem = fit.problem
     rows = problem.held_out_rows

@@ -128,7 +128,7 @@ def _sums_by_node(
         return grouped.misclassified(by_class, outputs), grouped.summed_log_losses(
             by_class, outputs
         )
-    if problem.measure != RMSE:  # which alone follows from a few sums
+    if problem.measure != RMSE:  # only the RMSE follows from a few sums by node
         error = errors_as_leaves(
             tree, outputs, assignments, problem.target, problem.weights, problem.measure
         )

@@ -1,1 +1,1 @@
-"""Exports: saved models, SQL, Python code, scored files, reports and the reference pages."""
+"""Exports: saved models, SQL, Python, pictures, reports, scored files and the reference pages."""

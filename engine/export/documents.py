@@ -54,8 +54,8 @@ def segments(
         `rows`, `cases` and `rate` (or `total` and `mean`), the 95% interval from `low` to `high`,
         `lift`, the shares `cumulative_rows` and `cumulative_target`, and `training_rows` with
         `training_rate` (or `training_mean`), which count any weights of the fit, also those of
-        classes. A model that was saved with a value for each case also
-        has `profit` and `cumulative_profit`.
+        classes. A model that was saved with a value for each case also has `profit` and
+        `cumulative_profit`.
 
     Examples
     --------

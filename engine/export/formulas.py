@@ -1,4 +1,4 @@
-"""What the SQL and Python exports write for a model: its formula, and the tree of its segments."""
+"""What the SQL and Python exports write for a model: its formula, rules and tree of segments."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +17,8 @@ from engine.models.linear import SklearnModel
 from engine.models.stacking import SklearnAdapter, Stacking
 from engine.native.arrays import Floats
 from engine.splines.terms import Factor, Term
-from engine.tree.structure import Tree
+from engine.tree.level_table import LevelTable
+from engine.tree.structure import Rule, Tree
 
 
 def exported_formula(model: Estimator) -> Formula:
@@ -49,6 +50,13 @@ def meta_schema(stack: Formula) -> Schema:
     """Describe the columns of a stack's meta-model. They are numbers, named by their places."""
     count = sum(len(passed_outputs(member)) for member in stack.inputs)
     return Schema(tuple(Column(f"input {at + 1}") for at in range(count)), named=False)
+
+
+def level_table(rule: Rule, column: Column) -> LevelTable:
+    """Return the child of each level, also for a rule that cuts an ordered category."""
+    if rule.cuts is None:
+        return rule.table
+    return LevelTable.of(rule.answers(np.arange(len(column.levels), dtype=np.float64)).tolist())
 
 
 def _stack_formula(stack: Stacking) -> Formula:

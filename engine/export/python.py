@@ -22,8 +22,7 @@ from engine.data.preparing.sources import Lineage, other_key_choices, source_rea
 from engine.data.preparing.steps import Derive, Join, Step
 from engine.data.reading.choices import Choices
 from engine.data.schema import Column, Schema
-from engine.export.common import level_table
-from engine.export.formulas import exported_formula, meta_schema
+from engine.export.formulas import exported_formula, level_table, meta_schema
 from engine.export.python_steps import formula_function, function_name
 from engine.export.python_tree import can_be_nested, nested_ifs
 from engine.export.standalone import columns as columns_code

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from engine.data.preparing.expressions import Expression
 from engine.data.preparing.steps import Derive
+from engine.export.users_text import one_line
 
 _INDENT = "    "
 _LONGEST_PART = 70  # a longer one gets a line of its own, so no expression nests deep either
@@ -17,8 +18,7 @@ def function_name(step: Derive, number: int) -> str:
 
 def formula_function(name: str, step: Derive, expression: Expression) -> str:
     """Write one formula's function. Users' text is only in string literals and in one comment."""
-    printable = (c if c.isprintable() else " " for c in f"{step.name} = {step.formula}")
-    lines = [f"# {' '.join(''.join(printable).split())}", *_BodyWriter(expression).lines()]
+    lines = [one_line(f"# {step.name} = {step.formula}"), *_BodyWriter(expression).lines()]
     body = "".join(f"{_INDENT}{line}\n" for line in lines)
     return f"def {name}(row: dict[str, Any]) -> Any:\n{body}"
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from engine.data.schema import Column
-from engine.export.common import level_table
+from engine.export.formulas import level_table
 from engine.inspection.chosen_segments import segment_names_of
 from engine.inspection.segments import segment_numbers
 from engine.models.base import Estimator

@@ -1,4 +1,4 @@
-"""The list: the scored rows of the ticked segments, or the best ones, with the best first."""
+"""Selecting and sorting scored rows: those of the ticked segments, or the best ones."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace

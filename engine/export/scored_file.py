@@ -22,9 +22,9 @@ from engine.data.reading.opening import read_layout
 from engine.data.reading.table import read_with_cells
 from engine.data.table import Table
 from engine.errors import InputError
-from engine.export.common import free_name
 from engine.export.spreadsheet import csv_bytes
 from engine.export.table_inputs import absent_columns, encode_table, with_empty_columns
+from engine.export.users_text import free_name
 from engine.inspection.chosen_segments import segment_names_of, segment_tree_of
 from engine.inspection.segments import segment_numbers
 from engine.models.base import Estimator

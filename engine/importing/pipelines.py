@@ -24,7 +24,7 @@ _SUPPORTED = (
 
 
 class Prepared(NamedTuple):
-    """What some steps hand on."""
+    """The features that some steps of a pipeline produce."""
 
     features: list[Feature]
     is_sparse: bool = False

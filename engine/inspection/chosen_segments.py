@@ -1,4 +1,4 @@
-"""The segments that a user has ticked and named, which travel with the model into its exports."""
+"""The segments that a user has ticked and named, which a model stores for its exports."""
 
 from collections.abc import Mapping
 from copy import copy

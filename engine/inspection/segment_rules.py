@@ -51,7 +51,7 @@ class NamedRule(Struct, frozen=True):
     rule: SegmentRule
 
 
-class TreeRules:
+class SegmentRules:
     """Translates between one tree's segment numbers and their rules."""
 
     def __init__(self, tree: Tree, schema: Schema) -> None:

@@ -1,4 +1,4 @@
-"""Making a model of imported trees, and making it again with other columns or classes."""
+"""Building an estimator from imported trees, and rebuilding it with other columns or classes."""
 
 from collections.abc import Callable, Sequence
 from copy import copy

@@ -141,7 +141,7 @@ class Estimator(BaseEstimator):
     def _forget(self, *names: str) -> None:
         """Delete those of these attributes that the model has."""
         for name in names:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def class_weighted(self, training: Training) -> Training:
         """Apply this model's `class_weight` to rows that another model prepared."""

@@ -1,4 +1,4 @@
-"""The calibration that a regressor carries for its prediction intervals."""
+"""The calibration that a regressor stores for its prediction intervals."""
 
 from copy import copy
 from typing import TypeVar

@@ -277,7 +277,7 @@ class Forest(TreeSettings, Staged):
         )
 
     def _grow(self, training: Training, settings: dict[str, Any], from_scratch: bool) -> None:
-        """Grow the trees that are lacking, each on its own rows and from its own seed."""
+        """Grow the trees that are still missing, each on its own rows and from its own seed."""
         seed = draw_seed(self.random_state) if from_scratch else self.sampling(0).seed
         sampling = self._sampling(training, seed)
         # Another number of disjoint parts changes every one of them.

@@ -81,7 +81,7 @@ def _off(label: str, why: str = _ONLY_IN_LIGHTGBM, off: float = False) -> Any:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class LGBMArguments:
-    """LightGBM's aliases, the arguments that have no effect, and those that it alone can vary."""
+    """LightGBM's aliases, its arguments that have no effect, and those with one allowed value."""
 
     metric: Any = library_setting(
         None,

@@ -1,4 +1,4 @@
-"""The MARS estimators. A MARS model is a sum of hinge functions: a tree whose steps may slope."""
+"""The MARS estimators. A MARS model is a weighted sum of products of hinge functions."""
 
 from copy import copy
 from dataclasses import dataclass, replace

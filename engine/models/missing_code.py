@@ -33,7 +33,7 @@ def with_missing_code(training: Training, code: float) -> Training:
         is_code = np.isin(training.features, codes) & is_number
         features = frozen(np.where(is_code, np.nan, training.features))
         columns = [
-            _described(column, features[:, at]) if is_code[:, at].any() else column
+            _with_new_statistics(column, features[:, at]) if is_code[:, at].any() else column
             for at, column in enumerate(schema.columns)
         ]
     numbers = dict.fromkeys(np.flatnonzero(is_number).tolist(), codes)
@@ -58,7 +58,7 @@ def sparse_without_code(features: Features, code: float) -> Features:
     return features
 
 
-def _described(column: Column, values: Floats) -> Column:
+def _with_new_statistics(column: Column, values: Floats) -> Column:
     """Describe a column again, now that some of its values are missing."""
     present = values[~np.isnan(values)]
     span = (float(present.min()), float(present.max())) if len(present) else None

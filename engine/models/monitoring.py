@@ -41,7 +41,7 @@ class StoppingRule:
 
 
 class Reporter:
-    """Is told of each round's results. It cannot change the fit."""
+    """Receives each round's results, to print or record them. It cannot change the fit."""
 
     def after_round(self, number: int, results: RoundResults) -> None:
         """Take the results of a round, counted from 0."""

@@ -227,7 +227,7 @@ class NewtonBoosting(NewtonLosses):
 
     @contextmanager
     def _distributed_training(self, source: PartitionSource) -> Iterator[DistributedTraining]:
-        """Hand the source's rows to workers, and yield their stand-in with its class weights."""
+        """Send the source's rows to workers, and yield a `Training` that refers to them."""
         self._check_takes_parts()
         # Class weights depend on the whole table, so a plain estimator prepares each batch.
         plain = Classifier() if isinstance(self, Classifier) else Regressor()

@@ -1,4 +1,4 @@
-"""Putting an imported model in terms of a raw table: without its pipeline, dummies or codes."""
+"""Rewriting an imported model to take a raw table, without its pipeline, dummies or codes."""
 
 import math
 from collections.abc import Mapping, Sequence

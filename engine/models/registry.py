@@ -75,7 +75,6 @@ class Family:
     monotone: bool = False  # the app offers monotone constraints for it
     fits_in_chunks: bool = False  # can be fitted to a table that is too large for memory
     has_meta_model: bool = False  # combines its members by a model fitted to held-back rows
-    slow: bool = False  # is compared on a large table only when the visitor asks for it
     imported: bool = False  # was fitted by another library, so its training rows are unknown
 
     @property
@@ -261,7 +260,6 @@ FAMILIES: dict[str, Family] = {
         kernels="ensembles",
         staged=True,
         has_meta_model=True,
-        slow=True,
     ),
     "linear": Family(
         title="Linear",

@@ -51,7 +51,7 @@ def unweighted_setting() -> Any:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class XGBArguments:
-    """XGBoost's aliases, the arguments that have no effect, and those that it alone can vary."""
+    """XGBoost's aliases, its arguments that have no effect, and those with one allowed value."""
 
     missing: float | None = library_setting(
         None,

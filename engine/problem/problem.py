@@ -196,7 +196,7 @@ def subproblem(problem: Problem, rows: Ints, held_out: Flags) -> Problem:
 
 
 def without_held_out_rows(problem: Problem, message: str) -> Problem:
-    """Return the problem on its training rows alone. What needs the others fails with `message`."""
+    """Return the problem on its training rows alone. Asking for the others raises `message`."""
     rows = np.flatnonzero(~problem.held_out)
     return replace(subproblem(problem, rows, np.zeros(len(rows), bool)), hold_out_hidden=message)
 

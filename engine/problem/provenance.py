@@ -30,7 +30,7 @@ class HeldOutScore(NamedTuple):
 
 @dataclass(frozen=True)
 class Provenance:
-    """How a model came about. Its scores are always those of the fit to the training rows."""
+    """Records a model's rows and test. Its scores are those of the fit to the training rows."""
 
     task_spec: TaskSpec
     fitted_to: FittedTo

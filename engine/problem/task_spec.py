@@ -98,11 +98,9 @@ class TaskSpec:
     def left_out(self, table: Table) -> dict[str, str]:
         """Return the columns that are not inputs unless they are switched on, each with why."""
         related = table.related_to(self.target) if table.choices.steps else ()
-        return (
-            table.left_out | dict.fromkeys(related, "related to the target by a formula")
-            if related
-            else table.left_out
-        )
+        if not related:
+            return table.left_out
+        return table.left_out | dict.fromkeys(related, "related to the target by a formula")
 
 
 def guess_target(table: Table) -> str:

@@ -1,7 +1,7 @@
 """Prediction intervals by conformal calibration, within bins of the prediction.
 
-The sizes of the errors on rows that a model was not fitted to are kept for each bin. An interval
-reaches as far as the needed share of its bin's errors, so it is wide where the model errs more.
+The sizes of the errors on rows that a model was not fitted to are kept for each bin. An interval's
+half-width is the needed quantile of its bin's errors, so it is wide where the model errs more.
 """
 
 import math
@@ -14,7 +14,7 @@ from engine.native.arrays import Floats
 
 DEFAULT_COVERAGE = 0.9
 _MOST_BINS = 8
-_LEAST_BIN_ROWS = 100  # with fewer, a bin's own quantile is too noisy to repay the binning
+_LEAST_BIN_ROWS = 100  # with fewer, a bin's own quantile is too noisy to be of use
 _MOST_ERRORS = 1999  # kept for each bin, which resolves the coverage to 0.05%
 
 
@@ -51,9 +51,9 @@ class Calibration:
 
     def intervals(self, predicted: Floats) -> Floats:
         """Return each prediction's lower and upper end, in the shape (rows, 2)."""
-        reaches = np.array([one[_rank(len(one), self.coverage) - 1] for one in self.errors])
-        reach = reaches[self.edges.searchsorted(predicted)]
-        ends = np.column_stack([predicted - reach, predicted + reach])
+        by_bin = np.array([one[_rank(len(one), self.coverage) - 1] for one in self.errors])
+        half_widths = by_bin[self.edges.searchsorted(predicted)]
+        ends = np.column_stack([predicted - half_widths, predicted + half_widths])
         return np.maximum(ends, 0) if self.is_nonnegative else ends
 
 
@@ -71,7 +71,7 @@ def even_bins(values: Floats, count: int, least_rows: int = 1) -> Floats:
 
 
 def _rank(count: int, coverage: float) -> int:
-    """Return which of so many sorted errors a new one stays within, with this probability."""
+    """Return the rank among `count` errors that a new one stays within, with this probability."""
     return max(1, math.ceil((count + 1) * coverage - 1e-9))
 
 

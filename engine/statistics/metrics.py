@@ -17,7 +17,8 @@ from engine.native.arrays import Flags, Floats, Ints
 # A class or a number for each row, or a single one for all.
 Predicted = Floats | Ints | float
 
-_TIE_TOLERANCE = 1e-10
+# Probabilities that differ by less than this are tied, here and in the exports.
+TIE_TOLERANCE = 1e-10
 _MIN_PROBABILITY = np.finfo(np.float64).eps  # as in scikit-learn
 _MIN_MEAN = 1e-30
 
@@ -25,9 +26,9 @@ _MIN_MEAN = 1e-30
 def most_probable_class(probabilities: Floats) -> Ints:
     """Return each row's most probable class. The first wins a tie, even one blurred by rounding."""
     if probabilities.shape[1] == 2:  # numpy is ten times slower along so short an axis
-        return (probabilities[:, 0] < probabilities[:, 1] - _TIE_TOLERANCE).astype(np.int64)
+        return (probabilities[:, 0] < probabilities[:, 1] - TIE_TOLERANCE).astype(np.int64)
     by_class = np.ascontiguousarray(probabilities.T)
-    return (by_class >= by_class.max(axis=0) - _TIE_TOLERANCE).argmax(axis=0)
+    return (by_class >= by_class.max(axis=0) - TIE_TOLERANCE).argmax(axis=0)
 
 
 def predictions(outputs: Floats, has_classes: bool) -> Floats | Ints:
@@ -93,7 +94,7 @@ def tweedie_log_losses(predicted: Predicted, target: Floats, power: float) -> Fl
 
 
 def pinball_losses(predicted: Predicted, target: Floats, quantile: float) -> Floats:
-    """Return each row's error, times `quantile` if the prediction is too low, or else the rest."""
+    """Return each row's error, times `quantile` where too low and 1 − `quantile` where too high."""
     residuals = target - predicted
     return residuals * (quantile - (residuals < 0))
 

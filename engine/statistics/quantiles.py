@@ -41,7 +41,7 @@ def xgboost_quantile(values: Floats, weights: Floats | None, share: float) -> fl
 
 
 def lightgbm_quantile(values: Floats, weights: Floats | None, share: float) -> float:
-    """Return the quantile as LightGBM defines it. It interpolates up to a weight of 1 or more."""
+    """Return the quantile as LightGBM defines it. It interpolates only over weights from 1."""
     if weights is None:
         return _at_position(values, share * (len(values) - 1))
     ordered, cumulative = _sorted(values, weights)

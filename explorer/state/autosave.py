@@ -1,7 +1,7 @@
-"""The autosave: the session's choices as text for the browser's storage, and the way back.
+"""The autosave: the session's choices as text for the browser's storage, and restoring them.
 
 The browser keeps a tab's autosave, the earlier work that links and projects replaced in that tab,
-and the latest work of any tab. `explorer.ui.browser_storage` carries them to and fro. None of them
+and the latest work of any tab. `explorer.ui.browser_storage` sends and receives them. None of them
 holds a row.
 """
 
@@ -179,7 +179,7 @@ def bring_back(saved: SavedWork) -> None:
 
 
 def _set_aside() -> bool:
-    """Add the present work to the earlier work, unless it is unchanged. Return whether it was."""
+    """Add the present work to the earlier work if it has changed, and return whether it has."""
     state = autosave_state()
     current, state.current = state.current, None
     if not (current and current.is_changed):

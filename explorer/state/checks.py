@@ -25,7 +25,7 @@ def check_table(name: str, choices: TableChoices) -> None:
     if choices.file:
         require(name == sources.own_name(choices.file.name), "its table has two names")
     else:
-        require(name in sources.sample_titles() | sources.TOY_TITLES, "there is no such sample")
+        require(name in sources.built_in_titles(), "there is no such sample")
     check_filters(choices.filters)
     _check_pins(choices)
 

@@ -17,7 +17,7 @@ from explorer.state.model_settings import ModelSpec, families_for, spec_for
 from explorer.state.session import choice_or_default
 from explorer.state.tree_session import tree_session_for
 
-# A linear model reports no progress, so it is fitted unasked only to a matrix up to this size.
+# A linear model reports no progress, so it is a reference only for a matrix up to this size.
 _MAX_LINEAR_CELLS = 4_000_000
 
 

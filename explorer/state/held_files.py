@@ -95,7 +95,7 @@ def use_only(references: Iterable[FileReference | None]) -> None:
 
 
 def forget_browser() -> None:
-    """Let go of every file of this browser."""
+    """Release every file of this browser."""
     browser = session_object(BrowserFiles)
     browser.in_use.clear()
     with _lock:

@@ -10,7 +10,7 @@ from engine.editing.steps import Pruning, Step
 
 Steps = tuple[Step, ...]
 
-_MAX_UNDOS_READ_BACK = 20
+_MAX_UNDOS_AFTER_LOADING = 20
 
 
 def pruning_in(steps: Steps) -> Pruning | None:
@@ -21,7 +21,7 @@ def pruning_in(steps: Steps) -> Pruning | None:
 class History(Struct, dict=True):
     """An undo stack. Each state is the whole list of steps that makes one version of the tree.
 
-    Only the current steps are saved. A history that is read back undoes them one at a time.
+    Only the current steps are saved. After loading, Undo removes them one at a time.
     """
 
     saved_steps: Annotated[tuple[StepRecord, ...], Meta(max_length=2000)] = field(
@@ -30,7 +30,7 @@ class History(Struct, dict=True):
 
     def __post_init__(self) -> None:
         steps = from_records(self.saved_steps)
-        counts = range(max(len(steps) - _MAX_UNDOS_READ_BACK, 1), len(steps) + 1)
+        counts = range(max(len(steps) - _MAX_UNDOS_AFTER_LOADING, 1), len(steps) + 1)
         self.states: list[Steps] = [(), *(steps[:count] for count in counts)]
         self.position = len(self.states) - 1  # of the current state; those after it can be redone
         self.changes = 0  # counts every action, so that a view can tell when to start afresh

@@ -33,18 +33,10 @@ EXERCISE = "exercise"  # the parameter that holds one
 MOVED_VIEWS = {("Compare", "errors"): "Apply", ("Compare", "curves"): "Apply"}
 # The parameters that say which table is open and what is predicted. Back never changes these.
 TABLE_PARAMETERS = (
-    *("table", "file", "rows", "noise", "data", "target", "task", "positive"),
-    *(
-        "weights",
-        "balanced",
-        "seed",
-        "holdout",
-        "split",
-        "split_by",
-        "quantile",
-        "exposure",
-        EXERCISE,
-    ),
+    *("table", "file", "rows", "noise", "data"),
+    *("target", "task", "quantile", "exposure", "positive", "weights", "balanced"),
+    *("seed", "holdout", "split", "split_by"),
+    EXERCISE,
 )
 _MAX_UNPACKED_BYTES = 200_000
 DECODING_ERRORS = (

@@ -18,7 +18,7 @@ from explorer.state.choice import ChosenProblem, OpenedTable, open_source
 from explorer.state.file_reference import FileReference
 from explorer.state.history import Steps
 from explorer.state.link_format import PAGE_ROLES, RACE_PAGE, DataParameter, take_packed
-from explorer.state.links import Span
+from explorer.state.links import ValueRange
 from explorer.state.model_settings import set_value
 from explorer.state.race_settings import RACE, all_controls
 from explorer.state.saved_model import SAVED
@@ -72,8 +72,8 @@ def _apply_table() -> bool:
     work = workspace()
     for name, field, options in (
         ("rows", "toy_rows", sources.TOY_SIZES),
-        ("noise", "toy_noise", Span(0.0, MAX_TOY_NOISE)),
-        ("seed", "seed", Span(0, MAX_SEED)),
+        ("noise", "toy_noise", ValueRange(0.0, MAX_TOY_NOISE)),
+        ("seed", "seed", ValueRange(0, MAX_SEED)),
         ("holdout", "held_out_percent", range(5, 51, 5)),
     ):
         for value in links.take(name, options):
@@ -85,7 +85,7 @@ def _apply_table() -> bool:
         reference = work.for_table(work.table).file or FileReference(file_name, "")
         work.tables[work.table] = TableChoices(reference)
     elif "table" in pending:
-        built_in = [*sources.sample_titles(), *sources.TOY_TITLES]
+        built_in = list(sources.built_in_titles())
         work.table = (links.take("table", built_in) or built_in)[0]
         work.tables[work.table] = TableChoices()
     else:
@@ -197,7 +197,7 @@ def apply_decision() -> None:
         ("miss", LARGEST_COST),
         ("false_alarm", LARGEST_COST),
     ):
-        for value in links.take(name, Span(0.0, highest)):
+        for value in links.take(name, ValueRange(0.0, highest)):
             set_choice(decision, name, value)
 
 

@@ -21,7 +21,7 @@ from explorer.state.session import (
 )
 
 
-class Span(NamedTuple):
+class ValueRange(NamedTuple):
     """The range of a widget that has no list of options. If `low` is an int, so are the values."""
 
     low: float
@@ -45,7 +45,7 @@ class _Parameters:
 def make_pending(parameters: Mapping[str, str], is_from_history: bool = False) -> None:
     """Offer these parameters to the widgets, in place of any earlier ones.
 
-    An entry of the tab's history may be about another table, so nothing in it is refused aloud.
+    An entry of the tab's history may be about another table, so no refusal of it is reported.
     """
     state = session_object(_Parameters)
     state.pending, state.is_from_history, state.given = dict(parameters), is_from_history, None
@@ -87,13 +87,13 @@ def _number(text: str) -> float:
         return math.nan
 
 
-def matches(name: str, text: str, options: Sequence[Any] | Span) -> list[Any]:
+def matches(name: str, text: str, options: Sequence[Any] | ValueRange) -> list[Any]:
     """Return the option that the text stands for, in a list that is empty if there is none.
 
     It is a list because None can be an option. Numbers match by value, and booleans in any case.
     """
     number = _number(text)
-    if isinstance(options, Span):
+    if isinstance(options, ValueRange):
         is_whole = isinstance(options.low, int)
         if options.low <= number <= options.high and (number.is_integer() or not is_whole):
             return [int(number) if is_whole else number]
@@ -108,7 +108,7 @@ def matches(name: str, text: str, options: Sequence[Any] | Span) -> list[Any]:
     return (exact or loose)[:1]
 
 
-def take(name: str, options: Sequence[Any] | Span) -> list[Any]:
+def take(name: str, options: Sequence[Any] | ValueRange) -> list[Any]:
     """Remove a pending parameter, and return its value as `matches` does. Refuse a bad value."""
     if (text := pending_parameters().pop(name, None)) is None:
         return []
@@ -123,7 +123,7 @@ def refuse(name: str, text: str) -> None:
         refused_parameters()[name] = quoted(f"{name}={text}")
 
 
-def bind(name: str, owner: Owner, slot: Any, options: Sequence[Any] | Span) -> None:
+def bind(name: str, owner: Owner, slot: Any, options: Sequence[Any] | ValueRange) -> None:
     """Let the link's parameter set a choice, and put that choice back in the address."""
     given = session_object(_Parameters).given
     if given is not None and name not in given:

@@ -154,14 +154,14 @@ def save_step(choices: TableChoices, step: PreparationStep, place: int, target: 
         old = choices.steps[place]
         choices.steps[place] = step
         if isinstance(old, Rename | MergeLevels) and isinstance(step, Rename | MergeLevels):
-            _follow(choices, old.name, old.column)
-            _follow(choices, step.column, step.name)
+            _rename_in_choices(choices, old.name, old.column)
+            _rename_in_choices(choices, step.column, step.name)
         elif not isinstance(step, SplitOptions | JoinTable):
-            _follow(choices, old.name, step.name)
+            _rename_in_choices(choices, old.name, step.name)
         return
     choices.steps.append(step)
     if isinstance(step, Rename | MergeLevels):
-        _follow(choices, step.column, step.name)
+        _rename_in_choices(choices, step.column, step.name)
     elif isinstance(step, SplitOptions):
         choices.used[step.column] = False
     elif isinstance(step, NewTarget):
@@ -173,14 +173,14 @@ def remove_step(choices: TableChoices, place: int, source: TableSource) -> None:
     before = prepare(source, choices.steps)[0].table.kinds
     step = choices.steps.pop(place)
     if isinstance(step, Rename | MergeLevels):
-        _follow(choices, step.name, step.column)
+        _rename_in_choices(choices, step.name, step.column)
     elif isinstance(step, SplitOptions):
         choices.used.pop(step.column, None)
     for name in before.keys() - prepare(source, choices.steps)[0].table.kinds.keys():
-        _follow(choices, name, None)
+        _rename_in_choices(choices, name, None)
 
 
-def _follow(choices: TableChoices, old: str, new: str | None) -> None:
+def _rename_in_choices(choices: TableChoices, old: str, new: str | None) -> None:
     """Move the choices about a column to its new name, or drop them if it has none."""
     if old == new:
         return

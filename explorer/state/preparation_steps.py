@@ -133,7 +133,9 @@ class MergeLevels(Struct, frozen=True, tag="merge levels"):
 
     @property
     def summary(self) -> str:
-        made = [*(group.name for group in self.groups), *[self.others] * bool(self.least_rows)]
+        made = [group.name for group in self.groups]
+        if self.least_rows:
+            made.append(self.others)
         return f"{quoted(self.column)}, with levels merged into {examples(made)}"
 
 

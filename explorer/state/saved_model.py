@@ -79,9 +79,9 @@ def choose_task_for(file: UserFile, opened: OpenedTable) -> None:
             )
     for column in model.schema_.columns:
         # The reader would make such a level missing, or merge two that the model tells apart.
-        has_twins = len(set(map(label_key, column.levels))) < len(column.levels)
+        has_similar_levels = len(set(map(label_key, column.levels))) < len(column.levels)
         if column.name in table.choices.columns and (
-            has_twins or any(map(is_missing_word, column.levels))
+            has_similar_levels or any(map(is_missing_word, column.levels))
         ):
             choices.reading.columns.setdefault(
                 column.name, ColumnOverrides(missing=[], merge=False)

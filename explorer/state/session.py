@@ -13,7 +13,7 @@ from msgspec import Struct
 from explorer.state.view_state import ViewState
 from explorer.state.workspace import Workspace
 
-Kept = TypeVar("Kept")
+Instance = TypeVar("Instance")
 # What holds a choice: a record, by the name of a field, or a dictionary, by a key.
 Owner = Struct | dict[Any, Any]
 
@@ -27,10 +27,10 @@ class Session:
     messages: list[str] = field(default_factory=list)
 
 
-def session_object(kind: type[Kept]) -> Kept:
+def session_object(kind: type[Instance]) -> Instance:
     """Return the session's one instance of this class, which is made on first use.
 
-    A module keeps in this way what it must remember between runs. Only `Session` is autosaved.
+    A module uses it for what it must remember between runs. Only `Session` is autosaved.
     """
     key = key_of(kind)
     if key not in st.session_state:

@@ -115,6 +115,11 @@ def sample_titles() -> dict[str, str]:
     return {name: _title(name) for name in host().table_files} | SAMPLES
 
 
+def built_in_titles() -> dict[str, str]:
+    """Return the title of each table that every visitor can open: the samples, then the toys."""
+    return sample_titles() | TOY_TITLES
+
+
 def _title(name: str) -> str:
     return SAMPLES.get(name) or Path(name).stem.replace("_", " ")
 
@@ -153,7 +158,7 @@ def titles(work: Workspace) -> dict[str, str]:
     """Return the title of each table that can be chosen, with the visitor's newest first."""
     own_tables = reversed(work.tables.items())
     own_titles = {name: choices.file.name for name, choices in own_tables if choices.file}
-    return own_titles | sample_titles() | TOY_TITLES
+    return own_titles | built_in_titles()
 
 
 def current_name(work: Workspace) -> str:

@@ -37,7 +37,7 @@ QuantilePercent = Literal[1, 5, 10, 20, 25, 30, 40, 50, 60, 70, 75, 80, 90, 95, 
 LARGEST_AMOUNT = 1e12
 Amount = Annotated[float, Meta(ge=0, le=LARGEST_AMOUNT)]
 
-# The same records read versions 2 and 3. `with_first_reading_rules` then migrates version 2.
+# The same records read versions 2 to 4. `with_first_reading_rules` then migrates version 2.
 PROJECT = FileFormat("project", version=4)
 MAX_PIN_NAME_LENGTH = 60
 MAX_URL_LENGTH = 2000
@@ -58,7 +58,7 @@ class ReadingOverrides(Struct):
     encoding: str | None = None
     header_row: Annotated[int, Meta(ge=0, le=10**9)] | None = None
     columns: dict[str, ColumnOverrides] = field(default_factory=dict)
-    rules: Literal[1] | UnsetType = UNSET  # set for work that was saved under the reader's first
+    rules: Literal[1] | UnsetType = UNSET  # set for work that was saved before version 3
 
 
 class DatabaseQuery(Struct, frozen=True):

@@ -113,7 +113,7 @@ def _linked_position(playback: Playback, stage: View) -> Message:
     position = {
         name: value
         for name, high in highest.items()
-        for value in links.take(name, links.Span(0, high))
+        for value in links.take(name, links.ValueRange(0, high))
     }
     if position:
         set_message("opening", cast(Message, position | {"playback": playback.id}))

@@ -54,7 +54,7 @@ def bound_widget(
     """
     options = None if arguments.get("accept_new_options") else arguments.get("options")
     if link:
-        span = links.Span(arguments.get("min_value", 0), arguments.get("max_value", 0))
+        span = links.ValueRange(arguments.get("min_value", 0), arguments.get("max_value", 0))
         is_switch = isinstance(choice_or_default(owner, name, default), bool)
         links.bind(link, owner, name, (False, True) if is_switch else options or span)
     if attempt.is_fixed(owner, name):

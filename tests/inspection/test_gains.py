@@ -12,7 +12,7 @@ from engine import InputError
 from engine.export.report_content import gains_for
 from engine.inspection.chosen_segments import Campaign, ChosenSegments
 from engine.inspection.gains import Gains, proposed_segments
-from engine.inspection.segment_rules import TreeRules
+from engine.inspection.segment_rules import SegmentRules
 from engine.inspection.segments import segment_numbers
 from engine.problem.problem import fit_model
 from engine.render.gains import gains_finding
@@ -143,7 +143,7 @@ def test_the_headline_says_what_the_ticked_segments_hold(ticked, campaign, title
 
 def tree_of(problem, model):
     model = fit_model(problem, model).model
-    return TreeRules(model.tree_, model.schema_), numbers_of(model, problem.inputs)
+    return SegmentRules(model.tree_, model.schema_), numbers_of(model, problem.inputs)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -227,7 +227,7 @@ class SavedNewton(SavedRecord, frozen=True, tag="newton boosting"):
     sum: _SavedEnsemble
     measures: dict[str, dict[str, Floats]]
     best_round: int | None
-    best_readings: list[list[_SavedMetric]]
+    best_metrics: list[list[_SavedMetric]] = msgspec.field(name="best_readings")
     query_column: str | None
 
     @classmethod
@@ -237,12 +237,12 @@ class SavedNewton(SavedRecord, frozen=True, tag="newton boosting"):
             for part, found in model.evals_result_.items()
         }
         best, parts = model._best or (None, [])
-        readings: list[list[_SavedMetric]] = [
+        metrics: list[list[_SavedMetric]] = [
             [(metric.name, metric.value, metric.higher_is_better) for metric in part]
             for part in parts
         ]
         query_column = getattr(model, "_query_column", None)
-        return cls(_SavedEnsemble.of(model.ensemble_), measures, best, readings, query_column)
+        return cls(_SavedEnsemble.of(model.ensemble_), measures, best, metrics, query_column)
 
     def restore(self, model: NewtonBoosting) -> None:
         model.ensemble_ = self.sum.restored(model)
@@ -250,14 +250,14 @@ class SavedNewton(SavedRecord, frozen=True, tag="newton boosting"):
             part: {name: values.tolist() for name, values in found.items()}
             for part, found in self.measures.items()
         }
-        readings = [
+        metrics = [
             [
                 MetricValue(name, np.nan if value is None else value, higher)
                 for name, value, higher in eval_set
             ]
-            for eval_set in self.best_readings
+            for eval_set in self.best_metrics
         ]
-        model._best = None if self.best_round is None else (self.best_round, readings)
+        model._best = None if self.best_round is None else (self.best_round, metrics)
         if self.query_column is not None:
             model._query_column = self.query_column
 

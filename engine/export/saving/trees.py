@@ -50,9 +50,8 @@ class SavedTree(SavedRecord, frozen=True):
     @classmethod
     def of(cls, tree: Tree) -> "SavedTree":
         """Make the record of a tree."""
-        tree = tree.keeping(
-            np.ones(len(tree), bool)
-        )  # a copy without unused rules, cuts or branches
+        # This copy has no unused rules, cuts or branches.
+        tree = tree.keeping(np.ones(len(tree), bool))
         lists = {name: tree.nodes[name] for name in (*_INTEGER_FIELDS, *_FLOAT_FIELDS)}
         lists |= {name: tree.rules[name] for name in _RULE_FIELDS}
         if np.isnan(lists["impurity"]).all():

@@ -33,7 +33,8 @@ def add_chart_slide(deck: Any, gains: Gains) -> None:
     has_curve = not math.isnan(gains.rows[-1].cumulative_target)
     average = rate_text(problem, gains.segments.held_out.value)
     note = f"Measured on {measured_rows_name(problem)}, whose average is {average}."
-    note += " Ticked segments are orange." * bool(gains.chosen.ticked)
+    if gains.chosen.ticked:
+        note += " Ticked segments are orange."
     if len(gains.rows) > _MOST_BARS:
         note += f" The bars show the best {_MOST_BARS} of {len(gains.rows):,} segments."
     slide = add_slide(deck, "What the segments capture, from the best to the worst", note)

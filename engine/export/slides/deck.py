@@ -130,10 +130,12 @@ def _add_gains_table(deck: Any, content: ReportContent) -> None:
     gains, problem = content.gains, content.gains.problem
     listed = gains_text.listed_rows(gains)
     mean, *others = gains_text.figure_headings(gains)
-    headings = ["Segment", "Rule", f"{mean} (95%)", *others, *["Check"] * problem.has_training_rows]
+    headings = ["Segment", "Rule", f"{mean} (95%)", *others]
+    if problem.has_training_rows:
+        headings.append("Check")
     texts = [
         [
-            f"{row.segment.number}{' ✓' * row.is_ticked}",
+            f"{row.segment.number}{' ✓' if row.is_ticked else ''}",
             gains_text.interval_text(problem, row.segment.held_out),
             *gains_text.figure_cells(gains, row)[1:],
             *([row.segment.verdict.capitalize()] if row.segment.verdict else []),
@@ -154,9 +156,9 @@ def _add_gains_table(deck: Any, content: ReportContent) -> None:
     ]
     room = BODY.height - row_height(header, widths)
     pages = in_pages([row_height(row, widths) for row in rows], room)
-    note = gains_text.ranking_sentence(gains) + " ✓ marks a ticked segment." * bool(
-        gains.chosen.ticked
-    )
+    note = gains_text.ranking_sentence(gains)
+    if gains.chosen.ticked:
+        note += " ✓ marks a ticked segment."
     for at, page in enumerate(pages):
         progress.checkpoint()
         title = f"The gains table, {at + 1} of {len(pages)}" if pages[1:] else "The gains table"
@@ -166,7 +168,7 @@ def _add_gains_table(deck: Any, content: ReportContent) -> None:
 
 
 def _add_method(deck: Any, content: ReportContent) -> None:
-    """Add how the model came about, beside its scores."""
+    """Add the data and the method, beside the model's scores."""
     score_widths = [110.0, *[72.0] * len(content.score_headings)]
     widths = [100, BODY.width - sum(score_widths) - 120]
     rows = [

@@ -118,7 +118,8 @@ class _TreeShapes:
 
     def _label(self, node: PlacedNode) -> Any:
         *first, last = node.label
-        last += (Span("○", color=MUTED),) * node.is_marked
+        if node.is_marked:
+            last += (Span("○", color=MUTED),)
         area = self._area(node.label_box)
         shape = add_text(self.slide, area, [*first, last], align=PP_ALIGN.CENTER, scale=self._scale)
         shape.name = "Condition"

@@ -7,13 +7,13 @@ keep the steps out of the result: see `subqueries.py` and `stages.py`.
 from collections.abc import Callable, Mapping, Sequence
 
 from engine.data.reading.notes import quote
-from engine.export.common import free_name
 from engine.export.sql.cleaners import CLEANERS
 from engine.export.sql.dialects.base import Dialect
 from engine.export.sql.layout import CLEANED, ROW, named, select
 from engine.export.sql.named_values import NamedValues, Stage
 from engine.export.sql.preparation import Preparation
 from engine.export.sql.steps import ColumnSteps
+from engine.export.users_text import free_name
 from engine.models.base import Estimator
 
 

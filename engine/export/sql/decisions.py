@@ -8,15 +8,14 @@ from engine.boosting.links import Link
 from engine.export.sql.dialects.base import Dialect
 from engine.export.sql.layout import case
 from engine.models.threshold import Threshold
-
-_TIE_TOLERANCE = 1e-10  # the same as in the engine's own choice of the most probable class
+from engine.statistics.metrics import TIE_TOLERANCE
 
 
 def most_probable(dialect: Dialect, scores: Sequence[str], results: Sequence[str]) -> str:
     """Write the result that belongs to the highest score. A tie goes to the first."""
     if len(scores) == 1:
         return results[0]
-    cutoff = f"{dialect.greatest(scores)} - {dialect.number(_TIE_TOLERANCE)}"
+    cutoff = f"{dialect.greatest(scores)} - {dialect.number(TIE_TOLERANCE)}"
     tests = (f"{score} >= {cutoff}" for score in scores[:-1])
     return case(zip(tests, results[:-1], strict=True), results[-1])
 

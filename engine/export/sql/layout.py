@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from engine.export.users_text import one_line
+
 ROW = "t"  # a row of the user's table
 READER = "_reader"  # constants that the cleaning steps share
 STEP = "_step"  # the values that the previous cleaning step made
@@ -23,7 +25,7 @@ def nested(query: str) -> str:
 
 def comment(text: str) -> str:
     """Write a comment on one line, in which no user's text can end it or name a variable."""
-    line = " ".join("".join(char if char.isprintable() else " " for char in text).split())
+    line = one_line(text)
     return "/* " + re.sub(r"(\*(?=/)|/(?=\*)|\$(?=[\w({])|\{(?=\{))", r"\1 ", line) + " */"
 
 

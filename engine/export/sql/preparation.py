@@ -20,7 +20,7 @@ from engine.export.sql.named_values import JoinedTable, NamedValues, Stage
 from engine.export.sql.steps import NamedSteps
 
 
-class Layout(Protocol):
+class QueryLayout(Protocol):
     """How a database adds named values to the rows of a table."""
 
     def table_cell(self, name: str) -> str: ...
@@ -35,7 +35,11 @@ class Preparation:
     """
 
     def __init__(
-        self, schema: Schema, dialect: Dialect, second_tables: Mapping[str, str], layout: Layout
+        self,
+        schema: Schema,
+        dialect: Dialect,
+        second_tables: Mapping[str, str],
+        layout: QueryLayout,
     ) -> None:
         self._schema, self._dialect, self._layout = schema, dialect, layout
         self._tables = second_tables
@@ -139,7 +143,7 @@ class _SecondTable:
         self._columns[joined] = value
         return joined
 
-    def joined(self, layout: Layout, table: str) -> JoinedTable:
+    def joined(self, layout: QueryLayout, table: str) -> JoinedTable:
         """Group the table by its key, so that no row is repeated, and stop at a repeated key."""
         dialect, step = self._dialect, self._step
         key = self._row_values.joined_name(self._key, self._is_text, "key")

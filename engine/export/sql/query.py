@@ -6,7 +6,6 @@ from itertools import count
 from engine.data.cells.text import label_of
 from engine.data.reading.notes import quote
 from engine.errors import InputError
-from engine.export.common import free_name
 from engine.export.formulas import exported_formula, exported_segment_tree
 from engine.export.sql import stages, subqueries
 from engine.export.sql.cleaning import Cleaning
@@ -18,6 +17,7 @@ from engine.export.sql.layout import case, nested, select
 from engine.export.sql.scores import FormulaWriter, ScoreWriter, outputs_of
 from engine.export.sql.segments import segment_name, segment_number
 from engine.export.sql.trees import SplitTests, TreeWriter
+from engine.export.users_text import free_name
 from engine.inspection.chosen_segments import segment_names_of
 from engine.inspection.segments import merge_agreeing_leaves
 from engine.models.base import Estimator

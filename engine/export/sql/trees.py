@@ -14,7 +14,7 @@ from itertools import groupby
 import numpy as np
 
 from engine.data.schema import Schema
-from engine.export.common import level_table
+from engine.export.formulas import level_table
 from engine.export.sql.cleaning import Cleaning
 from engine.export.sql.layout import indented, summed
 from engine.native.arrays import Floats

@@ -5,8 +5,8 @@ problem with a row, and the place to paste. Pasted columns are found by their na
 """
 
 from engine import progress
-from engine.export.common import free_name
 from engine.export.report_content import ReportContent
+from engine.export.users_text import free_name
 from engine.export.workbooks.cells import HEADER, MAX_COLUMNS, Book, Style, number_style
 from engine.export.workbooks.tree_formulas import ROW, SHEET, SPARE_COLUMNS, RowFormulas
 from engine.models.checks import class_names, narrow

@@ -18,6 +18,7 @@ from engine.models.checks import class_names
 from engine.models.single_tree import SingleTree
 from engine.models.threshold import threshold_of
 from engine.render.wording import quoted
+from engine.statistics.metrics import TIE_TOLERANCE
 from engine.tree.conditions import missing_shares
 from engine.tree.structure import NO_ANSWER, SPREAD, Rule
 
@@ -29,7 +30,6 @@ _MISSING_SIGNS = ("-", "--", "–", "—", "?", ".", "..", "*", "_")
 _DAYS_BEFORE_1970 = 25569
 # A number outside these days is a year or a date such as 20240131, and not Excel's count of days.
 _FIRST_DAY, _LAST_DAY = 3000, 2958465
-_TIE_TOLERANCE = 1e-10  # the same as in the engine's own choice of the most probable class
 
 
 class RowFormulas:
@@ -46,7 +46,7 @@ class RowFormulas:
             "prediction",
             *(f"probability_{name}" for name in self._classes),
             "segment",
-            *["segment_name"] * bool(names),
+            *(["segment_name"] if names else []),
         ]
         self._steps: list[str] = []
         ends = first_pasted, first_pasted + model.n_features_in_ + SPARE_COLUMNS
@@ -155,9 +155,9 @@ class RowFormulas:
                 known = f"IF({branch}={NO_ANSWER},{answer},{branch})"
                 answer = self._add_step(f"IF(ISNUMBER({value}),{known},{answer})")
             here = self._add_step(shares[node]) if node else "1"
-            parts = missing_shares(tree, node)
+            parts, is_spreading = missing_shares(tree, node), split.fallback == SPREAD
             for place, child in enumerate(tree.children(node)):
-                spread = f"+({answer}={SPREAD})*{parts[place]:.17f}" * (split.fallback == SPREAD)
+                spread = f"+({answer}={SPREAD})*{parts[place]:.17f}" if is_spreading else ""
                 shares[child] = f"{here}*(({answer}={place}){spread})"
         return {leaf: self._add_step(shares[leaf]) for leaf in leaf_rules(tree)}
 
@@ -190,7 +190,7 @@ class RowFormulas:
             place = f"IF({is_reached},{threshold.label + 1},{2 - threshold.label})"
         else:
             probabilities = f"{self._cell(1)}:{self._cell(count)}"
-            is_highest = f"({probabilities}>=MAX({probabilities})-{_TIE_TOLERANCE:.10f})"
+            is_highest = f"({probabilities}>=MAX({probabilities})-{TIE_TOLERANCE:.10f})"
             ranks = lookups.across(range(count, 0, -1))
             place = f"{count + 1}-SUMPRODUCT(MAX({is_highest}*{ranks}))"
         return [f"INDEX({lookups.across(self._classes)},1,{place})", *outputs]

@@ -8,7 +8,7 @@ from engine.caching import cached_property
 from engine.evaluation.final_model import provenance_for, refitted_to_all_rows
 from engine.inspection.chosen_segments import Campaign, ChosenSegments, with_chosen_segments
 from engine.inspection.gains import Gains, proposed_segments
-from engine.inspection.segment_rules import TreeRules
+from engine.inspection.segment_rules import SegmentRules
 from engine.inspection.segments import Segmentation, segments_of
 from engine.inspection.surrogate_tree import SurrogateTree
 from engine.models.base import Estimator
@@ -121,8 +121,8 @@ class SegmentSelection:
         }
         self.choices.names = rules.renamed(self.choices.names, names)
 
-    def _rules(self) -> TreeRules:
-        return TreeRules(self._surrogate.fit.model.tree_, self._surrogate.fit.model.schema_)
+    def _rules(self) -> SegmentRules:
+        return SegmentRules(self._surrogate.fit.model.tree_, self._surrogate.fit.model.schema_)
 
     @cached_property
     def _surrogate(self) -> SurrogateTree:

@@ -8,7 +8,7 @@ import pandas as pd
 from engine.caching import cached_property
 from engine.data.reading.notes import list_in_words
 from engine.evaluation.greedy_gap import greedy_fit, held_out_lead, loss_by_size, measure_loss
-from engine.export.common import free_name
+from engine.export.users_text import free_name
 from engine.grow.optimal.rows import SearchLoss
 from engine.models.checks import narrow
 from engine.models.optimal import OptimalTree, search_loss_of

@@ -44,7 +44,7 @@ def table_title(exercise: Exercise) -> str:
     """Return the name by which an exercise's table is known on screen."""
     if file := exercise.choices.file:
         return file.name
-    return (sources.sample_titles() | sources.TOY_TITLES).get(exercise.table, exercise.table)
+    return sources.built_in_titles().get(exercise.table, exercise.table)
 
 
 def take_table_file(exercise: Exercise, file: UserFile) -> None:

@@ -56,7 +56,7 @@ class Exercise(Struct, frozen=True, kw_only=True):
 
     def check(self) -> None:
         """Raise `InputError` if this app cannot open its table, or no teacher could have set it."""
-        if not (self.choices.file or self.table in sources.sample_titles() | sources.TOY_TITLES):
+        if not (self.choices.file or self.table in sources.built_in_titles()):
             raise InputError(
                 f"The exercise is on the table “{self.table[:60]}”, which this app does not offer. "
                 "Use the app on which it was set."

@@ -19,11 +19,11 @@ from explorer.state.history import Steps, pruning_in
 from explorer.state.workspace import SettingValue
 
 # A function that says why a fitted model does not meet a task, or returns "" if it does.
-Rule = Callable[[Candidate, EditedFit, int], str]
+TaskRule = Callable[[Candidate, EditedFit, int], str]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Task:
+class ExerciseTask:
     """One kind of task."""
 
     title: str
@@ -33,7 +33,7 @@ class Task:
     unit: str  # what the largest size counts
     usual_size: int
     role: Role
-    rule: Rule
+    rule: TaskRule
     # The model with which a student begins.
     family: str
     settings: dict[str, SettingValue]
@@ -46,9 +46,9 @@ def _tree_rule(candidate: Candidate, edited: EditedFit, max_leaves: int) -> str:
     leaves = edited.fit.model.get_n_leaves()
     if leaves == 1:
         return "The tree has no split."
-    return f"The tree has {leaves:,} leaves, over the limit of {max_leaves}." * (
-        leaves > max_leaves
-    )
+    if leaves > max_leaves:
+        return f"The tree has {leaves:,} leaves, over the limit of {max_leaves}."
+    return ""
 
 
 def _build_rule(candidate: Candidate, edited: EditedFit, max_leaves: int) -> str:
@@ -77,8 +77,8 @@ def _tune_rule(candidate: Candidate, edited: EditedFit, max_rounds: int) -> str:
     return ""
 
 
-TASKS: dict[TaskName, Task] = {
-    "build": Task(
+TASKS: dict[TaskName, ExerciseTask] = {
+    "build": ExerciseTask(
         title="Build a tree by hand",
         statement="Build a tree of at most {} leaves by hand.",
         how="On Grow, open the Edit tab, click a leaf, and choose its split.",
@@ -91,7 +91,7 @@ TASKS: dict[TaskName, Task] = {
         settings={},
         steps=(Edit((), "leaf"),),
     ),
-    "prune": Task(
+    "prune": ExerciseTask(
         title="Prune a tree",
         statement="Prune a large tree to at most {} leaves.",
         how="On Prune, compare the sizes by cross-validation, and use the tree that you prefer.",
@@ -103,7 +103,7 @@ TASKS: dict[TaskName, Task] = {
         family="cart",
         settings={"max_depth": None},
     ),
-    "tune": Task(
+    "tune": ExerciseTask(
         title="Tune a booster",
         statement="Tune a booster of at most {} rounds.",
         how="On Ensemble, change the settings and watch the cross-validated score.",
