@@ -5,6 +5,6 @@
 weights that are given to `fit`.
 
 The XGBoost and LightGBM styles take several files. The `newton_` modules hold what the two share.
-For each library, `_style.py` has the estimators, `_settings.py` their settings, and `_arguments.py`
-the further arguments that they accept so that code for that library runs.
+`xgb_style.py` has XGBoost's estimators, `xgb_settings.py` their settings, and `xgb_arguments.py`
+the further arguments that code for that library may pass. The `lgbm_` modules match those.
 """
