@@ -14,7 +14,7 @@ from engine.models.settings import settings_of
 from engine.render.wording import quoted
 from explorer.state import sources
 from explorer.state.candidates import MAX_PINS
-from explorer.state.model_settings import offers, within_host_limits
+from explorer.state.model_settings import offers, setting_slot, within_host_limits
 from explorer.state.race_settings import all_controls
 from explorer.state.session import queue_message
 from explorer.state.workspace import Filter, Pin, TableChoices, Workspace
@@ -70,7 +70,8 @@ def drop_unoffered_settings(work: Workspace) -> None:
     offered = {
         slot
         for group, name, control in all_controls()
-        if (slot := f"{group}:{name}") in work.settings and offers(control, work.settings[slot])
+        if (slot := setting_slot(group, name)) in work.settings
+        and offers(control, work.settings[slot])
     }
     if dropped := [slot for slot in work.settings if slot not in offered]:
         names = list_in_words([quoted(slot.partition(":")[2]) for slot in dropped])

@@ -8,7 +8,7 @@ from explorer.state import candidates, links
 from explorer.state.candidates import Candidate
 from explorer.state.choice import ChosenProblem
 from explorer.state.link_format import PAGE_ROLES, RACE_PAGE, DataParameter, packed
-from explorer.state.model_settings import family_for, family_values
+from explorer.state.model_settings import family_for, family_values, setting_slot
 from explorer.state.race_settings import RACE
 from explorer.state.saved_model import SAVED
 from explorer.state.session import is_chosen, workspace
@@ -117,7 +117,7 @@ def _model_values(
     if pin:
         in_effect = family_values(pin.family, chosen)
         settings |= {
-            f"{page_group}:{name}": value
+            setting_slot(page_group, name): value
             for name, value in pin.values.items()
             if name not in in_effect or repr(value) != repr(in_effect[name])
         }

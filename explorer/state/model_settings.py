@@ -161,9 +161,14 @@ def spec_for(role: Role, chosen: ChosenProblem) -> ModelSpec:
     return spec_of(name, family_values(name, chosen), chosen.problem)
 
 
+def setting_slot(group: str, name: str) -> str:
+    """Return the key of a setting in `Workspace.settings`. Project files hold these keys."""
+    return f"{group}:{name}"
+
+
 def set_value(group: str, name: str, value: Any) -> None:
     """Choose a setting's value, as if the visitor had moved its widget there."""
-    workspace().settings[f"{group}:{name}"] = value
+    workspace().settings[setting_slot(group, name)] = value
 
 
 def widget_value(control: Control, stop: Any) -> Any:
@@ -184,7 +189,7 @@ def current_values(
 ) -> dict[str, Any]:
     """Return the value of each declared setting that has a control and applies at present."""
     settings = workspace().settings
-    slots = {name: f"{group}:{name}" for name in declared}
+    slots = {name: setting_slot(group, name) for name in declared}
     given = {name: settings[slot] for name, slot in slots.items() if slot in settings}
     return starting_values(declared, chosen, given)
 

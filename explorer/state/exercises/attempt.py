@@ -26,7 +26,7 @@ from explorer.state.exercises.records import (
 from explorer.state.exercises.tasks import TASKS
 from explorer.state.history import History
 from explorer.state.link_format import EXERCISE, TABLE_PARAMETERS
-from explorer.state.model_settings import family_for
+from explorer.state.model_settings import family_for, setting_slot
 from explorer.state.session import Owner, queue_message, view_state, workspace
 from explorer.state.view_state import EXERCISES_PART
 from explorer.state.workspace import ExerciseAttempt, TableChoices, Workspace, compacted
@@ -80,7 +80,9 @@ def _starting_workspace(exercise: Exercise, link: str) -> Workspace:
     work = Workspace(**{name: getattr(exercise, name) for name in _FIXED_FIELDS})
     work.attempt = ExerciseAttempt(link)
     work.families[task.role] = work.model = task.family
-    work.settings = {f"{family.group}:{name}": value for name, value in task.settings.items()}
+    work.settings = {
+        setting_slot(family.group, name): value for name, value in task.settings.items()
+    }
     choices = work.tables[exercise.table] = compacted(exercise.choices)
     # Whether the target has classes is not known until the table is read.
     for estimator in family.estimators if task.steps else ():
