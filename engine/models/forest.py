@@ -277,7 +277,7 @@ class Forest(TreeSettings, Staged):
         )
 
     def _grow(self, training: Training, settings: dict[str, Any], from_scratch: bool) -> None:
-        """Grow the trees that are lacking, each on its own rows and from its own seed."""
+        """Grow the trees that are still missing, each on its own rows and from its own seed."""
         seed = draw_seed(self.random_state) if from_scratch else self.sampling(0).seed
         sampling = self._sampling(training, seed)
         # Another number of disjoint parts changes every one of them.
@@ -307,8 +307,7 @@ class Forest(TreeSettings, Staged):
             progress.report(done / len(numbers))
         self._members: list[tuple[CompactTree, RowSampling]] = grown
         self._places: Ints | None = training.places
-        for name in [name for name in vars(self) if name.startswith("oob_") and name.endswith("_")]:
-            delattr(self, name)
+        self._forget("oob_score_", "oob_scores_", "oob_decision_function_", "oob_prediction_")
         if self.oob_score:
             self._score_out_of_bag(training)
 
