@@ -1,5 +1,6 @@
 """Where a worker keeps its arrays: in memory, or in a temporary folder."""
 
+import math
 import tempfile
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from engine.errors import InputError
 
@@ -18,6 +19,16 @@ class ArrayStore:
 
     def __init__(self) -> None:
         self._entries: dict[Hashable, Any] = {}
+        self._buffers: dict[Hashable, NDArray[Any]] = {}
+
+    def buffer(self, key: Hashable, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+        """Return an array to overwrite, which may share memory with the last one under this key.
+
+        Dask's workers hand freed memory back at once, and touching new memory is slow.
+        """
+        if key not in self._buffers or self._buffers[key].size < math.prod(shape):
+            self._buffers[key] = np.empty(math.prod(shape), dtype)
+        return self._buffers[key][: math.prod(shape)].reshape(shape)
 
     def put(self, key: Hashable, array: NDArray[Any]) -> None:
         """Store an array, in place of any that has this key."""
@@ -50,6 +61,9 @@ class _DiskArrayStore(ArrayStore):
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self._new_paths = (folder / str(number) for number in count())
+
+    def buffer(self, key: Hashable, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+        return np.empty(shape, dtype)
 
     def put(self, key: Hashable, array: NDArray[Any]) -> None:
         exists = key in self._entries

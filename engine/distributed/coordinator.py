@@ -1,26 +1,30 @@
-"""The link between the histogram grower and the workers, for the time that one tree grows."""
+"""The link between the histogram grower and the workers.
 
+One round trip serves a whole level of the tree: every leaf that could still be among the splits
+that the leaf limit allows is split at once. Some of those turn out not to be, when better splits
+are found below others. At the end they are undone, and the nodes are put in the order in which one
+process would have made them. A node's split depends only on its path, so the tree is the same.
+"""
+
+import heapq
 from collections.abc import Callable
 
 import numpy as np
 
+from engine.grow.histogram import nodes as histogram_nodes
 from engine.grow.histogram.commands import SPLIT_COMMAND, PartialSums, TreeCommand
-from engine.grow.histogram.grower import POOL_BYTES, HistogramGrower, SplitReplies
-from engine.native.arrays import Ints
+from engine.grow.histogram.grower import NO_REPLIES, POOL_BYTES, HistogramGrower, SplitReplies
+from engine.native.arrays import Ints, frozen
+from engine.tree.structure import StopReason
 
 
 class Coordinator:
-    """Sends the grower's splits to the workers, and gives it the summed histograms.
-
-    It asks about every open leaf that could still be split, so that one round trip can serve a
-    whole level of the tree.
-    """
+    """Sends one tree's splits to the workers, and gives the grower the summed histograms."""
 
     def __init__(self, grower: HistogramGrower, send: Callable[[TreeCommand], PartialSums]) -> None:
         self._grower = grower
         self._send = send
-        # By open leaf: the rows that its split sends left, and its children's histograms.
-        self._received: dict[int, tuple[int, Ints]] = {}
+        self._final_spans = np.zeros(0, np.int64)  # by node of the finished tree
 
     def replies(self) -> SplitReplies:
         """Return what the grower is waiting for: the root's sums, or those of the next splits."""
@@ -29,33 +33,59 @@ class Coordinator:
         if not builder.used[0]:
             counts, histograms = self._send(TreeCommand(builds_root=True))
             sums["gradient"][0], sums["hessian"][0] = counts
-            return SplitReplies(counts[:1], histograms[None])
-
-        # The leaves that will be split first, as far as the leaf limit and memory allow.
-        queued = builder.queue.items[: builder.queue.size[0]]
-        queued = queued[np.lexsort((queued, builder.queue.keys[queued]))]
-        splits_left = state.settings.max_leaves - (builder.used[0] + 1) // 2
-        wanted = queued[: min(splits_left, 1 + POOL_BYTES // (8 * state.pool[0].nbytes))].tolist()
-        self._received = {node: self._received[node] for node in wanted if node in self._received}
-        self._request(np.array([node for node in wanted if node not in self._received]))
-
-        left_rows = np.array([self._received[node][0] for node in wanted])
-        histograms = np.empty((len(wanted), 2, *state.pool.shape[1:]), np.int64)
-        for node, children in zip(wanted, histograms, strict=True):
-            received = self._received[node][1]
-            children[: len(received)] = received
-        sums["reply"][queued] = -1
-        sums["reply"][wanted] = range(len(wanted))
-        return SplitReplies(left_rows, histograms)
+            return NO_REPLIES._replace(is_local=False, histograms=frozen(histograms))
+        splits = self._splits_in_order()
+        open_leaves = splits[builder.records["first_child"][splits] == 0]
+        if not len(open_leaves):
+            self._keep_only(splits)
+            return NO_REPLIES._replace(is_local=False, is_last=True)
+        # A leaf that is not among these splits never will be, and needs its histogram no more.
+        is_given_up = builder.records["first_child"][: builder.used[0]] == 0
+        is_given_up[splits] = False
+        histogram_nodes.release_slots(state.buffers, np.flatnonzero(is_given_up))
+        return self._request(open_leaves[: 1 + POOL_BYTES // (8 * state.pool[0].nbytes)])
 
     def leaf_steps(self) -> TreeCommand:
         """Return the command that adds the finished tree's leaf values to the rows' scores."""
         builder = self._grower.state.builder
-        leaves = np.flatnonzero(builder.records["first_child"][: builder.used[0]] == 0)
-        return TreeCommand(self._spans(leaves), builder.values[leaves, 0])
+        records = builder.records[: builder.used[0]]
+        is_leaf = (records["first_child"] == 0) & (records["stop"] != histogram_nodes.REMOVED)
+        return TreeCommand(self._final_spans[is_leaf], builder.values[: len(records), 0][is_leaf])
 
-    def _request(self, nodes: Ints) -> None:
-        """Have the workers make the best splits of these leaves, and keep the results."""
+    def _splits_in_order(self) -> Ints:
+        """Return the nodes that one process would split if no others were found, in its order."""
+        builder, settings = self._grower.state.builder, self._grower.state.settings
+        records = builder.records[: builder.used[0]]
+        keys = (-records["gain"] * settings.best_first).tolist()
+        first_children, stops = records["first_child"].tolist(), records["stop"].tolist()
+        # Among equal keys the node that was made first comes first, as in the grower's own queue.
+        queue = [] if stops[0] else [(keys[0], 0, 0)]
+        splits: list[int] = []
+        while queue and len(splits) + 1 < settings.max_leaves:
+            splits.append(node := heapq.heappop(queue)[-1])
+            for child in (first_children[node], first_children[node] + 1):
+                if first_children[node] and not stops[child]:
+                    heapq.heappush(queue, (keys[child], len(splits), child))
+        return np.array(splits, np.int64)
+
+    def _keep_only(self, splits: Ints) -> None:
+        """Leave the builder with the tree that has just these splits, made in this order."""
+        builder = self._grower.state.builder
+        kept = np.append(0, builder.records["first_child"][splits, None] + np.arange(2))
+        self._final_spans = self._spans(kept)
+        new_numbers = np.zeros(builder.used[0], np.int64)
+        new_numbers[kept] = range(len(kept))
+        records = builder.records[kept]
+        records["parent"][1:] = new_numbers[splits].repeat(2)
+        records["first_child"] = 0
+        records["first_child"][new_numbers[splits]] = range(1, len(kept), 2)
+        is_left_open = (records["first_child"] == 0) & (records["stop"] == StopReason.NONE)
+        records["stop"][is_left_open] = StopReason.MAX_LEAVES
+        builder.records[: len(kept)], builder.values[: len(kept)] = records, builder.values[kept]
+        builder.used[0] = len(kept)
+
+    def _request(self, nodes: Ints) -> SplitReplies:
+        """Have the workers make the best splits of these leaves, and return the results."""
         state = self._grower.state
         records, sums = state.builder.records[nodes], state.buffers.sums[nodes]
         splits = np.zeros(len(nodes), SPLIT_COMMAND)
@@ -72,8 +102,7 @@ class Coordinator:
         splits["slots"] = np.where(offsets < counts[:, None], firsts[:, None] + offsets, -1)
         command = TreeCommand(splits=splits, left_bins=state.buffers.left_bins[nodes])
         left_rows, histograms = self._send(command)
-        results = zip(left_rows.tolist(), np.split(histograms, firsts[1:]), strict=True)
-        self._received |= zip(nodes.tolist(), results, strict=True)
+        return SplitReplies(False, False, *map(frozen, (nodes, left_rows, firsts, histograms)))
 
     def _spans(self, nodes: Ints) -> Ints:
         """Return the numbers by which the workers know these nodes' rows."""

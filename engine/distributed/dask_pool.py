@@ -162,9 +162,9 @@ class _DaskPool:
             self._client.cancel(futures, force=True)
 
     def call(self, method: Callable[..., Result], *arguments: Any) -> list[Result]:
-        import cloudpickle
+        from distributed.protocol.pickle import dumps  # which also takes a user's own functions
 
-        replies = self._run(self._exchange(cloudpickle.dumps((method, arguments))))
+        replies = self._run(self._exchange(dumps((method, arguments))))
         return [pickle.loads(rest, buffers=buffers) for rest, *buffers in replies]
 
     async def _exchange(self, request: bytes) -> list[Any]:

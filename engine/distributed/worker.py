@@ -201,7 +201,7 @@ class Worker:
         for chunk in self._chunks:
             scores, target, weights = self._updated_scores(chunk, steps)
             rows = Training(whole.schema, None, frozen(target), weights, whole.classes, len(target))
-            pairs = np.empty((*scores.shape, 2))
+            pairs = store.buffer(("pairs", chunk.number), (*scores.shape, 2), np.float64)
             with threads.claim(self._n_jobs) as count:
                 largest_here = plan.objective_for(rows)(scores, pairs, count)
             if sample := plan.sampler.draw(self._table.seed, number, pairs, chunk.ranges):
@@ -219,14 +219,16 @@ class Worker:
         """Add the last tree's steps, and return the sums of the next tree's root."""
         for chunk in self._chunks:
             self._add_steps(chunk, steps)
-            order = self._store.get(("starting order", chunk.number)).copy()
+            starting = self._store.get(("starting order", chunk.number))
+            order = self._store.buffer(("order", chunk.number), starting.shape, np.uint32)
+            order[:] = starting
             self._store.put(("order", chunk.number), order)
             chunk.spans[0] = (0, chunk.sampled), (chunk.sampled, len(order))
         self._output = output
         return self.execute(TreeCommand(builds_root=True), scale)
 
     def execute(self, command: TreeCommand, scale: GradientScale) -> PartialSums:
-        """Carry out a command on every chunk, and return the sum of the results."""
+        """Carry out a command on every chunk. The summed result is valid until the next call."""
         return add_up(self._execute_on_chunk(chunk, command, scale) for chunk in self._chunks)
 
     def loss_and_weight(self, steps: TreeCommand, loss: Loss) -> Floats:
@@ -245,8 +247,13 @@ class Worker:
         """Add the last tree's steps, and return the chunk's scores, target and weights."""
         self._add_steps(chunk, steps)
         get, outputs = self._store.get, range(len(self._plan.start))
-        scores = np.array([get(("scores", chunk.number, output)) for output in outputs])
-        return scores, get(("target", chunk.number)), get(("weights", chunk.number))
+        by_output = [get(("scores", chunk.number, output)) for output in outputs]
+        scores = self._store.buffer("scores", (len(outputs), len(by_output[0])), np.float64)
+        return (
+            np.stack(by_output, out=scores),
+            get(("target", chunk.number)),
+            get(("weights", chunk.number)),
+        )
 
     def _execute_on_chunk(
         self, chunk: _Chunk, command: TreeCommand, scale: GradientScale
@@ -271,7 +278,12 @@ class Worker:
             order = load("order", is_changed=len(command.splits) > 0)
             pairs = load("pairs", self._output, is_changed=command.builds_root)
             scores = load("scores", self._output, is_changed=len(command.leaves) > 0)
-            rows = new_row_store(binned, order, command.histogram_count, binning, count)
+
+            def allocate(name: str, shape: tuple[int, ...], dtype: Any) -> Any:
+                # The first chunk's histograms are still needed while the others' are added to them.
+                return self._store.buffer((name, "work", chunk.number > 0), shape, dtype)
+
+            rows = new_row_store(binned, order, command.histogram_count, binning, count, allocate)
             rows = rows.for_tree(pairs, scores, count)
             execute_on_rows(rows, scale, binning.columns, command, chunk.spans, counts)
         return PartialSums(counts, rows.histograms[: command.histogram_count])

@@ -82,6 +82,17 @@ def test_many_levels_in_decimals_give_the_same_model(scratch, tmp_path, monkeypa
     assert_array_equal(model.predict(single), in_memory.predict(frame))
 
 
+@pytest.mark.parametrize("leaves", [2, 3, 6, 11, 40])
+@pytest.mark.parametrize("policy", ["lossguide", "depthwise"])
+def test_splits_made_ahead_are_undone_in_the_order_of_ties(scratch, tmp_path, policy, leaves):
+    """The table is symmetric, so that many splits gain exactly as much as others."""
+    X = pd.DataFrame(np.indices((4, 4, 4)).reshape(3, -1).T, columns=list("abc"))
+    y = (X["a"] - 1.5) * (abs(X["b"] - 1.5) + abs(X["c"] - 1.5) * (X["a"] % 3 == 0))
+    X.assign(y=y).to_csv(path := tmp_path / "rows.csv", index=False)
+    model = XGBStyleRegressor(n_estimators=3, grow_policy=policy, max_leaves=leaves, reg_lambda=0)
+    assert_same_ensemble(model.fit(engine.scan_table(path), "y"), clone(model).fit(X, y))
+
+
 def test_divergence_is_noticed_as_in_memory(scratch, tmp_path):
     X, y = rare_class_data(600, 12)
     X.assign(y=y).to_csv(path := tmp_path / "rows.csv", index=False)

@@ -2,8 +2,8 @@
 
 `_grow` takes the next leaf from the queue, partitions its rows, builds the children's histograms,
 and searches those for their own splits. Only one child is added up from its rows: the other is the
-parent less that one. When workers hold the rows, `_grow` returns at a split for which it has no
-reply, and is called again once the replies have come.
+parent less that one. When workers hold the rows, `_grow` instead makes the splits that they have
+replied about, and returns for more.
 """
 
 from collections.abc import Callable
@@ -56,14 +56,20 @@ class TreeInput(NamedTuple):
 
 
 class SplitReplies(NamedTuple):
-    """What the workers have reported about some splits. It is empty if the rows are in memory."""
+    """What the workers have reported about some splits, or about the root."""
 
+    is_local: bool  # the rows are in memory, so there are no workers and no replies
+    is_last: bool  # the tree is finished
+    # By split.
+    nodes: Ints
     left_rows: Ints
-    # (replies, 2, bins, 2): the child with less hessian, and the other if the parent's was dropped.
+    first_histograms: Ints
+    # For each split: the child with less hessian, and the other if the parent's was dropped.
     histograms: Ints
 
 
-_NO_REPLIES = SplitReplies(np.zeros(0, np.int64), np.zeros((0, 2, 0, 2), np.int64))
+_NONE = frozen([], np.int64)
+NO_REPLIES = SplitReplies(True, False, _NONE, _NONE, _NONE, _NONE.reshape(0, 0, 2))
 
 
 class HistogramGrower:
@@ -132,7 +138,7 @@ class HistogramGrower:
         self.state = state = self.state._replace(exact=exact, scale=given.scale)
         state.builder.used[0] = 0
         max_levels = int(self._level_counts.max())
-        replies = ask_workers() if ask_workers else _NO_REPLIES
+        replies = ask_workers() if ask_workers else NO_REPLIES
         while (
             status := _grow(state, store, replies, given.sampled, given.seed, max_levels)
         ) != _DONE:
@@ -179,7 +185,7 @@ def _grow(
 ) -> int:
     """Grow the tree, or go on growing it. `max_levels` is the most levels that a column has."""
     builder, buffers, settings = state.builder, state.buffers, state.settings
-    is_local = not len(replies.left_rows)
+    is_local, reply = replies.is_local, 0
     evaluated = builder.used[0]
     if not evaluated:
         _add_root(state, store, replies, sampled, seed)
@@ -190,17 +196,24 @@ def _grow(
         evaluated = builder.used[0]
         if not tree_builder.has_room(builder, max_levels):
             return _NEEDS_ROOM
-        node = tree_builder.next_leaf(builder, settings.max_leaves)
-        if node < 0:
-            break
-        record, reply = builder.records[node], buffers.sums[node].reply
         if is_local:
-            left_rows = _split_rows(state, store, node, record.start, record.end)
-        elif reply >= 0:
-            left_rows = replies.left_rows[reply]
+            node = tree_builder.next_leaf(builder, settings.max_leaves)
+            if node < 0:
+                break
+            record = builder.records[node]
+            left_rows, first_histogram = (
+                _split_rows(state, store, node, record.start, record.end),
+                0,
+            )
         else:
-            tree_builder.queue_leaf(builder, node, settings.best_first)
-            return _NEEDS_REPLIES
+            while reply < len(replies.nodes) and builder.records[replies.nodes[reply]].first_child:
+                reply += 1
+            if replies.is_last:
+                break
+            if reply == len(replies.nodes):
+                return _NEEDS_REPLIES
+            node, record = replies.nodes[reply], builder.records[replies.nodes[reply]]
+            left_rows, first_histogram = replies.left_rows[reply], replies.first_histograms[reply]
         left = nodes.make_split(state, node, left_rows)
         if record.depth + 1 >= settings.max_depth:
             builder.records[left].stop = builder.records[left + 1].stop = StopReason.MAX_DEPTH.value
@@ -215,7 +228,9 @@ def _grow(
         large = 2 * left + 1 - small
         parent_slot = buffers.sums[node].slot
         for which in range(1 + (parent_slot < 0)):
-            _fill_histogram(state, store, replies, large if which else small, reply, which)
+            _fill_histogram(
+                state, store, replies, large if which else small, first_histogram + which
+            )
         if parent_slot >= 0:
             buffers.sums[large].slot = parent_slot
             add_histogram(store, parent_slot, buffers.sums[small].slot, -1.0)
@@ -237,24 +252,24 @@ def _add_root(
     for slot in range(len(free_slots)):
         free_slots[slot] = len(free_slots) - 1 - slot
     max_step = state.settings.split.max_step
-    root.low, root.high, root.reply = -max_step, max_step, -1
-    if not len(replies.left_rows):
+    root.low, root.high = -max_step, max_step
+    if replies.is_local:
         if sampled == len(store.order):
             reset_row_order(store)
         root.gradient, root.hessian = quantize_gradients(store, sampled, state.scale)
     nodes.set_value(state, zero, state.settings.split.l2)
-    _fill_histogram(state, store, replies, zero, zero, zero)
+    _fill_histogram(state, store, replies, zero, zero)
 
 
 @helper
 def _fill_histogram(
-    state: HistogramState, store: RowStore, replies: SplitReplies, node: int, reply: int, which: int
+    state: HistogramState, store: RowStore, replies: SplitReplies, node: int, which: int
 ) -> None:
-    """Give a node its histogram: from its rows, or else histogram `which` of a worker's reply."""
+    """Give a node its histogram: from its rows, or else histogram `which` of the replies."""
     record, slot = state.builder.records[node], nodes.take_slot(state.buffers, node)
     histogram = state.pool[slot]
-    if len(replies.left_rows):
-        given = replies.histograms[reply, which]
+    if not replies.is_local:
+        given = replies.histograms[which]
         for index in range(len(given)):
             histogram[index, 0], histogram[index, 1] = given[index, 0], given[index, 1]
     else:

@@ -9,7 +9,7 @@ from engine.grow.tree_builder import TreeBuilder
 from engine.native.arrays import Ints, Record, Records, signed
 from engine.native.heap import pop, push
 from engine.native.intrinsics import add_pair
-from engine.native.jit import helper, inline
+from engine.native.jit import helper, inline, kernel
 from engine.tree.structure import StopReason
 
 # Stands in place of a `StopReason` on a node whose parent was pruned.
@@ -31,6 +31,13 @@ def release_slot(buffers: HistogramBuffers, node: int) -> None:
         buffers.free_slots[0] += 1
         buffers.free_slots[buffers.free_slots[0]] = buffers.sums[node].slot
         buffers.sums[node].slot = -1
+
+
+@kernel
+def release_slots(buffers: HistogramBuffers, nodes: Ints) -> None:
+    """Return the slots of these nodes to the pool."""
+    for node in nodes:
+        release_slot(buffers, node)
 
 
 @helper
@@ -95,7 +102,7 @@ def make_split(state: HistogramState, node: int, left_rows: int) -> int:
     middle = 0.0
     for child in range(first_child, first_child + 2):
         child_sums = buffers.sums[child]
-        child_sums.slot = child_sums.reply = -1
+        child_sums.slot = -1
         child_sums.low, child_sums.high = sums.low, sums.high
         middle += set_value(state, child, sums.child_l2) / 2
     # Under a monotone constraint, no step further down may cross the middle of these two. Their

@@ -8,7 +8,8 @@ Every operation is a `_Task` that goes through one threaded function, so that it
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -72,17 +73,25 @@ class RowStore(NamedTuple):
 
 
 def new_row_store(
-    binned: BinnedRows, order: RowIds, slots: int, binning: Binning, threads: int
+    binned: BinnedRows,
+    order: RowIds,
+    slots: int,
+    binning: Binning,
+    threads: int,
+    allocate: Callable[[str, tuple[int, ...], Any], Any] = lambda _, *kind: np.empty(*kind),
 ) -> RowStore:
-    """Return a store for these rows, with room for `slots` histograms."""
+    """Return a store for these rows, with room for `slots` histograms.
+
+    `allocate` gives each large buffer, from its name, shape and dtype.
+    """
     rows, bins = len(order), histogram_size(binning)
     return RowStore(
         *binned[:-1],
-        np.empty((slots + threads - 1, bins, 2), np.int64),
+        allocate("histograms", (slots + threads - 1, bins, 2), np.int64),
         order,
-        np.empty(rows, np.uint32),
+        allocate("spare", (rows,), np.uint32),
         np.zeros(max(MAX_BINS, binning.columns["value_bins"].max()) + 1, np.uint8),
-        np.empty(rows, np.uint8),
+        allocate("marks", (rows,), np.uint8),
         np.zeros((threads, 2), np.int64),
         np.zeros(1, np.int64),
         threads,

@@ -26,7 +26,6 @@ _NODE_SUMS = np.dtype(
         ("start", np.int64),  # its slice of the rows that are outside the sample
         ("end", np.int64),
         ("slot", np.int64),  # where its histogram is in the pool, or -1
-        ("reply", np.int64),  # which of the workers' replies is about its split, or -1
     ],
     align=True,
 )
