@@ -7,6 +7,7 @@ time of day becomes days, and a missing value becomes NaN.
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from scipy import sparse
 
 from engine.data.cells.reader import CellReader, UnreadableCell
 from engine.data.cells.text import PADDING, is_placeholder, label_of
-from engine.data.frames import as_frame, as_table, column_at, column_names, infinity_error
+from engine.data.frames import as_frame, as_table, column_names, columns_of, infinity_error
 from engine.data.reading.choices import FRAME_ATTRIBUTE, Choices
 from engine.data.reading.notes import examples, quote
 from engine.data.schema import Column, Scale, Schema, encoded_codes, in_days
@@ -48,7 +49,7 @@ def learn_encoding(X: Any, keep_sparse: bool = False) -> tuple[Schema, Features]
         described = (Column(name, has_missing=at in with_missing) for at, name in enumerate(names))
         return Schema(tuple(described), False), table
     if isinstance(table, pd.DataFrame):
-        columns = [_describe(name, column_at(table, at)) for at, name in enumerate(names)]
+        columns = list(map(_describe, names, columns_of(table)))
     else:
         columns = [Column(name) for name in names]
     features = to_matrix(table, [CellReader(c.name, c.scale, c.levels) for c in columns])
@@ -154,8 +155,8 @@ def select_schema_columns(
 def _describe(name: str, values: pd.Series) -> Column:
     """Work out a column's scale and levels from its pandas type."""
     if isinstance(values.dtype, pd.CategoricalDtype):
-        levels = tuple(dict.fromkeys(map(label_of, values.cat.categories)))
-        return Column(name, "ordinal" if values.cat.ordered else "category", levels)
+        levels = tuple(dict.fromkeys(map(label_of, values.dtype.categories.tolist())))
+        return Column(name, "ordinal" if values.dtype.ordered else "category", levels)
     if scale := _SCALES.get(types.infer_dtype(values, skipna=True)):
         return Column(name, scale)
     return Column(name, "category", tuple(sorted(set(map(label_of, _distinct(name, values)[1])))))
@@ -163,6 +164,10 @@ def _describe(name: str, values: pd.Series) -> Column:
 
 def _distinct(name: str, values: pd.Series) -> tuple[Ints, list[Any]]:
     """Return each row's index into the distinct values (-1 if missing), and those values."""
+    if isinstance(values.array, pd.Categorical):  # which has its own codes, and is slow to recode
+        codes, categories = values.array.codes.astype(np.int64), values.array.categories.tolist()
+        is_used = np.bincount(codes + 1, minlength=len(categories) + 1)[1:] > 0
+        return np.append(np.cumsum(is_used) - 1, -1)[codes], list(compress(categories, is_used))
     try:
         codes, distinct = pd.factorize(values)
     except TypeError as error:
@@ -181,10 +186,8 @@ def to_matrix(table: Any, readers: Sequence[CellReader], warn: bool = False) -> 
     if isinstance(table, np.ndarray) and is_plain:
         features = frozen(table, np.float64)
     else:
-        frame = pd.DataFrame(table)
-        encoded = [
-            encode_column(reader, column_at(frame, at), warn) for at, reader in enumerate(readers)
-        ]
+        columns = zip(readers, columns_of(pd.DataFrame(table)), strict=True)
+        encoded = [encode_column(reader, values, warn) for reader, values in columns]
         features = frozen(np.array(encoded).T)
     # Checking a block at a time avoids an array of flags as large as the table.
     cells = features.reshape(-1)

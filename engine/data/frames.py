@@ -81,9 +81,17 @@ def column_names(frame: pd.DataFrame) -> list[str]:
     return names
 
 
+def columns_of(frame: pd.DataFrame) -> list[pd.Series]:
+    """Return the columns in pandas' own types, with periods as the dates on which they start."""
+    return [_in_pandas_types(values) for _, values in frame.items()]
+
+
 def column_at(frame: pd.DataFrame, position: int) -> pd.Series:
-    """Return a column in pandas' own types, with periods as the dates on which they start."""
-    values = frame.iloc[:, position]
+    """Return one of `columns_of`."""
+    return _in_pandas_types(frame.iloc[:, position])
+
+
+def _in_pandas_types(values: pd.Series) -> pd.Series:
     if isinstance(values.dtype, pd.ArrowDtype):
         return pa.array(values).to_pandas(integer_object_nulls=True)
     return values.dt.to_timestamp() if isinstance(values.dtype, pd.PeriodDtype) else values

@@ -16,7 +16,7 @@ from pandas.api import types
 from engine.data.cells.numbers import looks_like_number
 from engine.data.cells.reader import CellReader
 from engine.data.encoding import encode_column
-from engine.data.frames import column_at
+from engine.data.frames import columns_of
 from engine.data.reading.notes import examples, quote
 from engine.errors import InputError
 from engine.importing.parsed_model import ParsedModel
@@ -80,7 +80,7 @@ def check_levels_are_assigned(model: ParsedModel) -> None:
 
 def encode_frame(model: ParsedModel, frame: pd.DataFrame, warn: bool) -> Floats:
     """Encode a frame that has the model's columns in their order."""
-    columns = [column_at(frame, index) for index in range(frame.shape[1])]
+    columns = columns_of(frame)
     lists = _lists_of_undecided(model, columns)
     encoded = []
     for index, values in enumerate(columns):

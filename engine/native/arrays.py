@@ -30,7 +30,7 @@ signed: Any = np.int64
 def frozen(values: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
     """Return a read-only, row-major view, copied only if the layout or dtype has to change."""
     view = np.ascontiguousarray(values, dtype=dtype).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

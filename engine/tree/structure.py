@@ -151,8 +151,8 @@ class Tree:
 
     def __post_init__(self) -> None:
         dtypes: tuple[Any, ...] = (NODE, np.float64, RULE, np.float64, np.int32)
-        for field, dtype in zip(fields(self), dtypes, strict=True):
-            object.__setattr__(self, field.name, frozen(getattr(self, field.name), dtype))
+        for name, dtype in zip(self.__dataclass_fields__, dtypes, strict=True):
+            object.__setattr__(self, name, frozen(getattr(self, name), dtype))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Copies go through the constructor, so that they are read-only too.

@@ -28,10 +28,9 @@ class Loss:
     kernel_code: ClassVar[KernelCode | None] = None
     # The name of the mean of `metric_by_row`. Without one, a fit is not checked for divergence.
     metric_name: ClassVar[str | None] = None
-    # For the pages that explain a round: what its tree is fitted to, whether outliers pull on that
-    # less than they do on the residuals, and whether it is in the units of the target.
+    # For the pages that explain a round: what its tree is fitted to, and whether that is in the
+    # units of the target.
     gradient_label: ClassVar[str] = "the residuals"
-    is_robust: ClassVar[bool] = False
     gradient_in_target_units: ClassVar[bool] = True
     # Whether its hessian says nothing, so that Newton boosting sets each leaf to a quantile.
     has_quantile_leaves: ClassVar[bool] = False

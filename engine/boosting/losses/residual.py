@@ -42,7 +42,6 @@ class QuantileLoss(Loss):
     kernel_code = KernelCode.QUANTILE
     metric_name = "pinball loss"
     gradient_label = "the weighted signs of the residuals"
-    is_robust = True
     gradient_in_target_units = False
     has_quantile_leaves = True
     derivative_texts = "1 if too high, less the quantile", "1"
@@ -98,7 +97,6 @@ class HuberLoss(Loss):
     start_label = "the median"
     label = "Huber"
     gradient_label = "the capped residuals"
-    is_robust = True
 
     def starting_scores(self, target: Floats, weights: Floats) -> Floats:
         return _quantile(target, weights, 0.5)
@@ -128,7 +126,6 @@ class FixedHuberLoss(Loss):
     kernel_code = KernelCode.HUBER
     metric_name = "Huber loss"
     gradient_label = "the capped residuals"
-    is_robust = True
 
     @property
     def kernel_parameter(self) -> float:
