@@ -90,6 +90,11 @@ def quoted(name: str, longest: int = 40) -> str:
     return f"“{isolated(shortened(name, longest))}”"
 
 
+def capitalised(text: str) -> str:
+    """Begin a text with a capital. Unlike `str.capitalize`, this keeps those of "macro AUC"."""
+    return text[:1].upper() + text[1:]
+
+
 def isolated(text: str) -> str:
     """Isolate right-to-left text, so that it does not reorder the words and numbers around it."""
     if text.isascii() or not any(unicodedata.bidirectional(c) in ("R", "AL") for c in text):

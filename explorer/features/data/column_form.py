@@ -1,6 +1,7 @@
 """The Columns tab: an overview of every column, and the choices for the selected one."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import streamlit as st
@@ -8,6 +9,7 @@ import streamlit as st
 from engine.data.reading.choices import KINDS, ColumnChoices
 from engine.data.reading.table import MODELLED_KINDS
 from engine.render.problem_text import value_text
+from engine.render.wording import capitalised
 from explorer.features.data.column_figure import distribution_figure
 from explorer.features.data.column_list import show_columns
 from explorer.features.data.column_profile import ColumnProfile, profile_column
@@ -26,7 +28,7 @@ _DATE_ORDERS = {True: "Day first: 31/01", False: "Month first: 01/31"}
 
 
 def columns_panel(opened: OpenedTable) -> None:
-    """Draw the tab. At first it selects the first column about which there is a warning."""
+    """Draw the tab. It opens on the first column with a warning, or else the first input."""
     table = opened.table
     names = list(table.kinds)
     profiles = work.compute(
@@ -34,11 +36,9 @@ def columns_panel(opened: OpenedTable) -> None:
         lambda: {name: profile_column(table.frame[name]) for name in names},
     )
     picked = view_state().for_table(opened.source.name)
-    first_warned = next(
-        (note.column for note in table.remarks if note.is_warning and note.column), names[0]
-    )
-
-    name = choice_or_default(picked, "column", first_warned, names)
+    warned = (note.column for note in table.remarks if note.is_warning and note.column)
+    usable = (name for name in names if name not in table.left_out)
+    name = choice_or_default(picked, "column", next(chain(warned, usable, names)), names)
     listing, editor = st.columns((5, 2))
     with listing.container(key="column-list"):
         show_columns(opened, profiles, name)
@@ -56,7 +56,7 @@ def _column_editor(opened: OpenedTable, name: str, profile: ColumnProfile) -> No
     if profile.distinct and kind in MODELLED_KINDS:
         show_figure(distribution_figure(profile), "distribution", f"Values of {name}")
     if notes := [note.text for note in table.remarks if note.column == name]:
-        show(*(tag("p", text[0].upper() + text[1:], kind="small") for text in notes))
+        show(*(tag("p", capitalised(text), kind="small") for text in notes))
     if not (found := column_source(table, opened.choices, name)):
         small_print("A step makes this column. Change it on the Prepare tab.")
         return

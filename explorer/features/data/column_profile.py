@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from engine import progress
+from engine.native.arrays import all_whole
+from explorer.ui.presenters.figures import bin_edges
 
 _BARS = 16
 
@@ -33,7 +35,9 @@ def profile_column(values: pd.Series) -> ColumnProfile:
         bars = counts.sort_index()
     else:
         is_date = values.dtype.kind == "M"
-        heights, edges = np.histogram(present.to_numpy(np.int64 if is_date else np.float64), _BARS)
+        numbers = present.to_numpy(np.int64 if is_date else np.float64).astype(np.float64)
+        is_whole = not is_date and all_whole(numbers)
+        heights, edges = np.histogram(numbers, bin_edges(numbers, _BARS, is_whole))
         middles = edges[:-1] / 2 + edges[1:] / 2
         bars = pd.Series(heights, middles.astype(values.dtype) if is_date else middles)
     return ColumnProfile(len(values) - len(present), len(counts), counts[:500], bars)

@@ -4,6 +4,7 @@ import html
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import plotly.graph_objects as go
 
 from engine.data.schema import Column
@@ -31,6 +32,18 @@ def escape_for_plotly(text: str) -> str:
 def axis_values(column: Column, values: Floats) -> Floats:
     """Convert a column's encoded values to positions on its `column_axis`."""
     return values * (MILLISECONDS_A_DAY if column.scale == "date" else 1)
+
+
+def bin_edges(values: Floats, most_bins: int, is_whole: bool) -> Floats:
+    """Return a histogram's edges. Whole numbers get bins of a whole width, centred on them.
+
+    Otherwise some bins would hold more numbers than others, and stand out for no other reason.
+    """
+    low, high = (values.min(), values.max()) if len(values) else (0.0, 0.0)
+    if is_whole or low == high:
+        width = np.ceil((high - low + 1) / most_bins)
+        return low - 0.5 + width * np.arange(np.ceil((high - low + 1) / width) + 1)
+    return np.linspace(low, high, most_bins + 1)
 
 
 def column_axis(column: Column) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from engine.native.arrays import Floats, Ints
 from engine.render import palette
 from engine.render.names import short_names
 from engine.render.wording import cell_text
-from explorer.ui.presenters.figures import MILLISECONDS_A_DAY, escape_for_plotly
+from explorer.ui.presenters.figures import MILLISECONDS_A_DAY, bin_edges, escape_for_plotly
 
 _BINS = 32
 _MAX_CUTS_DRAWN = 400
@@ -60,19 +60,17 @@ def split_figure(
     y_axis = {"rangemode": "tozero", "nticks": 3, "fixedrange": True, "automargin": True}
     layout: dict[str, Any] = {
         "xaxis": x_axis,
-        "yaxis": y_axis | {"domain": [0.52 if has_gains else 0.0, 1]},
+        "yaxis": y_axis | {"domain": [0.52 if has_gains else 0.0, 1], "title": _title("rows")},
         "barmode": "stack",
         "bargap": 0.12,
         "showlegend": False,
-        "height": 170,
-        "margin": {"l": 0, "r": 4, "t": 4, "b": 0},
+        "height": 186,
+        "margin": {"l": 0, "r": 4, "t": 22, "b": 0},  # the download button is at the top
         "shapes": _threshold_shapes(axis, band),
-        "annotations": [_title("rows", 1, palette.NEUTRAL)],
     }
     if has_gains:
-        layout["yaxis2"] = y_axis | {"domain": [0, 0.44]}
-        name = "gain" if candidate.children == 2 else "gain of one cut"
-        layout["annotations"].append(_title(name, 0.44, palette.ACCENT))
+        name = "gain" if candidate.children == 2 else "gain of<br>one cut"
+        layout["yaxis2"] = y_axis | {"domain": [0, 0.44], "title": _title(name)}
     return go.Figure(traces, layout)
 
 
@@ -86,7 +84,7 @@ def _split_axis(details: NodeDetails, candidate: SplitCandidate, column: Column)
         is_threshold = np.isfinite(curve.cuts)
         return _SplitAxis(
             rows=values,
-            edges=_bin_edges(column, values[~np.isnan(values)]),
+            edges=bin_edges(values[~np.isnan(values)], _BINS, column.whole),
             names=list(column.levels),
             cuts=curve.cuts[is_threshold],
             gains=gains[is_threshold],
@@ -165,10 +163,8 @@ def _threshold_shapes(axis: _SplitAxis, band: tuple[float, float] | None) -> lis
     return shapes
 
 
-def _title(text: str, height: float, color: str) -> dict[str, Any]:
-    place = {"xref": "paper", "yref": "paper", "x": 1, "y": height, "yanchor": "top"}
-    place["xshift"] = -24  # clear of the download button
-    return {"text": text, "showarrow": False, "font": {"size": 12, "color": color}, **place}
+def _title(text: str) -> dict[str, Any]:
+    return {"text": text, "font": {"size": 12}, "standoff": 10}
 
 
 def _level_order(
@@ -189,12 +185,3 @@ def _level_order(
     order = [*np.nan_to_num(searched, nan=-1).tolist(), *sorted(children, key=children.__getitem__)]
     levels = list(dict.fromkeys(order))
     return levels, np.array([children[level] for level in levels])
-
-
-def _bin_edges(column: Column, present: Floats) -> Floats:
-    """Return a histogram's edges. Whole numbers get bins of a whole width, centred on them."""
-    low, high = (present.min(), present.max()) if len(present) else (0.0, 0.0)
-    if column.whole or low == high:
-        width = np.ceil((high - low + 1) / _BINS)
-        return low - 0.5 + width * np.arange(np.ceil((high - low + 1) / width) + 1)
-    return np.linspace(low, high, _BINS + 1)

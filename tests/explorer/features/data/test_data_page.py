@@ -152,3 +152,13 @@ def test_the_target_cannot_be_ticked_as_an_input(app):
 def test_weighted_shares_are_called_so(app):
     app.toggle(key="balanced").set_value(True).run()
     assert view(go(app, "grow"), "headline")["sentence"].startswith("By weight")
+
+
+def test_evenly_spread_whole_numbers_have_a_flat_histogram():
+    app = upload(start("data"), rows("hour,y", lambda n: f"{n % 24},{'ab'[n % 5 % 2]}", 240))
+    assert overview(app).loc["hour", "bars"] == [1] * 12
+
+
+def test_the_list_opens_on_an_input_and_not_on_an_identifier():
+    app = upload(start("data"), rows("id,x,y", lambda n: f"A-{n},{n % 7},{'ab'[n % 5 % 2]}"))
+    assert overview(app).query("current").index.tolist() == ["x"]
