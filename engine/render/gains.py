@@ -7,7 +7,7 @@ from engine.evaluation.rates import Rate
 from engine.inspection.gains import Gains, GainsRow, expected_rows, table_rows
 from engine.problem.problem import Problem
 from engine.render import palette
-from engine.render.intervals import IntervalScale, interval_table, tick_text
+from engine.render.intervals import IntervalScale, interval_table
 from engine.render.phrasing import Phrasing
 from engine.render.problem_text import scope_notes
 from engine.render.segments import (
@@ -29,6 +29,11 @@ def measured_rows_name(problem: Problem) -> str:
     return "held-out rows" if problem.has_training_rows else "the given rows"
 
 
+def average_name(problem: Problem) -> str:
+    """Return what the average of the target over some rows is called."""
+    return "rate" if problem.classes or problem.task_spec.exposure_column else "mean"
+
+
 def listed_rows(gains: Gains) -> list[GainsRow]:
     """Return every row of the table, or those of the largest segments if there are very many."""
     rows = gains.rows
@@ -40,12 +45,12 @@ def listed_rows(gains: Gains) -> list[GainsRow]:
 
 def figure_headings(gains: Gains) -> list[str]:
     """Return the headings of the cells that `figure_cells` writes."""
-    classes = gains.problem.classes
-    if classes:
+    headings = [average_name(gains.problem).capitalize(), "Lift", "Rows"]
+    if gains.problem.classes:
         cases = "Weighted cases" if _is_weighted(gains.problem) else "Cases"
-        headings = ["Rate", "Lift", "Rows", cases, "Rows so far", "Cases so far"]
+        headings += [cases, "Rows so far", "Cases so far"]
     else:
-        headings = ["Mean", "Lift", "Rows", "Rows so far", "Total so far"]
+        headings += ["Rows so far", "Total so far"]
     return headings + ["Profit so far"] * gains.chosen.campaign.has_profit
 
 
@@ -71,9 +76,8 @@ def gains_view(gains: Gains, phrasing: Phrasing, is_editable: bool = False) -> I
     for rate in (row.segment.held_out for row in listed):
         fits_axis = problem.classes or rate.rows > _FEW_ROWS
         values += [rate.low, rate.high] if fits_axis else [rate.value]
-    scale = IntervalScale(
-        values, partial(tick_text, is_share=bool(problem.classes)), 4 if problem.classes else 3
-    )
+    # The scale is too narrow for a row of ticks, so only the average is labelled.
+    scale = IntervalScale(values, partial(rate_text, problem), ticks=0)
     rows = [_interval_row(gains, row, phrasing, scale, is_editable) for row in listed]
     proposed = [at for at, row in enumerate(listed) if row.segment.number in gains.proposed]
     if proposed and gains.chosen.campaign.has_stopping_rule:
@@ -99,6 +103,8 @@ def ranking_sentence(gains: Gains) -> str:
 def table_notes(gains: Gains) -> str:
     """Return sentences to append under a table of `listed_rows`, on what it covers."""
     notes = "".join(f" {sentence}" for sentence in scope_notes(gains.problem))
+    if gains.problem.measure.loss_key == "quantile":
+        notes += " This table gives the means of the actual values."
     if len(gains.rows) > MAX_SEGMENTS_LISTED:
         notes += f" These are the {MAX_SEGMENTS_LISTED} largest of {len(gains.rows):,}."
         if others := gains.ticked.segments - sum(row.is_ticked for row in listed_rows(gains)):
@@ -126,8 +132,8 @@ def gains_finding(gains: Gains) -> tuple[str, str]:
         name = quoted(problem.classes[gains.segments.label], 16)
         whole, result = f"the {name} cases", f"{rate} of them are {name}"
     else:
-        name = f"{quoted(problem.predicted_name, 20)} " if problem.predicted_name else ""
-        whole, result = "the total", f"their mean {name}is {rate}"
+        name = f" of {quoted(problem.target_name, 30)}" if problem.target_name else ""
+        whole, result = "the total", f"their {average_name(problem)}{name} is {rate}"
     if not math.isnan(ticked.share_of_target):
         title += f" and {share_text(ticked.share_of_target)} of {whole}"
     where = measured_rows_name(problem)

@@ -23,7 +23,8 @@ _MARGIN = 0.07
 class IntervalScale:
     """Maps values to positions from 0 to 1, on an axis that spans the given `values`.
 
-    `text` writes the label of a tick, and `ticks` is about how many there should be.
+    `text` writes the label of a tick, and `ticks` is about how many there should be. With none,
+    the axis labels its dashed line.
     """
 
     def __init__(
@@ -56,16 +57,19 @@ class IntervalScale:
 
         A dashed line is drawn at the value `rule`, and a band from there to `rule + band_width`.
         """
-        rough_step = self._width / self._ticks
-        unit = 10.0 ** math.floor(math.log10(rough_step))
-        step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough_step)
-        first, last = math.ceil(self._low / step - 1e-6), math.floor(self._high / step + 1e-6)
-        values = (np.arange(first, last + 1) * step).tolist() or [self._low]
+        values = self._round_values() if self._ticks else [] if rule is None else [rule]
         ticks = [(self.place(value), self._text(value)) for value in values]
         if rule is None:
             return {"ticks": ticks}
         band = sorted(map(self.place, (rule, rule + band_width)))
         return {"ticks": ticks, "rule": self.place(rule), "band": band}
+
+    def _round_values(self) -> list[float]:
+        rough_step = self._width / self._ticks
+        unit = 10.0 ** math.floor(math.log10(rough_step))
+        step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough_step)
+        first, last = math.ceil(self._low / step - 1e-6), math.floor(self._high / step + 1e-6)
+        return (np.arange(first, last + 1) * step).tolist() or [self._low]
 
 
 def interval_table(

@@ -96,18 +96,18 @@ def scope_notes(problem: Problem) -> list[str]:
             conditions.append(f"{quoted(row_filter.column)} {' '.join(parts)}")
     notes = []
     if conditions:
-        notes.append(f"It covers only the rows where {' and '.join(conditions)}.")
+        notes.append(f"The model covers only the rows where {' and '.join(conditions)}.")
     if problem.sampled_from:
-        notes.append(f"It was fitted to a sample of the {problem.sampled_from:,} rows.")
+        notes.append(f"The model was fitted to a sample of the {problem.sampled_from:,} rows.")
     if spec.balanced and problem.classes:
-        notes.append("The classes were balanced, so its probabilities are not true rates.")
+        notes.append("The classes were balanced, so the model’s probabilities are not true rates.")
     if spec.exposure_column:
         notes.append(
-            f"It predicts a rate per unit of {quoted(spec.exposure_column)}. "
+            f"The model predicts a rate per unit of {quoted(spec.exposure_column)}. "
             f"Multiply by that to get {quoted(spec.target)}."
         )
     if problem.measure.loss_key == "quantile":
-        notes.append(f"It predicts the {problem.measure.statistic}, and not the mean.")
+        notes.append(f"The model predicts the {problem.measure.statistic}, and not the mean.")
     if spec.weight_column:
         notes.append(f"Rows are weighted by {quoted(spec.weight_column)}.")
     return notes

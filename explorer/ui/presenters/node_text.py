@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.grow.multiway.splitter import SplitCandidate
 from engine.inspection.node_details import NodeDetails, SplitStability
+from engine.render.gains import average_name
 from engine.render.names import short_names
 from engine.render.phrasing import Phrasing
 from engine.render.wording import (
@@ -52,7 +53,9 @@ def rate_table(details: NodeDetails) -> TextRows:
             return "–"
         return percent(min(max(value, 0), 1)) if problem.classes else number(value, digits)
 
-    subject = quoted(problem.classes[details.label], 12) if problem.classes else "Mean"
+    subject = average_name(problem).capitalize()
+    if problem.classes:
+        subject = quoted(problem.classes[details.label], 12)
     table = [["", "Rows", subject, "95% interval"]]
     parts = {
         "Training": problem.in_training,

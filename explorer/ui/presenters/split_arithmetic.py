@@ -105,7 +105,8 @@ def _gain_lines(node: NodeDetails, candidate: SplitCandidate) -> tuple[list[str]
     if isinstance(splitter.criterion, ClassCriterion):
         formula = _impurity_formula(splitter.criterion, groups.sums.sum(axis=0).tolist())
     else:
-        name += " per row"
+        is_weighted = (node.fit.problem.weights != 1).any()
+        name += " per unit of weight" if is_weighted else " per row"
         formula = f"{number(before * weight, 4)}/{number(weight, 4)} = "
     pairs = zip(groups.weights.tolist(), after.tolist(), strict=True)
     terms = [f"{number(part, 4)}/{number(weight, 4)} × {number(own)}" for part, own in pairs]
