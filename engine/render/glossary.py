@@ -109,6 +109,13 @@ TERMS = {
         "The range in which the true figure probably lies. Fewer rows make it wider.",
         "confidence interval(s), 95% interval(s)",
     ),
+    "Prediction range": Term(
+        "A lower and an upper end, between which one row’s actual value should lie. It is also "
+        "called a prediction interval."
+    ),
+    "Coverage": Term(
+        "The share of the actual values that lie within their prediction ranges.", "coverage"
+    ),
     "p-value": Term(
         "The probability of a difference this large if the groups were really alike. A small "
         "one suggests that they are not.",
@@ -176,7 +183,8 @@ TERMS = {
         "calibration, calibrated",
     ),
     "Brier score": Term(
-        "The mean squared error of the predicted probabilities. Lower is better.", "Brier"
+        "The mean squared error of the predicted probabilities. Lower is better.",
+        "Brier score, Brier",
     ),
     "Loss": Term("The measure of error that a model is fitted to reduce. Lower is better.", "loss"),
     "Log loss": Term(
@@ -262,9 +270,9 @@ TERMS = {
         "Growing a large tree, and then cutting off the branches that help least.", "pruning"
     ),
     "Complexity penalty": Term(
-        "How much each leaf must lower the error to be kept (α, or ccp_alpha). A higher penalty "
-        "gives a smaller tree.",
-        "complexity penalty, cost-complexity, ccp_alpha",
+        "How much each leaf must lower the error to be kept (α, ccp_alpha, or rpart’s cp). A "
+        "higher penalty gives a smaller tree.",
+        "complexity penalty, cost-complexity, ccp_alpha, cp",
     ),
     "Reduced-error pruning": Term(
         "Replacing a branch by a leaf wherever that does no worse on validation rows.",

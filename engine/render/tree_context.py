@@ -14,7 +14,7 @@ from engine.render.names import short_names
 from engine.render.phrasing import Phrase, Phrasing
 from engine.render.scene import tree_scene
 from engine.render.view_types import Scene
-from engine.render.wording import counted, isolated, number, percent, shortened
+from engine.render.wording import capitalised, counted, isolated, number, percent, shortened
 from engine.tree.conditions import Condition, branch_conditions
 from engine.tree.routing import LeafAssignments, assign_leaves
 from engine.tree.structure import Tree
@@ -186,7 +186,7 @@ class TreeContext:
         sentence = sentence if len(sentence) < longest else short
         if self.fit.problem.is_weighted:
             return f"By weight, {sentence}."
-        return f"{sentence[0].upper()}{sentence[1:]}."
+        return f"{capitalised(sentence)}."
 
     def _two_sides(self, conditions: dict[int, Condition]) -> tuple[str, str]:
         """Compare two children, with and without the condition that divides them."""

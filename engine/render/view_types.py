@@ -53,6 +53,7 @@ class Score(TypedDict):
     singular: NotRequired[str]  # the label of a count, while that is 1
     help: NotRequired[str]
     primary: NotRequired[bool]  # whether it is shown in the accent colour
+    poor: NotRequired[list[int]]  # the steps at which it is no better than the baseline, and plain
 
 
 class HeadlineView(View):

@@ -155,12 +155,14 @@ def scores(
     unseen, seen = " that the model never saw", " that it was fitted to"
     if problem.is_fitted_elsewhere:
         unseen, seen = " that are held out here", " that are not held out"
+    is_poor = error.held_out >= baseline_error(problem) * (1 - 1e-9)
     return [
         {
             "label": f"held-out {measure}",
             "values": ["hidden"] if hidden else score_texts(problem, error.held_out),
             "help": hidden or f"{meaning}, on the {held_out_rows}{unseen}.",
             "primary": True,
+            "poor": [] if hidden else np.flatnonzero(is_poor).tolist(),
         },
         {
             "label": "in training",

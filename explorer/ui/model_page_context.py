@@ -15,7 +15,7 @@ from engine.inspection.importance import columns_by_gain
 from engine.inspection.surrogate_tree import SurrogateTree, surrogate_tree_for
 from engine.models.additive import divergence_note
 from engine.problem.problem import Fit
-from engine.render.wording import threshold_text
+from engine.render.wording import capitalised, threshold_text
 from explorer.runtime import work
 from explorer.state import candidates, saved_model
 from explorer.state.candidates import Candidate, SavedCandidate
@@ -109,7 +109,7 @@ class ModelPageContext:
             key="measure",
             link=Slug("measure"),
             options=list(scorers),
-            format_func={key: scorer.name for key, scorer in scorers.items()}.get,
+            format_func={key: capitalised(scorer.name) for key, scorer in scorers.items()}.get,
             help="\n\n".join(f"**{scorer.name}**: {scorer.meaning}" for scorer in scorers.values()),
         )
         return scorers[key]

@@ -1,5 +1,6 @@
 """The tree canvas: folding, zooming, the keyboard and downloads."""
 
+import math
 import re
 from xml.etree import ElementTree
 
@@ -11,7 +12,7 @@ from playwright.sync_api import expect
 import engine
 from benchmarks.driving import drag_slider, redrawing
 from engine.problem.problem import fit_model
-from tests.browser.looking import assert_tidy, click_node, press, scrub
+from tests.browser.looking import BOXES, assert_tidy, click_node, press, scrub
 from tests.helpers import sample_problem
 
 
@@ -190,3 +191,45 @@ def test_many_classes_and_levels_keep_their_legend_and_their_counts(visit, uploa
     assert len(labels) > 1
     assert all(label.endswith("more") for label in labels)
     assert_tidy(page)
+
+
+def test_zoomed_out_cards_keep_figures_of_four_digits(visit):
+    page = visit("?table=diamonds")
+    while page.locator('.drawing[data-zoom="near"]').count():
+        press(page, "Zoom out")
+    figures = page.locator(".large-figure:visible")
+    expect(figures).to_have_count(15)
+    assert any("," in text for text in figures.all_text_contents())
+    assert_tidy(page)
+
+
+def test_an_edit_mark_covers_no_text(visit):
+    page = visit()
+    click_node(page, 0)
+    page.get_by_role("tab", name="Edit").click()
+    with redrawing(page):
+        press(page, "Best split")
+    root = page.locator('[data-node="0"]')
+    (mark,) = root.locator(".node-icon circle").evaluate_all(BOXES)
+    rows = root.locator(".face text").evaluate_all(BOXES)[-1]
+    centre = mark["left"] + mark["width"] / 2, mark["top"] + mark["height"] / 2
+    assert math.dist(centre, (rows["right"], rows["bottom"] - 3)) > mark["width"] / 2
+
+
+def test_the_held_out_score_is_green_only_while_it_beats_the_baseline(visit):
+    page = visit()
+    held_out, training = page.locator(".score b").all()[:2]
+    plain = training.evaluate("figure => getComputedStyle(figure).color")
+    expect(held_out).not_to_have_css("color", plain)
+    scrub(page, "Home")
+    expect(held_out).to_have_css("color", plain)
+
+
+def test_the_dotted_line_of_a_chart_is_in_its_legend(visit):
+    expect(visit("prune").locator(".curves .key:has(.dotted)")).to_have_text("about as good")
+
+
+def test_an_axis_writes_all_its_thousands_in_one_way(visit):
+    ticks = visit("?table=diamonds&model=mars").locator(".view-pane .axes .end")
+    expect(ticks.get_by_text("10K", exact=True)).to_be_visible()
+    assert not [text for text in ticks.all_text_contents() if re.fullmatch(r"\d{4}", text)]

@@ -2,7 +2,7 @@
 // it has at the current step. The scene comes from `engine/render/scene.py`.
 
 import { describeNode, fillLegend, toolbar } from "./canvas-frame.js";
-import { drawEdge, drawNode, updateBadges } from "./cards.js";
+import { drawEdge, drawNode, updateBadges, updateLargeFigure } from "./cards.js";
 import { clamp, html, onResize, svg, TextMeasurer } from "./dom.js";
 import { addGestures } from "./gestures.js";
 import { arrange, LARGEST_FIT, placeNodes } from "./layout.js";
@@ -319,6 +319,8 @@ export class Canvas {
       if (this.drawn.has(id) || !this.viewport.touches(spot, parent, 160 * scale)) continue;
       this.drawn.set(id, this.draw(id));
     }
+    if (zoom === "middle")
+      for (const { card } of this.drawn.values()) updateLargeFigure(card, scale);
     this.showStep();
   }
 

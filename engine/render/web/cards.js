@@ -1,9 +1,18 @@
 // Draws one node of the tree: the edge from its parent, the edge's label, its card and its badges.
 
 import { formatCount, ICONS, svg } from "./dom.js";
-import { BAR_HEIGHT, badgeWidth, LINE_HEIGHT, lineHeight, MISSING_MARK_ROOM } from "./measuring.js";
+import {
+  BAR_HEIGHT,
+  badgeWidth,
+  FONT_SIZE,
+  LINE_HEIGHT,
+  lineHeight,
+  MISSING_MARK_ROOM,
+  SMALLEST_READABLE_SCALE,
+} from "./measuring.js";
 
 const WIDEST_EDGE = 16;
+const LARGEST_FIGURE = 22;
 // How far a segment's number reaches into its card.
 export const SEGMENT_INSET = 6;
 
@@ -111,7 +120,7 @@ function drawBadge(kind, x, y, radius) {
 }
 
 function drawNodeIcon(name, { width, height }) {
-  const place = `translate(${width / 2 - 14} ${height / 2 - 14})`;
+  const place = `translate(${width / 2 - 9} ${height / 2 - 7})`;
   return svg(
     "g",
     { class: `node-icon ${name}`, transform: place },
@@ -130,8 +139,9 @@ export function drawNode(tree, id, layout, measurer, isFolded) {
   const [badgeX, badgeY] = sideways ? [width / 2 + 7, 0] : [0, height / 2 + 6];
   const beside = [(SEGMENT_INSET - layout.segmentOverhang - width) / 2, 0];
   const segmentAt = layout.segmentOverhang ? beside : [badgeX, badgeY];
-  // When the tree is zoomed out, one large figure replaces the card's small text.
-  const largeFigureSize = Math.min(22, ((width - 4) / measurer.width(node.figure, 600)) * 12);
+  // When the tree is zoomed out, one figure that is as large as fits replaces the small text.
+  const fitting = ((width - 4) / measurer.width(node.figure, 600)) * FONT_SIZE;
+  const large = { class: "large-figure", "font-size": Math.min(LARGEST_FIGURE, fitting) };
   return svg(
     "g",
     {
@@ -146,11 +156,18 @@ export function drawNode(tree, id, layout, measurer, isFolded) {
     svg("rect", { ...box, class: "card" }),
     svg("rect", { ...box, class: node.bar.length ? "tint faint" : "tint" }),
     drawFace(node, tree.colors, size, density),
-    largeFigureSize >= 22 && svg("text", { class: "large-figure", y: 7 }, node.figure),
+    svg("text", { ...large, y: large["font-size"] / 3 }, node.figure),
     node.mark && drawNodeIcon(node.mark[0], size),
     tree.hasSegments && drawBadge("segment", ...segmentAt, 5),
     tree.children[id].length && drawBadge("badge", badgeX, badgeY, 9),
   );
+}
+
+/** Marks a node's large figure as readable if it is at least 11 px high at this scale. */
+export function updateLargeFigure(element, scale) {
+  const figure = element.querySelector(".large-figure");
+  const size = Number(figure.getAttribute("font-size")) * scale;
+  figure.classList.toggle("readable", size >= SMALLEST_READABLE_SCALE * FONT_SIZE);
 }
 
 function writeBadge(badge, text) {

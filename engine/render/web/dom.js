@@ -40,10 +40,14 @@ export function formatCount(count) {
   return COUNT_FORMAT.format(count);
 }
 
-/** Writes a number with about `digits` significant digits, short enough for a tick label. */
-export function shortNumber(value, digits = 3) {
+/**
+ * Writes a number with about `digits` significant digits, short enough for a tick label. The ticks
+ * of an axis are given its `ends`, so that "8K" and not "8000" comes before "10K".
+ */
+export function shortNumber(value, digits = 3, ends = []) {
   const size = Math.abs(value);
-  const notation = size && size < 1e-4 ? "scientific" : size >= 1e4 ? "compact" : "standard";
+  const isLarge = Math.max(size, ...ends.map(Math.abs)) >= 1e4;
+  const notation = size && size < 1e-4 ? "scientific" : isLarge ? "compact" : "standard";
   const options = { notation, maximumSignificantDigits: digits, useGrouping: false };
   if (notation === "standard" && size >= 100)
     options.maximumSignificantDigits = Math.max(digits, 4);

@@ -10,9 +10,11 @@ export function headline({ title, sentence, scores }, { playhead, signal }) {
     html("span", {}, help ? explainedLabel(label, help) : label),
   );
   const show = () => {
-    scores.forEach(({ values, label, singular }, at) => {
-      const value = values[Math.min(playhead.step, values.length - 1)];
+    scores.forEach(({ values, label, singular, poor = [] }, at) => {
+      const step = Math.min(playhead.step, values.length - 1);
+      const value = values[step];
       figures[at].textContent = value;
+      figures[at].classList.toggle("poor", poor.includes(step));
       if (singular) labels[at].textContent = value === "1" ? singular : label;
     });
   };

@@ -96,7 +96,7 @@ function boxShapes(style, box) {
     fill: "none",
     stroke: plainColor(border(side, "color")),
     "stroke-width": border(side, "width"),
-    "stroke-dasharray": border(side, "style") === "dashed" ? "4 3" : null,
+    "stroke-dasharray": { dashed: "4 3", dotted: "1 3" }[border(side, "style")],
   });
   const sides = Object.keys(paths).filter((side) => border(side, "width") !== "0px");
   if (sides.length === 4) return [...shapes, svg("rect", { ...box, rx, ...stroke("top") })];

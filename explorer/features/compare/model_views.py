@@ -10,7 +10,7 @@ from engine.render.intervals import IntervalScale, interval_table, tick_text
 from engine.render.score_text import score_text
 from engine.render.view_types import IntervalRow, Score
 from engine.render.views import fixed_score, single_frame
-from engine.render.wording import counted, number, shortened
+from engine.render.wording import capitalised, counted, number, shortened
 from explorer.state.candidates import BASELINE
 
 
@@ -98,7 +98,7 @@ def models_view(
     counted_folds = min((len(trial.scores(scorer)) for trial in trials.values()), default=folds)
     if counted_folds < folds:
         note += f" Only {counted_folds} of the folds are large enough for {scorer.name}."
-    headings = "Model", scorer.name[0].upper() + scorer.name[1:], "One fit", "Size", ""
+    headings = "Model", capitalised(scorer.name), "One fit", "Size", ""
     axis = scale.axis(best_score, noise_band)
     if not trials:
         axis["ticks"] = []

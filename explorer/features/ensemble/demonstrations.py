@@ -45,7 +45,7 @@ def tree_correlation_view(fit: Fit) -> AnimatedView:
             correlation_lines,
             log=log,
             unfaded=True,
-            level=0,
+            level=("no correlation", 0),
         ),
         chart_views.error_curves(problem, name, counts, lines, log=log, unfaded=True, rings=rings),
     )
@@ -53,7 +53,6 @@ def tree_correlation_view(fit: Fit) -> AnimatedView:
         {
             "label": "correlation",
             "values": [f"{value:.2f}" for value in correlations],
-            "primary": True,
         },
         {
             "label": f"tree’s {views.error_name(problem)}",

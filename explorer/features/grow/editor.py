@@ -43,7 +43,7 @@ def edit_node(displayed: DisplayedTree) -> None:
         _compare_with_automatic(displayed.session)
     st.button(
         "Start from a bare root",
-        type="tertiary",
+        width="stretch",
         disabled=not displayed.presenter.timeline.last,
         on_click=history.edit,
         args=(Edit((), "leaf"),),

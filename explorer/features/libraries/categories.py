@@ -10,7 +10,7 @@ from engine.problem.problem import Fit, Problem
 from engine.render import palette, views
 from engine.render.phrasing import Phrasing
 from engine.render.views import fixed_score
-from engine.render.wording import counted, number, quoted, shortened
+from engine.render.wording import capitalised, counted, number, quoted, shortened
 from engine.tree.routing import assign_leaves
 from engine.tree.structure import Tree
 from explorer.features.libraries import recoding
@@ -79,7 +79,7 @@ def categories_view(problem: Problem, settings: XGBSettings) -> StaticView:
         Heading("The first split on one of them"),
     ]
     aside += [
-        f"{variant[0].upper()}{variant[1:]}: {_first_split(run.fit, name, one_hot)}"
+        f"{capitalised(variant)}: {_first_split(run.fit, name, one_hot)}"
         for variant, run in runs.items()
     ]
     aside.append(

@@ -11,7 +11,7 @@ from explorer.ui.presenters.static_view import StaticView, TextTable
 # For each setting: its meaning, XGBoost's name, LightGBM's name, and the alias in LightGBM's docs.
 _NAMES = (
     ("Rounds", "n_estimators", "n_estimators", "num_iterations"),
-    ("Share of each step", "learning_rate", "learning_rate", ""),
+    ("Learning rate", "learning_rate", "learning_rate", ""),
     ("Most leaves", "max_leaves", "num_leaves", ""),
     ("Depth; no limit is 0 in one and −1 in the other", "max_depth", "max_depth", ""),
     ("Order of growth; LightGBM is always leaf-wise", "grow_policy", "", ""),

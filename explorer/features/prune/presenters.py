@@ -79,7 +79,7 @@ def cost_complexity_presenter(fit: Fit, path: ValidatedPath, draft: Pruning) -> 
             (lowest, 0, "The best cross-validated score"),
             (simplest, 0, "The smallest tree within one standard error of the best"),
         ],
-        level=float(path.high[lowest]),
+        level=("about as good", float(path.high[lowest])),
     )
     title, sentence = _path_finding(problem, path) if steps.last else no_split_headline(context)
     presenter = TreePresenter(

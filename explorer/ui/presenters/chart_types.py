@@ -44,7 +44,7 @@ class CurvesOptions(TypedDict, total=False):
     log: bool  # whether the x axis is logarithmic
     percent: bool  # whether the values are shares, to be shown as percentages
     rings: Sequence[Ring]
-    level: float  # the height of a dotted line
+    level: tuple[str, float]  # the name and the height of a dotted line
     ceiling: float  # the highest value that the y axis shows
     unfaded: bool  # whether the lines stay solid beyond the current step
     wide: bool

@@ -13,7 +13,8 @@ from engine.native.arrays import Floats
 from engine.problem.problem import Problem
 from engine.render import palette
 from engine.render.view_types import View
-from engine.render.views import compact_floats
+from engine.render.views import compact_floats, loss_name
+from engine.render.wording import capitalised
 from explorer.ui.presenters.chart_types import (
     CurveSeries,
     CurvesOptions,
@@ -127,9 +128,10 @@ def error_curves(
     """Return a line chart of errors, as misclassified rows, as the AUC, or for a number."""
     if problem.is_scored_by_auc:
         if "level" in options:
-            options["level"] = 1 - options["level"]
+            name, error = options["level"]
+            options["level"] = name, 1 - error
         return curves("AUC (higher is better)", x_name, x, list(map(_as_auc, lines)), **options)
-    title = "Rows misclassified" if problem.classes else f"Error ({problem.measure.name})"
+    title = "Rows misclassified" if problem.classes else _loss_title(problem)
     return curves(title, x_name, x, lines, **options) | {"percent": bool(problem.classes)}
 
 
@@ -151,5 +153,8 @@ def loss_curves(
     **options: Unpack[CurvesOptions],
 ) -> CurvesView:
     """Return a line chart of the log loss, or of the error of a numeric target."""
-    title = "Log loss" if problem.classes else f"Loss ({problem.measure.name})"
-    return curves(title, x_name, x, lines, **options)
+    return curves(_loss_title(problem), x_name, x, lines, **options)
+
+
+def _loss_title(problem: Problem) -> str:
+    return f"{capitalised(loss_name(problem))} (lower is better)"

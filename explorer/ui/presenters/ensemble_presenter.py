@@ -283,7 +283,7 @@ class EnsemblePresenter:
             f"{self.UNIT}s",
             self.steps,
             lines,
-            level=level,
+            level=("actual", level),
             percent=bool(self.problem.classes),
         )
 

@@ -19,4 +19,4 @@ def pruning_text(pruning: Pruning) -> str:
     if pruning.method == "pessimistic":
         return f"pruned pessimistically at confidence {value:g}"
     verb = "stopped early" if pruning.method == "early" else "pruned"
-    return f"{verb} at {penalty_symbol(pruning.method)} = {number(value)}"
+    return f"{verb} at a complexity penalty ({penalty_symbol(pruning.method)}) of {number(value)}"

@@ -24,7 +24,9 @@ export function columnTicks(axis, count) {
   if (!axis) return [];
   const { low, high, bands, share, dates } = axis;
   const text = (value) =>
-    dates ? new Date(value * DAY_MS).toISOString().slice(0, 10) : shortNumber(value, 8);
+    dates
+      ? new Date(value * DAY_MS).toISOString().slice(0, 10)
+      : shortNumber(value, 8, [low, high]);
   const ticks = bands.length
     ? bands.map((band, at) => ({
         at: (at + 0.5) / bands.length,

@@ -36,7 +36,8 @@ function errorBars(xs, lows, highs, color) {
 /** Builds a `CurvesView`. */
 export function curves(view, context) {
   const { playhead } = context;
-  const { x, series, log, percent, rings = [], level, ceiling = Infinity } = view;
+  const { x, series, log, percent, rings = [], ceiling = Infinity } = view;
+  const [levelName, level] = view.level ?? [];
   const all = series
     .flatMap(({ values, low = [], high = [] }) => [...values, ...low, ...high])
     .concat(level ?? [])
@@ -51,11 +52,13 @@ export function curves(view, context) {
   const across = (value) =>
     (transform(value) - transform(first)) / (transform(last) - transform(first) || 1);
   const up = (value) => Math.min((value - low) / (high - low), 1);
-  const text = (value, digits) =>
-    percent ? `${shortNumber(value * 100, digits)}%` : shortNumber(value, digits);
+  const text = (value, digits, ends) =>
+    percent ? `${shortNumber(value * 100, digits)}%` : shortNumber(value, digits, ends);
 
   const readings = series.map(() => html("b"));
   const keys = series.map((line, at) => lineKey(line, readings[at]));
+  if (levelName)
+    keys.push(html("span", { class: "key" }, html("i", { class: "dotted" }), levelName));
   const frame = {
     kind: ["curves", view.wide && "wide", view.tall && "tall", view.unfaded && "unfaded"]
       .filter(Boolean)
@@ -72,7 +75,7 @@ export function curves(view, context) {
     yTicks: (count) =>
       niceTicks(low, high, Math.max(count, 3.5)).map((value) => ({
         at: up(value),
-        text: text(value, 6),
+        text: text(value, 6, [low, high]),
       })),
   };
 

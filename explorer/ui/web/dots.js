@@ -19,7 +19,7 @@ export function dots({ title, hint, x, places, layers, low, high, fullHeight }, 
     yTicks: (count) =>
       niceTicks(low, high, Math.max(count, 4)).map((value) => ({
         at: up(value),
-        text: shortNumber(value, 8),
+        text: shortNumber(value, 8, [low, high]),
       })),
   };
   return chart(frame, context, (plot, box) => {
