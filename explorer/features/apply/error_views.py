@@ -12,6 +12,7 @@ from engine.problem.problem import Fit, Problem, sample_rows
 from engine.render import palette, views
 from engine.render.score_text import score_text
 from engine.render.wording import (
+    capitalised,
     count_text,
     counted,
     number,
@@ -66,7 +67,7 @@ def _add_confusion(figure: go.Figure, counts: Floats, names: list[str]) -> None:
     figure.add_heatmap(z=signed, text=texts, zmin=-1, zmax=1, **style, row=1, col=1)
     axis = names_axis(names, 14) | {"showgrid": False, "row": 1, "col": 1}
     figure.update_xaxes(title="predicted", **axis)
-    figure.update_yaxes(title="true", autorange="reversed", **axis)
+    figure.update_yaxes(title="actual", autorange="reversed", **axis)
 
 
 def confusion_view(fit: Fit) -> StaticView:
@@ -145,11 +146,11 @@ def threshold_view(fit: Fit, threshold: float, costs: ErrorCosts, cv_costs: Floa
     ]
     if cost > min(rate * costs.miss, (1 - rate) * costs.false_alarm):
         aside.insert(1, "On the held-out rows, giving every row the same answer would cost less.")
-    title = f"It finds {percent(true_positives / (positives or 1))} of the {name} rows"
+    title = f"The model finds {percent(true_positives / (positives or 1))} of the {name} rows"
     precision = true_positives / (predicted_positives or 1)
     sentence = f"{percent(precision)} of the rows that it predicts to be {name} really are."
     if not predicted_positives:
-        title = f"It predicts {name} for no held-out row"
+        title = f"The model predicts {name} for no held-out row"
         if not np.ptp(outputs[:, label]):
             sentence = "It gives every row the same probability."
         elif best < threshold:
@@ -222,7 +223,7 @@ def _threshold_figure(
 
 
 def residuals_view(fit: Fit) -> StaticView:
-    """Show predicted against actual values, and the residuals with their distribution."""
+    """Show actual against predicted values, and the residuals with their distribution."""
     problem = fit.problem
     rows, outputs = _held_out(fit)
     predicted = outputs[:, 0]
@@ -234,7 +235,7 @@ def residuals_view(fit: Fit) -> StaticView:
         2,
         2,
         specs=[[{"rowspan": 2}, {}], [None, {}]],
-        subplot_titles=["Predicted against actual", "Residuals", "Their distribution"],
+        subplot_titles=["Actual against predicted", "Residuals", "Their distribution"],
         horizontal_spacing=0.13,
         vertical_spacing=0.2,
     )
@@ -245,13 +246,11 @@ def residuals_view(fit: Fit) -> StaticView:
         "line": {"color": palette.NEUTRAL, "dash": "dash"},
         "hoverinfo": "skip",
     }
-    ends = [min(true.min(), predicted.min()), max(true.max(), predicted.max())]
-    figure.add_scatter(x=true[shown], y=predicted[shown], **dots, row=1, col=1)
+    ends = [predicted.min(), predicted.max()]
+    figure.add_scatter(x=predicted[shown], y=true[shown], **dots, row=1, col=1)
     figure.add_scatter(x=ends, y=ends, **reference_line, row=1, col=1)
     figure.add_scatter(x=predicted[shown], y=residuals[shown], **dots, row=1, col=2)
-    figure.add_scatter(
-        x=[predicted.min(), predicted.max()], y=[0, 0], **reference_line, row=1, col=2
-    )
+    figure.add_scatter(x=ends, y=[0, 0], **reference_line, row=1, col=2)
     counts, edges = np.histogram(residuals, min(40, 3 + len(rows) // 5), weights=weights)
     figure.add_bar(
         x=(edges[1:] + edges[:-1]) / 2,
@@ -261,11 +260,11 @@ def residuals_view(fit: Fit) -> StaticView:
         row=2,
         col=2,
     )
-    name = escape_for_plotly(shortened(problem.predicted_name, 24))
+    name = escape_for_plotly(shortened(problem.predicted_name, 40))
     for row, col, x, y in [
-        (1, 1, f"actual {name}", "predicted"),
+        (1, 1, "predicted", f"actual {name}"),
         (1, 2, "predicted", "actual − predicted"),
-        (2, 2, "actual − predicted", "rows"),
+        (2, 2, "actual − predicted", "rows" if (weights == 1).all() else "weight"),
     ]:
         figure.update_xaxes(title=x, row=row, col=col).update_yaxes(title=y, row=row, col=col)
     median_error, ninetieth_percentile = np.quantile(
@@ -273,7 +272,8 @@ def residuals_view(fit: Fit) -> StaticView:
     )
     table = [("Held out", "")]
     table += [
-        (n, score_text(m, m.on(problem, rows, outputs))) for n, m in scorers_for(problem).items()
+        (capitalised(scorer.name), score_text(scorer, scorer.on(problem, rows, outputs)))
+        for scorer in scorers_for(problem).values()
     ]
     table.append(("Mean residual", number(float(np.average(residuals, weights=weights)))))
     aside: list[TextBlock] = [

@@ -31,7 +31,7 @@ def output_name(fit: Fit, label: int) -> str:
     problem = fit.problem
     if problem.classes:
         return f"probability of {quoted(problem.classes[label], 16)}"
-    return f"predicted {quoted(problem.predicted_name, 22)}"
+    return f"predicted {quoted(problem.predicted_name, 32)}"
 
 
 def output_text(fit: Fit, value: float) -> str:
@@ -42,7 +42,7 @@ def output_text(fit: Fit, value: float) -> str:
 
 
 def importance_view(fit: Fit, scorer: Scorer) -> StaticView:
-    """Show each column's share of the gain beside the held-out score that shuffling it loses."""
+    """Show each column's share of the gain beside how much shuffling it worsens the score."""
     gains = importance.gain_shares(fit.model)
     columns = fit.model.schema_.columns
     used = np.count_nonzero(gains)
@@ -56,7 +56,8 @@ def importance_view(fit: Fit, scorer: Scorer) -> StaticView:
     spreads = losses.std(axis=1)[order]
     has_splits = bool((formula := fit.model.formula()) and formula.members)
     gain_title = "Gain, in training" if has_splits else "The model’s own importance"
-    titles = [gain_title, f"Held-out {scorer.name} lost by shuffling"]
+    change, verb = ("Drop", "lowers") if scorer.sign > 0 else ("Rise", "raises")
+    titles = [gain_title, f"{change} in {scorer.name} when shuffled"]
     figure = make_subplots(1, 2, shared_yaxes=True, subplot_titles=titles, horizontal_spacing=0.05)
     bars = {"y": np.arange(len(shown)), "orientation": "h", "hoverinfo": "x", "showlegend": False}
     figure.add_bar(x=gains[shown], marker_color=palette.NEUTRAL, **bars, row=1, col=1)
@@ -68,7 +69,7 @@ def importance_view(fit: Fit, scorer: Scorer) -> StaticView:
         showgrid=True
     )
     title = f"The model leans most on {quoted(columns[shown[0]].name, 26)}"
-    sentence = f"Shuffling it costs {score_text(scorer, means[0])} in {scorer.name}."
+    sentence = f"Shuffling it {verb} the held-out {scorer.name} by {score_text(scorer, means[0])}."
     if means[0] <= 0:
         title = "No column helps on the held-out rows"
         sentence = "Shuffling any of them costs nothing."
@@ -89,8 +90,8 @@ def importance_view(fit: Fit, scorer: Scorer) -> StaticView:
         "the same thing cover for each other, and both look weak.",
     ]
     if len(shown) < len(columns):
-        others = "have no gain" if used == len(shown) else "gain less"
-        aside.append(f"These are {len(shown)} of {len(columns):,} columns. The others {others}.")
+        others = counted(len(columns) - len(shown), "other column has", "other columns have")
+        aside.append(f"{others} {'no' if used == len(shown) else 'less'} gain.")
     headline = views.headline(
         title, sentence + views.few_rows_caveat(fit.problem), views.final_scores(fit)
     )

@@ -10,7 +10,7 @@ from engine.problem.problem import Fit, sample_rows
 from engine.render import palette, views
 from engine.render.wording import counted, number, percent, shortened
 from engine.statistics.conformal import Calibration
-from explorer.ui.presenters.figures import apply_layout, escape_for_plotly
+from explorer.ui.presenters.figures import apply_layout
 from explorer.ui.presenters.static_view import (
     FIGURE_HEIGHT,
     Heading,
@@ -30,19 +30,22 @@ def ranges_view(fit: Fit, calibration: Calibration, dates: pd.Series | None) -> 
     intervals = calibration.intervals(predicted)
     whole = Coverage.of(predicted, intervals, actual)
     groups = coverage_by_prediction(predicted, intervals, actual)
-    title = f"The {percent(wanted)} ranges hold {percent(whole.share)} of the held-out values"
+    share = percent(whole.share, 1)
+    title = f"The {percent(wanted)} ranges hold {share} of the held-out values"
     scores = [
-        views.fixed_score("held-out coverage", percent(whole.share, 1)) | {"primary": True},
+        views.fixed_score("held-out coverage", share)
+        | {"primary": not whole.falls_short_of(wanted)},
         views.fixed_score("mean width", number(whole.width)),
     ]
     headline = views.headline(title, _verdict(fit, whole, groups, wanted), scores)
-    table = [("Predicted", "covered", "width")]
+    table = [("Predicted", "coverage", "width")]
     table += [(_span(one), percent(one.share), number(one.width)) for one in groups]
     aside: list[TextBlock] = [
         TextTable(table),
         Heading("How they are made"),
         "Each training row is predicted by a model that was fitted without it. A range is as wide "
         "as the errors on the rows with a similar prediction. Every row counts once.",
+        "“Add ranges” in the sidebar puts them in One row, scored files and the saved model.",
     ]
     along = predicted if dates is None else dates.iloc[rows].to_numpy()
     known = np.flatnonzero(~pd.isna(along))
@@ -52,8 +55,8 @@ def ranges_view(fit: Fit, calibration: Calibration, dates: pd.Series | None) -> 
     if len(shown) < len(rows):
         aside.append(f"The chart has {len(shown):,} of the {counted(len(rows), 'held-out row')}.")
     figure = _figure(along[shown], predicted[shown], intervals[shown], actual[shown])
-    x = "predicted" if dates is None else escape_for_plotly(shortened(str(dates.name), 24))
-    y = escape_for_plotly(shortened(problem.predicted_name, 24))
+    x = "predicted" if dates is None else shortened(str(dates.name), 40)
+    y = f"actual {shortened(problem.predicted_name, 40)}"
     return StaticView(headline, [apply_layout(figure, FIGURE_HEIGHT, x, y)], aside)
 
 

@@ -42,7 +42,7 @@ def row_path_view(
     output_texts = [output_text(fit, value) for value in outputs[:, label]]
     title = f"{name} is predicted {predictions[-1]}"
     subject = output_name(fit, label)
-    scores = [fixed_score(subject, output_texts[-1]) | {"primary": True}]
+    scores = [fixed_score(subject, output_texts[-1])]
     sentence = "Edit its values to see what changes."
     if len(rows) > 1:
         scores.append(fixed_score("before the edits", output_texts[0]))
@@ -108,12 +108,13 @@ def new_rows_view(
         node["size"] = f"{percent(new)} ({percent(old)})"
         node["detail"] = f"That is {counted(rows, 'new row')}. In training: {node['detail']}"
     scene["nodes"][0]["rule"] = "All the new rows"
+    scene["hasSegments"] = True
     most_shifted = int(np.where(tree.is_leaf, np.abs(new_shares - training_shares), -1).argmax())
     caption = (
         f"Segment {segment_numbers(tree)[most_shifted]} takes "
-        f"{percent(new_shares[most_shifted])} of the new rows and took "
-        f"{percent(training_shares[most_shifted])} of the training rows. Edges are as wide as the "
-        f"new rows.{fidelity_note(surrogate)}"
+        f"{percent(new_shares[most_shifted], 1)} of the new rows and took "
+        f"{percent(training_shares[most_shifted], 1)} of the training rows. Edges are as wide as "
+        f"the new rows.{fidelity_note(surrogate)}"
     )
     label = problem.positive
     if problem.classes:
@@ -130,8 +131,7 @@ def new_rows_view(
         )
     held_out_mean = fit.model.outputs(fit.features)[problem.held_out_rows, label].mean()
     scores = [
-        fixed_score(f"mean {output_name(fit, label)}", output_text(fit, outputs[:, label].mean()))
-        | {"primary": True},
+        fixed_score(f"mean {output_name(fit, label)}", output_text(fit, outputs[:, label].mean())),
         fixed_score("on held-out rows", output_text(fit, held_out_mean)),
     ]
     headline = views.headline(

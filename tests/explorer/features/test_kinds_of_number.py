@@ -21,6 +21,7 @@ from tests.explorer.driving import (
     press,
     reload,
     start,
+    text_of,
     upload,
     view,
     workspace,
@@ -161,3 +162,36 @@ def test_the_command_and_a_script_fit_a_rate(tmp_path, capsys):
     assert young.mean() == pytest.approx(6, rel=0.1)
     main(["report", model, table, "--out", str(tmp_path / "report.html")])
     assert "claims per years" in (tmp_path / "report.html").read_text()
+
+
+def gains_table(app):
+    return view(look(app, "apply", "Segments"), "intervals")
+
+
+def test_a_rate_is_called_a_rate_in_the_gains_table_and_its_headline():
+    app = opened(task="count", exposure_column="years")
+    table = gains_table(app)
+    assert table["headings"][1] == "Rate"
+    assert "their rate of “claims” is" in view(app, "headline")["sentence"]
+    problem = kept(app, "OnScreen").chosen.problem
+    claims, years = policies()[problem.held_out][["claims", "years"]].sum()
+    assert table["axis"]["ticks"] == [[table["axis"]["rule"], number(claims / years)]]
+
+
+def test_the_inspector_gives_a_rate_and_divides_by_the_exposure():
+    app = opened(task="count", exposure_column="years")
+    app.session_state["grow:tabs"] = "Why this split?"
+    text = text_of(app.run())
+    assert "Rate" in text and "per unit of weight" in text
+
+
+def test_the_gains_table_of_a_quantile_says_that_it_gives_means():
+    assert "gives the means" in gains_table(opened(task="quantile"))["note"]
+    assert "gives the means" not in gains_table(opened(task="count"))["note"]
+
+
+@pytest.mark.parametrize(("measure", "verb"), [("Poisson deviance", "raises"), ("R²", "lowers")])
+def test_importance_says_which_way_shuffling_moves_the_score(measure, verb):
+    app = look(opened(task="count"), "apply", "Importance")
+    app.selectbox(key="measure").set_value(measure).run()
+    assert f"{verb} the held-out {measure} by" in view(app, "headline")["sentence"]

@@ -25,6 +25,7 @@ def test_the_coverage_on_screen_is_that_of_the_saved_models_ranges(downloads):
     )
     covered = np.mean((ends[:, 0] <= actual) & (actual <= ends[:, 1]))
     assert shown == f"{covered:.1%}" and 0.88 < covered < 0.92
+    assert shown in view(app, "headline")["title"]
     scores = {
         one["label"]: one["values"][0]
         for one in view(look(app, "apply", "One row"), "headline")["scores"]
@@ -32,6 +33,7 @@ def test_the_coverage_on_screen_is_that_of_the_saved_models_ranges(downloads):
     low, high = (float(end.replace(",", "")) for end in scores["90% range"].split(" to "))
     np.testing.assert_allclose([low, high], ends[0], rtol=0.01)
     press(look(app, "apply", "Score"), "Score the open table")
+    assert view(app, "stage")["panes"][0]["scene"]["hasSegments"]
     scored = pd.read_csv(io.BytesIO(downloads["diamonds_scored.csv"]()))
     np.testing.assert_allclose(scored[["lower", "upper"]][problem.held_out], ends)
 
@@ -46,6 +48,7 @@ def test_ranges_that_fall_short_on_later_dates_say_so_and_are_drawn_over_time():
     choices.target, choices.split = "sold", "date"
     look(app, "apply", "Ranges")
     assert "fall short: the errors on the later dates" in view(app, "headline")["sentence"]
+    assert not view(app, "headline")["scores"][0]["primary"]
     assert app.selectbox(key="ranges:along").value == "day"
     assert "2021-" in app.get("plotly_chart")[0].proto.spec
 

@@ -22,14 +22,14 @@ def test_the_leading_score_is_auc_and_the_remedy_finds_the_cases():
     app = look(upload(start(), RARE), "apply", "Errors")
     headline = view(app, "headline")
     assert [score["label"] for score in headline["scores"]][::2] == ["held-out AUC", "guessing"]
-    assert headline["title"] == "It predicts “yes” for no held-out row"
+    assert headline["title"] == "The model predicts “yes” for no held-out row"
     # At equal costs the cheapest threshold is no lower, so the advice must not be to lower it.
     assert "Raise the cost of a miss" in headline["sentence"]
     assert "This model never predicts “yes”" in text_of(app)
     press(app, "Set the threshold to the average, 0.10")
     assert workspace(app).tables["own:mine.csv"].targets["y"].decisions["yes"].threshold == 0.1
     assert "never predicts" not in text_of(app)
-    assert view(app, "headline")["title"].startswith("It finds ")
+    assert view(app, "headline")["title"].startswith("The model finds ")
 
 
 def test_only_the_segment_with_more_cases_is_confirmed_as_high():

@@ -68,7 +68,7 @@ def test_a_costly_miss_gets_a_threshold_below_one_per_cent():
     app = look(upload(start(), table), "apply", "Errors")
     app.text_input(key="miss").set_value("500").run()
     assert press(app, "Use the cheapest").select_slider(key="threshold").value == 0.002
-    assert view(app, "headline")["title"] == "It finds 100% of the “yes” rows"
+    assert view(app, "headline")["title"] == "The model finds 100% of the “yes” rows"
     for typed, reason in (("", "It cannot be empty."), ("-3", "It must be from 0"), ("x", "not a")):
         app.text_input(key="miss").set_value(typed).run()
         shown = " ".join(element.proto.body for element in app.sidebar.get("html"))
