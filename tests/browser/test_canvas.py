@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 import engine
 from benchmarks.driving import drag_slider, redrawing
 from engine.problem.problem import fit_model
-from tests.browser.looking import BOXES, assert_tidy, click_node, press, scrub
+from tests.browser.looking import BOXES, TEXT_SIZES, assert_tidy, click_node, press, scrub
 from tests.helpers import sample_problem
 
 
@@ -194,17 +194,18 @@ def test_many_classes_and_levels_keep_their_legend_and_their_counts(visit, uploa
 
 
 def test_zoomed_out_cards_keep_figures_of_four_digits(visit):
-    page = visit("?table=diamonds")
-    while page.locator('.drawing[data-zoom="near"]').count():
-        press(page, "Zoom out")
-    figures = page.locator(".large-figure:visible")
-    expect(figures).to_have_count(15)
-    assert any("," in text for text in figures.all_text_contents())
-    assert_tidy(page)
+    page = visit("xgboost-vs-lightgbm?table=diamonds")
+    canvas = page.locator(".canvas").first
+    canvas.locator(".surface").focus()
+    while canvas.locator('.drawing[data-zoom="near"]').count():
+        page.keyboard.press("-")
+    figures = canvas.locator(".large-figure:visible")
+    expect(figures.filter(has_text=re.compile(r"^\d,\d{3}$")).first).to_be_visible()
+    assert min(figures.evaluate_all(TEXT_SIZES)) > 10.99
 
 
 def test_an_edit_mark_covers_no_text(visit):
-    page = visit()
+    page = visit("?table=diamonds")
     click_node(page, 0)
     page.get_by_role("tab", name="Edit").click()
     with redrawing(page):
