@@ -1,12 +1,15 @@
 """Machine operations that numba does not offer, written in portable LLVM for use in kernels."""
 
+import ctypes
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.extending import intrinsic
 
+from engine.native.arrays import Ints
 from engine.native.numba_internals import (
+    array_at,
     as_one_run,
     data_pointer,
     element_pointer,
@@ -40,14 +43,68 @@ def add_pair(typing_context: Any, pairs: Any, row: Any, first: Any, second: Any)
 
 
 @intrinsic
-def fetch_and_increment(typing_context: Any, counter: Any) -> Any:
-    """Add 1 to `counter[0]` atomically and return its old value, which no other thread gets."""
+def atomic_add(typing_context: Any, array: Any, index: Any, amount: Any) -> Any:
+    """Add to `array[index]` in one step, and return its old value.
+
+    After any of the atomic operations, a thread sees all that was written before the one whose
+    result it has read.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = data_pointer(context, builder, counter, arguments[0])
-        return builder.atomic_rmw("add", address, _INT64(1), "monotonic")
+        address = builder.gep(data_pointer(context, builder, array, arguments[0]), arguments[1:2])
+        return builder.atomic_rmw("add", address, arguments[2], "acq_rel")
 
-    return types.int64(counter), generate
+    return types.int64(array, types.int64, types.int64), generate
+
+
+@intrinsic
+def atomic_load(typing_context: Any, array: Any, index: Any) -> Any:
+    """Read `array[index]`, which another thread may be writing."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.gep(data_pointer(context, builder, array, arguments[0]), arguments[1:2])
+        return builder.load_atomic(address, "acquire", 8, typ=_INT64)
+
+    return types.int64(array, types.int64), generate
+
+
+@intrinsic
+def atomic_store(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
+    """Write `array[index]`, which another thread may be reading."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.gep(data_pointer(context, builder, array, arguments[0]), arguments[1:2])
+        builder.store_atomic(arguments[2], address, "release", 8)
+
+    return types.void(array, types.int64, types.int64), generate
+
+
+def process_wide(name: str, array: Ints) -> Any:
+    """Return an intrinsic that gives kernels this very array, which must stay alive.
+
+    numba would copy a global array into the kernel. A symbol is looked up when the kernel is
+    loaded, so the kernel can still be cached.
+    """
+    binding.add_symbol(name, array.ctypes.data)
+    kind = types.int64[::1]
+
+    @intrinsic
+    def get_array(typing_context: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            symbol = builder.module.globals.get(name) or ir.GlobalVariable(
+                builder.module, _INT64, name
+            )
+            return array_at(context, builder, kind, symbol, _INT64(len(array)), _INT64(8))
+
+        return kind(), generate
+
+    return get_array
+
+
+def external_function(name: str, function: Any) -> Any:
+    """Return what lets cached kernels call a ctypes function that takes nothing."""
+    binding.add_symbol(name, ctypes.cast(function, ctypes.c_void_p).value)
+    return types.ExternalFunction(name, types.int32())
 
 
 @intrinsic

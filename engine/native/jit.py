@@ -16,7 +16,6 @@ from engine.native.cache import CacheLocator
 from engine.native.interpreting import interpreted_or
 from engine.native.numba_internals import (
     LEAN_OPTIONS,
-    PARALLEL_OPTIONS,
     HelperCompiler,
     InlineCompiler,
     KernelCompiler,
@@ -60,11 +59,6 @@ def slicer(function: Function) -> Function:
     Without reference counting, numba allows that only if it pastes the body into the caller.
     """
     return cast(Function, pasted_into_callers(helper(function)))
-
-
-def parallel(function: Function) -> Function:
-    """Compile a helper that has a `prange` loop."""
-    return cast(Function, register_jitable(**PARALLEL_OPTIONS | _ARITHMETIC)(function))
 
 
 def switch(cases: Mapping[int, Callable[..., Any]]) -> Callable[..., Any]:

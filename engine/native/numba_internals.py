@@ -1,7 +1,7 @@
 """Every use of numba's private API. No other module may reach into `numba.core`.
 
 There are three uses: compiler options that are not documented, compilers that do less work than
-numba's, and the code generation behind `intrinsics` and `threads`. A release of numba may move any
+numba's, and the code generation behind `intrinsics` and `team`. A release of numba may move any
 of them, so `requirements.txt` allows one minor version, and `tests/native/test_numba_internals.py`
 names what has moved.
 """
@@ -25,8 +25,6 @@ from numba.extending import intrinsic
 
 # Leave out reference counting (numba's runtime, NRT) and the wrapper for calls from C.
 LEAN_OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True}
-# numba's parallel loops allocate, so they need the runtime.
-PARALLEL_OPTIONS = LEAN_OPTIONS | {"_nrt": True, "parallel": True}
 # These passes are for local functions, comprehensions and arithmetic on whole arrays, which helpers
 # do not have.
 _UNNEEDED_PASSES = InlineClosureLikes, NopythonRewrites
@@ -154,21 +152,19 @@ def with_constant_width(context: Any, builder: Any, array_type: Any, array: Any,
     return view._getvalue()
 
 
-def as_one_run(context: Any, builder: Any, array_type: Any, flat_type: Any, array: Any) -> Any:
-    """Generate a one-dimensional view of a contiguous array."""
-    view, flat = (
-        context.make_array(array_type)(context, builder, array),
-        context.make_array(flat_type)(context, builder),
-    )
+def array_at(context: Any, builder: Any, flat_type: Any, data: Any, length: Any, size: Any) -> Any:
+    """Generate a one-dimensional array of `length` items of `size` bytes, at the address `data`."""
+    flat = context.make_array(flat_type)(context, builder)
     context.populate_array(
-        flat,
-        data=view.data,
-        shape=[view.nitems],
-        strides=[view.itemsize],
-        itemsize=view.itemsize,
-        meminfo=None,
+        flat, data=data, shape=[length], strides=[size], itemsize=size, meminfo=None
     )
     return flat._getvalue()
+
+
+def as_one_run(context: Any, builder: Any, array_type: Any, flat_type: Any, array: Any) -> Any:
+    """Generate a one-dimensional view of a contiguous array."""
+    view = context.make_array(array_type)(context, builder, array)
+    return array_at(context, builder, flat_type, view.data, view.nitems, view.itemsize)
 
 
 def llvm_function(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
@@ -184,7 +180,7 @@ def task_maker(work: Callable[..., None]) -> Any:
     """Return an intrinsic that binds the helper `work(block, blocks, ...)` to its other arguments.
 
     The result is a task: the address of a function and the address of a copy of the arguments.
-    All tasks thus have one type, so one parallel loop can run any of them. The copy lies on the
+    All tasks thus have one type, so a helper thread can run any of them. The copy lies on the
     stack, so a task is valid only until the function that made it returns.
     """
 

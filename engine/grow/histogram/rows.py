@@ -20,7 +20,7 @@ from engine.native.intrinsics import (
     PREFETCH_DISTANCE,
     add_pair,
     as_pairs,
-    fetch_and_increment,
+    atomic_add,
     flattened,
     prefetch,
 )
@@ -204,10 +204,10 @@ def _add_tiles(store: RowStore, start: int, end: int, histogram: Ints) -> None:
     for index in range(len(histogram)):
         histogram[index, 0] = histogram[index, 1] = 0
     size = _ROOT_TILE_ROWS if is_root else _TILE_ROWS
-    first = start + size * fetch_and_increment(store.next_tile)
+    first = start + size * atomic_add(store.next_tile, 0, 1)
     while first < end:
         _add_tile(store, first, min(first + size, end), is_root, histogram)
-        first = start + size * fetch_and_increment(store.next_tile)
+        first = start + size * atomic_add(store.next_tile, 0, 1)
 
 
 @inline
