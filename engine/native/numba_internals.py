@@ -13,7 +13,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numba
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.core.codegen import JITCodeLibrary
@@ -54,8 +54,28 @@ class LocatorBase:
         self._py_file = source  # numba reads this to warn of a kernel that cannot be cached
 
 
+class _KernelLibrary(JITCodeLibrary):
+    """Tells LLVM that only this kernel calls its helpers.
+
+    LLVM then drops the arguments that a helper does not use, which are most of a named tuple's.
+    """
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == binding.Linkage.linkonce_odr:
+                function.linkage = binding.Linkage.internal
+        super()._optimize_final_module()
+
+
 class KernelCompiler(Compiler):
-    """numba's usual compiler, with fewer garbage collections while it runs."""
+    """numba's usual compiler, with a `_KernelLibrary` and fewer garbage collections."""
+
+    def define_pipelines(self) -> Any:
+        self.state.library = _KernelLibrary(
+            self.state.targetctx.codegen(), self.state.func_id.func_name
+        )
+        self.state.library.enable_object_caching()
+        return super().define_pipelines()
 
     def compile_extra(self, func: Callable[..., Any]) -> Any:
         # numba's compiler lock is held here, so no other kernel changes the threshold meanwhile.
