@@ -70,7 +70,7 @@ def tree_seed(seed: int, current: BoostingRound, output: int) -> int:
 def threads_share_rows(training: Training) -> bool:
     """Tell whether threads work on one tree together. Otherwise each takes a whole class's tree."""
     # Whole trees need no hand-offs, so with many classes they stay faster on a larger table.
-    return training.features.size >= threads.MIN_SHARED_CELLS * (4 if training.outputs > 2 else 1)
+    return training.features.size >= threads.MIN_SHARED_CELLS * (10 if training.outputs > 2 else 1)
 
 
 class TreeLearner:

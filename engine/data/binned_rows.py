@@ -7,6 +7,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from engine.data.binning import (
@@ -69,6 +70,9 @@ class _DenseColumns(NamedTuple):
     features: Floats
     columns: Ints
     edges: Floats  # (columns, MAX_BINS): padded with infinity, and in `_SEARCH_ORDER`
+    # (threads, _TILE_ROWS): a tile of one column, and how far the search for each value has come.
+    values: Floats
+    nodes: NDArray[np.uint64]
 
 
 def cached_binned_rows(
@@ -113,7 +117,8 @@ def bin_rows(
         padded = np.full((len(dense), MAX_BINS), np.inf)
         for row, edges in zip(padded, map(binning.edges_of, dense), strict=True):
             row[: len(edges)] = edges
-        given = _DenseColumns(features, dense, padded.take(_SEARCH_ORDER, axis=1))
+        tiles = np.empty((threads, _TILE_ROWS)), np.empty((threads, _TILE_ROWS), np.uint64)
+        given = _DenseColumns(features, dense, padded.take(_SEARCH_ORDER, axis=1), *tiles)
         _bin_dense(given, binning, binned, threads)
     # The other slots hold bundles. A bundle's first column fills the byte with its zero bin, and
     # then each column writes its non-zeros.
@@ -171,21 +176,24 @@ def _bin_blocks(
 ) -> None:
     """Bin one thread's rows. A number's bin is found by a binary search without branches."""
     start, end = block_bounds(len(dense.features), block, blocks)
+    values, nodes = dense.values[block], dense.nodes[block]
     # Tiles keep both the rows and one column's edges in the nearest cache.
     for tile in range(start, end, _TILE_ROWS):
         for slot in range(len(dense.columns)):
             source, edges = np.uint64(dense.columns[slot]), dense.edges[slot]
-            column = binning.columns[source]
-            for row in range(np.uint64(tile), np.uint64(min(tile + _TILE_ROWS, end))):
-                value, node = dense.features[row, source], np.uint64(1)
-                if np.isnan(value):
+            column, count = binning.columns[source], min(_TILE_ROWS, end - tile)
+            for at in range(count):
+                values[at], nodes[at] = dense.features[np.uint64(tile + at), source], 1
+            # Each step is taken for all the rows, so that no load waits for the one before it.
+            for _ in range(0 if column.levels else _SEARCH_STEPS):
+                for at in range(count):
+                    nodes[at] += nodes[at] + np.uint64(edges[nodes[at]] < values[at])
+            for at in range(count):
+                row, number = np.uint64(tile + at), np.int64(nodes[at]) - MAX_BINS
+                if np.isnan(values[at]):
                     number = column.value_bins
                 elif column.levels:
-                    number = binning.level_bins[column.first_level + int(value)]
-                else:
-                    for _ in range(_SEARCH_STEPS):
-                        node += node + np.uint64(edges[node] < value)
-                    number = np.int64(node) - MAX_BINS
+                    number = binning.level_bins[column.first_level + int(values[at])]
                 out.by_row[row, slot] = number
                 if len(out.by_column):
                     out.by_column[slot, row] = number

@@ -237,12 +237,15 @@ def _partition_block(store: RowStore, start: int, end: int, slot: int) -> int:
 def _partition_by(store: RowStore, start: int, end: int, cells: Bytes, are_far_apart: bool) -> int:
     rows, lefts = store.order[start:end], np.uint64(0)
     spare, last = store.spare[start:end], np.uint64(len(rows) - 1)
+    right = last
     for index in range(np.uint64(len(rows))):
         if are_far_apart:
             prefetch(cells, (rows[min(index + np.uint64(4 * PREFETCH_DISTANCE), last)],))
         # The wrong one of the two is overwritten later, which needs no branch.
-        spare[lefts] = spare[last - index + lefts] = row = rows[index]
-        lefts += np.uint64(store.bin_sides[cells[row]] == 0)
+        row = rows[index]
+        side = np.uint64(store.bin_sides[cells[row]])
+        spare[lefts] = spare[right] = row
+        lefts, right = lefts + np.uint64(1) - side, right - side
     return signed(lefts)
 
 
