@@ -25,6 +25,7 @@ from engine.models.mars import MARSRegressor
 from engine.models.multiway import C45Classifier, CHAIDClassifier, ID3Classifier
 from engine.models.optimal import OptimalTreeRegressor
 from engine.models.xgb_style import XGBStyleRegressor
+from engine.native import team
 from engine.native.cache import cache_folder
 from engine.tree.routing import all_rows
 
@@ -50,6 +51,7 @@ def _other_algorithms() -> None:
 
 
 def _boosting() -> None:
+    team.compile_helper()
     LGBMStyleRanker(n_estimators=1).fit(_X, _Y, group=[len(_Y)])
     for booster in ("gbtree", "gblinear"):
         XGBStyleRegressor(n_estimators=1, booster=booster).fit(_X, _Y).predict(_X)

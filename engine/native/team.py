@@ -2,7 +2,7 @@
 
 The kernel's own thread posts a task on a board that all threads can read, and starts on its first
 block. Any thread that is free takes each of the others. So nobody waits for a helper thread that is
-asleep or has lost its core, and posting a task costs a tenth of what a `prange` loop does.
+asleep or has lost its core, and posting a task takes no call to the operating system.
 """
 
 import ctypes
@@ -34,12 +34,10 @@ _YIELDS_BEFORE_SLEEPING = 500
 
 _board = np.zeros(64, np.int64)
 _the_board = process_wide("tree_explorer_board", _board)
-_yield_core = external_function(
-    "tree_explorer_yield",
-    ctypes.windll.kernel32.SwitchToThread
-    if sys.platform == "win32"
-    else ctypes.CDLL(None).sched_yield,
-)
+if sys.platform == "win32":
+    _yield_core = external_function("tree_explorer_yield", ctypes.windll.kernel32.SwitchToThread)
+else:
+    _yield_core = external_function("tree_explorer_yield", ctypes.CDLL(None).sched_yield)
 
 _claim_lock = threading.Lock()
 _alarms: list[threading.Event] = []  # one for each helper thread, which wakes it
@@ -66,7 +64,7 @@ def claimed(count: int) -> Iterator[int]:
         return
     try:
         while len(_alarms) < count - 1:
-            _help(_board, 0)  # compiles it here, where it can be interrupted
+            compile_helper()
             alarm = threading.Event()
             threading.Thread(target=_help_when_woken, args=(alarm,), daemon=True).start()
             _alarms.append(alarm)
@@ -77,6 +75,11 @@ def claimed(count: int) -> Iterator[int]:
     finally:
         _board[_IS_CLAIMED] = 0
         lock.release()
+
+
+def compile_helper() -> None:
+    """Compile the helper threads' kernel on this thread, where that can be interrupted."""
+    _help(_board, 0)
 
 
 def _help_when_woken(alarm: threading.Event) -> None:

@@ -18,7 +18,7 @@ from engine.native.numba_internals import run_task, task_maker
 # A block of fewer rows takes less time than waking a thread for it.
 MIN_BLOCK_ROWS = 1024
 # A smaller table fits in one core's cache, and dividing its rows among threads slows a tree down.
-MIN_SHARED_CELLS = 100_000
+MIN_SHARED_CELLS = 150_000
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -33,10 +33,8 @@ def test_a_wheel_runs_the_whole_app_from_another_folder(page, tmp_path):
 
     command = [home / "bin" / "tree-explorer", "mine.csv"]
     installed = sorted(home.rglob("*"))
-    without_openmp = {"NUMBA_THREADING_LAYER": "workqueue", "PYTHONDONTWRITEBYTECODE": "1"}
-    with serving(
-        command, elsewhere, {CACHE_VARIABLE: str(tmp_path / "cache"), **without_openmp}
-    ) as address:
+    env = {CACHE_VARIABLE: str(tmp_path / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
+    with serving(command, elsewhere, env) as address:
         page.goto(address)
         wait_for_tree(page)
         assert not list((tmp_path / "cache").glob("*/split search.compiled"))

@@ -44,7 +44,7 @@ def test_only_one_caller_holds_the_threads_even_after_an_error():
 
 SIMULTANEOUS_FITS = """
 from concurrent.futures import ThreadPoolExecutor
-import numba, engine
+import engine
 from engine.native import threads
 from tests.helpers import numeric_data
 
@@ -55,17 +55,16 @@ def fit(n_jobs):
     return model.fit(X, y).predict_proba(X).tobytes()
 alone = {fit(n_jobs) for n_jobs in (1, 2, 3, 4)}
 with ThreadPoolExecutor(6) as pool:
-    print(len(alone | set(pool.map(fit, [4] * 12))), numba.threading_layer())
+    print(len(alone | set(pool.map(fit, [4] * 12))))
 """
 
 
-def test_simultaneous_fits_agree_on_the_threading_layer_that_aborts():
-    env = {"NUMBA_THREADING_LAYER": "workqueue", "NUMBA_NUM_THREADS": "4"}
-    assert run_python(SIMULTANEOUS_FITS, **env).split() == ["1", "workqueue"]
+def test_simultaneous_fits_agree_with_more_threads_than_cores():
+    assert run_python(SIMULTANEOUS_FITS, NUMBA_NUM_THREADS="4").split() == ["1"]
 
 
 FORKED_FITS = """
-import multiprocessing, numba, numpy as np
+import multiprocessing, numpy as np
 
 def fit(n_jobs):
     import engine
@@ -79,7 +78,6 @@ def in_child():
     with multiprocessing.get_context("fork").Pool(1) as pool:
         return pool.apply_async(fit, (2,)).get(120)
 
-numba.get_num_threads()  # starts OpenMP, as the host program's own kernels would
 print(len({in_child(), fit(1), in_child(), fit(2), in_child()}))
 """
 

@@ -74,6 +74,7 @@ def test_numba_still_has(module, name):
         ("numba.core.typed_passes", "state.library is None"),
         ("numba.core.compiler", "pipeline.compile_extra("),
         ("numba.core.untyped_passes", "val.py_func"),
+        ("numba.core.codegen", ".linkage = 'linkonce_odr'"),
         ("numba.core.caching", "._py_file"),
     ],
 )
