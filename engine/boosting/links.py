@@ -41,12 +41,8 @@ def _sigmoids(scores: Floats) -> Floats:
 
 
 def _two_classes(scores: Floats) -> Floats:
-    # This is several times faster than `expit`, and a page scores every row after every round.
-    both = np.empty((2, scores.shape[1]))
-    with np.errstate(over="ignore"):
-        np.divide(1, 1 + np.exp(-scores[0]), out=both[1])
-    np.subtract(1, both[1], out=both[0])
-    return np.ascontiguousarray(both.T)
+    positive = special.expit(scores[0])
+    return np.column_stack([1 - positive, positive])
 
 
 def _softmax(scores: Floats) -> Floats:
