@@ -15,6 +15,7 @@ _SAMPLED_ROWS = 4000
 _MOST_SUSPECTS = 6
 _FEWEST_HELD_OUT = 20
 _MANY_LEVELS = 50
+_BY_CHANCE = 1e-9  # the probability below which a run of zeros is taken to be no accident
 
 
 @dataclass(frozen=True)
@@ -25,15 +26,18 @@ class Pitfalls:
     rare_classes: dict[str, int]  # with their numbers of training rows
     many_levels: dict[str, int]  # columns, with their numbers of levels
     duplicate_rows: int  # held-out copies of training rows, if far more than by chance
+    # For a count or an amount, a column that marks rows whose target is always 0, and their number.
+    marks_zeros: dict[str, int]
 
 
 def find_pitfalls(problem: Problem) -> Pitfalls:
-    """Check a problem for target leakage, rare classes, large categories and duplicates."""
+    """Check a problem for target leakage, rare classes, large categories, duplicates and zeros."""
     return Pitfalls(
         _leaking_columns(problem),
         _rare_classes(problem),
         _many_levels(problem),
         _duplicate_count(problem),
+        _column_marking_zeros(problem),
     )
 
 
@@ -108,6 +112,21 @@ def _duplicate_count(problem: Problem) -> int:
         int(pd.Index(h[held_out]).isin(h[~held_out]).sum()) for h in (real, shuffled)
     )
     return found if found > 3 * by_chance + 0.01 * held_out.sum() else 0
+
+
+def _column_marking_zeros(problem: Problem) -> dict[str, int]:
+    """Find a split that leaves only zeros on one side, which the Poisson criterion cannot make."""
+    X, y, _ = problem.training_data
+    is_zero = np.asarray(y == 0)
+    if problem.task_spec.task not in ("count", "amount") or not is_zero.any():
+        return {}
+    stump = CARTClassifier(max_depth=1, missing="learn").fit(X, is_zero)
+    leaves = stump.apply(X)
+    for leaf in np.unique(leaves):
+        there = is_zero[leaves == leaf]
+        if there.all() and is_zero.mean() ** len(there) < _BY_CHANCE:
+            return {str(X.columns[stump.tree_.split_column(0)]): len(there)}
+    return {}
 
 
 def informative_missing_column(fit: Fit) -> int | None:

@@ -52,7 +52,7 @@ def problem_summary(problem: Problem) -> tuple[str, str]:
 
 
 def problem_warnings(problem: Problem, pitfalls: Pitfalls) -> list[str]:
-    """Return a warning for each pitfall: target leakage, rare classes, many levels, duplicates."""
+    """Return a warning for each pitfall that was found."""
     warnings = []
     for name, error in pitfalls.leaking_columns.items():
         (score,) = score_texts(scored_by_accuracy(problem), np.array([error]))
@@ -79,6 +79,12 @@ def problem_warnings(problem: Problem, pitfalls: Pitfalls) -> list[str]:
             f"Duplicate rows: {duplicates:,} of the {problem.held_out.sum():,} held-out rows "
             "also occur in training, which flatters held-out scores. Remove the copies, or hold "
             "out by group."
+        )
+    for name, rows in pitfalls.marks_zeros.items():
+        warnings.append(
+            f"{quoted(name)} marks {counted(rows, 'training row')} whose target is always 0. CART "
+            "and the forests cannot split those off from a count or an amount, and will predict "
+            "too much for them. Filter them out, or use the XGBoost or LightGBM style."
         )
     return warnings
 

@@ -34,8 +34,14 @@ class Calibration:
             predicted, min(_MOST_BINS, len(predicted) // _LEAST_BIN_ROWS), _LEAST_BIN_ROWS
         )
         bins, sizes = edges.searchsorted(predicted), np.abs(actual - predicted)
+        if is_nonnegative := bool(actual.min() >= 0):
+            # Where most targets are 0, their errors equal the predictions, and a model that
+            # predicts slightly more than the calibrated one would miss every one of them. So a 0
+            # counts as an error that reaches 0 from anywhere in its bin.
+            highest = np.append(edges, predicted.max())[bins]
+            sizes = np.where(actual == 0, np.maximum(sizes, highest), sizes)
         errors = tuple(_thinned(np.sort(sizes[bins == at])) for at in range(len(edges) + 1))
-        return cls(edges, errors, bool(actual.min() >= 0))
+        return cls(edges, errors, is_nonnegative)
 
     def at(self, coverage: float) -> "Calibration":
         """Return the calibration with another coverage, or raise `InputError` if it cannot be."""

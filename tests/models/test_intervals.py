@@ -53,6 +53,17 @@ def test_intervals_follow_the_noise_and_cover_each_part_also_once_thinned():
     np.testing.assert_allclose(by_part.width, 2 * 1.645 * (1 + 9 * (np.arange(8) + 0.5) / 8), 0.06)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_count_that_is_mostly_zero_is_covered_by_a_model_that_differs_a_little(seed):
+    """The app calibrates on models of folds, whose leaves are near the final model's."""
+    rng = np.random.default_rng(seed)
+    rates = rng.choice([0.04, 0.08, 0.16], 8000)
+    counts = rng.poisson(rates) * 1.0
+    calibration = Calibration.of(rates[:4000], counts[:4000])
+    lower, upper = calibration.intervals(rates[4000:] * 1.05).T
+    assert np.mean((lower <= counts[4000:]) & (counts[4000:] <= upper)) > 0.88
+
+
 def test_a_target_that_is_never_negative_gets_no_negative_end():
     model = engine.LinearRegressor().fit([[0], [1], [2]], [0, 10, 20])
     calibrated = model.with_intervals([[1]] * 20, np.arange(20))

@@ -49,7 +49,7 @@ def test_guesses_on_the_samples(name, classes, positive):
     frame, duplicates = sample_table(name).frame, 0
     if name == "fuel_economy":  # one car under several model names
         duplicates = len(frame[problem.held_out].merge(frame[~problem.held_out].drop_duplicates()))
-    assert find_pitfalls(problem) == Pitfalls({}, {}, {}, duplicates)
+    assert find_pitfalls(problem) == Pitfalls({}, {}, {}, duplicates, {})
 
 
 @pytest.mark.parametrize(
@@ -147,6 +147,17 @@ def test_a_column_that_leaks_the_target_is_found(has_classes):
     }
     problem = problem_with(amount > 0 if has_classes else amount, **columns)
     assert list(find_pitfalls(problem).leaking_columns) == ["refund"]
+
+
+@pytest.mark.parametrize(("task", "closed"), [("count", 40), ("count", 0), ("regression", 40)])
+def test_a_column_that_marks_zeros_is_found_for_a_count(task, closed):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=600), "shop": "open", "y": rng.poisson(2, 600)})
+    frame.loc[frame.index < closed, ["shop", "y"]] = "closed", 0
+    problem = build_problem(read(frame), TaskSpec("y", task=task))
+    in_training = int(problem.in_training[:closed].sum())
+    expected = {"shop": in_training} if closed and task == "count" else {}
+    assert find_pitfalls(problem).marks_zeros == expected
 
 
 def test_rare_classes_many_levels_and_duplicates():
