@@ -6,7 +6,6 @@ The browser tests use this too.
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -15,6 +14,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from playwright.sync_api import Browser, BrowserContext, Page, expect, sync_playwright
+
+from explorer.runtime.ports import free_ports, is_listening
 
 ROOT = Path(__file__).parents[1]
 COMMAND = (sys.executable, "-c", "from explorer.cli import main; main()")
@@ -49,8 +50,7 @@ def serving(
 
     By default it takes any free port.
     """
-    with socket.create_server(("127.0.0.1", port)) as probe:
-        port = probe.getsockname()[1]
+    port = port or free_ports(1)[0]
     server = subprocess.Popen(
         [*command, "--server.port" if command == AS_A_HOST else "--port", str(port)],
         cwd=folder,
@@ -65,7 +65,7 @@ def serving(
     )
     try:
         for _ in range(1200):
-            with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            if is_listening(port):
                 break
             if server.poll() is not None:
                 raise RuntimeError("The app ended as it started")

@@ -86,7 +86,7 @@ class NamedSplit(msgspec.Struct, frozen=True):
 
 def _level_groups(rule: Rule, column: Column, children: int) -> tuple[tuple[str, ...], ...]:
     """Return the names of the levels that a rule sends to each child."""
-    answers = rule.answers(np.arange(len(column.levels), dtype=np.float64)).tolist()
+    answers = rule.answers_by_level(len(column.levels)).tolist()
     groups: list[list[str]] = [[] for _ in range(children)]
     for level, child in zip(column.levels, answers, strict=True):
         if child != NO_ANSWER:

@@ -56,7 +56,7 @@ def level_table(rule: Rule, column: Column) -> LevelTable:
     """Return the child of each level, also for a rule that cuts an ordered category."""
     if rule.cuts is None:
         return rule.table
-    return LevelTable.of(rule.answers(np.arange(len(column.levels), dtype=np.float64)).tolist())
+    return LevelTable.of(rule.answers_by_level(len(column.levels)).tolist())
 
 
 def _stack_formula(stack: Stacking) -> Formula:

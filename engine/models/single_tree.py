@@ -139,7 +139,7 @@ class SingleTree(Estimator):
         column = self.schema_.columns[rule.column]
         if not column.levels:
             return column.name, rule.cuts, None
-        sides = rule.answers(np.arange(len(column.levels), dtype=np.float64))
+        sides = rule.answers_by_level(len(column.levels))
         names = np.array(column.levels, object)
         groups = [tuple(names[sides == side]) for side in np.unique(sides[sides != NO_ANSWER])]
         return column.name, None, tuple(groups)

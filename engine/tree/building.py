@@ -109,6 +109,6 @@ def _with_levels_of(rule: Rule, old: Schema, new: Schema) -> Rule:
         return rule
     before, after = old.columns[rule.column].levels, new.columns[rule.column].levels
     places = {level: at for at, level in enumerate(after)}
-    children = rule.answers(np.arange(len(before), dtype=np.float64))
+    children = rule.answers_by_level(len(before))
     table = LevelTable.listing([places[level] for level in before], children, len(after))
     return rule._replace(branches=table)

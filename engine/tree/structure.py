@@ -121,6 +121,10 @@ class Rule(NamedTuple):
             return np.where(is_missing, NO_ANSWER, self.branches.children_of(slots))
         return np.where(is_missing, NO_ANSWER, np.array(self.branches)[slots])
 
+    def answers_by_level(self, level_count: int) -> Ints:
+        """Return the child, or NO_ANSWER, of each level of a category or an ordinal column."""
+        return self.answers(np.arange(level_count, dtype=np.float64))
+
 
 class Split(NamedTuple):
     """A node's rules and its fallback, which together can send any row to a child."""

@@ -165,7 +165,7 @@ class RowFormulas:
         """Return the formula of the child to which a rule sends a value, or of `NO_ANSWER`."""
         column = self._model.schema_.columns[rule.column]
         if column.has_levels:
-            answers = rule.answers(np.arange(len(column.levels), dtype=np.float64)).tolist()
+            answers = rule.answers_by_level(len(column.levels)).tolist()
             return f"INDEX({self.lookups.down(answers or [NO_ANSWER])},{value})"
         cuts = self.lookups.down(np.clip(rule.cuts or [np.inf], -1e307, 1e307).tolist())
         return f"INDEX({self.lookups.down(list(rule.branches))},1+SUMPRODUCT(--({value}>{cuts})))"
