@@ -37,8 +37,7 @@ class _ComparedTree:
             return column.name, rule.cuts
         table = rule.table
         if rule.cuts is not None:  # ordered levels
-            codes = np.arange(len(column.levels), dtype=np.float64)
-            table = LevelTable.of(rule.answers(codes).tolist())
+            table = LevelTable.of(rule.answers_by_level(len(column.levels)).tolist())
         groups = (levels for child, levels in levels_by_child(table).items() if child != NO_ANSWER)
         named = (frozenset(column.levels[level] for level in levels) for levels in groups)
         return column.name, frozenset(named)
