@@ -55,7 +55,9 @@ def boosters(leaf_wise: bool, threads: int, task: str = "Classifier") -> list[Mo
 def _with_every_peer(leaf_wise: bool, threads: int, task: str = "Classifier") -> list[ModelConfig]:
     """Return `boosters`, LightGBM with quantized gradients, and CatBoost if it is installed."""
     configs = boosters(leaf_wise, threads, task)
-    names = ["quantized_lightgbm", *["CatBoost"] * bool(find_spec("catboost"))]
+    names = ["quantized_lightgbm"]
+    if find_spec("catboost"):
+        names.append("CatBoost")
     settings = configs[-1][1] | {"task": task}
     return configs + [(f"benchmarks.other_boosters.{name}", settings) for name in names]
 

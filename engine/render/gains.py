@@ -51,7 +51,7 @@ def figure_headings(gains: Gains) -> list[str]:
         headings += [cases, "Rows so far", "Cases so far"]
     else:
         headings += ["Rows so far", "Total so far"]
-    return headings + ["Profit so far"] * gains.chosen.campaign.has_profit
+    return [*headings, "Profit so far"] if gains.chosen.campaign.has_profit else headings
 
 
 def figure_cells(gains: Gains, row: GainsRow) -> list[str]:
@@ -86,7 +86,8 @@ def gains_view(gains: Gains, phrasing: Phrasing, is_editable: bool = False) -> I
         f"{ranking_sentence(gains)} Lines are 95% intervals, and the dashed one is the average, "
         f"{rate_text(problem, average)}.{surrogate_footnote(rows)}{table_notes(gains)}"
     )
-    headings = "Segment", *figure_headings(gains), "Held-out check" * problem.has_training_rows
+    check_heading = "Held-out check" if problem.has_training_rows else ""
+    headings = "Segment", *figure_headings(gains), check_heading
     return interval_table(headings, rows, scale.axis(average), note, wordy=True)
 
 
@@ -146,7 +147,7 @@ def gains_finding(gains: Gains) -> tuple[str, str]:
     sentence = f"On {where}, {result}, against {average} overall."
     if gains.chosen.campaign.has_profit:
         sentence += f" The {'loss' if ticked.profit < 0 else 'profit'} there is "
-        sentence += number(abs(ticked.profit)) + " by weight" * _is_weighted(problem)
+        sentence += number(abs(ticked.profit)) + (" by weight" if _is_weighted(problem) else "")
         if problem.has_training_rows:
             whole_table = ticked.profit * table_rows(problem) / gains.segments.held_out.rows
             sentence += f", or about {number(float(f'{abs(whole_table):.3g}'))} on the whole table"

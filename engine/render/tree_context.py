@@ -61,7 +61,7 @@ def prediction_cards(
     if not problem.classes:
         means = tree.value[:, 0]
         statistic = _statistic_of(fit)
-        title = f"{'weighted ' * problem.is_weighted}{statistic}".capitalize()
+        title = (f"weighted {statistic}" if problem.is_weighted else statistic).capitalize()
         title += f" of {isolated(target)}"
         if problem.task_spec.exposure_column:
             title = f"Rate: {isolated(problem.predicted_name)}"

@@ -2,15 +2,19 @@
 
 import math
 import re
-import unicodedata
 from datetime import timedelta
 
 import numpy as np
 import pandas as pd
 
+from engine.data.reading.notes import isolated as isolated
+from engine.data.reading.notes import quote
+from engine.data.reading.notes import shortened as shortened
 from engine.data.schema import EPOCH, Column
 from engine.native.arrays import Floats
 from engine.tree.structure import StopReason
+
+quoted = quote
 
 # The characters that XML does not allow, even escaped.
 _NOT_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -85,31 +89,14 @@ def threshold_text(threshold: float) -> str:
     return np.format_float_positional(threshold, precision=10, min_digits=2)
 
 
-def quoted(name: str, longest: int = 40) -> str:
-    """Put a user's name in quotation marks, shortened to `longest` characters."""
-    return f"“{isolated(shortened(name, longest))}”"
-
-
 def capitalised(text: str) -> str:
     """Begin a text with a capital. Unlike `str.capitalize`, this keeps those of "macro AUC"."""
     return text[:1].upper() + text[1:]
 
 
-def isolated(text: str) -> str:
-    """Isolate right-to-left text, so that it does not reorder the words and numbers around it."""
-    if text.isascii() or not any(unicodedata.bidirectional(c) in ("R", "AL") for c in text):
-        return text
-    return f"\u2068{text}\u2069"
-
-
 def xml_safe(text: str) -> str:
     """Replace the characters that a picture or a slide cannot hold, such as control characters."""
     return _NOT_XML.sub("\N{REPLACEMENT CHARACTER}", text)
-
-
-def shortened(text: str, longest: int) -> str:
-    """Cut text to at most `longest` characters, ending in an ellipsis if it was cut."""
-    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def cell_text(column: Column, value: float) -> str:

@@ -18,7 +18,7 @@ MAX_BEST_ROWS = 10_000_000
 TolerancePercent = Literal[1, 2, 3, 5, 10, 20]
 
 
-class TableView(Struct):
+class TableViewState(Struct):
     """The columns and the row of one table that the pages show."""
 
     column: str | None = None  # on the Data page
@@ -143,7 +143,7 @@ class ViewState(Struct):
     """What each page shows."""
 
     tabs: dict[str, str] = field(default_factory=dict)  # by page, or by an ensemble's view
-    tables: dict[str, TableView] = field(default_factory=dict)
+    tables: dict[str, TableViewState] = field(default_factory=dict)
     followed_class: str | None = None
     label_noise: bool = False
     imported_class: int = 0
@@ -157,6 +157,6 @@ class ViewState(Struct):
     waiting_link: WaitingLink | None = None
     tour_step: Annotated[int, Meta(ge=0)] | None = None  # 0 while the tour is on offer
 
-    def for_table(self, name: str) -> TableView:
+    def for_table(self, name: str) -> TableViewState:
         """Return the view of this table, which is empty at first."""
-        return self.tables.setdefault(name, TableView())
+        return self.tables.setdefault(name, TableViewState())

@@ -24,7 +24,7 @@ _QUOTED_CELL = re.compile(rb'(?<![^,;\t|\n])"[^"]*+(?:""[^"]*+)*+"(?=[,;\t|\n])'
 _WORDS = re.compile(r'"[^"]*"|[^ \t]+')
 
 
-class Dialect(NamedTuple):
+class CSVDialect(NamedTuple):
     """Says how a file's lines are cut into cells."""
 
     separator: str
@@ -33,7 +33,7 @@ class Dialect(NamedTuple):
 
 def in_dialect(
     data: bytes, choices: Choices, quoting: Quoting | None, first_line: int
-) -> tuple[bytes, Dialect, list[Note]]:
+) -> tuple[bytes, CSVDialect, list[Note]]:
     """Find the dialect of some text, and return that text as the parsers need it, with notes.
 
     In the result every line ends in a line feed. `quoting` is guessed if it is None.
@@ -44,14 +44,14 @@ def in_dialect(
     if len(separator) != 1 or separator in '"\n\r':
         raise InputError(f"The separator must be one character, not {separator!r}.")
     if choices.rules < 2:
-        return data, Dialect(separator, STANDARD), []
+        return data, CSVDialect(separator, STANDARD), []
     notes: list[Note] = []
     if b"\r" in written:
         data = _without_returns(written, separator, first_line, notes)
     if separator == " ":
         data = data.replace(b"\t", b" ")
     quoting = quoting or quoting_of(data, separator)
-    return quoting.prepared(data, separator), Dialect(separator, quoting), notes + quoting.notes
+    return quoting.prepared(data, separator), CSVDialect(separator, quoting), notes + quoting.notes
 
 
 def _without_returns(data: bytes, separator: str, first_line: int, notes: list[Note]) -> bytes:

@@ -1,6 +1,7 @@
 """Notes, in which the reader tells the user what it skipped, converted or had to guess."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -15,9 +16,21 @@ class Note:
     sentinel: str | None = None  # a value that the user may want to mark as missing
 
 
-def quote(value: str) -> str:
-    """Put a value in quotation marks, shortened to 40 characters."""
-    return f"“{value if len(value) <= 40 else value[:39] + '…'}”"
+def isolated(text: str) -> str:
+    """Isolate right-to-left text, so that it does not reorder the words and numbers around it."""
+    if text.isascii() or not any(unicodedata.bidirectional(c) in ("R", "AL") for c in text):
+        return text
+    return f"\u2068{text}\u2069"
+
+
+def shortened(text: str, longest: int) -> str:
+    """Cut text to at most `longest` characters, ending in an ellipsis if it was cut."""
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def quote(text: str, longest: int = 40) -> str:
+    """Put a user's name or value in quotation marks, shortened to `longest` characters."""
+    return f"“{isolated(shortened(text, longest))}”"
 
 
 def list_in_words(items: Sequence[str], most: int = 3) -> str:
@@ -41,7 +54,9 @@ def sentences(notes: Iterable[Note], most_names: int = 10**6) -> list[str]:
     """Write notes as sentences. The same remark about several columns becomes one sentence."""
     grouped: dict[str, list[str]] = {}
     for note in notes:
-        grouped.setdefault(note.text, []).extend([f"“{note.column}”"] if note.column else [])
+        grouped.setdefault(note.text, []).extend(
+            [f"“{isolated(note.column)}”"] if note.column else []
+        )
     return [
         f"{list_in_words(names, most_names)}: {text}" if names else text
         for text, names in grouped.items()

@@ -13,7 +13,7 @@ import pyarrow as pa
 from engine.data.reading import parquet
 from engine.data.reading.choices import Choices
 from engine.data.reading.content import opening
-from engine.data.reading.dialect import Dialect, separator_of
+from engine.data.reading.dialect import CSVDialect, separator_of
 from engine.data.reading.grid import CellGrid
 from engine.data.reading.layout import Layout, continued, find_table
 from engine.data.reading.notes import quote
@@ -79,7 +79,7 @@ class _TextPiece(Piece):
     first_line: int
     is_last: bool
     byte_order_mark: bytes  # only the file's start has it, so it is put before each piece
-    dialect: Dialect
+    dialect: CSVDialect
     first: Layout  # the layout of the file's start, without its rows
 
     def _layout(self, file: IO[bytes], choices: Choices) -> Opened:
@@ -155,7 +155,7 @@ def _text_pieces(
     units = _CodeUnits.of(head, choices.encoding)
     lines = units.as_single_bytes(head)
     separator = choices.separator or separator_of(lines.replace(b"\r", b""), choices.rules)
-    dialect = _with_quoting_of(lines, Dialect(separator, STANDARD), choices.rules)
+    dialect = _with_quoting_of(lines, CSVDialect(separator, STANDARD), choices.rules)
     grid, _ = read_text(
         head[: units.width * _end_of_rows(lines, dialect, 1)],
         replace(choices, separator=separator),
@@ -184,14 +184,14 @@ def _text_pieces(
         line = line + line_breaks(lines[: size // units.width])
 
 
-def _with_quoting_of(lines: bytes, dialect: Dialect, rules: int) -> Dialect:
+def _with_quoting_of(lines: bytes, dialect: CSVDialect, rules: int) -> CSVDialect:
     """Return the dialect with what these lines show of its quoting, added to what is known."""
     if rules < 2:
         return dialect
     separator, known = dialect
     found = quoting_of(lines[: lines.rfind(b"\n") + 1], separator)
     mark = found.mark if known == STANDARD else known.mark
-    return Dialect(separator, Quoting(mark, known.has_escapes or found.has_escapes))
+    return CSVDialect(separator, Quoting(mark, known.has_escapes or found.has_escapes))
 
 
 @dataclass(frozen=True)
@@ -223,7 +223,7 @@ class _CodeUnits:
         return data.replace(b"\r", b"\n") if self.ends_in_returns else data
 
 
-def _end_of_rows(lines: bytes, dialect: Dialect, first_line: int) -> int:
+def _end_of_rows(lines: bytes, dialect: CSVDialect, first_line: int) -> int:
     """Return where the last whole row ends, allowing for quoted cells that span lines."""
     separator, quoting = dialect
     if quoting.has_escapes:

@@ -19,7 +19,7 @@ from pyarrow import csv as arrow_csv
 
 from engine.data.reading import limits
 from engine.data.reading.choices import Choices
-from engine.data.reading.dialect import Dialect, in_dialect
+from engine.data.reading.dialect import CSVDialect, in_dialect
 from engine.data.reading.grid import CellGrid, from_rows, joined, tidied_columns
 from engine.data.reading.layout import find_table
 from engine.data.reading.notes import Note
@@ -148,7 +148,7 @@ def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
 
 
 def _records(
-    source: io.BytesIO, dialect: Dialect, merged: list[int], first_line: int
+    source: io.BytesIO, dialect: CSVDialect, merged: list[int], first_line: int
 ) -> Iterator[tuple[int, list[str]]]:
     """Yield each row with the line on which it starts.
 
@@ -185,7 +185,7 @@ def _records(
 
 
 def _regular_rest(
-    data: bytes, start: int, dialect: Dialect, first: CellGrid, line_count: int
+    data: bytes, start: int, dialect: CSVDialect, first: CellGrid, line_count: int
 ) -> CellGrid | None:
     """Read the rows from byte `start` on with Arrow.
 

@@ -176,7 +176,7 @@ class GainPresenter:
             *blocks,
             Heading("Its split"),
             TextTable([("", "G", "H", "Score" if is_cut else f"{name}² / (H + λ)"), *cells]),
-            *[f"A step w that was cut scores −w(2{name} + (H + λ)w)."] * is_cut,
+            *([f"A step w that was cut scores −w(2{name} + (H + λ)w)."] if is_cut else []),
             Equation(
                 f"Gain = {_text(left)} + {_text(right)} − {_text(score)} "
                 f"= {_text(left + right - score)}"
