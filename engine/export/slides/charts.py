@@ -18,7 +18,7 @@ from pptx.util import Pt
 from engine.export.slides.shapes import ACCENT, BODY, POSITIVE, Area, add_slide, rgb
 from engine.inspection.gains import Gains
 from engine.render import palette
-from engine.render.gains import measured_rows_name, rate_text
+from engine.render.gains import average_name, measured_rows_name, rate_text
 from engine.render.segments import MAX_SEGMENTS_LISTED
 from engine.render.static.drawing import INK
 from engine.render.wording import quoted, shortened, xml_safe
@@ -52,9 +52,8 @@ def _add_bars(slide: Any, area: Area, gains: Gains) -> None:
         title = f"Rate of {quoted(problem.classes[gains.segments.label])}"
         number_format = "0%" if largest >= 0.1 else "0.0%"
     else:
-        title = (
-            f"Mean of {quoted(problem.predicted_name) if problem.predicted_name else 'the target'}"
-        )
+        subject = quoted(problem.predicted_name) if problem.predicted_name else "the target"
+        title = f"{average_name(problem).capitalize()} of {subject}"
         number_format = "#,##0" if largest >= 100 else "0.00" if largest >= 0.1 else "0.00E+00"
     data = CategoryChartData(number_format)
     # Each label starts with a number, so the chart's own workbook never takes it for a formula.

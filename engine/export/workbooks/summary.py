@@ -19,7 +19,7 @@ from engine.export.workbooks.cells import (
 )
 from engine.export.workbooks.scoring_sheet import add_scoring_sheets, scoring_note
 from engine.inspection.importance import gain_shares
-from engine.render.gains import measured_rows_name
+from engine.render.gains import average_name, measured_rows_name
 from engine.render.wording import shortened
 
 _PERCENT: Style = {"num_format": "0.0%"}
@@ -72,7 +72,7 @@ def _add_summary(book: Book, content: ReportContent) -> None:
     sheet.set_column(0, 0, 26)
     sheet.set_column(1, 1, _TEXT_WIDTH)
     book.write_row(sheet, 0, [content.title], {"bold": True, "font_size": 16})
-    whole, mean = ("cases", "Rate") if gains.problem.classes else ("total", "Mean")
+    whole, average = "cases" if gains.problem.classes else "total", average_name(gains.problem)
     lines: list[tuple[str, Any, Style]] = [
         ("Author", content.author, {}),
         ("Finding", content.finding[0], {"bold": True}),
@@ -82,8 +82,12 @@ def _add_summary(book: Book, content: ReportContent) -> None:
         ("Their rows", ticked.rows, {"num_format": "#,##0"}),
         ("Their share of the rows", ticked.share_of_rows, _PERCENT),
         (f"Their share of the {whole}", ticked.share_of_target, _PERCENT),
-        (f"Their {mean.lower()}", ticked.rate, _mean_style(content)),
-        (f"{mean} of all rows", gains.segments.held_out.value, _mean_style(content)),
+        (f"Their {average}", ticked.rate, _mean_style(content)),
+        (
+            f"{average.capitalize()} of all rows",
+            gains.segments.held_out.value,
+            _mean_style(content),
+        ),
         ("Their profit", ticked.profit, {"num_format": "#,##0.00"}),
         *((topic, text, {}) for topic, text in content.method),
         ("Scoring new rows", scoring_note(content), {}),

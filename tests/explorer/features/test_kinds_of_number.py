@@ -1,6 +1,7 @@
 """Counts, amounts, quantiles and exposures, in the app and from the command."""
 
 import io
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -102,6 +103,16 @@ def test_cards_show_rates_which_survive_a_link_a_reload_and_saving(downloads):
     assert_allclose(scored["expected"], model.predict(frame) * frame["years"])
     with pytest.raises(engine.InputError, match="rate per “years”"):
         engine.segments(model, frame, frame["claims"])
+
+
+@pytest.mark.parametrize(("exposure", "name"), [("years", "Rate"), (None, "Mean")])
+def test_the_workbook_and_the_deck_name_the_average(downloads, exposure, name):
+    look(opened(task="count", exposure_column=exposure), "apply", "Export")
+    labels = pd.read_excel(io.BytesIO(downloads["segments.xlsx"]()), "Summary").iloc[:, 0]
+    assert {f"Their {name.lower()}", f"{name} of all rows"} <= set(labels)
+    with zipfile.ZipFile(io.BytesIO(downloads["segments.pptx"]())) as deck:
+        charts = [deck.read(part) for part in deck.namelist() if "charts/chart" in part]
+    assert any(f"{name} of “claims".encode() in chart for chart in charts)
 
 
 @pytest.mark.parametrize(
