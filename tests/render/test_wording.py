@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from engine import CARTClassifier, CARTRegressor, XGBStyleRegressor
+from engine.data.reading.notes import Note, examples, sentences
 from engine.native.arrays import frozen
 from engine.render.phrasing import Phrasing
 from engine.render.wording import STOP_REASONS, number, percent
@@ -110,3 +111,8 @@ def test_a_matrix_is_sorted_once_for_all_its_trees_and_then_forgotten():
     kept = weakref.ref(values)
     del features, values
     assert kept() is None
+
+
+def test_the_readers_notes_isolate_right_to_left_names():
+    assert examples(["שם", "age"]) == "“\u2068שם\u2069” and “age”"
+    assert sentences([Note("read as dates.", "שם")]) == ["“\u2068שם\u2069”: read as dates."]

@@ -30,9 +30,13 @@ SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "spa
 FIRST_ROWS = 40
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# A file to score and a second table have no choice of encoding, so the first remedy must suit them.
+_ENCODING_ADVICE = (
+    "save it as CSV in UTF-8. If it is the training table, you can instead choose its encoding."
+)
 _NOT_TEXT = (
     "The file is not text in UTF-8, UTF-16 or Windows-1252, nor a workbook or Parquet. "
-    "If it is text, choose its encoding; otherwise save it as CSV."
+    f"To read it, {_ENCODING_ADVICE}"
 )
 _MARKUP = re.compile(rb'\s*(\[?\s*\{\s*"|<(!doctype|html|table|\?xml)\b)', re.IGNORECASE)
 
@@ -75,7 +79,7 @@ def read_text(
     if encoding == "cp1252" and not choices.encoding:
         text = (
             "The file is not UTF-8, so it was read as Windows-1252. If letters look wrong, "
-            "choose its encoding."
+            f"{_ENCODING_ADVICE}"
         )
         grid.notes.append(Note(text))
     return grid, replace(choices, encoding=encoding, separator=separator)
