@@ -136,6 +136,11 @@ def approve(key: Key) -> None:
     st.session_state["approved"] = key
 
 
+def is_done_or_approved(key: Key) -> bool:
+    """Tell whether work that is known to be long can be called for without asking the visitor."""
+    return cached(key) is not None or _is_approved(key)
+
+
 def _is_approved(key: Key) -> bool:
     approved = st.session_state.get("approved")
     return approved is not None and key.parts[: len(approved.parts)] == approved.parts

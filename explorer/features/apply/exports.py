@@ -1,5 +1,6 @@
 """The Export tab: SQL, Python, a script, the files for readers, the model and the project."""
 
+from contextlib import suppress
 from functools import partial
 
 import streamlit as st
@@ -30,6 +31,8 @@ _MOST_CHECKED_ROWS = 100_000
 _MOST_CHECKED_CELLS = 1_000_000
 # With more leaves and terms than this, a query is too long for a database to plan in good time.
 _MOST_LEAVES_AND_TERMS = 60_000
+# Up to this product of leaves and rows, a query is checked in a few seconds, and so unasked.
+_MOST_LEAVES_BY_ROWS_UNASKED = 20_000_000
 _CODE_HEIGHT = 430
 
 
@@ -93,14 +96,15 @@ def _show_code(text: str, language: str) -> None:
     st.code(shown, language, height=_CODE_HEIGHT)
 
 
-def _check_size(context: ModelPageContext) -> None:
-    """Raise `InputError` if the model is too large to be written as code."""
+def _checked_size(context: ModelPageContext) -> int:
+    """Return the number of leaves and terms, or raise `InputError` if it is too many for code."""
     if (size := context.compute(lambda fit: fit.model.size(), "size")) > _MOST_LEAVES_AND_TERMS:
         raise InputError(
             f"This model has {size:,} leaves, and the app writes code for up to "
             f"{_MOST_LEAVES_AND_TERMS:,}. "
             "Use fewer or smaller trees, or save the model and score with tree-explorer predict."
         )
+    return size
 
 
 def _show_sql(selection: SegmentSelection) -> None:
@@ -108,7 +112,7 @@ def _show_sql(selection: SegmentSelection) -> None:
     context, final = selection.context, selection.final
     choices = view_state().export
     problem = context.fit.problem
-    _check_size(context)
+    size = _checked_size(context)
     with st.container(horizontal=True, wrap=False, vertical_alignment="bottom"):
         titles = {name: dialect.title for name, dialect in DIALECTS.items()}
         arguments = {"options": list(titles), "format_func": titles.get, "width": 140}
@@ -142,7 +146,13 @@ def _show_sql(selection: SegmentSelection) -> None:
         )
 
     key = selection.key.plus("SQL check", probabilities, segment)
-    check = work.compute(key, check_query, "Checking the query in SQLite")
+    check = None
+    if size * len(raw.frame) <= _MOST_LEAVES_BY_ROWS_UNASKED or work.is_done_or_approved(key):
+        with suppress(work.ApprovalNeeded):  # it is slower than its size suggests
+            check = work.compute(key, check_query, "Checking the query in SQLite")
+    if check is None:
+        _offer_check(context, key, len(raw.frame))
+        return
     if not _show_check(context, check, raw.total):
         return
     model = final.model
@@ -160,6 +170,17 @@ def _show_sql(selection: SegmentSelection) -> None:
     with download_place:
         download("Download SQL", lambda: text, "model.sql", type="primary")
     _show_code(text, "sql")
+
+
+def _offer_check(context: ModelPageContext, key: work.Key, rows: int) -> None:
+    """Say that the query takes long to check, and draw the button that starts the check."""
+    work.status().empty()
+    sentence = "It is offered once it agrees with the model. The files beside need no check."
+    show_finding(context.top, "The model can be written as a SQL query", sentence)
+    st.button("Write and check the SQL", type="primary", on_click=work.approve, args=(key,))
+    small_print(
+        f"The check runs the query in SQLite on {counted(rows, 'row')}, which takes a while."
+    )
 
 
 def _raw_rows(context: ModelPageContext) -> RawRows:
@@ -191,7 +212,7 @@ def _show_check(context: ModelPageContext, check: SQLCheck, total: int) -> bool:
 def _show_python(selection: SegmentSelection) -> None:
     """Show the model as a Python function that needs no libraries."""
     context, final = selection.context, selection.final
-    _check_size(context)
+    _checked_size(context)
     key = selection.key.plus("python")
     code = work.compute(key, lambda: to_python(final.model), "Writing the function")
     sentence = (

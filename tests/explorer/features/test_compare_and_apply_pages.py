@@ -11,6 +11,8 @@ import pytest
 
 import engine
 from engine.export.saving.model_file import model_bytes
+from engine.export.sql.checking import SQLCheck
+from explorer.features.apply import exports
 from explorer.features.compare import models_panel, search_panel, tuning_panel
 from explorer.runtime import work
 from tests.explorer.driving import (
@@ -226,3 +228,40 @@ def test_a_damaged_project_changes_nothing(old, new, message):
     app = upload(start(), text.replace(old, new), "project.json")
     assert message in notices(app)[0]
     assert title(app) == "The first split is on sex"
+
+
+@pytest.mark.parametrize("is_foreseen", [True, False])
+def test_a_long_check_of_the_sql_waits_under_a_headline(monkeypatch, downloads, is_foreseen):
+    monkeypatch.setattr(work, "_shared", work.ResultCache(100))
+    app = look(start("apply", table="titanic"), "apply", "Segments")
+    checks = []
+
+    def check_sql(*_, **__):
+        checks.append(is_foreseen)
+        if not is_foreseen and len(checks) == 1:
+            raise work.ApprovalNeeded("It takes long.", work.Key((), private=True))
+        return SQLCheck(1309, 1309)
+
+    monkeypatch.setattr(exports, "check_sql", check_sql)
+    if is_foreseen:
+        monkeypatch.setattr(exports, "_MOST_LEAVES_BY_ROWS_UNASKED", 0)
+    look(app, "apply", "Export")
+    assert title(app) == "The model can be written as a SQL query"
+    assert len(checks) == (0 if is_foreseen else 1)
+    assert "model.json" in downloads and "model.sql" not in downloads
+    press(app, "Write and check the SQL")
+    assert title(app) == "The SQL agrees on 1,309 of 1,309 rows"
+    assert "model.sql" in downloads
+
+
+def test_a_file_to_score_that_cannot_be_decoded_gets_advice_that_works():
+    app = look(start("apply", table="titanic"), "apply", "Score")
+    text = pd.read_csv(ROOT / "sample_data" / "titanic.csv")[:30].assign(note="あ、").to_csv()
+
+    def score(encoding):
+        box = next(box for box in app.file_uploader if box.key.startswith("new rows"))
+        return box.upload("new.csv", text.encode(encoding)).run()
+
+    assert "save it as CSV in UTF-8." in notices(score("cp932"))[0]
+    press(app, "Score another file")
+    assert title(score("utf_8")) == "30 new rows are scored"
