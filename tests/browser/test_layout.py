@@ -189,3 +189,8 @@ def test_the_checks_find_planted_faults(visit):
         is_axes = fault == "color-contrast"
         found = inspection.axe_faults() if is_axes else inspection.layout_faults(LAPTOP, patience=0)
         assert fault in " ".join(found), css
+
+
+def test_compares_measure_is_in_view_on_a_laptop(page, address):
+    page.goto(f"{address}/compare?table=titanic")
+    expect(page.get_by_role("combobox", name="Measure")).to_be_in_viewport(ratio=1)

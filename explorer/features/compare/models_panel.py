@@ -46,8 +46,8 @@ def show_models(context: ModelPageContext) -> None:
     offered = candidates.available(chosen)
     baselines = [name for name in offered if name in FAMILIES and FAMILIES[name].role == "baseline"]
     with context.side:
-        ticked = _models_form(chosen, {n: c for n, c in offered.items() if n not in baselines})
         scorer = context.scorer()
+        ticked = _models_form(chosen, {n: c for n, c in offered.items() if n not in baselines})
         folds = trials.folds_form()
         saved = offered.get(SAVED)
         if (
