@@ -167,11 +167,12 @@ class StackingPresenter(EnsemblePresenter):
         kind = "Logistic regression" if self.problem.classes else "Least squares"
         return [
             views.number_table(
-                ("Member", "weight", "unseen", "held-out"), cells, bars=bars, highlighted=[step]
+                ("Member", "weight", "validation", "held-out"), cells, bars=bars, highlighted=[step]
             ),
             f"{kind} sets the weights from the members’ predictions for "
             f"{counted(len(self.model.unseen_rows_), 'training row')} that they were not fitted "
-            f"to. “Unseen” is their {self.error_name} on those rows.",
+            f"to. The table gives each member’s {self.error_name} on those validation rows, and on "
+            "the held-out rows.",
             "Each member has fixed settings of its own, not those of the other pages.",
         ]
 

@@ -95,7 +95,9 @@ def categories_view(problem: Problem, settings: XGBSettings) -> StaticView:
     best, worst = (extreme(runs, key=lambda variant: runs[variant].loss) for extreme in (min, max))
     title = f"Categories do best with {best}"
     lowest, highest = (number(runs[variant].loss, 4) for variant in (best, worst))
-    sentence = f"The {held_out_loss_name(problem)} is {lowest}, against {highest} with {worst}."
+    sentence = (
+        f"The {held_out_loss_name(problem)} is {lowest} with {best}, and {highest} with {worst}."
+    )
     if runs[worst].loss <= 1.005 * runs[best].loss:
         title = "How the categories are given hardly matters here"
     scores = [fixed_score(variant, number(run.loss)) for variant, run in runs.items()]
@@ -198,9 +200,8 @@ def missing_values_view(problem: Problem, settings: XGBSettings) -> StaticView:
         "histogram method and left in its exact one. To LightGBM it is a zero.",
     ]
     title = f"Missing values in {quoted(first, 24)} most often go {commonest_side}"
-    sentence = (
-        f"They do in {count:,} of the {counted(sides[order[0]].total(), 'split')} that met some."
-    )
+    splits = counted(sides[order[0]].total(), "split")
+    sentence = f"That is so in {count:,} of the {splits} on it whose rows had missing values."
     figure = apply_layout(
         figure,
         min(FIGURE_HEIGHT, 130 + 55 * len(order)),

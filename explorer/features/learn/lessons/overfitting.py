@@ -101,7 +101,7 @@ def _stopping(problem: Problem, rule: str) -> Slide:
     )
     picture = slide_views.still_slide(
         [
-            slide_views.tree_pane(fits[rule]),
+            slide_views.tree_pane(fits[rule], unfolded=True),
             views.sheet(f"Held-out {slide_views.score_name(problem)}", [[table]]),
         ],
         scores=views.final_scores(fits[rule]),
