@@ -143,7 +143,10 @@ class OptimalTree(SingleTree):
         return alternatives_on(self, training, n, tolerance, without, using)
 
     def remark(self) -> str:
-        """Say what the search has proved, and over which cuts."""
+        """Say what the search has proved, and over which cuts.
+
+        The first sentence is true without the others, so that it can be shown alone.
+        """
         if not (report := getattr(self, "search_", None)):
             return ""
         proof, searched = self._proof(report), len(report.columns)
@@ -161,14 +164,20 @@ class OptimalTree(SingleTree):
         if min(limits.depth, limits.leaves - 1) > EXACT_DEPTH:
             return f"Not proved best: beyond depth {EXACT_DEPTH} the search only looks ahead."
         less = _LESS_LOSS[search_loss_of(self)]
-        proof = f"Proved: no tree within these limits has {less} in training"
         if report.has_all_cuts:
-            return f"{proof}, over every possible cut."
+            return (
+                f"Proved: no tree within these limits has {less} in training. "
+                "The search tried every possible cut."
+            )
+        proof = f"Proved: with these limits and the cuts tried, no tree has {less} in training."
         if self.max_cuts is None:
-            return f"{proof}, over every threshold, with a large category’s levels in one order."
+            return (
+                f"{proof} The search tried every threshold, and a large category’s levels in one "
+                "order."
+            )
         return (
-            f"{proof}, over up to {self.max_cuts:,} thresholds or groupings of each column. The "
-            "thresholds were then refined on the rows."
+            f"{proof} The search tried up to {self.max_cuts:,} thresholds or groupings of each "
+            "column. The thresholds were then refined on the rows."
         )
 
     def splitter(self, training: Training) -> Splitter:

@@ -17,7 +17,7 @@ from engine.tree.structure import Mark, StopReason, Tree
 from engine.tree.timeline import Timeline
 
 # For each way of marking a node, the name of its icon and what the icon means.
-_MARKS = {Mark.BY_HAND: ("pencil", "Edited by hand"), Mark.RAISED: ("raised", "Raised from below")}
+_MARKS = {Mark.BY_HAND: ("pencil", "Set by an edit"), Mark.RAISED: ("raised", "Raised from below")}
 _LONGEST_TITLE = 24
 # An edge mentions its missing values in words if they are this share of its parent's rows.
 _SIZEABLE_SHARE = 0.1

@@ -123,8 +123,8 @@ def _captions(context: TreeContext, steps: Timeline) -> list[Caption]:
 
 def _first_split_headline(context: TreeContext) -> tuple[str, str]:
     """Return a title and a sentence about the root's split."""
-    by_hand = context.tree.nodes["mark"][0] == Mark.BY_HAND
-    subject = "The first split, made by hand," if by_hand else "The first split"
+    is_edited = context.tree.nodes["mark"][0] == Mark.BY_HAND
+    subject = "The first split, which you chose," if is_edited else "The first split"
     return f"{subject} is on {context.column_text(0)}", context.describe_split(0, longest=110)
 
 

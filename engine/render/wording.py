@@ -32,7 +32,7 @@ STOP_REASONS = {
     StopReason.SPLIT_WEIGHT: "There is too little weight here to fill two branches.",
     StopReason.NO_FEWER_ERRORS: "The branch that grew here corrected no training row.",
     StopReason.NOT_SIGNIFICANT: "No column’s groups differ significantly.",
-    StopReason.BY_HAND: "It was left as a leaf by hand.",
+    StopReason.BY_HAND: "An edit left it as a leaf.",
     StopReason.IMPORTED: "The saved model does not say why it stopped here.",
     StopReason.ONLY_ZEROS: "Every split would make a leaf with too few rows, or with only zeros.",
     StopReason.NO_BETTER_TREE: "The search found no better tree within the limits that splits it.",

@@ -19,7 +19,7 @@ def steps_summary(steps: Steps, subject: str = "The current tree") -> str:
     if pruning := pruning_in(steps):
         clauses.append(f"is {pruning_text(pruning)}")
     if edits := len(steps) - (pruning is not None):
-        clauses.append(f"has {counted(edits, 'edit')} by hand")
+        clauses.append(f"has {counted(edits, 'edit')}")
     return f"{subject} {' and '.join(clauses) or 'has no pruning or edits of yours'}."
 
 

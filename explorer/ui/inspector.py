@@ -25,7 +25,7 @@ from explorer.ui.widgets import download
 _MAX_ROWS_LISTED = 1000
 _MAX_CHIP_LENGTH = 90
 _MARK_NOTES = {
-    Mark.BY_HAND: "This node was edited by hand.",
+    Mark.BY_HAND: "This node was set by an edit.",
     Mark.RAISED: "Pruning moved this split up from a child, in place of the one that grew here.",
 }
 

@@ -97,10 +97,10 @@ def test_a_tree_that_is_edited_in_the_app_comes_back_to_python(page):
         click_node(page, 1)
         page.get_by_role("tab", name="Edit").click()
         press(page, "Make a leaf")
-        expect(page.get_by_text("1 edit by hand")).to_be_visible()
+        expect(page.get_by_text("The current tree has 1 edit.")).to_be_visible()
         page.wait_for_function("JSON.stringify(sessionStorage).includes('leaf')")
         page.reload()
-        expect(page.get_by_text("1 edit by hand")).to_be_visible()
+        expect(page.get_by_text("The current tree has 1 edit.")).to_be_visible()
         settle(page)
         edited = app.model()
         assert edited.get_n_leaves() == 3 and edited.classes_.tolist() == [False, True]

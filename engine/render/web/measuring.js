@@ -65,7 +65,7 @@ function lineWidth(line, measurer) {
 function wrapped(text, kind, room, measurer) {
   const width = (part) => lineWidth([{ text: part.trim(), kind }], measurer);
   const words = text
-    .split(/(?<=[^≤≥>] |[_/])/)
+    .split(/(?<=[^≤≥>] |[_/]|\p{L}-)/u)
     .flatMap((word) => (width(word) > 2 * room ? [...word] : word));
   const lines = [""];
   for (const word of words) {

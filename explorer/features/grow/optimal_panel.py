@@ -21,7 +21,7 @@ from explorer.ui.axes import COLUMN_WIDTHS
 from explorer.ui.canvas import show_view
 from explorer.ui.findings import show_animated_view
 from explorer.ui.tabs import view_switch
-from explorer.ui.text import small_print
+from explorer.ui.text import show, small_print, tag
 from explorer.ui.widgets import bound_widget, download
 
 TREE = "Tree"
@@ -35,6 +35,16 @@ def optimal_tabs(toolbar: Any) -> str:
     """Draw the tabs, and return the open one."""
     with toolbar:
         return view_switch(_PAGE, {name: [name] for name in (TREE, _GREEDY, _BY_SIZE, _OTHERS)})
+
+
+def show_proof(remark: str, toolbar: Any) -> None:
+    """Show the first sentence of what the search has proved, with the rest behind a button."""
+    claim, _, details = remark.partition(". ")
+    with toolbar:
+        show(tag("p", claim.removesuffix(".") + ".", kind="proof"))
+        if details:
+            with st.popover("Details", key="proof"), st.container(width=300):
+                small_print(details)
 
 
 def greedy_comparison(session: TreeSession) -> GreedyComparison:

@@ -8,6 +8,7 @@ import pandas as pd
 from engine.caching import cached_property
 from engine.data.reading.notes import list_in_words
 from engine.evaluation.greedy_gap import greedy_fit, held_out_lead, loss_by_size, measure_loss
+from engine.evaluation.scoring import ErrorCurve, model_error
 from engine.export.users_text import free_name
 from engine.grow.optimal.rows import SearchLoss
 from engine.models.checks import narrow
@@ -17,7 +18,7 @@ from engine.problem.problem import Fit
 from engine.render import palette, views
 from engine.render.tree_context import TreeContext
 from engine.render.tree_growth import TreeScores
-from engine.render.view_types import CanvasPane, HeadlineView, Scene
+from engine.render.view_types import CanvasPane, HeadlineView, Scene, Score
 from engine.render.views import AnimatedView
 from engine.render.wording import counted, number, percent, quoted
 from engine.statistics.metrics import predictions
@@ -27,9 +28,9 @@ from explorer.ui.presenters.chart_types import CurvesView, TableRow, TableView
 
 _LOSS_NAMES = {"errors": "error", "brier": "Brier score", "squared_error": "RMSE"}
 _VERDICTS = {
-    1: "On held-out rows it beats the greedy tree by more than noise.",
-    0: "On held-out rows its difference from the greedy tree is within noise.",
-    -1: "On held-out rows the greedy tree is better, by more than noise.",
+    1: "On held-out rows the optimal tree beats the greedy tree by more than noise.",
+    0: "On held-out rows the difference between the optimal and the greedy tree is within noise.",
+    -1: "On held-out rows the greedy tree beats the optimal tree by more than noise.",
 }
 # Numeric predictions disagree if they differ by this share of the target's standard deviation.
 _DISAGREEING_SHARE = 0.5
@@ -76,9 +77,9 @@ class GreedyComparison:
             fits.items(), (palette.ACCENT, palette.SECOND_ACCENT), strict=True
         ):
             size = counted(fit.model.get_n_leaves(), "leaf", "leaves")
-            scene = _scene(fit)
-            scene["legend"] = {}
-            panes.append({"scene": scene, "title": title, "subtitle": size, "color": color})
+            pane: CanvasPane = {"title": title, "subtitle": size, "color": color}
+            # The comparison is about the trees' splits, which folding would hide.
+            panes.append(pane | {"scene": _scene(fit), "unfolded": True})
         loss = _search_loss(self.optimal)
         own, other = (measure_loss(fit, loss)[0] for fit in fits.values())
         before, after = _loss_text(loss, other), _loss_text(loss, own)
@@ -227,8 +228,18 @@ class GoodTrees:
             {"cells": [f"{at + 1}. {self._difference(at)}", text], "step": at}
             for at, text in enumerate(texts)
         ]
-        note = f"By training {_LOSS_NAMES[loss]}. Held-out rows have no part in it."
+        note = f"By training {_LOSS_NAMES[loss]}. Held-out rows have no part in the order."
         return chart_views.table(("Columns", "loss"), rows, note=note)
+
+    def _scores(self) -> list[Score]:
+        """Return a headline's scores, with a step for each tree."""
+        errors = [model_error(fit) for fit in self.fits]
+        error = ErrorCurve(
+            training=np.hstack([one.training for one in errors]),
+            held_out=np.hstack([one.held_out for one in errors]),
+        )
+        leaves = [fit.model.get_n_leaves() for fit in self.fits]
+        return views.scores(self.fits[0].problem, error, "leaves", leaves)
 
     def view(self) -> AnimatedView:
         """Show one tree at a time."""
@@ -259,7 +270,7 @@ class GoodTrees:
         steps = np.arange(len(self.fits))
         return AnimatedView(
             views.playback(steps + 1, 0, even=True),
-            views.headline(title, sentence, []),
+            views.headline(title, sentence, self._scores()),
             views.stage(
                 [{"scenes": list(map(_scene, self.fits))}],
                 captions,

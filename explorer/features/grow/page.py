@@ -15,6 +15,7 @@ from explorer.features.grow.optimal_panel import (
     greedy_comparison,
     optimal_tabs,
     show_optimal_tab,
+    show_proof,
 )
 from explorer.runtime import work
 from explorer.state.tree_session import TreeSession, tree_session_for
@@ -65,9 +66,11 @@ def _show_growth(session: TreeSession) -> None:
         if "max_depth" in session.overridden_settings(history.pruning) and not session.saved:
             small_print("The pruning sets this tree’s size, in place of Depth.")
     if remark := edited.fit.model.remark():
-        is_in_bar = tabs_bar and len(history.states) == 1
-        with tabs_bar if is_in_bar else st.sidebar:
-            show(tag("p", remark, kind="proof" if is_in_bar else "small"))
+        if tabs_bar and len(history.states) == 1:
+            show_proof(remark, tabs_bar)
+        else:
+            with st.sidebar:
+                small_print(remark)
     headline = presenter.headline
     if is_optimal and not history.steps:
         headline = greedy_comparison(session).added_to(headline)

@@ -46,7 +46,7 @@ def test_a_real_lead_and_one_within_noise_are_told_apart():
     assert scores(app)["greedy tree"] == f"{right[problem.held_out].mean():.1%}"
 
 
-@pytest.mark.parametrize("table", ["titanic", "penguins", "mpg"])
+@pytest.mark.parametrize("table", ["titanic", "penguins", "fuel_economy"])
 def test_every_tab_and_page_opens(table):
     app = start(table=table, model="optimal", max_depth="2")
     assert len(view(tab(app, "Beside greedy"), "stage")["panes"]) == 2
@@ -99,3 +99,22 @@ def test_the_rows_parts_in_the_auc_give_its_value_and_its_bootstrap_spread():
     ]
     assert mean == pytest.approx(roc_auc_score(y, chances))
     assert (high - low) / 2 / 1.96 == pytest.approx(np.std(resampled), rel=0.12)
+
+
+def test_each_good_tree_shows_the_scores_that_it_has_once_it_is_current():
+    app = tab(start(table="titanic", model="optimal", max_depth="2"), "Other good trees")
+    shown = {one["label"]: one["values"] for one in view(app, "headline")["scores"]}
+    assert len(shown["held-out accuracy"]) == len(view(app, "stage")["marks"]) > 1
+    send(app, "good-trees", "taken", step=1)
+    current = scores(app)
+    for label in ("held-out accuracy", "in training", "leaves"):
+        assert shown[label][1] == current[label]
+    assert shown["always “died”"] == [current["always “died”"]]
+    assert "which you chose" in view(app, "headline")["title"]
+    assert "by hand" not in text_of(app) + str(view(app, "stage"))
+
+
+def test_the_proof_opens_with_a_short_sentence_that_admits_its_limits():
+    text = text_of(start(table="titanic", model="optimal"))
+    assert "with these limits and the cuts tried, no tree has fewer errors in training." in text
+    assert "The search tried up to 32 thresholds" in text
