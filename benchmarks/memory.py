@@ -46,7 +46,7 @@ _SECOND_SWITCHES = re.compile(r"\w+:view:")
 _FIRST_VIEWS = {"prune": "cross-validation", "apply": "segments", "compare": "models"}
 # These views take nothing from the upload.
 _SKIPPED = ("Ranking search results", "Speed", "Settings", "A model that you saved")
-_START_BUTTONS = re.compile(r"Go ahead|Compare \d|Score \d|Search$")
+_START_BUTTONS = re.compile(r"Go ahead|Write and check|Compare \d|Score \d|Search$")
 
 
 def _visits() -> Iterator[tuple[str, str, Link]]:

@@ -194,3 +194,8 @@ def test_the_checks_find_planted_faults(visit):
 def test_compares_measure_is_in_view_on_a_laptop(page, address):
     page.goto(f"{address}/compare?table=titanic")
     expect(page.get_by_role("combobox", name="Measure")).to_be_in_viewport(ratio=1)
+
+
+def test_the_lesson_on_stopping_shows_every_leaf(visit):
+    page = visit("learn?lesson=overfitting&step=2")
+    expect(page.locator(".canvas .node")).to_have_count(13)

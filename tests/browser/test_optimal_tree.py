@@ -6,7 +6,7 @@ from tests.browser.looking import look_through
 
 
 def test_trees_of_eight_leaves_stand_whole_side_by_side_with_their_keys(visit):
-    page = visit("?table=fuel_economy&model=optimal")
+    page = visit("?table=curve&model=optimal")
     look_through(page, "Beside greedy")
     expect(page.locator(".canvas")).to_have_count(2)
     expect(page.locator(".canvas .node")).to_have_count(30)

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.driving import choose, redrawing, wait_for_tree
+from engine.render.wording import isolated
 from tests.browser.looking import look_through
 
 LONG = "a very long name " * 7 + "!"
@@ -67,7 +68,7 @@ def test_names_and_values(text, visit, upload):
     expect(hover_first_bar(page)).to_contain_text(f"{text}: 120 rows")
     page.get_by_role("combobox", name="Values that mean missing").click()
     page.get_by_role("option", name=text, exact=True).click()
-    expect(page.locator(".te .notes")).to_contain_text(f"“{text}” read as missing")
+    expect(page.locator(".te .notes")).to_contain_text(f"“{isolated(text)}” read as missing")
 
 
 def test_levels_that_look_like_numbers(visit, upload):

@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from engine import OptimalTreeRegressor
 from engine.evaluation import comparison
 from engine.problem import building
+from engine.problem.problem import fit_model
+from explorer.features.grow.optimal_views import GoodTrees
 from explorer.features.libraries import boosting_fits
 from explorer.state import sources
 from explorer.state.exercises.link import link_text
@@ -128,3 +131,13 @@ def test_a_lesson_waits_if_it_would_score_models_on_the_exercises_table():
     assert notices(app.run()) == []
     learn.lesson, learn.uses_own_table = "trees", True
     assert notices(app.run()) == [WAITING]
+
+
+def test_the_other_good_trees_hide_their_held_out_scores(attempt_on):
+    problem = kept(
+        go(attempt_on(table(is_numeric=True), "RMSE"), "grow"), "OnScreen"
+    ).chosen.problem
+    fits = [fit_model(problem, OptimalTreeRegressor(max_depth=depth)) for depth in (2, 1)]
+    held_out, training, *_ = GoodTrees(fits).view().headline["scores"]
+    assert held_out["values"] == ["hidden"]
+    assert len(set(training["values"])) == 2
