@@ -19,7 +19,7 @@ from pyarrow import csv as arrow_csv
 
 from engine.data.reading import limits
 from engine.data.reading.choices import Choices
-from engine.data.reading.dialect import Dialect, in_dialect
+from engine.data.reading.dialect import CSVDialect, in_dialect
 from engine.data.reading.grid import CellGrid, from_rows, joined, tidied_columns
 from engine.data.reading.layout import find_table
 from engine.data.reading.notes import Note
@@ -30,9 +30,13 @@ SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "spa
 FIRST_ROWS = 40
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# A file to score and a second table have no choice of encoding, so the first remedy must suit them.
+_ENCODING_ADVICE = (
+    "save it as CSV in UTF-8. If it is the training table, you can instead choose its encoding."
+)
 _NOT_TEXT = (
     "The file is not text in UTF-8, UTF-16 or Windows-1252, nor a workbook or Parquet. "
-    "If it is text, choose its encoding; otherwise save it as CSV."
+    f"To read it, {_ENCODING_ADVICE}"
 )
 _MARKUP = re.compile(rb'\s*(\[?\s*\{\s*"|<(!doctype|html|table|\?xml)\b)', re.IGNORECASE)
 
@@ -75,7 +79,7 @@ def read_text(
     if encoding == "cp1252" and not choices.encoding:
         text = (
             "The file is not UTF-8, so it was read as Windows-1252. If letters look wrong, "
-            "choose its encoding."
+            f"{_ENCODING_ADVICE}"
         )
         grid.notes.append(Note(text))
     return grid, replace(choices, encoding=encoding, separator=separator)
@@ -148,7 +152,7 @@ def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
 
 
 def _records(
-    source: io.BytesIO, dialect: Dialect, merged: list[int], first_line: int
+    source: io.BytesIO, dialect: CSVDialect, merged: list[int], first_line: int
 ) -> Iterator[tuple[int, list[str]]]:
     """Yield each row with the line on which it starts.
 
@@ -185,7 +189,7 @@ def _records(
 
 
 def _regular_rest(
-    data: bytes, start: int, dialect: Dialect, first: CellGrid, line_count: int
+    data: bytes, start: int, dialect: CSVDialect, first: CellGrid, line_count: int
 ) -> CellGrid | None:
     """Read the rows from byte `start` on with Arrow.
 
