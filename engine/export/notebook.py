@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from engine.data.frames import as_frame
+from engine.data.reading.notes import quote
 from engine.errors import InputError
 from engine.evaluation.final_model import held_out_scores
 from engine.export.report import notebook_frame
@@ -20,7 +21,7 @@ from engine.render import views
 from engine.render.model_summary import model_overview
 from engine.render.on_rows import SceneMaker
 from engine.render.view_types import View
-from engine.render.wording import counted, number, percent, quoted
+from engine.render.wording import counted, number, percent
 
 
 @dataclass(frozen=True, repr=False)
@@ -83,7 +84,7 @@ def show(
     """
     if isinstance(y, str) and isinstance(table := as_frame(X), pd.DataFrame):
         if y not in table:
-            raise InputError(f"The table has no column {quoted(y)}.")
+            raise InputError(f"The table has no column {quote(y)}.")
         X, y = table.drop(columns=y), table[y]
     own = as_own_model(model, X)
     title = model_title(model, own)
@@ -135,7 +136,7 @@ def _sentence(maker: SceneMaker) -> str:
     prediction = number(outputs[0, 0])
     if names := class_names(model):
         label = model.decide(outputs)[0]
-        prediction = f"{quoted(names[label])}, with a probability of {percent(outputs[0, label])}"
+        prediction = f"{quote(names[label])}, with a probability of {percent(outputs[0, label])}"
     return f"{sentence} For row {row:,}, the model predicts {prediction}."
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.caching import cached_property
 from engine.data.preparing.steps import Derive, steps_for
+from engine.data.reading.notes import quote
 from engine.evaluation.final_model import held_out_scores, provenance_for, tree_with_training_rates
 from engine.inspection.chosen_segments import ChosenSegments, chosen_segments_of
 from engine.inspection.gains import Gains, proposed_segments
@@ -26,7 +27,7 @@ from engine.render.score_text import score_text
 from engine.render.segments import fidelity_note, with_choices
 from engine.render.tree_context import TreeContext
 from engine.render.view_types import Scene
-from engine.render.wording import counted, isolated, number, quoted, shortened, threshold_text
+from engine.render.wording import counted, isolated, number, shortened, threshold_text
 from engine.tree import timeline
 
 MAX_TITLE_LENGTH = 120
@@ -141,7 +142,7 @@ class ReportContent:
         if gains.surrogate.holds_predictions:
             subject = problem.predicted_name
             if self._label is not None:
-                subject = f"probability of {quoted(problem.classes[self._label])}"
+                subject = f"probability of {quote(problem.classes[self._label])}"
             scene["legend"] = scene["legend"] | {"title": f"Mean predicted {isolated(subject)}"}
         return with_choices(scene, gains.tree, gains.chosen)
 
@@ -174,7 +175,7 @@ class ReportContent:
         settings = shortened(" ".join(repr(model).split()).partition("(")[2][:-1], 240)
         described = [f"{family_of(model).title}, with {settings or 'its default settings'}."]
         if threshold := threshold_of(model):
-            name = quoted(problem.classes[threshold.label])
+            name = quote(problem.classes[threshold.label])
             described += [f"It predicts {name} from a probability of"]
             described += [f"{threshold_text(threshold.chance)}."]
         topics = {
@@ -202,7 +203,7 @@ class ReportContent:
     @property
     def _target_text(self) -> str:
         name = self.fit.problem.predicted_name
-        return quoted(name) if name else "the target"
+        return quote(name) if name else "the target"
 
     @cached_property
     def _tree_context(self) -> TreeContext:
@@ -227,9 +228,9 @@ class ReportContent:
         schema = self.model.schema_
         names = {self.fit.problem.target_name, *(column.name for column in schema.columns)}
         return " ".join(
-            f"{quoted(step.name)} is {shortened(step.formula, 120)}."
+            f"{quote(step.name)} is {shortened(step.formula, 120)}."
             if isinstance(step, Derive)
-            else f"{quoted(step.table)} is joined on {quoted(step.key)}."
+            else f"{quote(step.table)} is joined on {quote(step.key)}."
             for step in steps_for(schema.choices.steps, names)[0]
         )
 

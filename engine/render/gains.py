@@ -3,6 +3,7 @@
 import math
 from functools import partial
 
+from engine.data.reading.notes import quote
 from engine.evaluation.rates import Rate
 from engine.inspection.gains import Gains, GainsRow, expected_rows, table_rows
 from engine.problem.problem import Problem
@@ -18,7 +19,7 @@ from engine.render.segments import (
     surrogate_footnote,
 )
 from engine.render.view_types import IntervalRow, IntervalView
-from engine.render.wording import count_text, counted, number, percent, quoted
+from engine.render.wording import count_text, counted, number, percent
 
 # The interval of a mean over this few rows is so wide that it would squash all the others.
 _FEW_ROWS = 20
@@ -97,7 +98,7 @@ def ranking_sentence(gains: Gains) -> str:
     ranked = "by the model’s predictions" if gains.surrogate.holds_predictions else "in training"
     sentence = f"Segments are ranked {ranked} and measured on {measured_rows_name(problem)}."
     if problem.classes:
-        sentence += f" A case is a row that is {quoted(problem.classes[gains.segments.label])}."
+        sentence += f" A case is a row that is {quote(problem.classes[gains.segments.label])}."
     return sentence
 
 
@@ -130,10 +131,10 @@ def gains_finding(gains: Gains) -> tuple[str, str]:
     )
     rate = rate_text(problem, ticked.rate)
     if problem.classes:
-        name = quoted(problem.classes[gains.segments.label], 16)
+        name = quote(problem.classes[gains.segments.label], 16)
         whole, result = f"the {name} cases", f"{rate} of them are {name}"
     else:
-        name = f" of {quoted(problem.target_name, 30)}" if problem.target_name else ""
+        name = f" of {quote(problem.target_name, 30)}" if problem.target_name else ""
         whole, result = "the total", f"their {average_name(problem)}{name} is {rate}"
     if not math.isnan(ticked.share_of_target):
         title += f" and {share_text(ticked.share_of_target)} of {whole}"

@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from engine.data.reading.notes import quote
 from engine.inspection.importance import gain_shares
 from engine.inspection.segments import leaf_rules
 from engine.models.base import Estimator
@@ -40,7 +41,7 @@ from engine.render.view_types import (
     Scene,
     SheetView,
 )
-from engine.render.wording import count_text, counted, isolated, number, percent, quoted
+from engine.render.wording import count_text, counted, isolated, number, percent
 from engine.tree import timeline
 from engine.tree.structure import Tree
 
@@ -184,7 +185,7 @@ def _growth(model: SingleTree, scene_of: SceneOf) -> views.AnimatedView:
     sizes = [node["rows"] for node in scene["nodes"]]
     captions = [("The root.", f"It holds {counted(sizes[0], 'row')}.")]
     for step, node in enumerate(tree.split_order.tolist(), 1):
-        name = quoted(model.schema_.columns[tree.split_column(node)].name)
+        name = quote(model.schema_.columns[tree.split_column(node)].name)
         captions.append((f"Split {step}", f"divides {counted(sizes[node], 'row')} by {name}."))
     marks = [f"split {step:,} of {steps.last:,}" for step in range(steps.last + 1)]
     leaves = views.count_score("leaves", steps.leaf_counts.tolist())

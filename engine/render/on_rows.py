@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.caching import cached_property
+from engine.data.reading.notes import quote
 from engine.inspection.split_histograms import SplitHistogram, split_histograms
 from engine.models.base import Estimator
 from engine.models.checks import class_names
@@ -19,7 +20,7 @@ from engine.render.names import short_names
 from engine.render.phrasing import Phrasing
 from engine.render.scene import tree_scene
 from engine.render.view_types import Scene, SplitChart
-from engine.render.wording import cell_text, counted, number, percent, quoted
+from engine.render.wording import cell_text, counted, number, percent
 from engine.tree.estimating import with_values_from
 from engine.tree.routing import leaves_of
 from engine.tree.structure import Tree
@@ -98,7 +99,7 @@ class SceneMaker:
 
     def _observation(self, value: float, label: int) -> str:
         if names := class_names(self.model):
-            return f"Of these rows, {percent(value)} are {quoted(names[label])}"
+            return f"Of these rows, {percent(value)} are {quote(names[label])}"
         return f"These rows have a mean of {number(value)}"
 
     def _chart(self, tree: Tree, histogram: SplitHistogram, is_on_path: bool) -> SplitChart:

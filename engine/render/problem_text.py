@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from engine.data.cells.text import label_of
-from engine.data.reading.notes import list_in_words
+from engine.data.reading.notes import list_in_words, quote
 from engine.problem.pitfalls import Pitfalls
 from engine.problem.problem import Problem, scored_by_accuracy
 from engine.render.views import score_texts
-from engine.render.wording import counted, number, percent, quoted
+from engine.render.wording import counted, number, percent
 
 
 def value_text(value: object) -> str:
@@ -22,18 +22,18 @@ def problem_summary(problem: Problem) -> tuple[str, str]:
     """Return a title that names the target, and sentences on its values and the hold-out."""
     rows = len(problem.target)
     inputs = counted(problem.inputs.shape[1], "column")
-    title = f"Predicting {quoted(problem.predicted_name)} from {inputs}"
+    title = f"Predicting {quote(problem.predicted_name)} from {inputs}"
     if problem.measure.loss_key == "quantile":
         title = title.replace(" ", f" the {problem.measure.statistic} of ", 1)
     if len(problem.classes) == 2:
         share = percent(float(np.mean(problem.target == problem.positive)))
-        target = f"{share} of {rows:,} rows are {quoted(problem.classes[problem.positive])}"
+        target = f"{share} of {rows:,} rows are {quote(problem.classes[problem.positive])}"
     elif problem.classes:
         target = f"{rows:,} rows fall into {len(problem.classes)} classes"
     else:
         low, high = number(problem.target.min()), number(problem.target.max())
         target = f"It runs from {low} to {high} in {rows:,} rows"
-    column = quoted(problem.task_spec.split_column or "")
+    column = quote(problem.task_spec.split_column or "")
     method = {
         "random": "at random",
         "date": f"the latest by {column}",
@@ -57,19 +57,19 @@ def problem_warnings(problem: Problem, pitfalls: Pitfalls) -> list[str]:
     for name, error in pitfalls.leaking_columns.items():
         (score,) = score_texts(scored_by_accuracy(problem), np.array([error]))
         warnings.append(
-            f"{quoted(name)} may give the target away: alone, it reaches a held-out "
+            f"{quote(name)} may give the target away: alone, it reaches a held-out "
             f"{'accuracy' if problem.classes else 'RMSE'} of {score}. If it is known only "
             "afterwards, do not use it."
         )
     if rare := [
-        f"{quoted(name)} ({counted(rows, 'training row')})"
+        f"{quote(name)} ({counted(rows, 'training row')})"
         for name, rows in pitfalls.rare_classes.items()
     ]:
         warnings.append(
             f"Very rare: {list_in_words(rare)}. A model that never predicts such a class can still "
             "score well. Consider balancing the classes."
         )
-    if many := [f"{quoted(name)} ({levels:,})" for name, levels in pitfalls.many_levels.items()]:
+    if many := [f"{quote(name)} ({levels:,})" for name, levels in pitfalls.many_levels.items()]:
         warnings.append(
             f"Very many levels: {list_in_words(many)}. A tree can learn them by heart, and gain "
             "nothing on new rows."
@@ -82,7 +82,7 @@ def problem_warnings(problem: Problem, pitfalls: Pitfalls) -> list[str]:
         )
     for name, rows in pitfalls.marks_zeros.items():
         warnings.append(
-            f"{quoted(name)} marks {counted(rows, 'training row')} whose target is always 0. CART "
+            f"{quote(name)} marks {counted(rows, 'training row')} whose target is always 0. CART "
             "and the forests cannot split those off from a count or an amount, and will predict "
             "too much for them. Filter them out, or use the XGBoost or LightGBM style."
         )
@@ -99,7 +99,7 @@ def scope_notes(problem: Problem) -> list[str]:
             if end is not None:
                 parts.append(f"{word} {value_text(end)[:19]}")
         if parts:
-            conditions.append(f"{quoted(row_filter.column)} {' '.join(parts)}")
+            conditions.append(f"{quote(row_filter.column)} {' '.join(parts)}")
     notes = []
     if conditions:
         notes.append(f"The model covers only the rows where {' and '.join(conditions)}.")
@@ -109,11 +109,11 @@ def scope_notes(problem: Problem) -> list[str]:
         notes.append("The classes were balanced, so the model’s probabilities are not true rates.")
     if spec.exposure_column:
         notes.append(
-            f"The model predicts a rate per unit of {quoted(spec.exposure_column)}. "
-            f"Multiply by that to get {quoted(spec.target)}."
+            f"The model predicts a rate per unit of {quote(spec.exposure_column)}. "
+            f"Multiply by that to get {quote(spec.target)}."
         )
     if problem.measure.loss_key == "quantile":
         notes.append(f"The model predicts the {problem.measure.statistic}, and not the mean.")
     if spec.weight_column:
-        notes.append(f"Rows are weighted by {quoted(spec.weight_column)}.")
+        notes.append(f"Rows are weighted by {quote(spec.weight_column)}.")
     return notes

@@ -9,6 +9,7 @@ from typing import Unpack, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from engine.data.reading.notes import quote
 from engine.evaluation.scoring import ErrorCurve, baseline_error, model_error
 from engine.models.threshold import threshold_of
 from engine.native.arrays import Floats
@@ -29,7 +30,7 @@ from engine.render.view_types import (
     StageView,
     View,
 )
-from engine.render.wording import counted, number, percent, quoted, threshold_text
+from engine.render.wording import counted, number, percent, threshold_text
 
 # Longer timelines are scrubbed on a log scale, which leaves room for the first steps.
 _MAX_EVEN_STEPS = 24
@@ -135,7 +136,7 @@ def baseline_score(problem: Problem) -> Score:
     if problem.is_scored_by_auc:
         label = "guessing"
     elif problem.classes:
-        label = f"always {quoted(problem.classes[int(baseline(problem)[0])], 14)}"
+        label = f"always {quote(problem.classes[int(baseline(problem)[0])], 14)}"
     else:
         label = f"always the {problem.measure.statistic}"
     help = "The held-out score of always giving the same answer. A model has to beat this."

@@ -8,13 +8,10 @@ import numpy as np
 import pandas as pd
 
 from engine.data.reading.notes import isolated as isolated
-from engine.data.reading.notes import quote
 from engine.data.reading.notes import shortened as shortened
 from engine.data.schema import EPOCH, Column
 from engine.native.arrays import Floats
 from engine.tree.structure import StopReason
-
-quoted = quote
 
 # The characters that XML does not allow, even escaped.
 _NOT_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")

@@ -13,9 +13,9 @@ import msgspec
 from msgspec import Meta, Struct
 
 from engine import InputError
-from engine.data.reading.notes import list_in_words
+from engine.data.reading.notes import list_in_words, quote
 from engine.export.saving.envelope import FileFormat
-from engine.render.wording import counted, quoted
+from engine.render.wording import counted
 from explorer.state import checks, held_files, sources
 from explorer.state.choice import on_screen, put_on_screen
 from explorer.state.preparation import second_files
@@ -139,7 +139,7 @@ def restore(saved: SavedWork) -> None:
         try:
             checks.check_table(name, choices)
         except ValueError as error:
-            title = quoted(name.removeprefix(sources.own_name("")))
+            title = quote(name.removeprefix(sources.own_name("")))
             queue_message(f"Your work on {title} could not be restored: {error}.")
             del work.tables[name]
             work.table = None if work.table == name else work.table
@@ -234,7 +234,7 @@ def _description(work: Workspace) -> str:
         "changed setting": len(work.settings),
     }
     parts = [counted(count, noun) for noun, count in counts.items() if count]
-    title = quoted(sources.titles(work)[name])
+    title = quote(sources.titles(work)[name])
     if work.attempt:
         title = f"the exercise with {title}"
     return f"{title}, with {list_in_words(parts)}" if parts else title

@@ -11,6 +11,7 @@ from itertools import count
 from typing import Any, get_args
 
 from engine import InputError
+from engine.data.reading.notes import quote
 from engine.editing import step_records
 from engine.editing.steps import EditedFit
 from engine.evaluation.comparison import Fitter
@@ -18,7 +19,6 @@ from engine.evaluation.decisions import DEFAULT_THRESHOLD
 from engine.evaluation.fitting import fit_with_steps
 from engine.models.registry import FAMILIES, Family, Role, family_of
 from engine.problem.problem import Fit
-from engine.render.wording import quoted
 from explorer.runtime import startup, work
 from explorer.state import ensembles, saved_model
 from explorer.state.choice import ChosenProblem
@@ -79,7 +79,7 @@ class Candidate:
         if (inputs, balanced) == (tuple(problem.inputs), problem.task_spec.balanced):
             return chosen
         if not self.has_its_inputs(chosen):
-            raise InputError(f"{quoted(self.title)} needs a column that can no longer be an input.")
+            raise InputError(f"{quote(self.title)} needs a column that can no longer be an input.")
         rows = chosen.opened.table.frame.iloc[problem.inputs.index][list(inputs)]
         task_spec = replace(problem.task_spec, balanced=balanced)
         changed = replace(problem, inputs=rows, task_spec=task_spec)

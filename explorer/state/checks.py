@@ -6,12 +6,11 @@ so that it cannot order more work than a visitor could.
 
 from datetime import date
 
-from engine.data.reading.notes import list_in_words
+from engine.data.reading.notes import list_in_words, quote
 from engine.editing import step_records
 from engine.export.saving.envelope import require
 from engine.models.registry import FAMILIES
 from engine.models.settings import settings_of
-from engine.render.wording import quoted
 from explorer.state import sources
 from explorer.state.candidates import MAX_PINS
 from explorer.state.model_settings import offers, setting_slot, within_host_limits
@@ -74,6 +73,6 @@ def drop_unoffered_settings(work: Workspace) -> None:
         and offers(control, work.settings[slot])
     }
     if dropped := [slot for slot in work.settings if slot not in offered]:
-        names = list_in_words([quoted(slot.partition(":")[2]) for slot in dropped])
+        names = list_in_words([quote(slot.partition(":")[2]) for slot in dropped])
         queue_message(f"The app does not offer the saved value of {names}, so the default is used.")
         work.settings = {slot: value for slot, value in work.settings.items() if slot in offered}

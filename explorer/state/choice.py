@@ -11,6 +11,7 @@ import pandas as pd
 
 from engine import memory
 from engine.data.reading.choices import ColumnChoices
+from engine.data.reading.notes import quote
 from engine.data.table import Table
 from engine.problem import memory_needs
 from engine.problem.building import build_problem
@@ -25,7 +26,6 @@ from engine.problem.task_spec import (
     guess_target,
 )
 from engine.render import problem_text
-from engine.render.wording import quoted
 from explorer.runtime import startup, work
 from explorer.runtime.limits import within_limits
 from explorer.state.preparation import prepare
@@ -73,7 +73,7 @@ class OpenedTable:
         """A sentence on each step that could not be made."""
         steps = self.choices.steps
         return [
-            f"The step {quoted(steps[at].name)} is left out. {reason}"
+            f"The step {quote(steps[at].name)} is left out. {reason}"
             for at, reason in self.failures.items()
             if at < len(steps)
         ]

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from engine import InputError
-from engine.render.wording import quoted
+from engine.data.reading.notes import quote
 from explorer.runtime.hosting import host
 from explorer.state.file_reference import FileReference
 from explorer.state.session import queue_message, session_object
@@ -81,7 +81,7 @@ def find_or_name(files: OtherFiles, name: str) -> UserFile | None:
     reference = getattr(files, name)
     file = find(reference)
     if reference and not file:
-        queue_message(f"The app no longer holds {quoted(reference.name)}. Drop it in again.")
+        queue_message(f"The app no longer holds {quote(reference.name)}. Drop it in again.")
         setattr(files, name, None)
     return file
 

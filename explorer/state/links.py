@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from engine.render.wording import quoted
+from engine.data.reading.notes import quote
 from explorer.state.session import (
     Owner,
     choice_or_default,
@@ -120,7 +120,7 @@ def take(name: str, options: Sequence[Any] | ValueRange) -> list[Any]:
 def refuse(name: str, text: str) -> None:
     """Note that a parameter cannot be used, so that the visitor is told."""
     if not session_object(_Parameters).is_from_history:
-        refused_parameters()[name] = quoted(f"{name}={text}")
+        refused_parameters()[name] = quote(f"{name}={text}")
 
 
 def bind(name: str, owner: Owner, slot: Any, options: Sequence[Any] | ValueRange) -> None:

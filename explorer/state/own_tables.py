@@ -5,9 +5,8 @@ link, a project or an autosave is waiting for. In the last two cases it takes ov
 """
 
 from engine import InputError
-from engine.data.reading.notes import list_in_words
+from engine.data.reading.notes import list_in_words, quote
 from engine.data.reading.text_files import SEPARATORS
-from engine.render.wording import quoted
 from explorer.state import held_files, sources
 from explorer.state.choice import on_screen
 from explorer.state.file_reference import FileReference
@@ -72,7 +71,7 @@ def _reading_error(source: TableSource) -> InputError | None:
 def _take_over(source: TableSource, earlier: FileReference, is_awaited: bool) -> list[str]:
     """Read a file with an earlier file's choices, and return what the visitor is to be told."""
     choices = source.choices
-    title = quoted(source.title)
+    title = quote(source.title)
     overrides = _overrides_in_words(choices.reading)
     messages = []
     if _reading_error(source):
@@ -82,7 +81,7 @@ def _take_over(source: TableSource, earlier: FileReference, is_awaited: bool) ->
         source.read()
         messages.append(f"{title} cannot be read with {overrides}, so that choice is dropped.")
     if is_awaited and choices.target and not _can_have(source, choices.target):
-        raise InputError(f"It lacks the column to predict, {quoted(choices.target)}.")
+        raise InputError(f"It lacks the column to predict, {quote(choices.target)}.")
     if is_awaited and choices.file and earlier.sha256 not in ("", choices.file.sha256):
         messages.append(
             "This is not the file that the work was saved with, so results will differ."
@@ -101,9 +100,9 @@ def _overrides_in_words(reading: ReadingOverrides) -> str:
     """List the overrides that concern the whole file, as in "sheet “2024” and header row 3"."""
     separator = SEPARATORS.get(reading.separator or "", "chosen")
     parts = [
-        reading.sheet and f"sheet {quoted(reading.sheet)}",
+        reading.sheet and f"sheet {quote(reading.sheet)}",
         reading.separator and f"the {separator} separator",
-        reading.encoding and f"the encoding {quoted(reading.encoding)}",
+        reading.encoding and f"the encoding {quote(reading.encoding)}",
         reading.header_row is not None and f"header row {reading.header_row}",
     ]
     given = [part for part in parts if part]
@@ -118,6 +117,6 @@ def _drop_oldest_tables() -> None:
     others = [name for name in names[:-1] if not (chosen and chosen.opened.source.name == name)]
     if len(names) > _MAX_OWN_TABLES:
         name = min(others, key=lambda name: _is_readable(work.tables[name]))
-        title = quoted(sources.titles(work)[name])
+        title = quote(sources.titles(work)[name])
         queue_message(f"The app keeps {_MAX_OWN_TABLES} of your tables, so {title} was closed.")
         del work.tables[name]

@@ -12,8 +12,8 @@ from engine.data.preparing.applying import with_new_step
 from engine.data.preparing.steps import Join
 from engine.data.reading import limits
 from engine.data.reading.choices import Choices, ColumnChoices
+from engine.data.reading.notes import quote
 from engine.data.table import Table
-from engine.render.wording import quoted
 from explorer.runtime import work
 from explorer.runtime.hosting import host
 from explorer.runtime.scheduling import HostLimitExceeded
@@ -99,7 +99,7 @@ def _read_second(
 ) -> Table:
     upload = held_files.find(file)
     if file and not upload:
-        raise InputError(f"The app does not hold {quoted(file.name)}. Drop it in the sidebar.")
+        raise InputError(f"The app does not hold {quote(file.name)}. Drop it in the sidebar.")
     with limits.lowered(host().reading):
         content = io.BytesIO(upload.content if upload else source.content())
         return read_table(content, like=Choices(sheet=sheet).changed(as_changes(columns)))
@@ -142,7 +142,7 @@ def take_second_file(choices: TableChoices, upload: UserFile) -> bool:
         if file and (file.name == upload.name or file.sha256 == upload.digest):
             reference = held_files.hold(replace(upload, name=file.name))
             choices.steps[at] = msgspec.structs.replace(step, file=reference)
-            queue_message(f"{quoted(upload.name)} is now the second table of the join.")
+            queue_message(f"{quote(upload.name)} is now the second table of the join.")
             is_taken = True
     return is_taken
 

@@ -12,8 +12,8 @@ from msgspec import Meta, Struct, field
 from engine.data.preparing.names import quoted_name, quoted_text
 from engine.data.preparing.steps import Derive, Join
 from engine.data.reading.choices import Choices
-from engine.data.reading.notes import examples
-from engine.render.wording import counted, number, quoted, ungrouped_if_small
+from engine.data.reading.notes import examples, quote
+from engine.render.wording import counted, number, ungrouped_if_small
 from explorer.state.column_overrides import ColumnOverrides
 from explorer.state.file_reference import FileReference
 
@@ -57,7 +57,7 @@ class DatePart(Struct, frozen=True, tag="date part"):
 
     @property
     def summary(self) -> str:
-        return f"The {self.part} of {quoted(self.column)}"
+        return f"The {self.part} of {quote(self.column)}"
 
 
 class TimeBetween(Struct, frozen=True, tag="time between"):
@@ -74,7 +74,7 @@ class TimeBetween(Struct, frozen=True, tag="time between"):
 
     @property
     def summary(self) -> str:
-        return f"The {self.unit} from {quoted(self.start)} to {quoted(self.end)}"
+        return f"The {self.unit} from {quote(self.start)} to {quote(self.end)}"
 
 
 class Bins(Struct, frozen=True, tag="bins"):
@@ -97,7 +97,7 @@ class Bins(Struct, frozen=True, tag="bins"):
 
     @property
     def summary(self) -> str:
-        return f"{quoted(self.column)} in {len(set(self.cuts)) + 1} bins"
+        return f"{quote(self.column)} in {len(set(self.cuts)) + 1} bins"
 
 
 class LevelGroup(Struct, frozen=True):
@@ -136,7 +136,7 @@ class MergeLevels(Struct, frozen=True, tag="merge levels"):
         made = [group.name for group in self.groups]
         if self.least_rows:
             made.append(self.others)
-        return f"{quoted(self.column)}, with levels merged into {examples(made)}"
+        return f"{quote(self.column)}, with levels merged into {examples(made)}"
 
 
 class Rename(Struct, frozen=True, tag="rename"):
@@ -150,7 +150,7 @@ class Rename(Struct, frozen=True, tag="rename"):
 
     @property
     def summary(self) -> str:
-        return f"{quoted(self.column)}, renamed"
+        return f"{quote(self.column)}, renamed"
 
 
 class SplitOptions(Struct, frozen=True, tag="options"):
@@ -177,7 +177,7 @@ class SplitOptions(Struct, frozen=True, tag="options"):
     @property
     def summary(self) -> str:
         return (
-            f"A column for each of {counted(len(self.options), 'option')} in {quoted(self.column)}"
+            f"A column for each of {counted(len(self.options), 'option')} in {quote(self.column)}"
         )
 
 
@@ -199,7 +199,7 @@ class NewTarget(Struct, frozen=True, tag="target"):
         test = f"{COMPARISONS[self.comparison]} {_figure(self.value)}"
         if self.levels:
             test = f"is {examples(self.levels).replace('” and “', '” or “')}"
-        return f"Whether {quoted(self.column)} {test}"
+        return f"Whether {quote(self.column)} {test}"
 
 
 def _yes_or_no(name: str, test: str) -> Derive:
@@ -244,7 +244,7 @@ class JoinTable(Struct, frozen=True, tag="join"):
 
     @property
     def summary(self) -> str:
-        return f"Its columns, joined on {quoted(self.key)}"
+        return f"Its columns, joined on {quote(self.key)}"
 
 
 FormulaStep = (

@@ -8,6 +8,7 @@ from typing import cast, get_args
 from engine import InputError, import_model, load
 from engine.data.cells.levels import label_key
 from engine.data.cells.text import is_missing_word
+from engine.data.reading.notes import quote
 from engine.export.report_rows import likely_target
 from engine.export.saving.model_file import MODEL_FORMAT
 from engine.importing.model_files import is_other_librarys_model
@@ -16,7 +17,6 @@ from engine.models.checks import class_names
 from engine.models.registry import family_of
 from engine.problem.fitted_elsewhere import PairedModel, pair_model
 from engine.problem.provenance import provenance_of
-from engine.render.wording import quoted
 from explorer.runtime import startup, work
 from explorer.state import held_files
 from explorer.state.choice import ChosenProblem, OpenedTable
@@ -41,7 +41,7 @@ class SavedModel:
     def caution(self) -> str:
         """What a reader of its scores should know."""
         seen = (
-            f"{quoted(self.file.name)} was fitted elsewhere. If it learnt from these rows, the "
+            f"{quote(self.file.name)} was fitted elsewhere. If it learnt from these rows, the "
             "held-out ones too, its scores here are too good."
         )
         return " ".join([seen, *self.paired.assumptions])
@@ -109,8 +109,8 @@ def on_table(chosen: ChosenProblem) -> SavedModel | str:
             startup.wait_for(family_of(model).kernels)
             return pair_model(model, chosen.problem, chosen.opened.table.frame)
         except InputError as error:
-            table = quoted(chosen.opened.source.title)
-            return f"{quoted(file.name)} cannot be tested on {table}. {error}"
+            table = quote(chosen.opened.source.title)
+            return f"{quote(file.name)} cannot be tested on {table}. {error}"
 
     if isinstance(paired := work.compute(key, pair, "Opening", may_ask=False), str):
         return paired

@@ -11,8 +11,8 @@ from engine.caching import cached_property
 from engine.data.reading import limits
 from engine.data.reading.content import read_content
 from engine.data.reading.large import files_in
+from engine.data.reading.notes import quote
 from engine.data.reading.pieces import file_stamp
-from engine.render.wording import quoted
 from explorer.runtime.hosting import host
 from explorer.runtime.limits import within_limits
 from explorer.state.session import queue_message
@@ -61,7 +61,7 @@ def open_upload(name: str, content: bytes, take: Callable[[UserFile], None]) -> 
             memory.require(memory.Need(_PARSED_COPIES * len(content), cause, "rows or trees"))
             take(upload)
     except InputError as error:
-        queue_message(f"{quoted(name)} could not be opened. {error}")
+        queue_message(f"{quote(name)} could not be opened. {error}")
 
 
 def open_path(text: str, take: Callable[[UserFile], None]) -> None:
@@ -74,4 +74,4 @@ def open_path(text: str, take: Callable[[UserFile], None]) -> None:
         content = b"" if is_large else read_content(path, MAX_WHOLE_FILE_BYTES, limits.check_bytes)
         take(UserFile(path.resolve().name, content, path.resolve()))
     except InputError as error:
-        queue_message(f"{quoted(path.name or text)} could not be opened. {error}")
+        queue_message(f"{quote(path.name or text)} could not be opened. {error}")

@@ -6,9 +6,9 @@ import streamlit as st
 from msgspec import UNSET
 
 from engine import InputError
-from engine.data.reading.notes import examples
+from engine.data.reading.notes import examples, quote
 from engine.data.table import Table
-from engine.render.wording import counted, quoted
+from engine.render.wording import counted
 from explorer.runtime import work
 from explorer.state.sources import TableSource
 from explorer.state.workspace import compacted
@@ -38,7 +38,7 @@ def offer_corrected_reading(source: TableSource) -> None:
         reading.rules = UNSET
         return
     with st.container(key="corrected-reading", horizontal=True, vertical_alignment="center"):
-        text = f"{quoted(source.title)} is read as when your work was saved. {difference}"
+        text = f"{quote(source.title)} is read as when your work was saved. {difference}"
         show(tag("p", text, role="status"))
         st.button("Use the corrected reading", on_click=setattr, args=(reading, "rules", UNSET))
 

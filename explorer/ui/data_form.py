@@ -7,9 +7,9 @@ from typing import Any, NoReturn
 import streamlit as st
 
 from engine import InputError
-from engine.data.reading.notes import list_in_words
+from engine.data.reading.notes import list_in_words, quote
 from engine.problem.task_spec import looks_like_count
-from engine.render.wording import counted, quoted, shortened
+from engine.render.wording import counted, shortened
 from explorer.runtime.environment import FILE_VARIABLE
 from explorer.runtime.hosting import host
 from explorer.runtime.work import compute
@@ -61,7 +61,7 @@ def data_form() -> ChosenProblem:
         raise InputError(loaded.error)
     if loaded.error:
         with messages:
-            in_use = f"{quoted(chosen.problem.target_name)} in {chosen.opened.source.title}"
+            in_use = f"{quote(chosen.problem.target_name)} in {chosen.opened.source.title}"
             notice(f"{loaded.error} Still showing {in_use}.")
     elif loaded.footnote is not None:
         _show_footnote(chosen, loaded.footnote)
@@ -110,11 +110,11 @@ def table_form() -> LoadResult:
     try:
         opened = choice.open_source(source)
     except InputError as error:
-        message = f"{quoted(source.title)} could not be read. {error}"
+        message = f"{quote(source.title)} could not be read. {error}"
         return LoadResult(source, None, None, message, footnote)
     if len(sheets := opened.table.sheets) > 1:
         with sheet_place:
-            small_print(f"Sheet {quoted(str(opened.table.choices.sheet))}, one of {len(sheets)}")
+            small_print(f"Sheet {quote(str(opened.table.choices.sheet))}, one of {len(sheets)}")
     _name_absent_columns(opened)
     for message in opened.failure_messages:
         notice(message)
@@ -188,7 +188,7 @@ def _open_new_files() -> None:
             elif sources.awaited_table() or not take_second_file(_current_choices(), file):
                 own_tables.open_table(file)
         except InputError as error:
-            queue_message(f"{quoted(file.name)} could not be opened. {error}")
+            queue_message(f"{quote(file.name)} could not be opened. {error}")
         state.arrived = None
     if not state.has_prepared:
         state.has_prepared = True
@@ -224,7 +224,7 @@ def _ask_for_file() -> NoReturn:
     st.button("Go on without that file", on_click=_give_up_on, args=(awaited.file,))
     advice = "Drop it in, or a file like it, and the work on it comes back."
     raise InputError(
-        f"This was made on {quoted(awaited.file.name)}, and the app does not hold that file. "
+        f"This was made on {quote(awaited.file.name)}, and the app does not hold that file. "
         + (advice if host().uploads else "This host takes no uploads.")
     )
 
@@ -243,7 +243,7 @@ def _name_absent_columns(opened: OpenedTable) -> None:
     absent = tuple(opened.absent_columns)
     if absent and absent != state.absent_columns:
         queue_message(
-            f"{quoted(opened.source.title)} has no column {list_in_words([*map(quoted, absent)])}, "
+            f"{quote(opened.source.title)} has no column {list_in_words([*map(quote, absent)])}, "
             f"so your choices about {'it' if len(absent) == 1 else 'them'} are not used."
         )
     state.absent_columns = absent

@@ -11,9 +11,9 @@ from functools import partial
 import streamlit as st
 
 from engine import InputError
+from engine.data.reading.notes import quote
 from engine.evaluation.comparison import cross_validate_model
 from engine.render.score_text import score_text
-from engine.render.wording import quoted
 from explorer.runtime import work
 from explorer.runtime.hosting import host
 from explorer.runtime.scheduling import HostLimitExceeded
@@ -43,7 +43,7 @@ def ask_for_table(exercise: Exercise) -> InputError:
         take = partial(problems.take_table_file, exercise)
         uploader("The exercise’s table", "exercise table", take, label_visibility="collapsed")
     advice = "Drop it in here." if host().uploads else "This host takes no uploads."
-    name = quoted(problems.table_title(exercise))
+    name = quote(problems.table_title(exercise))
     return InputError(f"This exercise needs the file {name}, which is not in its link. {advice}")
 
 

@@ -3,11 +3,12 @@
 import numpy as np
 import streamlit as st
 
+from engine.data.reading.notes import quote
 from engine.evaluation.decisions import THRESHOLDS
 from engine.models.threshold import Threshold
 from engine.native.arrays import frozen
 from engine.problem.problem import Fit, sample_rows
-from engine.render.wording import percent, quoted, threshold_text
+from engine.render.wording import percent, threshold_text
 from explorer.runtime import work
 from explorer.state.choice import ChosenProblem
 from explorer.ui.text import show, tag
@@ -29,7 +30,7 @@ def offer_remedy(fit: Fit, chosen: ChosenProblem, key: work.Key) -> None:
     )
     if not ignored:
         return
-    name = quoted(problem.classes[ignored[0]], 24)
+    name = quote(problem.classes[ignored[0]], 24)
     with st.container(key="remedy", horizontal=True, vertical_alignment="center"):
         if len(problem.classes) > 2:
             show(tag("p", f"This model never predicts {name}, which is rare.", role="status"))
@@ -45,7 +46,7 @@ def offer_remedy(fit: Fit, chosen: ChosenProblem, key: work.Key) -> None:
         share /= fit.training.weights.sum()
         threshold = float(THRESHOLDS[np.abs(THRESHOLDS - share).argmin()])
         side = "under" if ignored[0] == problem.positive else "over"
-        positive = quoted(problem.classes[problem.positive], 24)
+        positive = quote(problem.classes[problem.positive], 24)
         reason = f"every row’s probability of {positive} is {side} {percent(decision.threshold)}"
         show(tag("p", f"This model never predicts {name}: {reason}.", role="status"))
         st.button(

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from engine.render.wording import counted, quoted
+from engine.data.reading.notes import quote
+from engine.render.wording import counted
 from explorer.state.choice import ChosenProblem, on_screen
 from explorer.state.session import page_titled, session_object, view_state
 from explorer.state.tree_session import tree_session_for
@@ -82,8 +83,8 @@ def _steps(chosen: ChosenProblem) -> list[tuple[str, str]]:
     return [
         (
             "Choose your data.",
-            f"The model predicts {quoted(problem.predicted_name)} from the other columns of "
-            f"{quoted(chosen.opened.source.title)}. In the sidebar you can choose another table "
+            f"The model predicts {quote(problem.predicted_name)} from the other columns of "
+            f"{quote(chosen.opened.source.title)}. In the sidebar you can choose another table "
             "or column, or drop in a file of your own.",
         ),
         ("Read the tree from the top.", reading),

@@ -17,7 +17,7 @@ from engine import InputError
 from engine.data.cells.numbers import read_number
 from engine.data.reading.dates import parse_dates
 from engine.data.reading.grid import as_cells
-from engine.render.wording import quoted
+from engine.data.reading.notes import quote
 from explorer.state.session import Owner, choice_or_default, session_object, set_choice
 from explorer.ui.text import show, tag
 
@@ -39,7 +39,7 @@ def number_format(low: float = -math.inf, high: float = math.inf) -> ValueFormat
     def read(text: str) -> float:
         number = read_number(text)
         if number is None or not math.isfinite(number):
-            raise InputError(f"{quoted(text, 20)} is not a number.")
+            raise InputError(f"{quote(text, 20)} is not a number.")
         if not low <= number <= high:
             raise InputError(f"It must be from {low:,.0f} to {high:,.0f}.")
         return number
@@ -53,7 +53,7 @@ def date_format(day_first: bool | None) -> ValueFormat[date]:
     def read(text: str) -> date:
         (moment,) = parse_dates(as_cells([text]), day_first, False, False).values
         if np.isnat(moment):
-            raise InputError(f"{quoted(text, 20)} is not a date.")
+            raise InputError(f"{quote(text, 20)} is not a date.")
         return moment.astype("datetime64[D]").item()
 
     return ValueFormat(date.isoformat, read, "YYYY-MM-DD")

@@ -15,13 +15,14 @@ from pptx.oxml import parse_xml
 from pptx.oxml.ns import nsdecls
 from pptx.util import Pt
 
+from engine.data.reading.notes import quote
 from engine.export.slides.shapes import ACCENT, BODY, POSITIVE, Area, add_slide, rgb
 from engine.inspection.gains import Gains
 from engine.render import palette
 from engine.render.gains import average_name, measured_rows_name, rate_text
 from engine.render.segments import MAX_SEGMENTS_LISTED
 from engine.render.static.drawing import INK
-from engine.render.wording import quoted, shortened, xml_safe
+from engine.render.wording import shortened, xml_safe
 
 _MOST_BARS = 16
 _GRID_COLOR = "#e3e6ea"
@@ -49,10 +50,10 @@ def _add_bars(slide: Any, area: Area, gains: Gains) -> None:
     values = [row.segment.held_out.value for row in rows]
     largest = max((abs(value) for value in values if not math.isnan(value)), default=0)
     if problem.classes:
-        title = f"Rate of {quoted(problem.classes[gains.segments.label])}"
+        title = f"Rate of {quote(problem.classes[gains.segments.label])}"
         number_format = "0%" if largest >= 0.1 else "0.0%"
     else:
-        subject = quoted(problem.predicted_name) if problem.predicted_name else "the target"
+        subject = quote(problem.predicted_name) if problem.predicted_name else "the target"
         title = f"{average_name(problem).capitalize()} of {subject}"
         number_format = "#,##0" if largest >= 100 else "0.00" if largest >= 0.1 else "0.00E+00"
     data = CategoryChartData(number_format)

@@ -7,8 +7,9 @@ from typing import Any
 
 import xlsxwriter
 
+from engine.data.reading.notes import quote
 from engine.errors import InputError
-from engine.render.wording import quoted, xml_safe
+from engine.render.wording import xml_safe
 
 MAX_ROWS = 1_048_576
 MAX_COLUMNS = 16_384
@@ -71,7 +72,7 @@ def write_cell(sheet: Any, row: int, column: int, value: Any, cell_format: Any =
 def _write_text(sheet: Any, row: int, column: int, text: str, cell_format: Any) -> None:
     if len(text) > MAX_CELL_LENGTH:
         raise InputError(
-            f"An Excel cell holds {MAX_CELL_LENGTH:,} characters, and the text {quoted(text, 20)} "
+            f"An Excel cell holds {MAX_CELL_LENGTH:,} characters, and the text {quote(text, 20)} "
             f"has {len(text):,}. Save the rows as CSV."
         )
     text = text.encode(errors="replace").decode()

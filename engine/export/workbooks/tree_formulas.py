@@ -12,12 +12,12 @@ from xlsxwriter.utility import xl_col_to_name
 
 from engine.data.cells.reader import CellReader
 from engine.data.cells.text import MISSING_WORDS, PLACEHOLDERS
+from engine.data.reading.notes import quote
 from engine.export.workbooks.lookups import Lookups
 from engine.inspection.segments import leaf_rules
 from engine.models.checks import class_names
 from engine.models.single_tree import SingleTree
 from engine.models.threshold import threshold_of
-from engine.render.wording import quoted
 from engine.statistics.metrics import TIE_TOLERANCE
 from engine.tree.conditions import missing_shares
 from engine.tree.structure import NO_ANSWER, SPREAD, Rule
@@ -88,13 +88,13 @@ class RowFormulas:
         read = self._level if has_levels else self._number
         value = self._add_step(f'IF({text}="","",{read(reader, cell, text)})')
         kind = "text" if has_levels else f"a {reader.scale}"
-        absent = lookups.one(f"Row 1 has no column {quoted(reader.name)}.")
+        absent = lookups.one(f"Row 1 has no column {quote(reader.name)}.")
         # A header that the pasted rows did not reach would otherwise pass for missing values.
         cells = lookups.array_formula(f"COUNTA(INDEX({self._all_pasted},0,MAX({position},1)))", 1)
         empty = lookups.one(
-            f"{quoted(reader.name)} is empty throughout. Write n/a if it is unknown."
+            f"{quote(reader.name)} is empty throughout. Write n/a if it is unknown."
         )
-        unreadable = lookups.one(f"{quoted(reader.name)} is not stored as {kind}.")
+        unreadable = lookups.one(f"{quote(reader.name)} is not stored as {kind}.")
         self._problem = self._add_step(
             f"IF({position}=0,{absent},IF({cells}<2,{empty},"
             f"IF(EXACT({value},{_UNREADABLE}),{unreadable},{self._problem})))"

@@ -8,13 +8,14 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
+from engine.data.reading.notes import quote
 from engine.errors import InputError
 from engine.evaluation.decisions import ClassPredictions
 from engine.native.arrays import Floats
 from engine.problem.problem import Fit
 from engine.render import palette, views
 from engine.render.views import fixed_score
-from engine.render.wording import number, percent, quoted, shortened
+from engine.render.wording import number, percent, shortened
 from explorer.ui.presenters.figures import apply_layout, escape_for_plotly
 from explorer.ui.presenters.static_view import (
     FIGURE_HEIGHT,
@@ -66,7 +67,7 @@ def curves_view(fits: Mapping[str, Fit], label: int) -> StaticView:
     """
     problem = next(iter(fits.values())).problem
     rows = problem.held_out_rows
-    name = quoted(problem.classes[label], 16)
+    name = quote(problem.classes[label], 16)
     predictions = {
         title: ClassPredictions.of(problem, rows, fit.model.outputs(fit.features)[rows], label)
         for title, fit in fits.items()

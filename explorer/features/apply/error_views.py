@@ -4,6 +4,7 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
+from engine.data.reading.notes import quote
 from engine.evaluation import decisions
 from engine.evaluation.decisions import THRESHOLDS, ErrorCosts
 from engine.evaluation.scorers import scorers_for
@@ -17,7 +18,6 @@ from engine.render.wording import (
     counted,
     number,
     percent,
-    quoted,
     shortened,
     threshold_text,
 )
@@ -80,7 +80,7 @@ def confusion_view(fit: Fit) -> StaticView:
     _add_confusion(figure, counts[np.ix_(shown, shown)], [problem.classes[at] for at in shown])
     wrong = counts * (1 - np.eye(len(counts)))
     true, predicted = np.unravel_index(wrong.argmax(), wrong.shape)
-    names = [quoted(problem.classes[at], 16) for at in (true, predicted)]
+    names = [quote(problem.classes[at], 16) for at in (true, predicted)]
     title = f"{names[0]} is most often mistaken for {names[1]}"
     sentence = f"That is {count_text(wrong.max())} of {counted(wrong.sum(), 'held-out error')}."
     if not wrong.any():
@@ -117,7 +117,7 @@ def threshold_view(fit: Fit, threshold: float, costs: ErrorCosts, cv_costs: Floa
     rows, outputs = _held_out(fit)
     label = fit.problem.positive
     counts = decisions.confusion(problem, rows, fit.model.decide(outputs))
-    name = quoted(problem.classes[label], 16)
+    name = quote(problem.classes[label], 16)
     best = decisions.cheapest_threshold(cv_costs, costs)
     held_out_costs = decisions.cost_curve(problem, rows, outputs, costs)
     figure = _threshold_figure(problem, counts, cv_costs, held_out_costs, threshold, best)
@@ -209,7 +209,7 @@ def _threshold_figure(
         col=2,
     )
     figure.add_vline(threshold, line={"color": palette.NEUTRAL, "width": 1}, row=1, col=2)
-    name = quoted(problem.classes[label], 16)
+    name = quote(problem.classes[label], 16)
     figure.update_xaxes(
         title=escape_for_plotly(f"probability from which {name} is predicted"),
         range=[0, 1],

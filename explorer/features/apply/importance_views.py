@@ -4,6 +4,7 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
+from engine.data.reading.notes import quote
 from engine.data.schema import Column
 from engine.evaluation.scorers import Scorer
 from engine.inspection import importance
@@ -12,7 +13,7 @@ from engine.native.arrays import Floats
 from engine.problem.problem import Fit, sample_rows
 from engine.render import palette, views
 from engine.render.score_text import score_text
-from engine.render.wording import cell_text, counted, digits_for, number, percent, quoted
+from engine.render.wording import cell_text, counted, digits_for, number, percent
 from explorer.ui.presenters.figures import (
     apply_layout,
     axis_values,
@@ -30,8 +31,8 @@ def output_name(fit: Fit, label: int) -> str:
     """Name the output that is shown: the probability of a class, or the predicted target."""
     problem = fit.problem
     if problem.classes:
-        return f"probability of {quoted(problem.classes[label], 16)}"
-    return f"predicted {quoted(problem.predicted_name, 32)}"
+        return f"probability of {quote(problem.classes[label], 16)}"
+    return f"predicted {quote(problem.predicted_name, 32)}"
 
 
 def output_text(fit: Fit, value: float) -> str:
@@ -68,7 +69,7 @@ def importance_view(fit: Fit, scorer: Scorer) -> StaticView:
     figure.update_xaxes(tickformat=".1~%" if scorer.is_share else "", col=2).update_xaxes(
         showgrid=True
     )
-    title = f"The model leans most on {quoted(columns[shown[0]].name, 26)}"
+    title = f"The model leans most on {quote(columns[shown[0]].name, 26)}"
     sentence = f"Shuffling it {verb} the held-out {scorer.name} by {score_text(scorer, means[0])}."
     if means[0] <= 0:
         title = "No column helps on the held-out rows"
@@ -109,7 +110,7 @@ def _rounded_text(column: Column, value: float, digits: int) -> str:
 def _value_phrase(column: Column, text: str, is_present: bool) -> str:
     """Name a point of the dependence curve, such as "at about 35" or "where it is missing"."""
     if column.has_levels:
-        return f"at {quoted(text, 20)}"
+        return f"at {quote(text, 20)}"
     return f"at about {text}" if is_present else "where it is missing"
 
 
@@ -134,12 +135,12 @@ def dependence_view(fit: Fit, at: int, label: int) -> StaticView:
     high = int(mean.argmax())
     subject = output_name(fit, label)
     title = (
-        f"{quoted(column.name, 22)} moves the mean from {output_text(fit, mean[low])} to "
+        f"{quote(column.name, 22)} moves the mean from {output_text(fit, mean[low])} to "
         f"{output_text(fit, mean[high])}"
     )
     sentence = f"The mean {subject} is lowest {where[low]} and highest {where[high]}."
     if np.ptp(dependence.curves, axis=1).max() <= 1e-12 * np.abs(mean).max():
-        title = f"{quoted(column.name, 22)} moves no prediction"
+        title = f"{quote(column.name, 22)} moves no prediction"
         sentence = "Pick another column in the sidebar."
     aside: list[TextBlock] = [
         Heading("Partial dependence"),

@@ -12,6 +12,7 @@ import streamlit as st
 from engine import InputError
 from engine.data.reading import limits
 from engine.data.reading.choices import Choices
+from engine.data.reading.notes import quote
 from engine.data.reading.opening import is_delimited_text, read_layout
 from engine.data.table import Table
 from engine.export.row_list import ListOptions, listed_rows
@@ -25,7 +26,7 @@ from engine.problem.problem import Fit
 from engine.problem.provenance import provenance_of
 from engine.render.problem_text import scope_notes
 from engine.render.views import AnimatedView
-from engine.render.wording import counted, quoted
+from engine.render.wording import counted
 from explorer.features.apply.list_form import list_form, saved_model_label
 from explorer.features.apply.ranges_panel import ranges_form
 from explorer.features.apply.readers_files import all_rows_toggle, score_content
@@ -159,7 +160,7 @@ def _forget_rows() -> None:
 
 def _ask_for_rows(context: ModelPageContext, saved: UserFile | None) -> None:
     if host().uploads:
-        title = f"Score a new file with {quoted(saved.name)}" if saved else "Score a new file"
+        title = f"Score a new file with {quote(saved.name)}" if saved else "Score a new file"
         sentence = "Columns are matched by name, and any other columns are kept."
         show_finding(context.top, title, sentence)
         with st.container(key="drop"):
@@ -237,7 +238,7 @@ def _show_list(
 
 def _show_notes(model: Estimator, rows: _Rows, notes: list[str]) -> None:
     section("What was found")
-    small_print(f"{quoted(rows.name)} has every column that the model needs.")
+    small_print(f"{quote(rows.name)} has every column that the model needs.")
     if notes:
         show(tag("ul", *(tag("li", note, kind="check") for note in notes), kind="notes"))
     elif not family_of(model).imported:  # an imported model's training values are unknown
@@ -248,4 +249,4 @@ def _score(model: Estimator, rows: _Rows, others: Mapping[str, Table]) -> Scored
     try:
         return score_content(model, rows.content(), others, rows.sheet)
     except InputError as error:
-        raise InputError(f"{quoted(rows.name)} could not be scored. {error}") from error
+        raise InputError(f"{quote(rows.name)} could not be scored. {error}") from error

@@ -7,9 +7,9 @@ import streamlit as st
 from engine import InputError
 from engine.data.cells.levels import label_key
 from engine.data.cells.numbers import read_number
+from engine.data.reading.notes import quote
 from engine.data.table import Table
 from engine.native.arrays import Ints
-from engine.render.wording import quoted
 from explorer.runtime import work
 from explorer.state.choice import ChosenProblem
 from explorer.state.session import queue_message, view_state
@@ -34,7 +34,7 @@ def id_box(chosen: ChosenProblem) -> None:
         view_state().for_table(chosen.opened.source.name).row = int(rows[0]) + 1
         st.session_state[_KEY] = ""
         if len(rows) > 1:
-            queue_message(f"{len(rows):,} rows have the ID {quoted(typed)}. The first is shown.")
+            queue_message(f"{len(rows):,} rows have the ID {quote(typed)}. The first is shown.")
 
     st.text_input(
         "Find by ID",
@@ -73,7 +73,7 @@ def rows_with_id(table: Table, columns: list[str], typed: str, in_use: pd.Index)
             continue
         if not len(rows := np.intersect1d(np.flatnonzero(is_found), in_use)):
             raise InputError(
-                f"The row with the ID {quoted(typed)} is set aside by a filter, or has no target."
+                f"The row with the ID {quote(typed)} is set aside by a filter, or has no target."
             )
         return rows
-    raise InputError(f"No row has {quoted(typed)} in {quoted(columns[0])}.")
+    raise InputError(f"No row has {quote(typed)} in {quote(columns[0])}.")

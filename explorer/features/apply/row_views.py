@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from engine.data.reading.notes import quote
 from engine.inspection.segments import segment_numbers
 from engine.inspection.surrogate_tree import SurrogateTree
 from engine.native.arrays import Floats, frozen
@@ -14,7 +15,7 @@ from engine.render.segments import fidelity_note
 from engine.render.tree_context import TreeContext
 from engine.render.view_types import CanvasPane
 from engine.render.views import fixed_score, single_frame
-from engine.render.wording import counted, percent, quoted, shortened
+from engine.render.wording import counted, percent, shortened
 from engine.tree import timeline
 from engine.tree.conditions import path_conditions
 from engine.tree.routing import assign_leaves
@@ -24,7 +25,7 @@ from explorer.features.apply.importance_views import output_name, output_text
 def _prediction_texts(fit: Fit, outputs: Floats) -> list[str]:
     """Write each row's predicted class or value."""
     if fit.problem.classes:
-        return [quoted(fit.problem.classes[at], 20) for at in fit.model.decide(outputs)]
+        return [quote(fit.problem.classes[at], 20) for at in fit.model.decide(outputs)]
     return [output_text(fit, value) for value in outputs[:, 0]]
 
 
@@ -66,7 +67,7 @@ def row_path_view(
     )
     columns = fit.model.schema_.columns
     missing_columns = [
-        quoted(columns[condition.column].name, 20)
+        quote(columns[condition.column].name, 20)
         for condition in conditions
         if np.isnan(rows[-1, condition.column])
     ]
@@ -121,8 +122,7 @@ def new_rows_view(
         decided = np.bincount(fit.model.decide(outputs), minlength=len(problem.classes))
         label = label if len(decided) == 2 else int(decided.argmax())
         sentence = (
-            f"{counted(decided[label], 'is', 'are')} predicted "
-            f"{quoted(problem.classes[label], 20)}."
+            f"{counted(decided[label], 'is', 'are')} predicted {quote(problem.classes[label], 20)}."
         )
     else:
         sentence = (

@@ -6,10 +6,10 @@ from functools import partial
 
 from engine.data.preparing.steps import Join
 from engine.data.reading import limits
+from engine.data.reading.notes import quote
 from engine.data.table import Table
 from engine.export.second_tables import joins_of, read_second_table
 from engine.models.base import Estimator
-from engine.render.wording import quoted
 from explorer.runtime import work
 from explorer.runtime.hosting import host
 from explorer.state import held_files
@@ -30,12 +30,12 @@ def second_tables_form(
     tables = dict(trained_on.second_tables) if trained_on else {}
     digests = []
     for at, (name, join) in enumerate(joins_of(model).items()):
-        text = f"The model joins {quoted(name)} on {quoted(join.key)}."
+        text = f"The model joins {quote(name)} on {quote(join.key)}."
         if upload := held_files.find(files.get(name)):
             key = work.Key(("second table", upload.digest, join), private=True)
             tables[name] = work.compute(key, partial(_read, join, upload), "Reading", False)
             digests.append((name, upload.digest))
-            text += f" {quoted(upload.name)} is used for it."
+            text += f" {quote(upload.name)} is used for it."
         elif name in tables:
             text += " The one from training is used."
         small_print(text)

@@ -1,5 +1,6 @@
 """Shows the rules that predict each class."""
 
+from engine.data.reading.notes import quote
 from engine.inspection.segments import rules_by_class
 from engine.inspection.surrogate_tree import SurrogateTree
 from engine.render import views
@@ -13,7 +14,7 @@ from engine.render.segments import (
 )
 from engine.render.view_types import IntervalRow, Score
 from engine.render.views import single_frame
-from engine.render.wording import count_text, counted, percent, quoted
+from engine.render.wording import count_text, counted, percent
 
 
 def rules_view(
@@ -28,7 +29,7 @@ def rules_view(
     most_per_class = max(3, MAX_SEGMENTS_LISTED // len(rules))
     for label in sorted(rules, key=lambda label: label != problem.positive):
         class_rules = rules[label]
-        name = quoted(problem.classes[label], 24)
+        name = quote(problem.classes[label], 24)
         for at, (rule, size) in enumerate(class_rules[:most_per_class]):
             cells = [count_text(size), percent(size / total)]
             rows.append(
@@ -58,7 +59,7 @@ def rules_view(
         sentence = "These are the rules of a small tree that imitates the model."
     elif never_predicted:
         others = f" or {len(never_predicted) - 1} more" if len(never_predicted) > 1 else ""
-        sentence = f"No rule predicts {quoted(never_predicted[0], 20)}{others}."
+        sentence = f"No rule predicts {quote(never_predicted[0], 20)}{others}."
     note = (
         "Branches whose leaves all give one class are joined into one rule."
         + surrogate_footnote(rows)

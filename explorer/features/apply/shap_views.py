@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from engine.data.reading.notes import quote
 from engine.inspection.shap import SHAP_NOT_SUPPORTED, shap_of_encoded, supports_shap
 from engine.native.arrays import Floats, Ints, frozen
 from engine.problem.problem import Fit, sample_rows
 from engine.render import palette, views
 from engine.render.view_types import View
-from engine.render.wording import cell_text, number, percent, quoted, shortened
+from engine.render.wording import cell_text, number, percent, shortened
 from explorer.features.apply.importance_views import output_name
 from explorer.ui.presenters.figures import apply_layout, escape_for_plotly, names_axis
 from explorer.ui.presenters.static_view import (
@@ -123,7 +124,7 @@ def summary_view(fit: Fit, label: int) -> StaticView:
         f"{contributions.subject}.",
         TextTable(table),
     ]
-    title = f"{quoted(columns[shown[0]].name, 26)} moves predictions most"
+    title = f"{quote(columns[shown[0]].name, 26)} moves predictions most"
     mean_shift = contributions.text(sizes[shown[0]])
     sentence = f"On average it shifts a row’s {contributions.subject} by {mean_shift}."
     if contributions.is_probability:

@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from engine.data.reading.notes import quote
 from engine.data.table import Table
-from engine.render.wording import quoted
 from explorer.features.data.step_forms import Fields, Incomplete
 from explorer.runtime.hosting import host
 from explorer.state import held_files
@@ -21,7 +21,7 @@ def join_form(fields: Fields) -> PreparationStep:
     label = "Another file" if file else "Or a second file" if sheets else "The second table"
     sheet = fields.pick("Sheet to join", "sheet", sheets) if sheets and not file else None
     if file:
-        small_print(f"Joining {quoted(file.name)}.")
+        small_print(f"Joining {quote(file.name)}.")
     uploader(label, "second table", partial(_keep, fields))
     if not (file or sheet):
         advice = "Drop in the second table." if host().uploads else "This host takes no uploads."

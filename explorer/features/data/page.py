@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import streamlit as st
 
-from engine.data.reading.notes import sentences
+from engine.data.reading.notes import quote, sentences
 from engine.data.table import Table
 from engine.render import problem_text
-from engine.render.wording import counted, quoted
+from engine.render.wording import counted
 from explorer.features.data import task_form
 from explorer.features.data.column_form import columns_panel
 from explorer.features.data.file_form import file_form, paste_form, path_form
@@ -64,7 +64,7 @@ def _file_forms(source: TableSource, table: Table | None) -> None:
 
 def _show_findings(loaded: LoadResult) -> None:
     """Draw the headline, any error, and the notes about the table."""
-    title, sentence = quoted(loaded.source.title), ""
+    title, sentence = quote(loaded.source.title), ""
     if loaded.chosen:
         title, sentence = problem_text.problem_summary(loaded.chosen.problem)
     show(tag("h2", title), tag("p", sentence, kind="lead"))

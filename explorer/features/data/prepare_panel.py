@@ -7,10 +7,10 @@ import msgspec
 import streamlit as st
 
 from engine import InputError
-from engine.data.reading.notes import sentences
+from engine.data.reading.notes import quote, sentences
 from engine.data.table import Table
 from engine.errors import FormulaError
-from engine.render.wording import counted, quoted
+from engine.render.wording import counted
 from explorer.features.data.column_figure import column_summary
 from explorer.features.data.column_profile import profile_column
 from explorer.features.data.join_form import join_form
@@ -198,11 +198,11 @@ def _summary(table: Table, name: str) -> str:
     profile = profile_column(values)
     missing = f" It is missing in {counted(profile.missing, 'row')}." if profile.missing else ""
     if table.kinds[name] != "category":
-        return f"{quoted(name)}: {column_summary(values, profile) or 'no values'}.{missing}"
+        return f"{quote(name)}: {column_summary(values, profile) or 'no values'}.{missing}"
     counts = values.value_counts()
     listed = [
-        f"{quoted(str(level), 24)} {count:,}"
+        f"{quote(str(level), 24)} {count:,}"
         for level, count in counts[:_MOST_COUNTED_LEVELS].items()
     ]
     more = f", and {len(counts) - len(listed):,} more" if len(counts) > len(listed) else ""
-    return f"{quoted(name)}: {', '.join(listed)}{more}.{missing}"
+    return f"{quote(name)}: {', '.join(listed)}{more}.{missing}"

@@ -17,8 +17,8 @@ from engine.data.preparing.functions import FUNCTIONS
 from engine.data.preparing.names import shortest_name
 from engine.data.preparing.new_columns import taken_names
 from engine.data.reading.labels import natural_key
+from engine.data.reading.notes import quote
 from engine.data.table import Table
-from engine.render.wording import quoted
 from explorer.state import preparation_steps as steps
 from explorer.state.preparation_steps import LevelGroup, PreparationStep
 from explorer.state.sources import TableSource
@@ -123,7 +123,7 @@ def _bins(fields: Fields) -> PreparationStep:
         raise InputError("Put spaces between the cuts, and write a single cut without a comma.")
     numbers = {word: read_number(word) for word in words}
     if unread := [word for word, one in numbers.items() if one is None or not np.isfinite(one)]:
-        raise InputError(f"{quoted(unread[0])} is not a number. Put spaces between the cuts.")
+        raise InputError(f"{quote(unread[0])} is not a number. Put spaces between the cuts.")
     if len(numbers) > steps.MAX_CUTS:
         raise InputError(f"A number can be cut at up to {steps.MAX_CUTS} places.")
     return steps.Bins(
@@ -208,7 +208,7 @@ def _options(fields: Fields) -> PreparationStep:
     for answer, count in answers[column].value_counts().items():
         counts.update({part.strip(): count for part in str(answer).split(mark) if part.strip()})
     if not counts:
-        raise Incomplete(f"{quoted(column)} holds no answers.")
+        raise Incomplete(f"{quote(column)} holds no answers.")
     if len(counts) > steps.MAX_OPTIONS:
         small_print(
             f"It has {len(counts):,} options, and the {steps.MAX_OPTIONS} commonest are used."

@@ -4,9 +4,8 @@ from typing import Any, get_args
 
 import streamlit as st
 
-from engine.data.reading.notes import list_in_words
+from engine.data.reading.notes import list_in_words, quote
 from engine.problem.task_spec import DEFAULT_QUANTILE, guess_task
-from engine.render.wording import quoted
 from explorer.state.choice import ChosenProblem, OpenedTable
 from explorer.state.session import workspace
 from explorer.state.workspace import MAX_SEED, Filter, QuantilePercent
@@ -179,7 +178,7 @@ def _levels_form(opened: OpenedTable, row_filter: Filter, key: str) -> None:
         placeholder="Choose the levels to keep",
         label_visibility="collapsed",
     )
-    if absent := [quoted(level) for level in row_filter.levels if level not in levels]:
+    if absent := [quote(level) for level in row_filter.levels if level not in levels]:
         notice(f"No row has {list_in_words(absent)} now. A value marked as missing is not a level.")
 
 

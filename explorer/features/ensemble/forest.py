@@ -6,13 +6,14 @@ import numpy as np
 
 from engine import progress
 from engine.caching import cached_property
+from engine.data.reading.notes import quote
 from engine.evaluation.scoring import error_on
 from engine.models.forest import Forest
 from engine.native.arrays import Floats, frozen
 from engine.render import palette, views
 from engine.render.cards import Cards
 from engine.render.view_types import Caption, Legend, Pane, Score, SheetBlock, View
-from engine.render.wording import counted, percent, quoted
+from engine.render.wording import counted, percent
 from engine.statistics.metrics import most_probable_class
 from engine.tree.structure import Tree
 from explorer.ui.presenters import chart_views
@@ -323,6 +324,6 @@ class ForestPresenter(EnsemblePresenter):
                 return f"With {trees} asked, the only answer is {low}."
             return f"The answers of {trees} run from {low} to {high}. Their mean is {figure}."
         votes = np.bincount(most_probable_class(outputs))
-        winner = quoted(self.problem.classes[votes.argmax()], 20)
+        winner = quote(self.problem.classes[votes.argmax()], 20)
         votes_text = f"{winner} has the votes of {votes.max()} of {trees}."
         return f"{votes_text} The forest gives a {figure} {self.subject}."

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from engine.caching import cached_property
-from engine.data.reading.notes import list_in_words
+from engine.data.reading.notes import list_in_words, quote
 from engine.evaluation.greedy_gap import greedy_fit, held_out_lead, loss_by_size, measure_loss
 from engine.evaluation.scoring import ErrorCurve, model_error
 from engine.export.users_text import free_name
@@ -20,7 +20,7 @@ from engine.render.tree_context import TreeContext
 from engine.render.tree_growth import TreeScores
 from engine.render.view_types import CanvasPane, HeadlineView, Scene, Score
 from engine.render.views import AnimatedView
-from engine.render.wording import counted, number, percent, quoted
+from engine.render.wording import counted, number, percent
 from engine.statistics.metrics import predictions
 from engine.tree import timeline
 from explorer.ui.presenters import chart_views
@@ -246,7 +246,7 @@ class GoodTrees:
         captions = [
             (
                 f"Tree {at + 1}",
-                f"uses {', '.join(map(quoted, columns))}."
+                f"uses {', '.join(map(quote, columns))}."
                 + (
                     f" It disagrees with the best on {counted(differs.sum(), 'row')}." if at else ""
                 ),
@@ -254,7 +254,7 @@ class GoodTrees:
             for at, (columns, differs) in enumerate(zip(self._columns, self._differs, strict=True))
         ]
         needed = [
-            quoted(name) for name in self._columns[0] if all(name in one for one in self._columns)
+            quote(name) for name in self._columns[0] if all(name in one for one in self._columns)
         ]
         title = f"{len(self.fits)} different trees are about as good in training"
         sentence = (

@@ -5,10 +5,10 @@ from typing import Any
 
 import streamlit as st
 
+from engine.data.reading.notes import quote
 from engine.editing.edits import Edit, NamedSplit, missing_versus_present
 from engine.grow.multiway.splitter import SplitCandidate
 from engine.problem.pitfalls import informative_missing_column
-from engine.render.wording import quoted
 from explorer.features.grow.editor import edit_node, split_instead
 from explorer.features.grow.optimal_panel import (
     TREE,
@@ -101,6 +101,6 @@ def _suggest_missing_value_split(session: TreeSession) -> None:
     split = NamedSplit.of(SplitCandidate(missing_versus_present(index, column), 2, 1), schema)
     edit = Edit((), "split", split, levels=fit.model.max_depth or fit.model.get_depth() or 1)
     with toolbar():
-        text = f"Whether {quoted(column.name)} is missing says more than any split on values."
+        text = f"Whether {quote(column.name)} is missing says more than any split on values."
         show(tag("p", text, kind="history"))
         st.button("Split on that first", on_click=session.history.edit, args=(edit,))

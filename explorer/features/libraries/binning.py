@@ -5,13 +5,14 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from engine.data.binning import BinningRules, edges_for
+from engine.data.reading.notes import quote
 from engine.data.schema import Column
 from engine.models.additive import divergence_note
 from engine.native.arrays import Floats, Ints
 from engine.render import palette, views
 from engine.render.phrasing import Phrasing
 from engine.render.views import fixed_score
-from engine.render.wording import counted, number, percent, quoted, shortened
+from engine.render.wording import counted, number, percent, shortened
 from engine.tree.routing import assign_leaves, rows_at_node
 from explorer.features.libraries.boosting_fits import InspectedRound
 from explorer.ui.presenters.figures import apply_layout, axis_values, column_axis, escape_for_plotly
@@ -35,7 +36,7 @@ def cuts_view(inspected: InspectedRound, at: int, max_bin: int) -> StaticView:
     edges = edges_for(value_counts, rules, column)
     gains = inspected.gains(at, exact_cuts) if len(exact_cuts) else np.zeros(0)
     if not (np.nan_to_num(gains) > 0).any():
-        finding = f"No cut of {quoted(column.name)} gains anything", "Pick another column or round."
+        finding = f"No cut of {quote(column.name)} gains anything", "Pick another column or round."
         return StaticView(views.headline(*finding, []), [], [])
     on_edges = np.searchsorted(value_counts.values, edges) - 1
     best = int(np.nanargmax(gains))
@@ -70,7 +71,7 @@ def cuts_view(inspected: InspectedRound, at: int, max_bin: int) -> StaticView:
     title = (
         f"Trying {len(edges)} of {counted(len(exact_cuts), 'cut')} finds {share} of the best gain"
     )
-    sentence = f"On {quoted(column.name)}, with max_bin = {max_bin}, in round {inspected.number}."
+    sentence = f"On {quote(column.name)}, with max_bin = {max_bin}, in round {inspected.number}."
     scores = [
         fixed_score("exact gain", number(gains[best])),
         fixed_score("from bins", number(binned_gain)),
@@ -146,7 +147,7 @@ def _subtraction(inspected: InspectedRound, at: int, edges: Floats) -> tuple[go.
     )
     root_rows = tree.nodes["rows"][0]
     text = (
-        f"The root splits on {quoted(schema.columns[tree.split_column(0)].name)}. Only the "
+        f"The root splits on {quote(schema.columns[tree.split_column(0)].name)}. Only the "
         f"{counted(len(rows), 'row')} of its smaller child are added up. The other "
         f"{root_rows - len(rows):,.0f} are never read: in every bin, their sum is what is left."
     )

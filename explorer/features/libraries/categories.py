@@ -5,12 +5,13 @@ from collections import Counter
 import numpy as np
 import plotly.graph_objects as go
 
+from engine.data.reading.notes import quote
 from engine.native.arrays import frozen
 from engine.problem.problem import Fit, Problem
 from engine.render import palette, views
 from engine.render.phrasing import Phrasing
 from engine.render.views import fixed_score
-from engine.render.wording import capitalised, counted, number, quoted, shortened
+from engine.render.wording import capitalised, counted, number, shortened
 from engine.tree.routing import assign_leaves
 from engine.tree.structure import Tree
 from explorer.features.libraries import recoding
@@ -199,7 +200,7 @@ def missing_values_view(problem: Problem, settings: XGBSettings) -> StaticView:
         "In a column that had no missing values in training, a new one goes right in XGBoost’s "
         "histogram method and left in its exact one. To LightGBM it is a zero.",
     ]
-    title = f"Missing values in {quoted(first, 24)} most often go {commonest_side}"
+    title = f"Missing values in {quote(first, 24)} most often go {commonest_side}"
     splits = counted(sides[order[0]].total(), "split")
     sentence = f"That is so in {count:,} of the {splits} on it whose rows had missing values."
     figure = apply_layout(

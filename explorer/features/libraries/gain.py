@@ -6,6 +6,7 @@ from scipy import special
 
 from engine.boosting.ensemble import predict_member
 from engine.caching import cached_property
+from engine.data.reading.notes import quote
 from engine.models.additive import divergence_note
 from engine.models.xgb_settings import max_leaf_step
 from engine.native.arrays import Floats, Ints, frozen
@@ -14,7 +15,7 @@ from engine.render import palette, views
 from engine.render.phrasing import Phrasing
 from engine.render.scene import tree_scene
 from engine.render.views import AnimatedView, fixed_score
-from engine.render.wording import STOP_REASONS, as_operand, counted, number, percent, quoted
+from engine.render.wording import STOP_REASONS, as_operand, counted, number, percent
 from engine.statistics.measures import RMSE
 from engine.tree import timeline
 from engine.tree.routing import assign_leaves, rows_at_node
@@ -86,7 +87,7 @@ class GainPresenter:
         scene = tree_scene(tree, cards, Phrasing(self.model.schema_, fit.features), steps)
         captions = [("The root.", "Click any card to see where its number comes from.")]
         for step, node in enumerate(tree.split_order.tolist(), 1):
-            name = quoted(self.model.schema_.columns[tree.split_column(node)].name)
+            name = quote(self.model.schema_.columns[tree.split_column(node)].name)
             text = (
                 f"On {name}, it gains {_text(tree.nodes['gain'][node])}. Click a card for the sums."
             )
@@ -293,7 +294,7 @@ class GainPresenter:
         heading = f"Row {self.problem.inputs.index[row] + 1:,}, from this node", ""
         blocks: list[TextBlock] = [TextTable([heading, *((k, _text(v)) for k, v in parts.items())])]
         if self.problem.classes:
-            label = quoted(self.problem.classes[self.problem.positive])
+            label = quote(self.problem.classes[self.problem.positive])
             probability = special.expit(running[-1])
             formula = f"1 / (1 + exp(−{as_operand(_text(running[-1]))}))"
             blocks.append(

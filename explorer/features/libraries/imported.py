@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from engine.data.reading.notes import quote
 from engine.models.base import Estimator
 from engine.models.checks import narrow
 from engine.models.imported import ImportedModel
@@ -11,7 +12,7 @@ from engine.render import views
 from engine.render.model_summary import importance_view, model_scene
 from engine.render.on_rows import SceneMaker
 from engine.render.view_types import HeadlineView, Scene, Score, StageView
-from engine.render.wording import counted, number, quoted
+from engine.render.wording import counted, number
 from engine.tree import timeline
 from engine.tree.structure import Tree
 from explorer.ui.presenters.ensemble_presenter import members_pane
@@ -69,7 +70,7 @@ class ImportedPresenter:
             tree = self._tree(step)
             text = f"{counted(tree.leaf_count, 'leaf', 'leaves')}, to a depth of {tree.depth}."
             if len(tree) > 1:
-                text += f" It splits first on {quoted(columns[tree.split_column(0)].name)}."
+                text += f" It splits first on {quote(columns[tree.split_column(0)].name)}."
             lead = f"{self._member.capitalize()} {step}."
             captions.append((lead, f"{text} {start}" if step == 1 else text))
         sheet = importance_view(self.model) | {"title": "Importance"}

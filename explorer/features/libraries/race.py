@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from engine.data.reading.notes import quote
 from engine.native.arrays import Floats
 from engine.render import palette, views
 from engine.render.cards import ColorScale, class_cards, mean_cards, rate_cards
@@ -12,7 +13,7 @@ from engine.render.scene import tree_scene
 from engine.render.tree_context import value_range
 from engine.render.view_types import CanvasPane, LeafQueue, Score
 from engine.render.views import AnimatedView
-from engine.render.wording import counted, isolated, number, quoted
+from engine.render.wording import counted, isolated, number
 from explorer.features.libraries.race_trees import Race, RaceTree
 from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.boosting_presenter import member_cards
@@ -104,7 +105,7 @@ def _pane(grown: RaceTree, colors: list[str] | None, race: Race) -> CanvasPane:
             cards = replace(cards, colors=colors, legend={"keys": keys})
         name = problem.classes[problem.positive]
         title = (
-            f"{'Weighted probability' if problem.is_weighted else 'Probability'} of {quoted(name)}"
+            f"{'Weighted probability' if problem.is_weighted else 'Probability'} of {quote(name)}"
         )
         cards = rate_cards(cards, outputs[:, problem.positive], name, _shared_scale(race), title)
     else:

@@ -9,11 +9,11 @@ from dataclasses import replace
 from typing import NoReturn
 
 from engine import InputError
-from engine.data.reading.notes import Note
+from engine.data.reading.notes import Note, quote
 from engine.data.table import Table
 from engine.evaluation.scorers import Scorer, scorers_for
 from engine.problem.problem import Problem, scored_by_accuracy, without_held_out_rows
-from engine.render.wording import counted, quoted
+from engine.render.wording import counted
 from explorer.runtime import work
 from explorer.state import choice, held_files, sources
 from explorer.state.choice import ChosenProblem, OpenedTable
@@ -52,7 +52,7 @@ def take_table_file(exercise: Exercise, file: UserFile) -> None:
     expected = exercise.choices.file
     if not expected or file.digest != expected.sha256:
         raise InputError(
-            f"Its content is not that of {quoted(table_title(exercise))}, on which the exercise "
+            f"Its content is not that of {quote(table_title(exercise))}, on which the exercise "
             "was set. Use the file as it was handed out: saving it again changes it."
         )
     held_files.hold(file)
@@ -112,5 +112,5 @@ def scorer_of(exercise: Exercise, problem: Problem) -> Scorer:
     """Return the scorer by which an exercise's models are judged."""
     scorers = scorers_for(problem)
     if exercise.measure not in scorers:
-        raise InputError(f"The exercise’s score, {quoted(exercise.measure)}, does not suit it.")
+        raise InputError(f"The exercise’s score, {quote(exercise.measure)}, does not suit it.")
     return scorers[exercise.measure]

@@ -10,6 +10,7 @@ from engine import progress
 from engine.boosting.divergence import describe_divergence
 from engine.boosting.losses import HuberLoss, SquaredError
 from engine.caching import cached_property
+from engine.data.reading.notes import quote
 from engine.errors import InputError
 from engine.evaluation.scoring import staged_scores
 from engine.models.additive import AdditiveModel
@@ -20,7 +21,7 @@ from engine.problem.splits import inner_splits
 from engine.render import palette, views
 from engine.render.cards import Cards, step_cards
 from engine.render.view_types import Caption, Pane, SheetBlock
-from engine.render.wording import as_operand, counted, number, quoted
+from engine.render.wording import as_operand, counted, number
 from engine.tree.structure import Tree
 from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.chart_types import CurvesView
@@ -46,7 +47,7 @@ def member_cards(fit: Fit, model: AdditiveModel, tree: Tree, label: int) -> Card
     colors = palette.ramp(2)
     if problem.classes:
         scale = "log-odds" if len(problem.classes) == 2 else "score"
-        adds_to = f"the {scale} of {quoted(problem.classes[label])}"
+        adds_to = f"the {scale} of {quote(problem.classes[label])}"
         colors = palette.class_colors(len(problem.classes), problem.positive)
         colors = [colors[1 - label] if len(colors) == 2 else palette.NEUTRAL, colors[label]]
     output, sign = output_for(fit, label)

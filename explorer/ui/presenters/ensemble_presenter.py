@@ -12,6 +12,7 @@ import numpy as np
 
 from engine import progress
 from engine.caching import cached_property
+from engine.data.reading.notes import quote
 from engine.evaluation.scoring import staged_scores
 from engine.models.base import Estimator
 from engine.models.checks import measure_of
@@ -33,7 +34,7 @@ from engine.render.view_types import (
     StageView,
     View,
 )
-from engine.render.wording import cell_text, counted, digits_for, number, percent, quoted
+from engine.render.wording import cell_text, counted, digits_for, number, percent
 from engine.tree import timeline
 from engine.tree.structure import StopReason, Tree
 from explorer.ui.presenters import chart_views
@@ -194,7 +195,7 @@ class EnsemblePresenter:
     def subject(self) -> str:
         """The name of the output that is shown: a class's probability, or the prediction."""
         classes = self.problem.classes
-        return f"probability of {quoted(classes[self.label], 20)}" if classes else "prediction"
+        return f"probability of {quote(classes[self.label], 20)}" if classes else "prediction"
 
     @cached_property
     def _digits(self) -> int:
@@ -225,7 +226,7 @@ class EnsemblePresenter:
             return f"asks only whether {self.phrasing.sides(tree.split_rule(0), 2)[0].values_text}"
         name = self.model.schema_.columns[tree.split_column(0)].name
         size = counted(tree.leaf_count, "leaf", "leaves")
-        return f"splits first on {quoted(name, 24)} and has {size}"
+        return f"splits first on {quote(name, 24)} and has {size}"
 
     @cached_property
     def phrasing(self) -> Phrasing:

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from engine.data.reading.notes import quote
 from engine.evaluation.mars_pass import MARSPass
 from engine.models.mars import MARS
 from engine.native.arrays import Floats
 from engine.render import palette, views
 from engine.render.mars_text import term_text, weighted_term_text
 from engine.render.view_types import Caption, HeadlineView, SheetBlock, StageView, View
-from engine.render.wording import cell_text, counted, isolated, number, quoted, shortened
+from engine.render.wording import cell_text, counted, isolated, number, shortened
 from engine.splines.terms import Term
 from explorer.ui.presenters import chart_views
 from explorer.ui.presenters.chart_types import StackView
@@ -66,7 +67,7 @@ class MARSPresenter:
                 f"Pruning keeps {kept} of {counted(grown, 'term')}", sentence, scores
             )
         name = model.schema_.columns[model.forward_.terms[1][0].column].name
-        title = f"{counted(grown, 'term')}, beginning with {quoted(name, 24)}"
+        title = f"{counted(grown, 'term')}, beginning with {quote(name, 24)}"
         # The constant is one term, and each step uses up two even if it adds only one.
         limit = 2 * len(model.forward_.sizes) - 1
         reason = _STOP_REASONS[model.forward_.stop].format(limit=limit)
@@ -152,9 +153,9 @@ class MARSPresenter:
         coefficients = model.coefficients_[:, self.label]
         if len(problem.classes) == 2:
             coefficients = coefficients - model.coefficients_[:, 1 - self.label]
-            subject = f"log-odds of {quoted(problem.classes[self.label], 20)}"
+            subject = f"log-odds of {quote(problem.classes[self.label], 20)}"
         elif problem.classes:
-            subject = f"score of {quoted(problem.classes[self.label], 20)}"
+            subject = f"score of {quote(problem.classes[self.label], 20)}"
         else:
             subject = isolated(problem.target_name)
         lines = [f"{subject} = {number(coefficients[0], 4)}"]
@@ -179,7 +180,7 @@ class MARSPresenter:
         if any(columns[at].scale == "ordinal" for at in used):
             notes.append("Ordered levels count as their positions.")
         if fills := [
-            f"{quoted(cell_text(columns[at], model.fills_[at]))} in {isolated(columns[at].name)}"
+            f"{quote(cell_text(columns[at], model.fills_[at]))} in {isolated(columns[at].name)}"
             for at in used
             if np.isnan(self.fit.features[:, at]).any()
         ]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.data.reading.notes import quote
 from engine.grow.multiway.splitter import SplitCandidate
 from engine.inspection.node_details import NodeDetails, SplitStability
 from engine.render.gains import average_name
@@ -18,7 +19,6 @@ from engine.render.wording import (
     isolated,
     number,
     percent,
-    quoted,
 )
 from engine.tree.conditions import missing_shares
 from engine.tree.structure import NO_ANSWER, SPREAD, StopReason
@@ -55,7 +55,7 @@ def rate_table(details: NodeDetails) -> TextRows:
 
     subject = average_name(problem).capitalize()
     if problem.classes:
-        subject = quoted(problem.classes[details.label], 12)
+        subject = quote(problem.classes[details.label], 12)
     table = [["", "Rows", subject, "95% interval"]]
     parts = {
         "Training": problem.in_training,
@@ -155,7 +155,7 @@ def missing_value_routing(details: NodeDetails, phrasing: Phrasing) -> MissingVa
         is_unplaced &= answers == NO_ANSWER
 
     sides = phrasing.sides(split.rules[0], split.children)
-    name = quoted(sides[0].name)
+    name = quote(sides[0].name)
     missing_rows = samples.size - placed_by_rule[0].sum()
     if missing_rows > 1e-9:
         summary = f"{name} is missing in {counted(missing_rows, 'training row')} here."
@@ -206,7 +206,7 @@ def stability_summary(
     columns = details.fit.model.schema_.columns
     winners = stability.winners
     at = candidate.rule.column
-    name = quoted(columns[at].name)
+    name = quote(columns[at].name)
     sentence = f"{name} is chosen in {winners[at]} of {winners.total()} resamples."
     if span := threshold_range(stability, at):
         low, high = (phrasing.threshold(at, end) for end in span)

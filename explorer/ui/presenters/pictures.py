@@ -14,6 +14,7 @@ import numpy as np
 
 from engine import progress
 from engine.caching import cached_property
+from engine.data.reading.notes import quote
 from engine.data.schema import Column
 from engine.inspection.prediction_grid import (
     CorrelatedColumns,
@@ -27,7 +28,7 @@ from engine.native.arrays import Floats, Ints
 from engine.problem.problem import Fit, sample_rows
 from engine.render import palette
 from engine.render.tree_context import overall_scale, value_range
-from engine.render.wording import cell_text, counted, counted_out_of, number, quoted
+from engine.render.wording import cell_text, counted, counted_out_of, number
 from engine.tree.structure import Tree
 from engine.tree.timeline import Timeline
 from explorer.ui.presenters.chart_types import (
@@ -250,7 +251,7 @@ def curve_picture(
     view = _empty_curve_picture(plane, _AVERAGED if grid.backgrounds > 1 else _AT_TYPICAL_VALUES)
     if plane.correlated:
         first, *rest = (plane.fit.model.schema_.columns[at].name for at in plane.correlated)
-        moved = quoted(first, 16) + (f" and {len(rest)} more move" if rest else " moves")
+        moved = quote(first, 16) + (f" and {len(rest)} more move" if rest else " moves")
         view["note"] = f"{moved} with this column, as in the table. {view['note']}"
     return view | {
         "lines": lines,
@@ -345,7 +346,7 @@ def _empty_curve_picture(plane: FeaturePlane, others: str) -> PictureView:
     values = problem.truth(plane.label)[plane.rows]
     name = problem.predicted_name
     if problem.classes:
-        name = f"probability of {quoted(problem.classes[plane.label], 20)}"
+        name = f"probability of {quote(problem.classes[plane.label], 20)}"
         values = values + np.random.default_rng(0).uniform(-0.05, 0.05, len(values))
     y = picture_axis(plane.output_axis, Column(name))
     return _scatter(plane, "Fitted curve", others, y, plane.height(values)) | {"curve": True}

@@ -9,9 +9,10 @@ import re
 import streamlit as st
 
 from engine import InputError
+from engine.data.reading.notes import quote
 from engine.render import views
 from engine.render.score_text import score_text
-from engine.render.wording import counted, quoted
+from engine.render.wording import counted
 from explorer.features.learn.exercises import marking
 from explorer.features.learn.exercises.model_panel import show_model
 from explorer.features.learn.exercises.setting_form import NO_ACCOUNTS
@@ -48,7 +49,7 @@ def _show_form(exercise: Exercise, state: ExerciseAttempt, chosen: ChosenProblem
     task = TASKS[exercise.task]
     problem = chosen.problem
     sentence = (
-        f"Predict {quoted(problem.target_name)} in {quoted(problems.table_title(exercise))}. You "
+        f"Predict {quote(problem.target_name)} in {quote(problems.table_title(exercise))}. You "
         f"have {counted(len(problem.target), 'row')} to learn from. Your model will be scored by "
         f"its {problems.scorer_of(exercise, problem).name} on rows that are held out."
     )

@@ -14,7 +14,7 @@ from time import thread_time
 import msgspec
 
 from engine import InputError, progress
-from engine.data.reading.notes import list_in_words
+from engine.data.reading.notes import list_in_words, quote
 from engine.editing.steps import EditedFit
 from engine.evaluation.fitting import fit_and_edit
 from engine.export.saving.envelope import require
@@ -22,7 +22,7 @@ from engine.inspection.segments import leaf_rules
 from engine.models.registry import FAMILIES
 from engine.problem.problem import Fit
 from engine.render.phrasing import Phrasing
-from engine.render.wording import counted, quoted
+from engine.render.wording import counted
 from explorer.runtime import startup, work
 from explorer.runtime.hosting import host
 from explorer.runtime.memory_guard import MemoryLimitExceeded
@@ -256,7 +256,7 @@ class MarkingJob:
             return _unscored(file, _other_exercise_note(submission.exercise, self.exercise))
         earlier = [row.file for row in self.marked if row.file and row.file.submission]
         if same := next((one for one in earlier if one.submission == submission), None):
-            return _unscored(file, f"It is a duplicate of {quoted(same.name)}.")
+            return _unscored(file, f"It is a duplicate of {quote(same.name)}.")
         try:
             candidate = candidate_in(submission, chosen)
         except InputError as error:
@@ -291,7 +291,7 @@ class MarkingJob:
             if not theirs or theirs.name.casefold() != row.name.casefold():
                 continue
             if theirs != row.file.submission and theirs.exercise == self.exercise:
-                yield f"A different file, {quoted(other.name)}, has the same name in it."
+                yield f"A different file, {quote(other.name)}, has the same name in it."
                 break
 
     def rows(self, sign: int) -> list[MarkedRow]:
@@ -315,5 +315,5 @@ def _unscored(file: DroppedFile, note: str) -> MarkedRow:
 
 def _other_exercise_note(other: Exercise, marked: Exercise) -> str:
     if other.title != marked.title:
-        return f"It belongs to another exercise, {quoted(other.title, 60)}."
+        return f"It belongs to another exercise, {quote(other.title, 60)}."
     return "It belongs to another version of this exercise, with other settings or questions."

@@ -7,12 +7,13 @@ from typing import Any
 import streamlit as st
 
 from engine import InputError
+from engine.data.reading.notes import quote
 from engine.evaluation.scorers import Scorer
 from engine.export.spreadsheet import csv_bytes
 from engine.render import views
 from engine.render.score_text import score_text
 from engine.render.view_types import Message
-from engine.render.wording import counted, quoted
+from engine.render.wording import counted
 from explorer.features.learn.exercises import marking
 from explorer.features.learn.exercises.attempt_form import show_answers
 from explorer.features.learn.exercises.marking import MAX_FILES, DroppedFile, MarkedRow, MarkingJob
@@ -148,8 +149,8 @@ def _exercise_menu(state: Marking) -> Exercise | None:
         else:
             show(tag("p", exercise.title, kind="exercise-title"))
         small_print(
-            f"{tasks.statement(exercise)} The target is {quoted(exercise.choices.target or '')} in "
-            f"{quoted(problems.table_title(exercise))}, "
+            f"{tasks.statement(exercise)} The target is {quote(exercise.choices.target or '')} in "
+            f"{quote(problems.table_title(exercise))}, "
             f"with {exercise.held_out_percent}% held out and seed {exercise.seed}."
         )
     return exercise

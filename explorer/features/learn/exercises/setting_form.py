@@ -5,8 +5,9 @@ from urllib.parse import urlencode, urljoin
 import streamlit as st
 
 from engine import InputError
+from engine.data.reading.notes import quote
 from engine.evaluation.scorers import scorers_for
-from engine.render.wording import counted, quoted
+from engine.render.wording import counted
 from explorer.runtime.hosting import host
 from explorer.runtime.private_apis import Container
 from explorer.state import sources
@@ -44,7 +45,7 @@ def show_ready_made(top: Container, _: Container) -> None:
     columns = st.columns(len(READY_MADE), border=True)
     for column, (link, exercise) in zip(columns, READY_MADE.items(), strict=True):
         with column:
-            target = quoted(exercise.choices.target or "")
+            target = quote(exercise.choices.target or "")
             show(
                 tag("p", exercise.title, kind="exercise-title"),
                 tag("p", tasks.statement(exercise)),
@@ -96,7 +97,7 @@ def show_setting_form(top: Container, _: Container) -> None:
         _show_link(link)
         if file := exercise.choices.file:
             notice(
-                f"Hand out {quoted(file.name)} too, and keep it for marking. The link holds no "
+                f"Hand out {quote(file.name)} too, and keep it for marking. The link holds no "
                 "rows, and accepts only that exact file."
             )
         st.button("Try it as a student", on_click=attempt.start, args=(link,))
@@ -207,8 +208,8 @@ def _summary(exercise: Exercise, chosen: ChosenProblem) -> str:
     questions = len(exercise.questions)
     answering = f", and answer {counted(questions, 'question')}" if questions else ""
     return (
-        f"{tasks.statement(exercise)} Students predict {quoted(problem.target_name)} from "
-        f"{counted(len(problem.training_rows), 'row')} of {quoted(chosen.opened.source.title)}"
+        f"{tasks.statement(exercise)} Students predict {quote(problem.target_name)} from "
+        f"{counted(len(problem.training_rows), 'row')} of {quote(chosen.opened.source.title)}"
         f"{answering}. Their models are scored on "
         f"{counted(len(problem.held_out_rows), 'held-out row')}."
     )

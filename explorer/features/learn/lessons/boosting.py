@@ -5,9 +5,10 @@ from dataclasses import replace
 from scipy.special import expit
 
 from engine import AdaBoostClassifier, GradientBoostingClassifier, GradientBoostingRegressor
+from engine.data.reading.notes import quote
 from engine.problem.problem import Problem, fit_model
 from engine.render import views
-from engine.render.wording import number, percent, quoted
+from engine.render.wording import number, percent
 from explorer.features.ensemble.adaboost import AdaBoostPresenter
 from explorer.features.learn import slide_views
 from explorer.features.learn.structure import (
@@ -112,7 +113,7 @@ def _log_odds(problem: Problem, _: None) -> Slide:
         "To predict a class, boosted trees do not vote. They add up log-odds, which become a "
         f"probability at the end. This row starts at {number(scores[0])} and ends at "
         f"{number(scores[-1])}, a {percent(float(expit(scores[-1])))} probability of "
-        f"{quoted(problem.classes[problem.positive])}."
+        f"{quote(problem.classes[problem.positive])}."
     )
     return Slide(
         slide_views.ensemble_tab(presenter, presenter.ROW_TAB),

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import stats
 
 from engine import C45Classifier, ID3Classifier
+from engine.data.reading.notes import quote
 from engine.editing.edits import Edit, NamedSplit
 from engine.evaluation.fitting import fit_with_steps
 from engine.inspection.node_details import NodeDetails
@@ -14,7 +15,7 @@ from engine.problem.problem import Fit, Problem, fit_model
 from engine.render import palette, views
 from engine.render.tree_context import TreeContext
 from engine.render.view_types import NumberTable
-from engine.render.wording import counted, quoted
+from engine.render.wording import counted
 from explorer.features.learn import slide_views
 from explorer.features.learn.structure import Lesson, LessonStep, Quiz, Slide, StepControl
 from explorer.ui.presenters import chart_views
@@ -67,7 +68,7 @@ def _entropy(problem: Problem, _: None) -> Slide:
     """Plot the entropy of every mix of the two classes."""
     rows = len(problem.target)
     yes = int((problem.target == problem.positive).sum())
-    name = quoted(problem.classes[problem.positive])
+    name = quote(problem.classes[problem.positive])
     counts = np.arange(rows + 1)
     bits = stats.entropy([counts, rows - counts], base=2)
     chart = chart_views.curves(
@@ -116,8 +117,8 @@ def _gain(problem: Problem, column: str) -> Slide:
     best = next(iter(scores))
     text = (
         "ID3 gives each value of a column its own branch. The gain is how much the entropy "
-        f"falls. Splitting on {quoted(column)} gains {scores[column].gain:.3f} bits. The column "
-        f"that gains most, {quoted(best)}, becomes the root."
+        f"falls. Splitting on {quote(column)} gains {scores[column].gain:.3f} bits. The column "
+        f"that gains most, {quote(best)}, becomes the root."
     )
     return Slide(
         slide_views.still_slide([pane, sheet]), text, "Split on each of the other columns."
@@ -133,7 +134,7 @@ def _id_column(problem: Problem, _: None) -> Slide:
     options = [*list(problem.inputs)[:1], "humidity", _ID_COLUMN]
     quiz = Quiz(
         slide_views.still_slide([slide_views.rows_sheet(numbered, "The days, with an ID")]),
-        f"Now the table gets one more column, {quoted(_ID_COLUMN)}, which only numbers the rows.",
+        f"Now the table gets one more column, {quote(_ID_COLUMN)}, which only numbers the rows.",
         "Which column gains most?",
         options,
         options.index(best),
@@ -171,8 +172,8 @@ def _gain_ratio(problem: Problem, least: int) -> Slide:
     text = (
         f"C4.5’s gain ratio lowers the ID’s score from {scores[_ID_COLUMN].gain:.3f} to "
         f"{ratios[_ID_COLUMN]:.3f}, which here {outcome} the {ratios[runner_up]:.3f} of "
-        f"{quoted(runner_up)}. So C4.5 also requires two branches of a minimum size. With at least "
-        f"{counted(least, 'row')} in each, its root is {quoted(root)}."
+        f"{quote(runner_up)}. So C4.5 also requires two branches of a minimum size. With at least "
+        f"{counted(least, 'row')} in each, its root is {quote(root)}."
     )
     return Slide(
         slide_views.still_slide([slide_views.tree_pane(fitted), sheet]),

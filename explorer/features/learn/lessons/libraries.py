@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from engine import LGBMStyleRegressor, XGBStyleRegressor
+from engine.data.reading.notes import quote
 from engine.problem.problem import Problem
 from engine.render import views
 from engine.render.views import loss_name
-from engine.render.wording import quoted
 from explorer.features.learn import slide_views
 from explorer.features.learn.structure import (
     Lesson,
@@ -87,7 +87,7 @@ def _bins(problem: Problem, bins: int) -> Slide:
     }
     at = next(at for at, count in counts.items() if count > 2)
     text = (
-        f"{quoted(columns[at].name)} has {counts[at]:,} different values. Both libraries are fast "
+        f"{quote(columns[at].name)} has {counts[at]:,} different values. Both libraries are fast "
         f"because they group the values into bins, here at most {bins}, and try cuts only between "
         "bins. XGBoost’s older exact method tries every cut, which is slower."
     )

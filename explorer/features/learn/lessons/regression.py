@@ -5,12 +5,13 @@ from itertools import product
 import numpy as np
 
 from engine import CARTClassifier
+from engine.data.reading.notes import quote
 from engine.editing.edits import Edit, NamedSplit
 from engine.evaluation.fitting import fit_with_steps
 from engine.grow.multiway.splitter import SplitCandidate
 from engine.problem.problem import Problem
 from engine.render import views
-from engine.render.wording import counted, number, quoted
+from engine.render.wording import counted, number
 from engine.tree.routing import all_rows, assign_leaves
 from engine.tree.structure import Rule
 from explorer.features.learn import slide_views
@@ -125,7 +126,7 @@ def _missing_values(problem: Problem, choice: str) -> Slide:
     _, leaves, shares = assign_leaves(tree, fitted.training.features).of(is_missing)
     left, right = (counted(rows, "row") for rows in np.bincount(leaves, shares, len(tree))[1:])
     text = (
-        f"{counted(is_missing.sum(), 'row')} have no {quoted(name)}, yet each must reach a leaf. "
+        f"{counted(is_missing.sum(), 'row')} have no {quote(name)}, yet each must reach a leaf. "
         f"This method {_STRATEGY_TEXTS[_STRATEGIES[choice]]}. Of those rows, it sends {left} left "
         f"and {right} right."
     )

@@ -1,7 +1,8 @@
 """The lesson on how a threshold is found: the reader drags it, and then the search does."""
 
+from engine.data.reading.notes import quote
 from engine.problem.problem import Problem
-from engine.render.wording import number, quoted
+from engine.render.wording import number
 from explorer.features.learn import slide_views
 from explorer.features.learn.structure import (
     Lesson,
@@ -66,7 +67,7 @@ def _by_search(problem: Problem, _: None) -> Slide:
     best, other = demo.best(), demo.best("entropy")
     agrees = "the same cut" if other == best else f"a cut at {demo.thresholds[other]}"
     text = (
-        f"The tree simply tries every cut. On {quoted(demo.name)} the best is at "
+        f"The tree simply tries every cut. On {quote(demo.name)} the best is at "
         f"{demo.thresholds[best]}, where Gini is {number(demo.after['gini'][best])}; entropy "
         f"picks {agrees}. It does the same for every column, and takes the cut with the largest "
         "gain."

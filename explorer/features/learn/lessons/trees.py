@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from engine.data.reading.notes import quote
 from engine.inspection.surrogate_tree import SurrogateTree
 from engine.problem.problem import Problem
 from engine.render import views
-from engine.render.wording import cell_text, counted, quoted
+from engine.render.wording import cell_text, counted
 from engine.tree.routing import leaves_of
 from explorer.features.apply.row_views import row_path_view
 from explorer.features.learn import slide_views
@@ -25,12 +26,12 @@ def _parts_of_a_tree(problem: Problem, _: None) -> Slide:
     fitted = slide_views.fit_cart(problem, max_depth=2, missing="learn")
     tree, columns = fitted.model.tree_, fitted.model.schema_.columns
     asks = (
-        f"asks about {quoted(columns[tree.split_column(0)].name)}"
+        f"asks about {quote(columns[tree.split_column(0)].name)}"
         if len(tree) > 1
         else "has no useful question to ask"
     )
     text = (
-        f"A tree predicts {quoted(problem.target_name)} by asking one question after another. Its "
+        f"A tree predicts {quote(problem.target_name)} by asking one question after another. Its "
         f"root holds {counted(tree.nodes['rows'][0], 'row')} and {asks}. It has "
         f"{counted(len(tree) - tree.leaf_count, 'decision node')}, and ends in "
         f"{counted(tree.leaf_count, 'leaf', 'leaves')}."
