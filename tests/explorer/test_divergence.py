@@ -35,5 +35,5 @@ def test_the_pages_say_so_until_the_remedy_is_taken(table):
     assert view(app, "headline")["title"] == "The fit diverges, on the training rows too"
     assert notices(open_view(app, "apply", "Errors")) == [note]
     open_view(app, "compare", "Search")
-    assert app.selectbox(key="measure").options[:2] == ["accuracy", "macro AUC"]
+    assert app.selectbox(key="measure").options[:2] == ["Accuracy", "Macro AUC"]
     assert notices(slide(go(app, "ensemble"), "reg_lambda", "10")) == []
