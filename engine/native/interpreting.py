@@ -1,7 +1,7 @@
 """Running a kernel as plain Python, so that a small tree need not wait for the compiler.
 
 It is a few hundred times slower, and gives the same result. That holds only for code that means the
-same to NumPy's scalars as to numba, so a kernel has to be marked as `interpretable`.
+same to NumPy's scalars as to numba, so a kernel must be an `interpretable_kernel`.
 """
 
 from collections.abc import Callable
@@ -26,24 +26,27 @@ def interpreted_or(
             return compiled(*arguments)
         # A kernel's integers wrap around, and its divisions by zero give infinity or NaN.
         with np.errstate(all="ignore"):
-            return _as_returned(function(*map(_as_argument, arguments)))
+            result = function(*_map_fields(_as_argument, arguments))
+        return _map_fields(_as_returned, result)
 
     return call
 
 
+def _map_fields(convert: Callable[[Any], Any], value: Any) -> Any:
+    """Convert a value, or every field of a tuple, however deeply it is nested."""
+    if not isinstance(value, tuple):
+        return convert(value)
+    parts = (_map_fields(convert, part) for part in value)
+    return value._make(parts) if hasattr(value, "_make") else tuple(parts)
+
+
 def _as_argument(value: Any) -> Any:
     """Convert an argument so that Python treats it as numba does."""
-    if isinstance(value, tuple):
-        parts = map(_as_argument, value)
-        return value._make(parts) if hasattr(value, "_make") else tuple(parts)
     if isinstance(value, np.ndarray) and value.dtype.names:
         return value.view((np.record, value.dtype))  # whose fields are attributes
     return np.float64(value) if isinstance(value, float) else value
 
 
 def _as_returned(value: Any) -> Any:
-    """Convert NumPy's scalars in a result to Python's, as numba does."""
-    if isinstance(value, tuple):
-        parts = map(_as_returned, value)
-        return value._make(parts) if hasattr(value, "_make") else tuple(parts)
+    """Convert a NumPy scalar to Python's, as numba does."""
     return value.item() if isinstance(value, np.generic) else value

@@ -42,6 +42,11 @@ def add_pair(typing_context: Any, pairs: Any, row: Any, first: Any, second: Any)
     return types.void(pairs, row, types.int64, types.int64), generate
 
 
+def _indexed(context: Any, builder: Any, array_type: Any, arguments: Any) -> Any:
+    """Generate the address of `array[index]`, which are an intrinsic's first two arguments."""
+    return builder.gep(data_pointer(context, builder, array_type, arguments[0]), [arguments[1]])
+
+
 @intrinsic
 def atomic_add(typing_context: Any, array: Any, index: Any, amount: Any) -> Any:
     """Add to `array[index]` in one step, and return its old value.
@@ -51,7 +56,7 @@ def atomic_add(typing_context: Any, array: Any, index: Any, amount: Any) -> Any:
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = builder.gep(data_pointer(context, builder, array, arguments[0]), arguments[1:2])
+        address = _indexed(context, builder, array, arguments)
         return builder.atomic_rmw("add", address, arguments[2], "acq_rel")
 
     return types.int64(array, types.int64, types.int64), generate
@@ -62,7 +67,7 @@ def atomic_load(typing_context: Any, array: Any, index: Any) -> Any:
     """Read `array[index]`, which another thread may be writing."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = builder.gep(data_pointer(context, builder, array, arguments[0]), arguments[1:2])
+        address = _indexed(context, builder, array, arguments)
         return builder.load_atomic(address, "acquire", 8, typ=_INT64)
 
     return types.int64(array, types.int64), generate
@@ -73,7 +78,7 @@ def atomic_store(typing_context: Any, array: Any, index: Any, value: Any) -> Any
     """Write `array[index]`, which another thread may be reading."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.gep(data_pointer(context, builder, array, arguments[0]), arguments[1:2])
+        address = _indexed(context, builder, array, arguments)
         builder.store_atomic(arguments[2], address, "release", 8)
 
     return types.void(array, types.int64, types.int64), generate

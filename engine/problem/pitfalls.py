@@ -116,9 +116,11 @@ def _duplicate_count(problem: Problem) -> int:
 
 def _column_marking_zeros(problem: Problem) -> dict[str, int]:
     """Find a split that leaves only zeros on one side, which the Poisson criterion cannot make."""
+    if problem.task_spec.task not in ("count", "amount"):
+        return {}
     X, y, _ = problem.training_data
     is_zero = np.asarray(y == 0)
-    if problem.task_spec.task not in ("count", "amount") or not is_zero.any():
+    if not is_zero.any():
         return {}
     stump = CARTClassifier(max_depth=1, missing="learn").fit(X, is_zero)
     leaves = stump.apply(X)

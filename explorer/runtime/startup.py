@@ -34,7 +34,7 @@ def _start_compiler() -> Callable[[], bool]:
     garbage_collection.tune_for_server()
     if all(map(warmup.is_compiled, warmup.STAGES)):
         return lambda: False
-    # The server's stages come as late as they can, so that seldom do both compile the same.
+    # The server's stages come late here, so that the two seldom compile the same kernel.
     stages = [stage for stage in warmup.STAGES if stage not in _SERVER_STAGES]
     first_to_need_them = stages.index("ensembles")
     stages[first_to_need_them:first_to_need_them] = _SERVER_STAGES
@@ -62,7 +62,8 @@ def begin() -> Callable[[], bool]:
 
 def _pending(last_stage: str) -> bool:
     """Return whether any stage up to this one is still to be compiled."""
-    return begin()() and not all(map(warmup.is_compiled, _stages_up_to(last_stage)))
+    is_compiling = begin()
+    return is_compiling() and not all(map(warmup.is_compiled, _stages_up_to(last_stage)))
 
 
 def _stages_up_to(last_stage: str) -> list[str]:
